@@ -1,0 +1,1 @@
+"""A project-wide index of names, values, calls and entry points, built on `ast`."""

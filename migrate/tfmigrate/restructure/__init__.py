@@ -1,0 +1,1 @@
+"""Turns Estimator programs into Keras models."""

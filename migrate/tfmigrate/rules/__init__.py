@@ -1,0 +1,1 @@
+"""One rule, or one table of API mappings, per module. The engine finds them by itself."""

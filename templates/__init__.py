@@ -1,0 +1,1 @@
+"""Jinja scaffolds, and the sources of the support package."""
