@@ -1,1 +1,3 @@
 """Finding, reading and writing the files of a project."""
+
+SUPPORT_PACKAGE = "keras_support"

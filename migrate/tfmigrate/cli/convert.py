@@ -1,0 +1,103 @@
+"""`tfmigrate convert`"""
+
+import shlex
+import sys
+from pathlib import Path, PurePosixPath
+
+import click
+
+from tfmigrate.cli import options
+from tfmigrate.errors import ToolError
+from tfmigrate.findings import Severity
+from tfmigrate.project.files import copy_project
+from tfmigrate.project.loading import load_project
+from tfmigrate.project.originals import Journal
+from tfmigrate.project.planning import Plan, plan_conversion
+from tfmigrate.project.roots import Target, find_targets, relative, repository_top
+from tfmigrate.project.syntax import with_deep_stack
+from tfmigrate.report import text
+from tfmigrate.report.model import Report, shown_prefix
+from tfmigrate.report.patch import patch
+
+
+@click.command()
+@options.paths
+@click.option("--diff", is_flag=True, help="Write nothing; print a patch for `git apply`.")
+@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if anything would change.")
+@click.option(
+    "--output",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Convert a copy of the project in this new or empty folder.",
+)
+@options.source_version
+def convert(
+    paths: tuple[Path, ...],
+    diff: bool,
+    check: bool,
+    output: Path | None,
+    source_version: str | None,
+) -> None:
+    """Rewrite TensorFlow 1 programs as Keras 3, in place.
+
+    PATH is a project's folder, or some of its files. The originals are kept in .tfmigrate/,
+    for `verify` and `undo`.
+    """
+    targets = find_targets(paths)
+    preview = diff or check
+    if output:
+        _check_output(output, targets, preview)
+    elif not preview:
+        for target in targets:
+            if Journal(target.root).roll_back():
+                click.echo(f"Took back an interrupted run in {target.root}.", err=True)
+    plans = with_deep_stack(
+        lambda: [plan_conversion(load_project(target), source_version) for target in targets]
+    )
+
+    report = Report("convert", written=not preview)
+    for plan in plans:
+        root = output.resolve() if output else plan.project.root
+        prefix = shown_prefix(root, alone=len(plans) == 1)
+        if output:
+            copy_project(plan.project.root, root)
+        if diff:
+            _print_patch(plan, prefix if len(plans) > 1 else PurePosixPath())
+        if not preview:
+            Journal(root).apply(plan.changes)
+        report.add(plan, prefix)
+    pending = preview and any(plan.changes for plan in plans)
+    if pending:
+        version = ["--source-version", source_version] if source_version else []
+        report.next_step = shlex.join(["tfmigrate", "convert", *map(str, paths), *version])
+    else:
+        report.next_step = _next_step(report, plans[0], output or plans[0].project.root)
+    click.echo(text.render(report), nl=False, err=diff)
+    sys.exit(1 if pending or report.of(Severity.ERROR) else 0)
+
+
+def _check_output(output: Path, targets: list[Target], preview: bool) -> None:
+    if preview:
+        raise click.UsageError("--diff and --check write nothing, so they take no --output.")
+    if len(targets) > 1:
+        raise click.UsageError("--output takes one project, and these paths lie in several.")
+    if output.exists() and any(output.iterdir()):
+        raise ToolError(f"{output} is not empty. Give --output a new or empty folder.")
+
+
+def _print_patch(plan: Plan, prefix: PurePosixPath) -> None:
+    """In a repository, `git apply` reads paths from its top, wherever it is run."""
+    if top := repository_top(plan.project.root):
+        prefix = relative(plan.project.root, top)
+    for change in plan.changes:
+        click.echo(patch(change, prefix, colour=sys.stdout.isatty()), nl=False)
+
+
+def _next_step(report: Report, plan: Plan, root: Path) -> str:
+    ready = [entry.path for entry in plan.entry_points if entry.clear and entry.trains]
+    if ready and report.written:
+        folder = shown_prefix(root.resolve(), alone=False)
+        return shlex.join(["tfmigrate", "verify", str(folder), "--", str(ready[0])]) + " [ARGS]"
+    if errors := report.of(Severity.ERROR):
+        return f"tfmigrate explain {errors[0].finding.code}"
+    return ""

@@ -1,0 +1,27 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+
+import click
+
+
+def _source_version(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    from tfmigrate.project import settings
+
+    try:
+        return settings.source_version(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+paths = click.argument(
+    "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path)
+)
+source_version = click.option(
+    "--source-version",
+    metavar="X.Y",
+    callback=_source_version,
+    help="The TensorFlow that the code was written for, such as 1.15. Inferred by default.",
+)

@@ -1,0 +1,145 @@
+"""Lists a project's own files: no environments, nothing ignored, and no link followed."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from tfmigrate.findings import Finding
+from tfmigrate.project import codes
+from tfmigrate.project.files import is_environment
+from tfmigrate.project.roots import Target, relative, repository_top
+
+SOURCE_SUFFIXES = (".py",)
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Lines in the syntax of .gitignore, and the folder that they are relative to."""
+
+    base: Path
+    spec: GitIgnoreSpec
+
+    @classmethod
+    def of(cls, base: Path, lines: Sequence[str]) -> "Patterns":
+        return cls(base, GitIgnoreSpec.from_lines(filter(is_pattern, lines)))
+
+    def verdict(self, path: Path, is_folder: bool) -> bool | None:
+        name = path.relative_to(self.base).as_posix() + ("/" if is_folder else "")
+        return self.spec.check_file(name).include
+
+
+@dataclass
+class Listing:
+    files: list[PurePosixPath] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def is_pattern(line: str) -> bool:
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except ValueError:
+        return False
+    return True
+
+
+def list_files(target: Target, excluded: Patterns | None = None) -> Listing:
+    walk = _Walk(target, excluded)
+    walk.visit(target.root, _inherited_patterns(target.root))
+    walk.listing.files.sort()
+    return walk.listing
+
+
+class _Walk:
+    def __init__(self, target: Target, excluded: Patterns | None) -> None:
+        self._root = target.root
+        self._excluded = excluded
+        self._named = _with_parents(target.named)
+        self.listing = Listing()
+
+    def visit(self, folder: Path, ignores: list[Patterns]) -> None:
+        ignores = [*ignores, *_patterns_in(folder / ".gitignore", folder)]
+        try:
+            entries = list(os.scandir(folder))
+        except OSError as error:
+            cause = f"This folder cannot be listed: {error.strerror}."
+            self.listing.findings.append(codes.UNREADABLE.at(self._name(folder), 1, cause))
+            return
+        for entry in entries:
+            path = Path(entry.path)
+            is_folder = os.path.isdir(path)
+            if not (is_folder or _may_matter(entry.name)) or self._skips(path, is_folder, ignores):
+                continue
+            if entry.is_symlink():
+                self._note_link(path, is_folder)
+            elif is_folder:
+                self.visit(path, ignores)
+            elif entry.is_file():
+                self.listing.files.append(self._name(path))
+
+    def _skips(self, path: Path, is_folder: bool, ignores: list[Patterns]) -> bool:
+        if self._excluded and self._excluded.verdict(path, is_folder):
+            return True
+        name = self._name(path)
+        if name in self._named:
+            return False
+        if path.name.startswith(".") or path.name == "__pycache__":
+            return True
+        if is_folder and is_environment(path):
+            return True
+        return _is_ignored(path, is_folder, ignores) and name not in self._tracked
+
+    def _note_link(self, path: Path, is_folder: bool) -> None:
+        """A link within the tree needs no word: what it points to is listed by itself."""
+        leaves = not Path(os.path.realpath(path)).is_relative_to(self._root)
+        if leaves and (is_folder or path.suffix in SOURCE_SUFFIXES):
+            message = "This link leads out of the project, and was not followed."
+            self.listing.findings.append(codes.LINK_SKIPPED.at(self._name(path), 1, message))
+
+    def _name(self, path: Path) -> PurePosixPath:
+        return relative(path, self._root)
+
+    @cached_property
+    def _tracked(self) -> set[PurePosixPath]:
+        """Git does not ignore a file that it tracks, whatever the patterns say."""
+        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
+        try:
+            listed = subprocess.run(command, cwd=self._root, capture_output=True).stdout
+        except OSError:
+            return set()
+        return _with_parents([PurePosixPath(os.fsdecode(name)) for name in listed.split(b"\0")])
+
+
+def _may_matter(name: str) -> bool:
+    return name.endswith((*SOURCE_SUFFIXES, ".txt", ".in", ".toml", ".cfg"))
+
+
+def _with_parents(paths: Sequence[PurePosixPath]) -> set[PurePosixPath]:
+    return {step for path in paths for step in (path, *path.parents)}
+
+
+def _is_ignored(path: Path, is_folder: bool, ignores: list[Patterns]) -> bool:
+    verdicts = (patterns.verdict(path, is_folder) for patterns in reversed(ignores))
+    return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def _patterns_in(file: Path, base: Path) -> list[Patterns]:
+    if not os.path.isfile(file) or not os.access(file, os.R_OK):
+        return []
+    return [Patterns.of(base, os.fsdecode(file.read_bytes()).lstrip("\ufeff").splitlines())]
+
+
+def _inherited_patterns(root: Path) -> list[Patterns]:
+    top = repository_top(root)
+    if top is None:
+        return []
+    ignores = _patterns_in(top / ".git" / "info" / "exclude", top)
+    for folder in reversed(root.parents):
+        if folder.is_relative_to(top):
+            ignores += _patterns_in(folder / ".gitignore", folder)
+    # The user asked for this folder, even if the repository around it ignores it.
+    return [] if root != top and _is_ignored(root, True, ignores) else ignores

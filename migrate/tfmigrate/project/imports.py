@@ -1,0 +1,77 @@
+"""Which files may import which. It errs towards "may", since programs edit `sys.path`."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
+
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
+
+def statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Every statement under `node`, without the cost of visiting expressions."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        for block in _BLOCKS:
+            pending.extend(getattr(node, block, ()))
+
+
+def imported_names(tree: ast.Module, path: PurePosixPath) -> frozenset[str]:
+    """Dotted names, with `from a import b` as "a.b" and relative ones spelled from the root."""
+    names: set[str] = set()
+    for node in statements(tree):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = list(path.parts[: -node.level]) if node.level else []
+            module = [node.module] if node.module else []
+            names.update(".".join([*package, *module, alias.name]) for alias in node.names)
+    return frozenset(names)
+
+
+def uses(imports: Iterable[str], *packages: str) -> bool:
+    return any(name.partition(".")[0] in packages for name in imports)
+
+
+def module_parts(path: PurePosixPath) -> tuple[str, ...]:
+    return path.parent.parts if path.stem == "__init__" else (*path.parent.parts, path.stem)
+
+
+class ImportGraph:
+    def __init__(self, imports: Mapping[PurePosixPath, frozenset[str]], root_name: str) -> None:
+        self._by_name: dict[tuple[str, ...], list[PurePosixPath]] = defaultdict(list)
+        for path in imports:
+            parts = (root_name, *module_parts(path))
+            for start in range(len(parts)):
+                self._by_name[parts[start:]].append(path)
+        self._edges = {
+            path: {found for name in names for found in self._resolve(name, path)} - {path}
+            for path, names in imports.items()
+        }
+
+    def reached_from(self, paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
+        """`paths`, and all that they import, directly or not."""
+        reached = set(paths)
+        pending = list(reached)
+        while pending:
+            found = self._edges.get(pending.pop(), set()) - reached
+            reached |= found
+            pending.extend(found)
+        return reached
+
+    def imported(self) -> set[PurePosixPath]:
+        return set().union(*self._edges.values())
+
+    def _resolve(self, name: str, importer: PurePosixPath) -> Iterator[PurePosixPath]:
+        parts = tuple(name.split("."))
+        for end in range(1, len(parts) + 1):
+            candidates = self._by_name.get(parts[:end], [])
+            # Of several modules of one name, those that the importer's own folders offer win.
+            near = [
+                path
+                for path in candidates
+                if importer.is_relative_to(PurePosixPath(*module_parts(path)[:-end]))
+            ]
+            yield from near or candidates

@@ -1,0 +1,110 @@
+"""Writes and refreshes `keras_support/`, with only the modules that the project uses."""
+
+import ast
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from pathlib import Path, PurePosixPath
+
+from tfmigrate.errors import ToolError
+from tfmigrate.findings import Finding
+from tfmigrate.project import SUPPORT_PACKAGE, codes
+from tfmigrate.project.files import Change, read_if_present
+from tfmigrate.project.imports import imported_names
+from tfmigrate.project.stamps import read_stamp, stamp
+
+_FORWARDER = '''\
+"""Lets the programs that start in this folder import the project's one keras_support package."""
+
+import os
+
+__path__ = [os.path.join(os.path.dirname(os.path.abspath(__file__)), {steps})]
+'''
+
+
+def _templates() -> Path:
+    return Path(str(resources.files("tfmigrate.templates.support")))
+
+
+def needed_modules(imports: Iterable[str]) -> dict[PurePosixPath, bytes]:
+    """The sources of the support modules behind `imports`, and of all that those import."""
+    templates = _templates()
+    modules: dict[PurePosixPath, bytes] = {}
+    pending = [name for name in imports if name.partition(".")[0] == SUPPORT_PACKAGE]
+    while pending:
+        for path in _files_behind(pending.pop()):
+            if path not in modules and (body := read_if_present(templates / path)) is not None:
+                modules[path] = body
+                found = imported_names(ast.parse(body), SUPPORT_PACKAGE / path)
+                pending += (name for name in found if name.partition(".")[0] == SUPPORT_PACKAGE)
+    return modules
+
+
+def _files_behind(name: str) -> Iterator[PurePosixPath]:
+    folder = PurePosixPath()
+    yield folder / "__init__.py"
+    # Listed, not probed: where case is ignored, the class `Model` would find model.py.
+    for part in name.split(".")[1:]:
+        present = os.listdir(_templates() / folder)
+        if f"{part}.py" in present:
+            yield folder / f"{part}.py"
+        if part not in present:
+            return
+        folder /= part
+        yield folder / "__init__.py"
+
+
+def package_changes(
+    root: Path, home: PurePosixPath, imports: Iterable[str]
+) -> tuple[list[Change], list[Finding]]:
+    """What brings the package in the folder `home` up to date."""
+    package = home / SUPPORT_PACKAGE
+    present = {
+        PurePosixPath(file.relative_to(root / package).as_posix()): file.read_bytes()
+        for file in sorted((root / package).rglob("*.py"))
+    }
+    stamps = {path: read_stamp(content) for path, content in present.items()}
+    taken = (root / package).is_file() or (present and not any(stamps.values()))
+    if taken or (root / package).is_symlink():
+        raise _name_taken(root / package)
+    kept = (".".join([SUPPORT_PACKAGE, *path.with_suffix("").parts]) for path in present)
+    modules = needed_modules([*imports, *kept])
+    edited = [
+        path
+        for path, found in stamps.items()
+        if (found.edited if found else path in modules)  # A module that the user added is theirs.
+    ]
+    frozen = edited or any(found.from_newer_tool for found in stamps.values() if found)
+    changes = []
+    for path, body in sorted(modules.items()):
+        found = stamps.get(path)
+        if path not in present or (not frozen and found and found.body != body):
+            changes.append(Change(package / path, present.get(path), stamp(body)))
+    message = f"This file was edited, so {package}/ is not refreshed."
+    return changes, [codes.SUPPORT_EDITED.at(package / path, 1, message) for path in edited]
+
+
+def forwarder_changes(root: Path, folder: PurePosixPath, home: PurePosixPath) -> list[Change]:
+    """What makes the package in `home` importable for a program that starts in `folder`."""
+    path = folder / f"{SUPPORT_PACKAGE}.py"
+    steps = posixpath.relpath(f"/{home / SUPPORT_PACKAGE}", f"/{folder}").split("/")
+    body = _FORWARDER.format(steps=", ".join(map(_literal, steps))).encode()
+    present = read_if_present(root / path)
+    found = None if present is None else read_stamp(present)
+    if present is not None and found is None:
+        raise _name_taken(root / path)
+    if found and (found.edited or found.from_newer_tool or found.body == body):
+        return []
+    return [Change(path, present, stamp(body))]
+
+
+def _literal(text: str) -> str:
+    return f'"{text}"' if ascii(text) == f"'{text}'" and '"' not in text else ascii(text)
+
+
+def _name_taken(path: Path) -> ToolError:
+    return ToolError(
+        f"{path} is not tfmigrate's, and converted code needs that name. "
+        "Rename it and run again. Nothing was written."
+    )

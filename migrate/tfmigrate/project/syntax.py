@@ -1,0 +1,76 @@
+"""Parses source within stated limits, and says why when it cannot."""
+
+import ast
+import sys
+import threading
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from tfmigrate.project import codes
+from tfmigrate.project.text import Unreadable
+
+MAX_CODE_BYTES = 2 * 2**20
+MAX_DEPTH = 500
+_RECURSION_LIMIT = 40 * MAX_DEPTH
+_STACK_BYTES = 256 * 2**20
+
+_Result = TypeVar("_Result")
+
+
+def parse(text: str) -> ast.Module:
+    if "\0" in text:
+        raise Unreadable("it holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
+    tree: ast.Module = _compile(text, ast.PyCF_ONLY_AST)
+    level: list[ast.AST] = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise _too_deep(max(getattr(node, "lineno", 1) for node in level))
+    return tree
+
+
+def check_compiles(text: str) -> None:
+    """Stricter than parsing: a `return` outside a function parses, for one."""
+    _compile(text, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+
+
+def with_deep_stack(work: Callable[[], _Result]) -> _Result:
+    """Run `work` with room to recurse through any tree that `parse` accepts."""
+    outcome: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    limit, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        threading.Thread(target=run, daemon=True).start()
+        return outcome.result()
+    finally:
+        threading.stack_size(size)
+        if outcome.done():
+            sys.setrecursionlimit(limit)
+
+
+def _compile(text: str, flags: int) -> Any:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return compile(text, "<source>", "exec", flags, dont_inherit=True)
+    except SyntaxError as error:
+        if error.msg.startswith("too many") and ("nested" in error.msg or "levels" in error.msg):
+            raise Unreadable(error.msg, error.lineno or 1, codes.PAST_LIMIT) from None
+        raise Unreadable(error.msg, error.lineno or 1) from None
+    except ValueError as error:
+        raise Unreadable(str(error)) from None
+    except (RecursionError, MemoryError):
+        raise _too_deep(1) from None
+
+
+def _too_deep(line: int) -> Unreadable:
+    return Unreadable(f"it nests more than {MAX_DEPTH} levels deep", line, codes.PAST_LIMIT)

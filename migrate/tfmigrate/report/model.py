@@ -1,0 +1,83 @@
+"""What a run found and did, ready to be shown in any format."""
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from tfmigrate.conversion import EntryPoint
+from tfmigrate.findings import Finding, Severity
+from tfmigrate.project.planning import Plan
+from tfmigrate.project.roots import relative
+from tfmigrate.project.text import matching_lines, split_lines
+
+
+@dataclass(frozen=True)
+class Item:
+    """A finding, with its surroundings."""
+
+    finding: Finding
+    source_line: str = ""
+    converted_line: int | None = None  # Where that place is once the file is rewritten.
+
+
+@dataclass
+class Report:
+    command: str
+    written: bool = False  # Whether the changes were made, or only worked out.
+    files_read: int = 0
+    items: list[Item] = field(default_factory=list)
+    changed: list[PurePosixPath] = field(default_factory=list)
+    added: list[PurePosixPath] = field(default_factory=list)
+    mechanical: Counter[str] = field(default_factory=Counter)
+    entry_points: list[EntryPoint] = field(default_factory=list)
+    source_version: str | None = None
+    version_evidence: str = ""
+    next_step: str = ""
+
+    def add(self, plan: Plan, prefix: PurePosixPath) -> None:
+        """Take in one project, whose paths are shown under `prefix`."""
+        self.files_read += sum(map(plan.project.target.includes, plan.project.sources))
+        for path in sorted({finding.path for finding in plan.findings}):
+            self.items += _items(plan, path, prefix)
+        for change in plan.changes:
+            (self.added if change.old is None else self.changed).append(prefix / change.path)
+        self.mechanical += plan.conversion.mechanical
+        for entry in plan.entry_points:
+            self.entry_points.append(dataclasses.replace(entry, path=prefix / entry.path))
+        if plan.conversion.source_version:
+            self.source_version = plan.conversion.source_version
+            self.version_evidence = plan.conversion.version_evidence
+
+    def of(self, severity: Severity) -> list[Item]:
+        return [item for item in self.items if item.finding.severity is severity]
+
+
+def shown_prefix(root: Path, alone: bool) -> PurePosixPath:
+    """Paths start from the working directory if they lie under it, else from their project."""
+    if root.is_relative_to(here := Path.cwd().resolve()):
+        return relative(root, here)
+    return PurePosixPath() if alone else PurePosixPath(root.as_posix())
+
+
+def _items(plan: Plan, path: PurePosixPath, prefix: PurePosixPath) -> list[Item]:
+    source, rewritten = plan.project.sources.get(path), plan.rewritten.get(path)
+    lines = split_lines(source.text) if source else []
+    moved = dict(matching_lines(lines, split_lines(rewritten.text))) if rewritten else None
+    items = []
+    for finding in plan.findings:
+        if finding.path != path:
+            continue
+        index = finding.line - 1
+        source_line = lines[index].strip() if 0 <= index < len(lines) else ""
+        converted_line = None if moved is None else _nearest(moved, index) + 1
+        shown = dataclasses.replace(finding, path=prefix / path)
+        items.append(Item(shown, source_line, converted_line))
+    return items
+
+
+def _nearest(moved: dict[int, int], index: int) -> int:
+    """A rewritten line now lies just after the last line before it that survived."""
+    if index in moved:
+        return moved[index]
+    return next((moved[old] + 1 for old in range(index, -1, -1) if old in moved), 0)

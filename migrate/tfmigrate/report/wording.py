@@ -1,0 +1,44 @@
+"""Phrases that several formats share."""
+
+from tfmigrate.findings import Severity
+from tfmigrate.report.model import Report
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: object) -> str:
+    """Users' text on one line, with nothing in it that a terminal would act on."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def headings(report: Report) -> dict[Severity, str]:
+    """The groups of findings, in the order that a reviewer needs them."""
+    if report.command == "check":
+        return {Severity.ERROR: "Errors", Severity.WARNING: "Warnings", Severity.NOTE: "Notes"}
+    return {
+        Severity.WARNING: "Changes of meaning",
+        Severity.ERROR: "Left to do by hand",
+        Severity.NOTE: "Notes",
+    }
+
+
+def headline(report: Report) -> str:
+    read = count(report.files_read, "file")
+    if report.command == "check":
+        tally = ", ".join(count(len(report.of(level)), level.value) for level in Severity)
+        fixed = f" Fixed {count(len(report.changed), 'file')}." if report.changed else ""
+        return f"Checked {read}: {tally}.{fixed}"
+    if not report.changed and not report.added:
+        return f"Nothing to change in {read}."
+    change, add = ("Changed", "added") if report.written else ("Would change", "add")
+    added = f" and {add} {len(report.added):,}" if report.added else ""
+    return f"{change} {count(len(report.changed), 'file')}{added}."
+
+
+def source_version(report: Report) -> str:
+    if not report.source_version:
+        return ""
+    evidence = f" ({report.version_evidence})" if report.version_evidence else ""
+    return f"Read as TensorFlow {report.source_version}{evidence}."

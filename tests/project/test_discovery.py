@@ -1,0 +1,61 @@
+from pathlib import PurePosixPath
+
+import pytest
+
+from tests.workspace import Workspace
+
+pytestmark = pytest.mark.usefixtures("small_engine")
+
+
+def _seen(engine):
+    return {str(path) for path in engine.requests[-1].sources}
+
+
+def test_environments_and_ignored_files_are_skipped(workspace, small_engine):
+    kept = ["a.py", "data/tracked.py", "sub/keep.py", "env/model.py"]
+    skipped = ["venv/lib/a.py", "conda/b.py", ".hidden/c.py", "data/d.py", "sub/made.py", "x/e.py"]
+    workspace.write({"data/tracked.py": "OLD\n"}).commit()
+    workspace.write(dict.fromkeys(kept + skipped, "OLD\n"))
+    workspace.write(
+        {
+            "venv/pyvenv.cfg": "",
+            "conda/conda-meta/history": "",
+            ".gitignore": "data/\r\n!\r\n",
+            "sub/.gitignore": "*.py\n!keep.py\n",
+            "pyproject.toml": "[tool.tfmigrate]\nexclude = ['x/']\n",
+        }
+    ).convert()
+    assert _seen(small_engine) == set(kept)
+
+
+def test_a_folder_that_its_repository_ignores_converts_when_named(workspace, small_engine):
+    workspace.write({".gitignore": "build/\n"}).commit().write({"build/demo/a.py": "OLD\n"})
+    workspace.run("convert", workspace / "build/demo")
+    assert _seen(small_engine) == {"a.py"}
+
+
+def test_links_are_not_followed(workspace, tmp_path):
+    outside = Workspace(tmp_path / "outside").write({"b.py": "OLD\n"})
+    workspace.write({"a.py": "OLD\n"})
+    links = {"out": outside.root, "b.py": outside / "b.py", "twin.py": "a.py", "loop": "."}
+    for name, end in (links | {"dead.py": "nowhere.py"}).items():
+        (workspace / name).symlink_to(end)
+    assert workspace.convert().stdout.count("TFM004") == 2
+    assert (outside / "b.py").read_text() == "OLD\n"
+    assert (workspace / "twin.py").is_symlink()
+    assert (workspace / "twin.py").read_text() == "NEW\n"
+
+
+def test_a_named_file_is_converted_within_its_project(workspace, small_engine):
+    files = {"setup.py": "", "nets/a.py": "OLD\n", "train.py": "OLD\n", "bad.py": "("}
+    workspace.write(files).run("convert", workspace / "nets/a.py")
+    assert _seen(small_engine) == {"setup.py", "nets/a.py", "train.py"}
+    assert small_engine.requests[0].selected == {PurePosixPath("nets/a.py")}
+    assert (workspace / "train.py").read_text() == "OLD\n"
+
+
+def test_unrelated_folders_are_separate_projects(workspace, small_engine):
+    workspace.write({"one/a.py": "OLD\n", "two/b.py": "OLD\n", "c.py": "OLD\n"})
+    workspace.run("convert", workspace / "one", workspace / "two", workspace / "two/b.py")
+    assert [request.root_name for request in small_engine.requests] == ["one", "two"]
+    assert not (workspace / ".tfmigrate").exists()

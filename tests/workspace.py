@@ -1,0 +1,95 @@
+"""A folder of files with the command line at hand, and a small engine for tests of the rest."""
+
+import subprocess
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from tfmigrate.cli import main
+from tfmigrate.conversion import Conversion, EntryPoint
+from tfmigrate.findings import Finding, Severity
+
+SUPPORT_SOURCES = {
+    "__init__.py": '"""Support."""\n',
+    "layers.py": "from . import names\n\n\ndef dense():\n    from .deep.math import ONE\n\n"
+    "    return ONE\n",
+    "names.py": "SEEN = []\n",
+    "deep/__init__.py": "",
+    "deep/math.py": "from ..names import SEEN\n\nONE = len(SEEN) + 1\n",
+    "unused.py": "UNUSED = 1\n",
+}
+
+
+class SmallEngine:
+    """Renames OLD to NEW, imports support at a SUPPORT comment, and reports MANUAL and MEANING."""
+
+    def __init__(self):
+        self.requests = []
+
+    def convert(self, request):
+        self.requests.append(request)
+        conversion = Conversion(source_version=request.source_version or request.pinned_version)
+        for path, text in request.sources.items():
+            if "__main__" in text:
+                conversion.entry_points.append(EntryPoint(path, "MANUAL" not in text, True))
+            if request.selected is not None and path not in request.selected:
+                continue
+            new = text.replace("OLD", "NEW").replace("BREAK", "(")
+            new = new.replace("# SUPPORT\n", "import os\nfrom keras_support.layers import dense\n")
+            if new != text:
+                conversion.changed[path] = new
+                conversion.mechanical["OLD"] += text.count("OLD")
+            for number, line in enumerate(text.split("\n"), 1):
+                for word, severity in (("MANUAL", Severity.ERROR), ("MEANING", Severity.WARNING)):
+                    if word in line:
+                        code = "TFM001" if word == "MANUAL" else "TFM005"
+                        found = Finding(path, number, code, severity, f"saw {line}", "Mend it.")
+                        conversion.findings.append(found)
+        return conversion
+
+
+class Workspace:
+    def __init__(self, root: Path):
+        self.root = root
+        root.mkdir(parents=True, exist_ok=True)
+
+    def __truediv__(self, name):
+        return self.root / name
+
+    def write(self, files):
+        for name, content in files.items():
+            (self / name).parent.mkdir(parents=True, exist_ok=True)
+            (self / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return self
+
+    def snapshot(self, hidden=(".git",)):
+        """Every file's bytes and mode, and every folder."""
+        return {
+            path.relative_to(self.root).as_posix(): (
+                path.read_bytes() if path.is_file() else None,
+                path.lstat().st_mode,
+            )
+            for path in self.root.rglob("*")
+            if not set(hidden) & set(path.relative_to(self.root).parts)
+        }
+
+    def run(self, *args, status=0):
+        result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False)
+        assert status is None or result.exit_code == status, result.output
+        return result
+
+    def convert(self, *args, status=0):
+        return self.run("convert", self.root, *args, status=status)
+
+    def git(self, *args, stdin=None):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        command = ["git", *identity, "-c", "init.defaultBranch=main", *map(str, args)]
+        done = subprocess.run(command, cwd=self.root, input=stdin, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode().strip()
+
+    def commit(self):
+        self.git("init", "-q")
+        self.git("add", "-A")
+        self.git("commit", "-q", "-m", "Start")
+        return self
