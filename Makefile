@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+DEMO := build/demo
+
+.PHONY: help install demo test quick sweep lint bench
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
+
+install: $(INSTALLED) ## Install the tool, TensorFlow and the test tools in .venv
+
+demo: $(INSTALLED) ## Convert a copy of a sample, show the diff, and train it on two workers
+	rm -rf $(DEMO)
+	$(BIN)/tfmigrate convert samples/sparse_linear --output $(DEMO)
+	git --no-pager diff --no-index samples/sparse_linear/train.py $(DEMO)/train.py || test $$? = 1
+	$(BIN)/python scripts/local_workers.py 2 $(DEMO)/train.py --model_dir $(DEMO)/model
+
+test: $(INSTALLED) ## Run the tests
+	$(BIN)/python -m pytest -n 2
+
+quick: $(INSTALLED) ## Run the tests that need no TensorFlow
+	$(BIN)/python -m pytest -n 2 -m 'not tensorflow and not sweep'
+
+sweep: $(INSTALLED) ## Run the slow tests
+	$(BIN)/python -m pytest -m sweep
+
+lint: $(INSTALLED) ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/python -m mypy
+
+bench: $(INSTALLED) ## Measure convert beside tf_upgrade_v2
+	$(BIN)/python benchmarks/convert_speed.py
