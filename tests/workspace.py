@@ -1,5 +1,6 @@
 """A folder of files with the command line at hand, and a small engine for tests of the rest."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -93,3 +94,13 @@ class Workspace:
         self.git("add", "-A")
         self.git("commit", "-q", "-m", "Start")
         return self
+
+
+def notebook(*cells, indent=1, ensure_ascii=False, **metadata):
+    """A notebook's JSON, with a Markdown cell first and an output under each code cell."""
+    output = {"output_type": "stream", "name": "stdout", "text": ["OLD é\n"]}
+    code = {"cell_type": "code", "execution_count": 3, "metadata": {}, "outputs": [output]}
+    listed = [{"cell_type": "markdown", "metadata": {}, "source": ["OLD"]}]
+    listed += [code | {"source": cell.splitlines(keepends=True)} for cell in cells]
+    document = {"cells": listed, "metadata": metadata, "nbformat": 4, "nbformat_minor": 2}
+    return json.dumps(document, indent=indent, ensure_ascii=ensure_ascii) + "\n"

@@ -27,7 +27,7 @@ def test_a_file_keeps_its_form(workspace, small_engine, content):
     assert text.endswith("\n") and "\r" not in text and "\ufeff" not in text
 
 
-def test_new_lines_get_the_commonest_ending(workspace):
+def test_new_lines_end_as_the_line_that_they_replace(workspace):
     workspace.write({"a.py": b"a = 1\n# SUPPORT\r\nb = 2\r\n"}).convert()
     expected = b"a = 1\nimport os\r\nfrom keras_support.layers import dense\r\nb = 2\r\n"
     assert (workspace / "a.py").read_bytes() == expected

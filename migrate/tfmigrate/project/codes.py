@@ -39,3 +39,95 @@ SUPPORT_EDITED = Code(
     "other, so none of them is refreshed, and later fixes do not reach this project.",
     "Move your change into your own code, delete the edited file and convert again.",
 )
+PYTHON2_PORTED = Code(
+    "TFM010",
+    Severity.NOTE,
+    "A Python 2 file was ported to Python 3",
+    "Current TensorFlow needs Python 3, so the file's statements and built-in names were "
+    "rewritten. Text is now Unicode, and what TensorFlow returns for a string tensor is bytes.",
+    "Check the places that mix text with bytes.",
+    before="print 'loss', loss",
+    after="print('loss', loss)",
+)
+PYTHON2_DIVISION = Code(
+    "TFM011",
+    Severity.WARNING,
+    "Division or rounding differs from Python 2",
+    "In Python 2, `/` between integers or integer tensors dropped the remainder, and `round` took "
+    "halves away from zero and gave a float. `/` becomes `//` only where the result is provably "
+    "an integer.",
+    "If both sides are integers, write `//`.",
+    before="steps = examples / batch_size",
+    after="steps = examples // batch_size",
+)
+PYTHON2_ITERATOR = Code(
+    "TFM012",
+    Severity.WARNING,
+    "A Python 2 list is an iterator or a view in Python 3",
+    "`map`, `filter`, `zip`, `range` and a dict's `keys`, `values` and `items` gave lists. Now "
+    "they cannot all be indexed or read twice, and a dict keeps the order of insertion.",
+    "Check that nothing depends on a list here, or on Python 2's order of a dict.",
+    before="sizes = map(int, text.split(','))",
+    after="sizes = list(map(int, text.split(',')))",
+)
+PYTHON2_NAME = Code(
+    "TFM013",
+    Severity.ERROR,
+    "Python 3 lacks this name",
+    "The name is gone from Python 3, and has no replacement that is always right.",
+    "Rewrite the line for Python 3.",
+    before="execfile(path)",
+    after="exec(pathlib.Path(path).read_text())",
+)
+PYTHON2_LEFT = Code(
+    "TFM014",
+    Severity.NOTE,
+    "A Python 2 file was left as it was",
+    "No import connects the file with TensorFlow code, so it may still be run by Python 2.",
+    "Port it yourself if it is to share an environment with the converted code.",
+)
+NOTEBOOK_HIDDEN_CODE = Code(
+    "TFM020",
+    Severity.ERROR,
+    "A cell magic holds TensorFlow code",
+    "The body of a magic such as `%%writefile` or `%%bash` is not the notebook's own code, so it "
+    "was not converted.",
+    "Save the code as a file, convert that, and paste the result back.",
+)
+NOTEBOOK_OLD_RUNTIME = Code(
+    "TFM021",
+    Severity.WARNING,
+    "A notebook asks for an old runtime",
+    "Magics and metadata are kept as they are, and these select a TensorFlow or a Python on "
+    "which the converted code cannot run.",
+    "Run the notebook on Python 3.10 or later with current TensorFlow.",
+    before="%tensorflow_version 1.x",
+)
+PIN_UPDATED = Code(
+    "TFM030",
+    Severity.NOTE,
+    "A requirement was updated",
+    "The converted code needs current TensorFlow with Keras 3, on Python 3.10 or later.",
+    "Install the requirements again, in a new environment.",
+    before="tensorflow==1.15.5",
+    after="tensorflow==2.22.*\nkeras>=3.16",
+)
+PIN_CONFLICTS = Code(
+    "TFM031",
+    Severity.WARNING,
+    "A requirement does not fit current TensorFlow",
+    "The requirement is locked by a hash, serves only the old TensorFlow, or rules out the "
+    "versions that the new one needs. It was left as it is.",
+    "Raise or remove the requirement, and make any lock file again.",
+    before="numpy==1.16.4",
+    after="numpy>=1.26",
+)
+SUPPORT_NOT_SHIPPED = Code(
+    "TFM032",
+    Severity.WARNING,
+    "keras_support may be missing from the installed package",
+    "The project lists its packages in a way that tfmigrate cannot extend.",
+    "Add keras_support and its subpackages to the packages that are installed.",
+    before='packages=["trainer"]',
+    after='packages=["trainer", "keras_support"]',
+)

@@ -14,7 +14,7 @@ from tfmigrate.project import codes
 from tfmigrate.project.files import is_environment
 from tfmigrate.project.roots import Target, relative, repository_top
 
-SOURCE_SUFFIXES = (".py",)
+SOURCE_SUFFIXES = (".py", ".ipynb")
 
 
 @dataclass(frozen=True)

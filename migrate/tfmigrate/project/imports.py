@@ -42,7 +42,7 @@ def module_parts(path: PurePosixPath) -> tuple[str, ...]:
 class ImportGraph:
     def __init__(self, imports: Mapping[PurePosixPath, frozenset[str]], root_name: str) -> None:
         self._by_name: dict[tuple[str, ...], list[PurePosixPath]] = defaultdict(list)
-        for path in imports:
+        for path in (path for path in imports if path.suffix == ".py"):
             parts = (root_name, *module_parts(path))
             for start in range(len(parts)):
                 self._by_name[parts[start:]].append(path)
@@ -53,13 +53,15 @@ class ImportGraph:
 
     def reached_from(self, paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
         """`paths`, and all that they import, directly or not."""
-        reached = set(paths)
-        pending = list(reached)
-        while pending:
-            found = self._edges.get(pending.pop(), set()) - reached
-            reached |= found
-            pending.extend(found)
-        return reached
+        return _closure(paths, self._edges)
+
+    def reaching(self, paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
+        """`paths`, and all that import them, directly or not."""
+        importers = defaultdict(set)
+        for importer, imported in self._edges.items():
+            for path in imported:
+                importers[path].add(importer)
+        return _closure(paths, importers)
 
     def imported(self) -> set[PurePosixPath]:
         return set().union(*self._edges.values())
@@ -75,3 +77,15 @@ class ImportGraph:
                 if importer.is_relative_to(PurePosixPath(*module_parts(path)[:-end]))
             ]
             yield from near or candidates
+
+
+def _closure(
+    paths: Iterable[PurePosixPath], edges: Mapping[PurePosixPath, set[PurePosixPath]]
+) -> set[PurePosixPath]:
+    reached = set(paths)
+    pending = list(reached)
+    while pending:
+        found = edges.get(pending.pop(), set()) - reached
+        reached |= found
+        pending.extend(found)
+    return reached

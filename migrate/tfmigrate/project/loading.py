@@ -1,17 +1,20 @@
 """Reads a whole project into memory. A file that cannot be read becomes a finding."""
 
-import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.errors import ToolError
 from tfmigrate.findings import Finding
-from tfmigrate.project import SUPPORT_PACKAGE, pins
+from tfmigrate.project import SUPPORT_PACKAGE, codes, pins
 from tfmigrate.project.discovery import SOURCE_SUFFIXES, list_files
+from tfmigrate.project.imports import ImportGraph, uses
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings, load_settings, read_config
 from tfmigrate.project.sources import Source, read_source
 from tfmigrate.project.text import SavedText, Unreadable
+
+_FRAMEWORKS = ("tensorflow", "tensorflow_estimator", "tf_slim", "horovod", "keras")
 
 
 @dataclass
@@ -28,18 +31,28 @@ class Project:
     def root(self) -> Path:
         return self.target.root
 
+    def import_graph(self, sources: Mapping[PurePosixPath, Source] | None = None) -> ImportGraph:
+        imports = {path: source.imports for path, source in (sources or self.sources).items()}
+        unknown = dict.fromkeys(self.unreadable, frozenset[str]())
+        return ImportGraph(unknown | imports, self.root.name)
+
 
 def load_project(target: Target) -> Project:
     project = Project(target, load_settings(target.root))
     for path in target.named:
         if (target.root / path).is_file() and path.suffix not in SOURCE_SUFFIXES:
-            raise ToolError(f"{target.root / path} is not a .py file. Name one, or a folder.")
+            raise ToolError(
+                f"{target.root / path} is no .py or .ipynb file. Name one, or a folder."
+            )
     listing = list_files(target, project.settings.exclude)
     project.findings += listing.findings
     for path in listing.files:
         if pins.declares_requirements(path):
-            with contextlib.suppress(Unreadable):
+            try:
                 project.requirements[path] = read_config(target.root / path)
+            except Unreadable as error:
+                message = f"These requirements were not read or updated: {error}."
+                project.findings.append(codes.PIN_CONFLICTS.at(path, error.line, message))
         if path.suffix not in SOURCE_SUFFIXES:
             continue
         if SUPPORT_PACKAGE in path.with_suffix("").parts:
@@ -49,7 +62,32 @@ def load_project(target: Target) -> Project:
             project.sources[path] = read_source(target.root, path)
         except Unreadable as error:
             project.unreadable.add(path)
-            message = f"This file was left as it was: {error}."
-            project.findings.append(error.code.at(path, error.line, message))
+            project.findings.append(error.finding(path))
+    _keep_to_tensorflow_code(project)
     project.findings = [finding for finding in project.findings if target.includes(finding.path)]
     return project
+
+
+def _keep_to_tensorflow_code(project: Project) -> None:
+    """Port and comment on only the files that share a program with TensorFlow code."""
+    special = [source for source in project.sources.values() if source.findings]
+    if not special:
+        return
+    graph = project.import_graph()
+    direct = [
+        path for path, source in project.sources.items() if uses(source.imports, *_FRAMEWORKS)
+    ]
+    connected = graph.reached_from(graph.reaching(direct))
+    for source in special:
+        if source.path in connected:
+            project.findings += source.findings
+        elif source.ported:
+            del project.sources[source.path]
+            message = "This is Python 2 that uses no TensorFlow code, so it was left as it was."
+            project.findings.append(codes.PYTHON2_LEFT.at(source.path, 1, message))
+        else:
+            project.findings += (
+                finding
+                for finding in source.findings
+                if finding.code == codes.NOTEBOOK_HIDDEN_CODE.id
+            )

@@ -1,29 +1,58 @@
-"""Finds where a project asks for TensorFlow, and which version it asks for."""
+"""Finds a project's requirements, and the version of TensorFlow that they ask for."""
 
+import bisect
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 # Every release that has Estimator, oldest first.
 _LEGACY_VERSIONS = [f"{major}.{minor}" for major in (1, 2) for minor in range(16)]
-_NAME = r"(?P<name>(?i:tensorflow(?:[-_](?:gpu|cpu|macos))?))(?P<extras>\[[\w, -]*\])?"
-_CLAUSE = r"(?:[=!<>~]=|===|[<>])[ \t]*[\w.*+]+"
+TENSORFLOW = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-macos")
+_NAME = r"(?P<name>[A-Za-z][\w.-]*)(?P<extras>\[[\w, -]*\])?"
+_CLAUSE = r"(?:===|[=!<>~]=|[<>])[ \t]*[\w.*+]+"
 _SPECIFIER = rf"(?P<specifier>(?:[ \t]*\(?{_CLAUSE}(?:[ \t]*,[ \t]*{_CLAUSE})*\)?)?)"
-_ON_A_LINE = re.compile(rf"^[ \t]*{_NAME}{_SPECIFIER}(?=[ \t]*(?:[;#\\]|--|$))", re.MULTILINE)
-_IN_QUOTES = re.compile(rf"""(?<=["']){_NAME}{_SPECIFIER}(?=[ \t]*[;"'])""")
-_AS_A_KEY = re.compile(
+ON_A_LINE = re.compile(rf"^[ \t]*{_NAME}{_SPECIFIER}(?=[ \t]*(?:[;#\\]|--|$))", re.MULTILINE)
+IN_QUOTES = re.compile(rf"""(?<=["']){_NAME}{_SPECIFIER}(?=[ \t]*[;"'])""")
+AS_A_KEY = re.compile(
     rf"""^[ \t]*{_NAME}[ \t]*=[ \t]*(?:\{{[^}}\n]*?version[ \t]*=[ \t]*)?"""
-    r"""["'](?P<specifier>[^"'\n]*)["']""",
+    r"""["'](?P<specifier>[\d*^~<>=!][^"'\n]*)["']""",
     re.MULTILINE,
 )
+_HEADING = re.compile(r"^[ \t]*\[([\w.-]+)\]|(\w[\w-]*)[ \t]*\+?=(?![=\d])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Pin:
+    """One requirement, of any package."""
+
     match: re.Match[str]
+
+    @property
+    def name(self) -> str:
+        return canonicalize_name(self.match["name"])
+
+    @property
+    def line(self) -> int:
+        return self.match.string.count("\n", 0, self.match.start("name")) + 1
+
+    def admits_from(self, lowest: str) -> bool:
+        """Whether some release from `lowest` on fits."""
+        allowed = self.allowed()
+        major, minor = Version(lowest).release[:2]
+        named = (clause.version.removesuffix(".*") for clause in allowed)
+        releases = [lowest, f"{major}.{minor}.9", "999", *named]
+        return any(_contains(allowed & f">={lowest}", release) for release in releases)
+
+    def admits_below(self, lowest: str) -> bool:
+        allowed = self.allowed()
+        named = [clause.version.removesuffix(".*") for clause in allowed]
+        releases = ["0.1", *named, *(f"{version}.99" for version in named)]
+        return any(_contains(allowed & f"<{lowest}", release) for release in releases)
 
     def allowed(self) -> SpecifierSet:
         """The versions asked for, with Poetry's spellings read too."""
@@ -34,6 +63,7 @@ class Pin:
             text = f">={text[1:]},=={'.'.join(text[1:].split('.')[:2])}.*"
         elif text[:1].isdigit():
             text = f"=={text}"
+        text = re.sub(r"([<>]=?[ \t]*[\d.]+)\.\*", r"\1", text)  # Old pips allowed this.
         try:
             return SpecifierSet(text)
         except InvalidSpecifier:
@@ -71,12 +101,25 @@ def declares_requirements(path: PurePosixPath) -> bool:
 
 
 def find_pins(path: PurePosixPath, text: str) -> Iterator[Pin]:
-    patterns = {".py": [_IN_QUOTES], ".toml": [_IN_QUOTES, _AS_A_KEY]}
-    for pattern in patterns.get(path.suffix, [_ON_A_LINE]):
+    patterns = {".py": [IN_QUOTES], ".toml": [IN_QUOTES, AS_A_KEY]}
+    headings = list(_HEADING.finditer(text)) if path.suffix in (".py", ".toml", ".cfg") else None
+    for pattern in patterns.get(path.suffix, [ON_A_LINE]):
         for match in pattern.finditer(text):
-            line_start = text.rfind("\n", 0, match.start()) + 1
-            if "#" not in text[line_start : match.start()]:
+            start = match.start("name")
+            commented = "#" in text[text.rfind("\n", 0, start) + 1 : start]
+            # A bare name may be anything, such as a keyword of the package.
+            if not commented and (match["specifier"] or _lists_requirements(match, headings)):
                 yield Pin(match)
+
+
+def _lists_requirements(match: re.Match[str], headings: list[re.Match[str]] | None) -> bool:
+    if headings is None:
+        return True
+    before = headings[: bisect.bisect(headings, match.start(), key=re.Match.start)]
+    table = next((heading[1] for heading in reversed(before) if heading[1]), "")
+    key = before[-1][0] if before else ""
+    is_dict_key = re.match(r"""["'][ \t]*:""", match.string[match.end() : match.end() + 9])
+    return bool(re.search("requi|depend|deps", f"{table} {key}", re.IGNORECASE)) and not is_dict_key
 
 
 def pinned_version(texts: Mapping[PurePosixPath, str]) -> str | None:
@@ -84,7 +127,7 @@ def pinned_version(texts: Mapping[PurePosixPath, str]) -> str | None:
     by_depth: dict[int, list[str]] = {}
     for path, text in texts.items():
         for pin in find_pins(path, text):
-            if version := pin.source_version():
+            if pin.name in TENSORFLOW and (version := pin.source_version()):
                 by_depth.setdefault(len(path.parts), []).append(version)
     return _agreed(by_depth[min(by_depth)]) if by_depth else None
 

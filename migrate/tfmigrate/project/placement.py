@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tfmigrate.project import SUPPORT_PACKAGE
-from tfmigrate.project.imports import ImportGraph, uses
+from tfmigrate.project.imports import uses
 from tfmigrate.project.loading import Project
 from tfmigrate.project.sources import Source
 from tfmigrate.project.text import split_lines
@@ -27,26 +27,30 @@ def place_support(
     project: Project,
     sources: Mapping[PurePosixPath, Source],
     entry_points: Collection[PurePosixPath],
+    package_folders: Mapping[PurePosixPath, PurePosixPath],
 ) -> Placement:
-    """`sources` are the project's files as they will be after the run."""
+    """`sources` are the project's files as they will be after the run.
+
+    There is one real copy, or one in each part of the project that is installed by itself:
+    `package_folders` gives the folder of such a part's packages.
+    """
     placement = Placement()
     users = {path for path, source in sources.items() if uses(source.imports, SUPPORT_PACKAGE)}
-    graph = ImportGraph(
-        {path: source.imports for path, source in sources.items()}, project.root.name
-    )
+    graph = project.import_graph(sources)
     imported = graph.imported()
-    for path, source in sources.items():
-        reached = graph.reached_from([path]) & users if users else set()
-        if not reached:
-            continue
-        home = _home_of(project, min(reached) if path not in users else path)
+    existing = _existing_homes(project)
+    homes = {folder: folder for folder in existing} | dict(package_folders)
+    for path in sorted(graph.reaching(users)):
+        source, reached = sources[path], graph.reached_from([path]) & users
+        user = path if path in users else min(reached)
+        home = next((homes[folder] for folder in user.parents if folder in homes), ROOT)
         for user in reached:
             placement.homes[home] |= sources[user].imports
         in_package = path.with_name("__init__.py") in sources
         starts = path in entry_points or not (in_package or path in imported)
         for folder in (*([path.parent] if starts else []), *_import_roots(source, sources)):
             placement.forwarders.setdefault(folder, home)
-    for home in (*placement.homes, *_existing_homes(project)):
+    for home in (*placement.homes, *existing):
         placement.forwarders.pop(home, None)
     return placement
 
@@ -74,11 +78,6 @@ def _existing_homes(project: Project) -> set[PurePosixPath]:
     return {
         path.parent.parent for path in project.support_files if path.parent.name == SUPPORT_PACKAGE
     }
-
-
-def _home_of(project: Project, path: PurePosixPath) -> PurePosixPath:
-    existing = _existing_homes(project)
-    return next((folder for folder in path.parents if folder in existing), ROOT)
 
 
 def _import_roots(

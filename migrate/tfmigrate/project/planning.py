@@ -5,14 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tfmigrate.conversion import Conversion, EntryPoint, Request
-from tfmigrate.findings import Finding
-from tfmigrate.project import codes, pins, support
+from tfmigrate.findings import Finding, Severity
+from tfmigrate.project import codes, pins, requirements, shipping, support
 from tfmigrate.project.files import Change
-from tfmigrate.project.imports import ImportGraph
+from tfmigrate.project.imports import uses
 from tfmigrate.project.loading import Project
 from tfmigrate.project.placement import ROOT, place_support, with_path_hook
 from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.sources import Source, rewrite
+from tfmigrate.project.syntax import check_compiles
 from tfmigrate.project.text import Unreadable
 
 
@@ -21,6 +22,7 @@ class Plan:
     project: Project
     conversion: Conversion = field(default_factory=Conversion)
     rewritten: dict[PurePosixPath, Source] = field(default_factory=dict)
+    configured: dict[PurePosixPath, str] = field(default_factory=dict)  # Requirements and such.
     changes: list[Change] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     entry_points: list[EntryPoint] = field(default_factory=list)
@@ -30,14 +32,27 @@ class Plan:
         try:
             self.rewritten[path] = rewrite(source, text)
         except Unreadable as error:
-            message = f"This file was left as it was. At line {error.line} of its output: {error}."
-            self.findings.append(codes.INVALID_OUTPUT.at(path, 1, message))
+            self.findings.append(_blame(source, error))
+
+    def configuration(self) -> dict[PurePosixPath, str]:
+        """The present text of each requirements file. One of them, setup.py, is code as well."""
+        files = self.project.requirements
+        texts = {path: self.rewritten.get(path, saved).text for path, saved in files.items()}
+        return texts | self.configured
+
+    def configure(self, path: PurePosixPath, text: str) -> None:
+        if text != self.project.requirements[path].text:
+            self.configured[path] = text
 
     def finish(self) -> None:
         """Turn the rewritten files into changes, and put everything in order."""
-        for path, source in self.rewritten.items():
-            if source.content != (old := self.project.sources[path].content):
-                self.changes.append(Change(path, old, source.content))
+        for path in self.rewritten.keys() - self.configured.keys():
+            old, new = self.project.sources[path].content, self.rewritten[path].content
+            if new != old:
+                self.changes.append(Change(path, old, new))
+        for path, text in self.configured.items():
+            saved = self.project.requirements[path]
+            self.changes.append(Change(path, saved.encode(saved.text), saved.encode(text)))
         self.changes.sort(key=lambda change: change.path)
         findings = without_silenced({*self.project.findings, *self.findings}, self.project)
         self.findings = sorted(findings, key=Finding.sort_key)
@@ -48,10 +63,16 @@ def plan_conversion(project: Project, source_version: str | None = None) -> Plan
 
     conversion = convert(request_for(project, source_version))
     plan = Plan(project, conversion, findings=list(conversion.findings))
-    for path, text in conversion.changed.items():
+    ported = {
+        path: source.text
+        for path, source in project.sources.items()
+        if source.ported and project.target.includes(path)
+    }
+    for path, text in (ported | conversion.changed).items():
         plan.rewrite(path, text)
     plan.entry_points = _entry_points(plan)
     _add_support(plan)
+    _update_requirements(plan)
     plan.finish()
     return plan
 
@@ -70,16 +91,24 @@ def request_for(project: Project, source_version: str | None) -> Request:
     )
 
 
+def _blame(source: Source, error: Unreadable) -> Finding:
+    """Output that does not compile is our fault, unless the input did not compile either."""
+    try:
+        check_compiles(source.text)
+    except Unreadable as own:
+        return own.finding(source.path)
+    message = f"This file was left as it was. At line {error.line} of its output: {error}."
+    return codes.INVALID_OUTPUT.at(source.path, 1, message)
+
+
 def _entry_points(plan: Plan) -> list[EntryPoint]:
-    """The engine's verdicts, less those that rest on a file that was left as it was."""
+    """The engine's verdicts, less those that rest on a file with work left that it never saw."""
     project = plan.project
     left = project.unreadable | (plan.conversion.changed.keys() - plan.rewritten.keys())
-    imports = {path: source.imports for path, source in project.sources.items()}
-    graph = ImportGraph(dict.fromkeys(left, frozenset[str]()) | imports, project.root.name)
+    left |= {finding.path for finding in project.findings if finding.severity is Severity.ERROR}
+    blocked = project.import_graph().reaching(left) if left else set()
     return [
-        dataclasses.replace(entry, clear=False)
-        if graph.reached_from([entry.path]) & left
-        else entry
+        dataclasses.replace(entry, clear=entry.clear and entry.path not in blocked)
         for entry in plan.conversion.entry_points
     ]
 
@@ -87,7 +116,10 @@ def _entry_points(plan: Plan) -> list[EntryPoint]:
 def _add_support(plan: Plan) -> None:
     project = plan.project
     sources = project.sources | plan.rewritten
-    placement = place_support(project, sources, {entry.path for entry in plan.entry_points})
+    distributions = shipping.find_distributions(plan.configuration(), sources)
+    package_folders = {found.path.parent: found.package_folder for found in distributions}
+    starts = {entry.path for entry in plan.entry_points}
+    placement = place_support(project, sources, starts, package_folders)
     for home, imports in placement.homes.items():
         changes, findings = support.package_changes(project.root, home, imports)
         plan.changes += changes
@@ -96,3 +128,24 @@ def _add_support(plan: Plan) -> None:
         plan.changes += support.forwarder_changes(project.root, folder, home)
     if ROOT in placement.homes and (package := sources.get(ROOT / "__init__.py")):
         plan.rewrite(package.path, with_path_hook(package.text))
+    for found in distributions:
+        if imports := placement.homes.get(found.package_folder, set()):
+            text = shipping.with_packages(found, support.package_names(imports))
+            if text is not None:
+                plan.configure(found.path, text)
+            elif any(change.old is None for change in plan.changes):
+                message = "The packages listed here could not be extended with keras_support."
+                plan.findings.append(codes.SUPPORT_NOT_SHIPPED.at(found.path, 1, message))
+
+
+def _update_requirements(plan: Plan) -> None:
+    """Only where code was converted: a folder that still needs the old TensorFlow keeps it."""
+    converted = [plan.rewritten[path] for path in plan.conversion.changed if path in plan.rewritten]
+    for path, text in plan.configuration().items():
+        scope = requirements.scope_of(path)
+        served = [source for source in converted if source.path.is_relative_to(scope)]
+        if served and plan.project.target.includes(scope):
+            uses_absl = any(uses(source.imports, "absl") for source in served)
+            updated, findings = requirements.update(path, text, uses_absl)
+            plan.configure(path, updated)
+            plan.findings += findings

@@ -31,7 +31,13 @@ class Settings:
 
 
 def read_config(file: Path) -> SavedText:
-    return SavedText.of(read_bounded(file, MAX_CONFIG_BYTES))
+    content = read_bounded(file, MAX_CONFIG_BYTES)
+    try:
+        return SavedText.of(content)
+    except Unreadable:
+        if file.suffix == ".toml":
+            raise
+        return SavedText.of(content, "latin-1")  # It keeps any bytes, and names are ASCII.
 
 
 def parse_toml(text: str) -> dict[str, Any]:

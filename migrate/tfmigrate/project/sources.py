@@ -1,12 +1,26 @@
 """Reads each file of a project into the plain Python 3 text that the engine works on."""
 
-from collections.abc import Callable
+import ast
+import dataclasses
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
+from tfmigrate.findings import Finding
 from tfmigrate.project import codes, syntax
 from tfmigrate.project.imports import imported_names
-from tfmigrate.project.text import SavedText, Unreadable
+from tfmigrate.project.notebooks.cells import Notebook
+from tfmigrate.project.python2 import porting
+from tfmigrate.project.text import SavedText, Unreadable, line_origins, split_lines
+
+NOTEBOOK_SUFFIX = ".ipynb"
+MAX_NOTEBOOK_BYTES = 128 * 2**20
+
+
+class Place(NamedTuple):
+    cell: int | None
+    line: int  # In the file as it is saved.
 
 
 @dataclass(frozen=True)
@@ -16,31 +30,77 @@ class Source:
     text: str
     imports: frozenset[str]
     encode: Callable[[str], bytes]  # Gives an edited `text` the form that the file was saved in.
+    findings: Sequence[Finding] = ()
+    places: Sequence[tuple[int | None, int]] = ()  # Of each line; empty if they are the file's.
+    ported: bool = False  # The file is Python 2, and `text` is its port.
+
+    def place(self, line: int) -> Place:
+        return Place(*self.places[line - 1]) if 0 < line <= len(self.places) else Place(None, line)
 
 
 def read_bounded(file: Path, limit: int) -> bytes:
     try:
         with file.open("rb") as stream:
-            content = stream.read(limit + 1)
+            size = file.stat().st_size
+            content = stream.read() if size <= limit else None
     except OSError as error:
         raise Unreadable(error.strerror or str(error)) from None
-    if len(content) > limit:
+    if content is None:
         raise Unreadable(f"it is larger than {limit // 2**20} MiB", code=codes.PAST_LIMIT)
     return content
 
 
 def read_source(root: Path, path: PurePosixPath) -> Source:
-    return parse_source(path, read_bounded(root / path, syntax.MAX_CODE_BYTES))
+    limit = MAX_NOTEBOOK_BYTES if path.suffix == NOTEBOOK_SUFFIX else syntax.MAX_CODE_BYTES
+    return parse_source(path, read_bounded(root / path, limit))
 
 
 def parse_source(path: PurePosixPath, content: bytes) -> Source:
+    if path.suffix == NOTEBOOK_SUFFIX:
+        return _parse_notebook(path, content)
     saved = SavedText.of_python(content)
-    imports = imported_names(syntax.parse(saved.text), path)
-    return Source(path, content, saved.text, imports, saved.encode)
+    text, tree = porting.parse_either(saved.text)
+    source = Source(path, content, text, imported_names(tree, path), saved.encode)
+    if text == saved.text and not porting.is_python2(path, text, tree):
+        return source
+    origins = line_origins(split_lines(saved.text), split_lines(text))
+    return _ported(dataclasses.replace(source, places=[(None, n + 1) for n in origins]), tree)
 
 
 def rewrite(source: Source, text: str) -> Source:
     """The file with a new text, read back from its new bytes to prove that they are sound."""
-    rewritten = parse_source(source.path, source.encode(text))
-    syntax.check_compiles(rewritten.text)
-    return rewritten
+    syntax.check_compiles(text)
+    return parse_source(source.path, source.encode(text))
+
+
+def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
+    notebook = Notebook(path, content)
+    text, findings = notebook.text, notebook.findings
+    tree = syntax.parse(text)
+    imports = imported_names(tree, path)
+    source = Source(path, content, text, imports, notebook.encode, findings, notebook.places)
+    if notebook.has_python2_kernel:
+        message = "The notebook's metadata names a Python 2 kernel."
+        findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(path, 1, message))
+    if notebook.has_python2_grammar or porting.is_python2(path, text, tree):
+        return _ported(source, tree)
+    if notebook.has_python2_kernel:
+        findings += porting.division_findings(path, text, tree)
+    return source
+
+
+def _ported(source: Source, tree: ast.Module) -> Source:
+    text, found = porting.port_meaning(source.path, source.text, tree)
+    note = codes.PYTHON2_PORTED.at(source.path, 1, "This was Python 2, and is now Python 3.")
+    old, new = split_lines(source.text), split_lines(text)
+    moved = line_origins(new, old)
+    return dataclasses.replace(
+        source,
+        text=text,
+        findings=[
+            dataclasses.replace(finding, line=moved[finding.line - 1] + 1)
+            for finding in (*source.findings, note, *found)
+        ],
+        places=[source.place(origin + 1) for origin in line_origins(old, new)],
+        ported=True,
+    )

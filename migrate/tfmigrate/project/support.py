@@ -41,6 +41,11 @@ def needed_modules(imports: Iterable[str]) -> dict[PurePosixPath, bytes]:
     return modules
 
 
+def package_names(imports: Iterable[str]) -> list[str]:
+    folders = {SUPPORT_PACKAGE / path.parent for path in needed_modules(imports)}
+    return sorted(".".join(folder.parts) for folder in folders)
+
+
 def _files_behind(name: str) -> Iterator[PurePosixPath]:
     folder = PurePosixPath()
     yield folder / "__init__.py"

@@ -5,14 +5,14 @@ import difflib
 import io
 import re
 import tokenize
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
-from tfmigrate.findings import Code
+from tfmigrate.findings import Code, Finding
 from tfmigrate.project import codes
 
 _NEWLINE = re.compile(r"\r\n|\r|\n")
+_SMALL_BLOCK = 40_000
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -28,17 +28,31 @@ class Unreadable(Exception):
         self.line = line
         self.code = code
 
+    def finding(self, path: PurePosixPath) -> Finding:
+        return self.code.at(path, self.line, f"This file was left as it was: {self}.")
+
 
 def split_lines(text: str) -> list[str]:
     """Split as Python does: a form feed or U+2028 does not end a line."""
     return io.StringIO(text, newline="").readlines()
 
 
-def matching_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
-    """The index in `old` and the index in `new` of each line that survived."""
-    for block in difflib.SequenceMatcher(None, old, new).get_matching_blocks():
-        for offset in range(block.size):
-            yield block.a + offset, block.b + offset
+def line_origins(old: list[str], new: list[str]) -> list[int]:
+    """For each line of `new`, the index of the line of `old` that it is, or stands in for."""
+    origins: list[int] = []
+    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, old, new
+    ).get_opcodes():
+        block, new_block = old[start:end], new[new_start:new_end]
+        last = max(end - 1 if block else min(start, len(old) - 1), 0)
+        found = [min(start + offset, last) for offset in range(len(new_block))]
+        # The first search skips common lines, such as blank ones, to stay fast on large files.
+        if tag == "replace" and len(block) * len(new_block) < _SMALL_BLOCK:
+            matcher = difflib.SequenceMatcher(None, block, new_block, autojunk=False)
+            for offset, new_offset, size in matcher.get_matching_blocks():
+                found[new_offset : new_offset + size] = range(start + offset, start + offset + size)
+        origins += found
+    return origins
 
 
 @dataclass(frozen=True)
@@ -49,7 +63,7 @@ class SavedText:
     _mark: bytes
     _encoding: str
     _lines: list[bytes]
-    _newline: str
+    _endings: list[str]  # Of each line, and one more for a last line that has none.
     _final_newline: bool
 
     @classmethod
@@ -81,20 +95,23 @@ class SavedText:
         saved_lines = body.splitlines(keepends=True)
         if encoding.startswith("utf-16") or len(saved_lines) != len(lines):
             saved_lines = [line.encode(encoding) for line in lines]
-        newlines = Counter(_NEWLINE.findall(decoded)).most_common(1)
+        endings = _NEWLINE.findall(decoded)
+        endings.append(endings[-1] if endings else "\n")
         final_newline = not decoded or decoded.endswith(("\n", "\r"))
         text = _NEWLINE.sub("\n", decoded) + ("" if final_newline else "\n")
-        newline = newlines[0][0] if newlines else "\n"
-        return cls(text, mark, encoding, saved_lines, newline, final_newline)
+        return cls(text, mark, encoding, saved_lines, endings, final_newline)
 
     def encode(self, text: str) -> bytes:
-        """`text` in this file's form. New lines get its commonest line ending."""
-        lines = split_lines(text)
-        saved = [self._encode(line.replace("\n", self._newline)) for line in lines]
-        newline = self._encode(self._newline)
-        unended = None if self._final_newline else len(self._lines) - 1
-        for old, new in matching_lines(split_lines(self.text), lines):
-            saved[new] = self._lines[old] + (newline if old == unended else b"")
+        """`text` in this file's form. A new line ends as the one that it stands in for did."""
+        old, new = split_lines(self.text), split_lines(text)
+        saved = []
+        for line, origin in zip(new, line_origins(old, new), strict=True):
+            ending = self._endings[origin]
+            if old and line == old[origin]:
+                unended = not self._final_newline and origin == len(old) - 1
+                saved.append(self._lines[origin] + self._encode(ending * unended))
+            else:
+                saved.append(self._encode(line.replace("\n", ending)))
         if saved and not self._final_newline:
             for ending in ("\n", "\r"):
                 saved[-1] = saved[-1].removesuffix(self._encode(ending))

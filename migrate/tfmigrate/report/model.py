@@ -2,14 +2,16 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.conversion import EntryPoint
 from tfmigrate.findings import Finding, Severity
+from tfmigrate.project.notebooks import magics
 from tfmigrate.project.planning import Plan
 from tfmigrate.project.roots import relative
-from tfmigrate.project.text import matching_lines, split_lines
+from tfmigrate.project.text import line_origins, split_lines
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Item:
 
     finding: Finding
     source_line: str = ""
+    cell: int | None = None  # In a notebook.
     converted_line: int | None = None  # Where that place is once the file is rewritten.
 
 
@@ -60,24 +63,17 @@ def shown_prefix(root: Path, alone: bool) -> PurePosixPath:
     return PurePosixPath() if alone else PurePosixPath(root.as_posix())
 
 
-def _items(plan: Plan, path: PurePosixPath, prefix: PurePosixPath) -> list[Item]:
+def _items(plan: Plan, path: PurePosixPath, prefix: PurePosixPath) -> Iterator[Item]:
     source, rewritten = plan.project.sources.get(path), plan.rewritten.get(path)
-    lines = split_lines(source.text) if source else []
-    moved = dict(matching_lines(lines, split_lines(rewritten.text))) if rewritten else None
-    items = []
-    for finding in plan.findings:
-        if finding.path != path:
+    saved = source or plan.project.requirements.get(path)
+    lines = split_lines(saved.text) if saved else []
+    moved = line_origins(split_lines(rewritten.text), lines) if rewritten else []
+    for finding in (finding for finding in plan.findings if finding.path == path):
+        cell, line = source.place(finding.line) if source else (None, finding.line)
+        shown = dataclasses.replace(finding, path=prefix / path, line=line)
+        if not 0 < finding.line <= len(lines):
+            yield Item(shown)
             continue
         index = finding.line - 1
-        source_line = lines[index].strip() if 0 <= index < len(lines) else ""
-        converted_line = None if moved is None else _nearest(moved, index) + 1
-        shown = dataclasses.replace(finding, path=prefix / path)
-        items.append(Item(shown, source_line, converted_line))
-    return items
-
-
-def _nearest(moved: dict[int, int], index: int) -> int:
-    """A rewritten line now lies just after the last line before it that survived."""
-    if index in moved:
-        return moved[index]
-    return next((moved[old] + 1 for old in range(index, -1, -1) if old in moved), 0)
+        converted_line = rewritten.place(moved[index] + 1).line if rewritten else None
+        yield Item(shown, magics.plain(lines[index]).strip(), cell, converted_line)

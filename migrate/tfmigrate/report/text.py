@@ -30,6 +30,7 @@ def _findings(items: Sequence[Item], written: bool) -> Iterator[str]:
         finding = item.finding
         moved = written and item.converted_line not in (None, finding.line)
         now = f" (now line {item.converted_line})" if moved else ""
+        now = f" (cell {item.cell})" if item.cell else now
         code = click.style(finding.code, fg=_COLOURS[finding.severity])
         place = f"{printable(finding.path)}:{finding.line}{now}"
         yield f"  {place}: {code} {printable(finding.message)}"

@@ -1,0 +1,1 @@
+"""Shows a notebook's code cells as one module, and puts an edited module back into them."""

@@ -1,0 +1,110 @@
+"""Calls that gave a list in Python 2, and give an iterator or a view now."""
+
+import ast
+
+from tfmigrate.project import codes
+from tfmigrate.project.python2.module import Module, method_name
+from tfmigrate.project.splicing import Splice
+
+_ONE_SHOT = {"map", "filter", "zip"}
+_VIEWS = {"keys", "values", "items"}
+# These read their argument once, and keep nothing of it.
+_READERS = {
+    *("all", "any", "dict", "enumerate", "frozenset", "iter", "list", "max", "min", "next"),
+    *("reduce", "set", "sorted", "sum", "tuple", "Counter", "OrderedDict", *_ONE_SHOT),
+}
+_READING_METHODS = {"extend", "join", "update", "writelines", "Counter", "OrderedDict"}
+_ARRAY_MAKERS = {"array", "asarray", "concatenate", "stack", "concat", "add_n", "constant"}
+_LIST_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort"}
+
+
+def port_lists(module: Module) -> None:
+    for node in module.nodes:
+        if not isinstance(node, ast.Call) or not (kind := _lazy_kind(module, node)):
+            continue
+        if _is_read_once(module, node, kind):
+            continue
+        # Objects other than dicts have `values` too, and a list of theirs may be wrong.
+        if kind == "values" and not _needs_list(module, node, kind):
+            message = f"If {module.quote(node)} is a dict's, it is no longer a list."
+        else:
+            start, end = module.offsets.start(node), module.offsets.end(node)
+            module.edits += [Splice(start, start, "list("), Splice(end, end, ")")]
+            order = " Its order is now that of insertion." if kind in _VIEWS else ""
+            text = " On a text, `filter` gave a text." if kind == "filter" else ""
+            message = f"{module.quote(node)} is made a list, as it was in Python 2.{order}{text}"
+        module.report(codes.PYTHON2_ITERATOR, node, message)
+
+
+def is_misused_iterator(module: Module, node: ast.AST) -> bool:
+    """Whether this would fail in Python 3, which shows that it was written for Python 2."""
+    kind = _lazy_kind(module, node)
+    if kind in (None, "values") or not isinstance(node, ast.Call):
+        return False
+    parent = module.parents[node]
+    if isinstance(parent, ast.Assign) and isinstance(name := parent.targets[0], ast.Name):
+        scope = module.parents[parent]
+        mentions = [n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name.id]
+        once = sum(isinstance(mention.ctx, ast.Store) for mention in mentions) == 1
+        later = (mention for mention in mentions if mention.lineno > parent.lineno)
+        return once and any(_fails_unless_list(module, use, kind) for use in later)
+    return _fails_unless_list(module, node, kind)
+
+
+def _lazy_kind(module: Module, node: ast.AST) -> str | None:
+    if (name := module.called_builtin(node)) in (*_ONE_SHOT, "range"):
+        return name
+    if isinstance(node, ast.Call) and not node.args and (name := method_name(node)) in _VIEWS:
+        return name
+    return None
+
+
+def _is_read_once(module: Module, node: ast.Call, kind: str) -> bool:
+    match parent := module.parents[node]:
+        case ast.For():
+            return kind not in _VIEWS or not _changes_receiver(parent, node)
+        case ast.comprehension() | ast.Starred():
+            return True
+        case ast.Assign(targets=[ast.Tuple() | ast.List()]):
+            return True
+        case ast.Compare(ops=[ast.In() | ast.NotIn()]):
+            return True
+        case ast.Call() if node in parent.args:
+            reader = module.called_builtin(parent) or getattr(parent.func, "id", None)
+            sized = kind not in _ONE_SHOT and reader in ("len", "reversed")
+            return sized or reader in _READERS or method_name(parent) in _READING_METHODS
+    return False
+
+
+def _changes_receiver(loop: ast.For, view: ast.Call) -> bool:
+    receiver = ast.unparse(view.func).rpartition(".")[0]
+    for node in ast.walk(loop):
+        match node:
+            case (
+                ast.Subscript(value=value, ctx=ast.Store() | ast.Del())
+                | ast.Attribute(value=value, attr="pop" | "update" | "setdefault" | "clear")
+            ):
+                if ast.unparse(value) == receiver:
+                    return True
+    return False
+
+
+def _needs_list(module: Module, node: ast.expr, kind: str | None) -> bool:
+    return _fails_unless_list(module, node, kind) or (
+        method_name(module.parents[node]) in _ARRAY_MAKERS
+    )
+
+
+def _fails_unless_list(module: Module, node: ast.expr, kind: str | None) -> bool:
+    match parent := module.parents[node]:
+        case ast.Subscript(value=value, slice=index) if value is node and kind != "range":
+            is_key = isinstance(index, ast.Constant) and isinstance(index.value, str)
+            return kind in _ONE_SHOT or (isinstance(index, ast.Constant | ast.Slice) and not is_key)
+        case ast.BinOp(op=ast.Add(), left=left, right=right):
+            return any(isinstance(side, ast.List | ast.ListComp) for side in (left, right))
+        case ast.Attribute(attr=attribute):
+            return attribute in _LIST_METHODS and kind in (*_ONE_SHOT, "range")
+        case ast.Call() if node in parent.args:
+            shuffled = ast.unparse(parent.func).endswith("random.shuffle") and kind not in _VIEWS
+            return shuffled or (kind in _ONE_SHOT and module.called_builtin(parent) == "len")
+    return False

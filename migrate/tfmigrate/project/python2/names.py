@@ -1,0 +1,178 @@
+"""Built-in names, methods and modules that Python 3 renamed or removed."""
+
+import ast
+
+from tfmigrate.project import codes
+from tfmigrate.project.python2.module import Module
+from tfmigrate.project.splicing import Splice
+
+BUILTINS = {
+    "basestring": "str",
+    "file": "open",
+    "long": "int",
+    "raw_input": "input",
+    "StandardError": "Exception",
+    "unichr": "chr",
+    "unicode": "str",
+    "xrange": "range",
+}
+MODULES = {
+    "__builtin__": "builtins",
+    "commands": "subprocess",
+    "ConfigParser": "configparser",
+    "copy_reg": "copyreg",
+    "cPickle": "pickle",
+    "cStringIO": "io",
+    "HTMLParser": "html.parser",
+    "httplib": "http.client",
+    "Queue": "queue",
+    "SocketServer": "socketserver",
+    "StringIO": "io",
+    "Tkinter": "tkinter",
+    "urllib2": "urllib.request",
+    "urlparse": "urllib.parse",
+}
+_MOVED_BUILTINS = {"reduce": "functools", "reload": "importlib", "intern": "sys"}
+_ATTRIBUTES = {
+    "itertools.ifilter": "filter",
+    "itertools.ifilterfalse": "itertools.filterfalse",
+    "itertools.imap": "map",
+    "itertools.izip": "zip",
+    "itertools.izip_longest": "itertools.zip_longest",
+    "os.getcwdu": "os.getcwd",
+    "string.letters": "string.ascii_letters",
+    "string.lowercase": "string.ascii_lowercase",
+    "string.maketrans": "str.maketrans",
+    "string.uppercase": "string.ascii_uppercase",
+    "sys.maxint": "sys.maxsize",
+    "urllib.quote": "urllib.parse.quote",
+    "urllib.unquote": "urllib.parse.unquote",
+    "urllib.urlencode": "urllib.parse.urlencode",
+    "urllib.urlopen": "urllib.request.urlopen",
+    "urllib.urlretrieve": "urllib.request.urlretrieve",
+}
+_REMOVED = {"apply", "buffer", "cmp", "coerce", "execfile"}
+_DICT_METHODS = {
+    f"{old}{view}": view for old in ("iter", "view") for view in ("items", "keys", "values")
+}
+_SPECIAL_METHODS = {"next": "__next__", "__nonzero__": "__bool__", "__div__": "__truediv__"}
+
+
+def port_names(module: Module) -> None:
+    imports: set[str] = set()
+    for node in module.nodes:
+        if isinstance(node, ast.Name):
+            _builtin(module, node, imports)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            if new := _ATTRIBUTES.get(f"{node.value.id}.{node.attr}"):
+                module.replace(node, new)
+                if new.count(".") == 2:
+                    imports.add(f"import {new.rpartition('.')[0]}")
+        elif isinstance(node, ast.Call):
+            _call(module, node)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            _import(module, node)
+        elif isinstance(node, ast.ClassDef):
+            _special_methods(module, node)
+    _add_imports(module, imports)
+
+
+def _builtin(module: Module, node: ast.Name, imports: set[str]) -> None:
+    name, parent = module.builtin(node), module.parents[node]
+    if (
+        name == "unicode"
+        and isinstance(parent, ast.Call)
+        and parent.args[1:]
+        and parent.func is node
+    ):
+        _report_decoding(module, parent)
+    if name in BUILTINS:
+        module.replace(node, BUILTINS[name])
+    elif name in _MOVED_BUILTINS:
+        imports.add(f"from {_MOVED_BUILTINS[name]} import {name}")
+    elif name in _REMOVED:
+        module.report(codes.PYTHON2_NAME, node, f"Python 3 has no `{name}`.")
+
+
+def _call(module: Module, node: ast.Call) -> None:
+    if not isinstance(node.func, ast.Attribute):
+        return
+    name, receiver, offsets = node.func.attr, node.func.value, module.offsets
+    parent = module.parents[node]
+    if name in _DICT_METHODS and not node.args and name not in module.bound:
+        end = offsets.end(node.func)
+        module.edits.append(Splice(end - len(name), end, _DICT_METHODS[name]))
+    elif name == "has_key" and len(node.args) == 1 and name not in module.bound:
+        test = f"{_operand(module, node.args[0])} in {_operand(module, receiver)}"
+        binds_tighter = isinstance(parent, ast.Compare | ast.BinOp | ast.Attribute) or (
+            isinstance(parent, ast.UnaryOp) and not isinstance(parent.op, ast.Not)
+        )
+        module.replace(node, f"({test})" if binds_tighter else test)
+    elif name == "next" and not node.args and name not in module.bound:
+        module.replace(node, f"next({_operand(module, receiver)})")
+    elif name == "setdefaultencoding" and isinstance(parent, ast.Expr):
+        module.replace(parent, "pass")
+    elif name == "decode":
+        _report_decoding(module, node)
+
+
+def _report_decoding(module: Module, node: ast.Call) -> None:
+    message = f"{module.quote(node)} needs bytes, and text from a file is now already decoded."
+    module.report(codes.PYTHON2_PORTED, node, message)
+
+
+def _operand(module: Module, node: ast.expr) -> str:
+    text = module.offsets.source(node)
+    atoms = ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.Constant | ast.Tuple
+    return text if isinstance(node, atoms) and "\n" not in text else f"({text})"
+
+
+def _import(module: Module, node: ast.Import | ast.ImportFrom) -> None:
+    if isinstance(node, ast.Import):
+        if any(alias.name in MODULES for alias in node.names):
+            module.replace(node, f"import {', '.join(map(_renamed_module, node.names))}")
+    elif not node.level:
+        origins = [_origin(node.module or "", alias) for alias in node.names]
+        if any(origin != node.module for origin, _ in origins):
+            module.replace(node, "; ".join(f"from {a} import {b}" for a, b in origins))
+        elif [name for _, name in origins] != [ast.unparse(alias) for alias in node.names]:
+            module.replace(node, f"from {node.module} import {', '.join(b for _, b in origins)}")
+
+
+def _renamed_module(alias: ast.alias) -> str:
+    if alias.name not in MODULES:
+        return ast.unparse(alias)
+    new, bound = MODULES[alias.name], alias.asname or alias.name
+    return new if new == bound else f"{new} as {bound}"
+
+
+def _origin(package: str, alias: ast.alias) -> tuple[str, str]:
+    """Where an imported name lives now, and the clause that binds it as before."""
+    new = _ATTRIBUTES.get(f"{package}.{alias.name}")
+    if new is None or new.startswith("str."):
+        return MODULES.get(package, package), ast.unparse(alias)
+    origin, _, name = new.rpartition(".")
+    bound = alias.asname or alias.name
+    return origin or "builtins", name if name == bound else f"{name} as {bound}"
+
+
+def _special_methods(module: Module, node: ast.ClassDef) -> None:
+    """Both names stay, since other code may call the old one."""
+    methods = {item.name: item for item in node.body if isinstance(item, ast.FunctionDef)}
+    text = module.offsets.text
+    for old, new in _SPECIAL_METHODS.items():
+        if old in methods and new not in methods and f"{new} = {old}" not in text:
+            start, end = module.offsets.start(methods[old]), module.offsets.end(methods[old])
+            indent = text[text.rfind("\n", 0, start) + 1 : start]
+            end = text.index("\n", end)
+            module.edits.append(Splice(end, end, f"\n\n{indent}{new} = {old}"))
+
+
+def _add_imports(module: Module, imports: set[str]) -> None:
+    body = module.tree.body[ast.get_docstring(module.tree) is not None :]
+    first = next((item for item in body if getattr(item, "module", "") != "__future__"), None)
+    if first and imports:
+        decorators = getattr(first, "decorator_list", [])
+        start = module.offsets.start(decorators[0] if decorators else first)
+        start = module.offsets.text.rfind("\n", 0, start) + 1
+        module.edits.insert(0, Splice(start, start, "\n".join([*sorted(imports), ""])))

@@ -1,0 +1,95 @@
+"""Recognizes Python 2 that happens to parse, and ports the meaning of a module."""
+
+import ast
+import re
+from pathlib import PurePosixPath
+
+from tfmigrate.findings import Finding
+from tfmigrate.project import codes, syntax
+from tfmigrate.project.python2.division import port_division
+from tfmigrate.project.python2.grammar import port_grammar
+from tfmigrate.project.python2.lists import is_misused_iterator, port_lists
+from tfmigrate.project.python2.module import Module
+from tfmigrate.project.python2.names import MODULES, port_names
+from tfmigrate.project.splicing import splice
+from tfmigrate.project.text import Unreadable
+
+_SHEBANG = re.compile(r"\A(#!.*python)2[.\d]*")
+_ONLY_IN_PYTHON2 = {"xrange", "raw_input", "basestring", "unicode", "unichr"}
+_OWN_NAMES_TOO = {"commands", "Queue"}
+_WORTH_A_LOOK = re.compile(
+    rf"\b(?:{'|'.join([*_ONLY_IN_PYTHON2, *MODULES])}|has_key|iter(?:items|keys|values)\(\))"
+    r"|(?<![\w.])(?<!in )(?:map|filter|zip|range)\(|\.(?:keys|items)\(\) ?[\[+]"
+)
+_SERVES_BOTH = re.compile(r"\b(?:PY[23]|version_info|NameError|ImportError)\b")
+
+
+def parse_either(text: str, print_function: bool = False) -> tuple[str, ast.Module]:
+    """The text in Python 3's grammar, and its tree."""
+    try:
+        return text, syntax.parse(text)
+    except Unreadable as error:
+        if error.code is codes.PAST_LIMIT:
+            raise
+        try:
+            ported = port_grammar(text, print_function)
+            return ported, syntax.parse(ported)
+        except RecursionError:
+            raise error from None
+        except Unreadable as python2_error:
+            # The grammar that gets further is the one that the file was written in.
+            raise max(error, python2_error, key=lambda failure: failure.line) from None
+
+
+def is_python2(path: PurePosixPath, text: str, tree: ast.Module) -> bool:
+    """Whether a module that parses as Python 3 could run only on Python 2."""
+    if _SHEBANG.match(text):
+        return True
+    if not _WORTH_A_LOOK.search(text) or _SERVES_BOTH.search(text):
+        return False
+    module = Module(path, text, tree)
+    if any(isinstance(node, ast.JoinedStr) for node in module.nodes):
+        return False
+    return any(_shows_python2(module, node) for node in module.nodes)
+
+
+def _shows_python2(module: Module, node: ast.AST) -> bool:
+    match node:
+        case ast.Name() if "*" not in module.bound:
+            return module.builtin(node) in _ONLY_IN_PYTHON2
+        case ast.Import(names=names):
+            return any(alias.name in MODULES.keys() - _OWN_NAMES_TOO for alias in names)
+        case ast.ImportFrom(module=name, level=0):
+            return name in MODULES.keys() - _OWN_NAMES_TOO
+        case ast.Call(func=ast.Attribute(attr="iterkeys" | "itervalues" as name), args=[]):
+            return name not in module.bound
+        case ast.Call(func=ast.Attribute(attr="iteritems" as name), args=[]):
+            return name not in module.bound and "pandas" not in module.offsets.text
+        case ast.Call(func=ast.Attribute(attr="has_key" as name), args=[_]):
+            return name not in module.bound
+    return is_misused_iterator(module, node)
+
+
+def port_meaning(path: PurePosixPath, text: str, tree: ast.Module) -> tuple[str, list[Finding]]:
+    """The findings carry the line numbers of `text`."""
+    module = Module(path, text, tree)
+    port_lists(module)
+    port_division(module)
+    ported = splice(text, module.edits)
+    findings = module.findings
+    # A rewritten call hides those inside it, which the next round sees.
+    for round_number in range(3):
+        module = Module(path, ported, syntax.parse(ported))
+        port_names(module)
+        findings += module.findings if round_number == 0 else []
+        if not module.edits:
+            break
+        ported = splice(ported, module.edits)
+    return _SHEBANG.sub(r"\g<1>3", ported), findings
+
+
+def division_findings(path: PurePosixPath, text: str, tree: ast.Module) -> list[Finding]:
+    """For code that only its metadata calls Python 2, which is too little to rewrite it on."""
+    module = Module(path, text, tree)
+    port_division(module, rewrite=False)
+    return module.findings

@@ -1,0 +1,124 @@
+import subprocess
+import sys
+from pathlib import PurePosixPath
+
+import pytest
+
+from tfmigrate.project.sources import parse_source
+
+OLD = "print 0\n"  # Marks what follows as Python 2.
+
+
+def _port(text):
+    return parse_source(PurePosixPath("a.py"), text.encode())
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("print", "print()"),
+        ("print 'a', b  # why", "print('a', b)  # why"),
+        ("print 'a',", "print('a', end=\" \")"),
+        ("print >>sys.stderr, 'a' % (1, 2)", "print('a' % (1, 2), file=sys.stderr)"),
+        ("print ('a')", "print ('a')"),
+        ("print (1, 2)", "print((1, 2))"),
+        ("print ('%d') % 2", "print(('%d') % 2)"),
+        ("if a[1:]: print a; print b", "if a[1:]: print(a); print(b)"),
+        ("print 'a', \\\n  b", "print('a', \\\n  b)"),
+        ("x = 'print a'  # print b", "x = 'print a'  # print b"),
+        ("try: f()\nexcept (A, B), e: pass", "try: f()\nexcept (A, B) as e: pass"),
+        ("raise E, 'a %s' % b", "raise E('a %s' % b)"),
+        ("raise E, (1, 2), tb", "raise E(1, 2).with_traceback(tb)"),
+        ("exec code in a, b", "exec(code, a, b)"),
+        ("x = `a` + `b[`c`]`", "x = repr(a) + repr(b[repr(c)])"),
+        ("x = 0755 <> 10L + 0xffL + 00", "x = 0o755 != 10 + 0xff + 00"),
+        (r"x = ur'\d', 'C:\users\\Name', u'\u4e2d'", r"x = r'\d', 'C:\\users\\Name', u'\u4e2d'"),
+        (
+            "f(lambda (k, (a, b)): g(k=k.k, n=b), k)",
+            "f(lambda k_a_b: g(k=k_a_b[0].k, n=k_a_b[1][1]), k)",
+        ),
+        ("def f((a, b), c):\n  if a: pass", "def f(a_b, c):\n  (a, b) = a_b\n  if a: pass"),
+        ("if a:\n        b\n\tc", "if a:\n        b\n        c"),
+        ("if a:\n\tb\n\tif c:\n\t  d", "if a:\n\tb\n\tif c:\n\t  d"),
+        ("for i in xrange(3): long(i)", "for i in range(3): int(i)"),
+        ("def f(file, long): return file, long", "def f(file, long): return file, long"),
+        ("for k, v in d.iteritems(): six.iteritems(v)", "for k, v in d.items(): six.iteritems(v)"),
+        ("if not d.has_key(a + 1): it.next()", "if not (a + 1) in d: next(it)"),
+        ("import os, cPickle", "import os, pickle as cPickle"),
+        ("from itertools import izip", "from builtins import zip as izip"),
+        ("x = map(int, s)", "x = list(map(int, s))"),
+        ("for a in zip(b, c): sorted(d.keys())", "for a in zip(b, c): sorted(d.keys())"),
+        ("for k in d.keys(): del d[k]", "for k in list(d.keys()): del d[k]"),
+        ("x = np.array(d.values()), hp.values()", "x = np.array(list(d.values())), hp.values()"),
+        ("x = len(a) / 2, a[: n / 2], a / b", "x = len(a) // 2, a[: n // 2], a / b"),
+    ],
+)
+def test_python2_is_ported_once(before, after):
+    ported = _port(f"{OLD}{before}\n")
+    assert ported.text == f"print(0)\n{after}\n"
+    assert not _port(ported.text).ported
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("x = a / b", "TFM011"),
+        ("x /= b", "TFM011"),
+        ("x = round(a)", "TFM011"),
+        ("x = filter(f, a)", "TFM012"),
+        ("x = d.values()", "TFM012"),
+        ("execfile(a)", "TFM013"),
+        ("x = a / 2.0, float(a) / b", None),
+    ],
+)
+def test_what_may_change_a_result_is_reported(line, code):
+    findings = _port(f"{OLD}{line}\n").findings
+    assert [found.code for found in findings if found.line == 2] == ([code] if code else [])
+
+
+@pytest.mark.parametrize(
+    ("text", "is_python2"),
+    [
+        ("#!/usr/bin/env python2.7\nx = 1\n", True),
+        ("for i in xrange(3): pass\n", True),
+        ("def f(s):\n    a = map(int, s)\n    return len(a)\n", True),
+        ("x = d.keys()[0]\n", True),
+        ("a = range(3)\nrandom.shuffle(a)\n", True),
+        ("from six.moves import xrange\nx = xrange(3)\n", False),
+        ("if six.PY2:\n    text = unicode\n", False),
+        ("a = map(int, s)\na = list(a)\nb = a[0] / 2\n", False),
+        ("import pandas\nfor a in frame.iteritems(): pass\n", False),
+    ],
+)
+def test_python2_that_parses_is_recognized_only_on_evidence(text, is_python2):
+    source = _port(text)
+    assert source.ported == is_python2
+    assert (source.text != text) == is_python2
+
+
+def test_a_ported_program_prints_what_python2_printed(workspace, small_engine):
+    program = (
+        "from helper import total\r\n"
+        "def area((w, h)):\r\n"
+        "    return w * h\r\n"
+        "sizes = map(area, [(1, 2), (3, 4)])\r\n"
+        "print sizes[1], len(sizes) / 2, total(sizes),\r\n"
+        "print `'a'`, a / 2.0 if 0 else 010\r\n"
+        "if 0: import tensorflow"
+    )
+    helper = "def total(a):\n    return reduce(lambda x, y: x + y, a) + len(xrange(0))\n"
+    files = {"main.py": program, "helper.py": helper, "unrelated.py": "print 'a'\n"}
+    before = workspace.write(files).snapshot()
+    report = workspace.convert().stdout
+    assert "main.py:4 (now line 5): TFM012" in report and "unrelated.py:1: TFM014" in report
+    assert (workspace / "unrelated.py").read_text() == "print 'a'\n"
+    command = [sys.executable, "-B", "main.py"]
+    assert subprocess.check_output(command, cwd=workspace.root) == b"12 1 14 'a' 8\n"
+    workspace.convert("--check")
+    workspace.run("undo", workspace.root)
+    assert workspace.snapshot() == before
+
+
+def test_a_real_error_in_python2_is_named_at_its_own_line(workspace, small_engine):
+    workspace.write({"a.py": "print 'a'\nimport tensorflow\nx = = 1\n"})
+    assert "a.py:3: TFM001" in workspace.convert(status=1).stdout
