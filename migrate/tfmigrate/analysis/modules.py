@@ -1,0 +1,291 @@
+"""One parsed file: its nodes, their parents and positions, and the names that each scope binds."""
+
+import ast
+import functools
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+N = TypeVar("N", bound=ast.AST)
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_SHARED_NODES = (ast.expr_context, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
+
+
+@dataclass(eq=False)
+class Scope:
+    node: ast.AST
+    parent: "Scope | None"
+    # A binding is the Name that is assigned, or the alias, parameter or definition.
+    bindings: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
+    outer_names: dict[str, "Scope"] = field(default_factory=dict)  # From `global` and `nonlocal`.
+
+    def owner_of(self, name: str) -> "Scope | None":
+        """The scope whose variable `name` means here."""
+        scope: Scope | None = self
+        while scope is not None:
+            if name in scope.outer_names:
+                return scope.outer_names[name]
+            if name in scope.bindings and (
+                scope is self or not isinstance(scope.node, ast.ClassDef)
+            ):
+                return scope
+            scope = scope.parent
+        return None
+
+
+# The index hangs these three on each node: a dict would cost a lookup on the hottest path.
+def parent(node: ast.AST) -> Any:
+    return node.tfm_parent  # type: ignore[attr-defined]
+
+
+def scope_of(node: ast.AST) -> Scope:
+    """The scope in which `node` is evaluated."""
+    return node.tfm_scope  # type: ignore[attr-defined,no-any-return]
+
+
+def module_of(node: ast.AST) -> "Module":
+    return node.tfm_module  # type: ignore[attr-defined,no-any-return]
+
+
+def ancestors(node: ast.AST) -> Iterator[ast.AST]:
+    while (node := parent(node)) is not None:
+        yield node
+
+
+def statement_of(node: ast.AST) -> ast.stmt:
+    """The innermost statement that is or holds `node`."""
+    while not isinstance(node, ast.stmt):
+        node = parent(node)
+    return node
+
+
+def function_of(node: ast.AST) -> FunctionNode | ast.Module:
+    """The function that runs `node`, or else its module."""
+    scope = scope_of(node)
+    while not isinstance(scope.node, FunctionNode | ast.Module):
+        assert scope.parent is not None
+        scope = scope.parent
+    return scope.node
+
+
+def block_of(statement: ast.stmt) -> list[ast.stmt]:
+    """The list of statements that `statement` stands in."""
+    owner = parent(statement)
+    blocks = (getattr(owner, name, ()) for name in ("body", "orelse", "finalbody"))
+    return next(block for block in blocks if statement in block)  # type: ignore[return-value]
+
+
+def contains(outer: ast.AST, node: ast.AST) -> bool:
+    return node is outer or any(each is outer for each in ancestors(node))
+
+
+def position(node: Any) -> tuple[int, int]:
+    return node.lineno, node.col_offset
+
+
+class Module:
+    def __init__(self, path: PurePosixPath, text: str, origins: list[int] | None = None) -> None:
+        self.path, self.text = path, text
+        self.tree = ast.parse(text)
+        self.lines = text.split("\n")
+        # For each line, the line that it came from in the file as the user wrote it.
+        self.origins = origins or list(range(1, len(self.lines) + 1))
+        self.scopes: dict[ast.AST, Scope] = {self.tree: Scope(self.tree, None)}
+        self.scope = self.scopes[self.tree]
+        self.nodes: list[ast.AST] = []  # Each node comes after its parent.
+        self._by_type: dict[type, list[Any]] = defaultdict(list)
+        self._index()
+
+    def all(self, kind: type[N]) -> list[N]:
+        return self._by_type.get(kind, [])
+
+    def origin(self, node: ast.AST) -> int:
+        while not hasattr(node, "lineno") and parent(node) is not None:
+            node = parent(node)
+        return self.origins[getattr(node, "lineno", 1) - 1]
+
+    @functools.cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
+
+    def offset(self, line: int, byte_column: int) -> int:
+        text = self.lines[line - 1]
+        column = byte_column if text.isascii() else len(text.encode()[:byte_column].decode())
+        return self.line_starts[line - 1] + column
+
+    def span(self, node: Any) -> tuple[int, int]:
+        start = self.offset(node.lineno, node.col_offset)
+        if getattr(node, "decorator_list", None):
+            start = self.text.rindex("@", 0, self.span(node.decorator_list[0])[0])
+        return start, self.offset(node.end_lineno, node.end_col_offset)
+
+    def source(self, node: ast.AST) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+    @functools.cached_property
+    def code_in(self) -> dict[ast.AST, list[ast.AST]]:
+        """The nodes that each function, or the module, runs itself."""
+        found: dict[ast.AST, list[ast.AST]] = defaultdict(list)
+        for node in self.nodes[1:]:
+            found[function_of(node)].append(node)
+        return found
+
+    @functools.cached_property
+    def uses(self) -> dict[str, list[ast.Name]]:
+        """Every read of a plain name."""
+        found = defaultdict(list)
+        for node in self.all(ast.Name):
+            if not isinstance(node.ctx, ast.Store) or isinstance(parent(node), ast.AugAssign):
+                found[node.id].append(node)
+        return found
+
+    @functools.cached_property
+    def identifiers(self) -> set[str]:
+        return {*self.uses, *(name for scope in self.scopes.values() for name in scope.bindings)}
+
+    @functools.cached_property
+    def indent_unit(self) -> str:
+        match = re.search(r"^(?:def|class|if|for|with)\b.*:\n(?:[ \t]*\n)*([ \t]+)\S", self.text, re.M)
+        return match[1] if match else "    "
+
+    @functools.cached_property
+    def quote(self) -> str:
+        doubles = self.text.count('"') - 3 * self.text.count('"""')
+        return '"' if doubles >= self.text.count("'") else "'"
+
+    def _index(self) -> None:
+        pending: list[tuple[Any, ast.AST | None, Scope]] = [(self.tree, None, self.scope)]
+        while pending:
+            node, above, scope = pending.pop()
+            node.tfm_parent, node.tfm_scope, node.tfm_module = above, scope, self
+            self.nodes.append(node)
+            self._by_type[type(node)].append(node)
+            inner = self._bind(node, scope)
+            children = []
+            for name in node._fields:
+                value = getattr(node, name, None)
+                for child in value if type(value) is list else (value,):
+                    if isinstance(child, ast.AST) and not isinstance(child, _SHARED_NODES):
+                        children.append((child, node, self._child_scope(node, name, scope, inner)))
+            pending.extend(reversed(children))
+
+    def _child_scope(self, node: ast.AST, name: str, scope: Scope, inner: Scope | None) -> Scope:
+        if inner is not None:
+            return inner if name == "body" or isinstance(node, Comprehension) else scope
+        if isinstance(node, ast.arguments) and "defaults" not in name:
+            return self.scopes[parent(node)]
+        return scope
+
+    def _bind(self, node: ast.AST, scope: Scope) -> Scope | None:
+        name: str | None = None
+        if isinstance(node, ast.Name):
+            if not isinstance(node.ctx, ast.Store):
+                return None
+            name = node.id
+            while isinstance(parent(node), ast.NamedExpr) and isinstance(scope.node, Comprehension):
+                scope = scope.parent or scope
+        elif isinstance(node, ast.arg):
+            name = node.arg
+        elif isinstance(node, ast.alias):
+            name = node.asname or node.name.partition(".")[0]
+        elif isinstance(node, Definition | ast.ExceptHandler | ast.MatchAs | ast.MatchStar):
+            name = node.name
+        elif isinstance(node, ast.Global | ast.Nonlocal) and scope.parent is not None:
+            for outer in node.names:
+                owner = self.scope if isinstance(node, ast.Global) else scope.parent.owner_of(outer)
+                scope.outer_names[outer] = owner or scope.parent
+        if name is not None:
+            scope.outer_names.get(name, scope).bindings[name].append(node)
+        if isinstance(node, FunctionNode | ast.ClassDef | Comprehension):
+            self.scopes[node] = Scope(node, scope)
+            return self.scopes[node]
+        return None
+
+
+def bindings_of(name: ast.Name) -> list[ast.AST]:
+    """Everything in its file that binds the variable that `name` means."""
+    owner = scope_of(name).owner_of(name.id)
+    return owner.bindings.get(name.id, []) if owner else []
+
+
+def uses_of(binding: ast.AST, name: str) -> list[ast.Name]:
+    """The reads, in its file, of the variable `name` that `binding` binds."""
+    owner = scope_of(binding).owner_of(name)
+    reads = module_of(binding).uses.get(name, [])
+    return [use for use in reads if scope_of(use).owner_of(name) is owner]
+
+
+def assigned_value(binding: ast.AST) -> ast.expr | None:
+    """What a plain assignment gives `binding`."""
+    above = parent(binding)
+    if isinstance(above, ast.Assign | ast.AnnAssign | ast.NamedExpr) and above.value is not binding:
+        return above.value
+    outer = parent(above) if isinstance(above, ast.Tuple | ast.List) else None
+    if isinstance(outer, ast.Assign) and isinstance(outer.value, ast.Tuple | ast.List):
+        starred = any(isinstance(each, ast.Starred) for each in [*above.elts, *outer.value.elts])
+        if len(above.elts) == len(outer.value.elts) and not starred and outer.value is not above:
+            return outer.value.elts[above.elts.index(binding)]
+    return None
+
+
+def followed(node: ast.expr) -> ast.expr:
+    """`node`, or the value of the variable that it names if that is assigned only once."""
+    seen = set()
+    while isinstance(node, ast.Name) and node not in seen:
+        seen.add(node)
+        bindings = bindings_of(node)
+        value = assigned_value(bindings[0]) if len(bindings) == 1 else None
+        if value is None:
+            break
+        node = value
+    return node
+
+
+def reaching(name: ast.Name) -> list[ast.AST]:
+    """The bindings whose value `name` may have where it is read."""
+    bindings = bindings_of(name)
+    if len(bindings) < 2 or any(function_of(b) is not function_of(name) for b in bindings):
+        return bindings
+    here = statement_of(name)
+    loops = [each for each in ancestors(name) if isinstance(each, ast.For | ast.While)]
+    found: list[ast.AST] = []
+    for binding in sorted(bindings, key=position, reverse=True):
+        there = statement_of(binding)
+        if isinstance(binding, ast.arg):
+            found.append(binding)
+        elif there is not here and position(there) < position(here):
+            found.append(binding)
+            block = block_of(there)
+            certain = isinstance(there, ast.Assign | ast.AugAssign | ast.AnnAssign | Definition)
+            if certain and any(each in block for each in (here, *ancestors(here))):
+                loops = [loop for loop in loops if not contains(loop, there)]
+                break
+    again = [b for b in bindings if b not in found and any(contains(loop, b) for loop in loops)]
+    return found + again or bindings
+
+
+def parameters(function: FunctionNode) -> list[ast.arg]:
+    """Those that can be passed by position."""
+    return [*function.args.posonlyargs, *function.args.args]
+
+
+def default_of(parameter: ast.arg) -> ast.expr | None:
+    arguments: ast.arguments = parent(parameter)
+    if parameter in arguments.kwonlyargs:
+        return arguments.kw_defaults[arguments.kwonlyargs.index(parameter)]
+    positional = reversed([*arguments.posonlyargs, *arguments.args])
+    return dict(zip(positional, reversed(arguments.defaults), strict=False)).get(parameter)
+
+
+def returns_of(function: FunctionNode) -> list[ast.expr]:
+    if isinstance(function, ast.Lambda):
+        return [function.body]
+    code = module_of(function).code_in[function]
+    return [node.value for node in code if isinstance(node, ast.Return) and node.value is not None]

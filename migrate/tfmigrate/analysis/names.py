@@ -1,0 +1,218 @@
+"""What a dotted name means, through imports, aliases and the project's own modules."""
+
+import ast
+import builtins
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from tfmigrate.analysis.modules import (
+    Definition,
+    Module,
+    Scope,
+    assigned_value,
+    module_of,
+    parent,
+    scope_of,
+)
+
+
+@dataclass(frozen=True)
+class Package:
+    """A module or a folder of the project."""
+
+    path: PurePosixPath  # With no suffix.
+
+
+@dataclass(frozen=True)
+class Variable:
+    scope: Scope
+    name: str
+
+    @property
+    def bindings(self) -> list[ast.AST]:
+        return self.scope.bindings.get(self.name, [])
+
+    @property
+    def definition(self) -> Definition | None:
+        last = self.bindings[-1] if self.bindings else None
+        return last if isinstance(last, Definition) else None
+
+
+Symbol = str | Package | Variable  # A string is a full name from outside the project.
+
+_TENSORFLOW_ROOTS = (
+    ("tensorflow_estimator.python.estimator.api._v1.estimator", "tensorflow.compat.v1.estimator"),
+    ("tensorflow_estimator.estimator", "tensorflow.estimator"),
+    ("tensorflow_core", "tensorflow"),
+    ("tf_slim", "tensorflow.contrib.slim"),
+)
+
+
+def canonical(name: str) -> tuple[str, str]:
+    """A TensorFlow name as "tf.x", and "v1" or "v2" if it was reached through `compat`."""
+    for old, new in _TENSORFLOW_ROOTS:
+        if f"{name}.".startswith(f"{old}."):
+            name = new + name[len(old) :]
+    root, *parts = name.split(".")
+    if root != "tensorflow":
+        return name, ""
+    flavor = ""
+    while parts[:1] == ["compat"] and parts[1:2] in (["v1"], ["v2"]):
+        flavor, parts = parts[1], parts[2:]
+    return ".".join(["tf", *parts]), flavor
+
+
+class Names:
+    def __init__(self, modules: dict[PurePosixPath, Module], root_name: str) -> None:
+        self.modules, self.root_name = modules, root_name
+        self._files = {self.package_of(module).path: module for module in modules.values()}
+        self._known = {*self._files, *(folder for path in modules for folder in path.parents)}
+        self._by_name: dict[str, list[PurePosixPath]] = defaultdict(list)
+        for path in sorted(self._known):
+            self._by_name[path.name].append(path)
+        self._variables: dict[Variable, Symbol] = {}
+        self._nodes: dict[ast.AST, Symbol | None] = {}
+
+    @staticmethod
+    def package_of(module: Module) -> Package:
+        path = module.path
+        return Package(path.parent if path.stem == "__init__" else path.with_suffix(""))
+
+    def module_at(self, package: Package) -> Module | None:
+        return self._files.get(package.path)
+
+    def resolve(self, node: ast.AST) -> Symbol | None:
+        if node not in self._nodes:
+            symbol = None
+            if isinstance(node, ast.Name):
+                symbol = self.lookup(scope_of(node), node.id)
+            elif isinstance(node, ast.Attribute):
+                symbol = self.member(self.resolve(node.value), node.attr)
+            elif isinstance(node, ast.alias):
+                symbol = self._imported(node)
+            self._nodes[node] = symbol
+        return self._nodes[node]
+
+    def lookup(self, scope: Scope, name: str) -> Symbol | None:
+        owner = scope.owner_of(name)
+        if owner is not None:
+            return self._follow(Variable(owner, name))
+        found = self._starred(module_of(scope.node), name, set())
+        return found or (f"builtins.{name}" if hasattr(builtins, name) else None)
+
+    def member(self, owner: Symbol | None, name: str) -> Symbol | None:
+        if isinstance(owner, str):
+            return f"{owner}.{name}"
+        if not isinstance(owner, Package):
+            return None
+        module, child = self.module_at(owner), owner.path / name
+        if module is not None and name in module.scope.bindings:
+            symbol = self._follow(Variable(module.scope, name))
+            # `from . import child` in a package's own file leads back to itself.
+            own_import = isinstance(symbol, Variable) and isinstance(symbol.bindings[0], ast.alias)
+            return Package(child) if own_import and child in self._known else symbol
+        if child in self._known:
+            return Package(child)
+        return self._starred(module, name, set()) if module else None
+
+    def import_target(self, importer: Module, dotted: str, level: int = 0) -> Symbol | None:
+        """The module that `import dotted` in `importer` gives."""
+        parts = dotted.split(".") if dotted else []
+        if level:
+            folders = importer.path.parents
+            path = folders[level - 1].joinpath(*parts) if level <= len(folders) else None
+            return Package(path) if path in self._known else None
+        if parts[0] in ("tensorflow", "keras", "keras_support"):
+            return dotted
+        # Which folders are on sys.path is not known, so the nearest that fits is taken.
+        for folder in importer.path.parents:
+            path = folder.joinpath(*parts)
+            if path in self._known and path != self.package_of(importer).path:
+                if path in self._files or len(parts) > 1 or not _is_common_library(parts[0]):
+                    return Package(path)
+        if parts[0] == self.root_name and PurePosixPath(*parts[1:]) in self._known:
+            return Package(PurePosixPath(*parts[1:]))
+        elsewhere = [
+            top.joinpath(*parts[1:])
+            for top in self._by_name.get(parts[0], [])
+            if top.joinpath(*parts[1:]) in self._files
+        ]
+        if len(elsewhere) == 1 and not _is_common_library(parts[0]):
+            return Package(elsewhere[0])
+        return dotted
+
+    def _imported(self, alias: ast.alias) -> Symbol | None:
+        statement, module = parent(alias), module_of(alias)
+        if isinstance(statement, ast.ImportFrom):
+            source = self.import_target(module, statement.module or "", statement.level)
+            return source if alias.name == "*" else self.member(source, alias.name)
+        target = self.import_target(module, alias.name)
+        if alias.asname or "." not in alias.name:
+            return target
+        if isinstance(target, Package) and alias.name.count(".") <= len(target.path.parents):
+            return Package(target.path.parents[alias.name.count(".") - 1])
+        return alias.name.partition(".")[0]
+
+    def _starred(self, module: Module, name: str, seen: set[Module]) -> Symbol | None:
+        seen.add(module)
+        for alias in reversed(module.scope.bindings.get("*", [])):
+            source = self.resolve(alias)
+            other = self.module_at(source) if isinstance(source, Package) else None
+            if other is not None and other not in seen:
+                if name in other.scope.bindings:
+                    return self._follow(Variable(other.scope, name))
+                if found := self._starred(other, name, seen):
+                    return found
+            elif isinstance(source, str) and source.startswith("tensorflow"):
+                if not hasattr(builtins, name):
+                    return f"{source}.{name}"
+        return None
+
+    def _follow(self, variable: Variable) -> Symbol:
+        """What the variable stands for, if all that binds it is an import or an alias."""
+        if variable not in self._variables:
+            self._variables[variable] = variable  # Ends a cycle.
+            self._variables[variable] = self._aliased(variable) or variable
+        return self._variables[variable]
+
+    def _aliased(self, variable: Variable) -> Symbol | None:
+        targets: list[Symbol] = []
+        for binding in variable.bindings:
+            if isinstance(binding, ast.alias):
+                target = self._imported(binding)
+            elif isinstance(variable.scope.node, ast.ClassDef):
+                return None
+            else:
+                target = self._alias_value(variable, binding, targets)
+            if target is None:
+                return None
+            targets.append(target)
+        meanings = {canonical(each)[0] if isinstance(each, str) else each for each in targets}
+        if len(meanings) == 1:
+            return next((x for x in targets if ".compat.v1" in str(x)), targets[-1])
+        # Imports of one thing from two places, as in a `try`. Aliases would be a real choice.
+        imported = all(isinstance(binding, ast.alias) for binding in variable.bindings)
+        return targets[0] if imported and targets else None
+
+    def _alias_value(
+        self, variable: Variable, binding: ast.AST, earlier: list[Symbol]
+    ) -> Symbol | None:
+        node, attributes = assigned_value(binding), list[str]()
+        while isinstance(node, ast.Attribute):
+            node, attributes = node.value, [node.attr, *attributes]
+        if not isinstance(node, ast.Name) or any(name.isupper() for name in attributes):
+            return None  # A constant, or FLAGS and what is read from it.
+        same = node.id == variable.name and earlier
+        symbol = earlier[0] if same else self.lookup(scope_of(node), node.id)
+        for name in attributes:
+            symbol = self.member(symbol, name)
+        if isinstance(symbol, str):
+            return symbol if canonical(symbol)[0].startswith(("tf", "keras")) else None
+        return symbol if isinstance(symbol, Package) else None
+
+
+def _is_common_library(name: str) -> bool:
+    libraries = ("numpy", "pandas", "absl", "horovod", "sklearn", "scipy", "six", "tf_slim")
+    return name in sys.stdlib_module_names or name in libraries

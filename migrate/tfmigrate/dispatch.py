@@ -1,0 +1,124 @@
+"""Walks a file from its leaves up, and hands each node to the rules that asked for it."""
+
+import ast
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.context import Call, Context, Site, Unsupported
+from tfmigrate.findings import Code, Severity
+from tfmigrate.registry import Phase, Rules
+
+NOT_CONVERTED = Code(
+    "TFM100",
+    Severity.ERROR,
+    "A construct was not converted",
+    "It has no equivalent that is known to compute the same, so it was left as it was.",
+    "Rewrite it by hand, then remove the TODO.",
+)
+
+
+class Dispatch:
+    def __init__(self, context: Context, rules: Rules, phase: int) -> None:
+        self.context, self.rules, self.phase = context, rules, phase
+        self.project = context.project
+
+    def run(self, module: Module) -> None:
+        named = bool(self.rules.calls or self.rules.names)
+        for node in _leaves_first(module) if named else _only(module, self.rules):
+            if named and isinstance(node, ast.Call):
+                self._call(node)
+            elif named and isinstance(node, ast.Name | ast.Attribute) and self._is_use(node):
+                self._name(node)
+            for convert in self.rules.nodes.get(type(node), ()):
+                self._try(convert, Site(self.context, node))
+
+    def _is_use(self, node: ast.Name | ast.Attribute) -> bool:
+        """Whether `node` is a whole dotted name that is neither called nor made an alias."""
+        above = parent(node)
+        if isinstance(above, ast.Attribute) and isinstance(above.ctx, ast.Load):
+            return False
+        if not isinstance(node.ctx, ast.Load) or not self.project.name_of(node):
+            return False
+        if isinstance(above, ast.Assign) and len(above.targets) == 1:
+            target = above.targets[0]
+            return not (self.project.name_of(target) and isinstance(target, ast.Name))
+        return not (isinstance(above, ast.Call) and above.func is node)
+
+    def _applies(self, rule: Any, node: ast.AST, name: str) -> bool:
+        if rule is None:
+            return False
+        always = rule.any_version or self.phase != Phase.API or not name.startswith("tf")
+        return always or self.context.is_tf1(node) or name.startswith(("tf.contrib", "tf.python."))
+
+    def _call(self, node: ast.Call) -> None:
+        name = self.project.name_of(node.func)
+        if not name:
+            return
+        rule = self.rules.calls.get(name)
+        if rule is not None and self._applies(rule, node.func, name):
+            try:
+                arguments = bind(node, rule.signature, rule.unpacking)
+            except Unbindable as error:
+                # A rule for the name itself stands for a function that takes the same arguments.
+                if name not in self.rules.names:
+                    self._give_up(node, Unsupported(f"{name} was not converted: {error}"))
+                    return
+            else:
+                if self._try(rule.convert, Call(self.context, node, name, arguments)):
+                    return
+        self._name(node.func)
+
+    def _name(self, node: Any) -> None:
+        whole = node
+        while isinstance(node, ast.Name | ast.Attribute):
+            name = self.project.name_of(node)
+            rule = self.rules.names.get(name)
+            if self._applies(rule, node, name) and self._try(rule.convert, Site(self.context, node, name)):  # type: ignore[union-attr]
+                return
+            node = getattr(node, "value", None)
+        name = prefix = self.project.name_of(whole)
+        while prefix:
+            rule = self.rules.names.get(f"{prefix}.*")
+            if self._applies(rule, whole, name) and self._try(rule.convert, Site(self.context, whole, name)):  # type: ignore[union-attr]
+                return
+            prefix = prefix.rpartition(".")[0]
+
+    def _try(self, convert: Callable[[Any], str | None], site: Site) -> bool:
+        """Whether the rule dealt with the node, by converting it or by giving up."""
+        try:
+            text = convert(site)
+        except Unsupported as refusal:
+            self._give_up(site.node, refusal)
+            return True
+        if text is not None and text != site.text():
+            site.editor.replace(site.node, text)
+            if site.name:
+                self.context.run.mechanical[site.name] += 1
+        return text is not None
+
+    def _give_up(self, node: ast.AST, refusal: Unsupported) -> None:
+        self.context.report(refusal.code or NOT_CONVERTED, node, refusal.cause, refusal.remedy)
+        function = node.func if isinstance(node, ast.Call) else node
+        name = self.project.name_of(function)
+        if self.phase == Phase.API and name.startswith("tf.") and self.context.is_tf1(function):
+            # Plain `tf` is about to change its meaning, and this name must keep the old one.
+            if not name.startswith(("tf.contrib", "tf.python.", "tf.estimator")):
+                spelled = self.context.spell(node, f"tf.compat.v1{name[2:]}")
+                self.context.editor(node).replace(function, spelled)
+
+
+def _leaves_first(module: Module) -> Iterator[ast.AST]:
+    """Nodes in source order, each after those inside it."""
+    open_nodes: list[ast.AST] = []
+    for node in module.nodes:
+        while open_nodes and open_nodes[-1] is not parent(node):
+            yield open_nodes.pop()
+        open_nodes.append(node)
+    yield from reversed(open_nodes)
+
+
+def _only(module: Module, rules: Rules) -> list[ast.AST]:
+    nodes: list[Any] = [node for kind in rules.nodes for node in module.all(kind)]
+    return sorted(nodes, key=lambda x: (x.end_lineno, x.end_col_offset, -x.lineno, -x.col_offset))

@@ -1,0 +1,114 @@
+"""Turns a file's edits into its next text, losing no comment and tracing each line's origin."""
+
+import ast
+import bisect
+import re
+import tokenize
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from tfmigrate.analysis.modules import Module
+from tfmigrate.editing import text as texts
+from tfmigrate.editing.editor import REMOVED_LINE, Edit, Editor
+
+
+@dataclass
+class Applied:
+    text: str
+    origins: list[int]
+    moved_comments: list[tuple[int, str]]  # The original line, and the comment.
+
+
+def apply_edits(editor: Editor) -> Applied:
+    module, edits = editor.module, editor.finish()
+    pieces, origins, at = [], [module.origins[0]], 0
+
+    def row(offset: int) -> int:
+        return bisect.bisect_right(module.line_starts, offset) - 1
+
+    for edit in [*edits, Edit(len(module.text), len(module.text), 0, "")]:
+        kept, new = module.text[at : edit.start], edit.text.replace(texts.STRING_NEWLINE, "\n")
+        if kept and pieces and "".join(pieces[-2:]).endswith("\n"):
+            origins[-1] = module.origins[row(at)]
+        origins += module.origins[row(at) + 1 : row(edit.start) + 1]
+        traced = _trace(module, range(row(edit.start), row(edit.end) + 1), new.split("\n"))
+        origins += traced[1:]
+        pieces += [kept, new]
+        at = edit.end
+    lines = "".join(pieces).split("\n")
+    applied = _without_removed(lines, origins)
+    if any("#" in module.text[edit.start : edit.end] for edit in edits):
+        _restore_comments(module, applied)
+    return applied
+
+
+def _trace(module: Module, rows: range, new_lines: list[str]) -> list[int]:
+    """A line that was only moved or indented keeps its origin; a new one takes its neighbour's."""
+    old: dict[str, list[int]] = defaultdict(list)
+    for index in rows:
+        old[module.lines[index].strip()].append(module.origins[index])
+    found, last = [], module.origins[rows[0]]
+    for line in new_lines:
+        matches = old.get(line.strip()) if line.strip() else None
+        if matches:
+            last = matches.pop(0) if len(matches) > 1 else matches[0]
+        found.append(last)
+    return found
+
+
+def _without_removed(lines: list[str], origins: list[int]) -> Applied:
+    kept: list[tuple[str, int]] = []
+    index = 0
+    while index < len(lines):
+        if lines[index] != REMOVED_LINE:
+            kept.append((lines[index], origins[index]))
+            index += 1
+            continue
+        index += 1
+        blanks_before = next((n for n, (x, _) in enumerate(reversed(kept)) if x.strip()), None)
+        opens_block = blanks_before is None or kept[-1][0].rstrip().endswith(":")
+        surplus = len(lines) if opens_block else blanks_before or 0
+        while surplus and index < len(lines) - 1 and not lines[index].strip():
+            index, surplus = index + 1, surplus - 1
+    return Applied("\n".join(line for line, _ in kept), [origin for _, origin in kept] or [1], [])
+
+
+def _comments(text: str) -> list[tokenize.TokenInfo]:
+    return [token for token in texts.tokens(text) if token.type == tokenize.COMMENT]
+
+
+def _restore_comments(module: Module, applied: Applied) -> None:
+    """Put each comment that an edit dropped above the statement that now stands in its place."""
+    tree = ast.parse(applied.text)
+    present = Counter(token.string.strip() for token in _comments(applied.text))
+    lines = applied.text.split("\n")
+    rows = sorted(
+        {
+            min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) - 1
+            for node in ast.walk(tree)
+            if isinstance(node, ast.stmt)
+            and not lines[node.lineno - 1].encode()[: node.col_offset].strip()
+            and not re.match(r"\s*elif\b", lines[node.lineno - 1])
+        }
+    )
+    kept_lines = Counter(line.strip() for line in lines)
+    lost = []
+    old = _comments(module.text)
+    # Of equal comments, those whose whole line is still there are the ones that survived.
+    for token in sorted(old, key=lambda token: not kept_lines[token.line.strip()]):
+        if present[token.string.strip()] > 0:
+            present[token.string.strip()] -= 1
+        else:
+            lost.append((module.origins[token.start[0] - 1], token.string.strip()))
+    simple = [x for x in module.nodes if isinstance(x, ast.stmt) and not hasattr(x, "body")]
+    spans = [(module.origin(x), module.origins[(x.end_lineno or 1) - 1]) for x in simple]
+    insertions = []
+    for origin, comment in sorted(lost):
+        first = next((start for start, end in spans if start <= origin <= end), origin)
+        later = [row for row in rows if applied.origins[row] >= first]
+        target = min(later, key=lambda row: applied.origins[row], default=len(lines) - 1)
+        insertions.append((target, origin, comment))
+    for target, origin, comment in sorted(insertions, reverse=True):
+        lines.insert(target, texts.leading_space(lines[target]) + comment)
+        applied.origins.insert(target, origin)
+    applied.text, applied.moved_comments = "\n".join(lines), sorted(lost)

@@ -1,0 +1,199 @@
+"""Gives generated code the names that it needs, and keeps a file's imports in step with them."""
+
+import ast
+import re
+import sys
+
+from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.names import Package, canonical
+from tfmigrate.analysis.project import Project
+from tfmigrate.editing.editor import Editor
+
+# These read best through their module, as in `losses.log_loss`.
+_QUALIFIED = ("losses", "metrics", "optimizers", "ops", "slim", "columns", "rnn", "initializers")
+_USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np"}
+
+
+class Imports:
+    """Chooses how a file spells each full name, and remembers the imports that this takes."""
+
+    def __init__(self, project: Project, module: Module) -> None:
+        self.project, self.module = project, module
+        self.wanted: dict[str, str] = {}  # Full name by local name.
+
+    def spell(self, name: str) -> str:
+        """`name` as this file can write it: "tf.cast", "keras.layers.Dense", "absl.flags.FLAGS"."""
+        parts = ("tensorflow" + name[2:] if f"{name}.".startswith("tf.") else name).split(".")
+        if parts[0] == "keras_support":
+            depth = 2 if parts[1] in _QUALIFIED else 3
+        else:
+            depth = 2 if parts[0] == "absl" else 1
+        return ".".join([self._local(".".join(parts[:depth])), *parts[depth:]])
+
+    def _local(self, full: str) -> str:
+        usual = _USUAL_ALIASES.get(full, full.rpartition(".")[2])
+        for local in [usual, *self.wanted, *self.module.scope.bindings]:
+            if self.wanted.get(local) == full or self._means(local, full):
+                return local
+        prefix = {"absl": "absl_", "keras_support": "keras_"}.get(full.partition(".")[0], "_")
+        local = usual
+        while local in self.wanted or not self._is_free(local, full):
+            local = prefix + local
+        self.wanted[local] = full
+        return local
+
+    def _shadowed(self, local: str) -> bool:
+        """Whether a function gives `local` a meaning of its own, other than by importing it."""
+        return any(
+            not isinstance(binding, ast.alias)
+            for scope in list(self.module.scopes.values())[1:]
+            for binding in scope.bindings.get(local, ())
+        )
+
+    def _means(self, local: str, full: str) -> bool:
+        if local not in self.module.scope.bindings:
+            return False
+        symbol = self.project.names.lookup(self.module.scope, local)
+        # Aliases of compat.v1 itself are pointed at plain TensorFlow in the same pass.
+        same = symbol == full or (
+            full == "tensorflow" and isinstance(symbol, str) and canonical(symbol)[0] == "tf"
+        )
+        return same and (full == "tensorflow" or not self._shadowed(local))
+
+    def _is_free(self, local: str, full: str) -> bool:
+        if local not in self.module.identifiers:
+            return True
+        symbol = self.project.names.lookup(self.module.scope, local)
+        if full == "tensorflow" and local not in self.module.scope.bindings:
+            return not self._shadowed(local)
+        # `flags = tf.flags` gives way to absl's module, which has the same members.
+        twin = isinstance(symbol, str) and canonical(symbol)[0] in _ABSL_TWINS.get(full, ())
+        return twin and not self._shadowed(local)
+
+
+_ABSL_TWINS = {
+    "absl.flags": ("tf.flags", "tf.app.flags", "tf.python.platform.flags"),
+    "absl.app": ("tf.app", "tf.python.platform.app"),
+}
+
+
+def is_replaced_alias(project: Project, module: Module, local: str, full: str) -> bool:
+    symbol = project.names.lookup(module.scope, local)
+    return isinstance(symbol, str) and canonical(symbol)[0] in _ABSL_TWINS.get(full, ())
+
+
+def remove_binding(editor: Editor, bindings: list[ast.AST]) -> None:
+    """Remove imports and alias assignments, keeping the other names of their statements."""
+    for statement in dict.fromkeys(parent(binding) for binding in bindings):
+        aliases = getattr(statement, "names", [])
+        kept = [alias for alias in aliases if alias not in bindings]
+        if not isinstance(statement, ast.stmt):
+            continue
+        if not kept:
+            editor.remove(statement)
+            continue
+        span = editor.module.span
+        for index, alias in enumerate(aliases):
+            if alias in bindings and index < aliases.index(kept[-1]):
+                editor.replace_between(span(alias)[0], span(aliases[index + 1])[0], "")
+        if kept[-1] is not aliases[-1]:
+            editor.replace_between(span(kept[-1])[1], span(aliases[-1])[1], "")
+
+
+def add_imports(project: Project, editor: Editor, wanted: dict[str, str]) -> None:
+    """Import those of `wanted` that the edits use, in the groups that the file already has."""
+    module = editor.module
+    written = "\n".join(edit.text for edit in editor.finish())
+    added: dict[str, list[str]] = {}
+    for local, full in sorted(wanted.items(), key=lambda pair: pair[1]):
+        replaces = local in module.scope.bindings
+        if not replaces and not re.search(rf"(?<![\w.]){local}\b", written):
+            continue
+        if replaces:
+            remove_binding(editor, module.scope.bindings[local])
+        source, _, name = full.rpartition(".")
+        added.setdefault(source, []).append(name if name == local else f"{name} as {local}")
+    header = _header(module)
+    ours = [x for x in header if _root(x) == "keras_support" and x not in editor.removed]
+    support = {source: names for source, names in added.items() if "keras_support" in source}
+    for source in sorted(added.keys() - support.keys(), key=lambda source: source or "~"):
+        for name in added[source]:
+            line = f"from {source} import {name}" if source else f"import {name}"
+            _insert_library(editor, header, (source or name).split()[0], line)
+    if not support:
+        return
+    for statement in ours:
+        assert isinstance(statement, ast.ImportFrom)
+        support.setdefault(statement.module or "", []).extend(map(ast.unparse, statement.names))
+    block = "\n".join(
+        f"from {source} import {', '.join(sorted(set(names), key=_import_order))}"
+        for source, names in sorted(support.items())
+    )
+    if ours:
+        editor.replace_statement(ours[0], block)
+        for statement in ours[1:]:
+            editor.remove(statement)
+    else:
+        _insert_support(project, editor, header, block)
+
+
+def _import_order(name: str) -> tuple[bool, bool, str]:
+    return not name.isupper(), not name[0].isupper(), name
+
+
+def _root(statement: ast.Import | ast.ImportFrom) -> str:
+    dotted = statement.module if isinstance(statement, ast.ImportFrom) else statement.names[0].name
+    return "" if getattr(statement, "level", 0) else (dotted or "").partition(".")[0]
+
+
+def _header(module: Module) -> list[ast.Import | ast.ImportFrom]:
+    """The imports that stand before any other use of TensorFlow's names, or any definition."""
+    found: list[ast.Import | ast.ImportFrom] = []
+    for statement in module.tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            found.append(statement)
+        elif any(_root(each) in ("tensorflow", "keras_support") for each in found):
+            if not any(_root(x) == "keras_support" for x in module.all(ast.ImportFrom)[len(found) :]):
+                break
+        elif isinstance(statement, ast.FunctionDef | ast.ClassDef) or "tf." in module.source(statement):
+            break
+    return found
+
+
+def _insert_first(editor: Editor, code: str) -> None:
+    body = editor.module.tree.body
+    if ast.get_docstring(editor.module.tree) is not None:
+        editor.insert_after(body[0], code)
+    else:
+        editor.insert_before(body[0], code, above_comments=False)
+
+
+def _insert_library(
+    editor: Editor, header: list[ast.Import | ast.ImportFrom], root: str, line: str
+) -> None:
+    standard = root in sys.stdlib_module_names
+    usable = [x for x in header if _root(x) not in ("__future__", "keras_support", "")]
+    peers = [x for x in usable if (_root(x) in sys.stdlib_module_names) == standard]
+    anchor = next((x for x in peers if _root(x) == "tensorflow"), None)
+    if anchor is not None:
+        # Stay in TensorFlow's own paragraph: settings above it may have to come first.
+        rows = {x.lineno for x in peers}
+        peers = [x for x in peers if set(range(x.lineno, anchor.lineno)) <= rows]
+    later = [x for x in peers if _root(x) > root]
+    if later:
+        editor.insert_before(later[0], line, above_comments=False)
+    elif peers or header:
+        editor.insert_after((peers or header)[-1], line)
+    else:
+        _insert_first(editor, line)
+
+
+def _insert_support(
+    project: Project, editor: Editor, header: list[ast.Import | ast.ImportFrom], block: str
+) -> None:
+    if not header:
+        _insert_first(editor, block)
+        return
+    last = header[-1]
+    own = isinstance(project.names.import_target(editor.module, _root(last) or "-"), Package)
+    editor.insert_after(last, block if own or not _root(last) else f"\n{block}")

@@ -1,0 +1,118 @@
+"""Small operations on Python source text."""
+
+import ast
+import io
+import tokenize
+from collections.abc import Iterator
+
+# Stands for a newline inside a string while code is moved, so that indenting leaves it alone.
+STRING_NEWLINE = "\U000f0a0d"
+
+
+def tokens(text: str) -> Iterator[tokenize.TokenInfo]:
+    return tokenize.generate_tokens(io.StringIO(text, newline="\n").readline)
+
+
+def protect_strings(text: str) -> str:
+    """`text`, of the same length, with `STRING_NEWLINE` for each newline inside a string."""
+    if '"""' not in text and "'''" not in text and "\\\n" not in text:
+        return text
+    lines = [f"{line}\n" for line in text.split("\n")]
+    for token in tokens(text):
+        if tokenize.tok_name[token.type] in ("STRING", "FSTRING_MIDDLE"):
+            for row in range(token.start[0] - 1, token.end[0] - 1):
+                lines[row] = lines[row][:-1] + STRING_NEWLINE
+    return "".join(lines)[:-1]
+
+
+def indent(code: str, prefix: str) -> str:
+    return "\n".join(prefix + line if line.strip() else "" for line in code.split("\n"))
+
+
+def indent_rest(code: str, prefix: str) -> str:
+    """Indent all lines but the first, for code that starts in the middle of a line."""
+    first, newline, rest = code.partition("\n")
+    return first + newline + indent(rest, prefix)
+
+
+def dedent_rest(code: str, prefix: str) -> str:
+    first, *rest = code.split("\n")
+    shorter = (x[len(prefix) :] if x.startswith(prefix) else x.lstrip(" \t") for x in rest)
+    return "\n".join([first, *shorter])
+
+
+def leading_space(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+_LEVELS: dict[type, int] = {
+    ast.Tuple: 0,
+    ast.NamedExpr: 0,
+    ast.Yield: 0,
+    ast.Lambda: 1,
+    ast.IfExp: 2,
+    ast.Or: 3,
+    ast.And: 4,
+    ast.Not: 5,
+    ast.Compare: 6,
+    ast.BitOr: 7,
+    ast.BitXor: 8,
+    ast.BitAnd: 9,
+    ast.LShift: 10,
+    ast.RShift: 10,
+    ast.Add: 11,
+    ast.Sub: 11,
+    ast.Mult: 12,
+    ast.MatMult: 12,
+    ast.Div: 12,
+    ast.FloorDiv: 12,
+    ast.Mod: 12,
+    ast.UAdd: 13,
+    ast.USub: 13,
+    ast.Invert: 13,
+    ast.Pow: 14,
+    ast.Await: 15,
+}
+ARGUMENT, SUM, PRODUCT, ATOM = 1, 11, 12, 16
+
+
+def precedence(node: ast.AST) -> int:
+    return _LEVELS.get(type(getattr(node, "op", node)), ATOM)
+
+
+def precedence_needed(node: ast.AST, above: ast.AST) -> int:
+    """How tightly an expression must bind to stand in the place of `node`."""
+    if isinstance(above, ast.Attribute | ast.Subscript | ast.Await) and above.value is node:
+        return ATOM
+    if isinstance(above, ast.Call) and above.func is node:
+        return ATOM
+    if isinstance(above, ast.BinOp):
+        return precedence(above) + ((above.left is node) == isinstance(above.op, ast.Pow))
+    if isinstance(above, ast.UnaryOp | ast.BoolOp | ast.Compare | ast.IfExp):
+        return precedence(above) + (not isinstance(above, ast.UnaryOp))
+    if isinstance(above, ast.Starred | ast.comprehension | ast.FormattedValue):
+        return 7
+    return 0 if isinstance(above, ast.stmt) else ARGUMENT
+
+
+def parenthesized(code: str, needed: int = ATOM) -> str:
+    """`code`, in parentheses if it binds less tightly than `needed` or breaks its line."""
+    if code.replace(".", "").isidentifier():
+        return code
+    try:
+        node = ast.parse(code, mode="eval").body
+    except SyntaxError:
+        return code if code.startswith("*") else f"({code})"
+    wrapped = code[0] == "(" and (node.col_offset > 0 or node.lineno > 1 or _is_closed_tuple(code))
+    return code if precedence(node) >= needed or (wrapped and code[-1] == ")") else f"({code})"
+
+
+def _is_closed_tuple(code: str) -> bool:
+    node = ast.parse(f"[{code}]", mode="eval").body
+    return isinstance(node, ast.List) and len(node.elts) == 1 and type(node.elts[0]) is ast.Tuple
+
+
+def string_literal(value: str, quote: str) -> str:
+    """`value` as an ASCII literal, in the file's kind of quotes."""
+    body = value.encode("unicode_escape").decode().replace(quote, f"\\{quote}")
+    return f"{quote}{body}{quote}"

@@ -1,0 +1,74 @@
+"""Puts a TODO above each statement with manual work, and reports those of earlier runs."""
+
+import ast
+import re
+import textwrap
+from collections import defaultdict
+
+from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.context import Context
+from tfmigrate.findings import CODES, Finding, Severity
+from tfmigrate.registry import Phase, project_rule
+
+_TODO = re.compile(r"[ \t]*# TODO\(tfmigrate (TFM\d+)\):? ?(.*)")
+
+
+@project_rule(Phase.FINISH + 20)
+def todos(context: Context) -> None:
+    manual = defaultdict(list)
+    for finding in context.run.findings:
+        if finding.severity is Severity.ERROR:
+            manual[finding.path].append(finding)
+    for module in context.modules:
+        if manual[module.path] or "TODO(tfmigrate " in module.text:
+            _mark(context, module, manual[module.path])
+
+
+def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
+    editor = context.editor(module.tree)
+    statement_at: dict[int, ast.stmt] = {}
+    for node in module.nodes:
+        if isinstance(node, ast.stmt):
+            start = min(x.lineno for x in [node, *getattr(node, "decorator_list", [])])
+            for row in range(start - 1, node.end_lineno or start):
+                statement_at[row] = node
+    rows = {module.origins[row]: row for row in sorted(statement_at, reverse=True)}
+    by_statement = defaultdict(list)
+    for finding in findings if rows else []:
+        nearest = finding.line if finding.line in rows else min(rows, key=lambda x: abs(x - finding.line))
+        by_statement[_first_on_line(module, statement_at[rows[nearest]])].append(finding)
+
+    answered = set()
+    for statement, found in by_statement.items():
+        above = module.text[editor.comments_start(statement) : module.span(statement)[0]]
+        last = module.text.count("\n", 0, module.span(statement)[0])
+        answered.update(range(last - max(above.count("\n"), 2), last))
+        if not any(_TODO.match(line) for line in module.lines[last - max(above.count("\n"), 1) : last]):
+            editor.insert_before(statement, _comment(found[0], len(found)), above_comments=False)
+    for row, line in enumerate(module.lines):
+        match = _TODO.match(line)
+        if match and row not in answered and match[1] in CODES:
+            code = CODES[match[1]]
+            message = f"a TODO is still open: {match[2]}"
+            context.run.findings.append(
+                Finding(module.path, module.origins[row], code.id, Severity.ERROR, message, code.remedy)
+            )
+
+
+def _first_on_line(module: Module, statement: ast.stmt) -> ast.stmt:
+    """A comment can stand only above a statement that starts its line, and not above `elif`."""
+    before = module.lines[statement.lineno - 1].encode()[: statement.col_offset]
+    if before.strip() or module.source(statement).startswith("elif"):
+        above = parent(statement)
+        while not isinstance(above, ast.stmt | ast.Module):
+            above = parent(above)
+        if isinstance(above, ast.stmt):
+            return _first_on_line(module, above)
+    return statement
+
+
+def _comment(finding: Finding, count: int) -> str:
+    # One line of ASCII, whatever the user's text in the message: any encoding must take it.
+    message = " ".join(finding.message.split()).encode("ascii", "backslashreplace").decode()
+    more = f" (and {count - 1} more)" if count > 1 else ""
+    return f"# TODO(tfmigrate {finding.code}): {textwrap.shorten(message, 160, placeholder='...')}{more}"

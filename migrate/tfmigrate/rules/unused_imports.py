@@ -1,0 +1,80 @@
+"""Removes the imports and aliases that the conversion left unused."""
+
+import ast
+
+from tfmigrate.analysis.modules import Module, parent, uses_of
+from tfmigrate.analysis.names import Package
+from tfmigrate.context import Context
+from tfmigrate.editing.imports import remove_binding
+from tfmigrate.registry import Phase, project_rule
+
+_MODERN = ("tf.keras", "tf.data", "tf.io", "tf.nn", "tf.math", "tf.image", "tf.summary")
+
+
+@project_rule(Phase.FINISH)
+def unused_imports(context: Context) -> None:
+    exported = _exported(context)
+    for module in context.modules:
+        original = context.run.originals[module.path]
+        if module is original and "tensorflow" not in module.text and "tf" not in module.text:
+            continue
+        unused: list[ast.AST] = []
+        removed: set[ast.AST] = set()
+        candidates = [
+            (name, bindings)
+            for scope in module.scopes.values()
+            for name, bindings in scope.bindings.items()
+            if name != "*" and _is_removable(context, module, name, bindings[0])
+        ]
+        # Aliases first: one may be the only use of the import above it.
+        for name, bindings in reversed(candidates):
+            statements = {parent(binding) for binding in bindings}
+            uses = [use for use in uses_of(bindings[0], name) if _root(use) not in removed]
+            wanted = (module, name) in exported and not _is_legacy(context, bindings[0])
+            if not wanted and all(_root(use) in statements for use in uses):
+                unused += bindings
+                removed |= statements
+        if unused:
+            remove_binding(context.editor(module.tree), unused)
+
+
+def _root(node: ast.AST) -> ast.AST:
+    """What a dotted name stands in."""
+    while isinstance(node, ast.Name | ast.Attribute):
+        node = parent(node)
+    return node
+
+
+def _is_legacy(context: Context, binding: ast.AST) -> bool:
+    name = context.project.name_of(binding)
+    return name.startswith("tf.") and not f"{name}.".startswith(tuple(f"{x}." for x in _MODERN))
+
+
+def _is_removable(context: Context, module: Module, name: str, binding: ast.AST) -> bool:
+    """Legacy names may not exist any more. Others go only if they lost their use just now."""
+    full = context.project.name_of(binding)
+    if not isinstance(binding, ast.alias | ast.Name) or not full:
+        return False
+    if isinstance(binding, ast.Name) and not isinstance(parent(binding), ast.Assign):
+        return False
+    original = context.run.originals[module.path]
+    if name in original.uses or name not in original.identifiers:
+        return module is not original
+    return _is_legacy(context, binding)
+
+
+def _exported(context: Context) -> set[tuple[Module, str]]:
+    """The names that other modules take from each module, or may."""
+    names, found = context.project.names, set()
+    for module in context.project.modules.values():
+        for statement in module.all(ast.ImportFrom):
+            source = names.import_target(module, statement.module or "", statement.level)
+            if isinstance(source, Package) and (other := names.module_at(source)):
+                taken = {alias.name for alias in statement.names}
+                unbound = module.uses.keys() - module.scope.bindings.keys()
+                found |= {(other, name) for name in (unbound if "*" in taken else taken)}
+        for attribute in module.all(ast.Attribute):
+            source = names.resolve(attribute.value)
+            if isinstance(source, Package) and (other := names.module_at(source)):
+                found.add((other, attribute.attr))
+    return found

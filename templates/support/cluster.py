@@ -1,0 +1,182 @@
+"""The strategy, this worker's role, and agreement between workers."""
+
+import collections
+import dataclasses
+import functools
+import hashlib
+import json
+import os
+import pickle
+import random
+import secrets
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """This process's place in the cluster that TF_CONFIG describes."""
+
+    type: str = "worker"
+    index: int = 0
+    cluster: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+
+    @property
+    def num_workers(self) -> int:
+        return max(len(self.cluster.get("chief", [])) + len(self.cluster.get("worker", [])), 1)
+
+    @property
+    def worker_index(self) -> int:
+        """Counts from the chief, which is 0."""
+        chiefs = len(self.cluster.get("chief", []))
+        return self.index + chiefs if self.type == "worker" else 0
+
+    @property
+    def is_chief(self) -> bool:
+        return self.type != "evaluator" and self.worker_index == 0
+
+
+def current_task() -> Task:
+    """Reads TF_CONFIG. TF1's "master" is the chief."""
+    try:
+        config = json.loads(os.environ.get("TF_CONFIG") or "{}")
+    except json.JSONDecodeError as error:
+        raise ValueError(f"TF_CONFIG is not valid JSON ({error}). Correct or unset it.") from None
+    task, jobs = config.get("task") or {}, config.get("cluster") or {}
+    if not jobs:
+        return Task()
+    renamed = {"master": "chief"}
+    cluster = {renamed.get(job, job): list(hosts) for job, hosts in jobs.items()}
+    kind = task.get("type", "worker")
+    return Task(renamed.get(kind, kind), int(task.get("index", 0)), cluster)
+
+
+@functools.cache
+def multi_worker_strategy() -> tf.distribute.Strategy:
+    """The process's one strategy. Ask for it after TF_CONFIG is set and before any op runs.
+
+    Workers whose NumPy or Python random state differs get a common one, so that unseeded
+    shuffles and splits come out alike on all of them.
+    """
+    task = current_task()
+    if task.type == "ps":
+        print("This program no longer needs parameter servers; this one exits.", file=sys.stderr)
+        raise SystemExit(0)
+    jobs = {job: task.cluster[job] for job in ("chief", "worker") if task.cluster.get(job)}
+    if task.type == "evaluator" or task.num_workers == 1:
+        jobs = {}
+    resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
+        tf.train.ClusterSpec(jobs),
+        task_type=task.type if jobs else None,
+        task_id=task.index if jobs else None,
+        num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
+    )
+    strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    _seeds.base = int(_gather(strategy, str(secrets.randbits(31)))[0])
+    generators: list[tuple[Callable[[], Any], Callable[[int], None]]] = [
+        (np.random.get_state, np.random.seed),
+        (random.getstate, random.seed),
+    ]
+    for get_state, seed in generators:
+        if len(set(_gather(strategy, hashlib.sha256(pickle.dumps(get_state())).hexdigest()))) > 1:
+            seed(_seeds.base)
+    return strategy
+
+
+def worker_count(strategy: tf.distribute.Strategy) -> int:
+    return int(strategy.num_replicas_in_sync // len(strategy.extended.worker_devices))
+
+
+def replicas_in_scope() -> int:
+    """The number of replicas inside `strategy.scope()`, where training input is made; else 1."""
+    return int(tf.distribute.get_strategy().num_replicas_in_sync)
+
+
+def worker_index(strategy: tf.distribute.Strategy) -> int:
+    """This worker's place among those that `strategy` spans; the chief is 0."""
+    if worker_count(strategy) == 1:
+        return 0
+    resolver = strategy.cluster_resolver
+    jobs = resolver.cluster_spec().as_dict()
+    return Task(resolver.task_type, resolver.task_id, jobs).worker_index
+
+
+def input_context(strategy: tf.distribute.Strategy) -> tf.distribute.InputContext:
+    """What an input function that shards by itself is told about this worker."""
+    return tf.distribute.InputContext(
+        worker_count(strategy), worker_index(strategy), strategy.num_replicas_in_sync
+    )
+
+
+@functools.cache
+def _gather_function(strategy: tf.distribute.Strategy) -> Any:
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
+    def gather(data: tf.Tensor) -> tf.Tensor:
+        return strategy.gather(strategy.run(lambda: tf.identity(data)), axis=0)
+
+    return gather.get_concrete_function()
+
+
+def _gather(strategy: tf.distribute.Strategy, line: str) -> list[str]:
+    """Every worker's `line`. All of them must call this at the same point."""
+    if worker_count(strategy) == 1:
+        return [line]
+    data = _gather_function(strategy)(tf.constant(list(f"{line}\0".encode())))
+    lines = bytes(data.numpy().tolist()).decode().split("\0")[:-1]
+    return lines[:: len(strategy.extended.worker_devices)]
+
+
+def _disagreement(claims: list[str]) -> RuntimeError:
+    details = "; ".join(f"worker {index} {claim}" for index, claim in enumerate(claims))
+    return RuntimeError(f"The workers disagree: {details}")
+
+
+def agree(strategy: tf.distribute.Strategy, claim: str) -> None:
+    """Wait for all workers, and raise on each of them unless all make the same `claim`."""
+    claims = _gather(strategy, claim)
+    if len(set(claims)) > 1:
+        raise _disagreement(claims)
+
+
+def fewest_steps(strategy: tf.distribute.Strategy, steps: int) -> int:
+    """The fewest steps that any worker wants to run next, so that all pause or stop together."""
+    claims = _gather(strategy, f"runs steps: {steps}")
+    if not all(claim.startswith("runs steps: ") for claim in claims):
+        raise _disagreement(claims)
+    return min(int(claim.rpartition(" ")[2]) for claim in claims)
+
+
+@dataclasses.dataclass
+class _Seeds:
+    base: int = 0
+    trainings: int = 0
+    draws: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+
+
+_seeds = _Seeds()
+
+
+def shared_seed(seed: int | None = None) -> int:
+    """`seed`, or else a new one that is the same on all workers, so that they shuffle alike.
+
+    It takes no communication and counts each calling line apart, so a worker that alone makes
+    an input for evaluation stays in step with the others.
+    """
+    if seed is not None:
+        return seed
+    multi_worker_strategy()
+    caller = sys._getframe(1)
+    site = f"{caller.f_code.co_name}:{caller.f_lineno}"
+    _seeds.draws[site] += 1
+    key = f"{_seeds.base}:{_seeds.trainings}:{site}:{_seeds.draws[site]}"
+    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big") >> 1
+
+
+def restart_seeds(trained: bool) -> None:
+    """Called when a model has used an input, after which all workers count afresh."""
+    _seeds.trainings += trained
+    _seeds.draws.clear()

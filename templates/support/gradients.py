@@ -1,0 +1,87 @@
+"""Gradients of a batch that is spread over replicas."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from . import replicas, step
+
+
+def _listed(values: Any) -> list[Any]:
+    return list(values) if isinstance(values, list | tuple) else [values]
+
+
+def _differentiate(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any) -> list[Any]:
+    tape = step.current().tape
+    if tape is None:
+        return list(tf.gradients(ys, xs, seeds, **options))
+    if options.get("stop_gradients"):
+        raise ValueError("stop_gradients does not work with run_eagerly; use tf.stop_gradient.")
+    seeds = [_scaled(y, seed, 1) for y, seed in zip(ys, seeds, strict=True)]
+    unconnected = options.get("unconnected_gradients", "none")
+    return list(tape.gradient(ys, xs, seeds, unconnected_gradients=unconnected))
+
+
+def _scaled(y: Any, seed: Any, factor: Any) -> tf.Tensor:
+    return (tf.ones_like(y) if seed is None else seed) * tf.cast(factor, y.dtype)
+
+
+def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any]:
+    """`tf.gradients` for the global batch. Those for variables are equal on all replicas.
+
+    A scalar in `ys` is a mean over this replica's examples, or is equal on all replicas.
+    """
+    this, ys = step.current(), _listed(ys)
+    xs = [x.value if isinstance(x, keras.Variable) else x for x in _listed(xs)]
+    seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
+    if this.replicas == 1:
+        return _differentiate(ys, xs, seeds, **options)
+
+    mirrored = this.model.replica_math == "mirrored"
+
+    def factor(y: Any) -> Any:
+        per_example = y.shape.num_elements() != 1 and replicas.is_local(y)
+        return replicas.has_examples() if mirrored or per_example else this.share
+
+    seeds = [_scaled(y, seed, factor(y)) for y, seed in zip(ys, seeds, strict=True)]
+    found = _differentiate(ys, xs, seeds, **options)
+    for gradient, x in zip(found, xs, strict=True):
+        if isinstance(gradient, tf.Tensor):
+            gradient.set_shape(x.shape)
+    if mirrored:
+        return found
+    shared = [isinstance(x, tf.Variable) or not replicas.is_local(x) for x in xs]
+    pairs = list(zip(found, shared, strict=True))
+    totals = replicas.all_sum([gradient if common else None for gradient, common in pairs])
+    return [total if common else own for total, (own, common) in zip(totals, pairs, strict=True)]
+
+
+def loss_gradients(loss: tf.Tensor, variables: Sequence[Any], grad_loss: Any = None) -> list[Any]:
+    """The gradients that an optimizer computes. Pass them through `combined` before applying."""
+    this = step.current()
+    if this.replicas > 1 and this.model.replica_math == "mirrored" and not this.summed_loss:
+        grad_loss = _scaled(loss, grad_loss, this.share)
+    return gradients(loss, list(variables), grad_loss)
+
+
+def combined(gradients: Sequence[Any]) -> list[Any]:
+    """The gradients to apply, equal on all replicas.
+
+    They are so already, unless the program keeps a strategy's late sum, or has added something
+    of each replica's own to them, such as noise.
+    """
+    if step.current().model.replica_math == "mirrored":
+        return replicas.all_sum(gradients)
+    return [
+        from_first_replica(gradient) if replicas.is_local(gradient) else gradient
+        for gradient in gradients
+    ]
+
+
+def from_first_replica(value: Any) -> Any:
+    """The first replica's `value`, on all of them."""
+    first = tf.distribute.get_replica_context().replica_id_in_sync_group == 0
+    value = tf.convert_to_tensor(value)
+    return replicas.all_sum([tf.where(first, value, tf.zeros_like(value))])[0]

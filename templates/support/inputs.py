@@ -1,0 +1,80 @@
+"""Datasets made from arrays, data frames and plain tensors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .cluster import shared_seed
+
+
+def _column(values: Any) -> Any:
+    array = np.asarray(values)
+    if array.dtype.kind in "OU":
+        text = [item if isinstance(item, bytes) else str(item).encode() for item in array.flat]
+        return np.array(text, dtype=object).reshape(array.shape)
+    return array
+
+
+def _columns(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: _column(values) for name, values in data.items()}
+    return _column(data)
+
+
+def array_dataset(
+    x: Any,
+    y: Any = None,
+    batch_size: int = 128,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+) -> tf.data.Dataset:
+    """Batches of NumPy arrays. A batch may span two epochs; `num_epochs=None` never ends."""
+    if isinstance(x, dict):
+        x = dict(sorted(x.items()))  # The order in which TF1 gave them to the model.
+    if isinstance(y, dict):
+        y = dict(sorted(y.items()))
+    return _batched(_columns(x), None if y is None else _columns(y), batch_size, num_epochs, shuffle)
+
+
+def frame_dataset(
+    x: Any,
+    y: Any = None,
+    batch_size: int = 128,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+) -> tf.data.Dataset:
+    """Batches of a pandas data frame, as a dict of its columns, and of a series or frame `y`."""
+    if y is not None and not np.array_equal(x.index, y.index):
+        raise ValueError("The features and the labels must have the same index.")
+    if y is not None:
+        y = _columns(dict(y.items()) if hasattr(y, "columns") else y)
+    return _batched(_columns(dict(x.items())), y, batch_size, num_epochs, shuffle)
+
+
+def _batched(
+    x: Any, y: Any, batch_size: int, num_epochs: int | None, shuffle: bool
+) -> tf.data.Dataset:
+    data = x if y is None else (x, y)
+    sizes = {len(column) for column in tf.nest.flatten(data)}
+    if len(sizes) != 1:
+        raise ValueError(f"All arrays must have the same length, but have {sorted(sizes)}.")
+    # Gathering a batch at a time is several times faster than slicing each example.
+    indices, tensors = tf.data.Dataset.range(*sizes), tf.nest.map_structure(tf.constant, data)
+    if shuffle:
+        indices = indices.shuffle(max(*sizes, 1), seed=shared_seed())
+    batches = indices.repeat(num_epochs).batch(batch_size)
+    return batches.map(lambda rows: tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors))
+
+
+def tensor_dataset(make: Callable[[], Any]) -> tf.data.Dataset:
+    """An endless dataset of what `make` returns, computed anew for each step."""
+    first = make()
+    if isinstance(first, tf.data.Dataset):
+        return first
+    return tf.data.Dataset.from_tensors(0).repeat().map(lambda _: _as_tuple(make()))
+
+
+def _as_tuple(batch: Any) -> Any:
+    return tuple(batch) if isinstance(batch, list) else batch

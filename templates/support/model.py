@@ -1,0 +1,288 @@
+"""A `keras.Model` that computes the same numbers on any number of workers."""
+
+import collections
+import contextlib
+import copy
+import functools
+import inspect
+import random
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from . import internals, loops, replicas, step, stock_optimizers, updates, variables, weights
+from .batches import replica_part
+from .step import Mode, Step
+
+
+class _Owned(keras.Layer):
+    """Holds what the model's code makes in a step. Never built, so it accepts more later."""
+
+    def __init__(self) -> None:
+        super().__init__(name="owned")
+        self.named_layers: dict[str, keras.Layer] = {}
+        self.named_weights: dict[str, keras.Variable] = {}
+
+    def keep(self, name: str, layer: keras.Layer) -> None:
+        if name not in self.named_layers:
+            self.named_layers[name] = layer
+
+    def keep_weight(self, name: str, variable: tf.Variable) -> None:
+        if name not in self.named_weights and variable.dtype != tf.string:
+            with variables.named(name):
+                self.named_weights[name] = self.add_weight(
+                    shape=variable.shape,
+                    dtype=variable.dtype.name,
+                    initializer="zeros",
+                    trainable=variable.trainable,
+                    name=name.replace("/", ">"),
+                )
+
+
+class _State:
+    """What Keras must not wrap or track."""
+
+    def __init__(self) -> None:
+        self.store = variables.VariableStore(tf.distribute.get_strategy())
+        self.seeds = random.Random(internals.global_seed())
+        self.params: Any = None
+        self.tables: dict[str, Any] = {}
+        self.callbacks: list[keras.callbacks.Callback] = []
+
+
+def _making_variables(method: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(method)
+    def wrapper(self: "DistributedModel", *args: Any, **kwargs: Any) -> None:
+        state = self.__dict__.setdefault("_state", _State())
+        counts: dict[str, int] = collections.defaultdict(int)
+        with state.store.creating(self), internals.isolated_keras(counts, state.seeds):
+            method(self, *args, **kwargs)
+
+    wrapper.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    return wrapper
+
+
+class DistributedModel(keras.Model):
+    """Make and compile it inside `strategy.scope()`, and give all workers the same batches.
+
+    Training divides each batch between the replicas, and `compute_loss` returns the mean loss
+    of the examples that it is given. Evaluation and prediction run whole batches on this worker.
+    `call` is also passed `labels` and `mode` if it names them.
+    """
+
+    # False leaves moving statistics to the calls of `update_statistics`.
+    updates_statistics = True
+
+    _state: _State
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls):
+            cls.__init__ = _making_variables(cls.__init__)  # type: ignore[method-assign]
+
+    @_making_variables
+    def __init__(self, params: Any = None, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        self._state.params = copy.deepcopy({} if params is None else params)
+        self.replica_math = "global"
+        self.summary_kinds: dict[str, str] = {}
+        self.owned = _Owned()
+        with variables.named("global_step"):
+            counter = tf.Variable(0, dtype=tf.int64, trainable=False)
+        self.store.declared["global_step"] = counter
+
+    @property
+    def params(self) -> Any:
+        """The settings that the model was made with. Changes last for one pass of its code."""
+        this = step.running_step()
+        if this is None or this.model is not self:
+            return copy.deepcopy(self._state.params)
+        if this.params is None:
+            this.params = copy.deepcopy(self._state.params)
+        return this.params
+
+    @property
+    def store(self) -> variables.VariableStore:
+        return self._state.store
+
+    @property
+    def tables(self) -> dict[str, Any]:
+        return self._state.tables
+
+    @property
+    def strategy(self) -> tf.distribute.Strategy:
+        return self.store.strategy
+
+    @property
+    def step_counter(self) -> tf.Variable:
+        return self.store.saved["global_step"]
+
+    @property
+    def global_step(self) -> int:
+        """The number of training steps so far, those of earlier runs included."""
+        return int(self.step_counter.numpy())
+
+    @property
+    def attached(self) -> list[keras.callbacks.Callback]:
+        return self._state.callbacks
+
+    def attach(self, *callbacks: keras.callbacks.Callback) -> None:
+        """Have `callbacks` take part in every `fit`, `evaluate` and `predict`."""
+        for callback in callbacks:
+            callback.set_model(self)
+            self.attached.append(callback)
+
+    @property
+    def checkpoint(self) -> Any:
+        """The attached `Checkpoint`, or None."""
+        return next((each for each in self.attached if hasattr(each, "restore")), None)
+
+    def steps_until(self, last_step: int | None) -> int | None:
+        """How many steps remain before `last_step`, once the latest checkpoint is restored."""
+        if self.checkpoint is not None:
+            self.checkpoint.restore()
+        return None if last_step is None else max(int(last_step) - self.global_step, 0)
+
+    def own_layers(self) -> list[keras.Layer]:
+        """The layers that are attributes of the model."""
+        return [layer for layer in self.layers if layer is not self.owned]
+
+    def build(self, input_shape: Any) -> None:
+        """Leave the layers to their first call. Keras would run `call` once more to build them."""
+
+    @_making_variables
+    def compile(
+        self, optimizer: keras.Optimizer | None = None, replica_math: str = "global", **kwargs: Any
+    ) -> None:
+        """`replica_math` says what N replicas compute.
+
+        "global" is what one device would with the whole batch. "mirrored" and "horovod" keep
+        losses and batch statistics within each replica; the first sums gradients when they are
+        applied, and the second averages them when they are computed.
+        """
+        if replica_math not in ("global", "mirrored", "horovod"):
+            raise ValueError(f"replica_math is global, mirrored or horovod, not {replica_math!r}.")
+        self.replica_math = replica_math
+        kwargs.setdefault("steps_per_execution", 100)  # The most; callbacks get theirs on time.
+        super().compile(optimizer=optimizer, jit_compile=False, **kwargs)
+
+    @contextlib.contextmanager
+    def stepping(self, mode: str, replica_count: int = 1, share: Any = 1.0) -> Iterator[Step]:
+        """The context in which the model's code runs."""
+        this = Step(self, mode, replica_count, share)
+        with contextlib.ExitStack() as stack:
+            if tf.distribute.in_cross_replica_context():
+                stack.enter_context(tf.distribute.ReplicaContext(self.strategy, 0))
+            stack.enter_context(step.running(this))
+            stack.enter_context(self.store.creating(self))
+            stack.enter_context(internals.isolated_keras(this.layer_counts, self._state.seeds))
+            if this.graph is None:
+                this.tape = stack.enter_context(tf.GradientTape(persistent=True))
+            elif replica_count > 1 and this.graph.seed is not None:
+                # With one seed for all, every replica would drop the same units.
+                index = tf.distribute.get_replica_context().replica_id_in_sync_group
+                this.graph.seed += int(tf.get_static_value(index))
+            yield this
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if step.running_step() is not None:
+            return self._forward(*args, **kwargs)
+        if self.checkpoint is not None:
+            variables.outside_step(self.checkpoint.restore)
+        with self.stepping(Mode.TRAIN if kwargs.get("training") else Mode.PREDICT):
+            return self._forward(*args, **kwargs)
+
+    def _forward(self, *args: Any, **kwargs: Any) -> Any:
+        return super().__call__(*args, **kwargs)
+
+    def _outputs(self, features: Any, labels: Any = None) -> Any:
+        this, wanted = step.current(), inspect.signature(self.call).parameters
+        offered = {"labels": labels, "mode": this.mode, "training": this.training}
+        return self(features, **{name: value for name, value in offered.items() if name in wanted})
+
+    def compute_loss(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True
+    ) -> tf.Tensor:
+        """The loss given to `compile`, which Keras has divided by the number of replicas."""
+        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
+        return loss * tf.distribute.get_strategy().num_replicas_in_sync
+
+    def minimize(self, loss: tf.Tensor, outputs: Any) -> None:
+        """Make one update. Override this to clip gradients or to train only some weights."""
+        if self.optimizer is None:
+            raise ValueError("Pass an optimizer to `compile` before calling `fit`.")
+        stock_optimizers.minimize(self.optimizer, loss, weights.trainable_weights())
+
+    def train_step(self, data: Any) -> Step:
+        """Train on this replica's part of a global batch."""
+        data, share = replica_part(data)
+        features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        with self.stepping(Mode.TRAIN, self.strategy.num_replicas_in_sync, share) as this:
+            replicas.mark_local(data)
+            if this.tape is not None:
+                this.tape.watch([x for x in tf.nest.flatten(data) if _is_float_tensor(x)])
+            outputs = self._outputs(features, labels)
+            loss = self.compute_loss(features, labels, outputs, sample_weight, True)
+            self.minimize(loss, outputs)
+            if self.updates_statistics:
+                updates.update_statistics()
+            this.logs["loss"] = tf.reshape(loss, [])
+            _average_scalars(this)
+        return this
+
+    def test_step(self, data: Any) -> tuple[Step, dict[str, Any]]:
+        """Evaluate a whole batch; also return the metrics that are no attributes of the model."""
+        features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+        with self.stepping(Mode.EVAL) as this:
+            outputs = self._outputs(features, labels)
+            loss = self.compute_loss(features, labels, outputs, sample_weight, False)
+            this.logs["loss"] = tf.reshape(loss, [])
+            found = self.compute_metrics(features, labels, outputs, sample_weight)
+        return this, dict(found or {})
+
+    def predict_step(self, data: Any) -> Any:
+        features, _, _ = keras.utils.unpack_x_y_sample_weight(data)
+        return self._outputs(features)
+
+    fit = loops.fit
+    evaluate = loops.evaluate
+    predict = loops.predict
+
+    def train_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
+        history = self.fit(tf.data.Dataset.from_tensors(x if y is None else (x, y))).history
+        return {"loss": history["loss"][-1]} if return_dict else history["loss"][-1]
+
+    def test_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
+        batch = tf.data.Dataset.from_tensors(x if y is None else (x, y))
+        return self.evaluate(batch, return_dict=return_dict)
+
+    def predict_on_batch(self, x: Any) -> Any:
+        return self.predict(tf.data.Dataset.from_tensors((x,)))
+
+
+class ScopedModel(DistributedModel):
+    """For code that makes its layers as it runs, with `get_layer`, `get_weight` and the like.
+
+    As in TF1, a layer is in training mode only if it is passed `training=True` itself.
+    """
+
+    def _forward(self, *args: Any, **kwargs: Any) -> Any:
+        self.built = True
+        return self.call(*args, **kwargs)
+
+
+def _is_float_tensor(value: Any) -> bool:
+    return isinstance(value, tf.Tensor) and bool(value.dtype.is_floating)
+
+
+def _average_scalars(this: Step) -> None:
+    """Make the logged scalars those of the global batch. Other logs stay this replica's."""
+    names = [
+        name
+        for name, value in this.logs.items()
+        if value.shape == () and value.dtype.is_floating and replicas.is_local(value)
+    ]
+    parts = [this.logs[name] * tf.cast(this.share, this.logs[name].dtype) for name in names]
+    this.logs.update(zip(names, replicas.all_sum(parts), strict=True))

@@ -1,0 +1,142 @@
+"""Turns what a replica computed from its part of a batch into the value for the whole batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from . import step
+
+
+def all_sum(values: Sequence[Any]) -> list[Any]:
+    """Sum each value over the replicas, in one collective per dtype. Sparse ones stay sparse."""
+    this = step.current()
+    if this.replicas == 1:
+        return list(values)
+    context, sums = tf.distribute.get_replica_context(), list(values)
+    groups: dict[Any, list[int]] = {}
+    for index, value in enumerate(values):
+        if value is not None:
+            sparse = isinstance(value, tf.IndexedSlices)
+            this.varying_collectives |= sparse or not value.shape.is_fully_defined()
+            groups.setdefault((value.dtype, sparse), []).append(index)
+    for indices in groups.values():
+        totals = context.all_reduce("SUM", [values[index] for index in indices])
+        for index, total in zip(indices, totals, strict=True):
+            sums[index] = total
+    mark_shared(sums)
+    return sums
+
+
+def _tensors(values: Any) -> list[tf.Tensor]:
+    flat = tf.nest.flatten(values, expand_composites=True)
+    return [value for value in flat if isinstance(value, tf.Tensor)]
+
+
+def mark_local(values: Any) -> None:
+    """Note that `values` hold this replica's own examples."""
+    step.current().local_tensors.update({id(tensor): tensor for tensor in _tensors(values)})
+
+
+def mark_shared(values: Any) -> None:
+    """Note that `values` are equal on all replicas."""
+    step.current().shared_tensors.update({id(tensor): tensor for tensor in _tensors(values)})
+
+
+def is_local(value: Any) -> bool:
+    """Whether `value` was computed from this replica's examples, or from its random numbers."""
+    this = step.current()
+    if this.replicas == 1:
+        return False
+    pending = [] if isinstance(value, tf.Variable) else _tensors(value)
+    seen: dict[int, tf.Tensor] = {}
+    while pending:
+        tensor = pending.pop()
+        if id(tensor) in seen or id(tensor) in this.shared_tensors:
+            continue
+        seen[id(tensor)] = tensor
+        if id(tensor) in this.local_tensors:
+            return True
+        if not tf.is_symbolic_tensor(tensor) or tensor.dtype == tf.resource:
+            continue
+        if tensor.op.type.startswith(("Random", "TruncatedNormal", "Multinomial")):
+            return True
+        pending.extend(tensor.op.inputs)
+        if tensor.op.type == "Placeholder":
+            captures = getattr(tensor.graph, "captures", ())
+            outer = [outer for outer, inner in captures if inner is tensor]
+            if not outer:
+                return True  # The variable of a loop, whose source is out of sight.
+            pending.extend(outer)
+    this.shared_tensors.update(seen)
+    return False
+
+
+def has_examples(dtype: tf.DType = tf.float32) -> tf.Tensor:
+    """1, or 0 on a replica that a short batch left empty and that holds a stand-in example."""
+    return tf.cast(tf.convert_to_tensor(step.current().share) > 0, dtype)
+
+
+def average(value: tf.Tensor) -> tf.Tensor:
+    """The mean of `value` over the replicas, each weighted by its examples."""
+    this = step.current()
+    if this.replicas == 1:
+        return value
+    if value.dtype.is_floating:
+        return all_sum([value * tf.cast(this.share, value.dtype)])[0]
+    return tf.cast(tf.round(average(tf.cast(value, tf.float64))), value.dtype)
+
+
+def mean_over_replicas(mean: tf.Tensor) -> tf.Tensor:
+    """Turn a mean over this replica's examples into the mean over the global batch."""
+    this = step.running_step()
+    return average(mean) if this and this.global_batch and is_local(mean) else mean
+
+
+def sum_over_replicas(total: tf.Tensor) -> tf.Tensor:
+    """Turn a sum over this replica's examples into the sum over the global batch.
+
+    A sum that no example went into, such as one over weights, is left as it is.
+    """
+    this = step.running_step()
+    if not (this and this.global_batch and is_local(total)):
+        return total
+    return all_sum([total * has_examples(total.dtype)])[0]
+
+
+def sum_per_replica(total: tf.Tensor) -> tf.Tensor:
+    """The average replica's sum: the one to divide by the per-replica batch size."""
+    whole = sum_over_replicas(total)
+    return total if whole is total else whole / step.current().replicas
+
+
+def whole_batch(rows: tf.Tensor) -> tf.Tensor:
+    """The rows of all replicas, in the order of the global batch. Gradients flow back."""
+    this = step.running_step()
+    if this is None or not is_local(rows):
+        return rows
+    own = rows[: tf.shape(rows)[0] * has_examples(tf.int32)]
+    context = tf.distribute.get_replica_context()
+    # Stock all_gather's gradient assumes equal parts, so place the rows and sum instead.
+    position = tf.one_hot(context.replica_id_in_sync_group, this.replicas, dtype=tf.int32)
+    (sizes,) = all_sum([position * tf.shape(own)[0]])
+    before = tf.reduce_sum(tf.cumsum(sizes, exclusive=True) * position)
+    after = tf.reduce_sum(sizes) - before - tf.shape(own)[0]
+    padding = tf.concat([[[before, after]], tf.zeros([tf.rank(own) - 1, 2], tf.int32)], 0)
+    summable = own.dtype in (tf.float16, tf.float32, tf.float64, tf.int32, tf.int64)
+    (whole,) = all_sum([tf.pad(own if summable else tf.cast(own, tf.float64), padding)])
+    whole = tf.cast(whole, rows.dtype)
+    if rows.shape.rank:
+        whole.set_shape([None, *rows.shape[1:]])
+    return whole
+
+
+def moments(x: tf.Tensor, axes: Any, keepdims: bool = False, name: str | None = None) -> Any:
+    """`tf.nn.moments`, over the global batch if `axes` has the batch axis."""
+    this = step.running_step()
+    if not (this and this.global_batch and 0 in tf.nest.flatten(list(axes))):
+        return tf.nn.moments(x, axes, keepdims=keepdims, name=name)
+    mean = mean_over_replicas(tf.reduce_mean(x, axes, keepdims=True))
+    squares = tf.math.squared_difference(x, tf.stop_gradient(mean))
+    variance = mean_over_replicas(tf.reduce_mean(squares, axes, keepdims=keepdims))
+    return (mean if keepdims else tf.squeeze(mean, axes)), variance

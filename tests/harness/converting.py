@@ -1,0 +1,41 @@
+"""Converts sources in memory."""
+
+import os
+import textwrap
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from tfmigrate.conversion import Request
+from tfmigrate.engine import convert
+
+os.environ["TFMIGRATE_DEBUG"] = "1"  # A crash in a rule fails the test, with its traceback.
+
+
+@dataclass
+class Converted:
+    files: dict
+    findings: list
+
+    @property
+    def text(self):
+        return "\n".join(self.files.values())
+
+    @property
+    def codes(self):
+        return {finding.code for finding in self.findings}
+
+    @property
+    def errors(self):
+        return [finding for finding in self.findings if finding.severity.value == "error"]
+
+
+def converted(sources, version="1.15"):
+    """Convert a text, or {path: text}, and check that a second run changes nothing."""
+    sources = {"main.py": sources} if isinstance(sources, str) else sources
+    before = {PurePosixPath(path): textwrap.dedent(text) for path, text in sources.items()}
+    first = convert(Request(before, source_version=version))
+    after = before | first.changed
+    second = convert(Request(after, source_version=version, converted_before=True))
+    for path, text in second.changed.items():
+        assert text == after[path], f"a second run changed {path}"
+    return Converted({str(path): text for path, text in after.items()}, first.findings)
