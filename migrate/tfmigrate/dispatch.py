@@ -75,13 +75,17 @@ class Dispatch:
         while isinstance(node, ast.Name | ast.Attribute):
             name = self.project.name_of(node)
             rule = self.rules.names.get(name)
-            if self._applies(rule, node, name) and self._try(rule.convert, Site(self.context, node, name)):  # type: ignore[union-attr]
+            if self._applies(rule, node, name) and self._try(
+                rule.convert, Site(self.context, node, name)
+            ):  # type: ignore[union-attr]
                 return
             node = getattr(node, "value", None)
         name = prefix = self.project.name_of(whole)
         while prefix:
             rule = self.rules.names.get(f"{prefix}.*")
-            if self._applies(rule, whole, name) and self._try(rule.convert, Site(self.context, whole, name)):  # type: ignore[union-attr]
+            if self._applies(rule, whole, name) and self._try(
+                rule.convert, Site(self.context, whole, name)
+            ):  # type: ignore[union-attr]
                 return
             prefix = prefix.rpartition(".")[0]
 

@@ -121,6 +121,8 @@ def project_rule(phase: int) -> Callable[[F], F]:
 @functools.cache
 def passes() -> dict[int, Rules]:
     for package in ("tfmigrate.rules", "tfmigrate.restructure"):
-        for found in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
+        for found in pkgutil.walk_packages(
+            importlib.import_module(package).__path__, f"{package}."
+        ):
             importlib.import_module(found.name)
     return dict(sorted(_PASSES.items()))

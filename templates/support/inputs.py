@@ -35,7 +35,9 @@ def array_dataset(
         x = dict(sorted(x.items()))  # The order in which TF1 gave them to the model.
     if isinstance(y, dict):
         y = dict(sorted(y.items()))
-    return _batched(_columns(x), None if y is None else _columns(y), batch_size, num_epochs, shuffle)
+    return _batched(
+        _columns(x), None if y is None else _columns(y), batch_size, num_epochs, shuffle
+    )
 
 
 def frame_dataset(

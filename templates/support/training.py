@@ -98,7 +98,9 @@ class Training:
         if self._sharded:
             missing = strategy.run(lambda: 1.0 - tf.cast(batch.has_value(), tf.float32))
             more = strategy.reduce("SUM", missing, axis=None) == 0
-        return more, tf.cond(more, lambda: self._train(batch.get_value()), lambda: tf.constant(True))
+        return more, tf.cond(
+            more, lambda: self._train(batch.get_value()), lambda: tf.constant(True)
+        )
 
     def _train(self, batch: Any) -> tf.Tensor:
         steps: list[Step] = []

@@ -220,7 +220,9 @@ def trainable_weights(scope: str | None = None) -> list[tf.Variable]:
         for layer in step.current().model.own_layers()
         for weight in layer.non_trainable_weights
     }
-    return [weight for weight in all_weights(scope) if weight.trainable and id(weight) not in frozen]
+    return [
+        weight for weight in all_weights(scope) if weight.trainable and id(weight) not in frozen
+    ]
 
 
 def weight_name(weight: tf.Variable) -> str:

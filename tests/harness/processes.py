@@ -84,7 +84,9 @@ def results(folder, args, **options):
 def assert_close(actual, expected, rtol=2e-4, atol=2e-5, where="result"):
     """Compare nested JSON values."""
     if isinstance(expected, dict):
-        assert sorted(actual) == sorted(expected), f"{where}: {sorted(actual)} != {sorted(expected)}"
+        assert sorted(actual) == sorted(expected), (
+            f"{where}: {sorted(actual)} != {sorted(expected)}"
+        )
         for key in expected:
             assert_close(actual[key], expected[key], rtol, atol, f"{where}.{key}")
     elif isinstance(expected, list):
@@ -92,6 +94,8 @@ def assert_close(actual, expected, rtol=2e-4, atol=2e-5, where="result"):
         for index, pair in enumerate(zip(actual, expected, strict=True)):
             assert_close(*pair, rtol, atol, f"{where}[{index}]")
     elif isinstance(expected, float):
-        assert abs(actual - expected) <= atol + rtol * abs(expected), f"{where}: {actual} != {expected}"
+        assert abs(actual - expected) <= atol + rtol * abs(expected), (
+            f"{where}: {actual} != {expected}"
+        )
     else:
         assert actual == expected, f"{where}: {actual!r} != {expected!r}"

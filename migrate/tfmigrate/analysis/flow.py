@@ -352,7 +352,9 @@ class Flow:
             if isinstance(argument, ast.Starred):
                 break
             pairs.append((parameter, argument))
-        named = {each.arg: each for each in [*parameters(callee.node), *callee.node.args.kwonlyargs]}
+        named = {
+            each.arg: each for each in [*parameters(callee.node), *callee.node.args.kwonlyargs]
+        }
         pairs += [(named[each.arg], each.value) for each in call.keywords if each.arg in named]
         for parameter, argument in pairs:
             self.passed[parameter].append(argument)

@@ -117,7 +117,9 @@ class Project:
     def _functions_in(self, code: Iterable[ast.AST]) -> list[ast.AST]:
         found: list[ast.AST] = []
         for node in code:
-            if not isinstance(node, ast.Name | ast.Attribute | ast.Lambda | ast.Call | ast.Subscript):
+            if not isinstance(
+                node, ast.Name | ast.Attribute | ast.Lambda | ast.Call | ast.Subscript
+            ):
                 continue
             if isinstance(getattr(node, "ctx", None), ast.Store):
                 continue

@@ -15,6 +15,7 @@ class Argument:
 
 def rewrite_call(text: str, function: str | None, arguments: Sequence[Argument]) -> str:
     """The call `text` with another function, if one is given, and exactly these arguments."""
+
     def parse(code: str) -> cst.BaseExpression:
         node = cst.parse_expression(f"({code})")
         bare = isinstance(node, cst.Tuple | cst.GeneratorExp) and len(node.lpar) == 1
@@ -34,7 +35,9 @@ def rewrite_call(text: str, function: str | None, arguments: Sequence[Argument])
         if argument.keyword != (arg.keyword.value if arg.keyword else None):
             arg = arg.with_changes(
                 keyword=argument.keyword and cst.Name(argument.keyword),
-                equal=cst.AssignEqual(tight, tight) if argument.keyword else cst.MaybeSentinel.DEFAULT,
+                equal=cst.AssignEqual(tight, tight)
+                if argument.keyword
+                else cst.MaybeSentinel.DEFAULT,
             )
         if argument.keyword and isinstance(arg.value, cst.GeneratorExp) and not arg.value.lpar:
             arg = arg.with_changes(value=parse(cst.Module([]).code_for_node(arg.value)))

@@ -112,7 +112,11 @@ class Editor:
 
     def insert_after(self, statement: ast.stmt, code: str) -> None:
         self._break_line(statement)
-        at = self.line_end(statement) if self._ends_line(statement) else self.module.span(statement)[1]
+        at = (
+            self.line_end(statement)
+            if self._ends_line(statement)
+            else self.module.span(statement)[1]
+        )
         self.replace_between(at, at, "\n" + texts.indent(code, self.indentation(statement)))
 
     def remove(self, statement: ast.stmt) -> None:

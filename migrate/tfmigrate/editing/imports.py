@@ -153,9 +153,13 @@ def _header(module: Module) -> list[ast.Import | ast.ImportFrom]:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             found.append(statement)
         elif any(_root(each) in ("tensorflow", "keras_support") for each in found):
-            if not any(_root(x) == "keras_support" for x in module.all(ast.ImportFrom)[len(found) :]):
+            if not any(
+                _root(x) == "keras_support" for x in module.all(ast.ImportFrom)[len(found) :]
+            ):
                 break
-        elif isinstance(statement, ast.FunctionDef | ast.ClassDef) or "tf." in module.source(statement):
+        elif isinstance(statement, ast.FunctionDef | ast.ClassDef) or "tf." in module.source(
+            statement
+        ):
             break
     return found
 

@@ -20,7 +20,9 @@ def compat_import(site: Site) -> None:
     statement = site.node
     if isinstance(statement, ast.ImportFrom) and not (statement.module or "").startswith("tensorf"):
         return  # The module that it comes from is converted itself.
-    roots = [alias for alias in statement.names if _is_compat_root(site, alias) and alias.name != "*"]
+    roots = [
+        alias for alias in statement.names if _is_compat_root(site, alias) and alias.name != "*"
+    ]
     if not roots:
         return
     lines = [_plain_import(alias.asname or alias.name) for alias in roots]

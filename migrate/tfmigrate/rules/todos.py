@@ -35,7 +35,9 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
     rows = {module.origins[row]: row for row in sorted(statement_at, reverse=True)}
     by_statement = defaultdict(list)
     for finding in findings if rows else []:
-        nearest = finding.line if finding.line in rows else min(rows, key=lambda x: abs(x - finding.line))
+        nearest = (
+            finding.line if finding.line in rows else min(rows, key=lambda x: abs(x - finding.line))
+        )
         by_statement[_first_on_line(module, statement_at[rows[nearest]])].append(finding)
 
     answered = set()
@@ -43,7 +45,9 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
         above = module.text[editor.comments_start(statement) : module.span(statement)[0]]
         last = module.text.count("\n", 0, module.span(statement)[0])
         answered.update(range(last - max(above.count("\n"), 2), last))
-        if not any(_TODO.match(line) for line in module.lines[last - max(above.count("\n"), 1) : last]):
+        if not any(
+            _TODO.match(line) for line in module.lines[last - max(above.count("\n"), 1) : last]
+        ):
             editor.insert_before(statement, _comment(found[0], len(found)), above_comments=False)
     for row, line in enumerate(module.lines):
         match = _TODO.match(line)
@@ -51,7 +55,9 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
             code = CODES[match[1]]
             message = f"a TODO is still open: {match[2]}"
             context.run.findings.append(
-                Finding(module.path, module.origins[row], code.id, Severity.ERROR, message, code.remedy)
+                Finding(
+                    module.path, module.origins[row], code.id, Severity.ERROR, message, code.remedy
+                )
             )
 
 

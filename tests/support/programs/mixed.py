@@ -40,7 +40,9 @@ class Model(ScopedModel):
             x = keep_layer(keras.layers.Dense(4, kernel_initializer=fixed))(x)
         seen = get_weight("seen", [], tf.int32, trainable=False)
         updates.assign_add(seen, tf.size(features["ids"]))
-        updates.scatter("add", get_weight("hits", initializer=[0.0] * 7, trainable=False), features["ids"], 1.0)
+        updates.scatter(
+            "add", get_weight("hits", initializer=[0.0] * 7, trainable=False), features["ids"], 1.0
+        )
         mean, variance = replicas.moments(x, [0])
         return self.head((x - mean) * tf.math.rsqrt(variance + 1.0) + x)[:, 0]
 
@@ -55,16 +57,25 @@ class Model(ScopedModel):
 
 with strategy.scope():
     model = Model()
-    model.compile(optimizer=keras.optimizers.Adam(0.05, epsilon=1e-8), run_eagerly="eager" in sys.argv)
+    model.compile(
+        optimizer=keras.optimizers.Adam(0.05, epsilon=1e-8), run_eagerly="eager" in sys.argv
+    )
 model.attach(Checkpoint(sys.argv[1], max_to_keep=2, every_steps=2), Summaries())
 model.fit(data.batch(12).repeat(2))  # The last batch of an epoch has one example.
 model.fit(replica_batches(data.batch(12 // strategy.num_replicas_in_sync), strategy))
 model.fit(data.batch(12).repeat(), steps_per_epoch=model.steps_until(11))
 scores = model.evaluate(data.batch(10), return_dict=True)
-print("RESULT", json.dumps({
-    "scores": {name: float(value) for name, value in scores.items()},
-    "variables": {name: value.numpy().tolist() for name, value in model.store.saved.items()},
-    "keras_weights": len(model.trainable_weights),
-    "first": float(next(model.predict(data.batch(5).repeat(), stream="examples"))),
-    "seeds": [shared_seed(), int(np.random.randint(1 << 30))],
-}))
+print(
+    "RESULT",
+    json.dumps(
+        {
+            "scores": {name: float(value) for name, value in scores.items()},
+            "variables": {
+                name: value.numpy().tolist() for name, value in model.store.saved.items()
+            },
+            "keras_weights": len(model.trainable_weights),
+            "first": float(next(model.predict(data.batch(5).repeat(), stream="examples"))),
+            "seeds": [shared_seed(), int(np.random.randint(1 << 30))],
+        }
+    ),
+)
