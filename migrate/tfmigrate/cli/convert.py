@@ -14,8 +14,9 @@ from tfmigrate.project.loading import load_project
 from tfmigrate.project.originals import Journal
 from tfmigrate.project.planning import Plan, plan_conversion
 from tfmigrate.project.roots import Target, find_targets, relative, repository_top
+from tfmigrate.project.settings import Settings
 from tfmigrate.project.syntax import with_deep_stack
-from tfmigrate.report import text
+from tfmigrate.report import formats
 from tfmigrate.report.model import Report, shown_prefix
 from tfmigrate.report.patch import patch
 
@@ -31,12 +32,14 @@ from tfmigrate.report.patch import patch
     help="Convert a copy of the project in this new or empty folder.",
 )
 @options.source_version
+@options.format_name
 def convert(
     paths: tuple[Path, ...],
     diff: bool,
     check: bool,
     output: Path | None,
     source_version: str | None,
+    format_name: str,
 ) -> None:
     """Rewrite TensorFlow 1 programs as Keras 3, in place.
 
@@ -51,8 +54,9 @@ def convert(
         for target in targets:
             if Journal(target.root).roll_back():
                 click.echo(f"Took back an interrupted run in {target.root}.", err=True)
+    overrides = Settings(source_version=source_version)
     plans = with_deep_stack(
-        lambda: [plan_conversion(load_project(target), source_version) for target in targets]
+        lambda: [plan_conversion(load_project(target, overrides)) for target in targets]
     )
 
     report = Report("convert", written=not preview)
@@ -72,7 +76,7 @@ def convert(
         report.next_step = shlex.join(["tfmigrate", "convert", *map(str, paths), *version])
     else:
         report.next_step = _next_step(report, plans[0], output or plans[0].project.root)
-    click.echo(text.render(report), nl=False, err=diff)
+    click.echo(formats.render(report, format_name), nl=False, err=diff)
     sys.exit(1 if pending or report.of(Severity.ERROR) else 0)
 
 

@@ -25,3 +25,11 @@ source_version = click.option(
     callback=_source_version,
     help="The TensorFlow that the code was written for, such as 1.15. Inferred by default.",
 )
+format_name = click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(["text", "json", "markdown", "sarif", "github"]),
+    default="text",
+    show_default=True,
+    help="The form of the report.",
+)

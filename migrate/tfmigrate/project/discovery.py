@@ -47,7 +47,7 @@ def is_pattern(line: str) -> bool:
     return True
 
 
-def list_files(target: Target, excluded: Patterns | None = None) -> Listing:
+def list_files(target: Target, excluded: Sequence[Patterns] = ()) -> Listing:
     walk = _Walk(target, excluded)
     walk.visit(target.root, _inherited_patterns(target.root))
     walk.listing.files.sort()
@@ -55,7 +55,7 @@ def list_files(target: Target, excluded: Patterns | None = None) -> Listing:
 
 
 class _Walk:
-    def __init__(self, target: Target, excluded: Patterns | None) -> None:
+    def __init__(self, target: Target, excluded: Sequence[Patterns]) -> None:
         self._root = target.root
         self._excluded = excluded
         self._named = _with_parents(target.named)
@@ -82,7 +82,7 @@ class _Walk:
                 self.listing.files.append(self._name(path))
 
     def _skips(self, path: Path, is_folder: bool, ignores: list[Patterns]) -> bool:
-        if self._excluded and self._excluded.verdict(path, is_folder):
+        if _is_ignored(path, is_folder, self._excluded):
             return True
         name = self._name(path)
         if name in self._named:
@@ -122,7 +122,7 @@ def _with_parents(paths: Sequence[PurePosixPath]) -> set[PurePosixPath]:
     return {step for path in paths for step in (path, *path.parents)}
 
 
-def _is_ignored(path: Path, is_folder: bool, ignores: list[Patterns]) -> bool:
+def _is_ignored(path: Path, is_folder: bool, ignores: Sequence[Patterns]) -> bool:
     verdicts = (patterns.verdict(path, is_folder) for patterns in reversed(ignores))
     return next((verdict for verdict in verdicts if verdict is not None), False)
 

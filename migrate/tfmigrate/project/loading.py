@@ -37,8 +37,8 @@ class Project:
         return ImportGraph(unknown | imports, self.root.name)
 
 
-def load_project(target: Target) -> Project:
-    project = Project(target, load_settings(target.root))
+def load_project(target: Target, overrides: Settings) -> Project:
+    project = Project(target, load_settings(target.root).overridden_by(overrides))
     for path in target.named:
         if (target.root / path).is_file() and path.suffix not in SOURCE_SUFFIXES:
             raise ToolError(

@@ -58,10 +58,10 @@ class Plan:
         self.findings = sorted(findings, key=Finding.sort_key)
 
 
-def plan_conversion(project: Project, source_version: str | None = None) -> Plan:
+def plan_conversion(project: Project) -> Plan:
     from tfmigrate.engine import convert
 
-    conversion = convert(request_for(project, source_version))
+    conversion = convert(request_for(project))
     plan = Plan(project, conversion, findings=list(conversion.findings))
     ported = {
         path: source.text
@@ -77,12 +77,12 @@ def plan_conversion(project: Project, source_version: str | None = None) -> Plan
     return plan
 
 
-def request_for(project: Project, source_version: str | None) -> Request:
+def request_for(project: Project) -> Request:
     selected = frozenset(filter(project.target.includes, project.sources))
     return Request(
         sources={path: source.text for path, source in project.sources.items()},
         root_name=project.root.name,
-        source_version=source_version or project.settings.source_version,
+        source_version=project.settings.source_version,
         pinned_version=pins.pinned_version(
             {path: saved.text for path, saved in project.requirements.items()}
         ),

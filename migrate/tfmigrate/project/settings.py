@@ -25,9 +25,13 @@ _SOURCE_VERSION = re.compile(r"(1\.(?:1[0-5]|\d)|2\.(?:1[0-5]|\d))(?:\.\d+)?")
 
 @dataclass(frozen=True)
 class Settings:
-    exclude: Patterns | None = None
+    exclude: tuple[Patterns, ...] = ()
     ignore: frozenset[str] = frozenset()
     source_version: str | None = None
+
+    def overridden_by(self, other: "Settings") -> "Settings":
+        version = other.source_version or self.source_version
+        return Settings(self.exclude + other.exclude, self.ignore | other.ignore, version)
 
 
 def read_config(file: Path) -> SavedText:
@@ -59,7 +63,7 @@ def load_settings(root: Path) -> Settings:
             text = read_config(file).text
             tools = parse_toml(text).get("tool") if "tfmigrate" in text else None
             if isinstance(tools, dict) and "tfmigrate" in tools:
-                return _settings(tools["tfmigrate"], folder)
+                return parse_settings(tools["tfmigrate"], folder)
         except Unreadable as error:
             raise ToolError(f"{file}:{error.line}: {error}. Repair the file.") from None
         except ValueError as error:
@@ -95,7 +99,7 @@ def text_list(table: Mapping[str, Any], key: str) -> list[str]:
     return values
 
 
-def _settings(value: object, folder: Path) -> Settings:
+def parse_settings(value: object, folder: Path) -> Settings:
     table = check_keys(value, ("exclude", "ignore", "source-version"))
     exclude, ignore = text_list(table, "exclude"), text_list(table, "ignore")
     for pattern in exclude:
@@ -105,4 +109,4 @@ def _settings(value: object, folder: Path) -> Settings:
         if not re.fullmatch(r"TFM\d{3}", code):
             raise ValueError(f'{code!r} is no finding code; they look like "TFM004"')
     version = source_version(table["source-version"]) if "source-version" in table else None
-    return Settings(Patterns.of(folder, exclude), frozenset(ignore), version)
+    return Settings((Patterns.of(folder, exclude),), frozenset(ignore), version)

@@ -1,0 +1,1 @@
+"""Converts many repositories: a branch, a commit and a report for each."""

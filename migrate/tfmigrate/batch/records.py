@@ -1,0 +1,87 @@
+"""What is to be done for one repository, and how much of it is done."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tfmigrate.batch.manifest import Repository
+from tfmigrate.errors import ToolError
+from tfmigrate.project.files import digest, read_if_present, write_atomically
+
+_VERSION = 1
+
+
+@dataclass
+class Record:
+    """Saved after each step, so that a later run takes only the steps that are missing."""
+
+    asked: str  # A digest of what the commit depends on.
+    report: dict[str, Any] | None = None  # As in `--format json`; None until it is converted.
+    titles: dict[str, str] = field(default_factory=dict)  # Of its findings' codes.
+    description: str = ""  # The Markdown report, without the parity verdict.
+    folder: str = ""  # Within the clone.
+    branch: str = ""
+    base_branch: str = ""
+    commit: str = ""  # Empty if nothing changed.
+    work_tree: str = ""  # The user's own repository, which gets the branch.
+    verified: list[str] = field(default_factory=list)  # The command that gave `parity`.
+    parity: str = ""
+    parity_details: str = ""
+    delivered: bool = False
+    pushed: bool = False
+    pull_request: str = ""
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Job:
+    repository: Repository
+    workdir: str
+    push: bool
+    pull_request: bool
+    timeout: float
+    memory_mb: int
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.workdir, self.repository.key)
+
+    @property
+    def clone(self) -> Path:
+        return self.folder / "clone"
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Job":
+        fields = json.loads(text)
+        return cls(**fields | {"repository": Repository(**fields["repository"])})
+
+    def load(self) -> Record:
+        asked = json.dumps([self.repository.ref, self.repository.options], sort_keys=True)
+        fresh = Record(digest(asked.encode()))
+        path = self.folder / "record.json"
+        try:
+            stored = json.loads(read_if_present(path) or "null")
+            if stored and stored.pop("version") != _VERSION:
+                raise ToolError(f"A newer tfmigrate wrote {path}. Upgrade tfmigrate.")
+            record = Record(**stored) if stored else fresh
+        except (ValueError, TypeError, KeyError, AttributeError):
+            return fresh  # Starting afresh is safe: a branch that is there is recognized.
+        return record if record.asked == fresh.asked else fresh
+
+    def save(self, record: Record) -> None:
+        stored = {"version": _VERSION, **dataclasses.asdict(record)}
+        write_atomically(self.folder / "record.json", json.dumps(stored, indent=1).encode())
+
+    def is_done(self, record: Record) -> bool:
+        return (
+            record.delivered
+            and not record.failure
+            and record.verified == self.repository.verify
+            and (record.pushed or not (self.push and record.commit))
+            and bool(record.pull_request or not (self.pull_request and record.commit))
+        )

@@ -1,0 +1,1 @@
+"""Finds the faults that show only when TensorFlow code runs on several replicas."""

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from tfmigrate.report.markdown import GITHUB_LIMIT, with_parity
+
+FILES = {"a b,c.py": "# SUPPORT\nOLD, 'MEANING 100%'\nMANUAL\n"}
+
+
+@pytest.fixture
+def report(workspace, small_engine):
+    def run(format_name, files=FILES, *options):
+        return workspace.write(files).convert("--format", format_name, *options, status=1).stdout
+
+    return run
+
+
+def test_json_lists_every_finding_with_both_of_its_lines(report):
+    data = json.loads(report("json"))
+    assert (data["version"], data["changed"], data["mechanical"]) == (1, ["a b,c.py"], {"OLD": 1})
+    assert data["findings"][1] == {
+        "code": "TFM001",
+        "severity": "error",
+        "path": "a b,c.py",
+        "line": 3,
+        "message": "saw MANUAL",
+        "remedy": "Mend it.",
+        "cell": None,
+        "converted_line": 4,
+    }
+
+
+def test_sarif_points_at_the_file_as_it_is_on_disk(report):
+    for options, line in ((["--check"], 3), ([], 4)):
+        (run,) = json.loads(report("sarif", FILES, *options))["runs"]
+        assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["TFM001", "TFM005"]
+        assert run["results"][1]["level"] == "error"
+        assert run["results"][1]["locations"][0]["physicalLocation"] == {
+            "artifactLocation": {"uri": "a%20b%2Cc.py"},
+            "region": {"startLine": line},
+        }
+
+
+def test_github_annotations_are_escaped(report):
+    expected = "::warning file=a b%2Cc.py,line=2,title=TFM005::saw OLD, 'MEANING 100%25'%0AMend it."
+    assert report("github", FILES, "--check").splitlines()[0] == expected
+
+
+def test_markdown_puts_meaning_first_and_counts_last(report):
+    page = with_parity(report("markdown"), "passed.")
+    order = ["**Parity:** passed.", "### Changes of meaning", "### Left to do", "- `OLD`: 1"]
+    assert sorted(order, key=page.index) == order
+
+
+def test_users_text_stays_text(report):
+    files = {"`x`\x1b.py": "MANUAL = '<img src=x> @team #12 [a](b) \x1b[2J'\n"}
+    page = report("markdown", files)
+    assert "- `` `x`\\x1b.py:1 `` saw MANUAL = '\\<img src=x\\> `@team` `#12` \\[a\\](b)" in page
+    assert "\x1b" not in page + report("text", files)
+
+
+def test_markdown_stays_within_githubs_limit(report):
+    page = report("markdown", {"a.py": f"MANUAL, MEANING = '{'长' * 300}'\n" * 1000})
+    assert "(1000)" in page and "more, which `--format json` lists" in page
+    assert len(with_parity(page, "failed", "长" * 99_999).encode()) <= GITHUB_LIMIT
