@@ -82,12 +82,22 @@ class Dispatch:
             node = getattr(node, "value", None)
         name = prefix = self.project.name_of(whole)
         while prefix:
+            if self._call_in_family(whole, name, f"{prefix}.*"):
+                return
             rule = self.rules.names.get(f"{prefix}.*")
             if self._applies(rule, whole, name) and self._try(
                 rule.convert, Site(self.context, whole, name)
             ):  # type: ignore[union-attr]
                 return
             prefix = prefix.rpartition(".")[0]
+
+    def _call_in_family(self, function: ast.AST, name: str, family: str) -> bool:
+        """A rule for "prefix.*" knows no one signature, so it binds the arguments itself."""
+        call, rule = parent(function), self.rules.calls.get(family)
+        if rule is None or not isinstance(call, ast.Call) or call.func is not function:
+            return False
+        applies = self._applies(rule, function, name)
+        return applies and self._try(rule.convert, Call(self.context, call, name))
 
     def _try(self, convert: Callable[[Any], str | None], site: Site) -> bool:
         """Whether the rule dealt with the node, by converting it or by giving up."""

@@ -1,0 +1,109 @@
+"""Reports each name and import that is left and would not run, or would run as legacy code."""
+
+import ast
+from collections.abc import Iterator
+
+from tfmigrate import catalog
+from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.names import canonical
+from tfmigrate.context import Context
+from tfmigrate.findings import Code, Severity
+from tfmigrate.registry import Phase, project_rule
+from tfmigrate.rules.plain.remedies import NEEDS_TF1, STILL_SOUND, remedy_for
+
+LEFTOVER = Code(
+    "TFM120",
+    Severity.ERROR,
+    "A legacy name is left",
+    "Current TensorFlow lacks the name, or keeps it only for graphs and Estimators, and no rule "
+    "could carry its behaviour over.",
+    "Replace it by hand with current TensorFlow or Keras, then remove the TODO.",
+    before="trees = tf.estimator.BoostedTreesClassifier(columns, 1)",
+)
+KEPT_AS_V1 = Code(
+    "TFM121",
+    Severity.NOTE,
+    "A rare op stays under compat.v1",
+    "It keeps no state and works inside `tf.function`, and nothing current computes the same.",
+    "Nothing, as long as TensorFlow ships `compat.v1`.",
+    before="tf.sparse_merge(ids, values, size)",
+    after="tf.compat.v1.sparse_merge(ids, values, size)",
+)
+OLD_DEPENDENCY = Code(
+    "TFM122",
+    Severity.ERROR,
+    "A dependency needs an old TensorFlow",
+    "The package, or this part of it, cannot be used with current TensorFlow and Keras 3.",
+    "Move to the package's successor, or copy its source into the project and convert that too.",
+    before="import tensorflow_addons as tfa",
+)
+CUSTOM_OP = Code(
+    "TFM123",
+    Severity.WARNING,
+    "A library of custom ops must be rebuilt",
+    "A compiled op library loads only into the TensorFlow that it was built against.",
+    "Rebuild it with the flags of `tf.sysconfig`. An op that keeps state must also be safe to "
+    "run on every worker.",
+    before='ops = tf.load_op_library("libops.so")',
+)
+
+_MARKS = ("tensorflow", "keras", "tf", *{name.partition(".")[0] for name in NEEDS_TF1})
+
+
+@project_rule(Phase.FINISH + 10)
+def leftovers(context: Context) -> None:
+    reported = {(x.path, x.line) for x in context.run.findings if x.severity is Severity.ERROR}
+    for module in context.modules:
+        if not any(mark in module.text for mark in _MARKS):
+            continue
+        for node, written in outside_names(context, module):
+            code, message, remedy = _judge(written, isinstance(node, ast.alias))
+            place = module.path, module.origin(node)
+            if code is not None and place not in reported:
+                context.report(code, node, message, remedy)
+                reported |= {place} if code.severity is Severity.ERROR else set()
+
+
+def outside_names(context: Context, module: Module) -> Iterator[tuple[ast.AST, str]]:
+    """Each import and whole dotted name that leads out of the project, as it is reached."""
+    for node in module.nodes:
+        if isinstance(node, ast.alias):
+            symbol = context.project.names.resolve(node)
+            if isinstance(symbol, str):
+                yield node, node.name if isinstance(parent(node), ast.Import) else symbol
+        elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+            above = parent(node)
+            if not (isinstance(above, ast.Attribute) and isinstance(above.ctx, ast.Load)):
+                symbol = context.project.names.resolve(node)
+                if isinstance(symbol, str):
+                    yield node, symbol
+
+
+def is_legacy(written: str) -> bool:
+    """Whether current TensorFlow lacks the name, or has it in a module that is retired."""
+    name, flavor = canonical(written)
+    if flavor == "v1" or catalog.within(name, *catalog.RETIRED_MODULES):
+        return True
+    if catalog.within(written, "tensorflow_estimator", "tensorflow_core"):
+        return True
+    return catalog.within(written, "tensorflow", "keras") and not catalog.exists(name)
+
+
+def _judge(written: str, imported: bool) -> tuple[Code | None, str, str]:
+    name, flavor = canonical(written)
+    if name in ("tf.load_op_library", "tf.load_library"):
+        return CUSTOM_OP, "this op library was built for another TensorFlow", ""
+    package = next((each for each in NEEDS_TF1 if catalog.within(name, each)), None)
+    if package is not None and (imported or "." in package):
+        return OLD_DEPENDENCY, f"{package} needs an old TensorFlow or Keras", NEEDS_TF1[package]
+    if not is_legacy(written):
+        return None, "", ""
+    if flavor == "v1" and name in STILL_SOUND:
+        return KEPT_AS_V1, f"{name} has no current twin, and stays under compat.v1", ""
+    if catalog.within(name, "tf.python"):
+        why = "is private to TensorFlow, and has no public twin"
+    elif flavor == "v1" or catalog.within(name, "tf.feature_column", "tf_keras"):
+        why = "is legacy API, and was not converted"
+    else:
+        why = "does not exist in current TensorFlow or Keras"
+    return LEFTOVER, f"{'tf.compat.v1' if name == 'tf' else name} {why}", remedy_for(name)

@@ -1,0 +1,1 @@
+"""Plain API: names, ops, tf.data, flags, logging and lookup tables."""
