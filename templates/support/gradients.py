@@ -37,7 +37,8 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
     xs = [x.value if isinstance(x, keras.Variable) else x for x in _listed(xs)]
     seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
     if this.replicas == 1:
-        return _differentiate(ys, xs, seeds, **options)
+        found = _differentiate(ys, xs, seeds, **options)
+        return found if this.trace is None else this.trace.gradients(ys, xs, seeds, options, found)
 
     mirrored = this.model.replica_math == "mirrored"
 

@@ -168,10 +168,14 @@ class DistributedModel(keras.Model):
         kwargs.setdefault("steps_per_execution", 100)  # The most; callbacks get theirs on time.
         super().compile(optimizer=optimizer, jit_compile=False, **kwargs)
 
-    @contextlib.contextmanager
-    def stepping(self, mode: str, replica_count: int = 1, share: Any = 1.0) -> Iterator[Step]:
+    def stepping(
+        self, mode: str, replica_count: int = 1, share: Any = 1.0
+    ) -> contextlib.AbstractContextManager[Step]:
         """The context in which the model's code runs."""
-        this = Step(self, mode, replica_count, share)
+        return self._running(Step(self, mode, replica_count, share))
+
+    @contextlib.contextmanager
+    def _running(self, this: Step) -> Iterator[Step]:
         with contextlib.ExitStack() as stack:
             if tf.distribute.in_cross_replica_context():
                 stack.enter_context(tf.distribute.ReplicaContext(self.strategy, 0))
@@ -180,7 +184,7 @@ class DistributedModel(keras.Model):
             stack.enter_context(internals.isolated_keras(this.layer_counts, self._state.seeds))
             if this.graph is None:
                 this.tape = stack.enter_context(tf.GradientTape(persistent=True))
-            elif replica_count > 1 and this.graph.seed is not None:
+            elif this.replicas > 1 and this.graph.seed is not None:
                 # With one seed for all, every replica would drop the same units.
                 index = tf.distribute.get_replica_context().replica_id_in_sync_group
                 this.graph.seed += int(tf.get_static_value(index))

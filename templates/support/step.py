@@ -4,13 +4,16 @@ import collections
 import contextlib
 import contextvars
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, ParamSpec
 
 import keras
 import tensorflow as tf
 
 from . import internals
+
+P = ParamSpec("P")
 
 
 class Mode:
@@ -31,6 +34,7 @@ class Step:
     share: Any = 1.0  # This replica's fraction of the global batch.
     tape: tf.GradientTape | None = None  # Only when running eagerly.
     graph: tf.Graph | None = dataclasses.field(default_factory=internals.current_graph)
+    trace: Any = None  # Only for a `FedModel`, whose steps run just the ops that they need.
     params: Any = None
     scope: Any = None
     op_prefix: str = ""  # Names what TF1 named after ops: `new_weight` and Keras layers.
@@ -102,6 +106,22 @@ def running(step: Step) -> Iterator[Step]:
         yield step
     finally:
         _current.reset(token)
+
+
+def effect(function: Callable[P, Any]) -> Callable[P, Any]:
+    """Mark a function that changes variables and returns a tensor, an op or nothing.
+
+    In a `FedModel` the change happens in the steps that need the result, and in no others.
+    """
+
+    @functools.wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Any:
+        step = running_step()
+        if step is None or step.trace is None:
+            return function(*args, **kwargs)
+        return step.trace.effect(lambda: function(*args, **kwargs))
+
+    return wrapper
 
 
 def get_global_step() -> tf.Variable:

@@ -18,6 +18,7 @@ def _is_local(variable: tf.Variable) -> bool:
     return any(variable is local for local in step.current().model.store.local.values())
 
 
+@step.effect
 def _change(method: str, variable: Any, value: Any) -> tf.Tensor:
     this, variable = step.running_step(), _variable(variable)
     value = tf.convert_to_tensor(value, variable.dtype)
@@ -47,6 +48,7 @@ def assign_sub(variable: Any, value: Any) -> tf.Tensor:
     return _change("assign_sub", variable, value)
 
 
+@step.effect
 def scatter(operation: str, variable: Any, indices: Any, updates: Any) -> tf.Tensor:
     """Change rows by "update", "add", "sub", "mul", "div", "min" or "max", for all replicas."""
     this, variable = step.running_step(), _variable(variable)
@@ -68,7 +70,9 @@ def scatter(operation: str, variable: Any, indices: Any, updates: Any) -> tf.Ten
 
 def defer_update(name: str, update: Callable[[], Any]) -> None:
     """Hold back an update of the moving statistics of the layer `name` until it is asked for."""
-    step.current().statistics_updates.append((name, update))
+    this = step.current()
+    # A trace that lasts holds the update as an op, which any number of steps may ask for.
+    this.statistics_updates.append((name, step.effect(update)() if this.trace else update))
 
 
 def update_statistics(scope: str | None = None) -> list[Any]:
@@ -76,6 +80,8 @@ def update_statistics(scope: str | None = None) -> list[Any]:
     this = step.current()
     pattern = getattr(scope, "name", scope) or ""
     due = [entry for entry in this.statistics_updates if re.match(pattern, f"{entry[0]}/")]
+    if this.trace is not None:
+        return [update for _, update in due]
     this.statistics_updates = [entry for entry in this.statistics_updates if entry not in due]
     if this.training:
         for _, update in due:
