@@ -1,0 +1,237 @@
+"""A model for programs with a loop of their own, which feed it NumPy values step by step."""
+
+import contextlib
+import functools
+import types
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from . import cluster, feeds, internals, step, trace_internals, variables
+from .compiling import Compiled
+from .copying import from_first_replica
+from .model import ScopedModel
+from .trace import Trace, components, current_trace
+
+Feed = Mapping[Any, Any] | None
+
+
+class _Untracked:
+    """What Keras must not wrap."""
+
+    def __init__(self, model: "FedModel") -> None:
+        self.trace = Trace()
+        self.step = step.Step(model, step.Mode.TRAIN, graph=self.trace.graph, trace=self.trace)
+        self.parts = types.SimpleNamespace()
+        self.compiled: dict[Any, Compiled] = {}
+        self.reads: dict[tf.Operation, tf.Tensor] = {}
+        self.changed = False  # Whether any variable may have left its first value.
+        self.monitor: Any = None
+
+
+class FedModel(ScopedModel):
+    """Its code runs once, on symbolic inputs, as that of a functional Keras model does.
+
+    Each `compiled_step` then computes some of the results, and needs only the inputs behind them.
+    Make it inside `strategy.scope()`, and feed all workers the same global batches.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        # The program has a global step only if it asks for one.
+        del self.store.saved["global_step"], self.store.declared["global_step"]
+        self._own = _Untracked(self)
+        self.trace.graph.model = self
+        self.stop_training = False
+
+    @property
+    def trace(self) -> Trace:
+        return self._own.trace
+
+    @property
+    def parts(self) -> Any:
+        """What the `traced` methods have returned, as attributes."""
+        return self._own.parts
+
+    @property
+    def step_counter(self) -> tf.Variable:
+        if "global_step" not in self.store.saved:
+            with self.tracing():
+                variables.get_variable("global_step", 0, dtype=tf.int64)
+        return self.store.saved["global_step"]
+
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator["FedModel"]:
+        """Make what is defined inside part of the model. Nothing is computed."""
+        this, graph = self._own.step, self.trace.graph
+        if step.running_step() is this:
+            yield self
+            return
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(tf.init_scope())
+            graph.seed = internals.global_seed() if graph.seed is None else graph.seed
+            if not tf.distribute.has_strategy():
+                stack.enter_context(self.strategy.scope())
+            stack.enter_context(trace_internals.extending(graph))
+            stack.enter_context(self._running(this))
+            stack.enter_context(tf.variable_creator_scope(self._remembering))
+            yield self
+
+    def _remembering(self, create: Callable[..., tf.Variable], **options: Any) -> tf.Variable:
+        variable = create(**options)
+        copies = self.strategy.experimental_local_results(variable)
+        self.trace.remember(variable, options["initial_value"], copies)
+        return variable
+
+    def initialize(self, chosen: Sequence[tf.Variable] | None = None) -> None:
+        """Give the saved variables, or the `chosen` ones, their first values again."""
+        if self._own.changed:
+            every = list(self.store.saved.values())
+            _outside(lambda: list(map(self._initialize, every if chosen is None else chosen)))
+
+    def reset_metrics(self) -> None:
+        """Restart the streaming metrics, and all else that is not saved."""
+        _outside(self.store.restart_local)
+
+    def _initialize(self, variable: Any) -> None:
+        variable = variable.value if isinstance(variable, keras.Variable) else variable
+        copies = self.strategy.experimental_local_results(variable)
+        first = self.trace.variables[id(copies[0].handle)].first_value
+        value = first() if callable(first) else variables.constant_function(first)()
+        value = tf.cast(value, variable.dtype)
+        if cluster.worker_count(self.strategy) > 1:
+            value = self._from_chief(value)
+        for copy in copies:
+            copy.assign(value)
+
+    def _from_chief(self, value: tf.Tensor) -> tf.Tensor:
+        def on_replica() -> tf.Tensor:
+            with self.stepping(step.Mode.TRAIN, self.strategy.num_replicas_in_sync):
+                return from_first_replica(value)
+
+        shared = tf.function(lambda: self.strategy.run(on_replica), autograph=False)()
+        return self.strategy.experimental_local_results(shared)[0]
+
+    def call(self, inputs: Feed, outputs: Sequence[str] = ()) -> dict[str, Any]:
+        """The parts that are named in `outputs`, computed from `inputs`."""
+        found: dict[str, Any] = self._step({x: getattr(self.parts, x) for x in outputs}, inputs)
+        return found
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.call(*args, **kwargs)
+
+    def _step(self, fetches: Any, feed: Feed) -> Any:
+        monitor = self._own.monitor
+        logs = self._own.step.logs if monitor is not None else {}
+        flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
+        symbolic = [x for x in components([flat, logs]) if _graph_of(x) is not None]
+        given = {
+            tensor.name: (tensor, value)
+            for key, item in (feed or {}).items()
+            for tensor, value in feeds.fed_values(self._input(key), item)
+        }
+        if monitor is not None:
+            monitor.before_step()
+        computed = self._compute(symbolic, given) if symbolic else {}
+        values = [feeds.fetched_value(fetch, computed) for fetch in flat]
+        if monitor is not None:
+            monitor.after_step({x: feeds.fetched_value(y, computed) for x, y in logs.items()})
+        return tf.nest.pack_sequence_as(fetches, values)
+
+    def _input(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return key
+        found = vars(self.parts).get(key, self.trace.inputs.get(key))
+        if found is None:
+            raise KeyError(f"The model has no input {key!r}. It has {sorted(self.trace.inputs)}.")
+        return found
+
+    def _resolved(self, fetch: Any) -> Any:
+        """A plain variable is read after the step. The result of its `assign` is computed in it."""
+        write = trace_internals.pending_write(fetch)
+        if write is not None and write not in self._own.reads:
+            with self.tracing():
+                self._own.reads[write] = fetch.read_value()
+        if write is None and not (tf.is_tensor(fetch) or isinstance(fetch, _FETCHABLE)):
+            raise TypeError(f"A step returns tensors, variables and updates, not {fetch!r}.")
+        return fetch if write is None else self._own.reads[write]
+
+    def _compute(self, targets: Sequence[Any], given: dict[str, Any]) -> dict[str, tf.Tensor]:
+        key = tuple(map(id, targets)), tuple(given)
+        if key not in self._own.compiled:
+            fed = [tensor for tensor, _ in given.values()]
+            if any(_graph_of(each) is not self.trace.graph for each in [*targets, *fed]):
+                raise ValueError("A step cannot mix the inputs and results of several models.")
+            self._own.compiled[key] = Compiled(self, targets, fed)
+        compiled = self._own.compiled[key]
+
+        def compute(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+            found = self._compute(tensors, given)
+            return [found[tensor.name] for tensor in tensors]
+
+        for act in compiled.actions:
+            act(compute)
+        values = [given[tensor.name][1] for tensor in compiled.fed]
+        values += [value for source in compiled.sources for value in source.read(compute)]
+        self._own.changed |= compiled.writes
+        return {x.name: value for x, value in zip(compiled.outputs, compiled(values), strict=True)}
+
+
+_FETCHABLE = (tf.Operation, tf.Variable, keras.Variable, tf.IndexedSlices)
+
+
+def _graph_of(value: Any) -> tf.Graph | None:
+    if isinstance(value, tf.Operation) or tf.is_symbolic_tensor(value):
+        return value.graph
+    return getattr(trace_internals.pending_write(value), "graph", None)
+
+
+def _outside(function: Callable[[], Any]) -> Any:
+    """Run `function` for real, even where it is asked for in the middle of a trace."""
+    return function() if tf.executing_eagerly() else variables.outside_step(function)
+
+
+def traced(method: Callable[..., Any]) -> Callable[..., None]:
+    """Run a method inside its model's `tracing()`, and add the dict that it returns to `parts`."""
+
+    @functools.wraps(method)
+    def wrapper(self: FedModel, *args: Any, **kwargs: Any) -> None:
+        with self.tracing():
+            vars(self.parts).update(method(self, *args, **kwargs) or {})
+
+    return wrapper
+
+
+def compiled_step(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function that names results of a model compute them, from the keyword `feed`.
+
+    They come back as NumPy values in the same nest, with None for an update. No other update
+    runs. A step that trains divides its batch, and all workers get the same values from it.
+    """
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, feed: Feed = None) -> Any:
+        fetches = function(*args)
+        models = [each for each in args if isinstance(each, FedModel)]
+        graphs = [] if models else filter(None, map(_graph_of, components(fetches)))
+        model = next(iter([*models, *(graph.model for graph in graphs)]), None)
+        if model is None:  # Variables alone need no model.
+            return _outside(lambda: tf.nest.map_structure(feeds.as_numpy, fetches))
+        return _outside(lambda: model._step(fetches, feed))
+
+    return wrapper
+
+
+def weights_initializer(var_list: Any = None, name: str | None = None) -> tf.Operation:
+    """An update that gives `var_list`, or else the saved variables so far, their first values."""
+    model = step.current().model
+    chosen = list(model.store.saved.values() if var_list is None else var_list)
+    return current_trace().action(lambda _: model.initialize(chosen))
+
+
+def metrics_initializer() -> tf.Operation:
+    """An update that restarts the streaming metrics."""
+    model = step.current().model
+    return current_trace().action(lambda _: model.reset_metrics())

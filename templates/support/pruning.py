@@ -1,0 +1,66 @@
+"""Chooses the ops that a step needs, and the order in which it runs them."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from .trace import Trace, components
+
+
+def needed_ops(
+    trace: Trace, targets: Iterable[Any], fed: Collection[str], differentiate_anew: bool = False
+) -> list[tf.Operation]:
+    """The ops behind `targets`, short of the tensors named in `fed`.
+
+    Whatever does not wait for a write comes first, so it sees the variables as the step found
+    them. With `differentiate_anew`, a gradient needs its loss instead of its own ops.
+    """
+    needed: set[tf.Operation] = set()
+    pending = list(targets)
+    counters = _seed_counters(trace)
+    while pending:
+        target = pending.pop()
+        op = target if isinstance(target, tf.Operation) else target.op
+        if op in needed or (op is not target and target.name in fed):
+            continue
+        needed.add(op)
+        pending += [*_sources(trace, op, differentiate_anew), *counters.get(op, ())]
+    early: list[tf.Operation] = []
+    late: dict[tf.Operation, None] = {}
+    for op in filter(needed.__contains__, trace.graph.get_operations()):
+        waits = any(getattr(x, "op", x) in late for x in _sources(trace, op, differentiate_anew))
+        if waits or trace.writes(op) or (op in trace.in_effects and _resources(op)):
+            late[op] = None
+        else:
+            early.append(op)
+    return [*early, *late]
+
+
+def _sources(trace: Trace, op: tf.Operation, differentiate_anew: bool) -> list[Any]:
+    if differentiate_anew and op in trace.differentiations:
+        record = trace.differentiations[op]
+        return components([record.ys, record.seeds])
+    # An input that is only waited for need not be fed.
+    return [*op.inputs, *(each for each in op.control_inputs if each.type != "Placeholder")]
+
+
+def _resources(op: tf.Operation) -> list[tf.Tensor]:
+    return [tensor for tensor in op.inputs if tensor.dtype == tf.resource]
+
+
+def _seed_counters(trace: Trace) -> dict[tf.Operation, list[tf.Operation]]:
+    """Keras advances a layer's seed with a write that nothing waits for. Its reads bring it."""
+    found: dict[tf.Operation, list[tf.Operation]] = {}
+    for outer, inner in trace.graph.captures:
+        made = trace.variables.get(id(outer))
+        if made is not None and "seed_generator_state" in made.variable.name:
+            users = inner.consumers()
+            found.update(dict.fromkeys(users, [op for op in users if op.type == "AssignVariableOp"]))
+    return found
+
+
+def written_variables(trace: Trace, op: tf.Operation, captures: dict[str, Any]) -> list[Any]:
+    """The variables that `op` may change."""
+    handles = [captures.get(tensor.name) for tensor in _resources(op)] if trace.writes(op) else []
+    return [trace.variables[id(x)].variable for x in handles if id(x) in trace.variables]

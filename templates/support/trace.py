@@ -1,0 +1,129 @@
+"""What a `FedModel` knows about the ops that its code made, beyond how they are connected."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol
+
+import tensorflow as tf
+
+from . import internals, step, trace_internals
+
+# Computes tensors of the trace from the running step's feed.
+Compute = Callable[[Sequence[tf.Tensor]], list[tf.Tensor]]
+
+_WRITES = ("Assign", "ResourceApply", "ResourceSparseApply", "ResourceScatter", "ResourceStrided")
+_RANDOM = ("Random", "StatelessRandom", "TruncatedNormal", "Multinomial", "ParameterizedTrunc")
+
+
+class Source(Protocol):
+    """Gives values to inputs that no caller feeds."""
+
+    tensors: list[tf.Tensor]
+
+    def read(self, compute: Compute) -> list[tf.Tensor]: ...
+
+
+@dataclasses.dataclass(eq=False)
+class Gradients:
+    """One differentiation by variables, which a step that divides its batch does anew."""
+
+    ys: list[tf.Tensor]
+    xs: list[tf.Variable]
+    seeds: list[Any]
+    options: dict[str, Any]
+    results: list[Any]
+
+
+@dataclasses.dataclass(eq=False)
+class Made:
+    variable: tf.Variable
+    first_value: Any
+    spares: dict[int, tf.Variable] = dataclasses.field(default_factory=dict)
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.graph = trace_internals.lasting_graph()
+        self.inputs: dict[str, Any] = {}  # By the name that the program gave them.
+        self.sparse_parts: set[str] = set()
+        self.handles: dict[bytes, Any] = {}  # The datasets that a feed can choose among.
+        self.salts = itertools.count()  # One for each step that draws random numbers.
+        self.sources: dict[tf.Operation, Source] = {}
+        self.actions: dict[tf.Operation, Callable[[Compute], None]] = {}
+        self.differentiations: dict[tf.Operation, Gradients] = {}
+        self.in_effects: set[tf.Operation] = set()
+        self.variables: dict[int, Made] = {}  # By the id of each copy's handle.
+        self._kinds: dict[tf.Operation, set[str]] = {}
+
+    def effect(self, change: Callable[[], Any]) -> Any:
+        """Run `change`, and return a result that no step can have without all of its writes."""
+        if internals.current_graph() is not self.graph:
+            return change()  # A branch or a loop body runs all of its writes anyway.
+        before = self.graph.num_operations()
+        result = change()
+        ops = self.graph.get_operations()[before:]
+        self.in_effects.update(ops)
+        with tf.control_dependencies([op for op in ops if self.writes(op)]):
+            if isinstance(result, tf.Tensor | tf.Variable):
+                return tf.identity(result)
+            return tf.group([] if result is None else result)
+
+    def action(self, act: Callable[[Compute], None]) -> tf.Operation:
+        """An op that stands for `act`, which runs in Python before any step that needs the op."""
+        op = tf.no_op()
+        self.actions[op] = act
+        return op
+
+    def gradients(
+        self, ys: list[Any], xs: list[Any], seeds: list[Any], options: Any, found: list[Any]
+    ) -> list[Any]:
+        by_variables = all(isinstance(x, tf.Variable) for x in xs)
+        if not by_variables or internals.current_graph() is not self.graph:
+            return found
+        results = [None if each is None else _marked(each) for each in found]
+        seeds = [None if seed is None else tf.convert_to_tensor(seed) for seed in seeds]
+        record = Gradients([tf.convert_to_tensor(y) for y in ys], xs, seeds, options, results)
+        self.differentiations.update({part.op: record for part in components(results)})
+        return results
+
+    def remember(self, variable: tf.Variable, first_value: Any, copies: Iterable[Any]) -> None:
+        made = Made(variable, first_value)
+        for copy in copies:
+            self.variables.setdefault(id(copy.handle), made)
+
+    def captures(self) -> dict[str, tf.Tensor]:
+        """The eager tensors that the trace uses, by the name of what stands for each."""
+        return {inner.name: outer for outer, inner in self.graph.captures}
+
+    def writes(self, op: tf.Operation) -> bool:
+        return any(kind.startswith(_WRITES) for kind in self._kinds_in(op))
+
+    def draws(self, op: tf.Operation) -> bool:
+        """Whether `op` may give another result on each worker."""
+        kinds = self._kinds_in(op)
+        return any(x.startswith(_RANDOM) or x.endswith(("PyFunc", "Sampler")) for x in kinds)
+
+    def _kinds_in(self, op: tf.Operation) -> set[str]:
+        if op not in self._kinds:
+            calls = op.type != "Const"  # Reading a large constant's node would copy it.
+            functions = trace_internals.called_functions(self.graph, op.node_def) if calls else []
+            inner = {node.op for each in functions for node in each.cached_definition.node_def}
+            self._kinds[op] = {op.type, *inner}
+        return self._kinds[op]
+
+
+def _marked(gradient: Any) -> Any:
+    return tf.nest.map_structure(tf.identity, gradient, expand_composites=True)
+
+
+def components(values: Any) -> list[tf.Tensor]:
+    """The dense tensors in a nest, those inside sparse ones included."""
+    return [x for x in tf.nest.flatten(values, expand_composites=True) if x is not None]
+
+
+def current_trace() -> Trace:
+    trace: Trace | None = step.current().trace
+    if trace is None:
+        raise RuntimeError("This belongs to a FedModel. Call it inside the model's `tracing()`.")
+    return trace

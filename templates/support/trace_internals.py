@@ -1,0 +1,55 @@
+"""The private names of TensorFlow that a `FedModel` needs. Look here first after an upgrade."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+
+def lasting_graph() -> tf.Graph:
+    """A function's graph to which `extending` adds ops, any number of times."""
+    with tf.init_scope():
+        graph = tf.__internal__.FuncGraph("trace")
+    graph._add_control_dependencies = True  # Branches and loop bodies keep their writes.
+    return graph
+
+
+@contextlib.contextmanager
+def extending(graph: tf.Graph) -> Iterator[None]:
+    graph._building_function = True
+    try:
+        with graph.as_default():
+            yield
+    finally:
+        graph._building_function = False  # Only so can its tensors be the keys of a feed.
+
+
+def share_functions(source: tf.Graph, target: tf.Graph, op: tf.Operation) -> None:
+    """Give `target` the functions that `op` calls."""
+    for function in called_functions(source, op.node_def):
+        target._add_function_recursive(function)
+
+
+def called_functions(graph: tf.Graph, node: Any) -> list[Any]:
+    """The functions that a node calls, directly or not. Each has a `cached_definition`."""
+    found = []
+    for attribute in node.attr.values():
+        for reference in [attribute.func, *attribute.list.func]:
+            function = graph._get_function(reference.name) if reference.name else None
+            if function is not None:
+                found.append(function)
+                for inner in function.cached_definition.node_def:
+                    found += called_functions(graph, inner)
+    return found
+
+
+def pending_write(variable: tf.Variable) -> tf.Operation | None:
+    """The op behind what `Variable.assign` and its like return in a trace."""
+    return getattr(variable, "_parent_op", None)
+
+
+def flat_call(function: Any, arguments: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+    """Call a concrete function with arguments that are already checked: several times faster."""
+    outputs: list[tf.Tensor] = function._call_flat(list(arguments), function.captured_inputs)
+    return outputs
