@@ -1,6 +1,6 @@
 """Gradients of a batch that is spread over replicas."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, ValuesView
 from typing import Any
 
 import keras
@@ -10,7 +10,7 @@ from . import replicas, step
 
 
 def _listed(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, list | tuple) else [values]
+    return list(values) if isinstance(values, list | tuple | ValuesView) else [values]
 
 
 def _differentiate(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any) -> list[Any]:
@@ -33,8 +33,10 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
 
     A scalar in `ys` is a mean over this replica's examples, or is equal on all replicas.
     """
-    this, ys = step.current(), _listed(ys)
+    this, ys = step.running_step(), _listed(ys)
     xs = [x.value if isinstance(x, keras.Variable) else x for x in _listed(xs)]
+    if this is None:
+        return list(tf.gradients(ys, xs, grad_ys, **options))
     seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
     if this.replicas == 1:
         found = _differentiate(ys, xs, seeds, **options)
@@ -57,6 +59,12 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
     pairs = list(zip(found, shared, strict=True))
     totals = replicas.all_sum([gradient if common else None for gradient, common in pairs])
     return [total if common else own for total, (own, common) in zip(totals, pairs, strict=True)]
+
+
+def gradients_like(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> Any:
+    """`gradients`, nested as `xs` is: what a tape returns."""
+    found = gradients(tf.nest.flatten(ys), tf.nest.flatten(xs), grad_ys, **options)
+    return tf.nest.pack_sequence_as(xs, found)
 
 
 def loss_gradients(loss: tf.Tensor, variables: Sequence[Any], grad_loss: Any = None) -> list[Any]:

@@ -189,6 +189,8 @@ class DistributedModel(keras.Model):
                 index = tf.distribute.get_replica_context().replica_id_in_sync_group
                 this.graph.seed += int(tf.get_static_value(index))
             yield this
+            for finish in this.at_end:
+                finish()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if step.running_step() is not None:

@@ -138,5 +138,5 @@ def moments(x: tf.Tensor, axes: Any, keepdims: bool = False, name: str | None = 
         return tf.nn.moments(x, axes, keepdims=keepdims, name=name)
     mean = mean_over_replicas(tf.reduce_mean(x, axes, keepdims=True))
     squares = tf.math.squared_difference(x, tf.stop_gradient(mean))
-    variance = mean_over_replicas(tf.reduce_mean(squares, axes, keepdims=keepdims))
-    return (mean if keepdims else tf.squeeze(mean, axes)), variance
+    variance = mean_over_replicas(tf.reduce_mean(squares, axes, keepdims=True))
+    return (mean, variance) if keepdims else (tf.squeeze(mean, axes), tf.squeeze(variance, axes))

@@ -44,6 +44,7 @@ class Step:
     logs: dict[str, tf.Tensor] = dataclasses.field(default_factory=dict)
     summaries: dict[str, str] = dataclasses.field(default_factory=dict)  # Log name to its kind.
     callbacks: list[keras.callbacks.Callback] = dataclasses.field(default_factory=list)
+    at_end: list[Callable[[], None]] = dataclasses.field(default_factory=list)
     collected: dict[str, list[Any]] = dataclasses.field(default_factory=dict)
     names: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
     layer_counts: dict[str, int] = dataclasses.field(

@@ -10,28 +10,42 @@ import tensorflow as tf
 from . import replicas, step
 
 
-def _variable(variable: Any) -> tf.Variable:
-    return variable.value if isinstance(variable, keras.Variable) else variable
+def tf_variable(variable: Any) -> tf.Variable:
+    """The variable behind a Keras one, or behind the result of an assignment."""
+    if isinstance(variable, keras.Variable):
+        return variable.value
+    return getattr(variable, "assigned", variable) if isinstance(variable, tf.Tensor) else variable
 
 
-def _is_local(variable: tf.Variable) -> bool:
-    return any(variable is local for local in step.current().model.store.local.values())
+def _is_saved(variable: tf.Variable) -> bool:
+    this = step.running_step()
+    return this is not None and not any(variable is x for x in this.model.store.local.values())
+
+
+def _new_value(variable: tf.Variable) -> tf.Tensor:
+    value = variable.read_value()
+    value.assigned = variable  # TF1 let one assignment take the result of another.
+    return value
 
 
 @step.effect
 def _change(method: str, variable: Any, value: Any) -> tf.Tensor:
-    this, variable = step.running_step(), _variable(variable)
+    variable = tf_variable(variable)
     value = tf.convert_to_tensor(value, variable.dtype)
-    if this is not None and not _is_local(variable):
-        if not this.training:  # Evaluation and prediction never changed a saved model.
+    if _is_saved(variable):
+        if not step.current().training:  # Evaluation and prediction never changed a saved model.
             signs = {"assign_add": 1, "assign_sub": -1}
-            return variable + signs[method] * value if method in signs else value
+            result = variable + signs[method] * value if method in signs else tf.identity(value)
+            result.assigned = variable
+            return result
         if replicas.is_local(value):
             counts = method != "assign" and value.dtype.is_integer
             counted = value * replicas.has_examples(value.dtype) if counts else None
             value = replicas.all_sum([counted])[0] if counts else replicas.average(value)
+    if not isinstance(variable, tf.Variable):  # A slice of one.
+        return tf.convert_to_tensor(variable.assign(value))
     getattr(variable, method)(value)
-    return variable.read_value()
+    return _new_value(variable)
 
 
 def assign(variable: Any, value: Any) -> tf.Tensor:
@@ -49,23 +63,30 @@ def assign_sub(variable: Any, value: Any) -> tf.Tensor:
 
 
 @step.effect
-def scatter(operation: str, variable: Any, indices: Any, updates: Any) -> tf.Tensor:
-    """Change rows by "update", "add", "sub", "mul", "div", "min" or "max", for all replicas."""
-    this, variable = step.running_step(), _variable(variable)
+def scatter(operation: str, variable: Any, indices: Any, updates: Any = None) -> tf.Tensor:
+    """Change rows by "update", "add", "sub", "mul", "div", "min" or "max", for all replicas.
+
+    "nd_update", "nd_add" and "nd_sub" take indices as `tf.scatter_nd` does. `tf.IndexedSlices`
+    may stand for both `indices` and `updates`.
+    """
+    variable, nested = tf_variable(variable), operation.startswith("nd_")
+    if isinstance(indices, tf.IndexedSlices):
+        indices, updates = indices.indices, indices.values
     indices, updates = tf.convert_to_tensor(indices), tf.convert_to_tensor(updates, variable.dtype)
-    if this is not None and not _is_local(variable):
-        if not this.training:
-            return variable.read_value()
+    if _is_saved(variable):
+        if not step.current().training:
+            return _new_value(variable)
         if replicas.is_local(indices):
-            shape = tf.concat([tf.shape(indices), tf.shape(variable)[1:]], 0)
-            updates = tf.broadcast_to(updates, shape)
+            if not nested:
+                shape = tf.concat([tf.shape(indices), tf.shape(variable)[1:]], 0)
+                updates = tf.broadcast_to(updates, shape)
             replicas.mark_local(updates)
             indices, updates = replicas.whole_batch(indices), replicas.whole_batch(updates)
         elif replicas.is_local(updates):
             updates = replicas.average(updates)
-    kernel = getattr(tf.raw_ops, f"ResourceScatter{operation.title()}")
-    kernel(resource=variable.handle, indices=indices, updates=updates)
-    return variable.read_value()
+    kernel = getattr(tf.raw_ops, f"ResourceScatter{operation.title().replace('_', '')}")
+    kernel(**{"ref" if nested else "resource": variable.handle}, indices=indices, updates=updates)
+    return _new_value(variable)
 
 
 def defer_update(name: str, update: Callable[[], Any]) -> None:

@@ -71,7 +71,7 @@ class VariableStore:
         self.untouched: set[str] = set()  # Neither restored nor trained, so open to a warm start.
         self.source: Source | None = None
         self._restarts: list[Callable[[], Any]] = []
-        self._aliases: dict[str, str] = {}
+        self.aliases: dict[str, str] = {}  # Where the checkpoint knows a variable by another name.
 
     def restart_local(self) -> None:
         for restart in self._restarts:
@@ -114,9 +114,9 @@ class VariableStore:
         while name in this.variables or name in this.unshared or name in self.declared:
             name = _next_name(name)
         this.unshared.add(name)
-        if name not in self._aliases:
-            self._aliases[name] = self.source.name_for(name) if self.source else name
-        return self._get(self._aliases[name], False, this, options)
+        if name not in self.aliases:
+            self.aliases[name] = self.source.name_for(name) if self.source else name
+        return self._get(self.aliases[name], False, this, options)
 
     def _metric_state(self, name: str, this: step.Step | None, options: dict[str, Any]) -> Any:
         if this is None:

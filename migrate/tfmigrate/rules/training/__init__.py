@@ -1,0 +1,1 @@
+"""Optimizers, schedules, gradients, assignments, losses and metrics."""

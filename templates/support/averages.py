@@ -1,0 +1,109 @@
+"""Moving averages of weights and tensors, saved under TF1's names."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from . import replicas, step, updates, variables
+from .optimizer_base import slot_name
+from .scopes import current_scope
+from .weights import all_weights, trainable_weights, weight_name
+
+_AVERAGED = "moving_average_variables"
+
+
+@step.effect
+def assign_moving_average(
+    variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
+) -> tf.Tensor:
+    """Move `variable` towards `value`. `zero_debias` corrects for its having started at zero."""
+    variable = updates.tf_variable(variable)
+    value, rate = tf.convert_to_tensor(value), tf.cast(1.0 - decay, variable.dtype)
+    value = replicas.average(value) if replicas.is_local(value) else value
+    if not zero_debias:
+        return updates.assign_sub(variable, (variable - value) * rate)
+
+    def zeros(name: str, shape: Any) -> tf.Variable:
+        prefix = f"{current_scope().prefix}{weight_name(variable)}/"
+        name = prefix + step.current().unique("debias", prefix, name)
+        return variables.get_variable(name, lambda: tf.zeros(shape, variable.dtype))
+
+    biased, count = zeros("biased", variable.shape), zeros("local_step", [])
+    average = updates.assign_sub(biased, (biased - value) * rate)
+    return updates.assign(variable, average / (1 - (1 - rate) ** updates.assign_add(count, 1)))
+
+
+class ExponentialMovingAverage:
+    """Keeps a shadow of each weight or tensor that it is applied to."""
+
+    def __init__(
+        self,
+        decay: Any,
+        num_updates: Any = None,
+        zero_debias: bool = False,
+        name: str = "ExponentialMovingAverage",
+    ) -> None:
+        self.decay, self.num_updates = decay, num_updates
+        self.zero_debias, self.name = zero_debias, name
+
+    @step.effect
+    def apply(self, var_list: Iterable[Any] | None = None) -> Any:
+        """Move the shadows of `var_list`, or of all trainable weights. Only training does."""
+        decay = tf.cast(self.decay, tf.float32)
+        if self.num_updates is not None:
+            count = tf.cast(self.num_updates, tf.float32)
+            decay = tf.minimum(decay, (1 + count) / (10 + count))
+        for given in trainable_weights() if var_list is None else var_list:
+            value = given if isinstance(given, tf.Tensor) else updates.tf_variable(given)
+            shadow = self.average(value)
+            shadow = self._new_shadow(value) if shadow is None else shadow
+            debias = self.zero_debias and not isinstance(value, tf.Variable)
+            assign_moving_average(shadow, value, decay, debias)
+        return tf.no_op()
+
+    def average(self, var: Any) -> tf.Variable | None:
+        """The shadow of `var`, once `apply` has seen it."""
+        var = var if isinstance(var, tf.Tensor) else updates.tf_variable(var)
+        return self._shadows().get(id(var), (None, None))[1]
+
+    def average_name(self, var: Any) -> str:
+        shadow = self.average(var)
+        if shadow is not None:
+            return weight_name(shadow)
+        return f"{step.current().op_prefix}{weight_name(updates.tf_variable(var))}/{self.name}"
+
+    def variables_to_restore(self, moving_avg_variables: Any = None) -> dict[str, tf.Variable]:
+        """For each variable, the name to read it from so that weights get their averages."""
+        if moving_avg_variables is None:
+            moving_avg_variables = [*trainable_weights(), *step.collection(_AVERAGED)]
+        averaged = {self.average_name(x): updates.tf_variable(x) for x in moving_avg_variables}
+        taken = set(map(weight_name, averaged.values()))
+        return {weight_name(x): x for x in all_weights() if weight_name(x) not in taken} | averaged
+
+    def _shadows(self) -> dict[int, tuple[Any, tf.Variable]]:
+        """They are found anew in each step, which this object may outlast."""
+        known = step.collection("shadows")
+        if not any(owner is self for owner, _ in known):
+            known.append((self, {}))
+        return next(shadows for owner, shadows in known if owner is self)
+
+    def _new_shadow(self, value: Any) -> tf.Variable:
+        if isinstance(value, tf.Variable):
+            step.collection(_AVERAGED).append(value)
+            shadow = variables.get_variable(
+                slot_name(weight_name(value), self.name), value.read_value
+            )
+        else:
+            name = slot_name(_tensor_name(value), self.name)
+            shadow = variables.get_variable(name, lambda: tf.zeros(value.shape, value.dtype))
+        self._shadows()[id(value)] = value, shadow
+        return shadow
+
+
+def _tensor_name(value: tf.Tensor) -> str:
+    """TF1 used the name of the op, which is known only for the results of `tf.nn.moments`."""
+    this = step.current()
+    moment = tf.is_symbolic_tensor(value) and value.op.type == "Squeeze"
+    name = "moments/Squeeze" if moment else "averaged"
+    return this.op_prefix + this.unique("averaged", this.op_prefix, name)
