@@ -1,6 +1,7 @@
 """Every use of a private name of Keras or TensorFlow. Look here first after upgrading either."""
 
 import contextlib
+import functools
 import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -8,13 +9,29 @@ from typing import Any
 import keras
 import tensorflow as tf
 from keras.src.backend.common import global_state
-from keras.src.backend.common.name_scope import current_path
 from keras.src.random import seed_generator
 
 
 def layer_path() -> list[str]:
-    """The names of the Keras layers that are being built or called, outermost first."""
-    return [part for part in current_path().split("/") if part]
+    """The names of the Keras layers that are being built or called, outermost first.
+
+    In TF1 only a call opened a name scope, and a few wrappers did for the layers inside them.
+    """
+    path, outer = [], None
+    for scope in global_state.get_global_attribute("name_scope_stack") or []:
+        layer = scope.caller
+        wrapped = isinstance(outer, keras.layers.Bidirectional) or (
+            isinstance(outer, keras.layers.RNN) and getattr(outer, "names_cell", True)
+        )
+        named = wrapped or getattr(layer, "_called", True) or outer is None
+        if named and (getattr(layer, "_called", True) or not isinstance(layer, keras.Sequential)):
+            path.append(scope.name)
+        outer = layer
+    return path
+
+
+def mark_called(layer: Any) -> None:
+    layer._called = True
 
 
 @contextlib.contextmanager
@@ -31,6 +48,41 @@ def isolated_keras(layer_counts: dict[str, int], seeds: random.Random) -> Iterat
     finally:
         global_state.set_global_attribute("object_name_uids", outer[0])
         seed_generator.python_random = outer[1]
+
+
+class LenientLayer:
+    """Mixed into a Keras layer: it takes any positional argument, and new weights once built."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._allow_non_tensor_positional_args = True
+        self._convert_input_args = False
+
+    def _lock_state(self) -> None:
+        pass
+
+
+def nested_layers(layer: keras.Layer) -> list[keras.Layer]:
+    """`layer` and all the layers inside it."""
+    return list(layer._flatten_layers())
+
+
+def set_constraint(variable: tf.Variable, constraint: Any) -> None:
+    """Keras keeps a constraint on its own wrapper, where an update of `variable` cannot see it."""
+    for part in getattr(variable, "values", [variable]):
+        part._constraint = constraint
+
+
+@functools.cache
+def _with_identity(kind: type) -> type:
+    methods = {name: getattr(object, name) for name in ("__eq__", "__ne__", "__hash__")}
+    return type(kind)(kind.__name__, (kind,), methods)  # type: ignore[misc,no-any-return]
+
+
+def compare_by_identity(variable: tf.Variable) -> tf.Variable:
+    """Let `variable` be a dict key and be looked for in a list, as a graph's variables could."""
+    variable.__class__ = _with_identity(type(variable))
+    return variable
 
 
 def skip_gradient_reduction(optimizer: keras.Optimizer) -> None:

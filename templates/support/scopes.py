@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,6 +11,11 @@ import tensorflow as tf
 from . import step
 
 AUTO_REUSE = "auto"
+
+# TF1's options for where and how a variable is stored. The strategy decides that now.
+PLACEMENT_OPTIONS = frozenset(
+    ("caching_device", "use_resource", "validate_shape", "synchronization", "aggregation")
+)
 
 
 @dataclasses.dataclass
@@ -42,6 +48,23 @@ class Scope:
     def set_partitioner(self, partitioner: Any) -> None:
         self.partitioner = partitioner
 
+    def set_dtype(self, dtype: tf.DType) -> None:
+        self.dtype = dtype
+
+    def set_custom_getter(self, custom_getter: Callable[..., Any] | None) -> None:
+        self.custom_getter = custom_getter
+
+    def get_collection(self, name: str) -> list[Any]:
+        from .collected import get_collection  # It needs this module first.
+
+        return get_collection(name, self.prefix)
+
+    def trainable_variables(self) -> list[tf.Variable]:
+        return self.get_collection("trainable_variables")
+
+    def global_variables(self) -> list[tf.Variable]:
+        return self.get_collection("variables")
+
 
 def current_scope() -> Scope:
     this = step.current()
@@ -52,11 +75,14 @@ def current_scope() -> Scope:
 
 
 @contextlib.contextmanager
-def name_scope(name: str | None) -> Iterator[str]:
-    """Prefix the names of Keras layers, of summaries and of the weights of `new_weight`."""
-    this = step.running_step()
+def name_scope(
+    name: str | None, default_name: str | None = None, values: Any = None
+) -> Iterator[str]:
+    """Prefix the names of ops, Keras layers, summaries and the weights of `new_weight`."""
+    this, name = step.running_step(), default_name if name is None else name
     if this is None:
-        yield f"{name}/"
+        with tf.name_scope(name or "") as prefix:
+            yield prefix
         return
     outer = this.op_prefix
     if not name or name.endswith("/"):
@@ -64,7 +90,8 @@ def name_scope(name: str | None) -> Iterator[str]:
     else:
         this.op_prefix = f"{outer}{this.unique('op', outer, name)}/"
     try:
-        yield this.op_prefix
+        with tf.name_scope(this.op_prefix):
+            yield this.op_prefix
     finally:
         this.op_prefix = outer
 
@@ -81,6 +108,7 @@ def _chained(inner: Any, outer: Any) -> Any:
 def variable_scope(
     name_or_scope: str | Scope | None,
     default_name: str | None = None,
+    values: Any = None,
     *,
     reuse: bool | str | None = None,
     auxiliary_name_scope: bool = True,
@@ -92,6 +120,7 @@ def variable_scope(
     The defaults are `initializer`, `regularizer`, `constraint`, `dtype` and `partitioner`.
     """
     this = step.running_step()
+    defaults = {key: value for key, value in defaults.items() if key not in PLACEMENT_OPTIONS}
     if this is None:  # Input functions open scopes too, and make nothing in them.
         yield Scope(str(name_or_scope or default_name))
         return
@@ -129,3 +158,38 @@ def variable_scope(
 
 def _scope_counts(this: step.Step) -> dict[str, int]:
     return {key: count for key, count in this.names.items() if key.startswith("scope:")}
+
+
+def make_template(
+    name_: str,
+    func_: Callable[..., Any],
+    create_scope_now_: bool = False,
+    unique_name_: str | None = None,
+    custom_getter_: Callable[..., Any] | None = None,
+    **kwargs: Any,
+) -> Callable[..., Any]:
+    """`func_`, making its weights in its first call of a step and sharing them in the others."""
+    function = functools.partial(func_, **kwargs)
+    key = f"template:{id(function)}"
+
+    def first_scope() -> contextlib.AbstractContextManager[Scope]:
+        return variable_scope(unique_name_, name_, custom_getter=custom_getter_)
+
+    reserved = None
+    if create_scope_now_ and step.running_step() is not None:
+        with first_scope() as reserved:
+            pass
+
+    def template(*args: Any, **more: Any) -> Any:
+        used = step.collection(key)
+        if used:
+            opened = variable_scope(used[0], reuse=True)
+        else:
+            opened = first_scope() if reserved is None else variable_scope(reserved)
+        with opened as scope:
+            used += [scope, function]  # While `function` lives, no other gets its id.
+            template.variable_scope = scope  # type: ignore[attr-defined]
+            return function(*args, **more)
+
+    template.variable_scope = reserved  # type: ignore[attr-defined]
+    return template

@@ -98,12 +98,17 @@ def defer_update(name: str, update: Callable[[], Any]) -> None:
 
 def update_statistics(scope: str | None = None) -> list[Any]:
     """Update the moving statistics of the layers that ran under the pattern `scope`."""
-    this = step.current()
+    return run_deferred(step.current().statistics_updates, scope)
+
+
+def run_deferred(pending: list[Any], scope: str | None = None) -> list[Any]:
+    """Run those of the named updates that match `scope`, and take them off the list."""
     pattern = getattr(scope, "name", scope) or ""
-    due = [entry for entry in this.statistics_updates if re.match(pattern, f"{entry[0]}/")]
+    due = [entry for entry in pending if re.match(pattern, f"{entry[0]}/")]
+    this = step.current()
     if this.trace is not None:
         return [update for _, update in due]
-    this.statistics_updates = [entry for entry in this.statistics_updates if entry not in due]
+    pending[:] = [entry for entry in pending if entry not in due]
     if this.training:
         for _, update in due:
             update()

@@ -1,7 +1,5 @@
 """Layers and weights that are made on first use and found again by their TF1 names."""
 
-import functools
-import inspect
 import re
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -9,8 +7,16 @@ from typing import Any, TypeVar
 import keras
 import tensorflow as tf
 
-from . import step, variables
-from .scopes import current_scope
+from . import internals, step, variables
+from .scoped_layer import scoped
+from .scopes import Scope
+from .sharing import (
+    REGULARIZATION_LOSSES,
+    Penalty,
+    fresh_initializer,
+    scoped_weight,
+    weight_from_value,
+)
 
 T = TypeVar("T")
 
@@ -19,30 +25,10 @@ def no_regularizer(_: tf.Tensor) -> None:
     """Pass this as a regularizer to refuse the scope's."""
 
 
-def fresh_initializer(given: Any) -> Any:
-    """A copy for each weight: one Keras initializer returns the same values on every call."""
-    if isinstance(given, type):
-        return given()
-    return given.clone() if isinstance(given, keras.Initializer) else given
-
-
-def scope_regularizer(given: Any = None) -> Any:
-    """`given`, or else the regularizer that the scope hands down."""
-    chosen = given or current_scope().regularizer
-    return None if chosen is no_regularizer else chosen
-
-
-def _check_reuse(name: str, exists: bool, reuse: Any) -> None:
-    if reuse is True and not exists:
-        raise ValueError(f"Variable {name} does not exist, so it cannot be reused.")
-    if exists and not reuse:
-        raise ValueError(f"Variable {name} already exists. Set reuse to share it.")
-
-
 def get_layer(
     kind: type[keras.Layer],
     *args: Any,
-    name: str | None = None,
+    name: str | Scope | None = None,
     default_name: str | None = None,
     reuse: bool | str | None = None,
     **kwargs: Any,
@@ -51,200 +37,105 @@ def get_layer(
 
     The layer object is new, so its options may differ between modes and between uses.
     """
-    this, scope = step.current(), current_scope()
-    if name is None:
-        default_name = default_name or _snake_case(kind.__name__)
-        this.layer_counts[default_name] += 1
-        name = default_name if reuse else this.unique("scope", scope.prefix, default_name)
-    name = getattr(name, "name", None) or scope.prefix + name  # A scope may stand for the name.
-    this.names[f"scope:{name}"] += 1
-    options = inspect.signature(kind).parameters
-    for option in options:
-        if option.endswith("_initializer"):
-            inherits = option.split("_")[0] in ("kernel", "depthwise", "pointwise")
-            chosen = kwargs.pop(option, None)
-            chosen = scope.initializer if chosen is None and inherits else chosen
-            if chosen is not None:
-                kwargs[option] = fresh_initializer(chosen)
-        elif option.endswith("_regularizer") and option != "activity_regularizer":
-            kwargs[option] = scope_regularizer(kwargs.get(option))
-    layer = kind(*args, name=name.replace("/", ">"), **kwargs)
-    this.layers.setdefault(name, []).append(layer)
-    this.model.owned.keep(name, layer)
-    return layer
+    return scoped(kind)(*args, name=name or default_name, _scope=name, _reuse=reuse, **kwargs)
 
 
-def _snake_case(name: str) -> str:
-    return re.sub(r"(?<=[a-z])([A-Z])|(?<=.)([A-Z])(?=[a-z])", r"_\1\2", name).lower()
-
-
-def keep_layer(layer: T) -> T:
+def keep_layer(layer: T, names_cell: bool = True) -> T:
     """Make a Keras layer that was built in the middle of a step part of the model.
 
-    On later steps, the layer that is made in its place gets the same weights.
+    On later steps, the layer that is made in its place gets the same weights. Without
+    `names_cell`, a recurrent layer's weights are not named after its cell, as on TensorFlow 1.
     """
-    this = step.current()
-    this.model.owned.keep(this.unique("kept", "", f"{this.op_prefix}{layer.name}:"), layer)  # type: ignore[attr-defined]
+    this, kept = step.running_step(), layer
+    assert isinstance(kept, keras.Layer)
+    for each in internals.nested_layers(kept):
+        if not names_cell and isinstance(each, keras.layers.RNN):
+            each.names_cell = False
+        for option, value in list(vars(each).items()):
+            if option.endswith("_initializer"):
+                setattr(each, option, fresh_initializer(value))
+    if this is not None:
+        step.collection("kept_layers").append(kept)
+        this.model.owned.keep(this.unique("kept", "", f"{this.op_prefix}{kept.name}:"), kept)
     return layer
 
 
-def get_weight(name: str, shape: Any = None, dtype: Any = None, **options: Any) -> tf.Variable:
+def get_weight(
+    name: str, shape: Any = None, dtype: Any = None, initializer: Any = None, **options: Any
+) -> tf.Variable:
     """The weight called `name` in this scope, as the `tf.Variable` that TensorFlow ops expect.
 
-    The options are `initializer` (which may be a value), `regularizer`, `trainable`,
-    `constraint`, `partitioner`, `collections`, and `local` for the state of a metric.
+    `initializer` may be a value. The options are `regularizer`, `trainable`, `constraint`,
+    `partitioner`, `collections`, and `local` for the state of a metric.
     """
-    scope = current_scope()
-    getter = functools.partial(_scoped_weight, reuse=scope.reuse)
-    if options.get("initializer") is None:
-        options["initializer"] = scope.initializer
-    options["regularizer"] = scope_regularizer(options.get("regularizer"))
-    for inherited in ("constraint", "partitioner"):
-        options[inherited] = options.get(inherited) or getattr(scope, inherited)
-    if scope.custom_getter is not None:
-        getter = functools.partial(scope.custom_getter, getter)
-        options.setdefault("trainable", True)
-        dtype = dtype or scope.dtype
-    return getter(name=scope.prefix + name, shape=shape, dtype=dtype, **options)
-
-
-def _scoped_weight(
-    name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    *,
-    reuse: Any,
-    **options: Any,
-) -> tf.Variable:
-    this = step.current()
-    known = this.variables.get(name, this.model.store.declared.get(name))
-    if name in this.unshared:
-        name, known = f"{name}_1", this.variables.get(f"{name}_1")
-    _check_reuse(name, known is not None, reuse)
-    if known is not None:
-        if shape is not None and not known.shape.is_compatible_with(tf.TensorShape(shape)):
-            raise ValueError(f"Variable {name} has shape {known.shape}, not {shape}.")
-        return known
-    if initializer is not None and not callable(initializer) and not isinstance(initializer, str):
-        return _weight_from_value(name, initializer, dtype, **options)
-    if shape is None:
-        raise ValueError(f"The new variable {name} needs a shape.")
-    dtype = tf.as_dtype(dtype or current_scope().dtype)
-    if initializer is None:
-        initializer = "glorot_uniform" if dtype.is_floating else "zeros"
-    return _add_weight(name, _dimensions(shape), dtype, fresh_initializer(initializer), **options)
-
-
-def _dimensions(shape: Any) -> list[int]:
-    if isinstance(shape, tf.TensorShape):
-        return list(shape.as_list())
-    if tf.is_tensor(shape):
-        shape = tf.get_static_value(shape).tolist()
-    sizes = shape if isinstance(shape, list | tuple) else [shape]
-    return [int(tf.get_static_value(size) if tf.is_tensor(size) else size) for size in sizes]
+    return scoped_weight(name, shape, dtype, initializer=initializer, **options)
 
 
 def new_weight(initial_value: Any, name: str | None = None, **options: Any) -> tf.Variable:
     """A weight that is never shared: a second call in one step gets `name_1`."""
-    this = step.current()
+    this = step.running_step()
+    if this is None:
+        options.pop("collections", None)
+        return tf.Variable(initial_value, name=name, **options)
     unique = this.op_prefix + this.unique("op", this.op_prefix, name or "Variable")
     while unique in this.variables:
         unique = this.op_prefix + this.unique("op", this.op_prefix, name or "Variable")
     this.unshared.add(unique)
     value = initial_value() if callable(initial_value) else initial_value
-    return _weight_from_value(unique, value, options.pop("dtype", None), **options)
+    return weight_from_value(unique, value, options.pop("dtype", None), **options)
 
 
-def _weight_from_value(name: str, value: Any, dtype: Any, **options: Any) -> tf.Variable:
-    store = step.current().model.store
-    known = store.saved.get(name, store.local.get(name))
-    if known is not None:
-        return _add_weight(name, known.shape, known.dtype, "zeros", **options)
-    compute = variables.constant_function(value)
-    first = variables.outside_step(lambda: tf.convert_to_tensor(compute(), dtype))
-    return _add_weight(name, first.shape, first.dtype, lambda *_, **__: first, **options)
+def in_scope(name: str, scope: str | Scope | None) -> bool:
+    """TF1's filter: `scope` is a pattern for the start of the name."""
+    return not scope or re.match(getattr(scope, "name", scope), name) is not None  # type: ignore[arg-type]
 
 
-def _add_weight(
-    name: str,
-    shape: Any,
-    dtype: tf.DType,
-    initializer: Any,
-    regularizer: Any = None,
-    trainable: bool | None = None,
-    constraint: Callable[[tf.Tensor], tf.Tensor] | None = None,
-    partitioner: Any = None,
-    collections: list[str] | None = None,
-    local: bool = False,
-) -> tf.Variable:
-    this, initializer = step.current(), keras.initializers.get(initializer)
-    with variables.named(name, local):
-        variable = tf.Variable(
-            lambda: initializer(tuple(shape), dtype=dtype.name),
-            shape=shape,
-            dtype=dtype,
-            trainable=trainable is not False and not local,
-            constraint=constraint,
-        )
-    if not local:
-        this.model.owned.keep_weight(name, variable)
-    if regularizer is not None and regularizer is not no_regularizer:
-        step.collection("weight_regularizers").append((name, regularizer, variable))
-    if partitioner is not None:
-        step.collection("partitioned").append((variable, partitioner))
-    for key in collections or []:
-        step.collection(key).append(variable)
-    return variable
-
-
-def _matches(scope: str | None, name: str) -> bool:
-    return not scope or re.match(getattr(scope, "name", scope), f"{name}:0") is not None
+def _keras_weights() -> list[keras.Variable]:
+    """Those of the layers that TF1 did not make through a scope."""
+    layers = [*step.current().model.own_layers(), *step.collection("kept_layers")]
+    return [weight for layer in layers for weight in layer.weights]
 
 
 def all_weights(scope: str | None = None) -> list[tf.Variable]:
     """The saved variables whose TF1 names start with the pattern `scope`, oldest first."""
     this = step.current()
     store = this.model.store
+    for weight in _keras_weights():
+        if weight.constraint is not None:
+            internals.set_constraint(weight.value, weight.constraint)
     return [
         variable
         for name, variable in store.saved.items()
-        if (name in this.variables or name in store.declared) and _matches(scope, name)
+        if (name in this.variables or name in store.declared) and in_scope(f"{name}:0", scope)
     ]
 
 
 def trainable_weights(scope: str | None = None) -> list[tf.Variable]:
     """Those of `all_weights` that training changes."""
-    frozen = {
-        id(weight.value)
-        for layer in step.current().model.own_layers()
-        for weight in layer.non_trainable_weights
-    }
+    frozen = {weight.value for weight in _keras_weights() if not weight.trainable}
+    added = set(step.collection("trainable_variables"))
     return [
-        weight for weight in all_weights(scope) if weight.trainable and id(weight) not in frozen
+        weight
+        for weight in all_weights(scope)
+        if weight in added or (weight.trainable and weight not in frozen)
     ]
 
 
-def weight_name(weight: tf.Variable) -> str:
+def weight_name(weight: Any) -> str:
     """A weight's TF1 name, without the ":0" that its `name` ends in."""
-    return str(weight.name).removesuffix(":0")
+    variable = weight.value if isinstance(weight, keras.Variable) else weight
+    return re.sub(r":\d+$", "", variable.name)
 
 
 def regularization_losses(scope: str | None = None) -> list[tf.Tensor]:
     """The penalties on the weights made so far. Those of `keep_layer` are in its `losses`."""
-    this = step.current()
-    terms = list(step.collection("weight_regularizers"))
-    losses = list(step.collection("regularization_losses"))
-    first_uses = [uses[0] for uses in this.layers.values()]
-    for layer in [*this.model.own_layers(), *first_uses]:
+    terms = list(step.collection(REGULARIZATION_LOSSES))
+    for layer in step.current().model.own_layers():
         regularized = [weight for weight in layer.weights if weight.regularizer is not None]
-        terms += [(weight_name(w.value), w.regularizer, w.value) for w in regularized]
-    for name, uses in this.layers.items():
-        for layer in uses:
-            if layer.activity_regularizer is not None and _matches(scope, name):
-                losses += layer.losses[:1]  # Keras lists the weights' penalties after it.
-    found = [penalty(weight) for name, penalty, weight in terms if _matches(scope, name)]
-    return [loss for loss in found if loss is not None] + losses
+        terms += [Penalty(weight_name(w), w.regularizer, w.value) for w in regularized]
+    wanted = [term for term in terms if not scope or in_scope(term.name, scope)]
+    losses = [term.compute() if isinstance(term, Penalty) else term for term in wanted]
+    return [loss for loss in losses if loss is not None]
 
 
 def regularization_loss(scope: str | None = None) -> tf.Tensor:

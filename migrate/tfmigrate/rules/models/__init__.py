@@ -1,0 +1,1 @@
+"""Variables, scopes, layers, initializers and regularizers."""

@@ -1,0 +1,117 @@
+"""Initializers. Several kept their names in later versions and changed their defaults."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from tfmigrate.context import Call, Site
+from tfmigrate.registry import calls, node_rule
+from tfmigrate.rules.models.contrib_paths import layers_module
+from tfmigrate.rules.models.twins import twins, within
+
+
+@dataclass(frozen=True)
+class Twin:
+    kind: str  # In keras.initializers.
+    signature: str = "seed, dtype"
+    defaults: Mapping[str, str] = field(default_factory=dict)  # TF1's, where Keras's differ.
+    as_value: str = ""  # In keras_support, if the Keras class cannot be called as TF1's was.
+
+
+_NORMAL = "mean, stddev, seed, dtype"
+_CORE = {
+    "zeros": Twin("Zeros", "dtype"),
+    "ones": Twin("Ones", "dtype"),
+    "random_normal": Twin("RandomNormal", _NORMAL, {"stddev": "1.0"}, "random_normal"),
+    "truncated_normal": Twin("TruncatedNormal", _NORMAL, {"stddev": "1.0"}, "truncated_normal"),
+    "random_uniform": Twin(
+        "RandomUniform",
+        "minval, maxval, seed, dtype",
+        {"minval": "0.0", "maxval": "1.0"},
+        "random_uniform",
+    ),
+    "glorot_uniform": Twin("GlorotUniform"),
+    "glorot_normal": Twin("GlorotNormal"),
+    "variance_scaling": Twin("VarianceScaling", "scale, mode, distribution, seed, dtype"),
+    "orthogonal": Twin("Orthogonal", "gain, seed, dtype"),
+}
+_TWINS = {
+    **{f"tf.{name}_initializer": twin for name, twin in _CORE.items()},
+    **{f"tf.initializers.{name}": twin for name, twin in _CORE.items()},
+    "tf.initializers.identity": Twin("Identity", "gain, dtype"),
+    "tf.initializers.he_normal": Twin("HeNormal"),
+    "tf.initializers.he_uniform": Twin("HeUniform"),
+    "tf.initializers.lecun_normal": Twin("LecunNormal"),
+    "tf.initializers.lecun_uniform": Twin("LecunUniform"),
+}
+_CONSTANT = ("tf.constant_initializer", "tf.initializers.constant")
+_CONTRIB = within(
+    layers_module("initializers"),
+    {
+        "xavier_initializer": "initializers.xavier",
+        "xavier_initializer_conv2d": "initializers.xavier",
+        "variance_scaling_initializer": "initializers.variance_scaling",
+    },
+)
+_NAMES = {
+    **{
+        name: f"initializers.{twin.as_value}"
+        if twin.as_value
+        else f"keras.initializers.{twin.kind}"
+        for name, twin in _TWINS.items()
+    },
+    **dict.fromkeys(_CONSTANT, "initializers.Constant"),
+    "tf.uniform_unit_scaling_initializer": "initializers.uniform_unit_scaling",
+    "tf.initializers.uniform_unit_scaling": "initializers.uniform_unit_scaling",
+    **_CONTRIB,
+}
+twins(_NAMES)
+
+
+def _register(name: str, twin: Twin) -> None:
+    @calls(name, signature=twin.signature)
+    def initializer(call: Call) -> str:
+        missing = {key: value for key, value in twin.defaults.items() if not call.given(key)}
+        return call.rewrite(
+            call.spell(f"keras.initializers.{twin.kind}"),
+            drop=["dtype"],
+            values={key: value for key, value in missing.items() if key in call.arguments},
+            add={key: value for key, value in missing.items() if key not in call.arguments},
+        )
+
+
+for _name, _twin in _TWINS.items():
+    _register(_name, _twin)
+
+
+@calls(*_CONSTANT, signature="value, dtype, verify_shape")
+def constant_initializer(call: Call) -> str:
+    scalar = isinstance(call.constant("value", 0), int | float)
+    kind = (
+        call.spell("keras.initializers.Constant")
+        if scalar
+        else call.support("initializers.Constant")
+    )
+    return call.rewrite(kind, drop=["dtype", "verify_shape"])
+
+
+@calls(*(name for name in _CONTRIB if "xavier" in name), signature="uniform, seed, dtype")
+def xavier(call: Call) -> str:
+    if call.constant("uniform", True) is True:
+        kind = call.spell("keras.initializers.GlorotUniform")
+        return call.rewrite(kind, drop=["uniform", "dtype"])
+    return call.rewrite(call.support("initializers.xavier"), drop=["dtype"])
+
+
+@node_rule(ast.Call)
+def direct_call(site: Site) -> None:
+    """An initializer that the program calls itself has to give new values each time."""
+    function = site.node.func
+    if isinstance(function, ast.Call) or site.project.name_of(function):
+        return
+    if any(made.name in _NAMES for made in site.project.made(function)) and any(
+        site.context.is_tf1(made.node.func) for made in site.project.made(function)
+    ):
+        site.editor.replace(
+            function, f"{site.support('sharing.fresh_initializer')}({site.text(function)})"
+        )

@@ -1,0 +1,115 @@
+"""The arguments and defaults of `tf.keras` that Keras 3 changed, in model code."""
+
+import ast
+import functools
+import re
+from dataclasses import dataclass, field
+
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.context import Call, Site, Unsupported
+from tfmigrate.registry import node_rule
+from tfmigrate.rules.models.keras_layers import KERAS_PHASE, is_keras_1, kept, keras_name
+from tfmigrate.rules.models.layers import (
+    DROPPED_BATCH_NORM,
+    fuses_rank_5,
+    refuse_batch_norm_options,
+)
+
+# By class, the parameters that were taken by position. Others are only ever given by keyword.
+_POSITIONAL = {
+    "layers.BatchNormalization": "axis, momentum, epsilon, center, scale",
+    "layers.Embedding": "input_dim, output_dim, embeddings_initializer",
+    "layers.LSTM": "units, activation, recurrent_activation",
+    "layers.GRU": "units, activation, recurrent_activation",
+    "layers.LSTMCell": "units, activation, recurrent_activation",
+    "layers.GRUCell": "units, activation, recurrent_activation",
+    "layers.Activation": "activation",
+    "regularizers.l1_l2": "l1, l2",
+}
+_GATED = re.compile(r"layers\.(LSTM|GRU)(Cell)?|layers\.ConvLSTM2D")
+_RENAMED = {
+    "layers.LeakyReLU": {"alpha": "negative_slope"},
+    "regularizers.l1": {"l": "l1"},
+    "regularizers.l2": {"l": "l2"},
+}
+
+
+@dataclass
+class _Change:
+    function: str | None = None
+    drop: list[str] = field(default_factory=lambda: ["input_length", "implementation", "dynamic"])
+    rename: dict[str, str] = field(default_factory=dict)
+    values: dict[str, str] = field(default_factory=dict)
+    add: dict[str, str] = field(default_factory=dict)
+
+
+@node_rule(ast.Call, phase=KERAS_PHASE)
+def keras_call(site: Site) -> str | None:
+    if not site.in_model:
+        return None
+    called = site.project.called(site.node)
+    name = keras_name(called)
+    if not name.startswith(("layers.", "regularizers.", "initializers.")):
+        return kept(site, site.text()) if name or not called else None
+    try:
+        signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
+        call = Call(site.context, site.node, called, bind(site.node, signature, unpacking=True))
+    except Unbindable as error:
+        raise Unsupported(f"{called} was not converted: {error}") from error
+    change = _Change(rename=_RENAMED.get(name, {}))
+    if name.startswith("layers."):
+        _layer(call, name, change)
+    elif name.startswith("initializers."):
+        change.drop.append("dtype")
+    elif name == "regularizers.l1_l2":
+        change.add = {key: "0.01" for key in ("l1", "l2") if key not in call.arguments}
+    changed = {*change.drop, *change.rename, *change.values} & call.arguments.keys()
+    if not (changed or change.add or change.function):
+        return kept(site, site.text())
+    return kept(site, call.rewrite(**vars(change)))
+
+
+def _layer(call: Call, name: str, change: _Change) -> None:
+    for parameter in ("activation", "recurrent_activation"):
+        if call.constant(parameter) == "hard_sigmoid":
+            change.values[parameter] = call.support("subclassing.hard_sigmoid")
+    if isinstance(label := call.constant("name"), str) and "/" in label:
+        change.values["name"] = call.literal(label.replace("/", ">"))
+    if call.constant("time_major"):
+        call.refuse("time_major")
+    change.drop.append("time_major")
+    if call.given("batch_input_shape"):
+        change.rename = change.rename | {"batch_input_shape": "input_shape"}
+        change.values["batch_input_shape"] = f"{call.operand('batch_input_shape')}[1:]"
+    if name == "layers.Dropout":
+        change.function = call.support("layers.Dropout")
+    elif name == "layers.BatchNormalization":
+        _batch_normalization(call, change)
+    elif name == "layers.Embedding" and call.given("weights"):
+        # Keras would assign them anew in every step.
+        matrix = f"{call.support('initializers.Constant')}({call['weights']})"
+        change.drop += ["weights", "embeddings_initializer"]
+        change.add["embeddings_initializer"] = matrix
+    elif _GATED.fullmatch(name):
+        old = is_keras_1(call)
+        if (old or "Conv" in name) and "recurrent_activation" not in call.arguments:
+            change.add["recurrent_activation"] = call.support("subclassing.hard_sigmoid")
+        if old and "GRU" in name and "reset_after" not in call.arguments:
+            change.add["reset_after"] = "False"
+
+
+@functools.lru_cache(maxsize=1)
+def _freezes_layers(project: Project) -> bool:
+    return any(re.search(r"\btrainable\s*=", module.text) for module in project.modules.values())
+
+
+def _batch_normalization(call: Call, change: _Change) -> None:
+    refuse_batch_norm_options(call)
+    change.function = call.support("layers.BatchNormalization")
+    change.drop += [*DROPPED_BATCH_NORM, "synchronized"]
+    change.add["updates"] = call.literal("manual")  # They reached no collection.
+    if fuses_rank_5(call):
+        change.add["fused_ranks"] = "(4, 5)"
+    if not is_keras_1(call) and _freezes_layers(call.project):
+        change.add["infers_when_frozen"] = "True"

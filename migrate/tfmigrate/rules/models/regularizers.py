@@ -1,0 +1,24 @@
+"""contrib's regularizers. Its L2 halved the sum of squares, and Keras's does not."""
+
+from tfmigrate.context import Call
+from tfmigrate.editing.text import PRODUCT
+from tfmigrate.registry import calls
+from tfmigrate.rules.models.contrib_paths import layers_module
+from tfmigrate.rules.models.twins import same_names, twins, within
+
+_MODULES = layers_module("regularizers")
+_NAMES = "l1_regularizer l2_regularizer l1_l2_regularizer sum_regularizer apply_regularization"
+
+twins(within(_MODULES, same_names("regularizers", _NAMES)))
+
+
+@calls(*(f"{module}.l{n}_regularizer" for module in _MODULES for n in "12"), signature="scale, scope")
+def norm_regularizer(call: Call) -> str | None:
+    if "scale" not in call.arguments:
+        return None
+    sources = call.project.made(call.arguments["scale"])
+    if any(made.name.startswith(("tf.", "numpy.")) for made in sources):
+        return None  # Keras takes only a Python number.
+    if call.name.endswith("l1_regularizer"):
+        return f"{call.spell('keras.regularizers.L1')}({call['scale']})"
+    return f"{call.spell('keras.regularizers.L2')}({call.operand('scale', PRODUCT)} / 2)"

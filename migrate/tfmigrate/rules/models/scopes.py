@@ -1,0 +1,70 @@
+"""Variable scopes, name scopes and templates."""
+
+import ast
+import functools
+
+from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.project import Project
+from tfmigrate.context import Call, Site
+from tfmigrate.registry import calls, name_rule
+from tfmigrate.rules.models.twins import twins
+from tfmigrate.rules.models.variables import PLACEMENT, is_legacy_model_code
+
+twins(
+    {
+        "tf.variable_scope": "scopes.variable_scope",
+        "tf.get_variable_scope": "scopes.current_scope",
+        "tf.VariableScope": "scopes.Scope",
+        "tf.AUTO_REUSE": "scopes.AUTO_REUSE",
+        "tf.make_template": "scopes.make_template",
+    }
+)
+
+# What takes its name from the name scope.
+_NAMED_BY_SCOPE = (
+    "tf.Variable",
+    "tf.keras.",
+    "keras.",
+    "tf.summary.",
+    "keras_support.weights.new_weight",
+    "keras_support.step.summarize",
+)
+
+
+@calls(
+    "tf.variable_scope",
+    signature="name_or_scope, default_name, values, initializer, regularizer, caching_device, "
+    "partitioner, custom_getter, reuse, dtype, use_resource, constraint, auxiliary_name_scope",
+)
+def variable_scope(call: Call) -> str:
+    function = call.support("scopes.variable_scope")
+    return call.rewrite(function, drop=("values", *PLACEMENT), by_position=2)
+
+
+@functools.lru_cache(maxsize=1)
+def _names_matter(project: Project) -> bool:
+    return any(name.startswith(_NAMED_BY_SCOPE) for name in project.called_names())
+
+
+@calls("tf.name_scope", signature="name, default_name, values", any_version=True)
+def name_scope(call: Call) -> str | None:
+    old = call.context.is_tf1(call.node.func)
+    if not (old or call.in_model):
+        return None
+    plain = isinstance(call.constant("name"), str) and not call.given("default_name")
+    captured = getattr(parent(call.node), "optional_vars", None) is not None
+    matters = _names_matter(call.project) or captured
+    if (matters and is_legacy_model_code(call)) or (old and not plain and not _is_text(call)):
+        return call.rewrite(call.support("scopes.name_scope"), drop=["values"])
+    return call.rewrite(call.spell("tf.name_scope"), drop=["values"]) if old else None
+
+
+def _is_text(call: Call) -> bool:
+    """Whether the name cannot be None, which today's `tf.name_scope` refuses."""
+    name = call.arguments.get("name")
+    return isinstance(name, ast.JoinedStr | ast.BinOp) and not call.given("default_name")
+
+
+@name_rule("tf.name_scope")
+def name_scope_as_value(site: Site) -> str:
+    return site.support("scopes.name_scope")

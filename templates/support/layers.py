@@ -1,0 +1,160 @@
+"""Keras layers that act on the global batch as TF1's did on one device."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from . import internals, replicas, step, updates
+from .weights import weight_name
+
+_LEAST_FUSED_EPSILON = 1.001e-5
+
+
+def set_learning_phase(value: Any) -> None:
+    """Set, for this step, the mode of the layers here that are called without `training`."""
+    step.collection("learning_phase").append(value)
+
+
+def _static(flag: Any) -> Any:
+    """A mode as a bool, unless it is a tensor whose value is known only when the step runs."""
+    if flag is None and step.running_step() is not None:
+        flag = next(reversed(step.collection("learning_phase")), False)
+    known = tf.get_static_value(flag) if tf.is_tensor(flag) else bool(flag)
+    return flag if known is None else bool(known)
+
+
+class BatchNormalization(keras.layers.BatchNormalization):
+    """Normalizes with the statistics of the global batch, also when it is not trainable.
+
+    As TF1's fused kernel did, it keeps an unbiased moving variance for inputs of `fused_ranks`.
+    `updates` says when the moving statistics change: "collected" with `update_statistics`,
+    "manual" with `update_layer_statistics`, and "now" in the call.
+    """
+
+    def __init__(
+        self,
+        axis: int | Sequence[int] = -1,
+        momentum: Any = 0.99,
+        epsilon: float = 1e-3,
+        *args: Any,
+        fused: bool | None = None,
+        fused_ranks: Sequence[int] = (4,),
+        updates: str = "collected",
+        infers_when_frozen: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        for option in ("renorm", "virtual_batch_size", "adjustment"):
+            if kwargs.pop(option, None):
+                raise ValueError(f"Batch normalization with `{option}` is not supported.")
+        for unused in ("renorm_clipping", "renorm_momentum"):
+            kwargs.pop(unused, None)
+        super().__init__(-1, 0.99, epsilon, *args, autocast=False, **kwargs)
+        self.axis, self.momentum = axis, momentum
+        self.fused_ranks = () if fused is False else tuple(fused_ranks)
+        self.update_time, self.infers_when_frozen = updates, infers_when_frozen
+
+    def build(self, input_shape: Any) -> None:
+        rank = len(input_shape)
+        self.axes = tuple(sorted(axis % rank for axis in tf.nest.flatten(self.axis)))
+        self.broadcast_shape = tuple(input_shape[i] if i in self.axes else 1 for i in range(rank))
+        shape = (input_shape[self.axes[0]],) if len(self.axes) == 1 else self.broadcast_shape
+        half = getattr(self, "weight_dtype", None) in (tf.float16, tf.bfloat16)
+        add = functools.partial(self.add_weight, shape=shape, dtype="float32" if half else None)
+        for name, wanted in (("gamma", self.scale), ("beta", self.center)):
+            options = ("initializer", "regularizer", "constraint")
+            given = {option: getattr(self, f"{name}_{option}") for option in options}
+            setattr(self, name, add(name=name, **given) if wanted else None)
+        for name in ("moving_mean", "moving_variance"):
+            initializer = getattr(self, f"{name}_initializer")
+            setattr(self, name, add(name=name, initializer=initializer, trainable=False))
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return input_shape
+
+    def _moments(self, inputs: tf.Tensor, reduction_axes: list[int], keep_dims: bool) -> Any:
+        return replicas.moments(inputs, reduction_axes, keepdims=keep_dims)
+
+    def call(self, inputs: tf.Tensor, training: Any = None) -> tf.Tensor:
+        training = _static(training) if self.trainable or not self.infers_when_frozen else False
+        mean, variance = map(tf.convert_to_tensor, (self.moving_mean, self.moving_variance))
+        x, rank = tf.cast(inputs, mean.dtype), len(self.broadcast_shape)
+        fused = rank in self.fused_ranks and self.axes in ((1,), (rank - 1,))
+        if training is not False:
+            reduced = [axis for axis in range(rank) if axis not in self.axes]
+            batch = self._moments(x, reduced, len(self.axes) > 1)
+            kept = (batch[0], batch[1] * _bessel_factor(x, mean) if fused else batch[1])
+            if training is not True:  # A collective cannot run in a branch, so choose afterwards.
+                batch, kept = (
+                    [tf.where(training, *pair) for pair in zip(new, (mean, variance), strict=True)]
+                    for new in (batch, kept)
+                )
+            if self.trainable or self.update_time == "now":
+                self._schedule(functools.partial(self._move, *kept))
+            mean, variance = batch
+        parts = [
+            None if part is None else tf.reshape(tf.convert_to_tensor(part), self.broadcast_shape)
+            for part in (mean, variance, self.beta, self.gamma)
+        ]
+        epsilon = max(self.epsilon, _LEAST_FUSED_EPSILON) if fused else self.epsilon
+        return tf.cast(tf.nn.batch_normalization(x, *parts, epsilon), inputs.dtype)
+
+    def _move(self, mean: tf.Tensor, variance: tf.Tensor) -> None:
+        for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            change = (tf.convert_to_tensor(moving) - value) * tf.cast(1 - self.momentum, mean.dtype)
+            updates.assign_sub(moving, tf.stop_gradient(change))
+
+    def _schedule(self, update: Callable[[], None]) -> None:
+        if self.update_time == "now" or step.running_step() is None:
+            update()
+            return
+        name = weight_name(self.moving_mean).rpartition("/")[0]
+        if self.update_time == "collected":
+            updates.defer_update(name, update)
+        else:
+            key = id(self) if self.update_time == "manual" else self.update_time
+            step.collection(f"{key}:updates").append((name, update))
+
+
+def _bessel_factor(x: tf.Tensor, statistic: tf.Tensor) -> tf.Tensor:
+    count = tf.cast(tf.size(x) // statistic.shape.num_elements(), x.dtype)
+    this = step.running_step()
+    if this is not None and this.global_batch:
+        (count,) = replicas.all_sum([count * replicas.has_examples(x.dtype)])
+    return count / tf.maximum(count - 1, 1)
+
+
+def update_layer_statistics(layer: keras.Layer) -> list[Any]:
+    """Update the moving statistics in `layer`, as running its `updates` did."""
+    pending = [step.collection(f"{id(each)}:updates") for each in internals.nested_layers(layer)]
+    return [done for entries in pending for done in updates.run_deferred(entries)]
+
+
+class Dropout(keras.layers.Dropout):
+    """Draws another mask on each replica. The stock layer mirrors its seed, and so its masks."""
+
+    def __init__(
+        self, rate: Any = 0.5, noise_shape: Any = None, seed: int | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(0.0, autocast=False, **kwargs)  # Keras would refuse a tensor as the rate.
+        self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
+
+    def call(self, inputs: tf.Tensor, training: Any = None) -> tf.Tensor:
+        def dropped() -> tf.Tensor:
+            return tf.nn.dropout(inputs, self.rate, self.noise_shape, replica_seed(self.seed))
+
+        training = _static(training)
+        if isinstance(training, bool):
+            return dropped() if training else tf.convert_to_tensor(inputs)
+        return tf.cond(training, dropped, lambda: tf.identity(inputs))
+
+
+def replica_seed(seed: int | None) -> int | None:
+    """A seed of this replica's own. The first replica keeps the one given."""
+    this = step.running_step()
+    if seed is None or this is None or this.replicas == 1:
+        return seed
+    index = tf.get_static_value(tf.distribute.get_replica_context().replica_id_in_sync_group)
+    return seed + (int(index) << 16)

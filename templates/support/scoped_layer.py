@@ -1,0 +1,172 @@
+"""Keras layers whose weights belong to a variable scope, as those of `tf.layers` did."""
+
+import functools
+import inspect
+import re
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from . import internals, step, variables
+from .scopes import Scope, variable_scope
+from .sharing import REGULARIZATION_LOSSES, Penalty, scoped_weight
+
+# Left out, these came from the scope. Those of biases and of batch norm had defaults of their own.
+_INHERITED = ("kernel_initializer", "depthwise_initializer", "pointwise_initializer")
+
+
+class ScopedLayer(internals.LenientLayer, keras.Layer):
+    """Takes its TF1 name, its scope's defaults and its dtype at its first call.
+
+    It is in training mode only if that call says so.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        name: str | Scope | None = None,
+        trainable: bool = True,
+        dtype: Any = None,
+        _scope: str | Scope | None = None,
+        _reuse: bool | str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        given = name.name if isinstance(name, Scope) else name
+        super().__init__(
+            *args, name=given and given.replace("/", ">"), trainable=bool(trainable), **kwargs
+        )
+        self.base_name = given or _snake_case(type(self).__name__)
+        self.weight_dtype = None if dtype is None else tf.as_dtype(dtype)
+        self.scope: Scope | None = None
+        self.reuse, self.was_called = _reuse, False
+        if _scope:
+            self._take_scope(_scope)
+
+    @property
+    def scope_name(self) -> str:
+        if self.scope is None:
+            raise ValueError(f"The layer {self.name} has no scope until it is called.")
+        return self.scope.name
+
+    def _take_scope(self, wanted: str | Scope | None = None) -> Scope:
+        if self.scope is None:
+            if wanted is None and self.reuse:
+                wanted = self.base_name
+            with variable_scope(wanted, self.base_name) as self.scope:
+                self.name = self.scope.name.replace("/", ">") or self.name
+            this = step.current()
+            this.layers.setdefault(self.scope.name, []).append(self)
+            this.model.owned.keep(self.scope.name, self)
+        return self.scope
+
+    def add_weight(
+        self,
+        name: str,
+        shape: Any = (),
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        trainable: bool | None = True,
+        constraint: Any = None,
+        **options: Any,
+    ) -> Any:
+        """Returns the `tf.Variable`, which all TensorFlow ops accept."""
+        this, name = step.current(), name.replace(">", "/")
+        options.pop("autocast", None)
+        existing = len(this.variables)
+        reuse = self.was_called or self.reuse
+        with variable_scope(self._take_scope(), reuse=reuse, auxiliary_name_scope=False):
+            weight = scoped_weight(
+                name,
+                shape,
+                dtype or self.weight_dtype,
+                initializer=initializer,
+                trainable=(trainable is None or trainable) and self.trainable,
+                constraint=constraint,
+                in_layer=True,
+                **options,
+            )
+        is_variable = isinstance(weight, tf.Variable)  # A scope's getter may give a tensor.
+        full_name = weight.name.rpartition(":")[0] if is_variable else f"{self.scope_name}/{name}"
+        if regularizer is not None and len(this.variables) > existing:
+            step.collection(REGULARIZATION_LOSSES).append(Penalty(full_name, regularizer, weight))
+        if is_variable and full_name in this.model.store.saved:
+            with variables.named(full_name):
+                super().add_weight(
+                    shape=weight.shape,
+                    dtype=weight.dtype.name,
+                    initializer="zeros",
+                    trainable=weight.trainable,
+                    name=name.replace("/", ">"),
+                )
+        return weight
+
+    def add_variable(self, *args: Any, **kwargs: Any) -> Any:
+        return self.add_weight(*args, **kwargs)
+
+    def add_loss(self, loss: tf.Tensor) -> None:
+        step.collection(REGULARIZATION_LOSSES).append(loss)
+
+    def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return self(inputs, *args, **kwargs)
+
+    def shape_for_build(self, tensor: Any) -> Any:
+        return getattr(tensor, "shape", None)
+
+    def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+        # Keras's own `__call__` would cast the inputs and hand down the caller's `training`.
+        reuse = self.was_called or self.reuse
+        with (
+            variable_scope(self._take_scope(scope), reuse=reuse, auxiliary_name_scope=False),
+            keras.name_scope(self.name),
+        ):
+            if not self.built:
+                first = next(iter(tf.nest.flatten(inputs)), None)
+                if self.weight_dtype is None and tf.is_tensor(first) and first.dtype.is_floating:
+                    self.weight_dtype = first.dtype
+                self.build(tf.nest.map_structure(self.shape_for_build, inputs))
+            outputs = self.call(inputs, *args, **kwargs)
+        self.was_called = True
+        if self.activity_regularizer is not None:
+            for output in tf.nest.flatten(outputs):
+                penalty = Penalty(self.scope_name, self._activity_loss, output)
+                step.collection(REGULARIZATION_LOSSES).append(penalty)
+        return outputs
+
+    def _activity_loss(self, output: tf.Tensor) -> Any:
+        loss = self.activity_regularizer(output)
+        return None if loss is None else loss / tf.cast(tf.shape(output)[0], loss.dtype)
+
+
+def _snake_case(name: str) -> str:
+    words = re.sub(r"(?<=[a-z])([A-Z])|(?<=.)([A-Z])(?=[a-z0-9]*[a-z])", r"_\1\2", name).lower()
+    return f"private{words}" if name.startswith("_") else words
+
+
+@functools.cache
+def scoped(kind: type[keras.Layer]) -> type[ScopedLayer]:
+    """The Keras layer class `kind` as a `ScopedLayer`."""
+    if issubclass(kind, ScopedLayer):
+        return kind
+    parameters = list(inspect.signature(kind.__init__).parameters)[1:]
+
+    class Scoped(ScopedLayer, kind):  # type: ignore[misc,valid-type]
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            options = dict.fromkeys(name for name in _INHERITED if name in parameters)
+            options |= dict(zip(parameters, args, strict=False)) | kwargs
+            for size in {"units", "filters"} & options.keys():  # TF1 took "64" and 64.0 too.
+                options[size] = int(options[size])
+            super().__init__(**options)
+
+        def shape_for_build(self, tensor: Any) -> Any:
+            shape = super().shape_for_build(tensor)
+            return tuple(shape) if shape is not None and shape != tf.TensorShape(None) else None
+
+        def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+            if not isinstance(inputs, dict | tuple) and not tf.is_tensor(inputs):
+                inputs = tf.convert_to_tensor(inputs)
+            return super().__call__(inputs, *args, **kwargs)
+
+    Scoped.__name__ = Scoped.__qualname__ = kind.__name__
+    return Scoped
