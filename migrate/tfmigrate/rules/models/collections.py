@@ -53,7 +53,6 @@ twins(
         "tf.get_collection": "collected.get_collection",
         "tf.add_to_collection": "collected.add_to_collection",
         "tf.add_to_collections": "collected.add_to_collections",
-        "tf.losses.get_regularization_losses": "weights.regularization_losses",
     }
 )
 
@@ -104,8 +103,3 @@ def add_to_collection(call: Call) -> str | None:
         return "None"
     call.editor.defer(statement, lambda: call.editor.remove(statement))
     return call.text()
-
-
-@calls("tf.losses.get_regularization_loss", signature="scope, name")
-def regularization_loss(call: Call) -> str:
-    return call.rewrite(call.support("weights.regularization_loss"), drop=["name"])
