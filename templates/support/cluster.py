@@ -88,6 +88,8 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
 
 
 def worker_count(strategy: tf.distribute.Strategy) -> int:
+    if strategy.num_replicas_in_sync == 1:  # The default strategy lists no devices.
+        return 1
     return int(strategy.num_replicas_in_sync // len(strategy.extended.worker_devices))
 
 
