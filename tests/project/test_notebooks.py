@@ -60,12 +60,14 @@ def test_python2_cells_are_ported_across_the_notebook(workspace):
 
 def test_findings_name_the_cell_and_the_line_of_the_file(workspace):
     cells = ["%tensorflow_version 1.x\nimport tensorflow", "a = = OLD", "b = 1\nOLD, MANUAL"]
-    saved = notebook(*cells, "%%writefile a.py\nimport tensorflow as tf")
+    written = "%%writefile a.py\nimport tensorflow as tf\n"
+    saved = notebook(*cells, written + "OLD", written)
     report = workspace.write({"a.ipynb": saved}).convert(status=1).stdout
     line = saved[: saved.index("MANUAL")].count("\n") + 1
     assert f"a.ipynb:{line} (cell 4): TFM001" in report
     for expected in ["(cell 2): TFM021", "(cell 3): TFM001", "(cell 5): TFM020"]:
         assert expected in report
+    assert "(cell 6)" not in report
     assert _cells((workspace / "a.ipynb").read_bytes())[1:3] == ["a = = OLD", "b = 1\nNEW, MANUAL"]
 
 

@@ -14,6 +14,7 @@ from tfmigrate.errors import ToolError
 _COMMANDS = {
     "convert": "Rewrite TensorFlow 1 programs as Keras 3.",
     "verify": "Run the original and the converted program, and compare their numbers.",
+    "check": "Find what would block a conversion, and distribution faults.",
     "batch": "Convert many repositories: a branch, a commit and a report each.",
     "undo": "Restore the originals.",
     "explain": "Print the cause and the remedy of a finding.",

@@ -85,9 +85,3 @@ def _keep_to_tensorflow_code(project: Project) -> None:
             del project.sources[source.path]
             message = "This is Python 2 that uses no TensorFlow code, so it was left as it was."
             project.findings.append(codes.PYTHON2_LEFT.at(source.path, 1, message))
-        else:
-            project.findings += (
-                finding
-                for finding in source.findings
-                if finding.code == codes.NOTEBOOK_HIDDEN_CODE.id
-            )

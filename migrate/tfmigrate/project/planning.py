@@ -1,6 +1,7 @@
 """Works out, in memory, all that `convert` would do to a project."""
 
 import dataclasses
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -70,6 +71,7 @@ def plan_conversion(project: Project) -> Plan:
     }
     for path, text in (ported | conversion.changed).items():
         plan.rewrite(path, text)
+    plan.findings += _embedded_code(project, convert)
     plan.entry_points = _entry_points(plan)
     _add_support(plan)
     _update_requirements(plan)
@@ -99,6 +101,26 @@ def _blame(source: Source, error: Unreadable) -> Finding:
         return own.finding(source.path)
     message = f"This file was left as it was. At line {error.line} of its output: {error}."
     return codes.INVALID_OUTPUT.at(source.path, 1, message)
+
+
+def _embedded_code(project: Project, convert: Callable[[Request], Conversion]) -> Iterator[Finding]:
+    """Code under a cell magic is not converted, which matters only if it needs to be."""
+    for path, source in project.sources.items():
+        for cell, code in source.embedded.items() if project.target.includes(path) else ():
+            try:
+                check_compiles(code)
+            except Unreadable:
+                pass
+            else:
+                alone = convert(Request({ROOT / "cell.py": code}))
+                if not alone.changed and all(
+                    x.severity is not Severity.ERROR for x in alone.findings
+                ):
+                    continue
+            line = next(n for n, place in enumerate(source.places, 1) if place[0] == cell)
+            yield codes.NOTEBOOK_HIDDEN_CODE.at(
+                path, line, "The code under this magic was not converted."
+            )
 
 
 def _entry_points(plan: Plan) -> list[EntryPoint]:

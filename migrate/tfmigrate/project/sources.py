@@ -2,8 +2,8 @@
 
 import ast
 import dataclasses
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ class Source:
     encode: Callable[[str], bytes]  # Gives an edited `text` the form that the file was saved in.
     findings: Sequence[Finding] = ()
     places: Sequence[tuple[int | None, int]] = ()  # Of each line; empty if they are the file's.
+    embedded: Mapping[int, str] = field(default_factory=dict)  # Under cell magics, by cell.
     ported: bool = False  # The file is Python 2, and `text` is its port.
 
     def place(self, line: int) -> Place:
@@ -78,7 +79,9 @@ def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
     text, findings = notebook.text, notebook.findings
     tree = syntax.parse(text)
     imports = imported_names(tree, path)
-    source = Source(path, content, text, imports, notebook.encode, findings, notebook.places)
+    source = Source(
+        path, content, text, imports, notebook.encode, findings, notebook.places, notebook.embedded
+    )
     if notebook.has_python2_kernel:
         message = "The notebook's metadata names a Python 2 kernel."
         findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(path, 1, message))

@@ -31,6 +31,7 @@ class Notebook:
         self._parts: list[str] = []
         self.places: list[tuple[int, int]] = []  # Each line's cell, and line in the document.
         self.findings: list[Finding] = []
+        self.embedded: dict[int, str] = {}  # TensorFlow code under a cell magic, by cell.
         self.has_python2_grammar = False
         self.has_python2_kernel = document.metadata("language_info", "version").startswith("2.")
 
@@ -59,8 +60,7 @@ class Notebook:
         module = ""
         if magics.is_foreign(code):
             if _IMPORTS_TENSORFLOW.search(code):
-                message = f"The code under `{code.split()[0]}` was not converted."
-                self.findings.append(codes.NOTEBOOK_HIDDEN_CODE.at(self._path, start, message))
+                self.embedded[cell.number] = code.lstrip().partition("\n")[2]
         else:
             # IPython lets a whole cell be indented.
             shown = magics.hide(textwrap.dedent(code) if code[0] in " \t" else code)
