@@ -1,6 +1,5 @@
 """Checkpoints in TF1's format and under TF1's names, so either program resumes from the other."""
 
-import json
 import os
 import re
 import sys
@@ -13,11 +12,9 @@ import keras
 import tensorflow as tf
 
 from . import cluster, step, variables
+from .checkpoint_files import CheckpointFiles, unclaimed
 from .warm_start import WarmStart, assign_stored
 from .weights import weight_name
-
-# A file beside each checkpoint that this package wrote. No other checkpoint is ever removed.
-_MARKER, _FORMAT = ".keras_support", 1
 
 
 class Checkpoint(keras.callbacks.Callback):
@@ -39,7 +36,7 @@ class Checkpoint(keras.callbacks.Callback):
         super().__init__()
         self._shared = bool(directory)
         self.directory = os.fspath(directory or tempfile.mkdtemp())
-        self.max_to_keep, self.keep_every_n_hours = max_to_keep, keep_every_n_hours
+        self._files = CheckpointFiles(max_to_keep, keep_every_n_hours)
         self.every_secs, self.every_steps = every_secs, every_steps
         self.warm_start = WarmStart.of(warm_start_from)
         self.listeners: list[Any] = []
@@ -47,7 +44,7 @@ class Checkpoint(keras.callbacks.Callback):
         self._loaded: str | None = None  # The checkpoint that equals the model, if one does.
         self._requested: str | None = None
         self._borrowed = self._training = False
-        self._saved_step, self._saved_at, self._kept_at = -1, 0.0, time.monotonic()
+        self._saved_step, self._saved_at = -1, 0.0
 
     def latest(self) -> str | None:
         path: str | None = tf.train.latest_checkpoint(self.directory)
@@ -168,54 +165,10 @@ class Checkpoint(keras.callbacks.Callback):
                 listener.on_checkpoint(now)
 
     def _write(self, now: int) -> str:
-        path = os.path.join(self.directory, f"model.ckpt-{now}")
-        if tf.io.gfile.exists(f"{path}.index") and not _is_ours(path):
-            path = os.path.join(self.directory, f"keras.model.ckpt-{now}")
-        tf.io.gfile.makedirs(self.directory)
-        with tf.io.gfile.GFile(path + _MARKER, "w") as marker:
-            marker.write(json.dumps({"format": _FORMAT}))
-        local = self.model.strategy.experimental_local_results
-        saved = self.model.store.saved
-        with tf.device("CPU:0"):
-            tf.raw_ops.SaveV2(
-                prefix=path,
-                tensor_names=list(saved),
-                shape_and_slices=[""] * len(saved),
-                tensors=[local(variable)[0].read_value() for variable in saved.values()],
-            )
-        state = tf.train.get_checkpoint_state(self.directory)
-        listed = [os.path.basename(x) for x in state.all_model_checkpoint_paths] if state else []
-        paths = [os.path.join(self.directory, name) for name in listed]
-        paths = [x for x in paths if x != path and tf.io.gfile.exists(f"{x}.index")] + [path]
-        stale = [x for x in paths if _is_ours(x)][: -self.max_to_keep] if self.max_to_keep else []
-        self._point_to([x for x in paths if x not in stale])
-        self._remove(stale)
+        path = unclaimed(os.path.join(self.directory, f"model.ckpt-{now}"))
+        self._files.write(path, self.model.store.saved, self.model.strategy)
         tf.get_logger().info("Saved the checkpoint for step %d to %s.", now, path)
         return path
-
-    def _point_to(self, paths: Sequence[str]) -> None:
-        """A checkpoint counts only once this rename has happened."""
-        names = [json.dumps(os.path.basename(path)) for path in paths]
-        lines = [f"model_checkpoint_path: {names[-1]}\n"]
-        lines += [f"all_model_checkpoint_paths: {name}\n" for name in names]
-        pointer = os.path.join(self.directory, "checkpoint")
-        with tf.io.gfile.GFile(f"{pointer}.tmp", "w") as file:
-            file.write("".join(lines))
-        tf.io.gfile.rename(f"{pointer}.tmp", pointer, overwrite=True)
-
-    def _remove(self, paths: Sequence[str]) -> None:
-        for path in paths:
-            hours = (time.monotonic() - self._kept_at) / 3600
-            if self.keep_every_n_hours and hours >= self.keep_every_n_hours:
-                self._kept_at = time.monotonic()
-                continue
-            own = re.compile(re.escape(os.path.basename(path)) + r"\.(index|data-.*|keras_support)")
-            for name in filter(own.fullmatch, sorted(tf.io.gfile.listdir(self.directory))):
-                tf.io.gfile.remove(os.path.join(self.directory, name))
-
-
-def _is_ours(path: str) -> bool:
-    return bool(tf.io.gfile.exists(path + _MARKER) and not tf.io.gfile.exists(f"{path}.meta"))
 
 
 def restore_as(sources: dict[str, tf.Variable] | Sequence[tf.Variable]) -> None:

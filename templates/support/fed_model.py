@@ -89,11 +89,27 @@ class FedModel(ScopedModel):
         """Give the saved variables, or the `chosen` ones, their first values again."""
         if self._own.changed:
             every = list(self.store.saved.values())
-            _outside(lambda: list(map(self._initialize, every if chosen is None else chosen)))
+            for_real(lambda: list(map(self._initialize, every if chosen is None else chosen)))
 
     def reset_metrics(self) -> None:
         """Restart the streaming metrics, and all else that is not saved."""
-        _outside(self.store.restart_local)
+        for_real(self.store.restart_local)
+
+    def note_change(self) -> None:
+        """Tell the model that its variables were set from outside."""
+        self._own.changed = True
+
+    def observe(self, monitor: Any) -> None:
+        """Have `monitor`, unless it is None, take part in each step."""
+        self._own.monitor = monitor
+
+    def value_of(self, value: Any) -> Any:
+        """A number as it is, or the current value of a variable or of a tensor made from them."""
+        if not isinstance(value, tf.Tensor | tf.Variable | keras.Variable):
+            return value
+        if not tf.is_symbolic_tensor(value):
+            return for_real(lambda: feeds.as_numpy(value))
+        return for_real(lambda: feeds.as_numpy(self._compute([value], {})[value.name]))
 
     def _initialize(self, variable: Any) -> None:
         variable = variable.value if isinstance(variable, keras.Variable) else variable
@@ -124,7 +140,7 @@ class FedModel(ScopedModel):
 
     def _step(self, fetches: Any, feed: Feed) -> Any:
         monitor = self._own.monitor
-        logs = self._own.step.logs if monitor is not None else {}
+        logs = {} if monitor is None else self._own.step.logs | monitor.before_step()
         flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
         symbolic = [x for x in components([flat, logs]) if _graph_of(x) is not None]
         given = {
@@ -132,8 +148,6 @@ class FedModel(ScopedModel):
             for key, item in (feed or {}).items()
             for tensor, value in feeds.fed_values(self._input(key), item)
         }
-        if monitor is not None:
-            monitor.before_step()
         computed = self._compute(symbolic, given) if symbolic else {}
         values = [feeds.fetched_value(fetch, computed) for fetch in flat]
         if monitor is not None:
@@ -188,7 +202,7 @@ def _graph_of(value: Any) -> tf.Graph | None:
     return getattr(trace_internals.pending_write(value), "graph", None)
 
 
-def _outside(function: Callable[[], Any]) -> Any:
+def for_real(function: Callable[[], Any]) -> Any:
     """Run `function` for real, even where it is asked for in the middle of a trace."""
     return function() if tf.executing_eagerly() else variables.outside_step(function)
 
@@ -218,8 +232,8 @@ def compiled_step(function: Callable[..., Any]) -> Callable[..., Any]:
         graphs = [] if models else filter(None, map(_graph_of, components(fetches)))
         model = next(iter([*models, *(graph.model for graph in graphs)]), None)
         if model is None:  # Variables alone need no model.
-            return _outside(lambda: tf.nest.map_structure(feeds.as_numpy, fetches))
-        return _outside(lambda: model._step(fetches, feed))
+            return for_real(lambda: tf.nest.map_structure(feeds.as_numpy, fetches))
+        return for_real(lambda: model._step(fetches, feed))
 
     return wrapper
 
