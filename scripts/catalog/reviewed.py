@@ -3,36 +3,13 @@
 # The current holder of each name computes something else, or belongs to another kind of program.
 NOT_THE_SAME = tuple(
     f"tf.{name}."
-    for name in [
-        "Variable",
-        "constant_initializer",
-        "data.Iterator",
-        "gradients",
-        "hessians",
-        "image.ResizeMethod",
-        "image.extract_glimpse",
-        "image.resize",
-        "initializers",
-        "lite.TFLiteConverter",
-        "losses",
-        "metrics",
-        "name_scope",
-        "nn.ctc_loss",
-        "nn.ctc_beam_search_decoder",
-        "nn.dilation2d",
-        "nn.dropout",
-        "nn.erosion2d",
-        "nn.fractional_avg_pool",
-        "nn.fractional_max_pool",
-        "nn.softmax_cross_entropy_with_logits",
-        "nn.space_to_batch",
-        "profiler",
-        "saved_model.load",
-        "strings.split",
-        "summary",
-        "test.compute_gradient",
-        "where",
-    ]
+    for name in """
+    Variable constant_initializer data.Iterator gradients hessians image.ResizeMethod
+    image.extract_glimpse image.resize initializers lite.TFLiteConverter losses metrics name_scope
+    nn.ctc_loss nn.ctc_beam_search_decoder nn.dilation2d nn.dropout nn.erosion2d
+    nn.fractional_avg_pool nn.fractional_max_pool nn.softmax_cross_entropy_with_logits
+    nn.space_to_batch profiler saved_model.load strings.split summary test.compute_gradient where
+    """.split()
 )
 
 # These have a successor under a name that they never had.

@@ -145,7 +145,9 @@ def regularization_loss(scope: str | None = None) -> tf.Tensor:
 
 def get_table(make: Callable[[], T]) -> T:
     """What `make` returns, such as a lookup table: made once, outside the step."""
-    this = step.current()
+    this = step.running_step()
+    if this is None:  # A helper that an input function shares with the model.
+        return variables.outside_step(make)
     key = this.unique("table", "", f"{this.mode}:{make.__code__.co_firstlineno}")
     if key not in this.model.tables:
         this.model.tables[key] = variables.outside_step(make)

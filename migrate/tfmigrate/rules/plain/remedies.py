@@ -5,32 +5,14 @@ from tfmigrate.catalog import within
 # Stateless, and known to work inside tf.function.
 STILL_SOUND = {
     f"tf.{name}"
-    for name in [
-        "batch_to_space_nd",
-        "clip_by_average_norm",
-        "convert_to_tensor_or_indexed_slices",
-        "convert_to_tensor_or_sparse_tensor",
-        "image.extract_glimpse",
-        "image.resize_image_with_pad",
-        "nn.conv2d_backprop_filter",
-        "nn.conv3d_backprop_filter",
-        "nn.ctc_beam_search_decoder",
-        "nn.ctc_loss",
-        "nn.dilation2d",
-        "nn.erosion2d",
-        "nn.fractional_avg_pool",
-        "nn.fractional_max_pool",
-        "nn.quantized_avg_pool",
-        "nn.quantized_conv2d",
-        "nn.quantized_max_pool",
-        "nn.quantized_relu_x",
-        "nn.space_to_batch",
-        "quantize_v2",
-        "space_to_batch",
-        "sparse.merge",
-        "sparse_matmul",
-        "sparse_merge",
-    ]
+    for name in """
+    batch_to_space_nd clip_by_average_norm convert_to_tensor_or_indexed_slices
+    convert_to_tensor_or_sparse_tensor image.extract_glimpse image.resize_image_with_pad
+    nn.conv2d_backprop_filter nn.conv3d_backprop_filter nn.ctc_beam_search_decoder nn.ctc_loss
+    nn.dilation2d nn.erosion2d nn.fractional_avg_pool nn.fractional_max_pool nn.quantized_avg_pool
+    nn.quantized_conv2d nn.quantized_max_pool nn.quantized_relu_x nn.space_to_batch quantize_v2
+    space_to_batch sparse.merge sparse_matmul sparse_merge
+    """.split()
 }
 
 _SAVED_MODEL = "Load a TF2 SavedModel of it with `tf.saved_model.load`, or use its KerasHub preset."

@@ -1,0 +1,134 @@
+"""Ops that current TensorFlow has no twin of."""
+
+import ast
+
+from tfmigrate.context import Call, Site
+from tfmigrate.registry import calls, name_rule
+from tfmigrate.rules.plain import tensors
+
+_CASTS = {
+    "tf.to_bfloat16": "tf.bfloat16",
+    "tf.to_complex128": "tf.complex128",
+    "tf.to_complex64": "tf.complex64",
+    "tf.to_double": "tf.float64",
+    "tf.to_float": "tf.float32",
+    "tf.to_int32": "tf.int32",
+    "tf.to_int64": "tf.int64",
+}
+# Each of these takes TF1's parameters.
+SUPPORTED = {
+    "tf.Dimension": "ops.Dimension",
+    "tf.Print": "ops.printed",
+    "tf.data.get_output_shapes": "ops.output_shapes",
+    "tf.data.get_output_types": "ops.output_types",
+    "tf.div": "ops.div",
+    "tf.image.resize_area": "images.resize_area",
+    "tf.image.resize_bicubic": "images.resize_bicubic",
+    "tf.image.resize_bilinear": "images.resize_bilinear",
+    "tf.image.resize_images": "images.resize_images",
+    "tf.image.resize_nearest_neighbor": "images.resize_nearest_neighbor",
+    "tf.nn.fused_batch_norm": "ops.fused_batch_norm",
+    "tf.nn.xw_plus_b": "ops.xw_plus_b",
+    "tf.setdiff1d": "ops.setdiff1d",
+    "tf.sparse_to_dense": "ops.sparse_to_dense",
+    "tf.string_split": "ops.string_split",
+}
+_RESIZE_METHODS = ("AREA", "BICUBIC", "BILINEAR", "NEAREST_NEIGHBOR")
+_COMPRESSIONS = {"NONE": "", "GZIP": "GZIP", "ZLIB": "ZLIB"}
+
+
+@name_rule(*SUPPORTED, any_version=True)
+def supported(site: Site) -> str:
+    return site.support(SUPPORTED[site.name])
+
+
+@calls(*_CASTS, signature="x, name=None", any_version=True)
+def cast(call: Call) -> str:
+    dtype, function = call.spell(_CASTS[call.name]), call.spell("tf.cast")
+    if len(call.node.args) == len(call.arguments) == 1:
+        return f"{function}({call['x']}, {dtype})"
+    return call.rewrite(function, by_position=min(len(call.node.args), 1), add={"dtype": dtype})
+
+
+@name_rule(*_CASTS, any_version=True)
+def cast_function(site: Site) -> str:
+    dtype = site.spell(_CASTS[site.name])
+    return f"{site.spell('functools.partial')}({site.spell('tf.cast')}, dtype={dtype})"
+
+
+@calls("tf.div", signature="x, y, name=None", any_version=True)
+def div(call: Call) -> str | None:
+    operands = [node for name, node in call.arguments.items() if name != "name"]
+    # With a NumPy array first, `tf.divide` would not give a tensor.
+    if any(tensors.is_float(call.project, node) for node in operands):
+        if not all(isinstance(node, ast.Constant) for node in operands):
+            return call.rewrite(call.spell("tf.divide"))
+    return None
+
+
+@calls("tf.batch_gather", signature="params, indices, name=None", any_version=True)
+def batch_gather(call: Call) -> str:
+    by_position = min(len(call.node.args), 2)
+    return call.rewrite(call.spell("tf.gather"), by_position=by_position, add={"batch_dims": "-1"})
+
+
+@calls("tf.nn.relu_layer", signature="x, weights, biases, name=None", any_version=True)
+def relu_layer(call: Call) -> str:
+    return f"{call.spell('tf.nn.relu')}({call.rewrite(call.support('ops.xw_plus_b'))})"
+
+
+@calls(
+    *(f"tf.sparse{joint}reduce_{kind}_sparse" for joint in "._" for kind in ("max", "sum")),
+    signature="sp_input, axis=None, keepdims=None, reduction_axes=None, keep_dims=None",
+    any_version=True,
+)
+def sparse_reduction(call: Call) -> str:
+    return call.rewrite(
+        call.spell(f"tf.sparse.reduce_{call.name.split('_')[-2]}"),
+        rename={"reduction_axes": "axis", "keep_dims": "keepdims"},
+        add={"output_is_sparse": "True"},
+    )
+
+
+@name_rule("tf.image.ResizeMethod", *(f"tf.image.ResizeMethod.{x}" for x in _RESIZE_METHODS))
+def resize_method(site: Site) -> str:
+    """These were numbers and are now strings. `resize_images` takes both."""
+    return site.spell(site.name)
+
+
+@name_rule(
+    *(
+        f"tf.{module}.TFRecordCompressionType.{kind}"
+        for module in ("io", "python_io")
+        for kind in _COMPRESSIONS
+    ),
+    any_version=True,
+)
+def compression(site: Site) -> str:
+    return site.literal(_COMPRESSIONS[site.name.rpartition(".")[2]])
+
+
+@name_rule("tf.io.tf_record_iterator", "tf.python_io.tf_record_iterator", any_version=True)
+def record_iterator(site: Site) -> str:
+    return site.support("records.read_records")
+
+
+@name_rule("tf.train.summary_iterator", any_version=True)
+def summary_iterator(site: Site) -> str:
+    return site.support("records.read_events")
+
+
+@name_rule("tf.train.checkpoint_exists", any_version=True)
+def checkpoint_exists(site: Site) -> str:
+    return site.support("records.checkpoint_exists")
+
+
+@name_rule("tf.test.get_temp_dir", any_version=True)
+def temporary_folder(site: Site) -> str:
+    return site.spell("tempfile.gettempdir")
+
+
+@calls("tf.colocate_with", signature="op, ignore_existing=False", any_version=True)
+def colocate_with(call: Call) -> str:
+    """Only placement was at stake, and the strategy now decides that."""
+    return f"{call.spell('contextlib.nullcontext')}()"

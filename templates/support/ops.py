@@ -1,0 +1,193 @@
+"""Ops whose current namesakes compute something else, with the parameters that TF1 gave them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+Dimension = type(tf.TensorShape([1]).dims[0])
+
+
+def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> tf.Tensor:
+    """Like `tf.where`, except that a vector condition picks whole rows."""
+    if x is None and y is None:
+        return tf.where(condition, name=name)
+    return tf.raw_ops.Select(condition=condition, x=x, y=y, name=name)
+
+
+def div(x: Any, y: Any, name: str | None = None) -> tf.Tensor:
+    """Python 2's division: integers are floored."""
+    x = tf.convert_to_tensor(x, dtype_hint=y.dtype if tf.is_tensor(y) else None)
+    divide = tf.math.floordiv if x.dtype.is_integer else tf.realdiv
+    return divide(x, tf.convert_to_tensor(y, x.dtype), name=name)
+
+
+def python_equal(left: Any, right: Any) -> Any:
+    """`==` as it was in a TF1 graph, where a tensor equalled nothing but itself."""
+    return left is right if tf.is_tensor(left) or tf.is_tensor(right) else left == right
+
+
+def dropout(
+    x: Any,
+    keep_prob: Any = None,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+    rate: Any = None,
+) -> tf.Tensor:
+    """Like `tf.nn.dropout`, except that the second argument is the share that is kept."""
+    rate = rate if keep_prob is None else 1 - keep_prob
+    return tf.nn.dropout(x, rate, noise_shape, seed, name)
+
+
+def softmax_cross_entropy_with_logits(
+    *, labels: Any, logits: Any, dim: int = -1, name: str | None = None, axis: int | None = None
+) -> tf.Tensor:
+    """Sends no gradient into the labels."""
+    axis = dim if axis is None else axis
+    return tf.nn.softmax_cross_entropy_with_logits(tf.stop_gradient(labels), logits, axis, name)
+
+
+def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> tf.Tensor:
+    return tf.nn.bias_add(tf.matmul(x, weights), biases, name=name)
+
+
+def fused_batch_norm(
+    x: Any,
+    scale: Any,
+    offset: Any,
+    mean: Any = None,
+    variance: Any = None,
+    epsilon: float = 0.001,
+    data_format: str = "NHWC",
+    is_training: bool = True,
+    name: str | None = None,
+) -> tuple[tf.Tensor, ...]:
+    """The output, the mean, and the variance with Bessel's correction."""
+    outputs = tf.raw_ops.FusedBatchNormV3(
+        x=x,
+        scale=scale,
+        offset=offset,
+        mean=[] if mean is None else mean,
+        variance=[] if variance is None else variance,
+        epsilon=max(epsilon, 1.001e-5),
+        data_format=data_format,
+        is_training=is_training,
+        name=name,
+    )
+    return tuple(outputs[:3])
+
+
+def sparse_to_dense(
+    sparse_indices: Any,
+    output_shape: Any,
+    sparse_values: Any,
+    default_value: Any = 0,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> tf.Tensor:
+    return tf.raw_ops.SparseToDense(
+        sparse_indices=sparse_indices,
+        output_shape=output_shape,
+        sparse_values=sparse_values,
+        default_value=default_value,
+        validate_indices=validate_indices,
+        name=name,
+    )
+
+
+def setdiff1d(x: Any, y: Any, index_dtype: Any = tf.int32, name: str | None = None) -> Any:
+    """The values of `x` that are not in `y`, and their places."""
+    return tf.raw_ops.ListDiff(x=x, y=y, out_idx=index_dtype, name=name)
+
+
+def printed(
+    input_: Any,
+    data: list[Any],
+    message: str | None = None,
+    first_n: int | None = None,
+    summarize: int | None = None,
+    name: str | None = None,
+) -> tf.Tensor:
+    """`input_`, after `data` is written to the standard error stream."""
+    return tf.raw_ops.Print(
+        input=input_, data=data, message=message, first_n=first_n, summarize=summarize, name=name
+    )
+
+
+def cond(
+    pred: Any,
+    true_fn: Callable[[], Any] | None = None,
+    false_fn: Callable[[], Any] | None = None,
+    strict: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Like `tf.cond`, except that a result of one element comes without its list."""
+    result = tf.cond(pred, true_fn, false_fn, name)
+    return result if strict else _unpacked(result)
+
+
+def while_loop(*args: Any, return_same_structure: bool = False, **options: Any) -> Any:
+    """Like `tf.while_loop`, except that a single loop variable comes without its list."""
+    result = tf.while_loop(*args, **options)
+    single = len(tf.nest.flatten(result, expand_composites=True)) == 1
+    bounded = options.get("maximum_iterations") is not None
+    return _unpacked(result) if (single or bounded) and not return_same_structure else result
+
+
+def _unpacked(result: Any) -> Any:
+    return result[0] if isinstance(result, list | tuple) and len(result) == 1 else result
+
+
+def string_split(
+    source: Any,
+    sep: Any = None,
+    skip_empty: bool = True,
+    delimiter: Any = None,
+    result_type: str = "SparseTensor",
+    name: str | None = None,
+) -> Any:
+    """Splits at each character of the separator; an empty one splits into bytes."""
+    characters = next(each for each in (sep, delimiter, " ") if each is not None)
+    parts = tf.raw_ops.StringSplit(
+        input=source, delimiter=characters, skip_empty=skip_empty, name=name
+    )
+    return _split_result(parts, result_type)
+
+
+def split_strings(
+    input: Any = None,
+    sep: Any = None,
+    maxsplit: int = -1,
+    result_type: str = "SparseTensor",
+    source: Any = None,
+    name: str | None = None,
+) -> Any:
+    """Like `tf.strings.split`, except that the result is sparse, and a scalar is a batch of one."""
+    strings = source if input is None else input
+    if not isinstance(strings, tf.RaggedTensor):
+        strings = tf.convert_to_tensor(strings, tf.string)
+    strings = strings[tf.newaxis] if strings.shape.rank == 0 else strings
+    if result_type == "RaggedTensor":
+        return tf.strings.split(strings, sep, maxsplit, name)
+    if strings.shape.rank not in (1, None):
+        return tf.strings.split(strings, sep, maxsplit, name).to_sparse()
+    separator = "" if sep is None else sep
+    parts = tf.raw_ops.StringSplitV2(input=strings, sep=separator, maxsplit=maxsplit, name=name)
+    return _split_result(parts, result_type)
+
+
+def _split_result(parts: Any, result_type: str) -> Any:
+    if result_type == "RaggedTensor":
+        return tf.RaggedTensor.from_value_rowids(parts.values, parts.indices[:, 0], parts.shape[0])
+    return tf.SparseTensor(*parts)
+
+
+def output_types(dataset: Any) -> Any:
+    """The dtypes of the elements of a dataset or an iterator."""
+    return tf.nest.map_structure(lambda spec: spec.dtype, dataset.element_spec)
+
+
+def output_shapes(dataset: Any) -> Any:
+    """The shapes of the elements of a dataset or an iterator."""
+    return tf.nest.map_structure(lambda spec: spec.shape, dataset.element_spec)
