@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections import defaultdict
 
-from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.modules import Module, block_of, parent
 from tfmigrate.context import Context
 from tfmigrate.findings import CODES, Finding, Severity
 from tfmigrate.registry import Phase, project_rule
@@ -64,6 +64,9 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
 def _first_on_line(module: Module, statement: ast.stmt) -> ast.stmt:
     """A comment can stand only above a statement that starts its line, and not above `elif`."""
     before = module.lines[statement.lineno - 1].encode()[: statement.col_offset]
+    block = block_of(statement)
+    if before.strip() and (index := block.index(statement)):
+        return _first_on_line(module, block[index - 1])
     if before.strip() or module.source(statement).startswith("elif"):
         above = parent(statement)
         while not isinstance(above, ast.stmt | ast.Module):
