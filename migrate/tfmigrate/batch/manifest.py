@@ -1,6 +1,7 @@
 """Reads the list of repositories: TOML, or one path or URL to a line."""
 
 import dataclasses
+import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
@@ -124,6 +125,7 @@ def _repository(value: object, base: Path) -> Repository:
         return repository
     if "://" in source:
         raise ValueError(f"{without_secrets(source)!r} is no URL that git can clone")
+    source = os.fsdecode(source.encode())  # The locale may be unable to spell it.
     home = source.startswith("~/")
     path = Path.home() / source[2:] if home else base / source
     return dataclasses.replace(repository, source=str(path.resolve()))

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
@@ -14,7 +14,7 @@ from tfmigrate.project import codes
 from tfmigrate.project.files import is_environment
 from tfmigrate.project.roots import Target, relative, repository_top
 
-SOURCE_SUFFIXES = (".py", ".ipynb")
+_SOURCE_SUFFIXES = (".py", ".ipynb")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Patterns:
 class Listing:
     files: list[PurePosixPath] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+
+
+def is_source(path: PurePath) -> bool:
+    return path.suffix.lower() in _SOURCE_SUFFIXES
 
 
 def is_pattern(line: str) -> bool:
@@ -96,7 +100,7 @@ class _Walk:
     def _note_link(self, path: Path, is_folder: bool) -> None:
         """A link within the tree needs no word: what it points to is listed by itself."""
         leaves = not Path(os.path.realpath(path)).is_relative_to(self._root)
-        if leaves and (is_folder or path.suffix in SOURCE_SUFFIXES):
+        if leaves and (is_folder or is_source(path)):
             message = "This link leads out of the project, and was not followed."
             self.listing.findings.append(codes.LINK_SKIPPED.at(self._name(path), 1, message))
 
@@ -115,7 +119,7 @@ class _Walk:
 
 
 def _may_matter(name: str) -> bool:
-    return name.endswith((*SOURCE_SUFFIXES, ".txt", ".in", ".toml", ".cfg"))
+    return name.lower().endswith((*_SOURCE_SUFFIXES, ".txt", ".in", ".toml", ".cfg"))
 
 
 def _with_parents(paths: Sequence[PurePosixPath]) -> set[PurePosixPath]:

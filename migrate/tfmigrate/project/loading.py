@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from tfmigrate.errors import ToolError
 from tfmigrate.findings import Finding
 from tfmigrate.project import SUPPORT_PACKAGE, codes, pins
-from tfmigrate.project.discovery import SOURCE_SUFFIXES, list_files
+from tfmigrate.project.discovery import is_source, list_files
 from tfmigrate.project.imports import ImportGraph, uses
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings, load_settings, read_config
@@ -40,7 +40,7 @@ class Project:
 def load_project(target: Target, overrides: Settings) -> Project:
     project = Project(target, load_settings(target.root).overridden_by(overrides))
     for path in target.named:
-        if (target.root / path).is_file() and path.suffix not in SOURCE_SUFFIXES:
+        if (target.root / path).is_file() and not is_source(path):
             raise ToolError(
                 f"{target.root / path} is no .py or .ipynb file. Name one, or a folder."
             )
@@ -53,7 +53,7 @@ def load_project(target: Target, overrides: Settings) -> Project:
             except Unreadable as error:
                 message = f"These requirements were not read or updated: {error}."
                 project.findings.append(codes.PIN_CONFLICTS.at(path, error.line, message))
-        if path.suffix not in SOURCE_SUFFIXES:
+        if not is_source(path):
             continue
         if SUPPORT_PACKAGE in path.with_suffix("").parts:
             project.support_files.append(path)

@@ -14,7 +14,6 @@ from tfmigrate.project.notebooks.cells import Notebook
 from tfmigrate.project.python2 import porting
 from tfmigrate.project.text import SavedText, Unreadable, line_origins, split_lines
 
-NOTEBOOK_SUFFIX = ".ipynb"
 MAX_NOTEBOOK_BYTES = 128 * 2**20
 
 
@@ -52,12 +51,12 @@ def read_bounded(file: Path, limit: int) -> bytes:
 
 
 def read_source(root: Path, path: PurePosixPath) -> Source:
-    limit = MAX_NOTEBOOK_BYTES if path.suffix == NOTEBOOK_SUFFIX else syntax.MAX_CODE_BYTES
+    limit = MAX_NOTEBOOK_BYTES if _is_notebook(path) else syntax.MAX_CODE_BYTES
     return parse_source(path, read_bounded(root / path, limit))
 
 
 def parse_source(path: PurePosixPath, content: bytes) -> Source:
-    if path.suffix == NOTEBOOK_SUFFIX:
+    if _is_notebook(path):
         return _parse_notebook(path, content)
     saved = SavedText.of_python(content)
     text, tree = porting.parse_either(saved.text)
@@ -72,6 +71,10 @@ def rewrite(source: Source, text: str) -> Source:
     """The file with a new text, read back from its new bytes to prove that they are sound."""
     syntax.check_compiles(text)
     return parse_source(source.path, source.encode(text))
+
+
+def _is_notebook(path: PurePosixPath) -> bool:
+    return path.suffix.lower() == ".ipynb"
 
 
 def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:

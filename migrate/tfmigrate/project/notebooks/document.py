@@ -57,8 +57,12 @@ class Document:
         _, cells_start, _ = _members(text, text.index("{"))["cells"]
         line, counted = 1, 0
         for number, (cell, cell_start, _) in enumerate(_values(text, cells_start), 1):
-            if not isinstance(cell, dict) or cell.get("cell_type") != "code":
+            kind = cell.get("cell_type") if isinstance(cell, dict) else None
+            if kind in ("markdown", "raw"):
                 continue
+            if kind != "code":
+                cause = f"cell {number} is not of the type code, markdown or raw"
+                raise Unreadable(cause, text.count("\n", 0, cell_start) + 1)
             source, start, end = _members(text, cell_start).get("source", (None, 0, 0))
             lines = [source] if isinstance(source, str) else source
             line, counted = line + text.count("\n", counted, max(start, counted)), start
