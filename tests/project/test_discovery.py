@@ -47,11 +47,16 @@ def test_links_are_not_followed(workspace, tmp_path):
 
 
 def test_a_named_file_is_converted_within_its_project(workspace, small_engine):
-    files = {"setup.py": "", "nets/a.py": "OLD\n", "train.py": "OLD\n", "bad.py": "("}
+    files = {
+        "setup.py": "",
+        "nets/a.py": "OLD\n",
+        "train.py": "import nets.a\nOLD\n",
+        "bad.py": "(",
+    }
     workspace.write(files).run("convert", workspace / "nets/a.py")
-    assert _seen(small_engine) == {"setup.py", "nets/a.py", "train.py"}
+    assert _seen(small_engine) == {"nets/a.py", "train.py"}
     assert small_engine.requests[0].selected == {PurePosixPath("nets/a.py")}
-    assert (workspace / "train.py").read_text() == "OLD\n"
+    assert "OLD" in (workspace / "train.py").read_text()
 
 
 def test_unrelated_folders_are_separate_projects(workspace, small_engine):
@@ -59,3 +64,11 @@ def test_unrelated_folders_are_separate_projects(workspace, small_engine):
     workspace.run("convert", workspace / "one", workspace / "two", workspace / "two/b.py")
     assert [request.root_name for request in small_engine.requests] == ["one", "two"]
     assert not (workspace / ".tfmigrate").exists()
+
+
+def test_a_converted_folder_claims_only_the_subfolders_that_it_changed(workspace, small_engine):
+    workspace.write({"old/a.py": "OLD\n"}).convert()
+    workspace.write({"new/b.py": "OLD\n"})
+    for name in ("old", "new"):
+        workspace.run("convert", workspace / name)
+    assert [request.root_name for request in small_engine.requests[1:]] == ["project", "new"]

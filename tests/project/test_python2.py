@@ -122,3 +122,9 @@ def test_a_ported_program_prints_what_python2_printed(workspace, small_engine):
 def test_a_real_error_in_python2_is_named_at_its_own_line(workspace, small_engine):
     workspace.write({"a.py": "print 'a'\nimport tensorflow\nx = = 1\n"})
     assert "a.py:3: TFM001" in workspace.convert(status=1).stdout
+
+
+def test_an_implicit_relative_import_is_reported(workspace, small_engine):
+    task = "import os, tensorflow, model\nprint 'a'\n"
+    workspace.write({"trainer/__init__.py": "", "trainer/model.py": "", "trainer/task.py": task})
+    assert "TFM015 `import model`" in workspace.convert().stdout

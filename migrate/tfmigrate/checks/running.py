@@ -10,7 +10,7 @@ from tfmigrate.checks.program import Fault, Program
 from tfmigrate.conversion import Request
 from tfmigrate.editing.apply import apply_edits
 from tfmigrate.editing.editor import Editor
-from tfmigrate.findings import Severity
+from tfmigrate.findings import Finding, Severity
 from tfmigrate.project.loading import Project
 from tfmigrate.project.planning import Plan, plan_conversion, request_for
 from tfmigrate.project.silencing import without_silenced
@@ -43,15 +43,17 @@ def find_faults(request: Request) -> list[Fault]:
 
 def plan_check(project: Project) -> Plan:
     """The faults, and what would block a conversion. The plan changes nothing."""
-    conversion = plan_conversion(project)
-    blocking = [finding for finding in conversion.findings if finding.severity is Severity.ERROR]
+    plan = dataclasses.replace(plan_conversion(project), changes=[], rewritten={}, configured={})
     faults = [fault.finding() for fault in _open_faults(project)]
-    reported = {
-        (finding.path, finding.line) for finding in faults if finding.severity is Severity.ERROR
-    }
-    blocking = [finding for finding in blocking if (finding.path, finding.line) not in reported]
-    findings = sorted({*blocking, *faults}, key=lambda finding: finding.sort_key())
-    return dataclasses.replace(conversion, findings=findings, rewritten={}, configured={})
+    failing = {(fault.path, fault.line) for fault in faults if fault.severity is Severity.ERROR}
+    blocking = [
+        finding
+        for finding in plan.findings
+        if finding.severity is Severity.ERROR and (finding.path, finding.line) not in failing
+    ]
+    plan.findings = sorted([*blocking, *faults], key=Finding.sort_key)
+    plan.block({fault.path for fault in faults if fault.severity is not Severity.NOTE})
+    return plan
 
 
 def plan_fixes(project: Project) -> Plan:

@@ -20,6 +20,8 @@ from tfmigrate.report import formats
 from tfmigrate.report.model import Report, shown_prefix
 from tfmigrate.report.patch import patch
 
+_WORTH_A_WORD = 50  # Files, from which on a run takes long enough to wonder about.
+
 
 @click.command()
 @options.paths
@@ -55,9 +57,7 @@ def convert(
             if Journal(target.root).roll_back():
                 click.echo(f"Took back an interrupted run in {target.root}.", err=True)
     overrides = Settings(source_version=source_version)
-    plans = with_deep_stack(
-        lambda: [plan_conversion(load_project(target, overrides)) for target in targets]
-    )
+    plans = with_deep_stack(lambda: [_plan(target, overrides) for target in targets])
 
     report = Report("convert", written=not preview)
     for plan in plans:
@@ -78,6 +78,13 @@ def convert(
         report.next_step = _next_step(report, plans[0], output or plans[0].project.root)
     click.echo(formats.render(report, format_name), nl=False, err=diff)
     sys.exit(1 if pending or report.of(Severity.ERROR) else 0)
+
+
+def _plan(target: Target, overrides: Settings) -> Plan:
+    project = load_project(target, overrides)
+    if (files := sum(map(target.includes, project.sources))) >= _WORTH_A_WORD:
+        click.echo(f"Converting {files:,} files in {target.root} ...", err=True)
+    return plan_conversion(project)
 
 
 def _check_output(output: Path, targets: list[Target], preview: bool) -> None:

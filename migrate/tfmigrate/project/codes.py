@@ -86,6 +86,15 @@ PYTHON2_LEFT = Code(
     "No import connects the file with TensorFlow code, so it may still be run by Python 2.",
     "Port it yourself if it is to share an environment with the converted code.",
 )
+PYTHON2_IMPORT = Code(
+    "TFM015",
+    Severity.WARNING,
+    "An import relied on Python 2's search of its own package",
+    "Python 3 does not look for an imported module beside the one that imports it.",
+    "If the module is imported as part of its package, or run with `-m`, import it relatively.",
+    before="import model",
+    after="from . import model",
+)
 NOTEBOOK_HIDDEN_CODE = Code(
     "TFM020",
     Severity.ERROR,

@@ -1,6 +1,6 @@
 """Reads a whole project into memory. A file that cannot be read becomes a finding."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -80,8 +80,19 @@ def _keep_to_tensorflow_code(project: Project) -> None:
     connected = graph.reached_from(graph.reaching(direct))
     for source in special:
         if source.path in connected:
-            project.findings += source.findings
+            project.findings += [*source.findings, *_implicit_imports(project, source)]
         elif source.ported:
             del project.sources[source.path]
             message = "This is Python 2 that uses no TensorFlow code, so it was left as it was."
             project.findings.append(codes.PYTHON2_LEFT.at(source.path, 1, message))
+
+
+def _implicit_imports(project: Project, source: Source) -> Iterator[Finding]:
+    """Python 2 let a package's modules import each other without the dot."""
+    if source.ported and source.path.with_name("__init__.py") in project.sources:
+        for name in sorted(
+            {name.partition(".")[0] for name in source.imports} - {source.path.stem}
+        ):
+            if source.path.with_name(f"{name}.py") in project.sources:
+                message = f"`import {name}` now finds its neighbour only in a script run from here."
+                yield codes.PYTHON2_IMPORT.at(source.path, 1, message)

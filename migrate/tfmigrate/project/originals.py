@@ -76,6 +76,9 @@ class Journal:
             )
         return cls(root)
 
+    def changed_under(self, folder: PurePosixPath) -> bool:
+        return any(PurePosixPath(name).is_relative_to(folder) for name in self._files)
+
     def apply(self, changes: Sequence[Change]) -> None:
         """Make all the changes, or none. After a kill, `roll_back` finishes the "none"."""
         if not changes:

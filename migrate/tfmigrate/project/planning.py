@@ -1,7 +1,7 @@
 """Works out, in memory, all that `convert` would do to a project."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -35,6 +35,14 @@ class Plan:
         except Unreadable as error:
             self.findings.append(_blame(source, error))
 
+    def block(self, paths: Collection[PurePosixPath]) -> None:
+        """These files have work left that the engine never saw, and so has what imports them."""
+        blocked = self.project.import_graph().reaching(paths) if paths else set()
+        self.entry_points = [
+            dataclasses.replace(entry, clear=entry.clear and entry.path not in blocked)
+            for entry in self.entry_points
+        ]
+
     def configuration(self) -> dict[PurePosixPath, str]:
         """The present text of each requirements file. One of them, setup.py, is code as well."""
         files = self.project.requirements
@@ -60,9 +68,7 @@ class Plan:
 
 
 def plan_conversion(project: Project) -> Plan:
-    from tfmigrate.engine import convert
-
-    conversion = convert(request_for(project))
+    conversion = _convert(request_for(project))
     plan = Plan(project, conversion, findings=list(conversion.findings))
     ported = {
         path: source.text
@@ -71,8 +77,11 @@ def plan_conversion(project: Project) -> Plan:
     }
     for path, text in (ported | conversion.changed).items():
         plan.rewrite(path, text)
-    plan.findings += _embedded_code(project, convert)
-    plan.entry_points = _entry_points(plan)
+    embedded = list(_embedded_code(project))
+    plan.findings += embedded
+    plan.entry_points = conversion.entry_points
+    plan.block(project.unreadable | (conversion.changed.keys() - plan.rewritten.keys()))
+    plan.block({x.path for x in project.findings + embedded if x.severity is Severity.ERROR})
     _add_support(plan)
     _update_requirements(plan)
     plan.finish()
@@ -80,9 +89,12 @@ def plan_conversion(project: Project) -> Plan:
 
 
 def request_for(project: Project) -> Request:
+    """The named files, with every program that they are part of."""
     selected = frozenset(filter(project.target.includes, project.sources))
+    graph = project.import_graph()
+    related = graph.reached_from(graph.reaching(selected))
     return Request(
-        sources={path: source.text for path, source in project.sources.items()},
+        sources={path: source.text for path, source in project.sources.items() if path in related},
         root_name=project.root.name,
         source_version=project.settings.source_version,
         pinned_version=pins.pinned_version(
@@ -103,36 +115,30 @@ def _blame(source: Source, error: Unreadable) -> Finding:
     return codes.INVALID_OUTPUT.at(source.path, 1, message)
 
 
-def _embedded_code(project: Project, convert: Callable[[Request], Conversion]) -> Iterator[Finding]:
+def _convert(request: Request) -> Conversion:
+    from tfmigrate.engine import convert  # Slow to import, and `undo` never needs it.
+
+    return convert(request)
+
+
+def _embedded_code(project: Project) -> Iterator[Finding]:
     """Code under a cell magic is not converted, which matters only if it needs to be."""
-    for path, source in project.sources.items():
-        for cell, code in source.embedded.items() if project.target.includes(path) else ():
-            try:
-                check_compiles(code)
-            except Unreadable:
-                pass
-            else:
-                alone = convert(Request({ROOT / "cell.py": code}))
-                if not alone.changed and all(
-                    x.severity is not Severity.ERROR for x in alone.findings
-                ):
-                    continue
-            line = next(n for n, place in enumerate(source.places, 1) if place[0] == cell)
-            yield codes.NOTEBOOK_HIDDEN_CODE.at(
-                path, line, "The code under this magic was not converted."
-            )
+    for path in filter(project.target.includes, project.sources):
+        source = project.sources[path]
+        for cell, code in source.embedded.items():
+            if not _is_current(code):
+                line = next(n for n, place in enumerate(source.places, 1) if place[0] == cell)
+                message = "The code under this cell's magic was not converted."
+                yield codes.NOTEBOOK_HIDDEN_CODE.at(path, line, message)
 
 
-def _entry_points(plan: Plan) -> list[EntryPoint]:
-    """The engine's verdicts, less those that rest on a file with work left that it never saw."""
-    project = plan.project
-    left = project.unreadable | (plan.conversion.changed.keys() - plan.rewritten.keys())
-    left |= {finding.path for finding in project.findings if finding.severity is Severity.ERROR}
-    blocked = project.import_graph().reaching(left) if left else set()
-    return [
-        dataclasses.replace(entry, clear=entry.clear and entry.path not in blocked)
-        for entry in plan.conversion.entry_points
-    ]
+def _is_current(code: str) -> bool:
+    try:
+        check_compiles(code)
+    except Unreadable:
+        return False
+    alone = _convert(Request({ROOT / "cell.py": code}))
+    return not alone.changed and all(x.severity is not Severity.ERROR for x in alone.findings)
 
 
 def _add_support(plan: Plan) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.errors import ToolError
-from tfmigrate.project.originals import has_originals
+from tfmigrate.project.originals import Journal, has_originals
 
 _MARKERS = (".git", ".hg", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 
@@ -56,8 +56,9 @@ def _root_of(path: Path, alone: bool) -> Path:
     """A folder named alone is a project. Anything else is part of the nearest one."""
     start = path if path.is_dir() else path.parent
     folders = list(folders_upward(start))
-    if converted := next(filter(has_originals, folders), None):
-        return converted
+    for folder in filter(has_originals, folders):
+        if folder == start or Journal(folder).changed_under(relative(start, folder)):
+            return folder
     if alone and path.is_dir():
         return path
     for folder in folders:
