@@ -39,6 +39,9 @@ class Run:
     tf1_files: frozenset[PurePosixPath]
     findings: list[Finding] = field(default_factory=list)
     mechanical: Counter[str] = field(default_factory=Counter)
+    generated_names: dict[PurePosixPath, set[str]] = field(default_factory=dict)  # Of classes.
+    # The files whose Estimators split each batch over towers themselves, so that it is global.
+    towered: set[PurePosixPath] = field(default_factory=set)
 
 
 class Context:

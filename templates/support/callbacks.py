@@ -1,5 +1,6 @@
 """Callbacks that log, stop and evaluate. Each says when it is next due, so steps can run ahead."""
 
+import inspect
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -120,13 +121,14 @@ class StopAtStep(keras.callbacks.Callback):
 class Evaluation(keras.callbacks.Callback):
     """Evaluates after a checkpoint, at most every `throttle_secs`, and after the last one.
 
+    `data` is a dataset, or a function that makes one and is passed `model` if it names it.
     The chief does so, unless the cluster has an evaluator task: that one waits for checkpoints.
     Each of `exporters` has `export(model, scores, final)` called after an evaluation.
     """
 
     def __init__(
         self,
-        make_dataset: Callable[[], tf.data.Dataset],
+        data: tf.data.Dataset | Callable[..., tf.data.Dataset],
         steps: int | None = 100,
         name: str | None = None,
         callbacks: Sequence[keras.callbacks.Callback] | None = None,
@@ -135,7 +137,7 @@ class Evaluation(keras.callbacks.Callback):
         throttle_secs: float = 600,
     ) -> None:
         super().__init__()
-        self.make_dataset, self.steps, self.name = make_dataset, steps, name
+        self.data, self.steps, self.name = data, steps, name
         self.callbacks, self.exporters = callbacks, tf.nest.flatten(exporters or [])
         self.start_delay_secs, self.throttle_secs = start_delay_secs, throttle_secs
         self.scores: dict[str, Any] | None = None
@@ -175,11 +177,17 @@ class Evaluation(keras.callbacks.Callback):
                 return
             time.sleep(self.throttle_secs)
 
+    def _dataset(self) -> tf.data.Dataset:
+        if not callable(self.data):
+            return self.data
+        wants_model = "model" in inspect.signature(self.data).parameters
+        return self.data(model=self.model) if wants_model else self.data()
+
     def _evaluate(self, final: bool, path: str | None = None) -> None:
         self._evaluated_at = time.monotonic()
         if self.scores is None or self.scores["global_step"] != self.model.global_step or path:
             self.scores = self.model.evaluate(
-                self.make_dataset(),
+                self._dataset(),
                 steps=self.steps,
                 callbacks=self.callbacks,
                 return_dict=True,

@@ -50,6 +50,10 @@ class Checkpoint(keras.callbacks.Callback):
         path: str | None = tf.train.latest_checkpoint(self.directory)
         return path
 
+    def evaluation_directory(self, name: str | None = None) -> str:
+        """Where the summaries of evaluations of that name go."""
+        return os.path.join(self.directory, f"eval_{name}" if name else "eval")
+
     def variable_names(self) -> list[str]:
         return [name for name, _ in tf.train.list_variables(self.directory)]
 

@@ -182,3 +182,8 @@ def restart_seeds(trained: bool) -> None:
     """Called when a model has used an input, after which all workers count afresh."""
     _seeds.trainings += trained
     _seeds.draws.clear()
+
+
+def refuse_tpu(use_tpu: Any) -> None:
+    if use_tpu:
+        raise ValueError("This program runs on CPUs and GPUs only. Turn its TPU option off.")

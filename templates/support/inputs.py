@@ -1,5 +1,6 @@
 """Datasets made from arrays, data frames and plain tensors."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -70,13 +71,28 @@ def _batched(
     return batches.map(lambda rows: tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors))
 
 
-def tensor_dataset(make: Callable[[], Any]) -> tf.data.Dataset:
-    """An endless dataset of what `make` returns, computed anew for each step."""
-    first = make()
+def dataset_from(input_fn: Any, **offered: Any) -> tf.data.Dataset:
+    """The dataset of an input function, which is passed those of `offered` that it names.
+
+    One that returns tensors gives an endless dataset of them, computed anew for each step.
+    """
+    if isinstance(input_fn, tf.data.Dataset):
+        return input_fn
+    fixed = getattr(input_fn, "keywords", ())
+    wanted = [name for name in inspect.signature(input_fn).parameters if name not in fixed]
+    arguments = {name: value for name, value in offered.items() if name in wanted}
+    first = input_fn(**arguments)
     if isinstance(first, tf.data.Dataset):
         return first
-    return tf.data.Dataset.from_tensors(0).repeat().map(lambda _: _as_tuple(make()))
+
+    def batch(_: tf.Tensor) -> Any:
+        made = input_fn(**arguments)
+        return tuple(made) if isinstance(made, list) else made
+
+    return tf.data.Dataset.from_tensors(0).repeat().map(batch)
 
 
-def _as_tuple(batch: Any) -> Any:
-    return tuple(batch) if isinstance(batch, list) else batch
+def in_scope(strategy: tf.distribute.Strategy, make: Callable[[], Any]) -> tf.data.Dataset:
+    """Make training input where `replicas_in_scope` counts the replicas."""
+    with strategy.scope():
+        return make()

@@ -26,7 +26,7 @@ def _dataset(x: Any, y: Any, batch_size: int | None) -> tf.data.Dataset:
     if batch_size is None and any(tf.is_tensor(value) for value in tf.nest.flatten(x)):
         raise TypeError(
             "The input holds tensors, not a tf.data.Dataset. Return the dataset from the input "
-            "function, or wrap the function in keras_support.inputs.tensor_dataset."
+            "function, or wrap the function in keras_support.inputs.dataset_from."
         )
     return tf.data.Dataset.from_tensor_slices(x if y is None else (x, y)).batch(batch_size or 32)
 

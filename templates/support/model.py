@@ -72,7 +72,7 @@ class DistributedModel(keras.Model):
     `call` is also passed `labels` and `mode` if it names them.
     """
 
-    # False leaves moving statistics to the calls of `update_statistics`.
+    # Whether each training step updates all moving statistics, or only `update_statistics` does.
     updates_statistics = True
 
     _state: _State
@@ -87,6 +87,7 @@ class DistributedModel(keras.Model):
         super().__init__(autocast=False, **kwargs)
         self._state.params = copy.deepcopy({} if params is None else params)
         self.replica_math = "global"
+        self.batch_sizes: dict[str, int | None] = {}
         self.summary_kinds: dict[str, str] = {}
         self.owned = _Owned()
         with variables.named("global_step"):
@@ -100,8 +101,16 @@ class DistributedModel(keras.Model):
         if this is None or this.model is not self:
             return copy.deepcopy(self._state.params)
         if this.params is None:
-            this.params = copy.deepcopy(self._state.params)
+            this.params = self.params_for(this.mode, this.replicas)
         return this.params
+
+    def params_for(self, mode: str, replica_count: int = 1) -> Any:
+        """`params`, with "batch_size" set from `batch_sizes` if that has a global size for `mode`."""
+        params = copy.deepcopy(self._state.params)
+        if self.batch_sizes.get(mode) is not None:
+            put = params.__setitem__ if isinstance(params, dict) else params.__setattr__
+            put("batch_size", self.batch_sizes[mode] // replica_count)
+        return params
 
     @property
     def store(self) -> variables.VariableStore:
@@ -144,6 +153,10 @@ class DistributedModel(keras.Model):
         if self.checkpoint is not None:
             self.checkpoint.restore()
         return None if last_step is None else max(int(last_step) - self.global_step, 0)
+
+    def seed_initializers(self, seed: int) -> None:
+        """Make the first values of the weights that are yet to be declared repeatable."""
+        self._state.seeds.seed(seed)
 
     def own_layers(self) -> list[keras.Layer]:
         """The layers that are attributes of the model."""
@@ -215,6 +228,10 @@ class DistributedModel(keras.Model):
         loss = super().compute_loss(x, y, y_pred, sample_weight, training)
         return loss * tf.distribute.get_strategy().num_replicas_in_sync
 
+    def make_optimizer(self) -> keras.Optimizer | None:
+        """The optimizer for `compile`. None where `minimize` makes its own."""
+        return None
+
     def minimize(self, loss: tf.Tensor, outputs: Any) -> None:
         """Make one update. Override this to clip gradients or to train only some weights."""
         if self.optimizer is None:
@@ -227,6 +244,8 @@ class DistributedModel(keras.Model):
         features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         with self.stepping(Mode.TRAIN, self.strategy.num_replicas_in_sync, share) as this:
             replicas.mark_local(data)
+            if self.optimizer is not None and not hasattr(self.optimizer, "minimize"):
+                stock_optimizers.follow_step(self.optimizer)
             if this.tape is not None:
                 this.tape.watch([x for x in tf.nest.flatten(data) if _is_float_tensor(x)])
             outputs = self._outputs(features, labels)
@@ -273,6 +292,8 @@ class ScopedModel(DistributedModel):
 
     As in TF1, a layer is in training mode only if it is passed `training=True` itself.
     """
+
+    updates_statistics = False
 
     def _forward(self, *args: Any, **kwargs: Any) -> Any:
         self.built = True

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec
 import keras
 import tensorflow as tf
 
-from . import internals
+from . import cluster, internals
 
 P = ParamSpec("P")
 
@@ -150,9 +150,13 @@ def summarize(name: str, value: Any, kind: str = "scalar") -> Any:
     return value
 
 
-def add_callbacks(callbacks: Iterable[keras.callbacks.Callback] | None) -> None:
+def add_callbacks(
+    callbacks: Iterable[keras.callbacks.Callback | None] | None, chief_only: bool = False
+) -> None:
     """Have callbacks that the model's code made take part in the run that is starting."""
-    current().callbacks.extend(callbacks or [])
+    this = current()
+    if not chief_only or cluster.worker_index(this.model.strategy) == 0:
+        this.callbacks.extend(each for each in callbacks or [] if each is not None)
 
 
 def collection(name: str) -> list[Any]:

@@ -13,6 +13,14 @@ from .weights import weight_name
 _ADAM_SLOTS = {"momentum": "Adam", "velocity": "Adam_1"}
 
 
+def follow_step(optimizer: keras.Optimizer, lag: int = 0) -> None:
+    """Set the optimizer's count, which its schedule reads, from the model's."""
+    count = optimizer.iterations.value
+    # `assign` would broadcast the first replica's value, which all have already.
+    value = tf.cast(step.get_global_step() - lag, count.dtype)
+    tf.raw_ops.AssignVariableOp(resource=count.handle, value=value)
+
+
 def minimize(optimizer: keras.Optimizer, loss: tf.Tensor, weights: Sequence[tf.Variable]) -> None:
     """Make one update and count the step."""
     counter = step.get_global_step()
@@ -29,7 +37,6 @@ def minimize(optimizer: keras.Optimizer, loss: tf.Tensor, weights: Sequence[tf.V
     if type(optimizer) is not keras.optimizers.SGD:
         # Keras moves every row anyway, and would square repeated rows before summing them.
         grads = [tf.convert_to_tensor(gradient) for gradient in grads]
-    optimizer.iterations.value.assign(tf.cast(counter, optimizer.iterations.value.dtype))
     if type(optimizer) is keras.optimizers.Adam:
         _apply_adam(optimizer, grads, trained)
     else:
@@ -58,7 +65,7 @@ def _apply_adam(adam: keras.optimizers.Adam, grads: list[Any], weights: list[tf.
     counter = step.get_global_step()
     lag = variables.outside_step(lambda: _lag(int(counter.numpy()), powers[1], adam.beta_2))
     if lag:
-        adam.iterations.value.assign_sub(lag)
+        follow_step(adam, lag)
         if scheduled:
             adam.learning_rate = lambda: schedule(counter)
     adam.apply(grads, weights)

@@ -1,0 +1,35 @@
+"""What else a program asks of an Estimator is answered by the model or its checkpoint."""
+
+import ast
+
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.context import Context
+from tfmigrate.dispatch import NOT_CONVERTED
+
+_MEMBERS = {
+    "model_dir": "checkpoint.directory",
+    "latest_checkpoint": "checkpoint.latest",
+    "get_variable_names": "checkpoint.variable_names",
+    "get_variable_value": "checkpoint.variable_value",
+    "eval_dir": "checkpoint.evaluation_directory",
+    "_model_dir": "checkpoint.directory",
+}
+_KEPT = ("train", "evaluate", "predict", "params")
+
+
+def convert_members(context: Context) -> None:
+    found = estimators(context.project)
+    used = {use.call.func for use in found.uses}
+    for module in context.modules:
+        for node in module.all(ast.Attribute):
+            if node in used or node.attr == "params" or not found.sites_of(node.value):
+                continue
+            editor, end = context.editor(node), module.span(node)[1]
+            if node.attr in _MEMBERS:
+                editor.replace_between(end - len(node.attr), end, _MEMBERS[node.attr])
+            elif node.attr == "config":
+                settings_of = context.support(node, "settings.settings_of")
+                editor.replace(node, f"{settings_of}({editor.text(node.value)})")
+            elif len(found.sites_of(node.value)) == len(context.project.flow.values(node.value)):
+                cause = "its arguments are not written out" if node.attr in _KEPT else "it has no twin"
+                context.report(NOT_CONVERTED, node, f"Estimator.{node.attr} is left: {cause}")

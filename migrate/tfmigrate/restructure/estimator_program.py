@@ -1,0 +1,92 @@
+"""Converts model functions, Estimators and their uses together, since each needs the others."""
+
+import ast
+import functools
+from collections.abc import Callable
+
+from tfmigrate.analysis.estimators import (
+    ESTIMATOR,
+    EVAL_SPEC,
+    SIGNATURES,
+    TRAIN_AND_EVALUATE,
+    TRAIN_SPEC,
+    arguments,
+    estimators,
+)
+from tfmigrate.analysis.project import Project, place
+from tfmigrate.context import Call, Context, Unsupported
+from tfmigrate.dispatch import NOT_CONVERTED
+from tfmigrate.registry import Phase, project_rule
+from tfmigrate.restructure import strategies
+from tfmigrate.restructure.batch_sizes import BatchSizes
+from tfmigrate.restructure.construction import (
+    Construction,
+    bound_site,
+    construct,
+    estimator_kind,
+    free_name,
+)
+from tfmigrate.restructure.estimator_members import convert_members
+from tfmigrate.restructure.model.classes import UNDIVIDED, ClassWriter, convertible_functions
+from tfmigrate.restructure.running import Runs
+
+
+@functools.lru_cache(maxsize=1)
+def _classes(context: Context) -> set[ast.FunctionDef]:
+    return convertible_functions(context.project, {module.tree for module in context.modules})
+
+
+@estimator_kind(ESTIMATOR, signature=SIGNATURES[ESTIMATOR])
+def custom_model(call: Call) -> Construction:
+    functions = call.project.functions(call.arguments.get("model_fn"))
+    params, before = [call["params"]] if call.given("params") else [], []
+    if params and "\n" in params[0]:
+        name = free_name(call.node, "params")
+        params, before = [name], [f"{name} = {params[0]}"]
+    if functions and functions[0].node in _classes(call.context):
+        return Construction(f"{call.operand('model_fn')}({', '.join(params)})", before=before)
+    call.report(UNDIVIDED, "the model function is wrapped in a FunctionModel")
+    model = call.support("outputs_model.FunctionModel")
+    return Construction(f"{model}({', '.join([call['model_fn'], *params])})", before=before)
+
+
+@project_rule(Phase.RESTRUCTURE)
+def estimator_program(context: Context) -> None:
+    project, found = context.project, estimators(context.project)
+    if not _mentions_estimators(project):
+        return
+    sizes = BatchSizes(context)
+    runs = Runs(context, {use: sizes.plan(use) for use in found.uses})
+    strategies.replace_strategies(context)
+    convert_members(context)
+    # Renaming comes first, since a function's name may stand inside another's body.
+    writers = [ClassWriter(context, function) for function in sorted(_classes(context), key=place)]
+    for writer in writers:
+        writer.rename()
+
+    def later(node: ast.AST, edit: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                edit()
+            except Unsupported as refusal:
+                context.report(refusal.code or NOT_CONVERTED, node, refusal.cause, refusal.remedy)
+
+        context.editor(node).defer(node, guarded)
+
+    for writer in writers:
+        later(writer.function, writer.write)
+    for site in found.sites:
+        later(site, lambda site=site: construct(bound_site(context, site)))  # type: ignore[misc]
+    combined = [x for x in project.calls_of(TRAIN_AND_EVALUATE) if arguments(x, TRAIN_AND_EVALUATE)]
+    dissolved = set(map(runs.dissolved_spec, combined))
+    for use in found.uses:
+        edit = {EVAL_SPEC: runs.eval_spec, TRAIN_SPEC: runs.train_spec}.get(project.called(use.call))
+        if use.call not in dissolved:
+            later(use.call, functools.partial(edit or runs.method, use))
+    for call in combined:
+        later(call, functools.partial(runs.train_and_evaluate, call))
+
+
+def _mentions_estimators(project: Project) -> bool:
+    keyword = any("input_fn" in module.text for module in project.modules.values())
+    return keyword or any("stimator" in name for name in project.called_names())

@@ -1,0 +1,1 @@
+"""Turns one model function into a Keras model class."""

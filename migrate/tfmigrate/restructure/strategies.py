@@ -1,0 +1,81 @@
+"""How a program was distributed before, which decides the arithmetic that it keeps."""
+
+import ast
+
+from tfmigrate.analysis.estimators import RUN_CONFIG, estimators
+from tfmigrate.analysis.modules import module_of
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.signatures import is_none
+from tfmigrate.context import Call, Context
+from tfmigrate.findings import Code, Severity
+from tfmigrate.restructure.run_config import possible_values
+
+NEW_STRATEGY = Code(
+    "TFM501",
+    Severity.WARNING,
+    "Another strategy takes over",
+    "MultiWorkerMirroredStrategy replaces the program's own. It has a replica on every visible GPU "
+    "of every worker, and all of them update together.",
+    "Choose GPUs with CUDA_VISIBLE_DEVICES. Remove ps tasks from the cluster. If updates were "
+    "asynchronous, review the learning rate and the number of steps.",
+)
+
+_SYNCHRONOUS = ("MirroredStrategy", "CollectiveAllReduceStrategy", "CentralStorageStrategy")
+_OTHERS = ("ParameterServerStrategy", "OneDeviceStrategy")
+
+
+def _strategy_arguments(project: Project, config: ast.expr | None) -> list[ast.expr]:
+    return possible_values(project, config, "train_distribute", "experimental_distribute")
+
+
+def _config_of(site: ast.Call) -> ast.expr | None:
+    named = next((each.value for each in site.keywords if each.arg == "config"), None)
+    return named or (site.args[2] if len(site.args) > 2 else None)
+
+
+def had_synchronous_strategy(project: Project, site: ast.Call) -> bool:
+    given = _strategy_arguments(project, _config_of(site))
+    kinds = [made.name for node in given for made in project.made(node)]
+    return bool(given) and (not kinds or not all(kind.endswith(_OTHERS) for kind in kinds))
+
+
+def had_horovod(project: Project, site: ast.Call) -> bool:
+    near = project.imported_by(module_of(site))
+    wrappers = project.calls_of("horovod.tensorflow.DistributedOptimizer")
+    return any(module_of(call) in near for call in wrappers)
+
+
+def replica_math(call: Call) -> str:
+    if had_horovod(call.project, call.node):
+        return "horovod"
+    return "mirrored" if had_synchronous_strategy(call.project, call.node) else "global"
+
+
+def stays_local(call: Call) -> bool:
+    """Whether an Estimator ran in one process, beside others that were distributed."""
+    project, found = call.project, estimators(call.project)
+    if _strategy_arguments(project, _config_of(call.node)):
+        return False
+    near = project.imported_by(module_of(call.node))
+    others = [site for site in found.sites if site is not call.node and module_of(site) in near]
+    return any(_strategy_arguments(project, _config_of(site)) for site in others)
+
+
+def replace_strategies(context: Context) -> None:
+    """Every strategy that reaches a RunConfig becomes the process's one."""
+    project = context.project
+    configs = [*project.calls_of(RUN_CONFIG), *(call for call, _ in project.method_calls("replace"))]
+    given = [
+        keyword.value
+        for config in configs
+        for keyword in config.keywords
+        if (keyword.arg or "").endswith("_distribute") and not is_none(keyword.value)
+    ]
+    for call in dict.fromkeys(made.node for node in given for made in project.made(node)):
+        name = project.called(call)
+        if name.endswith((*_SYNCHRONOUS, *_OTHERS)):
+            if "MultiWorker" not in name:
+                context.report(NEW_STRATEGY, call, f"{name} is replaced")
+            context.run.mechanical[name] += 1
+            strategy = context.support(call, "cluster.multi_worker_strategy")
+            context.editor(call).replace(call, f"{strategy}()")
