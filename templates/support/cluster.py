@@ -187,3 +187,10 @@ def restart_seeds(trained: bool) -> None:
 def refuse_tpu(use_tpu: Any) -> None:
     if use_tpu:
         raise ValueError("This program runs on CPUs and GPUs only. Turn its TPU option off.")
+
+
+def in_fixed_order(items: Any) -> Any:
+    """A set's items in an order that all workers share. Anything else keeps its own."""
+    if not isinstance(items, set | frozenset) or all(isinstance(x, int | float) for x in items):
+        return items
+    return sorted(items, key=lambda item: str(getattr(item, "name", item)))

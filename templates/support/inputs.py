@@ -96,3 +96,9 @@ def in_scope(strategy: tf.distribute.Strategy, make: Callable[[], Any]) -> tf.da
     """Make training input where `replicas_in_scope` counts the replicas."""
     with strategy.scope():
         return make()
+
+
+def map_batches(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
+    """`dataset.map`, but a batch that is a tuple is passed whole."""
+    whole = type(dataset.element_spec) is tuple
+    return dataset.map(lambda *parts: function(parts if whole else parts[0]))

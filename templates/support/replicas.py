@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import step
+from . import batch_axes, internals, step
 
 
 def all_sum(values: Sequence[Any]) -> list[Any]:
@@ -38,9 +38,10 @@ def mark_local(values: Any) -> None:
     step.current().local_tensors.update({id(tensor): tensor for tensor in _tensors(values)})
 
 
-def mark_shared(values: Any) -> None:
-    """Note that `values` are equal on all replicas."""
+def mark_shared(values: Any) -> Any:
+    """Note that `values` are equal on all replicas, and return them."""
     step.current().shared_tensors.update({id(tensor): tensor for tensor in _tensors(values)})
+    return values
 
 
 def is_local(value: Any) -> bool:
@@ -104,10 +105,34 @@ def sum_over_replicas(total: tf.Tensor) -> tf.Tensor:
     return all_sum([total * has_examples(total.dtype)])[0]
 
 
-def sum_per_replica(total: tf.Tensor) -> tf.Tensor:
-    """The average replica's sum: the one to divide by the per-replica batch size."""
-    whole = sum_over_replicas(total)
-    return total if whole is total else whole / step.current().replicas
+def over_replicas(reduced: tf.Tensor) -> tf.Tensor:
+    """Given a sum, mean, maximum or minimum, the same over the global batch.
+
+    One that did not reduce the batch axis, such as a sum over weights, is left as it is.
+    """
+    this = step.running_step()
+    # Inside a branch or a loop, the replicas might not all arrive.
+    if not (this and this.global_batch and is_local(reduced)) or reduced.graph is not this.graph:
+        return reduced
+    kind = batch_axes.reduction_of_batch(reduced, this.local_tensors)
+    if kind in ("Max", "Min"):
+        reduce = tf.reduce_max if kind == "Max" else tf.reduce_min
+        return mark_shared(reduce(_by_replica(reduced), axis=0))
+    return {"Sum": sum_over_replicas, "Mean": average}[kind](reduced) if kind else reduced
+
+
+def _by_replica(value: tf.Tensor) -> tf.Tensor:
+    index = tf.distribute.get_replica_context().replica_id_in_sync_group
+    rows = tf.scatter_nd([[index]], value[None], [step.current().replicas, *value.shape])
+    return all_sum([rows])[0]
+
+
+def global_batch_size(size: Any) -> Any:
+    """A size that this replica sees, for the global batch."""
+    this = step.running_step()
+    if not (this and this.global_batch) or internals.current_graph() is not this.graph:
+        return size
+    return sum_over_replicas(size) if is_local(size) else size * this.replicas
 
 
 def whole_batch(rows: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,1 @@
+"""Rules that make one program compute the same on any number of workers."""

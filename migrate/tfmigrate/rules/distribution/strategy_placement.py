@@ -1,0 +1,160 @@
+"""Makes the strategy after the cluster and devices are set, and before the first op."""
+
+import ast
+from collections import defaultdict
+
+from tfmigrate.analysis.modules import (
+    Module,
+    ancestors,
+    block_of,
+    contains,
+    function_of,
+    parent,
+    position,
+    scope_of,
+)
+from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
+from tfmigrate.context import Context
+from tfmigrate.findings import Code, Severity
+from tfmigrate.registry import Phase, project_rule
+from tfmigrate.restructure.construction import free_name
+
+LATE_SETTINGS = Code(
+    "TFM510",
+    Severity.ERROR,
+    "The cluster or the devices are set too late",
+    "The strategy must exist before the first op, and it reads TF_CONFIG and the devices when it is made.",
+    "Move this above the program's first use of TensorFlow.",
+)
+
+_STRATEGY = "keras_support.cluster.multi_worker_strategy"
+_NO_OP = (
+    *("tf.get_logger", "tf.io.gfile.", "tf.io.TFRecord", "tf.config.", "tf.TensorS", "tf.compat.as_"),
+    *("tf.train.", "tf.io.FixedLen", "tf.io.VarLen", "tf.random.set_seed", "tf.as_dtype"),
+    *("keras.utils.", "keras.datasets.", "keras.initializers.", "keras.regularizers."),
+    *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step")),
+    *("keras_support.cluster.current_task", "keras_support.cluster.refuse_tpu"),
+    *("numpy.random.seed", "numpy.random.RandomState", "numpy.random.default_rng"),
+    *("random.seed", "random.Random"),
+)
+# The strategy also gives the workers one random state.
+_NEEDING = ("tf.", "keras.", "keras_support.", "numpy.random.", "random.", "sklearn.")
+
+
+class _Placement:
+    def __init__(self, context: Context) -> None:
+        self.context, self.project = context, context.project
+        self.points: dict[ast.AST, ast.stmt] = {}  # For each function, where it makes the strategy.
+
+    def _needs(self, node: ast.AST) -> bool:
+        name = self.project.called(node)
+        sampled = not name and isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "sample"
+        return sampled or (name.startswith(_NEEDING) and not name.startswith(_NO_OP))
+
+    def _configures(self, node: ast.AST) -> bool:
+        if self.project.called(node).startswith(("tf.config.set_", "tf.config.experimental.set_")):
+            return True
+        if getattr(node, "value", None) not in ("TF_CONFIG", "CUDA_VISIBLE_DEVICES"):
+            return False
+        above = parent(node)
+        stored = isinstance(getattr(above, "ctx", None), ast.Store)
+        return stored or getattr(getattr(above, "func", None), "attr", "") in ("setdefault", "putenv")
+
+    def _code(self, statement: ast.stmt) -> list[ast.AST]:
+        """What runs with a statement. A function that is only stored does not."""
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            return []
+        calls = [node for node in own_nodes(statement) if isinstance(node, ast.Call)]
+        return [*own_nodes(statement), *self.project.code_reached(calls)]
+
+    def place(self, block: list[ast.stmt], depth: int = 0) -> None:
+        codes = [self._code(statement) for statement in block]
+        needing = [index for index, code in enumerate(codes) if any(map(self._needs, code))]
+        if not needing:
+            return
+        first = block[needing[0]]
+        configures = any(map(self._configures, codes[needing[0]]))
+        inner = self._inner_blocks(first) if len(needing) == 1 or configures else []
+        if inner and depth < 8 and (configures or not _is_loop_or_branch(first)):
+            for each in inner:
+                self.place(each, depth + 1)
+        else:
+            self.points.setdefault(function_of(first), first)
+        for code in codes[needing[0] + 1 :]:
+            for node in filter(self._configures, code):
+                self.context.report(LATE_SETTINGS, node, "this is set after TensorFlow is first used")
+
+    def _inner_blocks(self, statement: ast.stmt) -> list[list[ast.stmt]]:
+        """Where control goes, if the statement itself runs no op."""
+        if isinstance(statement, ast.If | ast.With | ast.Try):
+            heads = [getattr(statement, "test", None), *getattr(statement, "items", [])]
+            code = self.project.code_reached(filter(None, heads))
+            return [] if any(map(self._needs, code)) else [statement.body, getattr(statement, "orelse", [])]
+        own = list(own_nodes(statement))
+        if any(map(self._needs, own)):
+            return []
+        named = [x for x in own if isinstance(x, ast.Name | ast.Attribute)]
+        functions = {f.node for node in named for f in self.project.functions(node)}
+        needing = [f for f in functions if any(map(self._needs, self.project.code_reached([f])))]
+        only = needing[0] if len(needing) == 1 else None
+        return [only.body] if isinstance(only, ast.FunctionDef) else []
+
+
+def _is_loop_or_branch(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and not is_main_guard(statement)
+
+
+def _distributes(project: Project, entry: Module, calls: set[ast.Call]) -> bool:
+    return not calls.isdisjoint(project.code_reached(x.tree for x in project.imported_by(entry)))
+
+
+@project_rule(Phase.RESTRUCTURE + 30)
+def strategy_placement(context: Context) -> None:
+    project = context.project
+    calls = project.calls_of(_STRATEGY)
+    written = any(_STRATEGY.rpartition(".")[2] in x.text for x in context.run.originals.values())
+    if not calls or (written and not context.run.mechanical):
+        return
+    placement = _Placement(context)
+    for entry in project.entry_points:
+        if _distributes(project, entry, set(calls)):
+            for module in project.imported_by(entry):
+                body = module.tree.body
+                placement.place(body if module is entry else [x for x in body if not is_main_guard(x)])
+    by_function = defaultdict(list)
+    for call in calls:
+        by_function[next(x for x in ancestors(call) if isinstance(x, ast.FunctionDef | ast.Module))].append(call)
+    for function in dict.fromkeys([*placement.points, *by_function]):
+        _declare(context, placement.points.get(function), sorted(by_function[function], key=position))
+
+
+def _declare(context: Context, point: ast.stmt | None, calls: list[ast.Call]) -> None:
+    """Make the strategy at `point`, under a name if the same function has `calls` for it."""
+    own = next((call for call in calls if isinstance(parent(call), ast.Assign | ast.Expr)), None)
+    if point is None:
+        if len(calls) < 2 and not any(getattr(parent(x), "attr", "") == "scope" for x in calls):
+            return
+        point = _common_statement(calls)
+    editor, made = context.editor(point), f"{context.spell(point, _STRATEGY)}()"
+    following = block_of(point)[block_of(point).index(point) :]
+    later = [call for call in calls if any(contains(each, call) for each in following)]
+    if own is not None and parent(own) is point:
+        target = getattr(point, "targets", [None])[0]
+        if not isinstance(target, ast.Name) or len(scope_of(point).bindings[target.id]) > 1:
+            return
+        name, later = target.id, [call for call in later if call is not own]
+    else:
+        name = free_name(point, "strategy")
+        editor.insert_before(point, f"{name} = {made}" if later else made)
+    for call in later:
+        editor.replace(call, name)
+
+
+def _common_statement(calls: list[ast.Call]) -> ast.stmt:
+    """The last statement that starts before all of `calls` and whose block holds them."""
+    statements = (each for each in ancestors(calls[0]) if isinstance(each, ast.stmt))
+    return next(
+        statement
+        for statement in statements
+        if all(any(contains(each, call) for each in block_of(statement)) for call in calls)
+    )
