@@ -126,3 +126,9 @@ def detached(tensors: Sequence[tf.Tensor]) -> Callable[[], list[tf.Tensor]] | No
             raise
         return None
     return function
+
+
+def sum_across_replicas(values: list[Any]) -> list[Any]:
+    """`all_reduce` without its merge call, which fails on sparse values and inside `tf.cond`."""
+    extended = tf.distribute.get_strategy().extended
+    return list(extended._replica_ctx_all_reduce(tf.distribute.ReduceOp.SUM, values))

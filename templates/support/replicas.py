@@ -13,19 +13,29 @@ def all_sum(values: Sequence[Any]) -> list[Any]:
     this = step.current()
     if this.replicas == 1:
         return list(values)
-    context, sums = tf.distribute.get_replica_context(), list(values)
+    sums = list(values)
     groups: dict[Any, list[int]] = {}
     for index, value in enumerate(values):
         if value is not None:
             sparse = isinstance(value, tf.IndexedSlices)
             this.varying_collectives |= sparse or not value.shape.is_fully_defined()
             groups.setdefault((value.dtype, sparse), []).append(index)
-    for indices in groups.values():
-        totals = context.all_reduce("SUM", [values[index] for index in indices])
-        for index, total in zip(indices, totals, strict=True):
+    for (dtype, sparse), indices in groups.items():
+        parts = [values[index] for index in indices]
+        plain = sparse or not dtype.is_floating
+        totals = internals.sum_across_replicas(parts) if plain else _differentiable_sum(*parts)
+        for index, total in zip(indices, tf.nest.flatten(totals), strict=True):
             sums[index] = total
     mark_shared(sums)
     return sums
+
+
+@tf.custom_gradient
+def _differentiable_sum(*parts: tf.Tensor) -> Any:
+    def backward(*upstream: tf.Tensor) -> list[tf.Tensor]:
+        return internals.sum_across_replicas([tf.convert_to_tensor(each) for each in upstream])
+
+    return internals.sum_across_replicas(list(parts)), backward
 
 
 def _tensors(values: Any) -> list[tf.Tensor]:
