@@ -149,6 +149,8 @@ def public_names(*dumps):
             if not choices and ".python." in name:
                 family = ".".join(name.split(".")[:3]) + "."
                 near = same_things(contrib_index, name, identity)
+                if name.startswith("tf.python."):  # Not what a contrib module happens to import.
+                    near = [x for x in near if x.count(".") == 3 and ".slim." not in x]
                 modern = [x for x in same_things(v2_index, name, identity) if "raw_ops" not in x]
                 choices = modern or [x for x in near if x.startswith(family)] or near
             if choices:
@@ -173,11 +175,14 @@ def main(tf1, tf215, current):
         new = {key: value for key, value in new.items() if key not in reviewed.SENTINELS}
         if changes := adaptation(old_parameters(name, tf1, tf215), new):
             adaptations[name] = changes
-    present = {name: name for name in current["v2"] | current["keras"] if "tf.keras." not in name}
+    names = current["v2"] | current["keras"]
+    present = {name: name for name in names if not any(x in name for x in reviewed.PLACEHOLDERS)}
     versions = {"tf1": tf1["version"], "tf2": tf215["version"], "current": current["version"]}
     tables = {"present": grouped(present), "twins": grouped(found), "adaptations": adaptations}
     write("names.json", {"versions": versions, **tables})
-    write("private.json", {"public": grouped(public_names(tf1, tf215))})
+    contrib = [name for name in tf1["contrib"] if name.count(".") < 3]
+    past = {name: name for name in [*tf1["v1"], "tf.contrib", *contrib] if "raw_ops." not in name}
+    write("past.json", {"public": grouped(public_names(tf1, tf215)), "tf1": grouped(past)})
 
 
 if __name__ == "__main__":

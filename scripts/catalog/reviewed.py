@@ -106,3 +106,6 @@ SENTINELS = ("_sentinel", "keyword_required")
 
 # These repeat thousands of names that no program took from them.
 MIRRORS = ("tf.contrib.quantization.",)
+
+# Keras 3 has these only to raise an error.
+PLACEHOLDERS = ("keras.optimizers.legacy",)

@@ -71,7 +71,6 @@ def versions() -> dict[str, str]:
 
 def exists(name: str) -> bool:
     """Whether current TensorFlow or Keras has the name "tf.x" or "keras.x"."""
-    name = name.removeprefix("tf.") if within(name, "tf.keras") else name
     if "." not in name or ".__" in name or within(name, *_UNLISTED_MODULES, "keras.src"):
         return True
     return _look_up("names.json", "present", name) is not None
@@ -99,9 +98,16 @@ def adaptation(name: str) -> Adaptation | None:
 
 def public_name(name: str) -> str | None:
     """The public TF1 name of something in `tensorflow.python` or deep in contrib."""
-    return _look_up("private.json", "public", name)
+    return _look_up("past.json", "public", name)
 
 
 def is_module(name: str) -> bool:
     """Whether current TensorFlow has a module, or a class that serves as one, of this name."""
     return name in _table("names.json")["present"]
+
+
+def existed_in_tf1(name: str) -> bool:
+    """Whether 1.15 had a public name. Of a private one, whether it is known at all."""
+    if within(name, "tf.python"):
+        return name in _table("past.json")["public"] or public_name(name) is not None
+    return "." not in name or _look_up("past.json", "tf1", name) is not None

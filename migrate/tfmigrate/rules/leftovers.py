@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tfmigrate import catalog
 from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.names import canonical
+from tfmigrate.analysis.project import Project
 from tfmigrate.context import Context
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
@@ -56,7 +57,7 @@ def leftovers(context: Context) -> None:
     for module in context.modules:
         if not any(mark in module.text for mark in _MARKS):
             continue
-        for node, written in outside_names(context, module):
+        for node, written in outside_names(context.project, module):
             code, message, remedy = _judge(written, isinstance(node, ast.alias))
             place = module.path, module.origin(node)
             if code is not None and place not in reported:
@@ -64,17 +65,17 @@ def leftovers(context: Context) -> None:
                 reported |= {place} if code.severity is Severity.ERROR else set()
 
 
-def outside_names(context: Context, module: Module) -> Iterator[tuple[ast.AST, str]]:
+def outside_names(project: Project, module: Module) -> Iterator[tuple[ast.AST, str]]:
     """Each import and whole dotted name that leads out of the project, as it is reached."""
     for node in module.nodes:
         if isinstance(node, ast.alias):
-            symbol = context.project.names.resolve(node)
+            symbol = project.names.resolve(node)
             if isinstance(symbol, str):
                 yield node, node.name if isinstance(parent(node), ast.Import) else symbol
         elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
             above = parent(node)
             if not (isinstance(above, ast.Attribute) and isinstance(above.ctx, ast.Load)):
-                symbol = context.project.names.resolve(node)
+                symbol = project.names.resolve(node)
                 if isinstance(symbol, str):
                     yield node, symbol
 

@@ -77,9 +77,9 @@ def complement(call: Call, parameter: str) -> str:
     node = call.arguments[parameter]
     if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
         return str(float(1 - Decimal(str(node.value))))
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-        if isinstance(node.left, ast.Constant) and node.left.value == 1:
-            return texts.parenthesized(call.text(node.right), texts.ARGUMENT)
+    match node:
+        case ast.BinOp(ast.Constant(1), ast.Sub(), rate):
+            return texts.parenthesized(call.text(rate), texts.ARGUMENT)
     return f"1 - {call.operand(parameter, texts.PRODUCT)}"
 
 

@@ -1,7 +1,5 @@
 """Ops that current TensorFlow has no twin of."""
 
-import ast
-
 from tfmigrate.context import Call, Site
 from tfmigrate.registry import calls, name_rule
 from tfmigrate.rules.plain import tensors
@@ -59,11 +57,8 @@ def cast_function(site: Site) -> str:
 @calls("tf.div", signature="x, y, name=None", any_version=True)
 def div(call: Call) -> str | None:
     operands = [node for name, node in call.arguments.items() if name != "name"]
-    # With a NumPy array first, `tf.divide` would not give a tensor.
-    if any(tensors.is_float(call.project, node) for node in operands):
-        if not all(isinstance(node, ast.Constant) for node in operands):
-            return call.rewrite(call.spell("tf.divide"))
-    return None
+    floats = any(tensors.is_float(call.project, node) for node in operands)
+    return call.rewrite(call.spell("tf.divide")) if floats else None
 
 
 @calls("tf.batch_gather", signature="params, indices, name=None", any_version=True)

@@ -7,6 +7,7 @@ from tfmigrate import catalog
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
+from tfmigrate.editing import text as texts
 from tfmigrate.registry import calls, name_rule
 from tfmigrate.rules.plain.remedies import STILL_SOUND
 from tfmigrate.rules.plain.spelling import as_v1, respelled
@@ -55,6 +56,13 @@ def adapted(call: Call, drop: Iterable[str] = ()) -> str:
     # TF1 took two names for some parameters, and None for the one that was not meant.
     doubled = {*changes.renamed, *changes.renamed.values()}
     dropped |= {name for name in call.arguments.keys() & doubled if not call.given(name)}
+    values = {}
+    for old, new in changes.renamed.items():
+        if {old, new} <= call.arguments.keys() - dropped:
+            if not isinstance(call.arguments[old], ast.Name | ast.Attribute):
+                raise Unsupported(f"{call.name} is given both `{old}` and `{new}`")
+            values[new] = f"{call.operand(new, texts.SUM)} if {call[old]} is None else {call[old]}"
+            dropped.add(old)
     kept = [changes.renamed.get(name, name) for name in call.arguments if name not in dropped]
     in_place = 0
     while in_place < min(len(kept), len(changes.new)) and kept[in_place] == changes.new[in_place]:
@@ -63,6 +71,7 @@ def adapted(call: Call, drop: Iterable[str] = ()) -> str:
         respelled(call, call.node.func, twin),
         drop=dropped,
         rename={old: new for old, new in changes.renamed.items() if old in call.arguments},
+        values=values,
         by_position=min(in_place, len(call.node.args)),
         add={name: value for name, value in changes.defaults.items() if name not in kept},
     )
