@@ -32,7 +32,13 @@ def sum_duplicates(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
 def slot_name(primary: str, suffix: str) -> str:
     """What TF1 called a variable that it made beside the one named `primary`."""
     prefix = current_scope().prefix
-    return prefix + step.current().unique("scope", prefix, f"{primary}/{suffix}")
+    name = prefix + step.current().unique("scope", prefix, f"{primary}/{suffix}")
+    if not any(weight_name(weight) == primary for weight, _ in step.collection("partitioned")):
+        return name
+    # TF1 cut the part's name off the front without allowing for the scope, so "t_0/" and the
+    # like are left in its checkpoints.
+    part = f"{primary}/part_0/"
+    return f"{primary}/{(prefix + part)[len(part) :]}{name[len(prefix + primary) + 1 :]}"
 
 
 def op_variable(name: str, value: Any, dtype: Any = None) -> tf.Variable:

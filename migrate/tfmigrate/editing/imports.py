@@ -10,7 +10,7 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.editing.editor import Editor
 
 # These read best through their module, as in `losses.log_loss`.
-_QUALIFIED = ("losses", "metrics", "optimizers", "ops", "slim", "columns", "rnn", "initializers")
+_QUALIFIED = ("losses", "metrics", "optimizers", "ops", "slim", "columns", "canned", "rnn", "initializers")
 _USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np"}
 
 
