@@ -46,6 +46,15 @@ class Checkpoint(keras.callbacks.Callback):
         self._borrowed = self._training = False
         self._saved_step, self._saved_at = -1, 0.0
 
+    @property
+    def loaded(self) -> str | None:
+        """The checkpoint that the model was last restored from or saved to."""
+        return self._loaded
+
+    def keep(self, max_to_keep: int | None, keep_every_n_hours: float | None) -> None:
+        """Change which checkpoints stay."""
+        self._files = CheckpointFiles(max_to_keep, keep_every_n_hours)
+
     def latest(self) -> str | None:
         path: str | None = tf.train.latest_checkpoint(self.directory)
         return path

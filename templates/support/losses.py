@@ -90,6 +90,13 @@ def weighted_loss(
     return loss
 
 
+def along_batch(weights: Any, like: Any) -> tf.Tensor:
+    """`weights` for the leading axes of `like`, with the further axes that broadcasting needs."""
+    weights, like = tf.convert_to_tensor(weights), tf.convert_to_tensor(like)
+    missing = tf.ones([tf.rank(like) - tf.rank(weights)], tf.int32)
+    return tf.reshape(weights, tf.concat([tf.shape(weights), missing], 0))
+
+
 def absolute_difference(
     labels: Any, predictions: Any, weights: Any = 1.0, *args: Any, **options: Any
 ) -> tf.Tensor:

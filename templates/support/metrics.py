@@ -3,7 +3,7 @@
 The stock ones average each row first, and threshold what TF1 took as true or false.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -349,3 +349,9 @@ class BestF1Score(_Outcomes):
         tp, fp, fn, _ = totals
         precision, recall = self._fraction(tp, fp), self._fraction(tp, fn)
         return tf.reduce_max(2 * precision * recall / (precision + recall + 1e-7))
+
+
+def split_pairs(names_to_tuples: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values and the updates of metrics, each by name."""
+    pairs = names_to_tuples.items()
+    return {name: pair[0] for name, pair in pairs}, {name: pair[1] for name, pair in pairs}

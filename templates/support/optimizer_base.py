@@ -18,6 +18,7 @@ class _State:
     """The variables that one optimizer has found in one step."""
 
     owner: Any
+    scope: str = ""  # Only for those that name their variables after themselves.
     slots: dict[str, dict[str, tf.Variable]] = dataclasses.field(default_factory=dict)
     scalars: dict[str, tf.Variable] = dataclasses.field(default_factory=dict)
 

@@ -146,6 +146,7 @@ class Adam(Optimizer):
     """Keeps its age in the powers of its betas, which need not follow the global step."""
 
     nesterov = False
+    betas: tuple[str, ...] = ("beta1", "beta2")  # Those whose powers are kept.
 
     def __init__(
         self,
@@ -162,7 +163,7 @@ class Adam(Optimizer):
         return self._scalar(f"{beta}_power", self.settings[beta], tf.float32)
 
     def _update_all(self, pairs: Pairs) -> None:
-        powers = {beta: self._power(beta) for beta in ("beta1", "beta2")}
+        powers = {beta: self._power(beta) for beta in self.betas}
         super()._update_all(pairs)
         for beta, power in powers.items():
             power.assign(power * self._setting(beta, power))
@@ -267,7 +268,7 @@ class Ftrl(Optimizer):
         settings, strengths = self.settings, self._strengths(variable)
         start = settings["initial_accumulator_value"]
         if settings["beta"]:
-            strengths["l2"] += settings["beta"] / (2 * learning_rate)
+            strengths["l2"] = strengths["l2"] + settings["beta"] / (2 * learning_rate)
         if settings["l2_shrinkage_regularization_strength"] > 0:
             shrinkage = self._setting("l2_shrinkage_regularization_strength", variable)
             strengths["l2_shrinkage"] = shrinkage

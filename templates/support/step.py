@@ -154,9 +154,11 @@ def add_callbacks(
     callbacks: Iterable[keras.callbacks.Callback | None] | None, chief_only: bool = False
 ) -> None:
     """Have callbacks that the model's code made take part in the run that is starting."""
-    this = current()
+    this, given = current(), [each for each in callbacks or [] if each is not None]
+    for callback in given:  # On every worker, since logs are averaged over all of them.
+        getattr(callback, "record_tensors", lambda: None)()
     if not chief_only or cluster.worker_index(this.model.strategy) == 0:
-        this.callbacks.extend(each for each in callbacks or [] if each is not None)
+        this.callbacks.extend(given)
 
 
 def collection(name: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Assignments go through keras_support, which keeps the replicas equal and acts only in training."""
+"""Assignments go through keras_support, which keeps replicas equal and acts only in training."""
 
 import ast
 

@@ -1,8 +1,16 @@
 """Legacy training names whose twins in keras_support take the same arguments."""
 
-from tfmigrate.context import Site
+import ast
+import re
+
+from tfmigrate.analysis.modules import parent
+from tfmigrate.context import Site, Unsupported
 from tfmigrate.registry import name_rule
 
+_PRIVATE = re.compile(
+    r"_(resource_)?apply_\w+|_create_slots|_prepare|_finish|_zeros_slot|_get_beta_accumulators"
+    r"|_(lr|learning_rate|beta[12]|epsilon|momentum|decay|rho)(_t|_tensor)?"
+)
 _OPTIMIZERS = {
     "GradientDescent": "SGD",
     "Momentum": "Momentum",
@@ -16,6 +24,8 @@ _OPTIMIZERS = {
     "ProximalAdagrad": "ProximalAdagrad",
 }
 OPTIMIZERS = {f"tf.train.{old}Optimizer": f"optimizers.{new}" for old, new in _OPTIMIZERS.items()}
+_VARIANTS = ("AdaMax", "AdamW", "LARS", "LazyAdam", "MomentumW", "Nadam")
+OPTIMIZERS |= {f"tf.contrib.opt.{x}Optimizer": f"optimizer_variants.{x}" for x in _VARIANTS}
 
 _LOSSES = (
     "absolute_difference",
@@ -41,12 +51,47 @@ TWINS = {
     "tf.train.ExponentialMovingAverage": "averages.ExponentialMovingAverage",
     "tf.python.training.moving_averages.assign_moving_average": "averages.assign_moving_average",
     "tf.python.ops.metrics_impl.metric_variable": "metrics.metric_variable",
+    "tf.train.Optimizer": "custom_optimizer.CustomOptimizer",
+    "tf.contrib.opt.MovingAverageOptimizer": "optimizer_variants.AveragingOptimizer",
+    "tf.contrib.layers.optimize_loss": "train_ops.optimize_loss",
+    "tf.contrib.slim.optimize_loss": "train_ops.optimize_loss",
+    "tf.contrib.training.clip_gradient_norms": "train_ops.clip_each_norm",
+    "tf.contrib.slim.learning.clip_gradient_norms": "train_ops.clip_each_norm",
+    "tf.contrib.training.multiply_gradients": "train_ops.multiply_gradients",
+    "tf.contrib.slim.learning.multiply_gradients": "train_ops.multiply_gradients",
+    "tf.contrib.estimator.clip_gradients_by_norm": "train_ops.ClippingOptimizer",
+    "tf.contrib.seq2seq.sequence_loss": "sequence_losses.sequence_loss",
+    "tf.contrib.legacy_seq2seq.sequence_loss": "sequence_losses.stepwise_loss",
+    "tf.contrib.legacy_seq2seq.sequence_loss_by_example": "sequence_losses.stepwise_loss_by_example",
+    "tf.contrib.metrics.aggregate_metric_map": "metrics.split_pairs",
+    "tf.contrib.slim.metrics.aggregate_metric_map": "metrics.split_pairs",
+    **{
+        f"{module}.{old}": f"losses.{new}"
+        for module in ("tf.contrib.losses", "tf.contrib.slim.losses")
+        for old, new in (("add_loss",) * 2, ("get_losses",) * 2, ("get_total_loss", "total_loss"))
+    },
 }
 
 
 @name_rule(*(name for name in TWINS if name != "tf.train.ExponentialMovingAverage"))
 def twin(site: Site) -> str:
+    above = parent(site.node)
+    if site.name in OPTIMIZERS and isinstance(above, ast.ClassDef):
+        _check_subclass(site, above)
     return site.support(TWINS[site.name])
+
+
+def _check_subclass(site: Site, subclass: ast.ClassDef) -> None:
+    """The Keras optimizers have the public methods of TF1's, and none of the private ones."""
+    used = [x for x in ast.walk(subclass) if isinstance(x, ast.Attribute)]
+    own = {x.attr for x in used if isinstance(x.ctx, ast.Store)}
+    private = {x.attr for x in used if x.attr not in own}
+    private |= {x.name for x in subclass.body if isinstance(x, ast.FunctionDef)}
+    if inherited := sorted(filter(_PRIVATE.fullmatch, private)):
+        raise Unsupported(
+            f"{subclass.name} relies on `{inherited[0]}`, a private part of {site.name}",
+            f"Extend keras_support.{TWINS[site.name]}, and override its `update_step`.",
+        )
 
 
 @name_rule("tf.train.ExponentialMovingAverage", any_version=True)

@@ -1,0 +1,55 @@
+"""Edits that the rules for hooks share: new headers for methods, and edits that nest."""
+
+import ast
+import re
+from collections.abc import Callable
+
+from tfmigrate.analysis.modules import FunctionNode, module_of
+from tfmigrate.context import Context
+from tfmigrate.registry import Phase
+
+# Before the plain names, whose rules would take a hook's graph and session for a program's.
+PHASE = Phase.PREPARE + 10
+
+
+class Plan:
+    """Edits that are made together or not at all, the innermost first."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._edits: dict[ast.AST, Callable[[], None]] = {}
+
+    def replace(self, node: ast.AST, text: str | Callable[[], str]) -> None:
+        editor = self.context.editor(node)
+        self._edits[node] = lambda: editor.replace(node, text() if callable(text) else text)
+
+    def remove(self, statement: ast.stmt) -> None:
+        self._edits[statement] = lambda: self.context.editor(statement).remove(statement)
+
+    def header(self, function: FunctionNode, name: str, parameters: str) -> None:
+        """Give a function another name and other parameters. Their annotations go."""
+        editor, module = self.context.editor(function), module_of(function)
+        start = module.offset(function.lineno, function.col_offset)
+        if isinstance(function, ast.Lambda):
+            text, last = f"lambda {parameters}".rstrip(), None
+        else:
+            text, last = f"def {name}({parameters})", function.returns
+        given = [x for x in ast.walk(function.args) if isinstance(x, ast.arg | ast.expr)]
+        after = max((module.span(x)[1] for x in [*given, last] if x), default=start)
+        colon = re.compile(r"(?:#[^\n]*|[^:#])*").match(module.text, after)
+        assert colon is not None
+        self._edits[function] = lambda: editor.replace_between(start, colon.end(), text)
+
+    def include(self, other: "Plan") -> None:
+        self._edits |= other._edits
+
+    def covers(self, node: ast.AST) -> bool:
+        return node in self._edits
+
+    def carry_out(self) -> None:
+        def length(node: ast.AST) -> int:
+            start, end = module_of(node).span(node)
+            return end - start
+
+        for node in sorted(self._edits, key=length):
+            self._edits[node]()

@@ -1,0 +1,106 @@
+"""Optimizers that wrap others, those of Keras 2, and what programs reach for inside them."""
+
+import ast
+
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.modules import block_of, parent
+from tfmigrate.context import Call, Context, Site
+from tfmigrate.findings import Code, Severity
+from tfmigrate.registry import Phase, calls, name_rule, node_rule, project_rule
+from tfmigrate.rules.training.support_names import OPTIMIZERS
+
+UNWRAPPED = Code(
+    "TFM301",
+    Severity.WARNING,
+    "An optimizer's wrapper was removed",
+    "The wrapper combined the gradients of several devices or workers. The strategy now does so, "
+    "from every worker on every step: there are no backup workers, and no stale gradients.",
+    "Run as many replicas as the wrapper aggregated, to keep the same global batch.",
+    before="optimizer = tf.train.SyncReplicasOptimizer(tf.train.AdamOptimizer(), 4)",
+    after="optimizer = optimizers.Adam()",
+)
+
+_SYNC_REPLICAS = "tf.train.SyncReplicasOptimizer"
+_KERAS_2 = {
+    f"tf.{module}.{name}": f"keras2_optimizers.{name}"
+    for module in ("keras.optimizers", "keras.optimizers.legacy", "optimizers", "optimizers.legacy")
+    for name in ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "RMSprop", "SGD")
+}
+
+
+@calls(
+    "tf.tpu.CrossShardOptimizer",
+    "tf.contrib.tpu.CrossShardOptimizer",
+    signature="opt, reduction=None, name=None, group_assignment=None",
+)
+@calls(
+    _SYNC_REPLICAS,
+    signature="opt, replicas_to_aggregate, total_num_replicas=None, variable_averages=None, "
+    "variables_to_average=None, use_locking=False, name=None",
+)
+def unwrap(call: Call) -> str:
+    call.refuse("variable_averages", "reduction", "group_assignment")
+    call.report(UNWRAPPED, f"{call.name} is gone: the strategy combines the replicas' gradients")
+    statement, inner = call.statement, call["opt"]
+    rewraps = isinstance(statement, ast.Assign) and statement.value is call.node
+    if rewraps and [call.text(target) for target in statement.targets] == [inner]:  # type: ignore[attr-defined]
+        guard = parent(statement)
+        only = isinstance(guard, ast.If) and block_of(statement) == guard.body == [statement]
+        plain = only and not guard.orelse and isinstance(guard.test, ast.Name | ast.Attribute)
+        removed = guard if plain and not call.text(guard).startswith("elif") else statement
+        call.editor.defer(removed, lambda: call.editor.remove(removed))
+    return inner
+
+
+@node_rule(ast.Call)
+def sync_replicas_hook(site: Site) -> str | None:
+    method = site.node.func
+    if not isinstance(method, ast.Attribute) or method.attr != "make_session_run_hook":
+        return None
+    wrapped = any(made.name == _SYNC_REPLICAS for made in site.project.made(method.value))
+    return f"{site.spell('keras.callbacks.Callback')}()" if wrapped else None
+
+
+@node_rule(ast.Attribute)
+def private_rate(site: Site) -> str | None:
+    node = site.node
+    if node.attr not in ("_lr", "_lr_t", "_learning_rate", "_learning_rate_tensor"):
+        return None
+    if not any(made.name in OPTIMIZERS for made in site.project.made(node.value)):
+        return None
+    return f"{site.text(node.value)}.learning_rate"
+
+
+@name_rule("tf.python.training.training_ops.*", "tf.python.training.gen_training_ops.*")
+def update_kernel(site: Site) -> str | None:
+    words = site.name.rpartition(".")[2].removeprefix("resource_").split("_")
+    if "apply" not in words[:2]:
+        return None
+    capitals = {"rms": "RMS", "da": "DA"}
+    kernel = "Resource" + "".join(capitals.get(word, word.title()) for word in words)
+    return f"{site.support('custom_optimizer.update_kernel')}({site.literal(kernel)})"
+
+
+@project_rule(Phase.PREPARE + 10)
+def keras_2_optimizers(context: Context) -> None:
+    """Those that a model function drives itself. One that `compile` is given stays a stock one."""
+    project = context.project
+    made = project.calls_of(*_KERAS_2)
+    if not made:
+        return
+    compiled = {
+        each.node
+        for call, _ in project.method_calls("compile")
+        for argument in [*call.args, *(keyword.value for keyword in call.keywords)]
+        for each in project.made(argument)
+    }
+    driven = {
+        each.node
+        for call, method in project.method_calls("get_updates", "apply_gradients", "minimize")
+        if estimators(project).in_model(call)
+        for each in project.made(method.value)
+    }
+    for call in made:
+        if call in driven or (call not in compiled and estimators(project).in_model(call)):
+            name = context.support(call, _KERAS_2[project.called(call)])
+            context.editor(call).replace(call.func, name)

@@ -1,0 +1,92 @@
+"""Callbacks that change, for one `fit`, when it saves and what it profiles."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from . import cluster
+from .checkpoints import Checkpoint
+from .step_timer import StepTimer
+
+
+class _Copies(Checkpoint):
+    """Saves a model that is restored from somewhere else."""
+
+    def restore(self, path: str | None = None) -> None:
+        """The model's own checkpoint has done so."""
+
+
+class SaveEvery(keras.callbacks.Callback):
+    """Takes over from the model's `Checkpoint`, if the directory is the same, or else adds to it."""
+
+    def __init__(
+        self,
+        checkpoint_dir: Any,
+        save_secs: float | None = None,
+        save_steps: int | None = None,
+        saver: Any = None,
+        listeners: Sequence[Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self.directory, self.pace = os.fspath(checkpoint_dir), (save_secs, save_steps)
+        self.saver, self.listeners = saver, list(listeners or [])
+        self._copies: list[Checkpoint] = []
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        own = saving = self.model.checkpoint
+        if os.path.normpath(own.directory) != os.path.normpath(self.directory):
+            saving = _Copies(self.directory)
+            saving.listeners = own.listeners
+        self._copies = [] if saving is own else [saving]
+        self._usual_pace = own.every_secs, own.every_steps
+        own.every_secs = own.every_steps = None
+        saving.every_secs, saving.every_steps = self.pace
+        if self.saver is not None:
+            saving.keep(*self.saver.kept)
+        for each in [*self._copies, *self.listeners]:
+            each.set_model(self.model)
+            each.on_train_begin(logs)
+
+    def steps_until_due(self) -> int:
+        return min((each.steps_until_due() for each in self._copies), default=sys.maxsize)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        for each in self._copies:
+            each.on_train_batch_end(batch, logs)
+
+    def on_train_end(self, logs: Any = None) -> None:
+        for each in [*self._copies, *self.listeners]:
+            each.on_train_end(logs)
+        self.model.checkpoint.every_secs, self.model.checkpoint.every_steps = self._usual_pace
+
+
+class Profile(keras.callbacks.Callback):
+    """On the chief, traces one step in so many for TensorBoard's profiler."""
+
+    def __init__(
+        self, save_steps: int | None = None, save_secs: float | None = None, output_dir: Any = ""
+    ) -> None:
+        super().__init__()
+        self._timer, self._directory = StepTimer(save_secs, save_steps), os.fspath(output_dir)
+        self._tracing = False
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        now = self.model.global_step
+        if not cluster.worker_index(self.model.strategy) and self._timer.should_trigger_for_step(
+            now
+        ):
+            self._timer.update_last_triggered_step(now)
+            tf.profiler.experimental.start(self._directory or ".")
+            self._tracing = True
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self.on_train_end()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self._tracing:
+            self._tracing = False
+            tf.profiler.experimental.stop()

@@ -1,0 +1,76 @@
+"""Writes a SavedModel that keeps its keys and method names, and loads with no strategy."""
+
+import dataclasses
+import gc
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+
+
+@dataclasses.dataclass(frozen=True)
+class Signature:
+    inputs: dict[str, tf.TensorSpec]
+    traced: Any  # Takes the inputs in order, and returns the outputs of each signature by name.
+    method: str
+
+
+def _function(name: str, signature: Signature) -> Any:
+    specs = [
+        tf.TensorSpec(spec.shape, spec.dtype, f"input_{index}")
+        for index, spec in enumerate(signature.inputs.values())
+    ]
+    function = tf.function(lambda *sent: signature.traced(*sent)[name], autograph=False)
+    return function.get_concrete_function(*specs)
+
+
+def _resources(functions: list[Any]) -> list[Any]:
+    """The variables and lookup tables that `functions` read. Saving needs an owner for each."""
+    variables = {id(variable): variable for each in functions for variable in each.variables}
+    handles = {id(tensor) for each in functions for tensor in each.captured_inputs}
+    kind = tf.saved_model.experimental.TrackableResource
+    # A table may be a global of the program, and its handle does not lead back to it.
+    tables = (each for each in gc.get_objects() if issubclass(type(each), kind))
+    return [*variables.values(), *(x for x in tables if id(x.resource_handle) in handles)]
+
+
+def write_saved_model(
+    path: str, signatures: Mapping[str, Signature], assets_extra: Mapping[str, str], as_text: bool
+) -> None:
+    functions = {name: _function(name, signature) for name, signature in signatures.items()}
+    root = tf.Module()
+    root.resources = _resources(list(functions.values()))
+    tf.saved_model.save(root, path, functions)
+
+    file = os.path.join(path, "saved_model.pb")
+    with tf.io.gfile.GFile(file, "rb") as stored:
+        saved = saved_model_pb2.SavedModel.FromString(stored.read())
+    _restore_names(saved.meta_graphs[0], signatures)
+    for stale in (file, os.path.join(path, "fingerprint.pb")):
+        if tf.io.gfile.exists(stale):
+            tf.io.gfile.remove(stale)
+    with tf.io.gfile.GFile(f"{file}txt" if as_text else file, "wb") as stored:
+        stored.write(str(saved).encode() if as_text else saved.SerializeToString())
+
+    for name, source in assets_extra.items():
+        target = os.path.join(path, "assets.extra", name)
+        tf.io.gfile.makedirs(os.path.dirname(target))
+        tf.io.gfile.copy(source, target)
+
+
+def _restore_names(graph: Any, signatures: Mapping[str, Signature]) -> None:
+    """`tf.saved_model.save` allows only identifiers as keys, and calls each method "predict"."""
+    graph.ClearField("object_graph_def")  # Without it, loaders go by the signatures alone.
+    for name, signature in signatures.items():
+        stored = graph.signature_def[name]
+        numbered = {key: info.SerializeToString() for key, info in stored.inputs.items()}
+        stored.ClearField("inputs")
+        for index, key in enumerate(signature.inputs):
+            stored.inputs[key].ParseFromString(numbered[f"input_{index}"])
+        stored.method_name = signature.method
+    functions = graph.graph_def.library.function
+    for node in [*graph.graph_def.node, *(x for each in functions for x in each.node_def)]:
+        if "/job:" in node.device:
+            node.device = ""
