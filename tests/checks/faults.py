@@ -42,6 +42,7 @@ def _warning(code, edits):
 
 ON_REPLICAS = {
     "correct": Case({}),
+    "built_late": Case({BUILD: ""}),
     "direct_step": _error(
         "TFM903", "PerReplica", {"strategy.run(step, args=batch)": "step(*batch)"}
     ),

@@ -153,6 +153,8 @@ def test_input(size, loop, expected):
         ("with strategy.scope():\n if is_chief: keras.metrics.Mean()", "902"),
         ("tf.Variable(tf.zeros([2], tf.int64), aggregation=tf.VariableAggregation.MEAN)", "915"),
         ("tf.Variable(0, dtype='float32', aggregation=tf.VariableAggregation.MEAN)", ""),
+        ("m = build()\ntf.distribute.get_strategy().run(lambda: m.trainable_weights)", ""),
+        ("m = build()\nstrategy.run(lambda: m.trainable_weights)", "905"),
         ("if hasattr(strategy, 'experimental_run_v2'): strategy.experimental_run_v2(f)", ""),
     ],
 )
@@ -165,3 +167,51 @@ def test_models(program, expected):
             def fit(self, x): pass
     """
     assert _codes("from models import Own, build\n", program, models=models) == expected
+
+
+BY_HAND = """
+with strategy.scope():
+    w = tf.Variable(1.0, aggregation=tf.VariableAggregation.{aggregation})
+x = np.arange(12, dtype="float32").reshape(-1, 1)
+data = strategy.experimental_distribute_dataset(tf.data.Dataset.from_tensor_slices(x).batch(2 * n))
+def step(batch):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_mean(batch * w)
+    (gradient,) = tape.gradient(loss, [w])
+    w.assign_sub({update})
+it = iter(data)
+for _ in range({steps}):
+    {call}
+"""
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, ""),
+        ({"aggregation": "SUM"}, "911"),
+        ({"aggregation": "SUM", "update": "gradient / n"}, ""),
+        ({"aggregation": "NONE", "update": "context.all_reduce('mean', gradient)"}, ""),
+        ({"aggregation": "NONE", "update": "context.all_reduce('sum', gradient)"}, "911"),
+        ({"call": "step(next(it))"}, "903"),
+        ({"steps": 4}, "909"),
+    ],
+)
+def test_updates_written_by_hand(changes, expected):
+    correct = {"aggregation": "MEAN", "update": "gradient", "steps": 3}
+    correct["call"] = "strategy.run(step, args=(next(it),))"
+    assert _codes(BY_HAND.format(**correct | changes)) == expected
+
+
+@pytest.mark.parametrize(
+    ("export", "expected"),
+    [
+        ("fn = tf.function(count).get_concrete_function(); module.fn = fn", "916"),
+        ("module.fn = tf.function(lambda: strategy.run(count)).get_concrete_function()", "916"),
+        ("module.fn = tf.function(lambda: calls + 1).get_concrete_function()", ""),
+        ("tf.function(count).get_concrete_function()()", ""),
+    ],
+)
+def test_saving(export, expected):
+    program = "with strategy.scope(): calls = tf.Variable(0)\ndef count(): calls.assign_add(1)\n"
+    assert _codes(program, export, "\ntf.saved_model.save(module, path)\n") == expected

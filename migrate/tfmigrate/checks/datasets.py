@@ -138,6 +138,20 @@ def read_past_the_end(program: Program) -> Iterator[Fault]:
             if all(_runs_out(program, call, each) for each in found):
                 message = f"{quoted(call)} is called more often than the dataset has batches."
                 yield Fault(INPUT_ENDS, call, message)
+            elif all(_may_run_out(program, call, each) for each in found):
+                message = f"{quoted(call)} fails if the loop outlasts the dataset, which is finite."
+                yield Fault(INPUT_ENDS, call, message, Severity.NOTE)
+
+
+def _may_run_out(program: Program, call: ast.Call, pipeline: Pipeline) -> bool:
+    made, project = pipeline.find("iter"), program.project
+    if not made or pipeline.repeats or not pipeline.is_tf_data(project):
+        return False
+    is_sized = most_batches(project, pipeline) is not None
+    return any(
+        loops and not (is_sized and all(_iterations(program, loop) for loop in loops))
+        for loops in _loops_around(program, call, made[-1])
+    )
 
 
 def _runs_out(program: Program, call: ast.Call, pipeline: Pipeline) -> bool:

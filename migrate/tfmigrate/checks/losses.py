@@ -5,7 +5,7 @@ import enum
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tfmigrate.analysis.modules import function_of, parent
+from tfmigrate.analysis.modules import function_of, module_of, statement_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.origins import argument, last_name, origins, receiver, sources
 from tfmigrate.checks.program import Fault, Program, code_of, keras_name, quoted
@@ -123,21 +123,24 @@ class _Reader:
         self._read: dict[ast.AST, list[_Term]] = {}
 
     def rescales(self, gradient: ast.Call) -> bool:
-        """Whether the gradients are averaged by hand, which makes a plain mean right."""
-        names = {
-            x.id
-            for x in own_nodes(parent(gradient))
-            if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)
-        }
-        for statement in code_of([function_of(gradient)]):
-            if isinstance(statement, ast.Assign | ast.Expr):
-                nodes = list(own_nodes(statement))
-                if any(getattr(node, "id", None) in names for node in nodes) and any(
-                    last_name(node) == "all_reduce" or self._sizes.of(node) is Size.REPLICAS
-                    for node in nodes
-                ):
+        """Whether the gradients are averaged over the replicas, which makes a plain mean right."""
+        carriers = _assigned(statement_of(gradient))
+        for node in code_of([function_of(gradient)]):
+            if not isinstance(node, ast.Assign | ast.Expr | ast.For):
+                continue
+            parts = list(own_nodes(node.iter if isinstance(node, ast.For) else node.value))
+            if any(isinstance(part, ast.Name) and part.id in carriers for part in parts):
+                carriers |= _assigned(node.target if isinstance(node, ast.For) else node)
+                if any(map(self._averages, parts)):
                     return True
         return False
+
+    def _averages(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Call) and last_name(node) == "all_reduce":
+            return "mean" in ast.unparse(argument(node, 0, "reduce_op") or node).lower()
+        if last_name(node) in ("assign", "assign_add", "assign_sub"):
+            return "VariableAggregation.MEAN" in module_of(node).text
+        return self._sizes.of(node) is Size.REPLICAS
 
     def terms(self, node: ast.AST) -> list[_Term]:
         if node not in self._read:
@@ -236,6 +239,11 @@ class _Reader:
                             return self._divided(loss, divisor, node)
         known = [x for x in map(self.terms, (a, b)) if any(t.form is not _Form.OTHER for t in x)]
         return known[0] if len(known) == 1 else None
+
+
+def _assigned(node: ast.AST) -> set[str]:
+    names = (each for each in own_nodes(node) if isinstance(each, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _scaled(terms: list[_Term], size: Size, node: ast.AST) -> list[_Term]:

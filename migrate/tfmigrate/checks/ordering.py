@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tfmigrate.analysis.modules import Comprehension, ancestors, function_of, module_of, parent
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.origins import last_name, origins, receiver, trail
+from tfmigrate.checks.origins import last_name, namesakes, origins, receiver, trail
 from tfmigrate.checks.program import Fault, Fix, Program, code_of, quoted
 from tfmigrate.checks.scopes import holds_weights, is_a
 from tfmigrate.findings import Code, Severity
@@ -61,9 +61,10 @@ def unstable_order(program: Program) -> Iterator[Fault]:
     for module in program.project.modules.values():
         for loop in [*module.all(ast.For), *module.all(ast.comprehension)]:
             assert isinstance(loop, ast.For | ast.comprehension)
-            disorder = _disorder(program, loop.iter, set())
             body = loop.body if isinstance(loop, ast.For) else [parent(loop)]
-            if disorder is None or not any(_variables_made(program, body)):
+            makes_variables = any(_variables_made(program, body))
+            disorder = _disorder(program, loop.iter, set()) if makes_variables else None
+            if disorder is None:
                 continue
             origin = module_of(disorder.source)
             where = f" in {origin.path}" if origin is not module else ""
@@ -190,10 +191,8 @@ def _changes(program: Program, node: ast.AST) -> Iterator[ast.AST]:
     """The calls and assignments that add to, or reorder, the list or dict that `node` names."""
     if not isinstance(node, ast.Name | ast.Attribute):
         return
-    made, spelled = origins(program.project, node), ast.unparse(node)
-    for other in module_of(node).all(type(node)):
-        if last_name(other) != last_name(node) or ast.unparse(other) != spelled:
-            continue
+    made = origins(program.project, node)
+    for other in namesakes(node):
         above = parent(other)
         match above:
             case ast.Subscript(ctx=ast.Store(), value=value) if value is other:
@@ -205,8 +204,9 @@ def _changes(program: Program, node: ast.AST) -> Iterator[ast.AST]:
                 is_change, above = True, parent(above)
             case _:
                 is_change = False
-        same = function_of(other) is function_of(node) or origins(program.project, other) == made
-        if is_change and same:
+        if not is_change or ast.unparse(other) != ast.unparse(node):
+            continue
+        if function_of(other) is function_of(node) or origins(program.project, other) == made:
             yield above
 
 

@@ -1,10 +1,13 @@
 """Follows a value back through variables, attributes, parameters and returns."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from tfmigrate.analysis.modules import (
     FunctionNode,
+    Module,
     assigned_value,
     default_of,
     module_of,
@@ -18,6 +21,7 @@ from tfmigrate.analysis.project import Project
 _MOST_STEPS = 200
 
 
+@lru_cache(maxsize=50_000)
 def sources(project: Project, node: ast.AST) -> list[ast.AST]:
     """What `node` takes its value from directly. An `AugAssign` stands for its result."""
     if isinstance(node, ast.IfExp):
@@ -102,6 +106,20 @@ def receiver(node: ast.AST) -> ast.expr | None:
     return None
 
 
+def namesakes(node: ast.Name | ast.Attribute) -> list[ast.Name | ast.Attribute]:
+    """The names, or the attributes, in its file that end in the same word."""
+    return _by_last_name(module_of(node))[type(node), last_name(node)]
+
+
+@lru_cache(maxsize=1000)
+def _by_last_name(module: Module) -> dict[tuple[type, str], list[ast.Name | ast.Attribute]]:
+    found: dict[tuple[type, str], list[ast.Name | ast.Attribute]] = defaultdict(list)
+    for node in module.nodes:
+        if isinstance(node, ast.Name | ast.Attribute):
+            found[type(node), last_name(node)].append(node)
+    return found
+
+
 def _bindings(project: Project, node: ast.AST) -> list[ast.AST]:
     if isinstance(node, ast.Name) and not any(isinstance(x, ast.alias) for x in reaching(node)):
         return [binding for binding in reaching(node) if binding is not node]
@@ -110,8 +128,8 @@ def _bindings(project: Project, node: ast.AST) -> list[ast.AST]:
     if isinstance(node, ast.Attribute) and (owners := set(project.flow.values(node.value))):
         return [
             other
-            for other in module_of(node).all(ast.Attribute)
-            if other.attr == node.attr
+            for other in namesakes(node)
+            if isinstance(other, ast.Attribute)
             and isinstance(other.ctx, ast.Store)
             and owners.intersection(project.flow.values(other.value))
         ]

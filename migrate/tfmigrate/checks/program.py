@@ -64,6 +64,7 @@ class Program:
     def __init__(self, project: Project, pinned_version: str | None) -> None:
         self.project = project
         self.pinned_version = pinned_version
+        self._calls: dict[ast.AST, list[ast.AST]] = {}
 
     @cached_property
     def strategies(self) -> list[ast.Call]:
@@ -74,8 +75,11 @@ class Program:
             return any(_STRATEGY.fullmatch(each.name) for each in made)
         if self.project.flow.values(node):
             return False
-        named = (node, *origins(self.project, node))
-        return any("strategy" in last_name(each).lower() for each in named)
+        found = origins(self.project, node)
+        if all(self.project.called(x) == "tf.distribute.get_strategy" for x in found):
+            # Outside a scope this is the default strategy, which has one replica.
+            return any(map(self.in_scope, found))
+        return any("strategy" in last_name(each).lower() for each in (node, *found))
 
     def is_multi_worker(self, strategy: ast.expr) -> bool:
         return any("MultiWorker" in each.name for each in self.project.made(strategy))
@@ -114,12 +118,19 @@ class Program:
 
     def called_from(self, functions: Iterable[ast.AST]) -> list[ast.AST]:
         """These functions, and those that they are seen to call. `Project.reach` is wider."""
-        found = list(dict.fromkeys(functions))
-        for function in found:
-            for node in code_of([function]):
-                if isinstance(node, ast.Call):
-                    found += [each for each in self.callees(node.func) if each not in found]
-        return found
+        found = dict.fromkeys(functions)
+        pending = list(found)
+        while pending:
+            new = [each for each in self._called_by(pending.pop()) if each not in found]
+            found.update(dict.fromkeys(new))
+            pending += new
+        return list(found)
+
+    def _called_by(self, function: ast.AST) -> list[ast.AST]:
+        if function not in self._calls:
+            calls = (node for node in code_of([function]) if isinstance(node, ast.Call))
+            self._calls[function] = [x for call in calls for x in self.callees(call.func)]
+        return self._calls[function]
 
     @cached_property
     def replica_functions(self) -> list[ast.AST]:

@@ -38,7 +38,8 @@ CHECKS = (
 def find_faults(request: Request) -> list[Fault]:
     modules = {path: Module(path, text) for path, text in sorted(request.sources.items())}
     program = Program(Index(modules, request.root_name), request.pinned_version)
-    return [fault for check in CHECKS for fault in check(program)]
+    faults = (fault for check in CHECKS for fault in check(program))
+    return list({(fault.code, fault.node): fault for fault in faults}.values())
 
 
 def plan_check(project: Project) -> Plan:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import module_of, parent
+from tfmigrate.analysis.modules import function_of, module_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.origins import argument, last_name, trail
 from tfmigrate.checks.program import Fault, Program, code_of, quoted
@@ -28,15 +28,19 @@ _UNSAVEABLE = {
 def saved_concrete_function(program: Program) -> Iterator[Fault]:
     project = program.project
     saves = project.calls_of("tf.saved_model.save")
-    given = filter(None, (argument(save, 2, "signatures") for save in saves))
+    given = [x for save in saves if (x := argument(save, 2, "signatures"))]
+    for module in {module_of(save) for save in saves}:
+        assignments = module.all(ast.Assign)
+        given += (x.value for x in assignments if isinstance(x.targets[0], ast.Attribute))
     parts = [x for value in given for step in trail(project, value) for x in own_nodes(step)]
-    signatures = {step for part in parts for step in trail(project, part)}
+    saved = {step for part in parts for step in trail(project, part)}
     for call, method in project.method_calls("get_concrete_function"):
-        targets = getattr(parent(call), "targets", [])
-        is_member = any(isinstance(target, ast.Attribute) for target in targets)
-        if call not in signatures and not (is_member and saves):
+        if call not in saved:
             continue
-        code = list(code_of(program.called_from(program.callees(method.value))))
+        traced = program.called_from(program.callees(method.value))
+        runs = (run for run in program.runs if function_of(run) in traced)
+        on_replicas = program.called_from(x for run in runs for x in program.functions_run_by(run))
+        code = code_of([*traced, *on_replicas])
         near = project.imported_by(module_of(call))
         is_distributed = any(module_of(block) in near for block in program.scopes)
         if is_distributed and any(map(_is_unsaveable, code)):

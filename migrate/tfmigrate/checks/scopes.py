@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import function_of, module_of
-from tfmigrate.checks.origins import argument, last_name, receiver
+from tfmigrate.analysis.project import own_nodes
+from tfmigrate.checks.origins import argument, last_name, receiver, trail
 from tfmigrate.checks.program import Fault, Program, code_of, enters_scope, quoted
 from tfmigrate.findings import Code, Severity
 
@@ -48,6 +49,17 @@ def is_a(program: Program, maker: ast.AST, family: str) -> bool:
     )
 
 
+def trained_variables(program: Program, gradient: ast.Call) -> Iterator[ast.expr]:
+    """The variables, or the models whose variables, a gradient is taken for."""
+    given = argument(gradient, 1, "sources", "var_list")
+    for step in trail(program.project, given) if given else ():
+        for node in own_nodes(step):
+            if isinstance(node, ast.Attribute) and node.attr.endswith(("variables", "weights")):
+                yield node.value
+            elif isinstance(node, ast.Name | ast.Attribute):
+                yield node
+
+
 def outside_scope(program: Program) -> Iterator[Fault]:
     for node in code_of(program.replica_functions):
         for used, role in _trained_objects(program, node):
@@ -68,8 +80,8 @@ def _trained_objects(program: Program, node: ast.AST) -> Iterator[tuple[ast.expr
         owner, name = receiver(node), last_name(node)
         if owner and name in ("apply_gradients", "apply", "minimize"):
             yield owner, "optimizer"
-        elif owner and name == "gradient" and (variables := argument(node, 1, "sources")):
-            yield from ((each, "model") for each in getattr(variables, "elts", [variables]))
+        if owner and name in ("gradient", "minimize"):
+            yield from ((each, "model") for each in trained_variables(program, node))
         else:
             yield owner if owner and name == "update_state" else node.func, "metric"
 
@@ -79,7 +91,9 @@ def _fault(program: Program, maker: ast.AST, used: ast.expr, role: str) -> Fault
     if role == "model" and holds_weights(program, maker) and not _built_in_scope(program, maker):
         return Fault(OUTSIDE_SCOPE, maker, f"{message}, so training it on the replicas fails.")
     if role == "optimizer" and is_a(program, maker, "optimizers"):
-        return Fault(OUTSIDE_SCOPE, maker, f"{message}, so its state is not mirrored.")
+        has_slots = last_name(maker) != "SGD" or "momentum" in ast.unparse(maker)
+        message += ", so its state is not mirrored."
+        return Fault(OUTSIDE_SCOPE, maker, message, None if has_slots else Severity.WARNING)
     if role == "metric" and is_a(program, maker, "metrics"):
         message += ", so it is not summed over the workers."
         return Fault(OUTSIDE_SCOPE, maker, message, Severity.WARNING)

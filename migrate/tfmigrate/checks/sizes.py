@@ -5,6 +5,7 @@ import enum
 import re
 from functools import cached_property
 
+from tfmigrate.analysis.project import Project
 from tfmigrate.checks.origins import last_name, sources, trail
 from tfmigrate.checks.program import Program
 
@@ -39,20 +40,11 @@ class Sizes:
             return Size.REPLICAS
         if own := self._computed(node) or self._used_as.get(node):
             return own
-        found = set(map(self.of, self._inputs(node)))
+        found = set(map(self.of, _inputs(self._project, node)))
         return None if len(found) > 1 else next(filter(None, found), _named(node))
 
-    def _inputs(self, node: ast.AST) -> list[ast.AST]:
-        if isinstance(node, ast.Call) and self._project.called(node) in _CASTS:
-            return [*node.args[:1]]
-        return sources(self._project, node)
-
     def _is_count(self, node: ast.AST) -> bool:
-        steps = trail(self._project, node)
-        inside = (x for step in steps if isinstance(step, ast.Call) for x in self._inputs(step))
-        return any(
-            map(_counts_replicas, [*steps, *(y for x in inside for y in trail(self._project, x))])
-        )
+        return is_replica_count(self._project, node)
 
     def _computed(self, node: ast.AST) -> Size | None:
         match node:
@@ -86,12 +78,21 @@ class Sizes:
         return found
 
 
-def _counts_replicas(node: ast.AST) -> bool:
-    return bool(_COUNT.fullmatch(last_name(node).lower()))
+def is_replica_count(project: Project, node: ast.AST) -> bool:
+    steps = trail(project, node)
+    inside = (x for step in steps if isinstance(step, ast.Call) for x in _inputs(project, step))
+    steps += [step for each in inside for step in trail(project, each)]
+    return any(_COUNT.fullmatch(last_name(step).lower()) for step in steps)
+
+
+def _inputs(project: Project, node: ast.AST) -> list[ast.AST]:
+    if isinstance(node, ast.Call) and project.called(node) in _CASTS:
+        return [*node.args[:1]]
+    return sources(project, node)
 
 
 def _named(node: ast.AST) -> Size | None:
     name = "" if isinstance(node, ast.Call) else last_name(node).lower()
-    if "batch" not in name and not name.startswith("per_"):
+    if not re.search(r"batch|^per_|^global(_size|_bs)?$", name):
         return None
     return Size.GLOBAL if "global" in name else Size.PER_REPLICA if _LOCAL.search(name) else None

@@ -13,7 +13,7 @@ from tfmigrate.checks.program import (
     Program,
     quoted,
 )
-from tfmigrate.checks.scopes import is_model
+from tfmigrate.checks.scopes import holds_weights, is_model, trained_variables
 from tfmigrate.findings import Code, Severity
 
 NOT_UNDER_RUN = Code(
@@ -65,21 +65,20 @@ def not_under_run(program: Program) -> Iterator[Fault]:
     keras_steps = (x for m in modules for x in m.all(ast.FunctionDef) if x.name == "train_step")
     under_fit = project.reach(x for x in keras_steps if _is_keras_method(program, x))
     distributing = program.strategy_calls(DISTRIBUTES_DATASET, *DISTRIBUTES_FUNCTION)
-    for call, method in project.method_calls("apply_gradients", "minimize", "apply"):
+    for call, _ in project.method_calls("gradient", "minimize"):
         function, module = function_of(call), module_of(call)
         if function in program.possible_replica_functions or function in under_fit:
             continue
-        makers = program.makers(method.value)
-        optimizers = [x for x in makers if any("optimizers." in k for k in program.kinds(x))]
-        if not optimizers or program.is_converted(module):
+        trained = [x for used in trained_variables(program, call) for x in program.makers(used)]
+        trained = [maker for maker in trained if holds_weights(program, maker)]
+        if not trained or not all(map(program.in_scope, trained)) or program.is_converted(module):
             continue
-        if not all(map(program.in_scope, optimizers)):
-            continue
-        near = {module, *map(module_of, optimizers)}
+        near = {module, *map(module_of, trained)}
         fails = program.in_scope(call) or any(module_of(x) in near for x in distributing)
         result = "so it fails" if fails else "so only one replica trains"
-        message = f"{quoted(call.func)} is not called under `strategy.run`, {result}."
-        yield Fault(NOT_UNDER_RUN, call, message, None if fails else Severity.WARNING)
+        for place in [caller for caller, _ in project.flow.callers.get(function, [])] or [call]:
+            message = f"{quoted(place.func)} is not called under `strategy.run`, {result}."
+            yield Fault(NOT_UNDER_RUN, place, message, None if fails else Severity.WARNING)
 
 
 def _is_keras_method(program: Program, function: ast.FunctionDef) -> bool:

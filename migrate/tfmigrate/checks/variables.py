@@ -28,14 +28,19 @@ INTEGER_MEAN = Code(
     before="step = tf.Variable(0, aggregation=tf.VariableAggregation.MEAN)",
     after="step = tf.Variable(0, aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA)",
 )
+_DROP_EMPTY_ROWS = (
+    "tf.nn.embedding_lookup_sparse",
+    *(f"tf.sparse.segment_{combiner}" for combiner in ("mean", "sqrt_n", "sum")),
+)
 _RESTORES_ROWS = ("fill_empty_rows", "pad")
 _UPDATES = ("assign", "assign_add", "assign_sub")
 
 
 def sparse_lookup(program: Program) -> Iterator[Fault]:
-    for call in program.project.calls_of("tf.nn.embedding_lookup_sparse"):
+    for call in program.project.calls_of(*_DROP_EMPTY_ROWS):
         function = function_of(call)
         is_mended = any(last_name(x) in _RESTORES_ROWS for x in code_of([function]))
+        is_mended |= argument(call, None, "num_segments") is not None
         if function in program.replica_functions and not is_mended:
             message = "A replica whose last examples have no ids gets too few rows here."
             yield Fault(SPARSE_LOOKUP, call, message)
