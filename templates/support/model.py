@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from . import internals, loops, replicas, step, stock_optimizers, updates, variables, weights
 from .batches import replica_part
+from .dtypes import following_input_dtypes
 from .step import Mode, Step
 
 
@@ -207,7 +208,8 @@ class DistributedModel(keras.Model):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if step.running_step() is not None:
-            return self._forward(*args, **kwargs)
+            with following_input_dtypes(self.own_layers()):
+                return self._forward(*args, **kwargs)
         if self.checkpoint is not None:
             variables.outside_step(self.checkpoint.restore)
         with self.stepping(Mode.TRAIN if kwargs.get("training") else Mode.PREDICT):

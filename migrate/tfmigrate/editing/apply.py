@@ -67,7 +67,8 @@ def _without_removed(lines: list[str], origins: list[int]) -> Applied:
         index += 1
         blanks_before = next((n for n, (x, _) in enumerate(reversed(kept)) if x.strip()), None)
         opens_block = blanks_before is None or kept[-1][0].rstrip().endswith(":")
-        surplus = len(lines) if opens_block else blanks_before or 0
+        following = next((n for n, x in enumerate(lines[index : index + 9]) if x.strip()), 0)
+        surplus = len(lines) if opens_block else min(blanks_before or 0, following)
         while surplus and index < len(lines) - 1 and not lines[index].strip():
             index, surplus = index + 1, surplus - 1
     return Applied("\n".join(line for line, _ in kept), [origin for _, origin in kept] or [1], [])

@@ -119,7 +119,7 @@ class Editor:
         )
         self.replace_between(at, at, "\n" + texts.indent(code, self.indentation(statement)))
 
-    def remove(self, statement: ast.stmt) -> None:
+    def remove(self, statement: ast.stmt, with_comments: bool = False) -> None:
         """Remove a statement. Comments inside it move to the next one; an empty block gets `pass`."""
         if statement in self.removed:
             return
@@ -130,7 +130,8 @@ class Editor:
         if not alone or (emptied and not isinstance(parent(statement), ast.Module)):
             self.replace_between(start, end, "pass")
         else:
-            first = start - len(self.indentation(statement))
+            own_start = start - len(self.indentation(statement))
+            first = self.comments_start(statement) if with_comments else own_start
             self.replace_between(first, self.line_end(statement), REMOVED_LINE)
 
     def comments_start(self, statement: ast.stmt) -> int:

@@ -26,9 +26,22 @@ class Imports:
         parts = ("tensorflow" + name[2:] if f"{name}.".startswith("tf.") else name).split(".")
         if parts[0] == "keras_support":
             depth = 2 if parts[1] in _QUALIFIED else 3
+            other = 5 - depth  # Where the usual name is taken, the other form beats an alias.
+            if (
+                len(parts) > 2
+                and not self._is_plain(parts[:depth])
+                and self._is_plain(parts[:other])
+            ):
+                depth = other
         else:
             depth = 2 if parts[0] == "absl" else 1
         return ".".join([self._local(".".join(parts[:depth])), *parts[depth:]])
+
+    def _is_plain(self, parts: list[str]) -> bool:
+        full, local = ".".join(parts), parts[-1]
+        if local in self.wanted:
+            return self.wanted[local] == full
+        return self._means(local, full) or self._is_free(local, full)
 
     def _local(self, full: str) -> str:
         usual = _USUAL_ALIASES.get(full, full.rpartition(".")[2])
@@ -198,6 +211,15 @@ def _insert_support(
     if not header:
         _insert_first(editor, block)
         return
-    last = header[-1]
-    own = isinstance(project.names.import_target(editor.module, _root(last) or "-"), Package)
-    editor.insert_after(last, block if own or not _root(last) else f"\n{block}")
+
+    def is_own(statement: ast.Import | ast.ImportFrom) -> bool:
+        target = project.names.import_target(editor.module, _root(statement) or "-")
+        return isinstance(target, Package) or not _root(statement)
+
+    last_library = max((i for i, each in enumerate(header) if not is_own(each)), default=-1)
+    own = header[last_library + 1 :]
+    later = [each for each in own if not _root(each) or _root(each) > "keras_support"]
+    if later:
+        editor.insert_before(later[0], block)
+    else:
+        editor.insert_after(header[-1], block if own else f"\n{block}")

@@ -138,7 +138,10 @@ class InputRun:
             inner = self.value(node.operand, depth + 1)
             return inner if inner is UNKNOWN else not inner
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
-            left, right = self.value(node.left, depth + 1), self.value(node.comparators[0], depth + 1)
+            left, right = (
+                self.value(node.left, depth + 1),
+                self.value(node.comparators[0], depth + 1),
+            )
             if left is not UNKNOWN and right is not UNKNOWN and len(node.ops) == 1:
                 return (left == right) == isinstance(node.ops[0], ast.Eq)
         if isinstance(node, ast.Name) and len(bindings := bindings_of(node)) == 1:

@@ -206,7 +206,9 @@ class BatchSizes:
             stored = isinstance(parent(use), ast.Assign) and parent(use).value is use
             inside = function_of(use) in inputs or any(x in run.roots for x in ancestors(use))
             handed_on = any(use in passed for passed in self.project.flow.passed.values())
-            if not (inside or stored or (handed_on and len(uses_of(parameter, parameter.arg)) == 1)):
+            if not (
+                inside or stored or (handed_on and len(uses_of(parameter, parameter.arg)) == 1)
+            ):
                 return False
         return True
 
@@ -257,7 +259,9 @@ class BatchSizes:
         return Plan(in_scope=True)
 
     def _replicas(self, node: ast.AST) -> str:
-        return f"{self.context.support(node, 'cluster.multi_worker_strategy')}().num_replicas_in_sync"
+        return (
+            f"{self.context.support(node, 'cluster.multi_worker_strategy')}().num_replicas_in_sync"
+        )
 
     def _multiply(self, place: ast.expr | BatchSite, factor: Callable[[ast.AST], str]) -> None:
         node = place.call if isinstance(place, BatchSite) else place
@@ -271,7 +275,9 @@ class BatchSizes:
             end = module_of(node).span(last)[1]
             editor.replace_between(end, end, f", batch_size=128 * {factor(node)}")
         else:
-            editor.replace(node, f"{texts.parenthesized(editor.text(node), texts.PRODUCT)} * {factor(node)}")
+            editor.replace(
+                node, f"{texts.parenthesized(editor.text(node), texts.PRODUCT)} * {factor(node)}"
+            )
 
     def _report(self, node: ast.AST) -> None:
         message = "the training batch is multiplied by the replica count; an epoch has fewer steps"
@@ -288,5 +294,7 @@ def _are_alternatives(first: ast.AST, second: ast.AST) -> bool:
             for one, other in ((body, orelse), (orelse, body)):
                 if any(contains(x, first) for x in one) and any(contains(x, second) for x in other):
                     return True
-    returned = [isinstance(statement_of(each), ast.Return) for each in sorted((first, second), key=position)]
+    returned = [
+        isinstance(statement_of(each), ast.Return) for each in sorted((first, second), key=position)
+    ]
     return returned[0] and statement_of(first) is not statement_of(second)

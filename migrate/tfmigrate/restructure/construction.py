@@ -118,10 +118,14 @@ def free_name(node: ast.AST, wanted: str) -> str:
     scope, module = scope_of(node), module_of(node)
 
     def is_free(name: str) -> bool:
-        inside = (x for x in module.uses.get(name, []) if scope.node in ancestors(x))
+        outer = scope.owner_of(name)
+        reads = (x for x in module.uses.get(name, []) if scope_of(x).owner_of(name) is outer)
+        inside = (x for x in reads if scope.node in ancestors(x))
         return name not in scope.bindings and next(inside, None) is None
 
-    return next(filter(is_free, (wanted, f"keras_{wanted}", *(f"{wanted}{n}" for n in range(2, 99)))))
+    return next(
+        filter(is_free, (wanted, f"keras_{wanted}", *(f"{wanted}{n}" for n in range(2, 99))))
+    )
 
 
 _CHECKPOINT = {
@@ -157,7 +161,10 @@ def _attachment(call: Call, target: str, before: list[str]) -> str:
     logging = ", ".join(options(_SUMMARIES))
     if config.statement is not None:
         call.editor.remove(config.statement)
-    checkpoint, summaries = call.support("checkpoints.Checkpoint"), call.support("summaries.Summaries")
+    checkpoint, summaries = (
+        call.support("checkpoints.Checkpoint"),
+        call.support("summaries.Summaries"),
+    )
     return f"{target}.attach({checkpoint}({saving}), {summaries}({logging}))"
 
 

@@ -31,5 +31,7 @@ def convert_members(context: Context) -> None:
                 settings_of = context.support(node, "settings.settings_of")
                 editor.replace(node, f"{settings_of}({editor.text(node.value)})")
             elif len(found.sites_of(node.value)) == len(context.project.flow.values(node.value)):
-                cause = "its arguments are not written out" if node.attr in _KEPT else "it has no twin"
+                cause = (
+                    "its arguments are not written out" if node.attr in _KEPT else "it has no twin"
+                )
                 context.report(NOT_CONVERTED, node, f"Estimator.{node.attr} is left: {cause}")

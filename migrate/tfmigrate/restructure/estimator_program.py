@@ -13,9 +13,11 @@ from tfmigrate.analysis.estimators import (
     arguments,
     estimators,
 )
+from tfmigrate.analysis.modules import module_of
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.context import Call, Context, Unsupported
 from tfmigrate.dispatch import NOT_CONVERTED
+from tfmigrate.editing import text as texts
 from tfmigrate.registry import Phase, project_rule
 from tfmigrate.restructure import strategies
 from tfmigrate.restructure.batch_sizes import BatchSizes
@@ -42,7 +44,10 @@ def custom_model(call: Call) -> Construction:
     params, before = [call["params"]] if call.given("params") else [], []
     if params and "\n" in params[0]:
         name = free_name(call.node, "params")
-        params, before = [name], [f"{name} = {params[0]}"]
+        line = module_of(call.node).lines[call.arguments["params"].lineno - 1]
+        value = texts.dedent_rest(params[0], texts.leading_space(line))
+        value = texts.indent_rest(value, call.editor.indentation(call.statement))
+        params, before = [name], [f"{name} = {value}"]
     if functions and functions[0].node in _classes(call.context):
         return Construction(f"{call.operand('model_fn')}({', '.join(params)})", before=before)
     call.report(UNDIVIDED, "the model function is wrapped in a FunctionModel")
@@ -80,7 +85,9 @@ def estimator_program(context: Context) -> None:
     combined = [x for x in project.calls_of(TRAIN_AND_EVALUATE) if arguments(x, TRAIN_AND_EVALUATE)]
     dissolved = set(map(runs.dissolved_spec, combined))
     for use in found.uses:
-        edit = {EVAL_SPEC: runs.eval_spec, TRAIN_SPEC: runs.train_spec}.get(project.called(use.call))
+        edit = {EVAL_SPEC: runs.eval_spec, TRAIN_SPEC: runs.train_spec}.get(
+            project.called(use.call)
+        )
         if use.call not in dissolved:
             later(use.call, functools.partial(edit or runs.method, use))
     for call in combined:

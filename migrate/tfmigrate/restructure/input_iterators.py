@@ -85,7 +85,12 @@ def _return_dataset(context: Context, call: ast.Call, others: list[ast.Call]) ->
         raise Unsupported("a batch is read from an iterator outside an input function's own body")
     tails = _tails(statement, function)
     rest = [each for tail in tails for each in tail]
-    if any(contains(each, other) for each in [statement, *rest] for other in others if other is not call):
+    if any(
+        contains(each, other)
+        for each in [statement, *rest]
+        for other in others
+        if other is not call
+    ):
         raise Unsupported("an input function reads more than one iterator")
     target = statement.targets[0] if isinstance(statement, ast.Assign) else None
     target = target if getattr(statement, "value", None) is call else None
@@ -145,10 +150,14 @@ def _is_only_way_to(statement: ast.stmt, later: ast.stmt) -> bool:
 
 def _returns(statement: ast.stmt, target: ast.expr) -> bool:
     value = statement.value if isinstance(statement, ast.Return) else None
-    return value is not None and ast.unparse(value).strip("()[]") == ast.unparse(target).strip("()[]")
+    return value is not None and ast.unparse(value).strip("()[]") == ast.unparse(target).strip(
+        "()[]"
+    )
 
 
-def _map_rest(context: Context, call: ast.Call, target: ast.expr | None, rest: list[ast.stmt]) -> None:
+def _map_rest(
+    context: Context, call: ast.Call, target: ast.expr | None, rest: list[ast.stmt]
+) -> None:
     """What the function did to the batch is now mapped over the dataset."""
     editor, statement, module = context.editor(call), statement_of(call), module_of(call)
     dataset, name = _moved(context, call), free_name(call, "prepare_batch")

@@ -131,10 +131,14 @@ class InputCall:
         if name == "mode":
             return support(mode)
         if name == "input_context":
-            had_one = any(strategies.had_synchronous_strategy(self.project, x) for x in self.use.sites)
+            had_one = any(
+                strategies.had_synchronous_strategy(self.project, x) for x in self.use.sites
+            )
             if self.use.kind != "train" or not had_one:
                 return None
-            return f"{support('cluster.input_context')}({support('cluster.multi_worker_strategy')}())"
+            return (
+                f"{support('cluster.input_context')}({support('cluster.multi_worker_strategy')}())"
+            )
         if self.model is None:
             return None
         if name == "config":

@@ -42,7 +42,10 @@ def _record(context: Context, op: ast.Call, name: str) -> None:
     start = f"{record}({context.literal(op, name)}, "
 
     def edit() -> None:
-        if not editor.text(op).startswith(start) and context.project.called(parent(op)) != "keras_support.step.record":
+        if (
+            not editor.text(op).startswith(start)
+            and context.project.called(parent(op)) != "keras_support.step.record"
+        ):
             plain = context.project.called(op) == "tf.identity" and op.args
             editor.replace(op, f"{start}{editor.text(op.args[0] if plain else op)})")
 

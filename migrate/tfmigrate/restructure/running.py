@@ -78,7 +78,9 @@ class Runs:
         self.context.run.mechanical[f"Estimator.{use.kind}"] += 1
         call.editor.replace(use.call, text)
 
-    def _rewrite(self, call: Call, function: str | None, values: dict[str, str], **more: Any) -> str:
+    def _rewrite(
+        self, call: Call, function: str | None, values: dict[str, str], **more: Any
+    ) -> str:
         """The dataset goes first and by position, wherever `input_fn` stood."""
         drop, first = [*more.pop("drop", []), "input_fn"], [values.pop("input_fn")]
         return call.rewrite(function, first=first, drop=drop, values=values, by_position=0, **more)
@@ -127,7 +129,10 @@ class Runs:
             plain = dataset == f"{data}()"
             data = data if plain else f"lambda{' model' if needed else ''}: {dataset}"
         text = self._rewrite(
-            call, call.support("callbacks.Evaluation"), {"input_fn": data}, rename={"hooks": "callbacks"}
+            call,
+            call.support("callbacks.Evaluation"),
+            {"input_fn": data},
+            rename={"hooks": "callbacks"},
         )
         self.context.run.mechanical[EVAL_SPEC] += 1
         call.editor.replace(use.call, text)
@@ -208,5 +213,7 @@ def _callbacks(call: Call, more: list[str]) -> str:
             items += map(call.text, node.elts)
         else:
             listed = isinstance(followed(node), ast.List)
-            items.append(f"*{call.operand(name)}" if listed else f"*({call.operand(name, 4)} or [])")
+            items.append(
+                f"*{call.operand(name)}" if listed else f"*({call.operand(name, 4)} or [])"
+            )
     return f"[{', '.join([*items, *more])}]"

@@ -26,7 +26,9 @@ def spec(call: Call) -> str:
 
 
 def _is_spec(site: Site, node: ast.expr) -> bool:
-    return bool(site.project.calls_of(SPEC)) and any(x.name == SPEC for x in site.project.made(node))
+    return bool(site.project.calls_of(SPEC)) and any(
+        x.name == SPEC for x in site.project.made(node)
+    )
 
 
 @node_rule(ast.Attribute, phase=_PHASE)

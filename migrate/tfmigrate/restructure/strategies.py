@@ -64,7 +64,10 @@ def stays_local(call: Call) -> bool:
 def replace_strategies(context: Context) -> None:
     """Every strategy that reaches a RunConfig becomes the process's one."""
     project = context.project
-    configs = [*project.calls_of(RUN_CONFIG), *(call for call, _ in project.method_calls("replace"))]
+    configs = [
+        *project.calls_of(RUN_CONFIG),
+        *(call for call, _ in project.method_calls("replace")),
+    ]
     given = [
         keyword.value
         for config in configs

@@ -98,10 +98,14 @@ class ClassWriter:
             settings["config"] = f"{self._support('settings.settings_of')}(self)"
         settings |= {each.arg: f"self.options.{each.arg}" for each in self.extras}
         try:
-            parts = Parts(self.project, self.function, ModeTests(self.project, self.given.get("mode")))
+            parts = Parts(
+                self.project, self.function, ModeTests(self.project, self.given.get("mode"))
+            )
             writer = MethodWriter(self.context, Staging(parts, set(settings)), settings)
         except Indivisible:
-            self.context.report(UNDIVIDED, self.function, f"{self.function.name} stays in one piece")
+            self.context.report(
+                UNDIVIDED, self.function, f"{self.function.name} stays in one piece"
+            )
             base, methods = "outputs_model.OutputsModel", [self._whole_body(settings)]
         else:
             base, methods = "model.ScopedModel", writer.methods()
@@ -200,7 +204,9 @@ class ClassWriter:
         for site in found.sites:
             functions = self.project.functions(found.model_function_of(site))
             target = getattr(parent(site), "targets", [None])[0]
-            if any(each.node is self.function for each in functions) and isinstance(target, ast.Name):
+            if any(each.node is self.function for each in functions) and isinstance(
+                target, ast.Name
+            ):
                 name = re.sub(r"_?(estimator|model)", "", target.id.lower())
                 return name if len(name) > 3 else ""
         return ""

@@ -26,7 +26,17 @@ _PURE_SUPPORT = (
 )
 _OUTPUT_SUPPORT = ("step.record", "step.summarize", "callbacks.")
 _OUTPUT = ("builtins.print", "tf.print", "tf.get_logger", "logging.", "absl.logging.")
-_KNOWN_PURE = ("tf.", "keras.", "builtins.", "numpy.", "math.", "os.", "functools.", "absl.", "six.")
+_KNOWN_PURE = (
+    "tf.",
+    "keras.",
+    "builtins.",
+    "numpy.",
+    "math.",
+    "os.",
+    "functools.",
+    "absl.",
+    "six.",
+)
 
 
 def effect_of_name(name: str) -> Effect:
@@ -39,7 +49,14 @@ def effect_of_name(name: str) -> Effect:
         return Effect.OUTPUT
     if name.startswith(("tf.compat.", "tf.contrib.", "tf.Variable", "keras.applications")):
         return Effect.STATE
-    standard = name.partition(".")[0] in ("collections", "itertools", "json", "re", "copy", "pathlib")
+    standard = name.partition(".")[0] in (
+        "collections",
+        "itertools",
+        "json",
+        "re",
+        "copy",
+        "pathlib",
+    )
     return Effect.NONE if standard or name.startswith(_KNOWN_PURE) else Effect.STATE
 
 

@@ -4,7 +4,7 @@ import ast
 import itertools
 from dataclasses import dataclass, field
 
-from tfmigrate.analysis.modules import module_of, scope_of, statement_of
+from tfmigrate.analysis.modules import ancestors, module_of, scope_of, statement_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.context import Context
 from tfmigrate.editing import text as texts
@@ -45,6 +45,7 @@ class MethodWriter:
         self.single = single and self.from_call[0] not in ("features", "labels", self.loss_name)
         self.outputs = self.from_call[0] if self.single else self._free_name("outputs")
         self._commented: set[Part] = set()
+        self._inlined: set[tuple[Stage, str]] = set()
 
     def _check_names(self) -> None:
         names = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
@@ -97,6 +98,8 @@ class MethodWriter:
             for part in parts:
                 if part not in self.staging.repeatable:
                     self._replace_tests(part, part.modes & stage.modes)
+        for stage in () if self.single else _LATER:
+            self._inline_outputs(stage)
         found = [self._call(), self._predict(), self._loss(), self._metrics(), self._minimize()]
         return [method for method in found if method is not None]
 
@@ -156,11 +159,35 @@ class MethodWriter:
             self._commented.add(part)
             own = [] if part.role else [statement_of(part.node)]
             lead_in = [line for each in [*part.headers, *own] for line in self._lead_in(each)]
-        code = self.editor.code(part.node)
+        code = self.editor.code(self._kept(part))
         if part.role:
             return [*lead_in, *self._root_lines(part, texts.parenthesized(code, 0))]
         rest = self.editor.source[self.module.span(part.node)[1] : self.editor.line_end(part.node)]
         return [*lead_in, code + (rest if rest.strip().startswith("#") else "")]
+
+    def _kept(self, part: Part) -> ast.AST:
+        """`train_op = ...` loses its target when only the spec read that."""
+        node = part.node
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and part.effect:
+            readers = [x for x in self.staging.parts if part in self.staging.sources[x]]
+            plain = isinstance(node.targets[0], ast.Name) and node.lineno == node.value.lineno
+            if plain and readers and all(_is_named_update(reader) for reader in readers):
+                return node.value
+        return node
+
+    def _inline_outputs(self, stage: Stage) -> None:
+        """A value that a method reads once is taken from the outputs right there."""
+        for name in list(self.inputs[stage]):
+            parts = [part for part in self.parts[stage] if name in part.reads | part.writes]
+            nodes = [x for part in parts for x in ast.walk(part.node) if self.found.is_local(x)]
+            reads = [node for node in nodes if getattr(node, "id", "") == name]
+            in_text = any(isinstance(x, ast.JoinedStr) for read in reads for x in ancestors(read))
+            if len(reads) == 1 and name not in parts[0].writes and not in_text:
+                if not any(
+                    name in given for given in [self.from_loss] if stage is Stage.COMPUTE_LOSS
+                ):
+                    self.editor.replace(reads[0], self._output(name))
+                    self._inlined.add((stage, name))
 
     def _root_lines(self, part: Part, code: str) -> list[str]:
         if part.role in _RESULTS:
@@ -205,7 +232,8 @@ class MethodWriter:
             elif "mode" in reads:
                 start.append(f"mode = {self._mode(min(stage.modes))}")
             if not self.single:
-                start += [f"{name} = {self._output(name)}" for name in inputs]
+                fetched = [name for name in inputs if (stage, name) not in self._inlined]
+                start += [f"{name} = {self._output(name)}" for name in fetched]
         unsure = self._unsure(stage)
         start += [f"{' = '.join(unsure)} = None"] if unsure else []
         text = "\n".join(block).strip("\n")
@@ -278,3 +306,7 @@ class MethodWriter:
             return None
         body = self._body(Stage.MINIMIZE, [])
         return Method("minimize", [self.loss_name, self.outputs], body or ["pass"])
+
+
+def _is_named_update(part: Part) -> bool:
+    return part.role == "train_op" and isinstance(part.node, ast.Name)

@@ -23,7 +23,17 @@ FIELD_MODES = {
     "evaluation_hooks": {EVAL},
     "scaffold": {TRAIN, EVAL, PREDICT},
 }
-_MUTATORS = {"pop", "popitem", "append", "extend", "insert", "update", "setdefault", "remove", "add"}
+_MUTATORS = {
+    "pop",
+    "popitem",
+    "append",
+    "extend",
+    "insert",
+    "update",
+    "setdefault",
+    "remove",
+    "add",
+}
 
 
 class Indivisible(Exception):
@@ -109,7 +119,9 @@ class Parts:
             return True
         bindings = self.scope.bindings[target.id]
         if is_none(value):
-            return any(self.project.called(getattr(parent(b), "value", b)) == SPEC for b in bindings)
+            return any(
+                self.project.called(getattr(parent(b), "value", b)) == SPEC for b in bindings
+            )
         if len(bindings) == 1 and self.tests.true_in(value, ALL_MODES) == {TRAIN}:
             self.training_aliases.add(target.id)
             return True
@@ -180,7 +192,9 @@ class Parts:
     def _add_closure_reads(self) -> None:
         """A nested function reads its outer variables when it is called, not where it stands."""
         for index, part in enumerate(self.parts):
-            nested = [x for x in own_nodes(part.node) if isinstance(x, ast.FunctionDef | ast.Lambda)]
+            nested = [
+                x for x in own_nodes(part.node) if isinstance(x, ast.FunctionDef | ast.Lambda)
+            ]
             held = [x for x in nested if isinstance(parent(x), ast.Assign) or x is part.node]
             free = {n.id for x in held for n in ast.walk(x) if self.is_local(n)}  # type: ignore[attr-defined]
             for later in self.parts[index + 1 :] if free else ():

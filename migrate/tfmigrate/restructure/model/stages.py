@@ -9,6 +9,7 @@ import enum
 from collections import defaultdict
 
 from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.restructure.model.effects import Effect
 from tfmigrate.restructure.model.modes import ALL_MODES, EVAL, PREDICT, TRAIN, Modes
 from tfmigrate.restructure.model.parts import Part, Parts
@@ -41,6 +42,7 @@ class Staging:
         self._before: dict[Part, set[Part]] = defaultdict(set)
         for mode in ALL_MODES:
             self._order(mode)
+        self._drop_placeholders()
         self._assign()
 
     def _repeatable(self, settings: set[str]) -> list[Part]:
@@ -49,7 +51,12 @@ class Staging:
         known, found = settings - set(written), []
         for part in self.parts:
             node = part.node
-            if not isinstance(node, ast.Assign) or part.effect or part.writes != part.assigns:
+            if (
+                not isinstance(node, ast.Assign)
+                or is_none(node.value)
+                or part.effect
+                or part.writes != part.assigns
+            ):
                 continue
             calls = [each for each in ast.walk(node) if isinstance(each, ast.Call)]
             once = all(written.count(name) == 1 for name in part.writes)
@@ -81,6 +88,22 @@ class Staging:
             if part.effect is Effect.STATE:
                 self._before[part].update([last_state] if last_state else [])
                 last_state = part
+
+    def _drop_placeholders(self) -> None:
+        """`loss = None`, for the modes without one, goes if only the spec could have seen it."""
+        for part in list(self.parts):
+            values = ast.walk(part.node.value) if isinstance(part.node, ast.Assign) else [part.node]
+            blank = all(isinstance(x, ast.Tuple | ast.Load) or is_none(x) for x in values)
+            readers = [x for x in self.parts if part in self.sources[x]]
+            if not blank or part.role or not all(x.role and x.role != "loss" for x in readers):
+                continue
+            names = [each.node for each in readers if isinstance(each.node, ast.Name)]
+            unset = [x for x in readers if self.sources[x] == {part}]
+            if len(names) == len(readers) and len(unset) == len(readers):
+                for each in [part, *unset]:
+                    self.parts.remove(each)
+                for earlier in self._before.values():
+                    earlier.difference_update([part, *unset])
 
     def _assign(self) -> None:
         needed: dict[Part, Modes] = defaultdict(frozenset)

@@ -83,9 +83,13 @@ def _reduction(context: Context, call: ast.Call, name: str) -> None:
     operand = next(iter([*call.args, *(keyword.value for keyword in call.keywords)]), None)
     if operand is None or not _may_reduce_rows(call, "axis") or _is_weight(project, operand):
         return
-    if isinstance(operand, ast.List | ast.Tuple) or project.called(parent(call)).endswith("_replicas"):
+    if isinstance(operand, ast.List | ast.Tuple) or project.called(parent(call)).endswith(
+        "_replicas"
+    ):
         return
-    if any(isinstance(x, ast.ClassDef) and "Optimizer" in ast.unparse(x.bases) for x in ancestors(call)):  # type: ignore[arg-type]
+    if any(
+        isinstance(x, ast.ClassDef) and "Optimizer" in ast.unparse(x.bases) for x in ancestors(call)
+    ):  # type: ignore[arg-type]
         return
     if name in _MIXING:
         context.report(MIXES_EXAMPLES, call, f"if {name} reduces the batch, it sees only a part")
@@ -96,7 +100,9 @@ def _reduction(context: Context, call: ast.Call, name: str) -> None:
 
 def _may_reduce_rows(call: ast.Call, parameter: str) -> bool:
     axis = next((x.value for x in call.keywords if x.arg == parameter), None)
-    axis = axis or (call.args[1] if len(call.args) > 1 and "l2_loss" not in ast.unparse(call.func) else None)
+    axis = axis or (
+        call.args[1] if len(call.args) > 1 and "l2_loss" not in ast.unparse(call.func) else None
+    )
     if is_none(axis):
         return True
     value = constant(axis)
@@ -118,7 +124,9 @@ def _is_weight(project: Project, node: ast.expr, depth: int = 0) -> bool:
     return name.startswith("keras_support.") and name.endswith(_WEIGHTS)
 
 
-def _is_used_linearly(project: Project, node: ast.AST, reduced: ast.expr, seen: set[ast.AST]) -> bool:
+def _is_used_linearly(
+    project: Project, node: ast.AST, reduced: ast.expr, seen: set[ast.AST]
+) -> bool:
     """Whether averaging the replicas' results afterwards gives what averaging this first would."""
     if node in seen:
         return True
@@ -144,13 +152,17 @@ def _is_used_linearly(project: Project, node: ast.AST, reduced: ast.expr, seen: 
     name = project.called(above)
     if name in _LINEAR | _MEANS | _ALWAYS | _both("multiply"):
         return linear(above)
-    ends = name.startswith(("tf.estimator.", "tf.print", "tf.debugging.")) or not name.startswith("tf.")
+    ends = name.startswith(("tf.estimator.", "tf.print", "tf.debugging.")) or not name.startswith(
+        "tf."
+    )
     return ends and not isinstance(above, ast.Compare)
 
 
 def _divisor(project: Project, node: ast.AST) -> ast.expr | None:
     if isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Div):
-        top, bottom = (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
+        top, bottom = (
+            (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
+        )
     elif project.called(node) in _DIVISIONS and len(node.args) > 1:  # type: ignore[attr-defined]
         top, bottom = node.args[:2]  # type: ignore[attr-defined]
     else:
@@ -170,7 +182,10 @@ def _is_batch_size(context: Context, node: ast.expr) -> bool:
     if followed(node) is not node and _is_batch_size(context, followed(node)):
         return True
     text = ast.unparse(node)
-    if re.fullmatch(r"(.*shape\(.*\)|.*\.shape|.*as_list\(\))\[0\]", text) or project.called(node) == "tf.size":
+    if (
+        re.fullmatch(r"(.*shape\(.*\)|.*\.shape|.*as_list\(\))\[0\]", text)
+        or project.called(node) == "tf.size"
+    ):
         return True
     sites = estimators(project).sites
     already_global = any(

@@ -71,7 +71,9 @@ def shuffles(context: Context) -> None:
             message = "unless the program seeds it, this draws from a state that workers now share"
             context.report(SHARED_SEED, node, message)
         elif name in _LISTINGS and project.called(parent(node)) != "builtins.sorted":  # type: ignore[attr-defined]
-            message = "this listing's order depends on the file system; sort it if it feeds training"
+            message = (
+                "this listing's order depends on the file system; sort it if it feeds training"
+            )
             context.report(DIVERGING_INPUT, node, message)
 
 

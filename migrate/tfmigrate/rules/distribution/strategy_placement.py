@@ -29,7 +29,14 @@ LATE_SETTINGS = Code(
 
 _STRATEGY = "keras_support.cluster.multi_worker_strategy"
 _NO_OP = (
-    *("tf.get_logger", "tf.io.gfile.", "tf.io.TFRecord", "tf.config.", "tf.TensorS", "tf.compat.as_"),
+    *(
+        "tf.get_logger",
+        "tf.io.gfile.",
+        "tf.io.TFRecord",
+        "tf.config.",
+        "tf.TensorS",
+        "tf.compat.as_",
+    ),
     *("tf.train.", "tf.io.FixedLen", "tf.io.VarLen", "tf.random.set_seed", "tf.as_dtype"),
     *("keras.utils.", "keras.datasets.", "keras.initializers.", "keras.regularizers."),
     *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step")),
@@ -48,7 +55,9 @@ class _Placement:
 
     def _needs(self, node: ast.AST) -> bool:
         name = self.project.called(node)
-        sampled = not name and isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "sample"
+        sampled = (
+            not name and isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "sample"
+        )
         return sampled or (name.startswith(_NEEDING) and not name.startswith(_NO_OP))
 
     def _configures(self, node: ast.AST) -> bool:
@@ -58,7 +67,10 @@ class _Placement:
             return False
         above = parent(node)
         stored = isinstance(getattr(above, "ctx", None), ast.Store)
-        return stored or getattr(getattr(above, "func", None), "attr", "") in ("setdefault", "putenv")
+        return stored or getattr(getattr(above, "func", None), "attr", "") in (
+            "setdefault",
+            "putenv",
+        )
 
     def _code(self, statement: ast.stmt) -> list[ast.AST]:
         """What runs with a statement. A function that is only stored does not."""
@@ -82,14 +94,20 @@ class _Placement:
             self.points.setdefault(function_of(first), first)
         for code in codes[needing[0] + 1 :]:
             for node in filter(self._configures, code):
-                self.context.report(LATE_SETTINGS, node, "this is set after TensorFlow is first used")
+                self.context.report(
+                    LATE_SETTINGS, node, "this is set after TensorFlow is first used"
+                )
 
     def _inner_blocks(self, statement: ast.stmt) -> list[list[ast.stmt]]:
         """Where control goes, if the statement itself runs no op."""
         if isinstance(statement, ast.If | ast.With | ast.Try):
             heads = [getattr(statement, "test", None), *getattr(statement, "items", [])]
             code = self.project.code_reached(filter(None, heads))
-            return [] if any(map(self._needs, code)) else [statement.body, getattr(statement, "orelse", [])]
+            return (
+                []
+                if any(map(self._needs, code))
+                else [statement.body, getattr(statement, "orelse", [])]
+            )
         own = list(own_nodes(statement))
         if any(map(self._needs, own)):
             return []
@@ -120,12 +138,18 @@ def strategy_placement(context: Context) -> None:
         if _distributes(project, entry, set(calls)):
             for module in project.imported_by(entry):
                 body = module.tree.body
-                placement.place(body if module is entry else [x for x in body if not is_main_guard(x)])
+                placement.place(
+                    body if module is entry else [x for x in body if not is_main_guard(x)]
+                )
     by_function = defaultdict(list)
     for call in calls:
-        by_function[next(x for x in ancestors(call) if isinstance(x, ast.FunctionDef | ast.Module))].append(call)
+        by_function[
+            next(x for x in ancestors(call) if isinstance(x, ast.FunctionDef | ast.Module))
+        ].append(call)
     for function in dict.fromkeys([*placement.points, *by_function]):
-        _declare(context, placement.points.get(function), sorted(by_function[function], key=position))
+        _declare(
+            context, placement.points.get(function), sorted(by_function[function], key=position)
+        )
 
 
 def _declare(context: Context, point: ast.stmt | None, calls: list[ast.Call]) -> None:

@@ -97,7 +97,9 @@ class _Orders:
         name, method = self.project.called(node), getattr(getattr(node, "func", 0), "attr", "")
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr | ast.Sub):
             parts = [x for side in (node.left, node.right) for x in self.values(side, {node})]
-            return any(_is_view(x) or isinstance(x, ast.Set) or _makes_set(self.project, x) for x in parts)
+            return any(
+                _is_view(x) or isinstance(x, ast.Set) or _makes_set(self.project, x) for x in parts
+            )
         if isinstance(node, ast.Set):  # Sets of numbers have the same order everywhere.
             return not all(isinstance(constant(item), int | float) for item in node.elts)
         listed = name in _LISTINGS or (not name and method in ("glob", "iterdir", "rglob"))
@@ -163,7 +165,9 @@ def variable_order(context: Context) -> None:
             builds = not isinstance(loop, ast.For) or any(map(_builds, ast.walk(loop)))
             if builds or effect_of(project, [loop]) is Effect.STATE:
                 orders.iterated(node.iter)
-                over_features |= any(getattr(x, "id", "") == "features" for x in ast.walk(node.iter))
+                over_features |= any(
+                    getattr(x, "id", "") == "features" for x in ast.walk(node.iter)
+                )
     if over_features:  # The input's dicts give that loop its order.
         for node in project.code_reached(use.input_fn for use in found.uses):
             returned = isinstance(node, ast.Name) and not isinstance(function_of(node), ast.Module)
@@ -175,7 +179,10 @@ def variable_order(context: Context) -> None:
         origins = orders.unordered[node]
         plain = all(_holds_text(project, origin) for origin in origins)
         sort = "sorted" if plain else context.support(node, "cluster.in_fixed_order")
-        if project.called(parent(node)) not in ("builtins.sorted", "keras_support.cluster.in_fixed_order"):
+        if project.called(parent(node)) not in (
+            "builtins.sorted",
+            "keras_support.cluster.in_fixed_order",
+        ):
             context.editor(node).wrap(node, f"{sort}({{}})")
             context.report(SORTED, node, "this is now iterated in sorted order")
 

@@ -1,0 +1,141 @@
+"""Realigns and wraps the lines that a conversion changed. Other lines keep their bytes."""
+
+import tokenize
+from dataclasses import dataclass, field
+
+from tfmigrate.editing import text as texts
+
+
+@dataclass(eq=False)
+class _Bracket:
+    row: int
+    column: int
+    hanging: bool = False  # Nothing follows it on its line.
+    end: tuple[int, int] = (0, 0)
+    breaks: list[tuple[int, int]] = field(default_factory=list)  # Where its items start.
+    rows: list[int] = field(default_factory=list)  # The later lines that start inside it.
+    depth: int = 0
+    is_call: bool = True
+
+
+def _brackets(lines: list[str]) -> list[_Bracket]:
+    """The brackets of one statement, outermost first."""
+    found: list[_Bracket] = []
+    stack: list[_Bracket] = []
+    previous: tokenize.TokenInfo | None = None
+    in_lambda = strings = 0
+    for token in texts.tokens("\n".join(lines) + "\n"):
+        kind, (row, column) = tokenize.tok_name[token.type], (token.start[0] - 1, token.start[1])
+        strings += (kind == "FSTRING_START") - (kind == "FSTRING_END")
+        if kind in ("NL", "NEWLINE", "INDENT", "DEDENT", "ENDMARKER") or (
+            strings and kind != "FSTRING_START"
+        ):
+            continue
+        new_row = previous is not None and previous.end[0] - 1 < row
+        for bracket in stack if new_row else ():
+            bracket.rows.append(row)
+        if stack and previous is not None:
+            opened = (previous.start[0] - 1, previous.start[1]) == (stack[-1].row, stack[-1].column)
+            stack[-1].hanging |= opened and (new_row or kind == "COMMENT")
+            follows = opened or (previous.string == "," and not in_lambda) or token.string == "for"
+            if follows and kind != "COMMENT" and token.string not in ")]}":
+                stack[-1].breaks.append((row, column))
+        in_lambda = token.string == "lambda" or (in_lambda and token.string != ":")
+        if kind == "OP" and token.string in "([{":
+            indexing = token.string == "[" and previous is not None and previous.end == token.start
+            indexing = indexing and previous.string not in "([{="  # type: ignore[union-attr]
+            stack.append(_Bracket(row, column, depth=len(stack), is_call=not indexing))
+            found.append(stack[-1])
+        elif kind == "OP" and token.string in ")]}":
+            stack.pop().end = (row, column)
+        previous = token
+    return found
+
+
+def tidy(lines: list[str], changed: list[bool], width: int, unit: str) -> list[str]:
+    """One statement's `lines`, with newlines inside strings protected."""
+    lines, changed = list(lines), list(changed)
+    hang = "\t" if unit == "\t" else "    "
+    for index in range(len(_brackets(lines))):
+        _realign(lines, changed, _brackets(lines)[index], hang)
+    row = 0
+    while row < len(lines):
+        if not (
+            changed[row] and _length(lines[row]) > width and _wrap(lines, changed, row, width, hang)
+        ):
+            row += 1
+    return lines
+
+
+def _length(line: str) -> int:
+    code = line.partition("  #")[0]
+    return len(code.partition(texts.STRING_NEWLINE)[0].expandtabs(4))
+
+
+def _shift(lines: list[str], changed: list[bool], rows: list[int], to: str) -> None:
+    old = texts.leading_space(lines[rows[0]])
+    for row in rows:
+        if lines[row].startswith(old) and old != to:
+            lines[row], changed[row] = to + lines[row][len(old) :], True
+
+
+def _realign(lines: list[str], changed: list[bool], bracket: _Bracket, hang: str) -> None:
+    """Lines that stood under a bracket's first item follow it; hanging ones hang one step in."""
+    items = [row for row, column in bracket.breaks if not lines[row][:column].strip()]
+    if not changed[bracket.row] or not items or items[0] != bracket.rows[0]:
+        return
+    own, now = texts.leading_space(lines[bracket.row]), texts.leading_space(lines[items[0]])
+    if bracket.hanging:
+        if all(changed[row] for row in items) and not len(own) < len(now) <= len(own) + 2 * len(
+            hang
+        ):
+            _shift(lines, changed, bracket.rows, own + hang)
+        if lines[bracket.end[0]].strip()[:1] in ")]}" and changed[bracket.end[0]]:
+            _shift(lines, changed, [bracket.end[0]], own)
+    elif len(now) > len(own) + len(hang) and "\t" not in own + now:
+        _shift(lines, changed, bracket.rows, " " * (bracket.column + 1))
+
+
+def _wrap(lines: list[str], changed: list[bool], row: int, width: int, hang: str) -> bool:
+    """Break the line once. Returns whether there was a place to."""
+    line, own = lines[row], texts.leading_space(lines[row])
+    usable = [each for each in _brackets(lines) if each.is_call and each.breaks]
+
+    def split(column: int, indentation: str) -> bool:
+        lines[row : row + 1] = [line[:column].rstrip(), indentation + line[column:]]
+        changed[row : row + 1] = [True, True]
+        return True
+
+    for bracket in reversed([x for x in usable if x.row < row <= x.end[0]]):
+        columns = [column for at, column in bracket.breaks if at == row and column > len(own)]
+        if columns:
+            fitting = [column for column in columns if column <= width + 1]
+            starts_item = (row, len(own)) in bracket.breaks
+            if starts_item or fitting:
+                first = next((r for r, c in bracket.breaks if not lines[r][:c].strip()), row)
+                return split(max(fitting, default=columns[0]), texts.leading_space(lines[first]))
+        break
+    opening = [x for x in usable if x.row == row and not x.hanging and x.column < width]
+    # The bracket that holds the overflow; or else the longest, as in `a(long)(x)`.
+    holding = [x for x in opening if x.end > (row, min(width, len(line) - 4))]
+    widest = sorted(opening, key=lambda x: (x.end[0] == row, x.column - x.end[1]))
+    for bracket in (
+        holding[:1] if holding and holding[0].end[1] - holding[0].column > 24 else widest[:1]
+    ):
+        deeper = own + hang * (2 if line.rstrip().endswith(":") else 1)
+        if bracket.column + 1 <= len(deeper):
+            inner = [x for x in opening if x.depth > bracket.depth and x.column + 1 > len(deeper)]
+            columns = [column for at, column in bracket.breaks[1:] if at == row]
+            if columns:
+                return split(
+                    max([x for x in columns if x <= width] or columns[:1]),
+                    " " * (bracket.column + 1),
+                )
+            if not inner:
+                return False
+            bracket = inner[0]
+        if bracket.rows and not texts.leading_space(lines[bracket.rows[0]]) == deeper:
+            if any(at == bracket.rows[0] for at, _ in bracket.breaks):
+                _shift(lines, changed, bracket.rows, deeper)
+        return split(bracket.breaks[0][1], deeper)
+    return False
