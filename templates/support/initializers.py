@@ -55,5 +55,3 @@ def uniform_unit_scaling(factor: float = 1.0, seed: Any = None, **_: Any) -> Any
         return tf.random.uniform(shape, -limit, limit, dtype or tf.float32, seed)
 
     return initialize
-
-

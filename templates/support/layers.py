@@ -31,8 +31,12 @@ class BatchNormalization(keras.layers.BatchNormalization):
 
     As TF1's fused kernel did, it keeps an unbiased moving variance for inputs of `fused_ranks`.
     `updates` says when the moving statistics change: "collected" with `update_statistics`,
-    "manual" with `update_layer_statistics`, and "now" in the call.
+    "manual" with `update_layer_statistics`, and "now" in the call. Any other text names a
+    collection that holds them.
     """
+
+    parameter_order = ("gamma", "beta")
+    updates_when_frozen = False
 
     def __init__(
         self,
@@ -63,7 +67,8 @@ class BatchNormalization(keras.layers.BatchNormalization):
         shape = (input_shape[self.axes[0]],) if len(self.axes) == 1 else self.broadcast_shape
         half = getattr(self, "weight_dtype", None) in (tf.float16, tf.bfloat16)
         add = functools.partial(self.add_weight, shape=shape, dtype="float32" if half else None)
-        for name, wanted in (("gamma", self.scale), ("beta", self.center)):
+        for name in self.parameter_order:
+            wanted = self.scale if name == "gamma" else self.center
             options = ("initializer", "regularizer", "constraint")
             given = {option: getattr(self, f"{name}_{option}") for option in options}
             setattr(self, name, add(name=name, **given) if wanted else None)
@@ -91,8 +96,9 @@ class BatchNormalization(keras.layers.BatchNormalization):
                     [tf.where(training, *pair) for pair in zip(new, (mean, variance), strict=True)]
                     for new in (batch, kept)
                 )
-            if self.trainable or self.update_time == "now":
-                self._schedule(functools.partial(self._move, *kept))
+            if self.trainable or self.updates_when_frozen:
+                with tf.control_dependencies(self._schedule(lambda: self._move(*kept))):
+                    x = tf.identity(x)
             mean, variance = batch
         parts = [
             None if part is None else tf.reshape(tf.convert_to_tensor(part), self.broadcast_shape)
@@ -101,21 +107,24 @@ class BatchNormalization(keras.layers.BatchNormalization):
         epsilon = max(self.epsilon, _LEAST_FUSED_EPSILON) if fused else self.epsilon
         return tf.cast(tf.nn.batch_normalization(x, *parts, epsilon), inputs.dtype)
 
-    def _move(self, mean: tf.Tensor, variance: tf.Tensor) -> None:
+    def _move(self, mean: tf.Tensor, variance: tf.Tensor) -> list[tf.Tensor]:
+        moved = []
         for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
             change = (tf.convert_to_tensor(moving) - value) * tf.cast(1 - self.momentum, mean.dtype)
-            updates.assign_sub(moving, tf.stop_gradient(change))
+            moved.append(updates.assign_sub(moving, tf.stop_gradient(change)))
+        return moved
 
-    def _schedule(self, update: Callable[[], None]) -> None:
+    def _schedule(self, update: Callable[[], list[tf.Tensor]]) -> list[tf.Tensor]:
+        """Run `update` and return its results, or put it off."""
         if self.update_time == "now" or step.running_step() is None:
-            update()
-            return
+            return update()
         name = weight_name(self.moving_mean).rpartition("/")[0]
         if self.update_time == "collected":
             updates.defer_update(name, update)
         else:
             key = id(self) if self.update_time == "manual" else self.update_time
             step.collection(f"{key}:updates").append((name, update))
+        return []
 
 
 def _bessel_factor(x: tf.Tensor, statistic: tf.Tensor) -> tf.Tensor:

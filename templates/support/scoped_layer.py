@@ -36,29 +36,29 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
         super().__init__(
             *args, name=given and given.replace("/", ">"), trainable=bool(trainable), **kwargs
         )
-        self.base_name = given or _snake_case(type(self).__name__)
+        self._base_name = given or _snake_case(type(self).__name__)
         self.weight_dtype = None if dtype is None else tf.as_dtype(dtype)
-        self.scope: Scope | None = None
-        self.reuse, self.was_called = _reuse, False
+        self._scope: Scope | None = None
+        self._reuse, self._was_called = _reuse, False
         if _scope:
             self._take_scope(_scope)
 
     @property
     def scope_name(self) -> str:
-        if self.scope is None:
+        if self._scope is None:
             raise ValueError(f"The layer {self.name} has no scope until it is called.")
-        return self.scope.name
+        return self._scope.name
 
     def _take_scope(self, wanted: str | Scope | None = None) -> Scope:
-        if self.scope is None:
-            if wanted is None and self.reuse:
-                wanted = self.base_name
-            with variable_scope(wanted, self.base_name) as self.scope:
-                self.name = self.scope.name.replace("/", ">") or self.name
+        if self._scope is None:
+            if wanted is None and self._reuse:
+                wanted = self._base_name
+            with variable_scope(wanted, self._base_name) as self._scope:
+                self.name = self._scope.name.replace("/", ">") or self.name
             this = step.current()
-            this.layers.setdefault(self.scope.name, []).append(self)
-            this.model.owned.keep(self.scope.name, self)
-        return self.scope
+            this.layers.setdefault(self._scope.name, []).append(self)
+            this.model.owned.keep(self._scope.name, self)
+        return self._scope
 
     def add_weight(
         self,
@@ -75,7 +75,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
         this, name = step.current(), name.replace(">", "/")
         options.pop("autocast", None)
         existing = len(this.variables)
-        reuse = self.was_called or self.reuse
+        reuse = self._was_called or self._reuse
         with variable_scope(self._take_scope(), reuse=reuse, auxiliary_name_scope=False):
             weight = scoped_weight(
                 name,
@@ -116,7 +116,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
 
     def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
         # Keras's own `__call__` would cast the inputs and hand down the caller's `training`.
-        reuse = self.was_called or self.reuse
+        reuse = self._was_called or self._reuse
         with (
             variable_scope(self._take_scope(scope), reuse=reuse, auxiliary_name_scope=False),
             keras.name_scope(self.name),
@@ -127,7 +127,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
                     self.weight_dtype = first.dtype
                 self.build(tf.nest.map_structure(self.shape_for_build, inputs))
             outputs = self.call(inputs, *args, **kwargs)
-        self.was_called = True
+        self._was_called = True
         if self.activity_regularizer is not None:
             for output in tf.nest.flatten(outputs):
                 penalty = Penalty(self.scope_name, self._activity_loss, output)
@@ -140,7 +140,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
 
 
 def _snake_case(name: str) -> str:
-    words = re.sub(r"(?<=[a-z])([A-Z])|(?<=.)([A-Z])(?=[a-z0-9]*[a-z])", r"_\1\2", name).lower()
+    words = re.sub(r"(?<=[a-z])([A-Z])|(?<=.)([A-Z])(?=[a-z0-9])", r"_\1\2", name).lower()
     return f"private{words}" if name.startswith("_") else words
 
 

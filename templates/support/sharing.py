@@ -24,10 +24,11 @@ class Penalty:
     weight: Any
 
     def compute(self) -> Any:
-        factors = [getattr(self.regularizer, name, None) for name in ("l1", "l2")]
-        if type(self.regularizer).__module__.startswith("keras.") and set(factors) <= {0, None}:
-            if 0 in factors:  # A term of zero would still make a sparse gradient dense.
-                return tf.zeros([], self.weight.dtype)
+        stock = keras.regularizers.L1 | keras.regularizers.L2 | keras.regularizers.L1L2
+        if isinstance(self.regularizer, stock):
+            factors = [getattr(self.regularizer, name, 0) for name in ("l1", "l2")]
+            if not any(map(tf.get_static_value, factors)):
+                return tf.zeros([], self.weight.dtype)  # A real term would densify the gradient.
         return self.regularizer(self.weight)
 
 

@@ -74,6 +74,7 @@ class Model(_Conventions, keras.Model):
     pass
 
 
+@keras.saving.register_keras_serializable("keras_support")  # Wrappers copy a layer by its config.
 def hard_sigmoid(x: tf.Tensor) -> tf.Tensor:
     """With a slope of 1/5. Keras 3 made it 1/6."""
     return tf.clip_by_value(0.2 * x + 0.5, 0.0, 1.0)

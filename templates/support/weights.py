@@ -112,7 +112,8 @@ def all_weights(scope: str | None = None) -> list[tf.Variable]:
 
 def trainable_weights(scope: str | None = None) -> list[tf.Variable]:
     """Those of `all_weights` that training changes."""
-    frozen = {weight.value for weight in _keras_weights() if not weight.trainable}
+    layers = step.current().model.own_layers()  # TF1 trained those of `keep_layer` even if frozen.
+    frozen = {weight.value for layer in layers for weight in layer.non_trainable_weights}
     added = set(step.collection("trainable_variables"))
     return [
         weight

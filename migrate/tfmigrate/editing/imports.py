@@ -10,7 +10,17 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.editing.editor import Editor
 
 # These read best through their module, as in `losses.log_loss`.
-_QUALIFIED = ("losses", "metrics", "optimizers", "ops", "slim", "columns", "canned", "rnn", "initializers")
+_QUALIFIED = (
+    "losses",
+    "metrics",
+    "optimizers",
+    "ops",
+    "slim",
+    "columns",
+    "canned",
+    "rnn",
+    "initializers",
+)
 _USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np"}
 
 
@@ -85,6 +95,7 @@ class Imports:
 
 
 _ABSL_TWINS = {
+    "keras_support.slim": ("tf.contrib.slim",),
     "absl.flags": ("tf.flags", "tf.app.flags", "tf.python.platform.flags"),
     "absl.app": ("tf.app", "tf.python.platform.app"),
 }

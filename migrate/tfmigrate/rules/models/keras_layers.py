@@ -125,7 +125,9 @@ def layer_method(site: Site) -> str | None:
     layer, inputs = site.text(method.value), site.text(site.node.args[0])
     if method.attr == "get_losses_for":
         return f"{site.support('subclassing.losses_for')}({layer}, {inputs})"
-    return "[]" if inputs == "None" else f"{site.support('layers.update_layer_statistics')}({layer})"
+    return (
+        "[]" if inputs == "None" else f"{site.support('layers.update_layer_statistics')}({layer})"
+    )
 
 
 @node_rule(ast.Attribute, phase=KERAS_PHASE)

@@ -12,7 +12,9 @@ _NAMES = "l1_regularizer l2_regularizer l1_l2_regularizer sum_regularizer apply_
 twins(within(_MODULES, same_names("regularizers", _NAMES)))
 
 
-@calls(*(f"{module}.l{n}_regularizer" for module in _MODULES for n in "12"), signature="scale, scope")
+@calls(
+    *(f"{module}.l{n}_regularizer" for module in _MODULES for n in "12"), signature="scale, scope"
+)
 def norm_regularizer(call: Call) -> str | None:
     if "scale" not in call.arguments:
         return None

@@ -1,0 +1,62 @@
+"""Variables that TF1 split into shards. Each is whole now, with the shards' rows in a row."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from . import step
+
+# From a variable's shape and dtype to the number of shards along each axis.
+Partitioner = Callable[[tf.TensorShape, tf.DType], list[int]]
+
+
+def _along(axis: int, count: Callable[[tf.TensorShape, tf.DType], int]) -> Partitioner:
+    def partitioner(shape: tf.TensorShape, dtype: tf.DType) -> list[int]:
+        shards = [1] * len(shape)
+        shards[axis] = max(1, min(count(shape, dtype), shape[axis]))
+        return shards
+
+    return partitioner
+
+
+def fixed_size_partitioner(num_shards: int, axis: int = 0) -> Partitioner:
+    return _along(axis, lambda shape, dtype: num_shards)
+
+
+def min_max_variable_partitioner(
+    max_partitions: int = 1, axis: int = 0, min_slice_size: int = 256 << 10, **_: Any
+) -> Partitioner:
+    def count(shape: tf.TensorShape, dtype: tf.DType) -> int:
+        return min(max_partitions, math.ceil(shape.num_elements() * dtype.size / min_slice_size))
+
+    return _along(axis, count)
+
+
+def variable_axis_size_partitioner(
+    max_shard_bytes: int, axis: int = 0, bytes_per_string_element: int = 16, max_shards: Any = None
+) -> Partitioner:
+    def count(shape: tf.TensorShape, dtype: tf.DType) -> int:
+        slice_bytes = shape.num_elements() // shape[axis] * dtype.size
+        shards = math.ceil(shape[axis] / max(1, max_shard_bytes // slice_bytes))
+        return int(min(shards, max_shards or shards))
+
+    return _along(axis, count)
+
+
+def sharded_rows(table: Any, ids: Any) -> Any:
+    """The rows of `table` that hold `ids`: TF1 dealt the ids out over the shards in turn."""
+    this = step.running_step()
+    known = step.collection("partitioned") if this else []
+    partitioner = next((partitioner for variable, partitioner in known if variable is table), None)
+    shards = 1 if partitioner is None else partitioner(table.shape, table.dtype)[0]
+    if shards == 1:
+        return ids
+    if isinstance(ids, tf.SparseTensor):
+        return ids.with_values(sharded_rows(table, ids.values))
+    ids = tf.convert_to_tensor(ids)
+    size, longer = divmod(table.shape[0], shards)  # The first shards have one more row.
+    shard = ids % shards
+    rows = shard * size + tf.minimum(shard, longer) + ids // shards
+    return tf.where((ids >= 0) & (ids < table.shape[0]), rows, ids)

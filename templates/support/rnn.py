@@ -1,0 +1,151 @@
+"""TF1's recurrent cells and loops, and the fused cells that take a whole sequence, time first."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from .rnn_cells import (
+    BasicLSTMCell,
+    BasicRNNCell,
+    GRUBlockCell,
+    GRUBlockCellV2,
+    GRUCell,
+    LayerNormBasicLSTMCell,
+    LayerRNNCell,
+    Linear,
+    LSTMBlockCell,
+    LSTMCell,
+    LSTMStateTuple,
+    RNNCell,
+    linear,
+    zero_state,
+)
+from .rnn_loops import (
+    bidirectional_dynamic_rnn,
+    dynamic_rnn,
+    reversed_in_time,
+    reversed_steps,
+    stack_bidirectional_dynamic_rnn,
+    stack_bidirectional_rnn,
+    static_bidirectional_rnn,
+    static_rnn,
+    swap_batch_and_time,
+)
+from .rnn_wrappers import (
+    DeviceWrapper,
+    DropoutWrapper,
+    InputProjectionWrapper,
+    MultiRNNCell,
+    OutputProjectionWrapper,
+    ResidualWrapper,
+)
+from .scoped_layer import ScopedLayer
+
+__all__ = [
+    "BasicLSTMCell",
+    "BasicRNNCell",
+    "DeviceWrapper",
+    "DropoutWrapper",
+    "FusedRNNCellAdaptor",
+    "GRUBlockCell",
+    "GRUBlockCellV2",
+    "GRUCell",
+    "InputProjectionWrapper",
+    "LSTMBlockCell",
+    "LSTMBlockFusedCell",
+    "LSTMCell",
+    "LSTMStateTuple",
+    "LayerNormBasicLSTMCell",
+    "LayerRNNCell",
+    "Linear",
+    "MultiRNNCell",
+    "OutputProjectionWrapper",
+    "RNNCell",
+    "ResidualWrapper",
+    "TimeReversedFusedRNN",
+    "bidirectional_dynamic_rnn",
+    "dynamic_rnn",
+    "linear",
+    "stack_bidirectional_dynamic_rnn",
+    "stack_bidirectional_rnn",
+    "static_bidirectional_rnn",
+    "static_rnn",
+    "swap_batch_and_time",
+    "zero_state",
+]
+
+
+class LSTMBlockFusedCell(LSTMBlockCell):
+    """A whole LSTM in one kernel."""
+
+    default_name = "lstm_fused_cell"
+
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        listed = isinstance(inputs, list)
+        whole = tf.stack(inputs) if listed else inputs
+        outputs, state = ScopedLayer.__call__(self, whole, *args, **kwargs)
+        return tf.unstack(outputs) if listed else outputs, state
+
+    def call(
+        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None
+    ) -> Any:
+        steps, batch = tf.shape(inputs)[0], tf.shape(inputs)[1]
+        first = self.zero_state(batch, inputs.dtype) if initial_state is None else initial_state
+        lengths = tf.fill([batch], steps) if sequence_length is None else sequence_length
+        lengths, unused = tf.cast(lengths, tf.int32), tf.zeros([self._num_units], inputs.dtype)
+        _, memories, *_, outputs = tf.raw_ops.BlockLSTM(
+            seq_len_max=tf.cast(tf.reduce_max(lengths), tf.int64),
+            x=inputs,
+            cs_prev=first[0],
+            h_prev=first[1],
+            w=self._kernel,
+            b=self._bias,
+            forget_bias=self._forget_bias,
+            cell_clip=self._cell_clip or -1,
+            use_peephole=self._use_peepholes,
+            **{f"wc{gate}": getattr(self, f"_w_{gate}_diag", unused) for gate in "ifo"},
+        )
+        outputs *= tf.transpose(tf.sequence_mask(lengths, steps, inputs.dtype))[:, :, None]
+        outputs.set_shape([*inputs.shape[:2], self._num_units])
+        ends = tf.stack([lengths, tf.range(batch)], 1)
+        last = [
+            tf.gather_nd(tf.concat([[start], later], 0), ends)
+            for start, later in zip(first, (memories, outputs), strict=True)
+        ]
+        return outputs, LSTMStateTuple(*last)
+
+
+class FusedRNNCellAdaptor:
+    """Lets a plain cell be called like a fused one."""
+
+    def __init__(self, cell: RNNCell, use_dynamic_rnn: bool = False) -> None:
+        self._cell = cell
+
+    def __call__(self, inputs: Any, initial_state: Any = None, *args: Any, **options: Any) -> Any:
+        if isinstance(inputs, list):
+            return static_rnn(self._cell, inputs, initial_state, *args, **options)
+        options |= dict(zip(("dtype", "sequence_length", "scope"), args, strict=False))
+        return dynamic_rnn(
+            self._cell, inputs, initial_state=initial_state, time_major=True, **options
+        )
+
+
+class TimeReversedFusedRNN:
+    """Runs a fused cell from the end of each sequence to its start."""
+
+    def __init__(self, cell: Any) -> None:
+        self._cell = cell
+
+    def __call__(
+        self,
+        inputs: Any,
+        initial_state: Any = None,
+        dtype: Any = None,
+        sequence_length: Any = None,
+        scope: Any = None,
+    ) -> Any:
+        reverse = reversed_steps if isinstance(inputs, list) else reversed_in_time
+        outputs, state = self._cell(
+            reverse(inputs, sequence_length), initial_state, dtype, sequence_length, scope=scope
+        )
+        return reverse(outputs, sequence_length), state
