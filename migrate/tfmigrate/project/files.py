@@ -65,8 +65,11 @@ def is_environment(folder: Path) -> bool:
     )
 
 
-def copy_project(root: Path, target: Path) -> None:
-    """Copy code and data, without version control, environments or caches. Links stay links."""
+def copy_project(root: Path, target: Path, link_above: int | None = None) -> None:
+    """Copy code and data, without version control, environments or caches. Links stay links.
+
+    A file of more than `link_above` bytes is linked to, not copied.
+    """
     root, target = root.resolve(), target.resolve()
 
     def copy(folder: Path) -> None:
@@ -80,6 +83,8 @@ def copy_project(root: Path, target: Path) -> None:
                 end = Path(os.path.realpath(path))
                 inside = end.is_relative_to(root)
                 twin.symlink_to(os.path.relpath(end, folder) if inside else end)
+            elif link_above is not None and path.is_file() and path.stat().st_size > link_above:
+                twin.symlink_to(path)
             elif path.is_file():
                 shutil.copy2(path, twin)
             elif path.is_dir() and not is_environment(path):

@@ -1,0 +1,1 @@
+"""Runs a program before and after its conversion, and compares the numbers."""

@@ -1,0 +1,1 @@
+"""Judges two recordings. Nothing here runs a program or imports TensorFlow."""

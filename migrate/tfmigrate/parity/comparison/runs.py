@@ -1,0 +1,94 @@
+"""Walks both recordings, run by run and step by step."""
+
+from tfmigrate.parity.comparison import forward, starts
+from tfmigrate.parity.comparison.gradients import GradientCheck
+from tfmigrate.parity.comparison.inputs import InputCheck
+from tfmigrate.parity.comparison.pairs import PHASES, RunPair
+from tfmigrate.parity.comparison.updates import UpdateCheck
+from tfmigrate.parity.comparison.workers import WorkerCheck
+from tfmigrate.parity.probes.recording import EVAL, PREDICT, TRAIN, Entry, Recording
+from tfmigrate.parity.result import Difference, Result
+
+_UNITS = {TRAIN: "training steps", EVAL: "evaluation batches", PREDICT: "prediction batches"}
+_ARRANGEMENTS = {
+    "noise": "Dropout masks and noise were replaced on both sides by the same fixed draw.",
+    "shuffle": "Shuffles were given one seed on both sides, and reshuffling was switched off.",
+    "array shuffle": "The shuffling of arrays and data frames was switched off on both sides.",
+}
+
+
+def compare_runs(result: Result, original: Recording, workers: list[Recording]) -> bool:
+    """Returns whether the converted program got through all of the original's runs."""
+    converted, complete = workers[0], True
+    # Which checkpoints are evaluated during training depends on the clock.
+    watched = any(run["key"][1] for run in converted.runs)
+    for theirs in original.runs:
+        ours = converted.run_like(theirs["key"])
+        if ours is not None:
+            pair = RunPair(result, original, converted, theirs, ours)
+            complete &= _compare_run(pair, workers[1:])
+        elif not (theirs["key"][1] and watched):
+            complete = False
+            if converted.last("finished"):
+                result.add(_unmatched(theirs, "does not happen", original_line=_call(theirs)))
+    for extra in converted.events("extra"):
+        result.add(_unmatched(extra, "is not in the original", converted_line=_call(extra)))
+    return complete
+
+
+def _call(run: Entry) -> str:
+    return str(run["lines"]["run"])
+
+
+def _unmatched(run: Entry, detail: str, **lines: str) -> Difference:
+    mode, _, step, _ = run["key"]
+    where = f"the point after {step} training steps"
+    return Difference("run", where, f"the {PHASES[mode]}", detail, "", step, None, **lines)
+
+
+def _compare_run(pair: RunPair, others: list[Recording]) -> bool:
+    result = pair.result
+    for arrangement in _ARRANGEMENTS.keys() & pair.theirs["arranged"]:
+        result.note(_ARRANGEMENTS[arrangement])
+    if not starts.compare_variables(pair) and pair.mode == TRAIN:
+        return False
+    state = pair.original.load(pair.theirs["start"])
+    result.compared["variables"] = max(result.compared["variables"], len(state))
+    starts.compare_start(pair, state)
+    inputs, cluster = InputCheck(pair), WorkerCheck(pair, others)
+    gradients = GradientCheck(pair, state)
+    updates, saturated = UpdateCheck(pair, state, gradients), False
+    our_steps = pair.converted.steps(pair.ours)
+    for theirs in pair.original.steps(pair.theirs):
+        pair.step += 1
+        ours = next(our_steps, None)
+        if ours is None:
+            if pair.converted.last("finished") or pair.converted.runs[-1] is not pair.ours:
+                _differ_in_length(pair, "ends early")
+            return False
+        inputs.step(theirs, ours)
+        if ours.get("unreplayable"):
+            return False
+        result.compared[_UNITS[pair.mode]] += 1
+        saturated |= "saturation" in theirs["fragile"]
+        gradients.measure(theirs, ours)
+        forward.compare_loss(pair, theirs, ours, gradients.cause())
+        forward.compare_outputs(pair, theirs, ours)
+        gradients.report()
+        cluster.step(ours, inputs.random)
+        if pair.mode == TRAIN:
+            result.losses.append((theirs["loss"], ours["loss"]))
+            updates.step(theirs, ours)
+    ending = pair.original.ending(pair.theirs)
+    if ending and not ending.get("cut") and pair.converted.ending(pair.ours).get("wanted_more"):
+        pair.step += 1
+        _differ_in_length(pair, "goes on after the original's has ended")
+    pair.step = 0
+    inputs.finish()
+    forward.compare_metrics(pair, saturated)
+    return True
+
+
+def _differ_in_length(pair: RunPair, detail: str) -> None:
+    cause = "The number of steps, epochs or examples differs, or a last short batch is dropped."
+    pair.differ("length", f"the {PHASES[pair.mode]}", detail, cause)

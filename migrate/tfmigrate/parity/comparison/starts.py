@@ -1,0 +1,108 @@
+"""The variables as a run finds them: which there are, and what copying them would hide."""
+
+import itertools
+
+import numpy as np
+
+from tfmigrate.parity.comparison import measures
+from tfmigrate.parity.comparison.pairs import RunPair
+from tfmigrate.parity.probes import rows
+from tfmigrate.parity.probes.recording import TRAIN, Array
+
+_DISTINCT_SIZE = 4  # Draws of fewer values might be equal by chance.
+
+
+def compare_variables(pair: RunPair) -> bool:
+    """Returns whether the converted model could be given all the original's values."""
+    theirs, ours = pair.theirs["variables"], pair.ours["variables"]
+    extra = [name for name in ours if name not in theirs and ours[name]["used"]]
+    complete = True
+    for name, variable in theirs.items():
+        twin = ours.get(name)
+        if twin is None and pair.mode == TRAIN:
+            alike = [x for x in extra if ours[x]["shape"] == variable["shape"]]
+            cause = f"It may be the one now named `{alike[0]}`." if alike else ""
+            pair.differ("variable", name, "is missing", cause, source=name)
+        elif twin is not None:
+            traits = ["shape", "dtype", *(["trainable"] if pair.mode == TRAIN else [])]
+            for trait in (x for x in traits if twin[x] != variable[x]):
+                detail = f"has {trait} {twin[trait]}, not {variable[trait]}"
+                pair.differ("variable", name, detail, source=name)
+        complete &= twin is not None and twin["shape"] == variable["shape"]
+    for name in extra if pair.mode == TRAIN else []:
+        cause = "A checkpoint of the original lacks it. Was a layer meant to be shared?"
+        pair.differ("variable", name, "is not in the original", cause, source=name)
+    for name, own in pair.ours["renamed"].items():
+        pair.result.note(f"`{name}` is named `{own}` unless a checkpoint says otherwise.")
+    return complete
+
+
+def compare_start(pair: RunPair, state: dict[str, Array]) -> None:
+    drawn: dict[str, Array] = {}
+    for name, variable in pair.theirs["variables"].items():
+        twin = pair.ours["variables"].get(name)
+        if twin is None or twin["shape"] != variable["shape"]:
+            continue
+        change = pair.converted.load(pair.ours["start"].get(name))
+        value = rows.over(state[name], None, change)
+        if variable["origin"] == "drawn":
+            drawn[name] = measures.thinned(value)
+            _compare_initializer(pair, name, state[name], value)
+        elif change is not None:
+            _compare_value(pair, name, state[name], value)
+    _find_repeats(pair, drawn, state)
+
+
+def _compare_initializer(pair: RunPair, name: str, theirs: Array, ours: Array) -> None:
+    pair.result.compared["initializers"] += 1
+    sides = ((pair.original, pair.theirs, theirs), (pair.converted, pair.ours, ours))
+    first, second = (
+        measures.thinned(recording.load(run["variables"][name].get("draws", value)))
+        for recording, run, value in sides
+    )
+    constant = [x.size > 1 and x.min() == x.max() for x in (first, second)]
+    if constant[0]:
+        same = measures.gap(theirs, ours, pair.result.tolerances.loss).ok
+    else:
+        same = not constant[1] and not _is_blank(ours, first)
+        same = same and measures.same_distribution(first, second)
+    if not same:
+        detail = f"starts with {_summary(second)}, not {_summary(first)}"
+        cause = "The initializers differ. TF1 and Keras have different defaults for most."
+        pair.differ("initializer", name, detail, cause, source=name)
+
+
+def _is_blank(value: Array, draws: Array) -> bool:
+    return bool(value.size and not value.any() and draws.all())
+
+
+def _summary(values: Array) -> str:
+    return f"mean {values.mean():.3g} and deviation {values.std():.3g}"
+
+
+def _compare_value(pair: RunPair, name: str, theirs: Array, ours: Array) -> None:
+    found = measures.gap(theirs, ours, pair.result.tolerances.loss)
+    if found.ok:
+        return
+    if pair.theirs["variables"][name]["origin"] == "restored":
+        cause = "The original read it from a checkpoint. This program read another, or none."
+        pair.differ("restore", name, found.detail, cause, found.error, name)
+    elif (pair.theirs["host_random"] or pair.ours["host_random"]) and np.ptp(theirs * 1.0) > 0:
+        _compare_initializer(pair, name, theirs, ours)
+    else:
+        pair.differ("initializer", name, found.detail, "It starts elsewhere.", found.error, name)
+
+
+def _find_repeats(pair: RunPair, drawn: dict[str, Array], state: dict[str, Array]) -> None:
+    groups: dict[bytes, list[str]] = {}
+    for name, values in drawn.items():
+        if values.size >= _DISTINCT_SIZE:
+            groups.setdefault(values[:64].tobytes(), []).append(name)
+    for names in groups.values():
+        for first, second in itertools.pairwise(names):
+            shaped_alike = state[first].shape == state[second].shape
+            if shaped_alike and not np.array_equal(state[first], state[second]):
+                cause = "A Keras initializer repeats its values. Give each variable its own."
+                pair.differ(
+                    "initializer", second, f"starts equal to `{first}`", cause, None, second
+                )

@@ -1,0 +1,211 @@
+"""Takes the converted model through the original's steps, and records what it computes."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from typing import Any, Iterator
+
+import numpy as np
+
+from . import converted_inputs, rows
+from .bounds import DEFAULT_STEPS
+from .converted_variables import Mirror, Origin, digest
+from .job import Job
+from .patching import user_line
+from .randomness import Noise
+from .recording import TRAIN, Entry, Recording, RunKeys, Writer
+
+LOG_PREFIX = "tfmigrate:"  # Marks what the probe adds to the logs of a step.
+
+
+@dataclasses.dataclass
+class Traced:
+    """What was seen while the model's code was traced."""
+
+    used: list[str] = dataclasses.field(default_factory=list)
+    trainable: set[str] = dataclasses.field(default_factory=set)
+    lines: dict[str, str] = dataclasses.field(default_factory=dict)
+
+
+class Follower:
+    """What all runs of the converted program share."""
+
+    def __init__(self, job: Job, writer: Writer, noise: Noise) -> None:
+        self.job, self.writer, self.noise = job, writer, noise
+        self.reference, self.keys = Recording(job.reference), RunKeys()
+        self.origins: dict[Any, Origin] = {}
+        self.traced: dict[str, Traced] = {}  # By mode.
+        self.seeds_asked = 0
+        self.switch: Any = None
+
+    def fix_noise(self, fixed: bool) -> None:
+        if self.switch is not None:
+            self.switch.assign(fixed)
+
+
+class Run:
+    """One `fit`, `evaluate` or `predict`. It is logged when its first batch is asked for."""
+
+    def __init__(self, follower: Follower, model: Any, mode: str, dataset: Any) -> None:
+        self._follower, self._model, self._mode = follower, model, mode
+        self._dataset, self._own = dataset, None
+        replicas = model.strategy.num_replicas_in_sync
+        self.spec = converted_inputs.whole_spec(dataset.element_spec, replicas)
+        self._reference: Entry | None = None
+        self._steps: Iterator[Entry] | None = None
+        self._mirror: Mirror | None = None
+        self._pending: tuple[Entry, Entry] | None = None
+        self._unrecorded_left = follower.job.steps or DEFAULT_STEPS
+        self.over = False
+
+    def rewind(self) -> None:
+        self._own = None
+
+    def next_batch(self) -> Any:
+        """The batch for the next step, or None if there is to be none."""
+        if self.over:
+            return None
+        self._own = self._own or iter(self._dataset)
+        own = next(self._own, None)
+        if own is None:
+            return None
+        if self._steps is None:
+            self._begin()
+        if self._reference is None:
+            self._unrecorded_left -= 1
+            return own if self._unrecorded_left >= 0 else None
+        step = next(self._steps or iter([]), None)
+        if step is None:
+            self.over = True
+            self.end(wanted_more=True)
+            return None
+        return self._replay(own, step)
+
+    def _replay(self, own: Any, step: Entry) -> Any:
+        follower, fields = self._follower, {}
+        recorded = follower.reference.load(step["inputs"])
+        if converted_inputs.is_grouped(own):
+            own, fields = own.parts[0], {"part_of": self._model.strategy.num_replicas_in_sync}
+        table = converted_inputs.as_table(own, self._mode)
+        fields = {**fields, "inputs": table, "input_digest": digest(list(table.values()))}
+        fitting = converted_inputs.fits(table, recorded)
+        batch = converted_inputs.replayed(own, self._mode, recorded) if fitting else None
+        if batch is None or not converted_inputs.suits(batch, self.spec):
+            self._write({**fields, "unreplayable": True})
+            follower.writer.stop()
+        self._pending = step, fields
+        follower.fix_noise(True)
+        return batch
+
+    def _begin(self) -> None:
+        follower, model = self._follower, self._model
+        key, lines = follower.keys.take(self._mode), {"run": user_line(follower.job.project)}
+        self._reference, self._steps = follower.reference.run_like(key), iter([])
+        if self._reference is None:
+            finished = follower.reference.last("finished")
+            if self._mode == TRAIN and finished:
+                follower.writer.log("extra", key=key, lines=lines)
+            if self._mode == TRAIN or not (finished or key[1]):
+                follower.writer.stop()
+            return
+        self._steps = follower.reference.steps(self._reference)
+        self._mirror = Mirror(model, follower.reference.load(self._reference["start"]))
+        traced = follower.traced.get(self._mode, Traced())
+        theirs = {own: name for name, own in self._mirror.names.items()}
+        start = self._mirror.differences()
+        follower.writer.log(
+            "run",
+            run=self._reference["run"],
+            key=key,
+            lines={**lines, **traced.lines},
+            arranged=follower.noise.take_used(),
+            host_random=follower.seeds_asked > follower.noise.shuffles_seeded,
+            replica_math=model.replica_math,
+            variables={
+                theirs.get(name, name): self._describe(name, variable, traced)
+                for name, variable in model.store.saved.items()
+            },
+            renamed={name: own for name, own in self._mirror.names.items() if name != own},
+            **self._evidence(start, "start"),
+        )
+        if not self._mirror.complete and self._mode == TRAIN:
+            follower.writer.stop()
+        self._mirror.follow({}, start)
+
+    def _describe(self, name: str, variable: Any, traced: Traced) -> Entry:
+        origin = self._follower.origins.get(id(variable), Origin(""))
+        draws, origin.draws = origin.draws, None
+        return {
+            "shape": variable.shape.as_list(),
+            "dtype": variable.dtype.name,
+            "trainable": name in traced.trainable,
+            "used": name in traced.used,
+            "line": origin.line,
+            **({} if draws is None else {"draws": draws}),
+        }
+
+    def _evidence(self, changes: dict[str, Entry], field: str) -> Entry:
+        """The first worker records its values. The others need only show that theirs are equal."""
+        job = self._follower.job
+        evidence: Entry = {field: changes if job.worker == 0 else {}}
+        if job.workers > 1:
+            evidence["digests"] = {name: digest([x["values"]]) for name, x in changes.items()}
+        evidence["unequal_replicas"] = self._mirror.unequal_replicas() if self._mirror else []
+        return evidence
+
+    def record(self, logs: Entry, outputs: Entry) -> None:
+        """Call this after the step, with its logs as NumPy values."""
+        if self._pending is None or self._mirror is None:
+            return
+        (step, fields), self._pending = self._pending, None
+        self._follower.fix_noise(False)
+        theirs = {own: name for name, own in self._mirror.names.items()}
+        gradients: dict[str, list[Entry]] = {}
+        for name, value in _probed(logs, "gradient").items():
+            indices, own = logs.get(f"{LOG_PREFIX}indices:{name}"), name.rpartition("#")[0]
+            found = rows.whole(value) if indices is None else rows.summed(indices, value)
+            gradients.setdefault(theirs.get(own, own), []).append(found)
+        changes = self._mirror.differences() if self._mode == TRAIN else {}
+        rates = _probed(logs, "rate").values()
+        self._write(
+            {
+                **fields,
+                "loss": float(logs["loss"]) if "loss" in logs else None,
+                "outputs": {**_probed(logs, "output"), **outputs},
+                "gradients": gradients if self._follower.job.worker == 0 else {},
+                "rates": sorted({float(rate) for rate in rates if np.size(rate) == 1}),
+                "layers": {theirs.get(k, k): float(x) for k, x in _probed(logs, "layer").items()},
+                **self._evidence(changes, "changes"),
+            }
+        )
+        self._mirror.follow(self._follower.reference.load(step["changes"]), changes)
+        self._follower.keys.steps_trained += self._mode == TRAIN
+
+    def _write(self, fields: Entry) -> None:
+        assert self._reference is not None
+        self._follower.writer.step(self._reference["run"], **fields)
+
+    def end(self, **fields: Any) -> None:
+        if self._reference is not None:
+            self._follower.writer.log("end", run=self._reference["run"], **fields)
+
+    def release(self) -> None:
+        self._mirror = None
+
+
+def _probed(logs: Entry, kind: str) -> Entry:
+    prefix = f"{LOG_PREFIX}{kind}:"
+    return {
+        name[len(prefix) :]: np.asarray(x) for name, x in logs.items() if name.startswith(prefix)
+    }
+
+
+def own_logs(logs: Entry) -> Entry:
+    """What the program itself logged."""
+    return {name: value for name, value in logs.items() if not name.startswith(LOG_PREFIX)}
+
+
+def as_numpy(table: Entry) -> Entry:
+    tf = sys.modules["tensorflow"]
+    return {name: np.asarray(x.numpy() if tf.is_tensor(x) else x) for name, x in table.items()}

@@ -1,0 +1,185 @@
+"""Adds gradients, rates and outputs to the logs of a step, while the model's code is traced."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import sys
+from collections.abc import Mapping
+from typing import Any, Iterator
+
+import numpy as np
+
+from . import graphs, tensors
+from .converted_steps import LOG_PREFIX, Follower, Traced
+from .converted_variables import Origin
+from .patching import Function, user_line, wrap
+from .recording import PREDICT, TRAIN
+
+
+class Tracer:
+    def __init__(self, follower: Follower) -> None:
+        self._follower = follower
+        self._package = ""
+        self._optimizer_line = ""
+
+    def _support(self, name: str) -> Any:
+        return importlib.import_module(f"{self._package}.{name}")
+
+    def _line(self, frames: Any = None) -> str:
+        return user_line(self._follower.job.project, frames)
+
+    def _step(self) -> Any:
+        """The running step, if a tensor made here can leave it."""
+        this = self._support("step").running_step()
+        return this if this and self._support("internals").current_graph() is this.graph else None
+
+    def switch(self) -> Any:
+        follower, tf = self._follower, sys.modules["tensorflow"]
+        if not self._package or self._support("step").running_step() is None:
+            return None
+        follower.noise.used.add("noise")
+        if follower.switch is None:
+            make = self._support("variables").outside_step
+            follower.switch = make(lambda: tf.Variable(False))
+        return follower.switch.read_value()
+
+    def patch_variables(self, module: Any) -> None:
+        self._package = module.__package__
+        origins = self._follower.origins
+
+        @wrap(module.VariableStore, "_get")
+        def _(
+            original: Function, store: Any, name: str, local: bool, this: Any, options: Any
+        ) -> Any:
+            new = not local and name not in store.saved
+            variable = original(store, name, local, this, options)
+            if new:
+                origins[id(variable)] = origin = Origin(self._line())
+                if name in store.untouched and variable.dtype.is_floating:
+                    origin.draws = self._draws(module._first_value(options), variable.shape)
+            return variable
+
+    def _draws(self, make: Function, shape: Any) -> Any:
+        if not tensors.needs_redrawing(shape.num_elements()):
+            return None
+        # An initializer may draw from NumPy, whose sequence the program's data may come from too.
+        noise, state = self._follower.noise, np.random.get_state()
+        noise.redrawing = True
+        try:
+            outside_step = self._support("variables").outside_step
+            return outside_step(lambda: tensors.redraw(lambda: np.asarray(make())))
+        finally:
+            noise.redrawing = False
+            np.random.set_state(state)
+
+    def patch_sharing(self, module: Any) -> None:
+        @wrap(module, "weight_from_value")
+        def _(original: Function, name: str, value: Any, *args: Any, **kwargs: Any) -> Any:
+            """Such a weight's value is computed once, so its distribution is not seen later."""
+            store = self._support("step").current().model.store
+            new, variable = name not in store.saved, original(name, value, *args, **kwargs)
+            origin = self._follower.origins.get(id(variable))
+            if new and origin is not None and origin.draws is not None:
+                compute = self._support("variables").constant_function(value)
+                origin.draws = self._draws(compute, variable.shape)
+            return variable
+
+    def patch_gradients(self, module: Any) -> None:
+        @wrap(module, "gradients")
+        def _(original: Function, ys: Any, xs: Any, *args: Any, **kwargs: Any) -> Any:
+            found, this = original(ys, xs, *args, **kwargs), self._step()
+            if this is not None and this.mode == TRAIN:
+                self._log_gradients(this, sys.modules["tensorflow"].nest.flatten(xs), found)
+            return found
+
+    def _log_gradients(self, this: Any, xs: list[Any], found: list[Any]) -> None:
+        tf, keras = sys.modules["tensorflow"], sys.modules["keras"]
+        names = {id(variable): name for name, variable in this.model.store.saved.items()}
+        if this.model.replica_math == "mirrored":  # These are summed only when they are applied.
+            found = self._support("replicas").all_sum(found)
+        for x, gradient in zip(xs, found):
+            name = names.get(id(x.value if isinstance(x, keras.Variable) else x))
+            if name is None or gradient is None:
+                continue
+            key = f"{name}#{len(this.logs)}"
+            if isinstance(gradient, tf.IndexedSlices):
+                this.logs[f"{LOG_PREFIX}indices:{key}"] = gradient.indices
+                gradient = gradient.values
+            this.logs[f"{LOG_PREFIX}gradient:{key}"] = gradient
+
+    def patch_keras_optimizer(self, module: Any) -> None:
+        @wrap(module.BaseOptimizer, "__init__")
+        def _init(original: Function, *args: Any, **kwargs: Any) -> None:
+            self._optimizer_line = self._line() or self._optimizer_line
+            original(*args, **kwargs)
+
+        wrap(module.BaseOptimizer, "apply")(self._apply)
+
+    def patch_optimizers(self, module: Any) -> None:
+        wrap(module.Optimizer, "_update_all")(self._apply)
+
+    def _apply(self, original: Function, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        this = self._step() if self._package else None
+        if this is not None:
+            rate = sys.modules["tensorflow"].convert_to_tensor(optimizer.learning_rate)
+            this.logs[f"{LOG_PREFIX}rate:{len(this.logs)}"] = rate
+        return original(optimizer, *args, **kwargs)
+
+    def patch_model(self, module: Any) -> None:
+        @wrap(module.DistributedModel, "stepping")
+        @contextlib.contextmanager
+        def _stepping(original: Function, *args: Any, **kwargs: Any) -> Iterator[Any]:
+            outermost = self._support("step").running_step() is None
+            with original(*args, **kwargs) as this:
+                yield this
+                if outermost:
+                    self._finish(this)
+
+        @wrap(module.DistributedModel, "_outputs")
+        def _outputs(original: Function, *args: Any, **kwargs: Any) -> Any:
+            outputs, this = original(*args, **kwargs), self._step()
+            # Only the keys of a dict show that the two programs mean the same tensor.
+            if (
+                this
+                and this.mode != PREDICT
+                and this.replicas == 1
+                and isinstance(outputs, Mapping)
+            ):
+                for name, value in tensors.flatten(outputs, "outputs").items():
+                    if isinstance(value, sys.modules["tensorflow"].Tensor):
+                        this.logs[f"{LOG_PREFIX}output:{name}"] = value
+            return outputs
+
+    def _finish(self, this: Any) -> None:
+        weights = self._support("weights")
+        traced = self._follower.traced[this.mode] = Traced(
+            used=[*this.model.store.declared, *this.variables],
+            trainable={weights.weight_name(weight) for weight in weights.trainable_weights()},
+            lines={"optimizer": self._optimizer_line},
+        )
+        if this.graph is None:
+            return
+        loss, ops = this.logs.get("loss"), this.graph.get_operations()
+        if loss is not None:
+            newest = sorted(graphs.ancestors([loss]), key=lambda op: -op._id)
+            lines = (self._line(op.traceback) for op in newest)
+            called_at = self._line()
+            traced.lines["loss"] = next((x for x in lines if x and x != called_at), "")
+        if this.replicas == 1:
+            self._log_layers(this, set(ops) if loss is None else graphs.ancestors([loss]))
+
+    def _log_layers(self, this: Any, forward: set[Any]) -> None:
+        tf, graph = sys.modules["tensorflow"], this.graph
+        captured = {id(outer): inner for outer, inner in graph.captures}
+        chain = [captured]
+        while hasattr(graph.outer_graph, "captures"):
+            graph = graph.outer_graph
+            chain.insert(0, {id(outer): inner for outer, inner in graph.captures})
+        for name, variable in this.model.store.saved.items():
+            handle = this.model.strategy.experimental_local_results(variable)[0].handle
+            for captures in chain:
+                handle = captures.get(id(handle))
+            size = graphs.layer_size(handle, forward) if tf.is_tensor(handle) else None
+            if size is not None:
+                this.logs[f"{LOG_PREFIX}layer:{name}"] = size

@@ -1,0 +1,116 @@
+"""Questions about a TensorFlow graph, for either side."""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import Any, Iterable
+
+_RANDOM = re.compile(r"Random(?!ShuffleQueue)|TruncatedNormal|Multinomial|CandidateSampler")
+_WRITES = re.compile(r"(Resource)?(Sparse)?(Apply|Scatter)(?!Nd$)|Assign")
+_VARIABLES = ("VariableV2", "Variable", "VarHandleOp")
+_VIEWS = ("Identity", "ReadVariableOp", "Enter", "RefEnter", "Switch", "RefSwitch")
+_KINKED = ("Relu", "Relu6", "LeakyRelu", "Selu", "Abs")
+_LAYERS = ("MatMul", "Conv2D", "DepthwiseConv2dNative", "Conv2DBackpropInput", "Conv3D")
+_ROUNDING = 2e-6  # How near a kink, in units of the typical input, rounding may cross it.
+_LARGE_POOL = 50_000  # With this many inputs, some window is likely to hold a near tie.
+_SATURATED = 1e-3
+
+
+def op_of(element: Any) -> Any:
+    return element if hasattr(element, "control_inputs") else element.op
+
+
+def ancestors(elements: Iterable[Any], stop_at: Iterable[Any] = ()) -> set[Any]:
+    """The ops that running `elements` runs, given the tensors `stop_at`."""
+    fed = {tensor.name for tensor in stop_at}
+    found: set[Any] = set()
+    pending = [op_of(element) for element in elements]
+    while pending:
+        op = pending.pop()
+        if op not in found:
+            found.add(op)
+            pending += [x.op for x in op.inputs if not fed or x.name not in fed]
+            pending += op.control_inputs
+    return found
+
+
+def in_function() -> bool:
+    return bool(sys.modules["tensorflow.python.framework.ops"].inside_function())
+
+
+def is_random(op: Any) -> bool:
+    return bool(_RANDOM.search(op.type))
+
+
+def variable_op(tensor: Any) -> Any:
+    """The op of the variable that `tensor` is, or is read from; else None."""
+    op = tensor.op
+    while op.type in _VIEWS:
+        op = op.inputs[0].op
+    return op if op.type in _VARIABLES else None
+
+
+def written_variable(op: Any) -> Any:
+    """The op of the variable that `op` changes, or None."""
+    return variable_op(op.inputs[0]) if _WRITES.match(op.type) else None
+
+
+def is_plain(element: Any, graph: Any) -> bool:
+    """Whether `element` is in `graph` itself, and in no loop or branch, so can be fetched."""
+    op = op_of(element)
+    return op.graph is graph and op._get_control_flow_context() is None and graph.is_fetchable(op)
+
+
+def fragility(ops: Iterable[Any], graph: Any) -> dict[str, Any]:
+    """New tensors that tell when rounding may have an outsized effect on this step."""
+    tf = sys.modules["tensorflow"]
+    kinks, saturated = [], []
+    for op in ops:
+        if op.type not in (*_KINKED, "MaxPool", "Log") or not is_plain(op, graph):
+            continue
+        x = op.inputs[0]
+        if not x.dtype.is_floating:
+            continue
+        if op.type in _KINKED:
+            size = tf.abs(x)
+            kinks.append(tf.reduce_any((size > 0) & (size < _ROUNDING * tf.reduce_mean(size))))
+        elif op.type == "MaxPool":
+            kinks.append(tf.size(x) > _LARGE_POOL)
+        elif _is_complement(x):
+            saturated.append(tf.reduce_any(x < _SATURATED))
+    found = {"kink": kinks, "saturation": saturated}
+    return {name: tf.reduce_any(tf.stack(flags)) for name, flags in found.items() if flags}
+
+
+def _is_complement(tensor: Any) -> bool:
+    """Whether this is like 1 - p + epsilon, which keeps few digits when p is near 1."""
+    op = tensor.op
+    near = [op, *(x.op for x in op.inputs)]
+    return any(each.type == "Sub" for each in near)
+
+
+def layer_size(variable: Any, allowed: set[Any]) -> Any:
+    """A new tensor: the norm of the first product that the tensor `variable` is a kernel of."""
+    tf, pending, products = sys.modules["tensorflow"], [variable], []
+    while pending:
+        for op in pending.pop().consumers():
+            if op.type in ("Identity", "ReadVariableOp", "Cast"):
+                pending.append(op.outputs[0])
+            elif op.type in _LAYERS and op in allowed and is_plain(op, variable.graph):
+                products.append(op)
+    if not products:
+        return None
+    first = min(products, key=lambda op: op._id).outputs[0]
+    return tf.norm(tf.cast(first, tf.float64))
+
+
+def applied_rates(ops: Iterable[Any], graph: Any) -> list[Any]:
+    """The learning rates that TensorFlow's own update kernels are given."""
+    rates = {}
+    for op in ops:
+        if "Apply" in op.type and _WRITES.match(op.type):
+            for parameter, tensor in zip(op.op_def.input_arg, op.inputs):
+                if parameter.name in ("lr", "alpha") and is_plain(tensor, graph):
+                    rates[tensor.name] = tensor
+    return list(rates.values())

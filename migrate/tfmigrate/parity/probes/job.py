@@ -1,0 +1,28 @@
+"""What a probe is told to do."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    project: str  # The scratch copy of the program.
+    scratch: str  # The folder that holds the overlay and temporary files.
+    recording: str  # The folder to write.
+    reference: str = ""  # The original's recording, if this is the converted program.
+    steps: int | None = None  # None leaves the bound to the size of the model.
+    workers: int = 1
+    worker: int = 0
+    multiply_batches: bool = False  # Train the original on the batch of all workers.
+    gpu: bool = False
+
+    def save(self, path: str) -> None:
+        with open(path, "w") as file:
+            json.dump(dataclasses.asdict(self), file)
+
+    @classmethod
+    def load(cls, path: str) -> Job:
+        with open(path) as file:
+            return cls(**json.load(file))

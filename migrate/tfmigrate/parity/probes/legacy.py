@@ -1,0 +1,206 @@
+"""The probe in the original. It works on graphs and `Session.run`, which all Estimators share."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import sys
+import weakref
+from typing import Any
+
+from . import graphs, legacy_inputs, legacy_variables, tensors
+from .job import Job
+from .legacy_steps import Plan, Recorder, Run, notes_on
+from .patching import Function, after_import, user_line, wrap
+from .randomness import Noise
+from .recording import EVAL, PREDICT, TRAIN, Entry, Writer
+
+_TF = "tensorflow.python."
+
+
+def _tf() -> Any:
+    return sys.modules["tensorflow"].compat.v1
+
+
+def _switch() -> Any:
+    """False, so that initializers draw as usual, until a compared step feeds it."""
+    tf = _tf()
+    if "Initializer" in tf.get_default_graph().get_name_scope():
+        return None
+    with tf.init_scope():
+        if tf.executing_eagerly():
+            return None
+        graph = tf.get_default_graph()
+        notes = notes_on(graph)
+        if notes.switch is None:
+            with graph.name_scope("tfmigrate/"):
+                notes.switch = tf.placeholder_with_default(False, [])
+        return notes.switch
+
+
+def _as_tensors(table: Entry) -> Entry:
+    return {name: _tf().convert_to_tensor(value) for name, value in table.items()}
+
+
+class _Probe:
+    def __init__(self, job: Job, writer: Writer, noise: Noise) -> None:
+        self._job, self._writer = job, writer
+        self._recorder = Recorder(job, writer, noise)
+        self._runs: weakref.WeakKeyDictionary[Any, dict[Plan, Run]] = weakref.WeakKeyDictionary()
+        self._latest_evaluation: Run | None = None
+        self._input_line = ""
+        self._multiplier = None
+        if job.multiply_batches:
+            self._multiplier = legacy_inputs.BatchMultiplier(job.workers, job.project)
+
+    def patch_gradients(self, module: Any) -> None:
+        @wrap(module, "_GradientsHelper")
+        def _(original: Function, ys: Any, xs: Any, *args: Any, **kwargs: Any) -> Any:
+            tf, found = _tf(), original(ys, xs, *args, **kwargs)
+            pairs = []
+            for x, gradient in zip(xs if isinstance(xs, (list, tuple)) else [xs], found):
+                if gradient is not None and not graphs.in_function():
+                    op = graphs.variable_op(x) if isinstance(x, tf.Tensor) else x.op
+                    pairs.append((op, gradient))
+            notes_on(tf.get_default_graph()).gradients.append(pairs)
+            return found
+
+    def patch_optimizer(self, module: Any) -> None:
+        @wrap(module.Optimizer, "__init__")
+        def _(original: Function, optimizer: Any, *args: Any, **kwargs: Any) -> None:
+            original(optimizer, *args, **kwargs)
+            line = user_line(self._job.project)
+            notes_on(_tf().get_default_graph()).optimizers.append((optimizer, line))
+
+    def patch_estimator(self, module: Any) -> None:
+        keys = self._recorder.keys
+        wrap(module.Estimator, "_call_model_fn")(self._call_model_fn)
+        wrap(module.Estimator, "_call_input_fn")(self._call_input_fn)
+
+        @wrap(module.Estimator, "train")
+        def _train(original: Function, *args: Any, **kwargs: Any) -> Any:
+            keys.in_training = True
+            try:
+                return original(*args, **kwargs)
+            finally:
+                keys.in_training = False
+
+        @wrap(module.Estimator, "_evaluate_run")
+        def _evaluate(original: Function, *args: Any, **kwargs: Any) -> Any:
+            self._latest_evaluation = None
+            metrics = original(*args, **kwargs)
+            if self._latest_evaluation is not None:
+                self._latest_evaluation.end(metrics=tensors.flatten(metrics, "metrics"))
+            return metrics
+
+    def _call_input_fn(
+        self, original: Function, estimator: Any, input_fn: Any, mode: str, *args: Any, **kw: Any
+    ) -> Any:
+        notes_on(_tf().get_default_graph())
+        code = getattr(getattr(input_fn, "func", input_fn), "__code__", None)
+        frames = [(code.co_filename, code.co_firstlineno)] if code else []
+        self._input_line = user_line(self._job.project, frames)
+        call = functools.partial(original, estimator, input_fn, mode, *args, **kw)
+        if mode != TRAIN or self._multiplier is None or _batch_is_global(estimator, input_fn):
+            return call()
+        result, multiplied = self._multiplier.call(call)
+        self._writer.log("batch", multiplied=multiplied)
+        return result
+
+    def _call_model_fn(
+        self, original: Function, estimator: Any, features: Any, labels: Any, mode: str, *args: Any
+    ) -> Any:
+        inputs = {**tensors.flatten(features, "features"), **tensors.flatten(labels, "labels")}
+        with contextlib.ExitStack() as stack:
+            if self._multiplier is not None and mode == TRAIN:
+                stack.enter_context(self._multiplier.settings(estimator._params))
+            spec = original(estimator, features, labels, mode, *args)
+        outputs = {} if spec.predictions is None else tensors.flatten(spec.predictions, "outputs")
+        outputs = _as_tensors(outputs)
+        anchors = {TRAIN: [spec.train_op], EVAL: [spec.loss], PREDICT: list(outputs.values())}[mode]
+        loss = None if mode == PREDICT else spec.loss
+        plan = Plan(mode, anchors, _as_tensors(inputs), loss, outputs)
+        plan.lines["input"] = self._input_line
+        if mode == TRAIN:
+            fetched = _tf().nest.flatten(plan.fetches(), expand_composites=True)
+            legacy_variables.order_updates(spec.train_op, [x for x in fetched if x is not None])
+        notes_on(plan.graph).plans.append(plan)
+        return spec
+
+    def patch_session(self, module: Any) -> None:
+        wrap(module.BaseSession, "run")(self._run)
+
+        @wrap(module.BaseSession, "close")
+        def _(original: Function, session: Any) -> None:
+            for run in self._runs.pop(session, {}).values():
+                run.end()
+                run.release()
+            original(session)
+
+    def _run(
+        self,
+        original: Function,
+        session: Any,
+        fetches: Any,
+        feed_dict: Any = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        notes, ops = notes_on(session.graph), _ops_behind(session.graph, fetches)
+        plan = next((plan for plan in notes.plans if not plan.anchors.isdisjoint(ops)), None)
+        if plan is None:
+            result = original(session, fetches, feed_dict, *args, **kwargs)
+            for op in ops:
+                if op.type in ("Assign", "AssignVariableOp"):
+                    notes.sources[graphs.variable_op(op.inputs[0])] = op.inputs[1]
+            return result
+
+        runs = self._runs.setdefault(session, {})
+        if plan not in runs:
+            runs[plan] = Run(
+                self._recorder, plan, functools.partial(original, weakref.proxy(session))
+            )
+        if plan.mode == EVAL:
+            self._latest_evaluation = runs[plan]
+        feeds = {**(feed_dict or {}), **({} if notes.switch is None else {notes.switch: True})}
+        return runs[plan].step(
+            lambda more: original(session, [fetches, more], feeds, *args, **kwargs), ops
+        )
+
+
+def _batch_is_global(estimator: Any, input_fn: Any) -> bool:
+    """Whether the program itself divides one batch between its replicas."""
+    if any(kind.__name__ == "TPUEstimator" for kind in type(estimator).__mro__):
+        return True
+    if "replicate_model_fn" in getattr(estimator._model_fn, "__qualname__", ""):
+        return True
+    return "input_context" in inspect.signature(input_fn).parameters
+
+
+def _ops_behind(graph: Any, fetches: Any) -> set[Any]:
+    elements = []
+    for fetch in tensors.flatten(fetches, "").values():
+        # A fetch that is wrong is for the session to complain about.
+        with contextlib.suppress(TypeError, ValueError, KeyError):
+            elements.append(graph.as_graph_element(fetch))
+    known = vars(graph).setdefault("_tfmigrate_ancestors", {})
+    key = frozenset(element.name for element in elements)
+    if key not in known:
+        known[key] = graphs.ancestors(elements)
+    ops: set[Any] = known[key]
+    return ops
+
+
+def install(job: Job, writer: Writer, noise: Noise) -> None:
+    probe = _Probe(job, writer, noise)
+    noise.switch = _switch
+    legacy_inputs.keep_array_order(noise)
+    after_import(f"{_TF}ops.gradients_util", probe.patch_gradients)
+    after_import(f"{_TF}training.optimizer", probe.patch_optimizer)
+    after_import(f"{_TF}client.session", probe.patch_session)
+    after_import("tensorflow_estimator.python.estimator.estimator", probe.patch_estimator)
+    after_import(
+        f"{_TF}framework.versions",
+        lambda module: writer.log("runtime", tensorflow=module.VERSION, device="CPU"),
+    )

@@ -1,0 +1,155 @@
+"""The original's input: making it repeatable, and as large as the batch of all workers."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import functools
+import inspect
+import random
+import sys
+from typing import Any, Iterator
+
+import numpy as np
+
+from . import graphs
+from .patching import Function, after_import, wrap
+from .randomness import Noise
+
+_DATA = "tensorflow.python.data."
+_BATCHING = {
+    f"{_DATA}ops.dataset_ops": ("DatasetV2.batch", "DatasetV2.padded_batch"),
+    f"{_DATA}experimental.ops.batching": ("map_and_batch", "dense_to_sparse_batch"),
+}
+_ARRAY_QUEUES = "tensorflow_estimator.python.estimator.inputs.queues.feeding_functions"
+
+
+def unrepeatable(graph: Any, inputs: list[Any]) -> bool:
+    """Whether the input has an order or content that no seed of ours settles."""
+    return any(map(graphs.is_random, graphs.ancestors(inputs))) or any(
+        "ShuffleAndRepeat" in op.type or "RandomShuffleQueue" in op.type or _is_sloppy(op)
+        for op in graph.get_operations()
+    )
+
+
+def _is_sloppy(op: Any) -> bool:
+    if "ParallelInterleave" not in op.type:
+        return False
+    tf = sys.modules["tensorflow"]
+    flags = [tf.get_static_value(x) for x in op.inputs if x.dtype == tf.bool]
+    return any(flags) or op.node_def.attr["deterministic"].s == b"false"
+
+
+def keep_array_order(noise: Noise) -> None:
+    def patch(module: Any) -> None:
+        @wrap(module, "_enqueue_data")
+        def _(original: Function, *args: Any, **kwargs: Any) -> Any:
+            if kwargs.get("shuffle"):
+                noise.used.add("array shuffle")
+            return original(*args, **{**kwargs, "shuffle": False, "num_threads": 1})
+
+    after_import(_ARRAY_QUEUES, patch)
+
+
+class BatchMultiplier:
+    """Multiplies the last batch size that a training input function asks for."""
+
+    def __init__(self, factor: int, project: str) -> None:
+        self._factor, self._project = factor, project
+        self._calls: list[int] | None = None
+        self._last = -1
+        self._size = 0  # The one that was multiplied.
+        for module, names in _BATCHING.items():
+            after_import(module, functools.partial(self._patch, names))
+        after_import(_ARRAY_QUEUES, self._patch_arrays)
+        after_import("tensorflow.python.ops.data_flow_ops", self._patch_queues)
+
+    def _sized(self, size: Any) -> Any:
+        if self._calls is None or graphs.in_function():
+            return size
+        self._calls.append(size)
+        if len(self._calls) - 1 != self._last:
+            return size
+        self._size = size if isinstance(size, int) else 0
+        return size * self._factor
+
+    def _patch(self, names: tuple[str, ...], module: Any) -> None:
+        def batch(original: Function, *args: Any, **kwargs: Any) -> Any:
+            bound = inspect.signature(original).bind(*args, **kwargs)
+            bound.arguments["batch_size"] = self._sized(bound.arguments["batch_size"])
+            return original(*bound.args, **bound.kwargs)
+
+        for dotted in names:
+            owner, _, name = dotted.rpartition(".")
+            wrap(getattr(module, owner) if owner else module, name)(batch)
+
+    def _patch_queues(self, module: Any) -> None:
+        def dequeue(original: Function, queue: Any, n: Any, name: Any = None) -> Any:
+            return original(queue, self._sized(n), name)
+
+        wrap(module.QueueBase, "dequeue_many")(dequeue)
+        wrap(module.QueueBase, "dequeue_up_to")(dequeue)
+
+    def _patch_arrays(self, module: Any) -> None:
+        """Their queue must have room for the larger batch."""
+
+        @wrap(module, "_enqueue_data")
+        def _(original: Function, data: Any, capacity: int, **kwargs: Any) -> Any:
+            return original(data, capacity * self._factor, **kwargs)
+
+    def call(self, input_fn: Function) -> tuple[Any, bool]:
+        """What `input_fn` returns, and whether a batch size was found to multiply."""
+        tf, states = sys.modules["tensorflow"], (np.random.get_state(), random.getstate())
+        try:
+            self._calls, self._last = [], -1
+            with tf.Graph().as_default():  # A rehearsal, to learn which call is the last.
+                tf.compat.v1.train.create_global_step()
+                input_fn()
+            np.random.set_state(states[0])
+            random.setstate(states[1])
+            self._calls, self._last = [], len(self._calls) - 1
+            return input_fn(), self._last >= 0
+        finally:
+            self._calls = None
+
+    @contextlib.contextmanager
+    def settings(self, params: Any) -> Iterator[None]:
+        """While the model is built, the settings that hold the batch size hold the larger one."""
+        size, self._size = self._size, 0
+        places = [
+            (holder, name)
+            for holder in self._holders(params)
+            for name, value in list(holder.items())
+            if "batch" in str(name).lower() and type(value) is int and value == size > 0
+        ]
+        for holder, name in places:
+            holder[name] = size * self._factor
+        try:
+            yield
+        finally:
+            for holder, name in places:
+                holder[name] = size
+
+    def _holders(self, params: Any) -> list[Any]:
+        own = [
+            vars(module)
+            for module in list(sys.modules.values())
+            if inspect.ismodule(module)
+            and str(vars(module).get("__file__")).startswith(self._project)
+        ]
+        own += [vars(sys.modules["__main__"])]
+        values = [params, *(value for names in own for value in names.values())]
+        holders = [*own, *(x for x in values if type(x) is dict)]
+        holders += [vars(x) for x in values if type(x) is argparse.Namespace]
+        holders += [vars(params)] if hasattr(params, "__dict__") else []
+        return [*holders, _Flags()] if "absl.flags" in sys.modules else holders
+
+
+class _Flags:
+    """The values of absl's flags, as a dict."""
+
+    def items(self) -> Any:
+        return sys.modules["absl.flags"].FLAGS.flag_values_dict().items()
+
+    def __setitem__(self, name: str, value: int) -> None:
+        sys.modules["absl.flags"].FLAGS[name].value = value

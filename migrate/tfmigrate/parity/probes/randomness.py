@@ -1,0 +1,142 @@
+"""Makes both sides draw the same random numbers, although their TensorFlows would not.
+
+In a compared step, a dropout mask or noise is a fixed function of the element's position. That
+needs no pairing of the two programs' ops, and also holds in loops and branches.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import random
+import sys
+from typing import Any, Callable
+
+import numpy as np
+
+from .job import Job
+from .patching import Function, after_import, wrap
+
+SEED = 1729
+_OPS = "tensorflow.python.ops."
+
+# Each distribution's stateful op and stateless op.
+_DISTRIBUTIONS = {
+    "random_uniform": "stateless_random_uniform",
+    "random_standard_normal": "stateless_random_normal",
+    "truncated_normal": "stateless_truncated_normal",
+}
+# These give the same stream on every TensorFlow when both of their seeds are set.
+_SEEDED = {
+    "gen_random_ops": "random_uniform_int multinomial random_shuffle random_gamma "
+    "random_poisson_v2",
+    "gen_image_ops": "sample_distorted_bounding_box sample_distorted_bounding_box_v2",
+    "gen_candidate_sampling_ops": "uniform_candidate_sampler log_uniform_candidate_sampler "
+    "fixed_unigram_candidate_sampler learned_unigram_candidate_sampler",
+}
+
+
+class Noise:
+    def __init__(self, job: Job) -> None:
+        # Gives a tensor that is true in compared steps, or None outside the model's code.
+        self.switch: Callable[[], Any] = lambda: None
+        self.redrawing = False  # Initializers are being sampled, and must not repeat themselves.
+        self.used: set[str] = set()  # What was arranged since the last `take_used`.
+        self.shuffles_seeded = 0
+        self._job = job
+        self._ops: dict[str, Function] = {}
+
+    def take_used(self) -> list[str]:
+        used, self.used = sorted(self.used), set()
+        return used
+
+    def patch_distributions(self, module: Any) -> None:
+        for stateful, stateless in _DISTRIBUTIONS.items():
+            for name in (stateful, stateless, f"{stateless}_v2"):
+                if hasattr(module, name):
+                    self._ops[name] = getattr(module, name)
+                    wrap(module, name)(functools.partial(self._draw, stateful))
+
+    def _draw(self, kind: str, original: Function, *args: Any, **kwargs: Any) -> Any:
+        given = inspect.signature(original).bind(*args, **kwargs).arguments
+        shape, dtype = given["shape"], given.get("dtype", "float32")
+        if self.redrawing:
+            return self._ops[kind](shape, dtype)
+        if _in_input_pipeline():
+            self.used.add("random input")
+            if "seed2" in given:
+                return self._ops[kind](shape, dtype, seed=SEED, seed2=SEED)
+            return original(*args, **kwargs)
+        drawn, switch = original(*args, **kwargs), self.switch()
+        if switch is None:
+            return drawn
+        chosen = sys.modules["tensorflow"].where(switch, self._fixed(kind, shape, dtype), drawn)
+        chosen.set_shape(drawn.shape)
+        return chosen
+
+    def _fixed(self, kind: str, shape: Any, dtype: Any) -> Any:
+        tf, draw = sys.modules["tensorflow"], self._ops[_DISTRIBUTIONS[kind]]
+        with tf.device("CPU:0"):
+            if self._job.workers == 1:
+                return draw(shape, [SEED, SEED], dtype)
+            # A replica holds only some rows, and which axis has them is unknown. It is not the
+            # last one, if there are several, so the values vary along that alone.
+            shape = tf.cast(shape, tf.int32)
+            return tf.broadcast_to(draw(shape[1:][-1:], [SEED, SEED], dtype), shape)
+
+    def patch_seeded(self, names: str, module: Any) -> None:
+        def seeded(original: Function, *args: Any, **kwargs: Any) -> Any:
+            if _in_input_pipeline():
+                self.used.add("random input")
+            if "seed2" in kwargs and not self.redrawing:
+                kwargs.update(seed=SEED, seed2=SEED)
+            return original(*args, **kwargs)
+
+        for name in names.split():
+            wrap(module, name)(seeded)
+
+    def patch_shuffle(self, module: Any) -> None:
+        @wrap(module.DatasetV2, "shuffle")
+        def _(original: Function, *args: Any, **kwargs: Any) -> Any:
+            bound = inspect.signature(original).bind(*args, **kwargs)
+            bound.arguments["reshuffle_each_iteration"] = False  # Only then do versions agree.
+            self.used.add("shuffle")
+            return original(*bound.args, **bound.kwargs)
+
+    def patch_data_seeds(self, module: Any) -> None:
+        @wrap(module, "get_seed")
+        def _(original: Function, seed: Any) -> Any:
+            tf = sys.modules["tensorflow"]
+            self.shuffles_seeded += isinstance(seed, int) and seed == SEED
+            # Workers that were given no seed must shuffle apart, as they really would.
+            seed = SEED + self._job.worker if seed is None else seed
+            return tf.constant(SEED, tf.int64), tf.cast(seed, tf.int64)
+
+
+def _in_input_pipeline() -> bool:
+    ops = sys.modules["tensorflow.python.framework.ops"]
+    graph = ops.get_default_graph()
+    while getattr(graph, "outer_graph", None) is not None:
+        if str(getattr(graph, "name", "")).startswith("Dataset_"):
+            return True
+        graph = graph.outer_graph
+    return False
+
+
+def host_state() -> int:
+    """Changes when the program draws from NumPy's or Python's own generator."""
+    state: Any = np.random.get_state()
+    return hash((state[1].tobytes(), state[2], random.getstate()))
+
+
+def install(job: Job) -> Noise:
+    noise = Noise(job)
+    np.random.seed(SEED + job.worker)
+    random.seed(SEED + job.worker)
+    for module in ("gen_random_ops", "gen_stateless_random_ops", "gen_stateless_random_ops_v2"):
+        after_import(_OPS + module, noise.patch_distributions)
+    for module, names in _SEEDED.items():
+        after_import(_OPS + module, functools.partial(noise.patch_seeded, names))
+    after_import("tensorflow.python.data.ops.dataset_ops", noise.patch_shuffle)
+    after_import("tensorflow.python.data.util.random_seed", noise.patch_data_seeds)
+    return noise

@@ -1,0 +1,66 @@
+"""Batches and outputs as flat tables, under names that both sides arrive at."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from typing import Any, Callable
+
+import numpy as np
+
+from .recording import Array
+
+_ENOUGH_VALUES, _MOST_DRAWS = 1 << 14, 48
+
+
+def _parts(leaf: Any, path: str) -> dict[str, Any]:
+    tf = sys.modules["tensorflow"]
+    if isinstance(leaf, tf.SparseTensor):
+        return {f"{path}:{x}": getattr(leaf, x) for x in ("indices", "values", "dense_shape")}
+    if isinstance(leaf, tf.RaggedTensor):
+        splits = {f"{path}:splits{i}": x for i, x in enumerate(leaf.nested_row_splits)}
+        return {f"{path}:values": leaf.flat_values, **splits}
+    return {} if leaf is None else {path: leaf}
+
+
+def _children(structure: Any) -> Any:
+    if isinstance(structure, Mapping):
+        return structure.items()
+    return enumerate(structure) if isinstance(structure, (list, tuple)) else None
+
+
+def flatten(structure: Any, path: str) -> dict[str, Any]:
+    """The dense tensors in `structure`, as "PATH/key" and, of a sparse one, "PATH/key:values"."""
+    children = _children(structure)
+    if children is None:
+        return _parts(structure, path)
+    tables = [flatten(child, f"{path}/{key}") for key, child in children]
+    return {name: tensor for table in tables for name, tensor in table.items()}
+
+
+def refill(structure: Any, path: str, values: Mapping[str, Any]) -> Any:
+    """`structure` with what `flatten` names replaced from `values`."""
+    tf, children = sys.modules["tensorflow"], _children(structure)
+    if children is None:
+        parts = [tf.constant(values[name], x.dtype) for name, x in _parts(structure, path).items()]
+        return tf.nest.pack_sequence_as(structure, parts, expand_composites=True) if parts else None
+    filled = {key: refill(child, f"{path}/{key}", values) for key, child in children}
+    kind: Any = type(structure)
+    if isinstance(structure, Mapping):
+        return kind(filled)
+    return kind(*filled.values()) if hasattr(structure, "_fields") else kind(filled.values())
+
+
+def redraw(draw: Callable[[], Array]) -> Array:
+    """Values from an initializer: enough to tell its distribution, even for a small variable."""
+    draws = [np.ravel(draw())]
+    while len(draws) < _MOST_DRAWS and len(draws) * draws[0].size < _ENOUGH_VALUES:
+        fresh = np.ravel(draw())
+        if np.array_equal(fresh, draws[-1]):
+            break
+        draws.append(fresh)
+    return np.concatenate(draws)
+
+
+def needs_redrawing(size: int) -> bool:
+    return 0 < size < _ENOUGH_VALUES

@@ -1,0 +1,1 @@
+"""A verification's result as text, JSON, Markdown and a web page."""

@@ -1,0 +1,110 @@
+"""The forms of the report."""
+
+import dataclasses
+import json
+import math
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from tfmigrate import __version__
+from tfmigrate.parity.reports import plots, wording
+from tfmigrate.parity.result import Result
+from tfmigrate.report import markdown, pages
+from tfmigrate.report.wording import printable
+
+JSON_VERSION = 1
+_SHOWN_IN_TEXT = 3
+
+
+def as_text(result: Result) -> str:
+    lines = [f"{wording.TITLES[result.verdict]}. {wording.headline(result)}"]
+    for first in result.differences[:1]:
+        lines.append(f"  {wording.sentence(first)}")
+        told = {
+            "Likely cause": first.cause,
+            "Original": first.original_line,
+            "Converted": first.converted_line,
+        }
+        lines += [f"  {label}: {text}" for label, text in told.items() if text]
+    if later := result.differences[1:]:
+        lines += ["", f"{len(later)} more may follow from that:"]
+        lines += [f"  At {x.where}: {wording.sentence(x)}" for x in later[:_SHOWN_IN_TEXT]]
+    if failure := result.failure:
+        place = f" at {failure.line}" if failure.line else ""
+        lines += ["", f"The {failure.side} program failed{place}: {failure.error.splitlines()[0]}"]
+        lines += [f"  | {line[:200]}" for line in failure.output.splitlines()]
+    lines += ["", *(f"{label}: {text}" for label, text in wording.facts(result).items())]
+    lines += [f"Note: {note}" for note in wording.notes(result)]
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def as_json(result: Result) -> str:
+    data = {
+        "version": JSON_VERSION,
+        "tfmigrate": __version__,
+        "verdict": result.verdict.value,
+        "summary": wording.headline(result),
+        "command": result.command,
+        "workers": result.workers,
+        "runtimes": result.runtimes,
+        "tolerances": dataclasses.asdict(result.tolerances),
+        "compared": {name.replace(" ", "_"): number for name, number in result.compared.items()},
+        "differences": [dataclasses.asdict(each) for each in result.differences],
+        "failure": result.failure and dataclasses.asdict(result.failure),
+        "notes": result.notes,
+        "noise_gradients": result.noise_gradients,
+        "largest_errors": result.largest_errors,
+        "losses": [{"original": first, "converted": second} for first, second in result.losses],
+        "update_errors": result.update_errors,
+    }
+    return json.dumps(_finite(data), indent=2) + "\n"
+
+
+def _page(template: str, result: Result, **more: Any) -> str:
+    return (
+        pages.environment()
+        .get_template(template)
+        .render(
+            result=result,
+            title=wording.TITLES[result.verdict],
+            headline=wording.headline(result),
+            command=shlex.join(result.command),
+            facts=wording.facts(result),
+            notes=wording.notes(result),
+            sentence=wording.sentence,
+            **more,
+        )
+    )
+
+
+def as_markdown(result: Result) -> str:
+    return _page(
+        "parity.md.jinja", result, prose=markdown.prose, code=markdown.code, printable=printable
+    )
+
+
+def as_html(result: Result) -> str:
+    return _page(
+        "parity.html.jinja",
+        result,
+        loss_plot=plots.loss_plot(result),
+        error_plots=plots.error_plots(result),
+    )
+
+
+FORMATS: dict[str, Callable[[Result], str]] = {
+    "text": as_text,
+    "json": as_json,
+    "markdown": as_markdown,
+    "html": as_html,
+}
