@@ -6,8 +6,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import step
-
 # From a variable's shape and dtype to the number of shards along each axis.
 Partitioner = Callable[[tf.TensorShape, tf.DType], list[int]]
 
@@ -43,20 +41,3 @@ def variable_axis_size_partitioner(
         return int(min(shards, max_shards or shards))
 
     return _along(axis, count)
-
-
-def sharded_rows(table: Any, ids: Any) -> Any:
-    """The rows of `table` that hold `ids`: TF1 dealt the ids out over the shards in turn."""
-    this = step.running_step()
-    known = step.collection("partitioned") if this else []
-    partitioner = next((partitioner for variable, partitioner in known if variable is table), None)
-    shards = 1 if partitioner is None else partitioner(table.shape, table.dtype)[0]
-    if shards == 1:
-        return ids
-    if isinstance(ids, tf.SparseTensor):
-        return ids.with_values(sharded_rows(table, ids.values))
-    ids = tf.convert_to_tensor(ids)
-    size, longer = divmod(table.shape[0], shards)  # The first shards have one more row.
-    shard = ids % shards
-    rows = shard * size + tf.minimum(shard, longer) + ids // shards
-    return tf.where((ids >= 0) & (ids < table.shape[0]), rows, ids)

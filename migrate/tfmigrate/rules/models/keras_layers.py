@@ -23,7 +23,7 @@ _WEIGHTLESS = re.compile(
     r"|Activation|ReLU|LeakyReLU|ELU|Softmax|Lambda|Masking|RepeatVector|Add|Subtract|Multiply"
     r"|Average|Maximum|Minimum|Concatenate|Dot|Input\w*|DenseFeatures)"
 )
-_RECURRENT = re.compile(r"layers\.(LSTM|GRU|SimpleRNN|RNN|ConvLSTM2D)")
+_RECURRENT = re.compile(r"layers\.(LSTM|GRU|SimpleRNN|RNN|ConvLSTM2D|Bidirectional)")
 _WEIGHT_LISTS = ("variables", "weights", "trainable_variables", "trainable_weights")
 
 
@@ -76,7 +76,8 @@ def kept(site: Site, text: str) -> str:
     if not _makes_layer(site.project, site.node) or _WEIGHTLESS.fullmatch(name):
         return text
     old_cell = _RECURRENT.fullmatch(name) and (site.context.run.source_version or "2")[0] == "1"
-    wrapped = site.project.called(parent(site.node)) == "keras_support.weights.keep_layer"
+    around = site.project.called(parent(site.node))
+    wrapped = around.endswith(("keras_support.weights.keep_layer", "layers.Bidirectional"))
     if wrapped or (_has_owner(site) and not old_cell):
         return text
     return f"{site.support('weights.keep_layer')}({text}{', names_cell=False' if old_cell else ''})"
