@@ -1,13 +1,19 @@
 """Variables that workers make in different orders, or that only some of them make."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from tfmigrate.analysis.modules import Comprehension, ancestors, function_of, module_of, parent
-from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.origins import last_name, namesakes, origins, receiver, trail
+from tfmigrate.analysis.modules import (
+    ancestors,
+    contains,
+    module_of,
+    parent,
+)
+from tfmigrate.analysis.orders import Orders, is_listing
+from tfmigrate.analysis.project import own_nodes, place
+from tfmigrate.checks.origins import last_name, namesakes, origins, receiver
 from tfmigrate.checks.program import Fault, Fix, Program, code_of, quoted
 from tfmigrate.checks.scopes import holds_weights, is_a
 from tfmigrate.findings import Code, Severity
@@ -34,15 +40,6 @@ ROLE_VARIABLE = Code(
     after="with strategy.scope():\n    best = tf.Variable(0.0)",
 )
 
-_LISTINGS = {
-    *("os.listdir", "glob.glob", "glob.iglob", "tf.io.gfile.listdir", "tf.io.gfile.glob"),
-    *("tf.gfile.ListDirectory", "tf.gfile.Glob"),
-}
-_SET_METHODS = ("union", "intersection", "difference", "symmetric_difference")
-_KEEPS_ORDER = {
-    *("list", "tuple", "dict", "OrderedDict", "enumerate", "zip", "map", "filter", "iter"),
-    *("reversed", "fromkeys"),
-}
 _ROLE = re.compile(
     r"chief|is_master|(?:task|worker)_?(?:id|index|type)|job_name|\brank\b|\[.task.\]",
     re.IGNORECASE,
@@ -50,31 +47,47 @@ _ROLE = re.compile(
 _WEIGHTLESS = re.compile(r"Input|Dropout|Pool|Flatten|Reshape|Concat|Activation|ReLU|Lambda|Add$")
 
 
-@dataclass(frozen=True)
-class _Disorder:
-    cause: str
-    source: ast.AST
-    read: ast.expr | None = None  # Where it is first iterated, and so where to sort it.
-
-
 def unstable_order(program: Program) -> Iterator[Fault]:
+    orders = Orders(program.project)
     for module in program.project.modules.values():
-        for loop in [*module.all(ast.For), *module.all(ast.comprehension)]:
-            assert isinstance(loop, ast.For | ast.comprehension)
-            body = loop.body if isinstance(loop, ast.For) else [parent(loop)]
-            makes_variables = any(_variables_made(program, body))
-            disorder = _disorder(program, loop.iter, set()) if makes_variables else None
-            if disorder is None:
+        for loop in module.nodes:
+            if not isinstance(loop, ast.For | ast.comprehension):
                 continue
-            origin = module_of(disorder.source)
-            where = f" in {origin.path}" if origin is not module else ""
-            message = (
-                f"This makes variables in the order of {quoted(disorder.source)}{where}, "
-                f"which depends on {disorder.cause}."
-            )
-            read = disorder.read if _holds_names(program, disorder.source, loop) else None
-            fix = Fix(read, "sorted({})".format) if read else None
-            yield Fault(UNSTABLE_ORDER, loop.iter, message, fix=fix)
+            body = loop.body if isinstance(loop, ast.For) else [parent(loop)]
+            if any(_variables_made(program, body)):
+                orders.forget()
+                orders.iterated(loop.iter)
+                yield from itertools.islice(_disorders(program, orders, loop), 1)
+
+
+def _disorders(
+    program: Program, orders: Orders, loop: ast.For | ast.comprehension
+) -> Iterator[Fault]:
+    def fault(source: ast.AST, cause: str, fix: Fix | None = None) -> Fault:
+        where = f" in {module_of(source).path}" if module_of(source) is not module_of(loop) else ""
+        message = f"This makes variables in the order of {quoted(source)}{where}, which depends on"
+        return Fault(UNSTABLE_ORDER, loop.iter, f"{message} {cause}.", fix=fix)
+
+    values = sorted(orders.visited, key=place)
+    reorderings = [call for value in values for call in _reorderings(value)]
+    if any(last_name(call) == "sort" for call in reorderings):
+        return
+    for read, (source, *_) in orders.unordered.items():
+        listed = is_listing(program.project, source)
+        can_sort = listed or _holds_names(program, source, loop)
+        fix = Fix(read, "sorted({})".format) if can_sort else None
+        yield fault(source, "the file system" if listed else "each process's hash seed", fix)
+    for node in (*values, *reorderings):
+        branches = (x for x in (node, *ancestors(node)) if isinstance(x, ast.If | ast.IfExp))
+        deciding = (x for x in branches if x is node or not contains(x, loop))
+        if any(_asks_for_role(program, branch.test) for branch in deciding):
+            yield fault(node, "the worker's role")
+
+
+def _reorderings(value: ast.AST) -> list[ast.AST]:
+    """The calls of `sort` and `reverse` on the list that `value` names."""
+    others = namesakes(value) if isinstance(value, ast.Name | ast.Attribute) else []
+    return [parent(parent(x)) for x in others if last_name(parent(x)) in ("sort", "reverse")]
 
 
 def role_variable(program: Program) -> Iterator[Fault]:
@@ -82,8 +95,7 @@ def role_variable(program: Program) -> Iterator[Fault]:
     if not any(program.is_multi_worker(x) or not program.project.made(x) for x in strategies):
         return
     for module in program.project.modules.values():
-        for branch in [*module.all(ast.If), *module.all(ast.IfExp)]:
-            assert isinstance(branch, ast.If | ast.IfExp)
+        for branch in (x for x in module.nodes if isinstance(x, ast.If | ast.IfExp)):
             if not _asks_for_role(program, branch.test) or _leaves_other_roles(branch):
                 continue
             arms = [x if isinstance(x, list) else [x] for x in (branch.body, branch.orelse)]
@@ -127,93 +139,8 @@ def _makes_variable(program: Program, call: ast.Call) -> bool:
     return holds_weights(program, call) and not _WEIGHTLESS.search(name)
 
 
-def _disorder(program: Program, node: ast.expr, seen: set[ast.AST]) -> _Disorder | None:
-    """Why the order of the items of `node` may differ between workers."""
-    steps = [step for step in trail(program.project, node) if step not in seen]
-    seen.update(steps)
-    changes = [change for step in steps for change in _changes(program, step)]
-    if any(last_name(change) == "sort" for change in changes):
-        return None
-    for step in steps:
-        if cause := _unordered(program, step):
-            return _Disorder(cause, step, node)
-        if isinstance(step, ast.IfExp) and _asks_for_role(program, step.test):
-            return _Disorder("the worker's role", step)
-    for change in changes:
-        for outer in ancestors(change):
-            if isinstance(outer, ast.If) and _asks_for_role(program, outer.test):
-                return _Disorder("the worker's role", change)
-    fills = (x.iter for change in changes for x in ancestors(change) if isinstance(x, ast.For))
-    inputs = [*(x for step in steps for x in _ordered_by(step)), *fills]
-    return next(filter(None, (_disorder(program, x, seen) for x in inputs)), None)
-
-
-def _unordered(program: Program, node: ast.AST) -> str | None:
-    called = program.project.called(node)
-    if called in _LISTINGS or (receiver(node) and last_name(node) in ("iterdir", "glob", "rglob")):
-        return "the file system"
-    match node:
-        case ast.Set(elts=items):
-            numbers = all(isinstance(x, ast.Constant) and isinstance(x.value, int) for x in items)
-            is_set = (len(items) > 1 and not numbers) or isinstance(items[0], ast.Starred)
-        case ast.Call(args=args) if called in ("builtins.set", "builtins.frozenset"):
-            is_set = not args or last_name(args[0]) != "range"
-        case ast.BinOp(left=left, op=ast.BitAnd() | ast.BitOr() | ast.Sub(), right=right):
-            sides = (x for side in (left, right) for x in origins(program.project, side))
-            is_set = any(
-                last_name(x) == "keys" or (not isinstance(x, ast.BinOp) and _unordered(program, x))
-                for x in sides
-            )
-        case _:
-            is_set = isinstance(node, ast.SetComp) or last_name(node) in _SET_METHODS
-    return "each process's hash seed" if is_set else None
-
-
-def _ordered_by(node: ast.AST) -> list[ast.expr]:
-    """The collections whose order `node` takes over."""
-    if isinstance(node, Comprehension):
-        return [generator.iter for generator in node.generators]
-    match node:
-        case ast.BinOp(left=left, op=ast.Add(), right=right):
-            return [left, right]
-        case ast.List(elts=items) | ast.Tuple(elts=items):
-            return [item.value for item in items if isinstance(item, ast.Starred)]
-        case ast.Subscript(value=value, slice=ast.Slice()):
-            return [value]
-        case ast.Call(func=ast.Attribute(value=value, attr="keys" | "values" | "items" | "copy")):
-            return [value]
-        case ast.Call(args=args) if last_name(node) in _KEEPS_ORDER:
-            return args
-    return []
-
-
-def _changes(program: Program, node: ast.AST) -> Iterator[ast.AST]:
-    """The calls and assignments that add to, or reorder, the list or dict that `node` names."""
-    if not isinstance(node, ast.Name | ast.Attribute):
-        return
-    made = origins(program.project, node)
-    for other in namesakes(node):
-        above = parent(other)
-        match above:
-            case ast.Subscript(ctx=ast.Store(), value=value) if value is other:
-                # Storing under the keys of a dict that has them already leaves its order alone.
-                is_change = all(
-                    not getattr(x, "keys", 0) and not isinstance(x, ast.DictComp) for x in made
-                )
-            case ast.Attribute(attr="append" | "extend" | "setdefault" | "sort" | "reverse"):
-                is_change, above = True, parent(above)
-            case _:
-                is_change = False
-        if not is_change or ast.unparse(other) != ast.unparse(node):
-            continue
-        if function_of(other) is function_of(node) or origins(program.project, other) == made:
-            yield above
-
-
 def _holds_names(program: Program, source: ast.AST, loop: ast.For | ast.comprehension) -> bool:
     """Whether the items are texts, which can be sorted."""
-    if _unordered(program, source) == "the file system":
-        return True
     parts = (x for node in own_nodes(source) for x in origins(program.project, node))
     literals = (getattr(part, "elts", None) or getattr(part, "keys", []) for part in parts)
     if any(

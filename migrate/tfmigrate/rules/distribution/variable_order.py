@@ -1,21 +1,13 @@
 """Sorts each iteration over a set or a directory listing that decides the order of variables."""
 
 import ast
-import functools
-from collections import defaultdict
-from collections.abc import Iterator
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import (
-    Comprehension,
-    ancestors,
-    assigned_value,
     function_of,
     parent,
-    returns_of,
-    uses_of,
 )
-from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.orders import SET_METHODS, Orders, is_filled, makes_set
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.context import Context, constant
 from tfmigrate.findings import Code, Severity
@@ -33,132 +25,13 @@ SORTED = Code(
     "for name in sorted(FEATURES):",
 )
 
-_LISTINGS = ("glob.glob", "glob.iglob", "os.listdir", "tf.io.gfile.glob", "tf.io.gfile.listdir")
-_SET_METHODS = ("union", "intersection", "difference", "symmetric_difference")
-_KEEPING_ORDER = tuple(
-    f"builtins.{name}"
-    for name in ("list", "tuple", "enumerate", "zip", "dict", "reversed", "map", "filter", "iter")
-)
-
-
-class _Orders:
-    """Follows a collection back to what gave it its order."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.unordered: dict[ast.expr, list[ast.expr]] = {}  # What is iterated, and its origins.
-        self._seen: set[ast.AST] = set()
-
-    @functools.cached_property
-    def _stored(self) -> dict[object, list[ast.expr]]:
-        """The values that are put under each constant key or attribute name, anywhere."""
-        found = defaultdict(list)
-        for module in self.project.modules.values():
-            for node in module.all(ast.Dict):
-                for key, value in zip(node.keys, node.values, strict=True):
-                    found[getattr(key, "value", None)].append(value)
-            for keyword in module.all(ast.keyword):
-                if not self.project.functions(getattr(parent(keyword), "func", None)):
-                    found[keyword.arg].append(keyword.value)
-            for target in [*module.all(ast.Attribute), *module.all(ast.Subscript)]:
-                if isinstance(target.ctx, ast.Store) and (value := assigned_value(target)):  # type: ignore[attr-defined]
-                    found[_key(target)].append(value)
-        return found
-
-    def values(self, node: ast.expr, seen: set[ast.AST]) -> Iterator[ast.expr]:
-        """The expressions that `node` may have come from unchanged, itself included."""
-        if node in seen:
-            return
-        seen.add(node)
-        yield node
-        for source in self._sources(node):
-            yield from self.values(source, seen)
-
-    def _sources(self, node: ast.expr) -> list[ast.expr]:
-        symbol = self.project.names.resolve(node)
-        if isinstance(symbol, Variable):
-            passed = self.project.flow.passed
-            return [
-                value
-                for binding in symbol.bindings
-                for value in passed.get(binding, [assigned_value(binding)])  # type: ignore[call-overload]
-                if value is not None
-            ]
-        if isinstance(node, ast.IfExp):
-            return [node.body, node.orelse]
-        if isinstance(node, ast.Call):
-            if getattr(node.func, "attr", "") == "get" and node.args:
-                return self._stored.get(constant(node.args[0]) or (), [])
-            return [x for f in self.project.functions(node.func) for x in returns_of(f.node)]
-        key = _key(node) if symbol is None else None
-        return self._stored.get(key, []) if isinstance(key, str) else []
-
-    def _is_unordered(self, node: ast.expr) -> bool:
-        name, method = self.project.called(node), getattr(getattr(node, "func", 0), "attr", "")
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr | ast.Sub):
-            parts = [x for side in (node.left, node.right) for x in self.values(side, {node})]
-            return any(
-                _is_view(x) or isinstance(x, ast.Set) or _makes_set(self.project, x) for x in parts
-            )
-        if isinstance(node, ast.Set):  # Sets of numbers have the same order everywhere.
-            return not all(isinstance(constant(item), int | float) for item in node.elts)
-        listed = name in _LISTINGS or (not name and method in ("glob", "iterdir", "rglob"))
-        return listed or _makes_set(self.project, node) or method in _SET_METHODS
-
-    def iterated(self, node: ast.expr) -> None:
-        """Note that the order of `node`'s items matters."""
-        values = list(self.values(node, set()))
-        if origins := [value for value in values if self._is_unordered(value)]:
-            self.unordered[node] = origins
-        for value in values:
-            if value not in self._seen:
-                self._seen.add(value)
-                for source in self._ordered_by(value):
-                    self.iterated(source)
-
-    def _ordered_by(self, node: ast.expr) -> list[ast.expr]:
-        """The iterations that decide the order of a list or dict."""
-        name = self.project.called(node)
-        if isinstance(node, Comprehension) and not isinstance(node, ast.SetComp):
-            return [generator.iter for generator in node.generators]
-        if name in _KEEPING_ORDER or name.endswith((".fromkeys", ".OrderedDict")):
-            return list(node.args)  # type: ignore[attr-defined]
-        if _is_view(node):
-            return [node.func.value]  # type: ignore[attr-defined]
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-            return [node.left, node.right]
-        symbol = self.project.names.resolve(node)
-        if not isinstance(symbol, Variable) or not symbol.bindings:
-            return []
-        filled = [x for x in uses_of(symbol.bindings[0], symbol.name) if _is_filled(x)]
-        return [loop.iter for use in filled for loop in ancestors(use) if isinstance(loop, ast.For)]
-
-
-def _key(node: ast.AST) -> object:
-    return constant(node.slice) if isinstance(node, ast.Subscript) else getattr(node, "attr", None)
-
-
-def _is_view(node: ast.expr) -> bool:
-    return getattr(getattr(node, "func", 0), "attr", "") in ("items", "keys", "values")
-
-
-def _makes_set(project: Project, node: ast.expr) -> bool:
-    made = project.called(node) in ("builtins.set", "builtins.frozenset")
-    return made or isinstance(node, ast.SetComp)
-
-
-def _is_filled(use: ast.Name) -> bool:
-    above = parent(use)
-    stored = isinstance(above, ast.Subscript) and isinstance(above.ctx, ast.Store)
-    return stored or getattr(above, "attr", "") in ("append", "extend", "update", "setdefault")
-
 
 @project_rule(Phase.API + 30)
 def variable_order(context: Context) -> None:
     project, found = context.project, estimators(context.project)
     if not found.model_functions:
         return
-    orders, over_features = _Orders(project), False
+    orders, over_features = Orders(project), False
     for node in project.code_reached(found.model_functions):
         if isinstance(node, ast.For | ast.comprehension):
             loop = node if isinstance(node, ast.For) else parent(node)
@@ -171,9 +44,12 @@ def variable_order(context: Context) -> None:
     if over_features:  # The input's dicts give that loop its order.
         for node in project.code_reached(use.input_fn for use in found.uses):
             returned = isinstance(node, ast.Name) and not isinstance(function_of(node), ast.Module)
-            if isinstance(node, ast.DictComp) or (returned and _is_filled(node)):  # type: ignore[arg-type]
-                orders.iterated(node)  # type: ignore[arg-type]
-            elif project.called(node) == "builtins.dict" or _is_spec_argument(project, node):
+            if (
+                isinstance(node, ast.DictComp)
+                or (returned and is_filled(node))
+                or project.called(node) == "builtins.dict"
+                or _is_spec_argument(project, node)
+            ):  # type: ignore[arg-type]
                 orders.iterated(node)  # type: ignore[arg-type]
     for node in sorted(orders.unordered, key=place):
         origins = orders.unordered[node]
@@ -188,7 +64,7 @@ def variable_order(context: Context) -> None:
 
 
 def _builds(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name) and _is_filled(node)
+    return isinstance(node, ast.Name) and is_filled(node)
 
 
 def _is_spec_argument(project: Project, node: ast.AST) -> bool:
@@ -201,6 +77,6 @@ def _holds_text(project: Project, origin: ast.expr) -> bool:
         return all(isinstance(constant(item), str) for item in origin.elts)
     return not (
         isinstance(origin, ast.BinOp)
-        or _makes_set(project, origin)
-        or getattr(getattr(origin, "func", 0), "attr", "") in _SET_METHODS
+        or makes_set(project, origin)
+        or getattr(getattr(origin, "func", 0), "attr", "") in SET_METHODS
     )

@@ -1,0 +1,149 @@
+"""Which iterations take their order from a set or a directory listing."""
+
+import ast
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tfmigrate.analysis.modules import (
+    Comprehension,
+    ancestors,
+    assigned_value,
+    parent,
+    returns_of,
+    uses_of,
+)
+from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.project import Project
+from tfmigrate.context import constant
+
+_LISTINGS = (
+    *("glob.glob", "glob.iglob", "os.listdir", "tf.io.gfile.glob", "tf.io.gfile.listdir"),
+    *("tf.gfile.Glob", "tf.gfile.ListDirectory"),
+)
+SET_METHODS = ("union", "intersection", "difference", "symmetric_difference")
+_KEEPING_ORDER = tuple(
+    f"builtins.{name}"
+    for name in ("list", "tuple", "enumerate", "zip", "dict", "reversed", "map", "filter", "iter")
+)
+
+
+class Orders:
+    """Follows a collection back to what gave it its order."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.unordered: dict[ast.expr, list[ast.expr]] = {}  # What is iterated, and its origins.
+        self.visited: set[ast.AST] = set()  # Every value that an order was followed through.
+
+    @functools.cached_property
+    def _stored(self) -> dict[object, list[ast.expr]]:
+        """The values that are put under each constant key or attribute name, anywhere."""
+        found = defaultdict(list)
+        for module in self.project.modules.values():
+            for node in module.all(ast.Dict):
+                for key, value in zip(node.keys, node.values, strict=True):
+                    found[getattr(key, "value", None)].append(value)
+            for keyword in module.all(ast.keyword):
+                if not self.project.functions(getattr(parent(keyword), "func", None)):
+                    found[keyword.arg].append(keyword.value)
+            for target in [*module.all(ast.Attribute), *module.all(ast.Subscript)]:
+                if isinstance(target.ctx, ast.Store) and (value := assigned_value(target)):  # type: ignore[attr-defined]
+                    found[_key(target)].append(value)
+        return found
+
+    def values(self, node: ast.expr, seen: set[ast.AST]) -> Iterator[ast.expr]:
+        """The expressions that `node` may have come from unchanged, itself included."""
+        if node in seen:
+            return
+        seen.add(node)
+        yield node
+        for source in self._sources(node):
+            yield from self.values(source, seen)
+
+    def _sources(self, node: ast.expr) -> list[ast.expr]:
+        symbol = self.project.names.resolve(node)
+        if isinstance(symbol, Variable):
+            passed = self.project.flow.passed
+            return [
+                value
+                for binding in symbol.bindings
+                for value in passed.get(binding, [assigned_value(binding)])  # type: ignore[call-overload]
+                if value is not None
+            ]
+        if isinstance(node, ast.IfExp):
+            return [node.body, node.orelse]
+        if isinstance(node, ast.Call):
+            if getattr(node.func, "attr", "") == "get" and node.args:
+                return self._stored.get(constant(node.args[0]) or (), [])
+            return [x for f in self.project.functions(node.func) for x in returns_of(f.node)]
+        key = _key(node) if symbol is None else None
+        return self._stored.get(key, []) if isinstance(key, str) else []
+
+    def _is_unordered(self, node: ast.expr) -> bool:
+        method = getattr(getattr(node, "func", 0), "attr", "")
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr | ast.Sub):
+            parts = [x for side in (node.left, node.right) for x in self.values(side, {node})]
+            return any(
+                _is_view(x) or isinstance(x, ast.Set) or makes_set(self.project, x) for x in parts
+            )
+        if isinstance(node, ast.Set):  # Sets of numbers have the same order everywhere.
+            return not all(isinstance(constant(item), int | float) for item in node.elts)
+        return (
+            is_listing(self.project, node) or makes_set(self.project, node) or method in SET_METHODS
+        )
+
+    def forget(self) -> None:
+        self.unordered, self.visited = {}, set()
+
+    def iterated(self, node: ast.expr) -> None:
+        """Note that the order of `node`'s items matters."""
+        values = list(self.values(node, set()))
+        if origins := [value for value in values if self._is_unordered(value)]:
+            self.unordered[node] = origins
+        for value in values:
+            if value not in self.visited:
+                self.visited.add(value)
+                for source in self._ordered_by(value):
+                    self.iterated(source)
+
+    def _ordered_by(self, node: ast.expr) -> list[ast.expr]:
+        """The iterations that decide the order of a list or dict."""
+        name = self.project.called(node)
+        if isinstance(node, Comprehension) and not isinstance(node, ast.SetComp):
+            return [generator.iter for generator in node.generators]
+        if name in _KEEPING_ORDER or name.endswith((".fromkeys", ".OrderedDict")):
+            return list(node.args)  # type: ignore[attr-defined]
+        if _is_view(node):
+            return [node.func.value]  # type: ignore[attr-defined]
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+            return [node.left, node.right]
+        symbol = self.project.names.resolve(node)
+        if not isinstance(symbol, Variable) or not symbol.bindings:
+            return []
+        filled = [x for x in uses_of(symbol.bindings[0], symbol.name) if is_filled(x)]
+        return [loop.iter for use in filled for loop in ancestors(use) if isinstance(loop, ast.For)]
+
+
+def _key(node: ast.AST) -> object:
+    return constant(node.slice) if isinstance(node, ast.Subscript) else getattr(node, "attr", None)
+
+
+def _is_view(node: ast.expr) -> bool:
+    return getattr(getattr(node, "func", 0), "attr", "") in ("items", "keys", "values")
+
+
+def is_listing(project: Project, node: ast.AST) -> bool:
+    name, method = project.called(node), getattr(getattr(node, "func", 0), "attr", "")
+    return name in _LISTINGS or (not name and method in ("glob", "iterdir", "rglob"))
+
+
+def makes_set(project: Project, node: ast.expr) -> bool:
+    made = project.called(node) in ("builtins.set", "builtins.frozenset")
+    return made or isinstance(node, ast.SetComp)
+
+
+def is_filled(use: ast.Name) -> bool:
+    above = parent(use)
+    stored = isinstance(above, ast.Subscript) and isinstance(above.ctx, ast.Store)
+    return stored or getattr(above, "attr", "") in ("append", "extend", "update", "setdefault")
