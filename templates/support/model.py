@@ -111,6 +111,7 @@ class DistributedModel(keras.Model):
         if self.batch_sizes.get(mode) is not None:
             put = params.__setitem__ if isinstance(params, dict) else params.__setattr__
             put("batch_size", self.batch_sizes[mode] // replica_count)
+            put("use_tpu", False)
         return params
 
     @property

@@ -164,3 +164,8 @@ def add_callbacks(
 def collection(name: str) -> list[Any]:
     """A list that lasts for this step."""
     return current().collected.setdefault(name, [])
+
+
+def apply_to(function: Callable[..., Any], tensors: Any) -> Any:
+    """Call `function` with a list of tensors by position, or a dict of them by name."""
+    return function(**tensors) if isinstance(tensors, dict) else function(*tensors)

@@ -4,7 +4,8 @@ import ast
 import functools
 from dataclasses import dataclass
 
-from tfmigrate.analysis.modules import FunctionNode, function_of, scope_of
+from tfmigrate.analysis.flow import Instance
+from tfmigrate.analysis.modules import FunctionNode, function_of, parent, scope_of
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.signatures import Unbindable, bind
 
@@ -14,6 +15,8 @@ RUN_CONFIG = "tf.estimator.RunConfig"
 TRAIN_SPEC = "tf.estimator.TrainSpec"
 EVAL_SPEC = "tf.estimator.EvalSpec"
 TRAIN_AND_EVALUATE = "tf.estimator.train_and_evaluate"
+
+TPU_ESTIMATORS = ("tf.contrib.tpu.TPUEstimator", "tf.estimator.tpu.TPUEstimator")
 
 SIGNATURES = {
     ESTIMATOR: "model_fn, model_dir=None, config=None, params=None, warm_start_from=None",
@@ -65,11 +68,26 @@ class Estimators:
     @functools.cached_property
     def sites(self) -> list[ast.Call]:
         """The calls that make an Estimator."""
-        return sorted(self.project.calls_of(*ESTIMATOR_KINDS), key=place)
+        return sorted([*self.project.calls_of(*ESTIMATOR_KINDS), *self.subclasses], key=place)
+
+    @functools.cached_property
+    def subclasses(self) -> dict[ast.Call, ast.ClassDef]:
+        """The project's subclasses of Estimator, by their calls of its `__init__`."""
+        return {
+            call: owner
+            for call, method in self.project.method_calls("__init__")
+            if self.project.called(method.value) == "builtins.super"
+            for owner in [parent(function_of(call))]
+            if ESTIMATOR in map(self.project.name_of, getattr(owner, "bases", ()))
+        }
 
     def sites_of(self, node: ast.AST) -> tuple[ast.Call, ...]:
         """Where the Estimator that `node` may be was made."""
-        return tuple(x.node for x in self.project.made(node) if x.name in ESTIMATOR_KINDS)
+        found = [x.node for x in self.project.made(node) if x.name in ESTIMATOR_KINDS]
+        for value in self.project.flow.values(node) if self.subclasses else ():
+            lineage = self.project.flow.lineage(value.node) if isinstance(value, Instance) else []
+            found += [call for call, owner in self.subclasses.items() if owner in lineage]
+        return tuple(found)
 
     def is_estimator(self, method: ast.Attribute, call: ast.Call) -> bool:
         """Whether `call` is of an Estimator's method, also on one that came from elsewhere."""
@@ -98,9 +116,10 @@ class Estimators:
         return sorted(found, key=lambda use: place(use.call))
 
     def model_function_of(self, site: ast.Call) -> ast.expr | None:
-        if self.project.called(site) != ESTIMATOR:
+        if self.project.called(site) not in (ESTIMATOR, *TPU_ESTIMATORS, ""):
             return None
-        return (arguments(site, ESTIMATOR) or {}).get("model_fn")
+        named = (keyword.value for keyword in site.keywords if keyword.arg == "model_fn")
+        return next(iter([*site.args, *named]), None)
 
     @functools.cached_property
     def model_functions(self) -> list[FunctionNode]:

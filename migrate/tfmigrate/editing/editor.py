@@ -52,6 +52,15 @@ class Editor:
             statement = parent(statement)
         return texts.dedent_rest(self.text(node), self.indentation(statement))
 
+    def block(self, statements: list[ast.stmt]) -> str:
+        """Adjacent statements with the comments above and behind them, moved to the margin."""
+        first, last = statements[0], statements[-1]
+        start = self.comments_start(first) if self._starts_line(first) else self.module.span(first)[0]
+        text = self.text_between(start, self.module.span(last)[1])
+        if self.removed.intersection(statements):
+            text = self.text_between(start, self.line_end(last))
+        return texts.dedent_rest(text.lstrip(" \t"), self.indentation(first))
+
     def replace(self, node: ast.AST, text: str) -> None:
         """Replace an expression, adding the parentheses that its place needs, or any other node."""
         start, end = self.module.span(node)

@@ -77,7 +77,7 @@ def construct(call: Call) -> None:
     if math != "global":
         made.compile_arguments.append(f"replica_math={call.literal(math)}")
     after = [f"{target}.{name} = {value}" for name, value in made.attributes.items()]
-    after.append(_attachment(call, target, made.before))
+    after.append(attachment(call, target, made.before))
     prefix = editor.indentation(statement)
 
     def moved(text: str) -> str:
@@ -137,7 +137,7 @@ _CHECKPOINT = {
 _SUMMARIES = {"save_summary_steps": "every_n_steps", "log_step_count_steps": "log_every_n_steps"}
 
 
-def _attachment(call: Call, target: str, before: list[str]) -> str:
+def attachment(call: Call, target: str, before: list[str]) -> str:
     """The statement that gives the model its checkpoints and summaries."""
     directory = [call["model_dir"]] if call.given("model_dir") else []
     warm = [f"warm_start_from={call['warm_start_from']}"] if call.given("warm_start_from") else []

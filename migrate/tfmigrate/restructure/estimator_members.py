@@ -2,7 +2,7 @@
 
 import ast
 
-from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.estimators import ESTIMATOR_KINDS, estimators
 from tfmigrate.context import Context
 from tfmigrate.dispatch import NOT_CONVERTED
 
@@ -30,8 +30,14 @@ def convert_members(context: Context) -> None:
             elif node.attr == "config":
                 settings_of = context.support(node, "settings.settings_of")
                 editor.replace(node, f"{settings_of}({editor.text(node.value)})")
-            elif len(found.sites_of(node.value)) == len(context.project.flow.values(node.value)):
+            elif _is_plain_estimator(context, node.value):
                 cause = (
                     "its arguments are not written out" if node.attr in _KEPT else "it has no twin"
                 )
                 context.report(NOT_CONVERTED, node, f"Estimator.{node.attr} is left: {cause}")
+
+
+def _is_plain_estimator(context: Context, node: ast.expr) -> bool:
+    """False if it may be something else, or a subclass with members of its own."""
+    values = context.project.flow.values(node)
+    return all(getattr(value, "name", "") in ESTIMATOR_KINDS for value in values)

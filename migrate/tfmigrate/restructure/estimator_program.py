@@ -31,6 +31,7 @@ from tfmigrate.restructure.construction import (
 from tfmigrate.restructure.estimator_members import convert_members
 from tfmigrate.restructure.model.classes import UNDIVIDED, ClassWriter, convertible_functions
 from tfmigrate.restructure.running import Runs
+from tfmigrate.restructure.subclasses import convert_subclass
 
 
 @functools.lru_cache(maxsize=1)
@@ -81,7 +82,8 @@ def estimator_program(context: Context) -> None:
     for writer in writers:
         later(writer.function, writer.write)
     for site in found.sites:
-        later(site, lambda site=site: construct(bound_site(context, site)))  # type: ignore[misc]
+        convert = convert_subclass if site in found.subclasses else _convert_site
+        later(site, functools.partial(convert, context, site))
     combined = [x for x in project.calls_of(TRAIN_AND_EVALUATE) if arguments(x, TRAIN_AND_EVALUATE)]
     dissolved = set(map(runs.dissolved_spec, combined))
     for use in found.uses:
@@ -92,6 +94,10 @@ def estimator_program(context: Context) -> None:
             later(use.call, functools.partial(edit or runs.method, use))
     for call in combined:
         later(call, functools.partial(runs.train_and_evaluate, call))
+
+
+def _convert_site(context: Context, site: ast.Call) -> None:
+    construct(bound_site(context, site))
 
 
 def _mentions_estimators(project: Project) -> bool:

@@ -57,12 +57,7 @@ def lift_statistics(model: ModelClass) -> bool:
                 continue
             model.editor.remove(statement_of(calls[0]))
         assert isinstance(block, ast.With)
-        editor = model.editor
-        start, end = editor.comments_start(block.body[0]), model.module.span(block)[1]
-        body = texts.dedent_rest(
-            "\n" + editor.text_between(start, end), editor.indentation(block.body[0])
-        )
-        editor.replace_statement(block, body.strip("\n"))
+        model.editor.replace_statement(block, model.editor.block(block.body))
         return True
     return False
 
@@ -184,13 +179,13 @@ class OptimizerLifter:
             self._use_stock(call)
         statements = {*settings, *(each for each in moved[1:] if isinstance(each, ast.stmt))}
         lines = [
-            self._with_comments(x) if x in moved else editor.code(x)
+            editor.block([x]) if x in moved else editor.code(x)
             for x in sorted(statements, key=position)
         ]
         if len(made) > 1:
-            lines += [self._with_comments(chain), f"return {target.id}"]  # type: ignore[union-attr]
+            lines += [editor.block([chain]), f"return {target.id}"]  # type: ignore[union-attr]
         else:
-            comments = self._with_comments(chain).removesuffix(editor.code(chain)) if target else ""
+            comments = editor.block([chain]).removesuffix(editor.code(chain)) if target else ""
             lines.append(f"{comments}return {editor.code(made[0])}")
         inline = editor.code(made[0]) if len(lines) == 1 and lines[0].startswith("return") else None
 
@@ -209,7 +204,7 @@ class OptimizerLifter:
             if isinstance(statement, ast.stmt) and (
                 not update or statement is not statement_of(update)
             ):
-                self._remove(statement)
+                editor.remove(statement, with_comments=True)
         steps = {
             x for x in self.method.body if isinstance(x, ast.Assign) and self._is_step(x.value)
         }
@@ -224,15 +219,6 @@ class OptimizerLifter:
             editor.replace_statement(statement_of(update), f"super().minimize({passed})")
         if factory:
             editor.insert_before(self.method, f"{factory}\n")
-
-    def _with_comments(self, statement: ast.stmt) -> str:
-        start, end = self.editor.comments_start(statement), self.model.module.span(statement)[1]
-        text = self.editor.text_between(start, end).lstrip(" \t")
-        return texts.dedent_rest(text, self.editor.indentation(statement))
-
-    def _remove(self, statement: ast.stmt) -> None:
-        """Its comments have moved with it."""
-        self.editor.remove(statement, with_comments=True)
 
     def _replace_method(self, factory: str) -> None:
         if factory:

@@ -52,6 +52,8 @@ def convertible_functions(project: Project, writable: set[ast.AST]) -> set[ast.F
         and _can_be_class(project, function)
         and not (unresolved and _may_be_looked_up(project, function))
     }
+    for site in found.subclasses:  # Its model function stays a part of that class.
+        chosen -= {function.node for function in project.functions(found.model_function_of(site))}
     while mixed := [group for group in groups if group & chosen and not group <= chosen]:
         chosen -= set().union(*mixed)
     return chosen

@@ -1,0 +1,30 @@
+"""`replicate_model_fn` split each batch over the GPUs, as the strategy now does."""
+
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.modules import module_of
+from tfmigrate.context import Call, Unsupported
+from tfmigrate.registry import Phase, calls
+from tfmigrate.restructure.strategies import NEW_STRATEGY
+
+_MODULE = "tf.contrib.estimator"
+
+
+@calls(
+    f"{_MODULE}.replicate_model_fn",
+    signature="model_fn, loss_reduction=None, devices=None",
+    phase=Phase.PREPARE + 1,
+)
+def replicate_model_fn(call: Call) -> str:
+    if call.get("loss_reduction").endswith(".NONE"):
+        raise Unsupported("replicate_model_fn is given a reduction that it did not accept")
+    for site in estimators(call.project).sites:
+        if module_of(call.node) in call.project.imported_by(module_of(site)):
+            call.context.run.towered.add(module_of(site).path)
+    call.report(NEW_STRATEGY, "the strategy takes over from replicate_model_fn; the batch stays global")
+    return call["model_fn"]
+
+
+@calls(f"{_MODULE}.TowerOptimizer", signature="optimizer_or_optimizer_fn", phase=Phase.PREPARE + 1)
+def tower_optimizer(call: Call) -> str:
+    given = call.operand("optimizer_or_optimizer_fn")
+    return f"{given}()" if call.project.functions(call.arguments["optimizer_or_optimizer_fn"]) else given
