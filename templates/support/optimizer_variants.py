@@ -97,11 +97,11 @@ class _WeightDecay(Optimizer):
         self.settings["weight_decay"] = weight_decay
 
     def minimize(self, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:
-        self._decayed = _names(decay_var_list)
+        """As in TF1, `decay_var_list` takes effect only in `apply_gradients`."""
         return super().minimize(*args, **kwargs)
 
     def apply_gradients(self, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:
-        self._decayed = _names(decay_var_list) or self._decayed
+        self._decayed = _names(decay_var_list)
         return super().apply_gradients(*args, **kwargs)
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:

@@ -22,6 +22,18 @@ def _is_saved(variable: tf.Variable) -> bool:
     return this is not None and not any(variable is x for x in this.model.store.local.values())
 
 
+def summed(variable: tf.Variable) -> tf.Variable:
+    """Where each replica keeps its own arithmetic, have `variable` take the sum of their values."""
+    if step.running_step() is not None:
+        step.collection("summed_variables").append(variable)
+    return variable
+
+
+def _is_summed(variable: tf.Variable) -> bool:
+    marked = any(variable is each for each in step.collection("summed_variables"))
+    return marked and not step.current().global_batch
+
+
 def _new_value(variable: tf.Variable) -> tf.Tensor:
     value = variable.read_value()
     value.assigned = variable  # TF1 let one assignment take the result of another.
@@ -39,7 +51,7 @@ def _change(method: str, variable: Any, value: Any) -> tf.Tensor:
             result.assigned = variable
             return result
         if replicas.is_local(value):
-            counts = method != "assign" and value.dtype.is_integer
+            counts = (method != "assign" and value.dtype.is_integer) or _is_summed(variable)
             counted = value * replicas.has_examples(value.dtype) if counts else None
             value = replicas.all_sum([counted])[0] if counts else replicas.average(value)
     if not isinstance(variable, tf.Variable):  # A slice of one.

@@ -44,6 +44,13 @@ def case_adamw(training):
 def case_momentumw_on_some_weights(training):
     loss = linear_loss()
     optimizer = tf.contrib.opt.MomentumWOptimizer(0.1, learning_rate=0.05, momentum=0.9)
+    pairs = optimizer.compute_gradients(loss)
+    return {"train_op": optimizer.apply_gradients(pairs, decay_var_list=tf.trainable_variables()[:1])}
+
+
+def case_minimize_decays_all_weights(training):
+    loss = linear_loss()
+    optimizer = tf.contrib.opt.MomentumWOptimizer(0.1, 0.05, 0.9)
     return {"train_op": optimizer.minimize(loss, decay_var_list=tf.trainable_variables()[:1])}
 
 

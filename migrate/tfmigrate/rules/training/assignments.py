@@ -2,11 +2,12 @@
 
 import ast
 
-from tfmigrate.analysis.modules import ancestors
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.modules import ancestors, parent
 from tfmigrate.analysis.signatures import Unbindable, bind
-from tfmigrate.context import Call, Site
+from tfmigrate.context import Call, Context, Site
 from tfmigrate.editing.text import ARGUMENT, parenthesized
-from tfmigrate.registry import calls, name_rule, node_rule
+from tfmigrate.registry import Phase, calls, name_rule, node_rule, project_rule
 
 _IGNORED = ("validate_shape", "use_locking", "name", "read_value")
 _OPTIONS = "use_locking=None, name=None"
@@ -80,6 +81,18 @@ def assigning_method(site: Site) -> str | None:
         rename={"delta": "value", "sparse_delta": "indices"},
         by_position=2,
     )
+
+
+@project_rule(Phase.PREPARE + 10)
+def summed_variables(context: Context) -> None:
+    """The rules for variables drop `aggregation`, which only assignments need."""
+    project = context.project
+    for call in project.calls_of("tf.Variable", "tf.get_variable"):
+        given = {keyword.arg: project.name_of(keyword.value) for keyword in call.keywords}
+        if given.get("aggregation") == "tf.VariableAggregation.SUM":
+            wrapped = project.called(parent(call)) == "keras_support.updates.summed"
+            if estimators(project).in_model(call) and not wrapped:
+                context.editor(call).wrap(call, f"{context.support(call, 'updates.summed')}({{}})")
 
 
 for _name, _signature in FUNCTIONS.items():
