@@ -26,6 +26,16 @@ LATE_SETTINGS = Code(
     "The strategy must exist before the first op, and it reads TF_CONFIG and the devices when it is made.",
     "Move this above the program's first use of TensorFlow.",
 )
+EARLY_DRAW = Code(
+    "TFM530",
+    Severity.WARNING,
+    "Random numbers are drawn before the cluster is set",
+    "Workers must shuffle and split alike, and cannot agree on a seed until TF_CONFIG is set. So "
+    "the generator got a fixed seed, and every run now draws the same numbers.",
+    "To vary them between runs, set TF_CONFIG above this statement and remove the seed.",
+    before="random.shuffle(files)\nset_tf_config()",
+    after="random.seed(0)\nrandom.shuffle(files)\nset_tf_config()",
+)
 
 _STRATEGY = "keras_support.cluster.multi_worker_strategy"
 _NO_OP = (
@@ -52,6 +62,7 @@ class _Placement:
     def __init__(self, context: Context) -> None:
         self.context, self.project = context, context.project
         self.points: dict[ast.AST, ast.stmt] = {}  # For each function, where it makes the strategy.
+        self._seeded: set[tuple[ast.stmt, str]] = set()
 
     def _needs(self, node: ast.AST) -> bool:
         name = self.project.called(node)
@@ -82,6 +93,7 @@ class _Placement:
     def place(self, block: list[ast.stmt], depth: int = 0) -> None:
         codes = [self._code(statement) for statement in block]
         needing = [index for index, code in enumerate(codes) if any(map(self._needs, code))]
+        needing = self._after_early_draws(block, codes, needing)
         if not needing:
             return
         first = block[needing[0]]
@@ -97,6 +109,27 @@ class _Placement:
                 self.context.report(
                     LATE_SETTINGS, node, "this is set after TensorFlow is first used"
                 )
+
+    def _after_early_draws(
+        self, block: list[ast.stmt], codes: list[list[ast.AST]], needing: list[int]
+    ) -> list[int]:
+        """`needing`, less the statements that only draw random numbers ahead of the settings."""
+        last = max(
+            (i for i, code in enumerate(codes) if any(map(self._configures, code))), default=0
+        )
+        early = [index for index in needing if index < last]
+        names = {self.project.called(x) for index in early for x in codes[index] if self._needs(x)}
+        generators = {name.rpartition(".")[0] for name in names}
+        if not early or not generators <= {"random", "numpy.random"}:
+            return needing
+        first = block[early[0]]
+        for seed in sorted(f"{generator}.seed" for generator in generators):
+            if not self.project.calls_of(seed) and (first, seed) not in self._seeded:
+                self._seeded.add((first, seed))
+                code = f"{self.context.spell(first, seed)}(0)  # Every worker must draw the same."
+                self.context.editor(first).insert_before(first, code, above_comments=False)
+                self.context.report(EARLY_DRAW, first, "this now draws from a fixed seed")
+        return needing[len(early) :]
 
     def _inner_blocks(self, statement: ast.stmt) -> list[list[ast.stmt]]:
         """Where control goes, if the statement itself runs no op."""
