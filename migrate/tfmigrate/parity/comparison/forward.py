@@ -59,10 +59,11 @@ def compare_outputs(pair: RunPair, theirs: Entry, ours: Entry) -> None:
     if pair.mode == PREDICT:
         _compare_keys(pair, "output", first, second)
     for name in (name for name in first if name in second):
-        # Outside prediction, what the model returns need not have the form of its predictions.
-        if pair.mode != PREDICT and first[name]["shape"] != second[name]["shape"]:
-            continue
         found = _gap(pair, pair.original.load(first[name]), pair.converted.load(second[name]))
+        # Outside prediction, two outputs of one name need not be the same thing. There, they
+        # only help to place a difference that shows elsewhere too.
+        if not found.ok and pair.mode != PREDICT and not pair.result.differences:
+            continue
         pair.result.measured("output", found.error)
         if not found.ok:
             layer, place = _first_layer(pair, theirs, ours)

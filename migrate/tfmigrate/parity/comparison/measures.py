@@ -93,7 +93,7 @@ def same_distribution(first: Array, second: Array) -> bool:
     if not (np.isfinite(first).all() and np.isfinite(second).all()):
         return False
     if not first.size or not second.size:
-        return first.size == second.size
+        return bool(first.size == second.size)
     first, second = np.sort(first), np.sort(second)
     both = np.concatenate([first, second])
     below = [np.searchsorted(x, both, side="right") / x.size for x in (first, second)]

@@ -139,14 +139,10 @@ class Tracer:
         @wrap(module.DistributedModel, "_outputs")
         def _outputs(original: Function, *args: Any, **kwargs: Any) -> Any:
             outputs, this = original(*args, **kwargs), self._step()
-            # Only the keys of a dict show that the two programs mean the same tensor.
-            if (
-                this
-                and this.mode != PREDICT
-                and this.replicas == 1
-                and isinstance(outputs, Mapping)
-            ):
-                for name, value in tensors.flatten(outputs, "outputs").items():
+            if this and this.mode != PREDICT and this.replicas == 1:
+                named = isinstance(outputs, Mapping) and "predictions" in outputs
+                predictions = outputs["predictions"] if named else outputs
+                for name, value in tensors.flatten(predictions, "outputs").items():
                     if isinstance(value, sys.modules["tensorflow"].Tensor):
                         this.logs[f"{LOG_PREFIX}output:{name}"] = value
             return outputs

@@ -184,12 +184,11 @@ def _ops_behind(graph: Any, fetches: Any) -> set[Any]:
         # A fetch that is wrong is for the session to complain about.
         with contextlib.suppress(TypeError, ValueError, KeyError):
             elements.append(graph.as_graph_element(fetch))
-    known = vars(graph).setdefault("_tfmigrate_ancestors", {})
+    known = notes_on(graph).ancestors
     key = frozenset(element.name for element in elements)
     if key not in known:
         known[key] = graphs.ancestors(elements)
-    ops: set[Any] = known[key]
-    return ops
+    return known[key]
 
 
 def install(job: Job, writer: Writer, noise: Noise) -> None:

@@ -25,11 +25,12 @@ class Notes:
     optimizers: list[tuple[Any, str]] = dataclasses.field(default_factory=list)
     sources: dict[Any, Any] = dataclasses.field(default_factory=dict)
     plans: list[Plan] = dataclasses.field(default_factory=list)
+    ancestors: dict[Any, set[Any]] = dataclasses.field(default_factory=dict)  # By fetches.
     host_state: int = dataclasses.field(default_factory=randomness.host_state)
 
 
 def notes_on(graph: Any) -> Notes:
-    notes: Notes = vars(graph).get("_tfmigrate_notes") or Notes()
+    notes: Notes = getattr(graph, "_tfmigrate_notes", None) or Notes()
     graph._tfmigrate_notes = notes
     return notes
 

@@ -144,7 +144,7 @@ class _Builtin:
 
 def _redirect_python(router: _Router) -> None:
     opener = _Builtin(router, builtins.open, {"file": _BY_MODE})
-    replacements = {builtins.open: opener}
+    replacements: dict[Function, _Builtin] = {builtins.open: opener}
     for name, uses in _OS.items():
         replacements[getattr(os, name)] = _Builtin(router, getattr(os, name), uses)
     replacements[shutil.rmtree] = _Builtin(router, shutil.rmtree, {"path": _DELETE})
