@@ -65,3 +65,18 @@ def test_a_print_statement_does_not_empty_the_file(workspace):
     workspace.write({"a.py": f"{IMPORT}print 'a'\n", "b.py": "print 'a'\n"}).convert()
     assert "print('a')\n" in (workspace / "a.py").read_text()
     assert (workspace / "b.py").read_text() == "print 'a'\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = tf.log(x)" + " + x" * 1000,
+        "y = tf.reduce_sum(" + "x + " * 1000 + "tf.log(x), keep_dims=True)",
+        "y = tf.log(x)" + ".f()" * 200,
+        "if x: pass\n" + "elif x: pass\n" * 400 + "else: tf.log(x)",
+    ],
+    ids=["sum", "argument", "chain", "elif"],
+)
+def test_deep_code_within_the_limit_converts(workspace, body):
+    workspace.write({"a.py": f"{IMPORT}{body}\n"}).convert()
+    assert "tf.math.log(" in (workspace / "a.py").read_text()

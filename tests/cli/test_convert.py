@@ -1,9 +1,12 @@
 import subprocess
 import sys
+from pathlib import PurePosixPath
 
 import pytest
 
 from tests.workspace import Workspace
+from tfmigrate.project.files import Change
+from tfmigrate.report.patch import patch
 
 pytestmark = pytest.mark.usefixtures("small_engine")
 
@@ -95,3 +98,8 @@ def test_help_loads_no_command():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "undo" in done.stdout
     assert "tfmigrate.project" not in done.stderr
+
+
+def test_a_diff_for_a_terminal_is_in_colour():
+    coloured = patch(Change(PurePosixPath("a.py"), b"a\n", b"b\n"), PurePosixPath(), colour=True)
+    assert coloured.endswith(b"\x1b[31m-a\x1b[0m\n\x1b[32m+b\x1b[0m\n")

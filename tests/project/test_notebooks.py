@@ -83,3 +83,10 @@ def test_another_language_is_left_alone(workspace):
 )
 def test_a_broken_notebook_is_named(workspace, saved):
     assert "a.ipynb:" in workspace.write({"a.ipynb": saved}).convert(status=1).stdout
+
+
+def test_a_python2_kernel_alone_gives_findings_but_no_rewrite(workspace):
+    cells = ["import tensorflow", "x = a / b", "y = map(f, x)"]
+    workspace.write({"a.ipynb": notebook(*cells, language_info={"version": "2.7.13"})})
+    report = workspace.convert("--check").stdout
+    assert all(part in report for part in ["TFM021", "(cell 3): TFM011", "(cell 4): TFM012"])

@@ -43,7 +43,7 @@ def _port(text):
         ("for i in xrange(3): long(i)", "for i in range(3): int(i)"),
         ("def f(file, long): return file, long", "def f(file, long): return file, long"),
         ("for k, v in d.iteritems(): six.iteritems(v)", "for k, v in d.items(): six.iteritems(v)"),
-        ("if not d.has_key(a + 1): it.next()", "if not (a + 1) in d: next(it)"),
+        ("if not d.has_key(a + 1): iter(d).next()", "if not (a + 1) in d: next(iter(d))"),
         ("import os, cPickle", "import os, pickle as cPickle"),
         ("from itertools import izip", "from builtins import zip as izip"),
         ("x = map(int, s)", "x = list(map(int, s))"),
@@ -67,6 +67,7 @@ def test_python2_is_ported_once(before, after):
         ("x = round(a)", "TFM011"),
         ("x = filter(f, a)", "TFM012"),
         ("x = d.values()", "TFM012"),
+        ("x = batches.next()", "TFM012"),
         ("execfile(a)", "TFM013"),
         ("x = a / 2.0, float(a) / b", None),
     ],
@@ -84,6 +85,7 @@ def test_what_may_change_a_result_is_reported(line, code):
         ("def f(s):\n    a = map(int, s)\n    return len(a)\n", True),
         ("x = d.keys()[0]\n", True),
         ("a = range(3)\nrandom.shuffle(a)\n", True),
+        ("import pandas\nx = frame.keys()[0]\n", False),
         ("from six.moves import xrange\nx = xrange(3)\n", False),
         ("if six.PY2:\n    text = unicode\n", False),
         ("a = map(int, s)\na = list(a)\nb = a[0] / 2\n", False),
@@ -94,6 +96,12 @@ def test_python2_that_parses_is_recognized_only_on_evidence(text, is_python2):
     source = _port(text)
     assert source.ported == is_python2
     assert (source.text != text) == is_python2
+
+
+def test_division_is_only_reported_in_a_file_that_python3_may_have_run():
+    source = _port("rate = 1 / 2\ndef unused(): return xrange(rate / 2)\n")
+    assert source.text.startswith("rate = 1 / 2\n") and "range(rate // 2)" in source.text
+    assert (1, "TFM011") in [(finding.line, finding.code) for finding in source.findings]
 
 
 def test_a_ported_program_prints_what_python2_printed(workspace, small_engine):

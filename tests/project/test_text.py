@@ -51,7 +51,7 @@ def test_a_file_keeps_its_mode(workspace, mode):
         ("OLD\n".encode("utf-16"), "UTF-16"),
         (b"OLD\n\0\n", "bad.py:2: TFM001"),
         (b"OLD\n" + b"#" * 2**21, "TFM002 This file was left as it was: it is larger than 2 MiB"),
-        (b"OLD\nx = " + b"+".join([b"1"] * 600), "bad.py:2: TFM002"),
+        (b"OLD\nx = " + b"+".join([b"1"] * 1600), "bad.py:2: TFM002"),
         (b"x = " + b"+".join([b"OLD"] * 30_000), "TFM002"),
         (b"x = " + b"[" * 5000 + b"OLD" + b"]" * 5000, "TFM002"),
         (b"x = " + b"-" * 50_000 + b"OLD", "TFM002"),

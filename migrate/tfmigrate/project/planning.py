@@ -11,6 +11,7 @@ from tfmigrate.project import codes, pins, requirements, shipping, support
 from tfmigrate.project.files import Change
 from tfmigrate.project.imports import uses
 from tfmigrate.project.loading import Project
+from tfmigrate.project.notebooks import MARK
 from tfmigrate.project.placement import ROOT, place_support, with_path_hook
 from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.sources import Source, rewrite
@@ -69,7 +70,9 @@ class Plan:
 
 def plan_conversion(project: Project) -> Plan:
     conversion = _convert(request_for(project))
-    plan = Plan(project, conversion, findings=list(conversion.findings))
+    plan = Plan(project, conversion)
+    # The comments that hold a notebook together are not the user's concern.
+    plan.findings += (x for x in conversion.findings if MARK not in x.message)
     ported = {
         path: source.text
         for path, source in project.sources.items()

@@ -64,7 +64,11 @@ def parse_source(path: PurePosixPath, content: bytes) -> Source:
     if text == saved.text and not porting.is_python2(path, text, tree):
         return source
     origins = line_origins(split_lines(saved.text), split_lines(text))
-    return _ported(dataclasses.replace(source, places=[(None, n + 1) for n in origins]), tree)
+    return _ported(
+        dataclasses.replace(source, places=[(None, n + 1) for n in origins]),
+        tree,
+        text != saved.text,
+    )
 
 
 def rewrite(source: Source, text: str) -> Source:
@@ -89,14 +93,14 @@ def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
         message = "The notebook's metadata names a Python 2 kernel."
         findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(path, 1, message))
     if notebook.has_python2_grammar or porting.is_python2(path, text, tree):
-        return _ported(source, tree)
-    if notebook.has_python2_kernel:
-        findings += porting.division_findings(path, text, tree)
+        return _ported(source, tree, notebook.has_python2_grammar or notebook.has_python2_kernel)
+    if notebook.has_python2_kernel:  # The metadata stays, so it cannot be a reason to rewrite.
+        findings += porting.differences(path, text, tree)
     return source
 
 
-def _ported(source: Source, tree: ast.Module) -> Source:
-    text, found = porting.port_meaning(source.path, source.text, tree)
+def _ported(source: Source, tree: ast.Module, certain: bool) -> Source:
+    text, found = porting.port_meaning(source.path, source.text, tree, certain)
     note = codes.PYTHON2_PORTED.at(source.path, 1, "This was Python 2, and is now Python 3.")
     old, new = split_lines(source.text), split_lines(text)
     moved = line_origins(new, old)

@@ -12,8 +12,8 @@ from tfmigrate.project import codes
 from tfmigrate.project.text import Unreadable
 
 MAX_CODE_BYTES = 2 * 2**20
-MAX_DEPTH = 500
-_RECURSION_LIMIT = 40 * MAX_DEPTH
+MAX_DEPTH = 1500
+_RECURSION_LIMIT = 20 * MAX_DEPTH
 _STACK_BYTES = 256 * 2**20
 
 _Result = TypeVar("_Result")
@@ -26,9 +26,9 @@ def parse(text: str) -> ast.Module:
     level: list[ast.AST] = [tree]
     for _ in range(MAX_DEPTH):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
-        raise _too_deep(max(getattr(node, "lineno", 1) for node in level))
-    return tree
+        if not level:
+            return tree
+    raise _too_deep(max(getattr(node, "lineno", 1) for node in level))
 
 
 def check_compiles(text: str) -> None:

@@ -6,13 +6,13 @@ from pathlib import PurePosixPath
 
 from tfmigrate.findings import Finding
 from tfmigrate.project import codes, syntax
-from tfmigrate.project.notebooks import magics
+from tfmigrate.project.notebooks import MARK, magics
 from tfmigrate.project.notebooks.document import Cell, Document
 from tfmigrate.project.python2.grammar import has_future
 from tfmigrate.project.python2.porting import parse_either
 from tfmigrate.project.text import Unreadable, line_origins, split_lines
 
-_MARKER = re.compile(r"^[ \t]*#<tfmigrate: cell (\d+)>\n", re.MULTILINE)
+_MARKER = re.compile(rf"^[ \t]*{MARK} cell (\d+)>\n", re.MULTILINE)
 _IMPORTS_TENSORFLOW = re.compile(r"^[ \t]*(?:import|from)[ \t]+tensorflow\b", re.MULTILINE)
 _OLD_RUNTIME = re.compile(
     r"^[ \t]*(?:%tensorflow_version[ \t]+1|[!%]?pip3? .*\btensorflow(?:-[cg]pu)?"
@@ -75,7 +75,7 @@ class Notebook:
         if old := _OLD_RUNTIME.search(code):
             message = f"`{old[0].strip()}` selects a TensorFlow that converted code cannot use."
             self.findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(self._path, start, message))
-        self._parts.append(f"#<tfmigrate: cell {cell.number}>\n{module}")
+        self._parts.append(f"{MARK} cell {cell.number}>\n{module}")
         origins = [0, *line_origins(split_lines(code), split_lines(module))]
         self.places += ((cell.number, cell.first_line + n * cell.line_step) for n in origins)
 

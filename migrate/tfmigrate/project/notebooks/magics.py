@@ -3,12 +3,13 @@
 import re
 
 from tfmigrate.project import syntax
+from tfmigrate.project.notebooks import MARK
 from tfmigrate.project.text import Unreadable, split_lines
 from tfmigrate.project.tokens import logical_line
 
 # A hidden line is a statement, so that a block which held only a magic still has a body.
-_HIDDEN = "#<tfmigrate: kept>"
-_PREFIX = "#<tfmigrate: prefix>"
+_HIDDEN = f"{MARK} kept>"
+_PREFIX = f"{MARK} prefix>"
 _WRAPS_PYTHON = re.compile(r"%%(?:time|timeit|capture|prun)\b")
 _TIMED = re.compile(r"(?P<indent>[ \t]*)(?P<magic>%time[ \t]+)(?P<code>\S.*\n)")
 _MAGIC = re.compile(
@@ -60,7 +61,7 @@ def reveal(code: str) -> str:
 def plain(line: str) -> str:
     """One line of the module as its author wrote it; nothing for a line that is only ours."""
     line = reveal(line)
-    return "" if line.lstrip().startswith("#<tfmigrate") else line
+    return "" if line.lstrip().startswith(MARK) else line
 
 
 def _original_line(match: re.Match[str]) -> str:

@@ -14,34 +14,34 @@ _GIVE_FLOATS = {
 }
 
 
-def port_division(module: Module, rewrite: bool = True) -> None:
+def port_division(module: Module, certain: bool) -> None:
+    """Unless the code is `certain` to be Python 2, its owner may have run `/` on Python 3."""
     true_division = has_future(module.offsets.text, "division")
     for node in module.nodes:
         match node:
-            case ast.BinOp(op=ast.Div(), left=left, right=right) if not true_division:
-                _divide(module, node, left, right, rewrite)
-            case ast.AugAssign(op=ast.Div(), target=left, value=right) if not true_division:
-                _divide(module, node, left, right, rewrite)
+            case (
+                ast.BinOp(left=a, op=ast.Div(), right=b)
+                | ast.AugAssign(target=a, op=ast.Div(), value=b)
+            ):
+                if true_division or _is_float(a) or _is_float(b):
+                    continue
+                integers = certain and _is_integer(module, a) and _is_integer(module, b)
+                if integers or _must_be_integer(module, node):
+                    _floor(module, a, b)
+                    message = "{} divides integers, so it is now written with `//`."
+                else:
+                    message = "If {} divides integers, it keeps a remainder that Python 2 dropped."
+                module.report(codes.PYTHON2_DIVISION, node, message.format(module.quote(node)))
             case ast.Call(args=[_]) if module.called_builtin(node) == "round":
                 message = f"{module.quote(node)} now gives an integer, and rounds halves to even."
                 module.report(codes.PYTHON2_DIVISION, node, message)
 
 
-def _divide(
-    module: Module, node: ast.expr | ast.stmt, left: ast.expr, right: ast.expr, rewrite: bool
-) -> None:
-    if _is_float(left) or _is_float(right):
-        return
-    integers = _is_integer(module, left) and _is_integer(module, right)
-    if rewrite and (integers or _must_be_integer(module, node)):
-        start, end = module.offsets.end(left), module.offsets.start(right)
-        between = module.offsets.text[start:end]
-        slash = next(match for match in re.finditer(r"#.*|/", between) if match[0] == "/")
-        module.edits.append(Splice(start + slash.start(), start + slash.end(), "//"))
-        message = f"{module.quote(node)} divides integers, so it is now written with `//`."
-    else:
-        message = f"If {module.quote(node)} divides integers, it now keeps the remainder."
-    module.report(codes.PYTHON2_DIVISION, node, message)
+def _floor(module: Module, left: ast.expr, right: ast.expr) -> None:
+    start, end = module.offsets.end(left), module.offsets.start(right)
+    between = module.offsets.text[start:end]
+    slash = next(match for match in re.finditer(r"#.*|/", between) if match[0] == "/")
+    module.edits.append(Splice(start + slash.start(), start + slash.end(), "//"))
 
 
 def _is_float(node: ast.expr) -> bool:

@@ -1,6 +1,7 @@
 """Calls that gave a list in Python 2, and give an iterator or a view now."""
 
 import ast
+import math
 
 from tfmigrate.project import codes
 from tfmigrate.project.python2.module import Module, method_name
@@ -41,13 +42,16 @@ def is_misused_iterator(module: Module, node: ast.AST) -> bool:
     kind = _lazy_kind(module, node)
     if kind in (None, "values") or not isinstance(node, ast.Call):
         return False
+    if kind in _VIEWS and "pandas" in module.offsets.text:
+        return False  # A frame's keys can be indexed.
     parent = module.parents[node]
     if isinstance(parent, ast.Assign) and isinstance(name := parent.targets[0], ast.Name):
-        scope = module.parents[parent]
-        mentions = [n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == name.id]
-        once = sum(isinstance(mention.ctx, ast.Store) for mention in mentions) == 1
-        later = (mention for mention in mentions if mention.lineno > parent.lineno)
-        return once and any(_fails_unless_list(module, use, kind) for use in later)
+        last_line = getattr(module.parents[parent], "end_lineno", math.inf)
+        for use in module.mentions_after(name):
+            if use.lineno > last_line or isinstance(use.ctx, ast.Store):
+                break
+            if _fails_unless_list(module, use, kind):
+                return True
     return _fails_unless_list(module, node, kind)
 
 

@@ -1,7 +1,10 @@
 """A Python 2 module whose grammar has been ported, and the edits that are proposed for it."""
 
 import ast
-from collections import Counter
+import bisect
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from tfmigrate.findings import Code, Finding
@@ -25,6 +28,20 @@ class Module:
         }
         self.edits: list[Splice] = []
         self.findings: list[Finding] = []
+
+    def mentions_after(self, name: ast.Name) -> Iterator[ast.Name]:
+        """The same name on the lines that follow, in order."""
+        mentions = self._mentions[name.id]
+        start = bisect.bisect(mentions, name.lineno, key=lambda mention: mention.lineno)
+        return (mentions[index] for index in range(start, len(mentions)))
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[ast.Name]]:
+        found = defaultdict(list)
+        names = (node for node in self.nodes if isinstance(node, ast.Name))
+        for name in sorted(names, key=lambda name: (name.lineno, isinstance(name.ctx, ast.Store))):
+            found[name.id].append(name)
+        return found
 
     def builtin(self, node: ast.AST | None) -> str | None:
         """The name, if nothing in the module defines it."""

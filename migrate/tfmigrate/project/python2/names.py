@@ -109,11 +109,22 @@ def _call(module: Module, node: ast.Call) -> None:
         )
         module.replace(node, f"({test})" if binds_tighter else test)
     elif name == "next" and not node.args and name not in module.bound:
-        module.replace(node, f"next({_operand(module, receiver)})")
+        _next(module, node, receiver)
     elif name == "setdefaultencoding" and isinstance(parent, ast.Expr):
         module.replace(parent, "pass")
     elif name == "decode":
         _report_decoding(module, node)
+
+
+def _next(module: Module, node: ast.Call, receiver: ast.expr) -> None:
+    """An object of some class may have a `next` that has nothing to do with iteration."""
+    made = module.constants.get(getattr(receiver, "id", ""), receiver)
+    maker = ast.unparse(made.func).rpartition(".")[2] if isinstance(made, ast.Call) else ""
+    if isinstance(made, ast.GeneratorExp) or maker.islower():
+        module.replace(node, f"next({_operand(module, receiver)})")
+    else:
+        message = f"If {module.quote(receiver)} is an iterator, it needs `next(...)` now."
+        module.report(codes.PYTHON2_ITERATOR, node, message)
 
 
 def _report_decoding(module: Module, node: ast.Call) -> None:

@@ -1,6 +1,7 @@
 """Recognizes Python 2 that happens to parse, and ports the meaning of a module."""
 
 import ast
+import dataclasses
 import re
 from pathlib import PurePosixPath
 
@@ -70,11 +71,13 @@ def _shows_python2(module: Module, node: ast.AST) -> bool:
     return is_misused_iterator(module, node)
 
 
-def port_meaning(path: PurePosixPath, text: str, tree: ast.Module) -> tuple[str, list[Finding]]:
+def port_meaning(
+    path: PurePosixPath, text: str, tree: ast.Module, certain: bool
+) -> tuple[str, list[Finding]]:
     """The findings carry the line numbers of `text`."""
     module = Module(path, text, tree)
     port_lists(module)
-    port_division(module)
+    port_division(module, certain or bool(_SHEBANG.match(text)))
     ported = splice(text, module.edits)
     findings = module.findings
     # A rewritten call hides those inside it, which the next round sees.
@@ -88,8 +91,14 @@ def port_meaning(path: PurePosixPath, text: str, tree: ast.Module) -> tuple[str,
     return _SHEBANG.sub(r"\g<1>3", ported), findings
 
 
-def division_findings(path: PurePosixPath, text: str, tree: ast.Module) -> list[Finding]:
-    """For code that only its metadata calls Python 2, which is too little to rewrite it on."""
+def differences(path: PurePosixPath, text: str, tree: ast.Module) -> list[Finding]:
+    """Where Python 2 may have given another result, for code that is not rewritten."""
     module = Module(path, text, tree)
-    port_division(module, rewrite=False)
-    return module.findings
+    port_lists(module)
+    port_division(module, certain=False)
+    return [
+        dataclasses.replace(
+            finding, message="On Python 2, this line may have given another result."
+        )
+        for finding in module.findings
+    ]
