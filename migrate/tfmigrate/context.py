@@ -11,6 +11,7 @@ from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import Module, followed, module_of, statement_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.calls import Argument, rewrite_call
 from tfmigrate.editing.editor import Editor
@@ -128,7 +129,7 @@ class Site:
     @property
     def in_model(self) -> bool:
         """Whether the node may run inside a model. Known until the models are restructured."""
-        return estimators(self.project).in_model(self.node)
+        return estimators(self.project).in_model(self.node) or is_traced(self.project, self.node)
 
     def text(self, node: ast.AST | None = None) -> str:
         return self.context.text(node or self.node)

@@ -103,6 +103,11 @@ class FedModel(ScopedModel):
         """Have `monitor`, unless it is None, take part in each step."""
         self._own.monitor = monitor
 
+    def stop_monitoring(self) -> None:
+        """End what `Monitor.start` began: tell the callbacks, and save."""
+        if self._own.monitor is not None:
+            self._own.monitor.finish()
+
     def value_of(self, value: Any) -> Any:
         """A number as it is, or the current value of a variable or of a tensor made from them."""
         if not isinstance(value, tf.Tensor | tf.Variable | keras.Variable):

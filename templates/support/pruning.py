@@ -56,9 +56,8 @@ def _seed_counters(trace: Trace) -> dict[tf.Operation, list[tf.Operation]]:
         made = trace.variables.get(id(outer))
         if made is not None and "seed_generator_state" in made.variable.name:
             users = inner.consumers()
-            found.update(
-                dict.fromkeys(users, [op for op in users if op.type == "AssignVariableOp"])
-            )
+            writes = [op for op in users if op.type == "AssignVariableOp"]
+            found.update(dict.fromkeys(users, writes))
     return found
 
 

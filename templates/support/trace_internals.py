@@ -17,12 +17,18 @@ def lasting_graph() -> tf.Graph:
 
 @contextlib.contextmanager
 def extending(graph: tf.Graph) -> Iterator[None]:
-    graph._building_function = True
+    # Tensors must be hashable to be the keys of a feed, which those of a function are not.
+    kind = tf.__internal__.SymbolicTensor
+    strict, kind.__hash__, graph._building_function = kind.__hash__, _identity, True
     try:
         with graph.as_default():
             yield
     finally:
-        graph._building_function = False  # Only so can its tensors be the keys of a feed.
+        kind.__hash__, graph._building_function = strict, False
+
+
+def _identity(tensor: tf.Tensor) -> int:
+    return id(tensor)
 
 
 def share_functions(source: tf.Graph, target: tf.Graph, op: tf.Operation) -> None:

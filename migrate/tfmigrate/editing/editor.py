@@ -105,13 +105,13 @@ class Editor:
     def replace_statement(self, statement: ast.stmt, code: str) -> None:
         """`code` starts at the margin, and may be several statements."""
         if "\n" in code:
-            self._break_line(statement)
+            self.break_line(statement)
         start, end = self.module.span(statement)
         self.replace_between(start, end, texts.indent_rest(code, self.indentation(statement)))
 
     def insert_before(self, statement: ast.stmt, code: str, above_comments: bool = True) -> None:
         prefix = self.indentation(statement)
-        self._break_line(statement)
+        self.break_line(statement)
         at = self.module.span(statement)[0]
         if self._starts_line(statement):
             at = self.comments_start(statement) if above_comments else at - len(prefix)
@@ -120,7 +120,7 @@ class Editor:
             self.replace_between(at, at, f"{texts.indent_rest(code, prefix)}\n{prefix}")
 
     def insert_after(self, statement: ast.stmt, code: str) -> None:
-        self._break_line(statement)
+        self.break_line(statement)
         at = (
             self.line_end(statement)
             if self._ends_line(statement)
@@ -184,7 +184,7 @@ class Editor:
         rest = self.source[self.module.span(statement)[1] : self.line_end(statement)]
         return rest.strip(" \t;")[:1] in ("", "#")
 
-    def _break_line(self, statement: ast.stmt) -> None:
+    def break_line(self, statement: ast.stmt) -> None:
         """Give the statements of `if x: a; b` lines of their own."""
         if self._starts_line(statement) and self._ends_line(statement):
             return

@@ -1,0 +1,22 @@
+"""The code of Session programs that builds a model, while it is marked as such."""
+
+import ast
+import functools
+
+from tfmigrate.analysis.modules import ancestors
+from tfmigrate.analysis.project import Project
+
+# `with model.TRACING():` or `model.TRACING(expression)`. No converted program has this name.
+TRACING = "tfmigrate_tracing"
+
+
+@functools.lru_cache(maxsize=1)
+def _traced(project: Project) -> set[ast.AST]:
+    marks = [call for call, _ in project.method_calls(TRACING)]
+    roots = [call if call.args else list(ancestors(call))[1] for call in marks]
+    return {*roots, *project.reach(roots)} if roots else set()
+
+
+def is_traced(project: Project, node: ast.AST) -> bool:
+    found = _traced(project)
+    return bool(found) and not found.isdisjoint(ancestors(node))

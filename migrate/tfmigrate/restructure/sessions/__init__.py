@@ -1,0 +1,6 @@
+"""Graph and Session programs become a `FedModel` with compiled steps.
+
+The passes, in order: `preparation` renames sessions, `ownership` gives each graph a model and
+marks the code that builds it, `drivers` and `graph_names` replace what ran and named the graph,
+and after the API pass `lifting` moves the marked code and the steps into a class.
+"""

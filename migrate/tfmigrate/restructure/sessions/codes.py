@@ -1,0 +1,73 @@
+"""The findings of Session programs, and the passes that make them."""
+
+from tfmigrate.findings import Code, Severity
+from tfmigrate.registry import Phase
+
+PREPARATION, OWNERSHIP, DRIVERS = (Phase.PREPARE + offset for offset in (50, 51, 52))
+LIFTING = Phase.API + 50
+
+GLOBAL_BATCH = Code(
+    "TFM800",
+    Severity.NOTE,
+    "A fed batch is now the global batch",
+    "Every worker runs the program's loop, prints and file writes. A training step divides its "
+    "batch between the replicas, and computes what one device would.",
+    "Have all workers feed the same batches, and take the same steps and saves in the same order.",
+    before="_, value = sess.run([train_op, loss], {x: batch})",
+    after='_, value = model.train_batch(feed={"x": batch})',
+)
+WHOLE_BATCH = Code(
+    "TFM801",
+    Severity.WARNING,
+    "A training step may be computed on the whole batch",
+    "Sparse inputs, inputs of unknown rank and loops are not known to work row by row, so every "
+    "replica computes all rows. The numbers hold and the weights stay equal, but nothing is "
+    "gained from more workers. The step logs this when it first runs.",
+    "Nothing, unless speed matters: then give the inputs a shape and unroll the loop.",
+    before="adjacency = tf.sparse_placeholder(tf.float32)",
+    after="adjacency = sparse_input(tf.float32)",
+)
+BY_NAME = Code(
+    "TFM802",
+    Severity.ERROR,
+    "The program reaches into its graph",
+    "A model has no graph to search, import, edit or freeze, and its ops do not have TF1's names.",
+    "Build the model with its code and restore the checkpoint into it. Keep the tensors that you "
+    "need in variables or attributes, and return those from a compiled step.",
+    before='scores = sess.run("output/scores:0", feed)',
+)
+SETTINGS_DROPPED = Code(
+    "TFM803",
+    Severity.WARNING,
+    "A setting of the session is gone",
+    "The strategy now places the work, and there is no session to configure, trace or connect to.",
+    "Describe a cluster in TF_CONFIG, choose GPUs with CUDA_VISIBLE_DEVICES, and see `tf.config` "
+    "for threads and memory and `tf.profiler` for traces.",
+    before="sess = tf.Session(server.target, config=config)",
+)
+CHOSEN_BY_CALLER = Code(
+    "TFM804",
+    Severity.NOTE,
+    "A step's results are chosen when it runs",
+    "What was fetched is put together at run time, so the step takes it as an argument and is "
+    "compiled once for each choice.",
+    "To read better, write one step for each choice.",
+    before="values = sess.run(fetches, feed)",
+    after="values = eval_fetches(fetches, feed=feed)",
+)
+QUEUES = Code(
+    "TFM805",
+    Severity.ERROR,
+    "A queue runner was not converted",
+    "Threads that fill queues give each worker other batches, and need a session.",
+    "Read the input with tf.data, and take its elements with `Batches(dataset).get_next()`.",
+    before="queue = tf.FIFOQueue(100, [tf.float32])",
+)
+NO_OWNER = Code(
+    "TFM806",
+    Severity.ERROR,
+    "Graph code has no single model",
+    "TF1 put it in the process's default graph, which several modules or sessions share here.",
+    "Build each model in one function, and pass it to the code that extends or runs it.",
+    before="with tf.Session() as first, tf.Session() as second:\n    ...",
+)

@@ -1,0 +1,188 @@
+"""Replaces sessions with their models, and each run with a step that `lifting` will name."""
+
+import ast
+from typing import Any
+
+from tfmigrate.analysis.modules import (
+    ancestors,
+    assigned_value,
+    block_of,
+    bindings_of,
+    followed,
+    module_of,
+    parent,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.tracing import TRACING
+from tfmigrate.context import Call, Site, Unsupported
+from tfmigrate.editing import text as texts
+from tfmigrate.registry import node_rule
+from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.codes import BY_NAME, DRIVERS, SETTINGS_DROPPED
+from tfmigrate.restructure.sessions.monitors import monitor_for
+from tfmigrate.restructure.sessions.program import Program, program_of
+from tfmigrate.restructure.sessions.rewriting import drop_call, model_argument
+from tfmigrate.restructure.sessions.values import last_name
+
+_MARK = f"{vocabulary.MODEL_ARGUMENT}=None"
+_RUN = f"fetches, feed_dict=None, options=None, run_metadata=None, {_MARK}"
+_EVAL = f"feed_dict=None, session=None, {_MARK}"
+_INITIALIZERS = {
+    **dict.fromkeys(vocabulary.ALL_WEIGHTS, "initialize"),
+    **dict.fromkeys(vocabulary.ALL_METRICS, "reset_metrics"),
+    **dict.fromkeys(("tf.tables_initializer", "tf.initialize_all_tables"), ""),
+}
+
+
+@node_rule(ast.Call, phase=DRIVERS)
+def driver_call(site: Site) -> str | None:
+    program = program_of(site.project)
+    if not program.owns(site.node):
+        return None
+    if program.is_run(site.node):
+        return _run(site, program)
+    if site.node in program.openings:
+        return _opening(site)
+    method = site.node.func
+    if not isinstance(method, ast.Attribute):
+        return None
+    if method.attr in vocabulary.SUPERVISED_SESSIONS:
+        starts = "watching" if method.attr == "managed_session" else "start"
+        return f"{site.text(method.value)}.{starts}()"
+    return _session_method(site, program, method) if program.values.is_session(method.value) else None
+
+
+def _opening(site: Site) -> str:
+    call, model = site.node, model_argument(site.node)
+    if site.project.called(call) in (*vocabulary.MONITORED_SESSIONS, vocabulary.SUPERVISOR):
+        monitor = monitor_for(site, model)
+        if site.project.called(call) == vocabulary.SUPERVISOR:
+            return monitor
+        return f"{monitor}.{'watching' if isinstance(parent(call), ast.withitem) else 'start'}()"
+    settings = [*call.args[:1], *call.args[2:]]
+    settings += [x.value for x in call.keywords if x.arg in ("target", "config", None)]
+    if any(not is_none(each) and getattr(each, "value", None) != "" for each in settings):
+        site.report(SETTINGS_DROPPED, "this session's target and config no longer have an effect")
+    statement = statement_of(call)
+    if isinstance(statement, ast.Assign) and statement.value is call:
+        if [ast.unparse(target) for target in statement.targets] == [model]:
+            return drop_call(site)
+    return drop_call(site) if isinstance(parent(call), ast.Expr) else model
+
+
+def _session_method(site: Site, program: Program, method: ast.Attribute) -> str | None:
+    model = site.text(method.value)
+    if method.attr == "should_stop":
+        return f"{model}.stop_training"
+    if method.attr == "as_default":
+        return model
+    if method.attr == "close":
+        started = site.project.calls_of(*vocabulary.MONITORED_SESSIONS)
+        monitored = any(not isinstance(parent(each), ast.withitem) for each in started)
+        return f"{model}.stop_monitoring()" if monitored else drop_call(site)
+    if method.attr in ("make_callable", "partial_run", "partial_run_setup", "list_devices"):
+        raise Unsupported(f"a session's {method.attr} has no equivalent", code=BY_NAME)
+    return None
+
+
+@node_rule(ast.With, phase=DRIVERS)
+def session_block(site: Site) -> None:
+    """A block that opened a session keeps its lines, as the strategy's scope."""
+    program, statement, editor = program_of(site.project), site.node, site.editor
+    span = module_of(statement).span
+    for index, item in enumerate(statement.items if program.owns(statement) else []):
+        entered, target = item.context_expr, item.optional_vars
+        if not program.values.is_session(entered):
+            continue
+        value = editor.text(entered)
+        end = span(target or entered)[1]
+        if value.endswith(".watching()"):
+            # The name may belong to an outer scope, which binding it here would hide.
+            if target is not None and ast.unparse(target) == model_argument(entered):
+                editor.replace_between(span(entered)[1], end, "")
+            continue
+        if index and "scope()" in editor.text(statement.items[index - 1].context_expr):
+            editor.replace_between(span(statement.items[index - 1].context_expr)[1], end, "")
+        else:
+            editor.replace_between(span(entered)[0], end, f"{value}.strategy.scope()")
+        if target is not None and ast.unparse(target) != value:
+            editor.insert_before(_first_use(statement), f"{ast.unparse(target)} = {value}")
+
+
+def _first_use(block: ast.With) -> ast.stmt:
+    """The first statement of `block` that does not make the model."""
+    makes = (x for x in block.body if "FedModel()" not in module_of(x).source(x).split("\n")[0])
+    return next(makes, block.body[0])
+
+
+def _run(site: Site, program: Program) -> str:
+    run, fetches = site.node, program.fetches_of(site.node)
+    on_session = fetches is not run.func.value
+    try:
+        given = bind(run, _RUN if on_session else _EVAL)
+    except Unbindable as error:
+        if fetches is None or run.func.attr != "evaluate":
+            raise Unsupported(f"this run was not converted: {error}") from None
+        given = {}
+    assert fetches is not None
+    if any(not is_none(given.get(name)) for name in ("options", "run_metadata")):
+        site.report(SETTINGS_DROPPED, "this run's options and metadata no longer have an effect")
+    model = site.text(run.func.value) if on_session and run.func.attr == "run" else None
+    if methods := _initializing(program, fetches, model or model_argument(run)):
+        return _initialize(site, fetches, methods)
+    if any(isinstance(getattr(x, "value", None), str) for x in _fetched_items(followed(fetches))):
+        site.report(BY_NAME, "this fetches a tensor or an op by its name")
+    wanted = texts.parenthesized(site.text(fetches), texts.ARGUMENT)
+    if builder := model_argument(run):
+        wanted = f"{builder}.{TRACING}({wanted})"
+    step = f"{site.support('fed_model.compiled_step')}(lambda: {wanted})"
+    if is_none(given.get("feed_dict")):
+        return f"{step}()"
+    others = [name for name in given if name != "feed_dict"]
+    call = Call(site.context, run, "", given)
+    return call.rewrite(step, drop=others, rename={"feed_dict": "feed"}, by_position=0)
+
+
+def _fetched_items(node: ast.AST) -> list[ast.AST]:
+    return list(getattr(node, "elts", None) or getattr(node, "values", None) or [node])
+
+
+def _initializing(program: Program, fetches: ast.expr, model: str) -> list[str]:
+    """The calls that do the same, if `fetches` are nothing but initializers of everything."""
+    value: Any = followed(fetches)
+    grouped = program.project.called(value) == "tf.group" and not value.keywords
+    items = value.args if grouped else _fetched_items(value)
+    methods = [_INITIALIZERS.get(program.project.called(followed(each))) for each in items]
+    if None in methods or not model or not isinstance(parent(_run_of(fetches)), ast.Expr):
+        return []
+    return [f"{model}.{method}()" for method in methods if method] or ["pass"]
+
+
+def _run_of(fetches: ast.AST) -> ast.AST:
+    return next(each for each in ancestors(fetches) if isinstance(each, ast.Call))
+
+
+def _initialize(site: Site, fetches: ast.expr, methods: list[str]) -> str:
+    statement, editor = site.statement, site.editor
+    if methods == ["pass"]:
+        return drop_call(site)
+    editor.defer(statement, lambda: editor.replace_statement(statement, "\n".join(methods)))
+    bindings = bindings_of(fetches) if isinstance(fetches, ast.Name) else []
+    if len(bindings) == 1 and isinstance(parent(bindings[0]), ast.Assign):
+        _remove_if_unused(site, bindings[0])
+    return site.text()
+
+
+def _remove_if_unused(site: Site, binding: Any) -> None:
+    """Remove `init = ...` if every run of it has become a call of the model's method."""
+    program, assignment = program_of(site.project), parent(binding)
+    runs = [parent(use) for use in uses_of(binding, binding.id)]
+    direct = all(program.is_run(x) and isinstance(parent(x), ast.Expr) for x in runs)
+    others = [x for x in site.project.modules.values() if x is not module_of(binding)]
+    elsewhere = any(last_name(y) == binding.id for x in others for y in x.all(ast.Attribute))
+    if direct and not elsewhere and assigned_value(binding) is not None:
+        alone = len(block_of(assignment)) == 1 and isinstance(parent(assignment), ast.With)
+        gone = parent(assignment) if alone and TRACING in ast.unparse(parent(assignment).items[0]) else assignment
+        site.editor.defer(gone, lambda: site.editor.remove(gone))

@@ -1,0 +1,179 @@
+"""Inputs, savers, summaries and iterators of Session programs, and what reaches into a graph."""
+
+import ast
+from collections.abc import Callable
+
+from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.context import Call, Site, Unsupported
+from tfmigrate.registry import calls, name_rule, node_rule
+from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.codes import BY_NAME, DRIVERS, QUEUES, WHOLE_BATCH
+from tfmigrate.restructure.sessions.program import program_of
+from tfmigrate.restructure.sessions.rewriting import drop_call
+from tfmigrate.restructure.sessions.values import last_name
+
+_TWINS = {
+    "tf.placeholder": "feeds.model_input",
+    "tf.placeholder_with_default": "feeds.optional_input",
+    **dict.fromkeys(("tf.sparse_placeholder", "tf.sparse.placeholder"), "feeds.sparse_input"),
+    "tf.SparseTensorValue": "feeds.SparseValue",
+    **dict.fromkeys(vocabulary.ALL_WEIGHTS, "fed_model.weights_initializer"),
+    **dict.fromkeys(vocabulary.SOME_WEIGHTS, "fed_model.weights_initializer"),
+    **dict.fromkeys(vocabulary.ALL_METRICS, "fed_model.metrics_initializer"),
+    vocabulary.SAVER: "saving.WeightSaver",
+    **dict.fromkeys(vocabulary.WRITERS, "events.EventWriter"),
+    **dict.fromkeys(("tf.Summary", "tf.summary.Summary"), "events.Summary"),
+    **{f"tf.summary.{x}": f"events.{x}_summary" for x in ("scalar", "histogram", "image")},
+    **{f"tf.{x}_summary": f"events.{x}_summary" for x in ("scalar", "histogram", "image")},
+    **dict.fromkeys(("tf.summary.merge", "tf.merge_summary"), "events.merge_summaries"),
+    **dict.fromkeys(("tf.summary.merge_all", "tf.merge_all_summaries"), "events.all_summaries"),
+    **dict.fromkeys(("tf.data.Iterator", "tf.contrib.data.Iterator"), "iterators.Batches"),
+    "tf.data.make_one_shot_iterator": "iterators.Batches",
+    "tf.data.get_output_types": "iterators.output_types",
+    "tf.data.get_output_shapes": "iterators.output_shapes",
+    "tf.saved_model.simple_save": "exporting.export_model",
+}
+_SAVER = (
+    "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
+    "restore_sequentially, saver_def, builder, defer_build, allow_empty, write_version, "
+    "pad_step_number, save_relative_paths, filename"
+)
+_SAVE = (
+    "sess, save_path, global_step, latest_filename, meta_graph_suffix, write_meta_graph, "
+    "write_state, strip_default_attrs, save_debug_info"
+)
+_GRAPH_SURGERY = (
+    "tf.train.import_meta_graph tf.train.export_meta_graph tf.import_graph_def "
+    "tf.graph_util.import_graph_def tf.graph_util.convert_variables_to_constants "
+    "tf.train.write_graph tf.io.write_graph tf.saved_model.loader.load"
+).split()
+_GRAPH_METHODS = ("get_tensor_by_name", "get_operation_by_name", "get_operations", "as_graph_def")
+_QUEUES = ("tf.FIFOQueue", "tf.RandomShuffleQueue", "tf.PaddingFIFOQueue", "tf.train.QueueRunner")
+
+
+def _owned(convert: Callable[..., str | None]) -> Callable[[Site], str | None]:
+    """The rule `convert`, for Session programs alone."""
+    return lambda site: convert(site) if program_of(site.project).owns(site.node) else None
+
+
+@name_rule(*_TWINS, phase=DRIVERS)
+@_owned
+def twin(site: Site) -> str:
+    if _TWINS[site.name].endswith("sparse_input"):
+        site.report(WHOLE_BATCH, "this sparse input is not divided between the replicas")
+    return site.support(_TWINS[site.name])
+
+
+@calls(vocabulary.SAVER, signature=_SAVER, phase=DRIVERS)
+@_owned
+def saver(call: Call) -> str:
+    call.refuse("reshape", "saver_def", "builder", "defer_build", "allow_empty")
+    kept = ("var_list", "max_to_keep", "keep_checkpoint_every_n_hours", "pad_step_number")
+    dropped = [parameter for parameter in call.arguments if parameter not in kept]
+    return call.rewrite(call.support("saving.WeightSaver"), drop=dropped, by_position=1)
+
+
+@calls(
+    *vocabulary.WRITERS,
+    signature="logdir, graph, max_queue, flush_secs, graph_def, filename_suffix, session",
+    phase=DRIVERS,
+)
+@_owned
+def writer(call: Call) -> str:
+    dropped = ["graph", "graph_def", "session"]
+    return call.rewrite(call.support("events.EventWriter"), drop=dropped, by_position=1)
+
+
+@calls("tf.train.global_step", signature="sess, global_step_tensor", phase=DRIVERS)
+@_owned
+def global_step(call: Call) -> str:
+    return f"int({call.operand('sess')}.value_of({call['global_step_tensor']}))"
+
+
+@calls("tf.data.make_initializable_iterator", signature="dataset, shared_name", phase=DRIVERS)
+@_owned
+def initializable_iterator(call: Call) -> str:
+    return f"{call.support('iterators.Batches')}({call['dataset']}, started=False)"
+
+
+@calls(vocabulary.RESET, signature="", phase=DRIVERS)
+@_owned
+def reset(call: Call) -> str:
+    return drop_call(call)
+
+
+@name_rule(*_GRAPH_SURGERY, phase=DRIVERS)
+@_owned
+def surgery(site: Site) -> None:
+    raise Unsupported(f"{site.name} works on a stored or edited graph", code=BY_NAME)
+
+
+@name_rule(*_QUEUES, phase=DRIVERS)
+@_owned
+def queue(site: Site) -> None:
+    raise Unsupported(f"{site.name} needs threads that run a session", code=QUEUES)
+
+
+@node_rule(ast.Call, phase=DRIVERS)
+@_owned
+def method_call(site: Site) -> str | None:
+    method, values = site.node.func, program_of(site.project).values
+    if not isinstance(method, ast.Attribute) or site.project.functions(method):
+        return None
+    if site.project.name_of(method):
+        return None
+    owner = site.text(method.value)
+    if method.attr in ("make_one_shot_iterator", "make_initializable_iterator"):
+        started = "" if "one_shot" in method.attr else ", started=False"
+        return f"{site.support('iterators.Batches')}({owner}{started})"
+    if method.attr in ("add_graph", "add_run_metadata") or _finalizes(site, method):
+        return drop_call(site)
+    if method.attr in _GRAPH_METHODS:
+        raise Unsupported(f"{method.attr} looks inside the graph", code=BY_NAME)
+    if method.attr == "load" and values.is_made_by(method.value, *vocabulary.VARIABLES):
+        return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
+    if method.attr in ("save", "restore") and values.is_made_by(method.value, vocabulary.SAVER):
+        return _save_or_restore(site)
+    return None
+
+
+def _finalizes(site: Site, method: ast.Attribute) -> bool:
+    default = site.project.called(method.value) == vocabulary.DEFAULT_GRAPH
+    graph = last_name(method.value) == "graph" or program_of(site.project).values.is_session(method.value)
+    return method.attr == "finalize" and (default or graph)
+
+
+def _save_or_restore(site: Site) -> str:
+    try:
+        call = Call(site.context, site.node, "", bind(site.node, _SAVE))
+    except Unbindable as error:
+        raise Unsupported(f"this use of a saver was not converted: {error}") from None
+    dropped = ["meta_graph_suffix", "write_meta_graph", "strip_default_attrs", "save_debug_info"]
+    by_keyword = any(each.arg == "sess" for each in site.node.keywords)
+    return call.rewrite(drop=dropped, rename={"sess": "model"} if by_keyword else {})
+
+
+@node_rule(ast.Attribute, phase=DRIVERS)
+@_owned
+def member(site: Site) -> str | None:
+    program, node = program_of(site.project), site.node
+    if not isinstance(node.ctx, ast.Load):
+        return None
+    if program.is_variable_initializer(node):
+        return f"{site.support('fed_model.weights_initializer')}([{site.text(node.value)}])"
+    if node.attr in ("output_types", "output_shapes") and program.values.is_graph_piece(node.value):
+        return f"{site.support(f'iterators.{node.attr}')}({site.text(node.value)})"
+    if node.attr in ("graph", "graph_def") and program.values.is_session(node.value):
+        if not _is_dropped(site, node):
+            raise Unsupported("a model has no graph to hand out", code=BY_NAME)
+    return None
+
+
+def _is_dropped(site: Site, graph: ast.AST) -> bool:
+    """Whether the code around a session's graph goes, or has a finding of its own."""
+    above = parent(graph)
+    call = parent(above) if isinstance(above, ast.keyword | ast.Attribute) else above
+    name = last_name(getattr(call, "func", call))
+    known = (*vocabulary.WRITERS, *vocabulary.PLAIN_SESSIONS, *_GRAPH_SURGERY)
+    return site.project.called(call) in known or name in ("add_graph", "finalize", *_GRAPH_METHODS)

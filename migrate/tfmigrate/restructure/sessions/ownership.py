@@ -1,0 +1,339 @@
+"""Gives each graph a model, and marks the code that builds it with that model.
+
+TF1's default graph belongs to the innermost function that takes in all of its building. Code that
+is called from there reaches the model through its session, or else through a new parameter.
+"""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.modules import (
+    Definition,
+    Module,
+    ancestors,
+    contains,
+    function_of,
+    module_of,
+    parameters,
+    parent,
+    position,
+    statement_of,
+)
+from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.tracing import TRACING
+from tfmigrate.context import Context
+from tfmigrate.editing import text as texts
+from tfmigrate.registry import project_rule
+from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.codes import GLOBAL_BATCH, NO_OWNER, OWNERSHIP
+from tfmigrate.restructure.sessions.preparation import model_name
+from tfmigrate.restructure.sessions.program import Program, program_of
+from tfmigrate.restructure.sessions.rewriting import add_argument, add_parameter, code_of, replace_statements
+from tfmigrate.restructure.sessions.sections import blocks_of, sections
+from tfmigrate.restructure.sessions.values import last_name
+
+_STATEFUL = ("tf.placeholder", "tf.sparse_placeholder", *vocabulary.VARIABLES)
+
+
+@project_rule(OWNERSHIP)
+def give_graphs_models(context: Context) -> None:
+    program = program_of(context.project)
+    if program.openings:
+        Ownership(context, program).convert()
+
+
+class Ownership:
+    def __init__(self, context: Context, program: Program) -> None:
+        self.context, self.program, self.project = context, program, context.project
+        self.roots: list[Any] = []  # The functions and modules that own a default graph.
+        self._models: dict[ast.AST, str] = {}
+        self._names: dict[Module, str] = {}
+        self._inherits: dict[ast.AST, bool] = {}
+
+    def convert(self) -> None:
+        program = self.program
+        for opening in filter(program.owns, program.openings):
+            self._mark_opening(opening)
+        scopes = [x for module in program.modules for x in module.code_in if x in program.drivers]
+        scopes = [x for x in scopes if not isinstance(x, ast.Lambda) and program.owns(x.body[0])]  # type: ignore[attr-defined]
+        found = [(each, self.model_at(each[0])) for x in scopes for each in self._sections(x)]
+        for scope in [x for module in program.modules for x in module.code_in.values()]:
+            for run in filter(program.owns, filter(program.is_run, scope)):
+                self._mark_fetches(run)
+        for root in self.roots:
+            if root not in scopes:
+                found += [(each, self.model_at(each[0])) for each in self._sections(root)]
+        for call in filter(program.owns, self.project.calls_of(vocabulary.GRAPH)):
+            self._replace_graph(call)
+        self._replace_entries()
+        for root in self.roots:
+            self._construct_in(root)
+        for section, model in found:
+            self._mark_section(section, model)
+
+    def _sections(self, scope: Any) -> Iterator[list[ast.stmt]]:
+        return sections(self.program, scope.body)
+
+    def name_in(self, node: ast.AST) -> str:
+        if module_of(node) not in self._names:
+            self._names[module_of(node)] = model_name(self.program, node)
+        return self._names[module_of(node)]
+
+    def model_at(self, node: ast.AST) -> str:
+        """An expression for the model whose graph was the default one at `node`."""
+        return self._entered_at(node) or self._model_in(function_of(node), node)
+
+    def _entered_at(self, node: ast.AST) -> str | None:
+        """The graph of the innermost `with` around `node` that made one the default."""
+        for around in ancestors(node):
+            items = around.items if isinstance(around, ast.With) else []
+            before = [x for x in items if position(x.context_expr) < position(node)]
+            for item in reversed([x for x in before if not contains(x, node)]):
+                entered = item.context_expr
+                graph = self.program.entered_graph(entered) or self._graph_argument(entered)
+                if graph is not None:
+                    return self._graph_text(graph, item)
+        return None
+
+    def _graph_argument(self, opening: ast.AST) -> ast.expr | None:
+        if not isinstance(opening, ast.Call) or opening not in self.program.openings:
+            return None
+        named = [each.value for each in opening.keywords if each.arg == "graph"]
+        plain = self.project.called(opening) in vocabulary.PLAIN_SESSIONS
+        graph = next(iter([*named, *opening.args[1:2]] if plain else named), None)
+        default = graph is None or self.project.called(graph) == vocabulary.DEFAULT_GRAPH
+        return None if default or is_none(graph) else graph
+
+    def _graph_text(self, graph: ast.expr, item: ast.AST | None = None) -> str:
+        if self.project.called(graph) == vocabulary.GRAPH:
+            target = getattr(item, "optional_vars", None)
+            return last_name(target) if isinstance(target, ast.Name) else self.name_in(graph)
+        of_session = isinstance(graph, ast.Attribute) and self.program.values.is_session(graph.value)
+        return ast.unparse(graph.value if of_session else graph)  # type: ignore[attr-defined]
+
+    def _model_in(self, scope: Any, node: ast.AST) -> str:
+        if scope not in self._models:
+            self._models[scope] = self._session_in(scope) or self.name_in(node)
+            if not self._session_in(scope):
+                self._provide(scope)
+        return self._models[scope]
+
+    def _session_in(self, scope: Any) -> str | None:
+        """A session that the function is given, or that its object already has."""
+        if isinstance(scope, ast.Module) or self._resets(scope):
+            return None
+        is_session, code = self.program.values.is_session, module_of(scope).code_in[scope]
+        opens = any(node in self.program.openings for node in code)
+        given = [*parameters(scope), *scope.args.kwonlyargs]
+        if not opens and (session := next(filter(is_session, given), None)):
+            return session.arg
+        lineage = self.project.flow.lineage(parent(scope)) if is_method(scope) and given else []
+        stores = [
+            node
+            for each in lineage
+            for node in ast.walk(each)
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+            if isinstance(node.value, ast.Name) and is_session(node)
+        ]
+        own = any(function_of(store) is scope for store in stores)
+        early = any(function_of(x) in self._callers_of(scope) for x in stores)
+        return f"{given[0].arg}.{stores[0].attr}" if stores and not own and not early else None
+
+    def _callers_of(self, scope: ast.AST) -> list[ast.AST]:
+        return [function_of(call) for call in self._calls_of(scope)]
+
+    def _calls_of(self, scope: ast.AST) -> list[ast.Call]:
+        calls = [call for call, _ in self.project.flow.callers.get(scope, [])]
+        return [call for call in dict.fromkeys(calls) if self.program.owns(call)]
+
+    def _resets(self, scope: Any) -> bool:
+        return not isinstance(scope, ast.Lambda) and any(map(self.program.resets, scope.body))
+
+    def _has_graph_before(self, scope: Any) -> bool:
+        """Whether the default graph may have something in it when `scope` starts."""
+        if scope not in self._inherits:
+            self._inherits[scope] = False  # Ends a cycle.
+            if isinstance(scope, ast.Module):
+                self._inherits[scope] = bool(self._building_imports(scope))
+            elif not self._resets(scope):
+                places = [*self._calls_of(scope), scope]
+                self._inherits[scope] = any(map(self._has_graph_at, places))
+        return self._inherits[scope]
+
+    def _has_graph_at(self, node: ast.AST) -> bool:
+        scope = function_of(node)
+        if self._entered_at(node) or self._has_graph_before(scope):
+            return True
+        found = [] if isinstance(scope, ast.Lambda) else self._sections(scope)
+        return any(not self._entered_at(section[0]) for section in found)
+
+    def _provide(self, scope: Any) -> None:
+        """See that the model's name means the model inside `scope`."""
+        if not self._has_graph_before(scope):
+            self.roots.append(scope)
+        elif isinstance(scope, ast.Module):
+            self._import_model(scope)
+        elif self._is_visible(scope):
+            self.model_at(scope)
+        else:
+            name = self.name_in(scope)
+            add_parameter(self.context, scope, name)
+            for call in self._calls_of(scope):
+                add_argument(self.context, call, name, self.model_at(call))
+
+    def _is_visible(self, function: ast.AST) -> bool:
+        """Whether all callers use the model of the code around `function`, by the usual name."""
+        calls = self._calls_of(function)
+        same_place = not any(self._entered_at(x) != self._entered_at(function) for x in calls)
+        if not self._has_graph_at(function) or not same_place:
+            return False
+        return self.model_at(function) == self.name_in(function)
+
+    def _building_imports(self, tree: ast.Module) -> list[tuple[ast.stmt, Module]]:
+        """The imports of modules that make inputs or variables as they load."""
+        return [
+            (statement, module)
+            for statement in tree.body
+            if isinstance(statement, ast.Import | ast.ImportFrom)
+            for module in self.project.modules_of_import(statement)
+            for section in list(self._sections(module.tree))[:1]
+            if not any(isinstance(around, ast.If) for around in ancestors(section[0]))
+            if any(self.project.called(x) in _STATEFUL for x in self.project.code_reached(section))
+        ]
+
+    def _import_model(self, tree: ast.Module) -> None:
+        (statement, source), *others = self._building_imports(tree)
+        for other, module in others:
+            if module is not source:
+                message = f"both {source.path} and {module.path} build a graph as they are imported"
+                self.context.report(NO_OWNER, other, message)
+        name = self._model_in(source.tree, source.tree)
+        alias = "" if name == self.name_in(tree) else f" as {self.name_in(tree)}"
+        line = f"from {_dotted(statement, source)} import {name}{alias}"
+        self.context.editor(statement).insert_after(statement, line)
+
+    def _mark_opening(self, opening: ast.Call) -> None:
+        graph, item = self._graph_argument(opening), parent(opening)
+        model = self.model_at(opening) if graph is None else self._graph_text(graph, item)
+        add_argument(self.context, opening, vocabulary.MODEL_ARGUMENT, model)
+        for other in self.program.openings:
+            holder = statement_of(other)
+            nested = isinstance(holder, ast.With) and contains(holder, opening)
+            if nested and position(other) < position(opening) and graph is None:
+                if self._graph_argument(other) is None and self.model_at(other) == model:
+                    message = "two sessions are open on one graph, each with its own weights"
+                    self.context.report(NO_OWNER, opening, message)
+
+    def _mark_fetches(self, run: Any) -> None:
+        """Say which model gets the ops that a run makes for its fetches."""
+        fetches = self.program.fetches_of(run)
+        if fetches is not None and self.program.builds(fetches):
+            session = run.func.value
+            given = isinstance(session, ast.Name | ast.Attribute) and fetches is not session
+            model = ast.unparse(session) if given and run.func.attr == "run" else self.model_at(run)
+            add_argument(self.context, run, vocabulary.MODEL_ARGUMENT, model)
+
+    def _construction(self, node: ast.AST, target: str, scoped: bool = True) -> str:
+        self.context.report(GLOBAL_BATCH, node, "all workers must feed this model alike")
+        line = f"{target} = {self.context.support(node, 'fed_model.FedModel')}()"
+        unit = module_of(node).indent_unit
+        return f"with {self._scope(node)}:\n{unit}{line}" if scoped else line
+
+    def _scope(self, node: ast.AST) -> str:
+        return f"{self.context.support(node, 'cluster.multi_worker_strategy')}().scope()"
+
+    def _replace_graph(self, call: ast.Call) -> None:
+        statement, editor = statement_of(call), self.context.editor(call)
+        item = next((x for x in ancestors(call) if isinstance(x, ast.withitem)), None)
+        if isinstance(statement, ast.Assign) and statement.value is call:
+            target = editor.text(statement.targets[0])
+            editor.replace_statement(statement, self._construction(call, target))
+        elif item is not None and self.program.entered_graph(item.context_expr) is call:
+            self._replace_entry(statement, item, self._graph_text(call, item), new=True)
+        else:
+            name = self._graph_text(call, item)
+            editor.insert_before(statement, self._construction(call, name))
+            editor.replace(call, name)
+
+    def _replace_entries(self) -> None:
+        for module in self.program.modules:
+            for item in filter(self.program.owns, module.all(ast.withitem)):
+                graph = self.program.entered_graph(item.context_expr)
+                if graph is not None and self.project.called(graph) != vocabulary.GRAPH:
+                    self._replace_entry(parent(item), item, self._graph_text(graph), new=False)
+
+    def _replace_entry(self, statement: Any, item: ast.withitem, model: str, new: bool) -> None:
+        """Replace the `graph.as_default()` of a `with`."""
+        editor, span = self.context.editor(item), module_of(item).span
+        whole = span(item.context_expr)[0], span(item.optional_vars or item.context_expr)[1]
+        others = [x for x in statement.items if x is not item and self.program.builds(x)]
+        if others:
+            editor.replace_between(*whole, f"{model}.{TRACING}()")
+        else:
+            editor.replace_between(*whole, self._scope(item))
+        if new and (others or self._is_needed_in_header(statement)):
+            editor.insert_before(statement, self._construction(item, model))
+        elif new:
+            editor.insert_before(statement.body[0], self._construction(item, model, scoped=False))
+        elif item.optional_vars is not None:
+            editor.insert_before(statement, f"{editor.text(item.optional_vars)} = {model}")
+
+    def _is_needed_in_header(self, statement: ast.With) -> bool:
+        opened = [x.context_expr for x in statement.items if self.program.drives(x)]
+        plain = (*vocabulary.PLAIN_SESSIONS, f"{vocabulary.GRAPH}.as_default", "")
+        return any(self.project.called(each) not in plain for each in opened)
+
+    def _construct_in(self, root: Any) -> None:
+        starts = [x for x in own_statements(root.body) if not blocks_of(x) and self.program.resets(x)]
+        first = self._first_use(root.body)
+        if first is not None and not any(position(each) <= position(first) for each in starts):
+            starts.append(first)
+        for statement in starts:
+            code = self._construction(statement, self.name_in(statement))
+            self.context.editor(statement).insert_before(statement, code)
+
+    def _first_use(self, block: list[ast.stmt]) -> ast.stmt | None:
+        program = self.program
+        users = [
+            each
+            for each in block
+            if not isinstance(each, Definition)
+            if program.builds(each) or program.drives(each) or program.resets(each)
+        ]
+        if len(users) == 1 and isinstance(users[0], ast.If | ast.For) and not users[0].orelse:
+            loops_on = isinstance(users[0], ast.For) and not program.resets(users[0])
+            if not loops_on and program.drives(users[0]):
+                return self._first_use(users[0].body) or users[0]
+        return users[0] if users else None
+
+    def _mark_section(self, section: list[ast.stmt], model: str) -> None:
+        first = section[0]
+        items = first.items if isinstance(first, ast.With) and len(section) == 1 else []
+        if any(self.program.entered_graph(item.context_expr) for item in items):
+            return  # Its own header says which model it extends.
+        editor, unit = self.context.editor(first), module_of(first).indent_unit
+
+        def edit() -> None:
+            body = texts.indent(code_of(editor, section), unit)
+            replace_statements(editor, section, f"with {model}.{TRACING}():\n{body}")
+
+        editor.break_line(first)
+        editor.break_line(section[-1])
+        editor.defer(first, edit)
+
+
+def own_statements(block: list[ast.stmt]) -> list[ast.stmt]:
+    return [node for each in block for node in own_nodes(each) if isinstance(node, ast.stmt)]
+
+
+def _dotted(statement: Any, source: Module) -> str:
+    """How an import statement spells the module `source`."""
+    if isinstance(statement, ast.Import):
+        return next(x.name for x in statement.names if source.path.stem in x.name.split("."))
+    package = "." * statement.level + (statement.module or "")
+    if package.rpartition(".")[2] == source.path.stem:
+        return package
+    return f"{package}{'' if package.endswith('.') else '.'}{source.path.stem}"

@@ -1,0 +1,102 @@
+"""Names sessions after the model that they become, and frees their arguments of graph code."""
+
+import ast
+
+from tfmigrate.analysis.modules import module_of, parent, scope_of, statement_of
+from tfmigrate.analysis.names import Variable
+from tfmigrate.context import Context
+from tfmigrate.registry import project_rule
+from tfmigrate.restructure.sessions.codes import PREPARATION
+from tfmigrate.restructure.sessions.program import Program, program_of
+from tfmigrate.restructure.sessions.values import last_name
+
+_USUAL_NAMES = ("sess", "session", "_sess", "_session", "mon_sess")
+
+
+def model_name(program: Program, near: ast.AST) -> str:
+    """A name that means nothing but a session in any file of the program that `near` is in."""
+    imported_by, here = program.project.imported_by, module_of(near)
+    users = [module for module in program.modules if here in imported_by(module)]
+    modules = {module for user in users for module in imported_by(user)}
+    taken = {
+        last_name(node) or getattr(node, "asname", None) or getattr(node, "name", "")
+        for module in modules
+        for node in module.nodes
+        if _binds(node) and not program.values.is_session(node)
+    }
+    name = "model"
+    while name in taken:
+        name = "keras_model" if name == "model" else f"{name}_"
+    return name
+
+
+def _binds(node: ast.AST) -> bool:
+    stored = isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(node, ast.Subscript)
+    return stored or isinstance(node, ast.arg | ast.alias | ast.FunctionDef | ast.ClassDef)
+
+
+@project_rule(PREPARATION)
+def prepare_sessions(context: Context) -> None:
+    program = program_of(context.project)
+    for module in program.modules:
+        usual = [x for x in module.nodes if last_name(x) in _USUAL_NAMES and _renamed(program, x)]
+        name = model_name(program, module.tree) if usual else ""
+        for node in usual:
+            start, end = module.span(node)
+            old = last_name(node)
+            at = end - len(old) if isinstance(node, ast.Attribute) else start
+            new = f"_{name}" if old.startswith("_") else name
+            context.editor(node).replace_between(at, at + len(old), new)
+    for opening in program.openings:
+        _hoist_arguments(context, program, opening)
+
+
+def _renamed(program: Program, node: ast.AST) -> bool:
+    """Whether `node` names a session, in a way that all other mentions of it can follow."""
+    if isinstance(node, ast.keyword):
+        parameters = [
+            parameter
+            for function in program.callees(parent(node))
+            for parameter in ast.walk(function.args)  # type: ignore[attr-defined]
+            if isinstance(parameter, ast.arg) and parameter.arg == node.arg
+        ]
+        return any(_renamed(program, parameter) for parameter in parameters)
+    if not program.owns(node):
+        return False
+    symbol = program.project.names.resolve(node)
+    symbol = Variable(scope_of(node), node.arg) if isinstance(node, ast.arg) else symbol
+    if not isinstance(symbol, Variable):
+        stores = [x for each in program.modules for x in each.all(ast.Attribute) if _binds(x)]
+        own = [each for each in stores if each.attr == last_name(node)]
+        return isinstance(node, ast.Attribute) and any(map(program.values.is_session, own))
+    references = program.project.references(symbol)
+    elsewhere = any(not isinstance(each, ast.Name) for each in references)
+    declared = any(last_name(node) in x.outer_names for x in module_of(node).scopes.values())
+    hidden_call = _has_hidden_caller(program, symbol)
+    sessions = any(map(program.values.is_session, [*symbol.bindings, *references]))
+    return sessions and not (elsewhere or declared or hidden_call)
+
+
+def _has_hidden_caller(program: Program, variable: Variable) -> bool:
+    """Whether a call that is not seen to reach this parameter's function may name it."""
+    function = getattr(variable.scope.node, "name", None)
+    return any(
+        keyword.arg == variable.name
+        and last_name(parent(keyword).func) == function
+        and not program.callees(parent(keyword))
+        for module in program.modules
+        for keyword in module.all(ast.keyword)
+        if isinstance(parent(keyword), ast.Call)
+    )
+
+
+def _hoist_arguments(context: Context, program: Program, opening: ast.Call) -> None:
+    """Hooks and savers are part of the model, and the block that the session opens is not."""
+    editor, taken = context.editor(opening), module_of(opening).identifiers
+    for keyword in opening.keywords:
+        if keyword.arg and program.builds(keyword.value):
+            name = keyword.arg
+            while name in taken:
+                name = f"own_{name}"
+            editor.insert_before(statement_of(opening), f"{name} = {editor.code(keyword.value)}")
+            editor.replace(keyword.value, name)

@@ -1,0 +1,262 @@
+"""Which code belongs to Session programs, and whether it builds a graph or drives one."""
+
+import ast
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.flow import Instance
+from tfmigrate.analysis.modules import (
+    FunctionNode,
+    Module,
+    ancestors,
+    followed,
+    function_of,
+    module_of,
+    parent,
+)
+from tfmigrate.analysis.project import Project, own_nodes, place
+from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.values import (
+    CONTAINER_METHODS,
+    ORDERINGS,
+    PLAIN_MEMBERS,
+    Values,
+    last_name,
+)
+
+_OPENERS = (*vocabulary.PLAIN_SESSIONS, *vocabulary.MONITORED_SESSIONS, vocabulary.SUPERVISOR)
+
+
+class Program:
+    def __init__(self, project: Project) -> None:
+        self.project, self.values = project, Values(project)
+
+    @functools.cached_property
+    def openings(self) -> list[ast.Call]:
+        """The calls that open a session or a supervisor, apart from those beside Estimators."""
+        tests = [call for call, _ in self.project.method_calls(*vocabulary.TEST_SESSIONS)]
+        found = [*self.project.calls_of(*_OPENERS), *filter(self.values.is_test_session, tests)]
+        return sorted((call for call in found if self._stands_alone(call)), key=place)
+
+    def _stands_alone(self, opening: ast.Call) -> bool:
+        module = module_of(opening)
+        for_keras = any(last_name(x.func) == "set_session" for x in module.all(ast.Call))
+        if for_keras or self._serves_estimator(opening):
+            return False
+        owner = function_of(opening)
+        return not self._estimator_code or not self.project.reach([owner]) & self._estimator_code
+
+    @functools.cached_property
+    def _estimator_code(self) -> set[ast.AST]:
+        found = estimators(self.project)
+        return {*found.model_functions, *map(function_of, found.sites), *found.input_code}
+
+    def _serves_estimator(self, node: ast.AST) -> bool:
+        found = estimators(self.project)
+        for around in ancestors(node):
+            if around in self._estimator_code or around in found.model_code:
+                return True
+            bases = self.project.outside_bases(around) if isinstance(around, ast.ClassDef) else []
+            if any(base.endswith(("Hook", "Listener", "Exporter")) for base in bases):
+                return True
+        return False
+
+    @functools.cached_property
+    def modules(self) -> list[Module]:
+        """Those that open a session, those that import them, and all that either import."""
+        opening = set(map(module_of, self.openings))
+        every = self.project.modules.values() if opening else []
+        users = [each for each in every if opening.intersection(self.project.imported_by(each))]
+        near = {module for user in users for module in self.project.imported_by(user)}
+        return [module for module in every if module in near]
+
+    @functools.cached_property
+    def _shared_modules(self) -> set[Module]:
+        """Those that an Estimator program imports too."""
+        users = {module_of(function) for function in self._estimator_code}
+        return {module for user in users for module in self.project.imported_by(user)}
+
+    @functools.cached_property
+    def _reached(self) -> set[ast.AST]:
+        return self.project.reach(map(function_of, self.openings))
+
+    def owns(self, node: ast.AST) -> bool:
+        """Whether `node` is for this conversion to change."""
+        if module_of(node) not in self.modules or self._serves_estimator(node):
+            return False
+        return module_of(node) not in self._shared_modules or function_of(node) in self._reached
+
+    def is_run(self, node: ast.AST) -> bool:
+        """Whether `node` is a `sess.run`, a `Tensor.eval` or an `Operation.run`."""
+        method = node.func if isinstance(node, ast.Call) else None
+        if not isinstance(node, ast.Call) or not isinstance(method, ast.Attribute):
+            return False
+        if method.attr == "evaluate":
+            return self.values.is_test_case(method)
+        if method.attr not in ("run", "eval") or self.project.name_of(method):
+            return False
+        if self.values.is_session(method.value):
+            return method.attr == "run"
+        if any(isinstance(x, Instance) for x in self.project.flow.values(method.value)):
+            return False
+        telling = any(each.arg in ("feed_dict", "session", vocabulary.MODEL_ARGUMENT) for each in node.keywords)
+        return telling or self.values.is_graph_piece(method.value)
+
+    def fetches_of(self, run: ast.Call) -> ast.expr | None:
+        assert isinstance(run.func, ast.Attribute)
+        if run.func.attr != "evaluate" and not self.values.is_session(run.func.value):
+            return run.func.value
+        named = [each.value for each in run.keywords if each.arg in ("fetches", "tensors")]
+        return next(iter([*run.args[:1], *named]), None)
+
+    @functools.cached_property
+    def _callees(self) -> dict[ast.Call, list[ast.AST]]:
+        found = defaultdict(list)
+        for function, calls in self.project.flow.callers.items():
+            for call, _ in calls:
+                found[call].append(function)
+        return found
+
+    def callees(self, node: ast.AST) -> list[ast.AST]:
+        """The project's functions that a call or the read of a property runs."""
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+            return self._properties.get(node.attr, [])
+        if not isinstance(node, ast.Call):
+            return []
+        if self.project.called(node) in ("builtins.map", "builtins.filter") and node.args:
+            return [each.node for each in self.project.functions(node.args[0])]
+        return self._callees.get(node, [])
+
+    @functools.cached_property
+    def _properties(self) -> dict[str, list[ast.AST]]:
+        found: dict[str, list[ast.AST]] = defaultdict(list)
+        for module in self.modules:
+            for function in module.all(ast.FunctionDef):
+                if any("property" in last_name(each) for each in function.decorator_list):
+                    found[function.name].append(function)
+        return found
+
+    def _spreading(self, test: Callable[[ast.AST], bool], stop: Iterable[ast.AST] = ()) -> set:  # type: ignore[type-arg]
+        """The functions that have a node which passes `test`, or that call such a function."""
+        callers: dict[ast.AST, set[ast.AST]] = defaultdict(set)
+        pending, found, stop = [], set(), set(stop)
+        for module in self.modules:
+            for function, code in module.code_in.items():
+                pending += [function] if any(map(test, code)) else []
+                for callee in (callee for node in code for callee in self.callees(node)):
+                    callers[callee].add(function)
+        while pending:
+            function = pending.pop()
+            if function not in found and function not in stop:
+                found.add(function)
+                pending += callers[function]
+        return found
+
+    @functools.cached_property
+    def drivers(self) -> set[ast.AST]:
+        """The functions that run a graph, or open a session or a graph of their own."""
+        return self._spreading(self._drives_itself)
+
+    @functools.cached_property
+    def _builders(self) -> set[ast.AST]:
+        return self._spreading(self._builds_itself, self.drivers)
+
+    @functools.cached_property
+    def _resetters(self) -> set[ast.AST]:
+        return self._spreading(lambda x: self.project.called(x) == vocabulary.RESET, self.drivers)
+
+    def _drives_itself(self, node: ast.AST) -> bool:
+        if not isinstance(node, ast.Call):
+            return False
+        if self.project.called(node) in (*_OPENERS, vocabulary.GRAPH) or self.is_run(node):
+            return True
+        if self.values.makes_session(node) or self.entered_graph(node) is not None:
+            return True
+        given = [*node.args, *(each.value for each in node.keywords)]
+        return not self.callees(node) and any(map(self.values.is_session, given))
+
+    def entered_graph(self, node: ast.AST) -> ast.expr | None:
+        """`graph`, if `node` is `graph.as_default()`."""
+        if not isinstance(node, ast.Call) or last_name(node.func) != "as_default":
+            return None
+        graph: ast.expr = getattr(node.func, "value", node)
+        made = self.values.is_made_by(graph, vocabulary.GRAPH)
+        of_session = last_name(graph) == "graph" and self.values.is_session(
+            getattr(graph, "value", graph)
+        )
+        return graph if made or of_session else None
+
+    def _builds_itself(self, node: ast.AST) -> bool:
+        is_piece = self.values.is_graph_piece
+        if isinstance(node, ast.Call):
+            return self._call_builds(node)
+        if isinstance(node, ast.BinOp | ast.AugAssign):
+            sides = [x for x in ast.iter_child_nodes(node) if isinstance(x, ast.expr)]
+            listed = any(isinstance(followed(x), ast.List | ast.ListComp) for x in sides)
+            text = any(isinstance(getattr(x, "value", None), str) for x in sides)
+            return not listed and not text and any(map(is_piece, sides))
+        if isinstance(node, ast.UnaryOp):
+            return not isinstance(node.op, ast.Not) and is_piece(node.operand)
+        if isinstance(node, ast.Compare):
+            return isinstance(node.ops[0], ORDERINGS) and is_piece(node.left)
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load):
+            sliced = isinstance(node.slice, ast.Slice | ast.Tuple)
+            of_op = self.project.called(followed(node.value)).startswith("tf.")
+            return (sliced or of_op) and is_piece(node.value)
+        return self.is_variable_initializer(node)
+
+    def is_variable_initializer(self, node: ast.AST) -> bool:
+        named = isinstance(node, ast.Attribute) and node.attr == "initializer"
+        return named and self.values.is_made_by(node.value, *vocabulary.VARIABLES)  # type: ignore[attr-defined]
+
+    def _call_builds(self, call: ast.Call) -> bool:
+        name = self.project.called(call)
+        if name == "builtins.sum":
+            return self.values.is_graph_piece(call)
+        if name or self.callees(call):
+            return vocabulary.adds_to_graph(name)
+        method = last_name(call.func) if isinstance(call.func, ast.Attribute) else ""
+        harmless = method in PLAIN_MEMBERS | CONTAINER_METHODS or method.startswith("assert")
+        return not harmless and not self._drives_itself(call) and self.values.is_graph_piece(call)
+
+    def builds(self, root: ast.AST) -> bool:
+        """Whether `root` adds to the current graph, apart from what it fetches."""
+        return any(
+            self._builds_itself(node) or self._builders.intersection(self.callees(node))
+            for node in self._outside_fetches(root)
+        )
+
+    def _outside_fetches(self, root: ast.AST) -> Iterator[ast.AST]:
+        skipped: set[ast.AST] = set()
+        for node in own_nodes(root):
+            if node in skipped or (node is not root and parent(node) in skipped):
+                skipped.add(node)
+                continue
+            if isinstance(node, ast.Call) and self.is_run(node):
+                skipped.update(filter(None, [self.fetches_of(node)]))
+            yield node
+
+    def drives(self, root: ast.AST) -> bool:
+        if isinstance(root, FunctionNode):
+            return root in self.drivers
+        return any(
+            self._drives_itself(node) or node in self.drivers or self._calls(node, self.drivers)
+            for node in own_nodes(root)
+        )
+
+    def resets(self, root: ast.AST) -> bool:
+        """Whether `root` starts a new default graph for the code after it."""
+        return any(
+            self.project.called(node) == vocabulary.RESET or self._calls(node, self._resetters)
+            for node in own_nodes(root)
+        )
+
+    def _calls(self, node: ast.AST, functions: set[ast.AST]) -> bool:
+        return not functions.isdisjoint(self.callees(node))
+
+
+@functools.lru_cache(maxsize=1)
+def program_of(project: Project) -> Program:
+    return Program(project)

@@ -1,0 +1,58 @@
+"""TF1's names for sessions, and those of its names that add nothing to a graph."""
+
+PLAIN_SESSIONS = ("tf.Session", "tf.InteractiveSession")
+MONITORED_SESSION = "tf.train.MonitoredTrainingSession"
+SINGULAR_SESSION = "tf.train.SingularMonitoredSession"
+BARE_MONITORED_SESSION = "tf.train.MonitoredSession"
+MONITORED_SESSIONS = (MONITORED_SESSION, SINGULAR_SESSION, BARE_MONITORED_SESSION)
+SUPERVISOR = "tf.train.Supervisor"
+SUPERVISED_SESSIONS = ("managed_session", "prepare_or_wait_for_session")
+TEST_SESSIONS = ("test_session", "cached_session", "session")
+GRAPH, DEFAULT_GRAPH, RESET = "tf.Graph", "tf.get_default_graph", "tf.reset_default_graph"
+DEFAULT_SESSION = "tf.get_default_session"
+SAVER = "tf.train.Saver"
+WRITERS = ("tf.summary.FileWriter", "tf.train.SummaryWriter")
+ALL_WEIGHTS = ("tf.global_variables_initializer", "tf.initialize_all_variables")
+ALL_WEIGHTS += ("tf.initializers.global_variables",)
+ALL_METRICS = ("tf.local_variables_initializer", "tf.initialize_local_variables")
+ALL_METRICS += ("tf.initializers.local_variables",)
+SOME_WEIGHTS = ("tf.variables_initializer", "tf.initialize_variables", "tf.initializers.variables")
+VARIABLES = ("tf.Variable", "tf.get_variable")
+MODEL = "keras_support.fed_model.FedModel"
+COMPILED_STEP = "keras_support.fed_model.compiled_step"
+# Until `drivers` runs, this argument of a session names its model.
+MODEL_ARGUMENT = "tfmigrate_model"
+
+_OUTSIDE_GRAPHS = """
+    app flags logging gfile io.gfile compat python_io io.TFRecordWriter errors test config sysconfig
+    keras.datasets keras.preprocessing keras.utils examples contrib.learn nest contrib.framework.nest
+    contrib.training.HParams ConfigProto GPUOptions GraphOptions OptimizerOptions RunOptions
+    RunMetadata Summary HistogramProto TensorShape Dimension as_dtype device set_random_seed
+    random.set_random_seed random.set_seed get_logger SparseTensorValue Graph get_default_graph
+    reset_default_graph get_default_session Session InteractiveSession summary.FileWriter
+    summary.Summary saved_model graph_util python.client python.platform python.tools distribute
+    autograph
+""".split()  # noqa: SIM905
+_OUTSIDE_IN_TRAIN = """
+    latest_checkpoint get_checkpoint_state checkpoint_exists list_variables load_variable
+    load_checkpoint NewCheckpointReader Example SequenceExample Feature Features FeatureList
+    FeatureLists BytesList FloatList Int64List ClusterSpec Server Coordinator start_queue_runners
+    SummaryWriter summary_iterator write_graph global_step Supervisor MonitoredTrainingSession
+    MonitoredSession SingularMonitoredSession ChiefSessionCreator StopAtStepHook
+    replica_device_setter
+""".split()  # noqa: SIM905
+_OUTSIDE = (
+    *(f"tf.{name}." for name in _OUTSIDE_GRAPHS),
+    *(f"tf.train.{name}." for name in _OUTSIDE_IN_TRAIN),
+    "tf.disable_",
+    "tf.enable_",
+)
+
+
+def adds_to_graph(name: str) -> bool:
+    """Whether a call of this outside name makes ops, or something that will."""
+    if name in (*ALL_WEIGHTS, *ALL_METRICS, *SOME_WEIGHTS) or "tables_init" in name:
+        return True
+    setting = name.endswith(("_initializer", "_regularizer")) or ".initializers." in name
+    library = name.startswith(("tf.", "keras.layers.", "tensorflow_"))
+    return library and not setting and not f"{name}.".startswith(_OUTSIDE)
