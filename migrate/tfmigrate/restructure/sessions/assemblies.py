@@ -38,7 +38,9 @@ def traced_model(node: ast.AST) -> ast.expr | None:
 
 def reads_in(roots: Iterable[ast.AST]) -> list[ast.Name]:
     names = [node for root in roots for node in ast.walk(root) if isinstance(node, ast.Name)]
-    reads = [x for x in names if isinstance(x.ctx, ast.Load) or isinstance(parent(x), ast.AugAssign)]
+    reads = [
+        x for x in names if isinstance(x.ctx, ast.Load) or isinstance(parent(x), ast.AugAssign)
+    ]
     return sorted(reads, key=position)
 
 
@@ -114,9 +116,15 @@ class Assembly:
     @functools.cached_property
     def can_move(self) -> bool:
         owner = self.scope.node
-        if isinstance(owner, ast.ClassDef) or (isinstance(owner, FunctionNode) and is_method(owner)):
+        if isinstance(owner, ast.ClassDef) or (
+            isinstance(owner, FunctionNode) and is_method(owner)
+        ):
             return False
-        rebound = any(self.scope is x for s in module_of(owner).scopes.values() for x in s.outer_names.values())
+        rebound = any(
+            self.scope is x
+            for s in module_of(owner).scopes.values()
+            for x in s.outer_names.values()
+        )
         return bool(self.blocks) and not rebound and all(map(self._can_move, self.blocks))
 
     def _can_move(self, block: ast.With) -> bool:
@@ -137,7 +145,10 @@ class Assembly:
         return not self._is_read_meanwhile(block, bound) and not self._is_seen_late(block, needs)
 
     def _is_bound_before(self, block: ast.With, read: ast.Name) -> bool:
-        if any(isinstance(each, ast.arg) for each in reaching(read)) or owner_of(read) is not self.scope:
+        if (
+            any(isinstance(each, ast.arg) for each in reaching(read))
+            or owner_of(read) is not self.scope
+        ):
             return True
         for around in [block, *ancestors(block)]:
             if around is self.scope.node:
@@ -161,7 +172,11 @@ class Assembly:
     def _is_seen_late(self, block: ast.With, needs: list[ast.Name]) -> bool:
         """Whether a function of the block reads a variable that may change after the block."""
         closed = [read for read in reads_in(block.body) if function_of(read) is not self.scope.node]
-        called_later = any(isinstance(x, Definition) for name in self.kept(block) for x in self.scope.bindings[name])
+        called_later = any(
+            isinstance(x, Definition)
+            for name in self.kept(block)
+            for x in self.scope.bindings[name]
+        )
         return any(
             position(binding) > position(block) and not contains(block, binding)
             for read in closed

@@ -6,8 +6,8 @@ from typing import Any
 from tfmigrate.analysis.modules import (
     ancestors,
     assigned_value,
-    block_of,
     bindings_of,
+    block_of,
     followed,
     module_of,
     parent,
@@ -51,7 +51,9 @@ def driver_call(site: Site) -> str | None:
     if method.attr in vocabulary.SUPERVISED_SESSIONS:
         starts = "watching" if method.attr == "managed_session" else "start"
         return f"{site.text(method.value)}.{starts}()"
-    return _session_method(site, program, method) if program.values.is_session(method.value) else None
+    return (
+        _session_method(site, program, method) if program.values.is_session(method.value) else None
+    )
 
 
 def _opening(site: Site) -> str:
@@ -184,5 +186,9 @@ def _remove_if_unused(site: Site, binding: Any) -> None:
     elsewhere = any(last_name(y) == binding.id for x in others for y in x.all(ast.Attribute))
     if direct and not elsewhere and assigned_value(binding) is not None:
         alone = len(block_of(assignment)) == 1 and isinstance(parent(assignment), ast.With)
-        gone = parent(assignment) if alone and TRACING in ast.unparse(parent(assignment).items[0]) else assignment
+        gone = (
+            parent(assignment)
+            if alone and TRACING in ast.unparse(parent(assignment).items[0])
+            else assignment
+        )
         site.editor.defer(gone, lambda: site.editor.remove(gone))

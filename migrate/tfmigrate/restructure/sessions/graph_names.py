@@ -140,7 +140,9 @@ def method_call(site: Site) -> str | None:
 
 def _finalizes(site: Site, method: ast.Attribute) -> bool:
     default = site.project.called(method.value) == vocabulary.DEFAULT_GRAPH
-    graph = last_name(method.value) == "graph" or program_of(site.project).values.is_session(method.value)
+    graph = last_name(method.value) == "graph" or program_of(site.project).values.is_session(
+        method.value
+    )
     return method.attr == "finalize" and (default or graph)
 
 

@@ -122,7 +122,9 @@ class Lifting:
             owner = scope_of(step).owner_of(each.name)
             in_sight = owner is each.scope and not each.holds(step)
             if in_sight and any(map(each.is_part, reads)) and "self" not in map(last_name, reads):
-                later = [x for x in self.assemblies if x.scope is each.scope and x.name == each.name]
+                later = [
+                    x for x in self.assemblies if x.scope is each.scope and x.name == each.name
+                ]
                 made = [x for x in later if position(x.construction) < position(step)]
                 if len(later) == 1 or made[-1:] == [each]:
                     return each
@@ -157,8 +159,15 @@ class Lifting:
             if feed is not keyword.value and not _is_only_fed(keyword.value):
                 continue
             for key in feed.keys if isinstance(feed, ast.Dict) else []:
-                owners = [x for x in self.assemblies if isinstance(key, ast.Name) and x.is_part(key)]
-                if owners and key is not None and key not in self.settled and not owners[0].holds(key):
+                owners = [
+                    x for x in self.assemblies if isinstance(key, ast.Name) and x.is_part(key)
+                ]
+                if (
+                    owners
+                    and key is not None
+                    and key not in self.settled
+                    and not owners[0].holds(key)
+                ):
                     self.settled.add(key)
                     self.context.editor(key).replace(key, self.context.literal(key, last_name(key)))
 

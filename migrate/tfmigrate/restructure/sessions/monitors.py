@@ -66,4 +66,6 @@ def monitor_for(site: Site, model: str) -> str:
     elif "save_summaries_secs" in given and is_none(given["save_summaries_secs"]):
         add = {} if "save_summaries_steps" in given else {"save_summaries_steps": "None"}
     dropped = [parameter for parameter in given if parameter not in _KEPT]
-    return call.rewrite(monitor, drop=dropped, rename=_RENAMED, by_position=0, first=[model], add=add)
+    return call.rewrite(
+        monitor, drop=dropped, rename=_RENAMED, by_position=0, first=[model], add=add
+    )

@@ -31,7 +31,12 @@ from tfmigrate.restructure.sessions import vocabulary
 from tfmigrate.restructure.sessions.codes import GLOBAL_BATCH, NO_OWNER, OWNERSHIP
 from tfmigrate.restructure.sessions.preparation import model_name
 from tfmigrate.restructure.sessions.program import Program, program_of
-from tfmigrate.restructure.sessions.rewriting import add_argument, add_parameter, code_of, replace_statements
+from tfmigrate.restructure.sessions.rewriting import (
+    add_argument,
+    add_parameter,
+    code_of,
+    replace_statements,
+)
 from tfmigrate.restructure.sessions.sections import blocks_of, sections
 from tfmigrate.restructure.sessions.values import last_name
 
@@ -111,7 +116,9 @@ class Ownership:
         if self.project.called(graph) == vocabulary.GRAPH:
             target = getattr(item, "optional_vars", None)
             return last_name(target) if isinstance(target, ast.Name) else self.name_in(graph)
-        of_session = isinstance(graph, ast.Attribute) and self.program.values.is_session(graph.value)
+        of_session = isinstance(graph, ast.Attribute) and self.program.values.is_session(
+            graph.value
+        )
         return ast.unparse(graph.value if of_session else graph)  # type: ignore[attr-defined]
 
     def _model_in(self, scope: Any, node: ast.AST) -> str:
@@ -287,7 +294,9 @@ class Ownership:
         return any(self.project.called(each) not in plain for each in opened)
 
     def _construct_in(self, root: Any) -> None:
-        starts = [x for x in own_statements(root.body) if not blocks_of(x) and self.program.resets(x)]
+        starts = [
+            x for x in own_statements(root.body) if not blocks_of(x) and self.program.resets(x)
+        ]
         first = self._first_use(root.body)
         if first is not None and not any(position(each) <= position(first) for each in starts):
             starts.append(first)

@@ -31,7 +31,9 @@ def model_name(program: Program, near: ast.AST) -> str:
 
 
 def _binds(node: ast.AST) -> bool:
-    stored = isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(node, ast.Subscript)
+    stored = isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(
+        node, ast.Subscript
+    )
     return stored or isinstance(node, ast.arg | ast.alias | ast.FunctionDef | ast.ClassDef)
 
 

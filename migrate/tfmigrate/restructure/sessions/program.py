@@ -101,7 +101,10 @@ class Program:
             return method.attr == "run"
         if any(isinstance(x, Instance) for x in self.project.flow.values(method.value)):
             return False
-        telling = any(each.arg in ("feed_dict", "session", vocabulary.MODEL_ARGUMENT) for each in node.keywords)
+        telling = any(
+            each.arg in ("feed_dict", "session", vocabulary.MODEL_ARGUMENT)
+            for each in node.keywords
+        )
         return telling or self.values.is_graph_piece(method.value)
 
     def fetches_of(self, run: ast.Call) -> ast.expr | None:

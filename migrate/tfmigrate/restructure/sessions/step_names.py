@@ -5,7 +5,9 @@ import re
 
 from tfmigrate.restructure.sessions.values import last_name
 
-_TRAINS = re.compile(r"(^|_)(train(ing|er)?|opt|optim|optimi[sz]er?|minimize|solver)(_(op|step))?s?$")
+_TRAINS = re.compile(
+    r"(^|_)(train(ing|er)?|opt|optim|optimi[sz]er?|minimize|solver)(_(op|step))?s?$"
+)
 _UPDATES = re.compile(r"init|update|assign|reset|sync|copy|(^|_)ops?$")
 
 

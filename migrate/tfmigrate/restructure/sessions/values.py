@@ -20,8 +20,8 @@ from tfmigrate.restructure.sessions import vocabulary
 
 # What a piece of a graph tells without adding to it.
 PLAIN_MEMBERS = {
-    *"eval run get_shape as_list shape name dtype graph device op ref save restore".split(),  # noqa: SIM905
-    *"last_checkpoints get_slot_names output_types output_shapes load should_stop".split(),  # noqa: SIM905
+    *"eval run get_shape as_list shape name dtype graph device op ref save restore".split(),
+    *"last_checkpoints get_slot_names output_types output_shapes load should_stop".split(),
 }
 CONTAINER_METHODS = {*dir(dict), *dir(list), *dir(str)}
 _PASSING = {

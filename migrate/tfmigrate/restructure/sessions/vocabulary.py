@@ -32,7 +32,7 @@ _OUTSIDE_GRAPHS = """
     reset_default_graph get_default_session Session InteractiveSession summary.FileWriter
     summary.Summary saved_model graph_util python.client python.platform python.tools distribute
     autograph
-""".split()  # noqa: SIM905
+""".split()
 _OUTSIDE_IN_TRAIN = """
     latest_checkpoint get_checkpoint_state checkpoint_exists list_variables load_variable
     load_checkpoint NewCheckpointReader Example SequenceExample Feature Features FeatureList
@@ -40,7 +40,7 @@ _OUTSIDE_IN_TRAIN = """
     SummaryWriter summary_iterator write_graph global_step Supervisor MonitoredTrainingSession
     MonitoredSession SingularMonitoredSession ChiefSessionCreator StopAtStepHook
     replica_device_setter
-""".split()  # noqa: SIM905
+""".split()
 _OUTSIDE = (
     *(f"tf.{name}." for name in _OUTSIDE_GRAPHS),
     *(f"tf.train.{name}." for name in _OUTSIDE_IN_TRAIN),
