@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tfmigrate.analysis.estimators import Use, estimators
+from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
     ancestors,
     bindings_of,
     contains,
     function_of,
     module_of,
+    parameters,
     parent,
     position,
     statement_of,
@@ -64,7 +66,8 @@ class BatchSizes:
         run = self.runs[use]
         if use.kind != "train" or self._is_already_global(use):
             return Plan()
-        if shard := next(filter(self._shards, run.code), None):
+        shards = (x for x in run.code if self._shards(x) and not self._is_switched_off(x, use))
+        if shard := next(shards, None):
             self.context.report(OWN_SHARDS, shard, "workers stop together when one shard ends")
             return Plan("sharded")
         sites = run.batch_sites()
@@ -89,6 +92,31 @@ class BatchSizes:
         if isinstance(node, ast.Slice) and node.step is not None and node.lower is not None:
             return constant(node.step) is UNKNOWN and constant(node.lower) is UNKNOWN
         return getattr(node, "attr", "") == "input_pipeline_id"
+
+    def _is_switched_off(self, node: ast.AST, use: Use) -> bool:
+        """Whether `node` stands under `if input_context:` in a function that is never given one."""
+        function = function_of(node)
+        if any(each.node is function for each in self.project.functions(use.input_fn)):
+            return False
+        callers = [call for call, _ in self.project.flow.callers.get(function, [])]
+        names = [each.arg for each in parameters(function)] if callers else []  # type: ignore[arg-type]
+        if "input_context" not in names:
+            return False
+        for call in callers:
+            spread = any(isinstance(each, ast.Starred) for each in call.args)
+            named = any(keyword.arg in (None, "input_context") for keyword in call.keywords)
+            if (
+                spread
+                or named
+                or len(call.args) + is_method(function) > names.index("input_context")
+            ):
+                return False
+        return any(
+            isinstance(each, ast.If)
+            and ast.unparse(each.test) in ("input_context", "input_context is not None")
+            and any(contains(statement, node) for statement in each.body)
+            for each in ancestors(node)
+        )
 
     def _are_final(self, run: InputRun, sites: list[BatchSite]) -> bool:
         """Whether these calls alone set the batch size, and rows stay rows after them."""

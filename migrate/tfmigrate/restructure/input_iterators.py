@@ -53,6 +53,9 @@ def input_iterators(context: Context) -> None:
     while pending:
         call = pending.pop()
         function = function_of(call)
+        if function not in inputs and _is_only_shown(project, call):
+            context.editor(call).wrap(call, "{}.element_spec", texts.ATOM)
+            continue
         if function not in sources:  # Its callers now get a dataset too.
             callers = [each for each, _ in project.flow.callers.get(function, [])]
             pending += [x for x in callers if project.called(x) != "functools.partial"]
@@ -64,6 +67,19 @@ def input_iterators(context: Context) -> None:
                 statement_of(call),
                 lambda call=call, others=sources[function]: _convert(context, call, others),  # type: ignore[misc]
             )
+
+
+def _is_only_shown(project: Project, call: ast.Call) -> bool:
+    """Whether the program asks for a batch just to print its symbolic tensors."""
+    statement = parent(call)
+    if not isinstance(statement, ast.Assign):
+        return False
+    names = [x for x in ast.walk(statement.targets[0]) if isinstance(x, ast.Name)]
+    users = [statement_of(use) for name in names for use in uses_of(name, name.id)]
+    return all(
+        isinstance(each, ast.Expr) and project.called(each.value) == "builtins.print"
+        for each in users
+    )
 
 
 def _convert(context: Context, call: ast.Call, others: list[ast.Call]) -> None:
