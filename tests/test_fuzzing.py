@@ -79,6 +79,7 @@ TARGETS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape")
 @pytest.mark.parametrize("rounds", [200, pytest.param(20_000, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("target", TARGETS)
 def test_no_input_crashes_a_parser(target, rounds):

@@ -1,5 +1,6 @@
 """What the tool has to say about a place in the user's code."""
 
+import ast
 import enum
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -45,3 +46,9 @@ class Finding:
 
     def sort_key(self) -> tuple[PurePosixPath, int, str, str]:
         return self.path, self.line, self.code, self.message
+
+
+def quoted(node: ast.AST) -> str:
+    """A piece of the user's code, short enough for a message."""
+    text = ast.unparse(node)
+    return f"`{text if len(text) <= 60 else text[:57] + '...'}`"

@@ -23,10 +23,9 @@ from tfmigrate.checks.program import (
     Fault,
     Program,
     code_of,
-    quoted,
 )
 from tfmigrate.checks.sizes import Size, Sizes
-from tfmigrate.findings import Code, Severity
+from tfmigrate.findings import Code, Severity, quoted
 
 NOT_DISTRIBUTED = Code(
     "TFM907",

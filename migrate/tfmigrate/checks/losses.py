@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from tfmigrate.analysis.modules import function_of, module_of, statement_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.origins import argument, last_name, origins, receiver, sources
-from tfmigrate.checks.program import Fault, Program, code_of, keras_name, quoted
+from tfmigrate.checks.program import Fault, Program, code_of, keras_name
 from tfmigrate.checks.sizes import Size, Sizes
-from tfmigrate.findings import Code, Severity
+from tfmigrate.findings import Code, Severity, quoted
 
 _AVERAGE = "loss = tf.nn.compute_average_loss(losses, global_batch_size=global_batch)"
 LOCAL_DIVISOR = Code(

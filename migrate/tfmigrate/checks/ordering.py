@@ -14,9 +14,9 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.orders import Orders, is_listing
 from tfmigrate.analysis.project import own_nodes, place
 from tfmigrate.checks.origins import last_name, namesakes, origins, receiver
-from tfmigrate.checks.program import Fault, Fix, Program, code_of, quoted
+from tfmigrate.checks.program import Fault, Fix, Program, code_of
 from tfmigrate.checks.scopes import holds_weights, is_a
-from tfmigrate.findings import Code, Severity
+from tfmigrate.findings import Code, Severity, quoted
 
 UNSTABLE_ORDER = Code(
     "TFM901",

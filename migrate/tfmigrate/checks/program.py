@@ -50,11 +50,6 @@ class Fault:
         return dataclasses.replace(finding, severity=self.severity or self.code.severity)
 
 
-def quoted(node: ast.AST) -> str:
-    text = ast.unparse(node)
-    return f"`{text if len(text) <= 60 else text[:57] + '...'}`"
-
-
 def keras_name(name: str) -> str:
     """`tf.keras.x` and its shortcuts, such as `tf.optimizers`, spelled `keras.x`."""
     return re.sub(r"^tf\.(?:keras\.|(?=(?:losses|metrics|optimizers)\.[A-Z]))", "keras.", name)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from tfmigrate.analysis.modules import function_of, module_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.origins import argument, last_name, trail
-from tfmigrate.checks.program import Fault, Program, code_of, quoted
-from tfmigrate.findings import Code, Severity
+from tfmigrate.checks.program import Fault, Program, code_of
+from tfmigrate.findings import Code, Severity, quoted
 
 CONCRETE_FUNCTION = Code(
     "TFM916",

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from tfmigrate.analysis.modules import function_of, module_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.origins import argument, last_name, receiver, trail
-from tfmigrate.checks.program import Fault, Program, code_of, enters_scope, quoted
-from tfmigrate.findings import Code, Severity
+from tfmigrate.checks.program import Fault, Program, code_of, enters_scope
+from tfmigrate.findings import Code, Severity, quoted
 
 OUTSIDE_SCOPE = Code(
     "TFM905",

@@ -11,10 +11,9 @@ from tfmigrate.checks.program import (
     Fault,
     Fix,
     Program,
-    quoted,
 )
 from tfmigrate.checks.scopes import holds_weights, is_model, trained_variables
-from tfmigrate.findings import Code, Severity
+from tfmigrate.findings import Code, Severity, quoted
 
 NOT_UNDER_RUN = Code(
     "TFM903",

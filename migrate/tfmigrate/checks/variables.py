@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.checks.origins import argument, last_name, origins
-from tfmigrate.checks.program import Fault, Fix, Program, code_of, quoted
-from tfmigrate.findings import Code, Severity
+from tfmigrate.checks.program import Fault, Fix, Program, code_of
+from tfmigrate.findings import Code, Severity, quoted
 
 SPARSE_LOOKUP = Code(
     "TFM914",

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from tfmigrate.analysis.modules import Module
 from tfmigrate.project import SUPPORT_PACKAGE, syntax
 from tfmigrate.project.settings import parse_toml
-from tfmigrate.project.splicing import Offsets, Splice, splice
+from tfmigrate.project.splicing import Splice, splice
 from tfmigrate.project.text import Unreadable
 
 _CFG_PACKAGES = re.compile(r"^packages[ \t]*=(?P<value>.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
@@ -77,15 +78,15 @@ def _instead_of_guessing(distribution: Distribution) -> str | None:
     return f"{text}\n[tool.setuptools.packages.find]\ninclude = {patterns}\n"
 
 
-def _setup_arguments(text: str) -> dict[str | None, ast.expr] | None:
-    for node in ast.walk(syntax.parse(text)):
+def _setup_arguments(tree: ast.Module) -> dict[str | None, ast.expr] | None:
+    for node in ast.walk(tree):
         if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "setup":
             return {keyword.arg: keyword.value for keyword in node.keywords}
     return None
 
 
 def _read_script(text: str) -> tuple[object, bool] | None:
-    arguments = _setup_arguments(text)
+    arguments = _setup_arguments(syntax.parse(text))
     if not arguments:
         return None
     folder = None
@@ -97,22 +98,22 @@ def _read_script(text: str) -> tuple[object, bool] | None:
 
 
 def _extend_script(text: str, packages: list[str]) -> str:
-    arguments, offsets = _setup_arguments(text) or {}, Offsets(text)
-    quote = "'" if text.count("'") > text.count('"') else '"'
+    script = Module(PurePosixPath("setup.py"), text)
+    arguments = _setup_arguments(script.tree) or {}
     missing = [name for name in packages if not re.search(f"[\"']{re.escape(name)}[\"']", text)]
-    items = ", ".join(f"{quote}{name}{quote}" for name in missing)
+    items = ", ".join(script.quote + name + script.quote for name in missing)
     listed = arguments.get("packages")
     if not missing or (listed and _finds_every_package(listed)):
         return text
     if isinstance(listed, ast.List | ast.Tuple) and listed.elts:
-        end = offsets.end(listed.elts[-1])
+        end = script.span(listed.elts[-1])[1]
         return splice(text, [Splice(end, end, f", {items}")])
     if listed:
-        spelled = offsets.source(listed)
+        spelled = script.source(listed)
         is_atom = isinstance(listed, ast.Name | ast.Call | ast.Attribute)
         spread = spelled if is_atom else f"({spelled})"
-        return splice(text, [offsets.replace(listed, f"[*{spread}, {items}]")])
-    end = offsets.end(arguments["py_modules"])
+        return splice(text, [Splice(*script.span(listed), f"[*{spread}, {items}]")])
+    end = script.span(arguments["py_modules"])[1]
     return splice(text, [Splice(end, end, f", packages=[{items}]")])
 
 

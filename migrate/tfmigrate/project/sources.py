@@ -1,6 +1,5 @@
 """Reads each file of a project into the plain Python 3 text that the engine works on."""
 
-import ast
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -61,12 +60,11 @@ def parse_source(path: PurePosixPath, content: bytes) -> Source:
     saved = SavedText.of_python(content)
     text, tree = porting.parse_either(saved.text)
     source = Source(path, content, text, imported_names(tree, path), saved.encode)
-    if text == saved.text and not porting.is_python2(path, text, tree):
+    if text == saved.text and not porting.is_python2(path, text):
         return source
     origins = line_origins(split_lines(saved.text), split_lines(text))
     return _ported(
         dataclasses.replace(source, places=[(None, n + 1) for n in origins]),
-        tree,
         text != saved.text,
     )
 
@@ -92,15 +90,15 @@ def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
     if notebook.has_python2_kernel:
         message = "The notebook's metadata names a Python 2 kernel."
         findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(path, 1, message))
-    if notebook.has_python2_grammar or porting.is_python2(path, text, tree):
-        return _ported(source, tree, notebook.has_python2_grammar or notebook.has_python2_kernel)
+    if notebook.has_python2_grammar or porting.is_python2(path, text):
+        return _ported(source, notebook.has_python2_grammar or notebook.has_python2_kernel)
     if notebook.has_python2_kernel:  # The metadata stays, so it cannot be a reason to rewrite.
-        findings += porting.differences(path, text, tree)
+        findings += porting.differences(path, text)
     return source
 
 
-def _ported(source: Source, tree: ast.Module, certain: bool) -> Source:
-    text, found = porting.port_meaning(source.path, source.text, tree, certain)
+def _ported(source: Source, certain: bool) -> Source:
+    text, found = porting.port_meaning(source.path, source.text, certain)
     note = codes.PYTHON2_PORTED.at(source.path, 1, "This was Python 2, and is now Python 3.")
     old, new = split_lines(source.text), split_lines(text)
     moved = line_origins(new, old)

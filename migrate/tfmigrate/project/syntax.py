@@ -42,7 +42,10 @@ def with_deep_stack(work: Callable[[], _Result]) -> _Result:
 
     def run() -> None:
         try:
-            outcome.set_result(work())
+            with warnings.catch_warnings():
+                # What Python thinks of the user's escapes is not part of the report.
+                warnings.filterwarnings("ignore", module="<unknown>")
+                outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
 

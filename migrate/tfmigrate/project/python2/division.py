@@ -3,9 +3,11 @@
 import ast
 import re
 
+from tfmigrate.analysis.modules import followed, parent
+from tfmigrate.findings import quoted
 from tfmigrate.project import codes
 from tfmigrate.project.python2.grammar import has_future
-from tfmigrate.project.python2.module import Module, method_name
+from tfmigrate.project.python2.port import Port, called_builtin, method_name
 from tfmigrate.project.splicing import Splice
 
 _GIVE_FLOATS = {
@@ -14,10 +16,10 @@ _GIVE_FLOATS = {
 }
 
 
-def port_division(module: Module, certain: bool) -> None:
+def port_division(port: Port, certain: bool) -> None:
     """Unless the code is `certain` to be Python 2, its owner may have run `/` on Python 3."""
-    true_division = has_future(module.offsets.text, "division")
-    for node in module.nodes:
+    true_division = has_future(port.text, "division")
+    for node in port.nodes:
         match node:
             case (
                 ast.BinOp(left=a, op=ast.Div(), right=b)
@@ -25,23 +27,23 @@ def port_division(module: Module, certain: bool) -> None:
             ):
                 if true_division or _is_float(a) or _is_float(b):
                     continue
-                integers = certain and _is_integer(module, a) and _is_integer(module, b)
-                if integers or _must_be_integer(module, node):
-                    _floor(module, a, b)
+                integers = certain and _is_integer(a) and _is_integer(b)
+                if integers or _must_be_integer(node):
+                    _floor(port, a, b)
                     message = "{} divides integers, so it is now written with `//`."
                 else:
                     message = "If {} divides integers, it keeps a remainder that Python 2 dropped."
-                module.report(codes.PYTHON2_DIVISION, node, message.format(module.quote(node)))
-            case ast.Call(args=[_]) if module.called_builtin(node) == "round":
-                message = f"{module.quote(node)} now gives an integer, and rounds halves to even."
-                module.report(codes.PYTHON2_DIVISION, node, message)
+                port.report(codes.PYTHON2_DIVISION, node, message.format(quoted(node)))
+            case ast.Call(args=[_]) if called_builtin(node) == "round":
+                message = f"{quoted(node)} now gives an integer, and rounds halves to even."
+                port.report(codes.PYTHON2_DIVISION, node, message)
 
 
-def _floor(module: Module, left: ast.expr, right: ast.expr) -> None:
-    start, end = module.offsets.end(left), module.offsets.start(right)
-    between = module.offsets.text[start:end]
+def _floor(port: Port, left: ast.expr, right: ast.expr) -> None:
+    start, end = port.span(left)[1], port.span(right)[0]
+    between = port.text[start:end]
     slash = next(match for match in re.finditer(r"#.*|/", between) if match[0] == "/")
-    module.edits.append(Splice(start + slash.start(), start + slash.end(), "//"))
+    port.edits.append(Splice(start + slash.start(), start + slash.end(), "//"))
 
 
 def _is_float(node: ast.expr) -> bool:
@@ -57,23 +59,22 @@ def _is_float(node: ast.expr) -> bool:
     return False
 
 
-def _is_integer(module: Module, node: ast.expr) -> bool:
+def _is_integer(node: ast.expr) -> bool:
     match node:
         case ast.Constant(value=value):
             return isinstance(value, int)
         case ast.UnaryOp(operand=operand):
-            return _is_integer(module, operand)
+            return _is_integer(operand)
         case ast.BinOp(left=left, right=right) if not isinstance(node.op, ast.Pow):
-            return _is_integer(module, right) and _is_integer(module, left)
-        case ast.Name(id=name):
-            value_node = module.constants.get(name)
-            return isinstance(value_node, ast.Constant) and isinstance(value_node.value, int)
-    return module.called_builtin(node) in ("int", "len", "long", "ord")
+            return _is_integer(right) and _is_integer(left)
+        case ast.Name():
+            return isinstance(known := followed(node), ast.Constant) and _is_integer(known)
+    return called_builtin(node) in ("int", "len", "long", "ord")
 
 
-def _must_be_integer(module: Module, node: ast.AST) -> bool:
+def _must_be_integer(node: ast.AST) -> bool:
     """Python 2 refused a float as an index or in a range."""
-    parent = module.parents[node]
-    if isinstance(parent, ast.BinOp | ast.UnaryOp):
-        return _must_be_integer(module, parent)
-    return isinstance(parent, ast.Slice) or module.called_builtin(parent) in ("range", "xrange")
+    above = parent(node)
+    if isinstance(above, ast.BinOp | ast.UnaryOp):
+        return _must_be_integer(above)
+    return isinstance(above, ast.Slice) or called_builtin(above) in ("range", "xrange")

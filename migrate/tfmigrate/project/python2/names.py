@@ -2,8 +2,10 @@
 
 import ast
 
+from tfmigrate.analysis.modules import followed, parent, scope_of
+from tfmigrate.findings import quoted
 from tfmigrate.project import codes
-from tfmigrate.project.python2.module import Module
+from tfmigrate.project.python2.port import Port, builtin
 from tfmigrate.project.splicing import Splice
 
 BUILTINS = {
@@ -58,96 +60,91 @@ _DICT_METHODS = {
 _SPECIAL_METHODS = {"next": "__next__", "__nonzero__": "__bool__", "__div__": "__truediv__"}
 
 
-def port_names(module: Module) -> None:
+def port_names(port: Port) -> None:
     imports: set[str] = set()
-    for node in module.nodes:
+    for node in port.nodes:
         if isinstance(node, ast.Name):
-            _builtin(module, node, imports)
+            _builtin(port, node, imports)
         elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
             if new := _ATTRIBUTES.get(f"{node.value.id}.{node.attr}"):
-                module.replace(node, new)
+                port.replace(node, new)
                 if new.count(".") == 2:
                     imports.add(f"import {new.rpartition('.')[0]}")
         elif isinstance(node, ast.Call):
-            _call(module, node)
+            _call(port, node)
         elif isinstance(node, ast.Import | ast.ImportFrom):
-            _import(module, node)
+            _import(port, node)
         elif isinstance(node, ast.ClassDef):
-            _special_methods(module, node)
-    _add_imports(module, imports)
+            _special_methods(port, node)
+    _add_imports(port, imports)
 
 
-def _builtin(module: Module, node: ast.Name, imports: set[str]) -> None:
-    name, parent = module.builtin(node), module.parents[node]
-    if (
-        name == "unicode"
-        and isinstance(parent, ast.Call)
-        and parent.args[1:]
-        and parent.func is node
-    ):
-        _report_decoding(module, parent)
-    if name in BUILTINS:
-        module.replace(node, BUILTINS[name])
+def _builtin(port: Port, node: ast.Name, imports: set[str]) -> None:
+    name, above = builtin(node), parent(node)
+    if name == "unicode" and isinstance(above, ast.Call) and above.args[1:] and above.func is node:
+        _report_decoding(port, above)
+    if name in BUILTINS and not scope_of(node).owner_of(BUILTINS[name]):
+        port.replace(node, BUILTINS[name])
     elif name in _MOVED_BUILTINS:
         imports.add(f"from {_MOVED_BUILTINS[name]} import {name}")
-    elif name in _REMOVED:
-        module.report(codes.PYTHON2_NAME, node, f"Python 3 has no `{name}`.")
+    elif name in _REMOVED or name in BUILTINS:
+        port.report(codes.PYTHON2_NAME, node, f"Python 3 has no `{name}`.")
 
 
-def _call(module: Module, node: ast.Call) -> None:
+def _call(port: Port, node: ast.Call) -> None:
     if not isinstance(node.func, ast.Attribute):
         return
-    name, receiver, offsets = node.func.attr, node.func.value, module.offsets
-    parent = module.parents[node]
-    if name in _DICT_METHODS and not node.args and name not in module.bound:
-        end = offsets.end(node.func)
-        module.edits.append(Splice(end - len(name), end, _DICT_METHODS[name]))
-    elif name == "has_key" and len(node.args) == 1 and name not in module.bound:
-        test = f"{_operand(module, node.args[0])} in {_operand(module, receiver)}"
-        binds_tighter = isinstance(parent, ast.Compare | ast.BinOp | ast.Attribute) or (
-            isinstance(parent, ast.UnaryOp) and not isinstance(parent.op, ast.Not)
+    name, receiver = node.func.attr, node.func.value
+    above = parent(node)
+    if name in _DICT_METHODS and not node.args and name not in port.own_methods:
+        end = port.span(node.func)[1]
+        port.edits.append(Splice(end - len(name), end, _DICT_METHODS[name]))
+    elif name == "has_key" and len(node.args) == 1 and name not in port.own_methods:
+        test = f"{_operand(port, node.args[0])} in {_operand(port, receiver)}"
+        binds_tighter = isinstance(above, ast.Compare | ast.BinOp | ast.Attribute) or (
+            isinstance(above, ast.UnaryOp) and not isinstance(above.op, ast.Not)
         )
-        module.replace(node, f"({test})" if binds_tighter else test)
-    elif name == "next" and not node.args and name not in module.bound:
-        _next(module, node, receiver)
-    elif name == "setdefaultencoding" and isinstance(parent, ast.Expr):
-        module.replace(parent, "pass")
+        port.replace(node, f"({test})" if binds_tighter else test)
+    elif name == "next" and not node.args and name not in port.own_methods:
+        _next(port, node, receiver)
+    elif name == "setdefaultencoding" and isinstance(above, ast.Expr):
+        port.replace(above, "pass")
     elif name == "decode":
-        _report_decoding(module, node)
+        _report_decoding(port, node)
 
 
-def _next(module: Module, node: ast.Call, receiver: ast.expr) -> None:
+def _next(port: Port, node: ast.Call, receiver: ast.expr) -> None:
     """An object of some class may have a `next` that has nothing to do with iteration."""
-    made = module.constants.get(getattr(receiver, "id", ""), receiver)
+    made = followed(receiver)
     maker = ast.unparse(made.func).rpartition(".")[2] if isinstance(made, ast.Call) else ""
     if isinstance(made, ast.GeneratorExp) or maker.islower():
-        module.replace(node, f"next({_operand(module, receiver)})")
+        port.replace(node, f"next({_operand(port, receiver)})")
     else:
-        message = f"If {module.quote(receiver)} is an iterator, it needs `next(...)` now."
-        module.report(codes.PYTHON2_ITERATOR, node, message)
+        message = f"If {quoted(receiver)} is an iterator, it needs `next(...)` now."
+        port.report(codes.PYTHON2_ITERATOR, node, message)
 
 
-def _report_decoding(module: Module, node: ast.Call) -> None:
-    message = f"{module.quote(node)} needs bytes, and text from a file is now already decoded."
-    module.report(codes.PYTHON2_PORTED, node, message)
+def _report_decoding(port: Port, node: ast.Call) -> None:
+    message = f"{quoted(node)} needs bytes, and text from a file is now already decoded."
+    port.report(codes.PYTHON2_PORTED, node, message)
 
 
-def _operand(module: Module, node: ast.expr) -> str:
-    text = module.offsets.source(node)
+def _operand(port: Port, node: ast.expr) -> str:
+    text = port.source(node)
     atoms = ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.Constant | ast.Tuple
     return text if isinstance(node, atoms) and "\n" not in text else f"({text})"
 
 
-def _import(module: Module, node: ast.Import | ast.ImportFrom) -> None:
+def _import(port: Port, node: ast.Import | ast.ImportFrom) -> None:
     if isinstance(node, ast.Import):
         if any(alias.name in MODULES for alias in node.names):
-            module.replace(node, f"import {', '.join(map(_renamed_module, node.names))}")
+            port.replace(node, f"import {', '.join(map(_renamed_module, node.names))}")
     elif not node.level:
         origins = [_origin(node.module or "", alias) for alias in node.names]
         if any(origin != node.module for origin, _ in origins):
-            module.replace(node, "; ".join(f"from {a} import {b}" for a, b in origins))
+            port.replace(node, "; ".join(f"from {a} import {b}" for a, b in origins))
         elif [name for _, name in origins] != [ast.unparse(alias) for alias in node.names]:
-            module.replace(node, f"from {node.module} import {', '.join(b for _, b in origins)}")
+            port.replace(node, f"from {node.module} import {', '.join(b for _, b in origins)}")
 
 
 def _renamed_module(alias: ast.alias) -> str:
@@ -167,23 +164,21 @@ def _origin(package: str, alias: ast.alias) -> tuple[str, str]:
     return origin or "builtins", name if name == bound else f"{name} as {bound}"
 
 
-def _special_methods(module: Module, node: ast.ClassDef) -> None:
+def _special_methods(port: Port, node: ast.ClassDef) -> None:
     """Both names stay, since other code may call the old one."""
     methods = {item.name: item for item in node.body if isinstance(item, ast.FunctionDef)}
-    text = module.offsets.text
+    text = port.text
     for old, new in _SPECIAL_METHODS.items():
         if old in methods and new not in methods and f"{new} = {old}" not in text:
-            start, end = module.offsets.start(methods[old]), module.offsets.end(methods[old])
+            start, end = port.span(methods[old])
             indent = text[text.rfind("\n", 0, start) + 1 : start]
             end = text.index("\n", end)
-            module.edits.append(Splice(end, end, f"\n\n{indent}{new} = {old}"))
+            port.edits.append(Splice(end, end, f"\n\n{indent}{new} = {old}"))
 
 
-def _add_imports(module: Module, imports: set[str]) -> None:
-    body = module.tree.body[ast.get_docstring(module.tree) is not None :]
+def _add_imports(port: Port, imports: set[str]) -> None:
+    body = port.tree.body[ast.get_docstring(port.tree) is not None :]
     first = next((item for item in body if getattr(item, "module", "") != "__future__"), None)
     if first and imports:
-        decorators = getattr(first, "decorator_list", [])
-        start = module.offsets.start(decorators[0] if decorators else first)
-        start = module.offsets.text.rfind("\n", 0, start) + 1
-        module.edits.insert(0, Splice(start, start, "\n".join([*sorted(imports), ""])))
+        start = port.text.rfind("\n", 0, port.span(first)[0]) + 1
+        port.edits.insert(0, Splice(start, start, "\n".join([*sorted(imports), ""])))

@@ -10,8 +10,8 @@ from tfmigrate.project import codes, syntax
 from tfmigrate.project.python2.division import port_division
 from tfmigrate.project.python2.grammar import port_grammar
 from tfmigrate.project.python2.lists import is_misused_iterator, port_lists
-from tfmigrate.project.python2.module import Module
 from tfmigrate.project.python2.names import MODULES, port_names
+from tfmigrate.project.python2.port import Port, builtin
 from tfmigrate.project.splicing import splice
 from tfmigrate.project.text import Unreadable
 
@@ -42,63 +42,61 @@ def parse_either(text: str, print_function: bool = False) -> tuple[str, ast.Modu
             raise max(error, python2_error, key=lambda failure: failure.line) from None
 
 
-def is_python2(path: PurePosixPath, text: str, tree: ast.Module) -> bool:
+def is_python2(path: PurePosixPath, text: str) -> bool:
     """Whether a module that parses as Python 3 could run only on Python 2."""
     if _SHEBANG.match(text):
         return True
     if not _WORTH_A_LOOK.search(text) or _SERVES_BOTH.search(text):
         return False
-    module = Module(path, text, tree)
-    if any(isinstance(node, ast.JoinedStr) for node in module.nodes):
+    port = Port(path, text)
+    if any(isinstance(node, ast.JoinedStr) for node in port.nodes):
         return False
-    return any(_shows_python2(module, node) for node in module.nodes)
+    return any(_shows_python2(port, node) for node in port.nodes)
 
 
-def _shows_python2(module: Module, node: ast.AST) -> bool:
+def _shows_python2(port: Port, node: ast.AST) -> bool:
     match node:
-        case ast.Name() if "*" not in module.bound:
-            return module.builtin(node) in _ONLY_IN_PYTHON2
+        case ast.Name() if "*" not in port.scope.bindings:
+            return builtin(node) in _ONLY_IN_PYTHON2
         case ast.Import(names=names):
             return any(alias.name in MODULES.keys() - _OWN_NAMES_TOO for alias in names)
         case ast.ImportFrom(module=name, level=0):
             return name in MODULES.keys() - _OWN_NAMES_TOO
         case ast.Call(func=ast.Attribute(attr="iterkeys" | "itervalues" as name), args=[]):
-            return name not in module.bound
+            return name not in port.own_methods
         case ast.Call(func=ast.Attribute(attr="iteritems" as name), args=[]):
-            return name not in module.bound and "pandas" not in module.offsets.text
+            return name not in port.own_methods and "pandas" not in port.text
         case ast.Call(func=ast.Attribute(attr="has_key" as name), args=[_]):
-            return name not in module.bound
-    return is_misused_iterator(module, node)
+            return name not in port.own_methods
+    return is_misused_iterator(port, node)
 
 
-def port_meaning(
-    path: PurePosixPath, text: str, tree: ast.Module, certain: bool
-) -> tuple[str, list[Finding]]:
+def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, list[Finding]]:
     """The findings carry the line numbers of `text`."""
-    module = Module(path, text, tree)
-    port_lists(module)
-    port_division(module, certain or bool(_SHEBANG.match(text)))
-    ported = splice(text, module.edits)
-    findings = module.findings
+    port = Port(path, text)
+    port_lists(port)
+    port_division(port, certain or bool(_SHEBANG.match(text)))
+    ported = splice(text, port.edits)
+    findings = port.findings
     # A rewritten call hides those inside it, which the next round sees.
     for round_number in range(3):
-        module = Module(path, ported, syntax.parse(ported))
-        port_names(module)
-        findings += module.findings if round_number == 0 else []
-        if not module.edits:
+        port = Port(path, ported)
+        port_names(port)
+        findings += port.findings if round_number == 0 else []
+        if not port.edits:
             break
-        ported = splice(ported, module.edits)
+        ported = splice(ported, port.edits)
     return _SHEBANG.sub(r"\g<1>3", ported), findings
 
 
-def differences(path: PurePosixPath, text: str, tree: ast.Module) -> list[Finding]:
+def differences(path: PurePosixPath, text: str) -> list[Finding]:
     """Where Python 2 may have given another result, for code that is not rewritten."""
-    module = Module(path, text, tree)
-    port_lists(module)
-    port_division(module, certain=False)
+    port = Port(path, text)
+    port_lists(port)
+    port_division(port, certain=False)
     return [
         dataclasses.replace(
             finding, message="On Python 2, this line may have given another result."
         )
-        for finding in module.findings
+        for finding in port.findings
     ]

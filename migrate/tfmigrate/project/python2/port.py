@@ -1,0 +1,57 @@
+"""A Python 2 module whose grammar has been ported, and the edits that are proposed for it."""
+
+import ast
+import bisect
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from tfmigrate.analysis.modules import Module, bindings_of
+from tfmigrate.findings import Code, Finding
+from tfmigrate.project.splicing import Splice
+
+
+class Port(Module):
+    def __init__(self, path: PurePosixPath, text: str) -> None:
+        super().__init__(path, text)
+        self.edits: list[Splice] = []
+        self.findings: list[Finding] = []
+
+    @cached_property
+    def own_methods(self) -> set[str]:
+        return {function.name for function in self.all(ast.FunctionDef)}
+
+    def mentions_after(self, name: ast.Name) -> Iterator[ast.Name]:
+        """The same name on the lines that follow, in order."""
+        mentions = self._mentions[name.id]
+        start = bisect.bisect(mentions, name.lineno, key=lambda mention: mention.lineno)
+        return (mentions[index] for index in range(start, len(mentions)))
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[ast.Name]]:
+        found = defaultdict(list)
+        for name in sorted(self.all(ast.Name), key=lambda x: (x.lineno, type(x.ctx) is ast.Store)):
+            found[name.id].append(name)
+        return found
+
+    def replace(self, node: ast.AST, text: str) -> None:
+        self.edits.append(Splice(*self.span(node), text))
+
+    def report(self, code: Code, node: ast.expr | ast.stmt, message: str) -> None:
+        self.findings.append(code.at(self.path, node.lineno, message))
+
+
+def builtin(node: ast.AST | None) -> str | None:
+    """The name, if the module gives it no meaning of its own there."""
+    return node.id if isinstance(node, ast.Name) and not bindings_of(node) else None
+
+
+def called_builtin(node: ast.AST | None) -> str | None:
+    return builtin(node.func) if isinstance(node, ast.Call) else None
+
+
+def method_name(node: ast.AST | None) -> str | None:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        return node.func.attr
+    return None
