@@ -13,6 +13,7 @@ from . import cluster, feeds, internals, step, trace_internals, variables
 from .compiling import Compiled
 from .copying import from_first_replica
 from .model import ScopedModel
+from .scopes import current_scope
 from .trace import Trace, components, current_trace
 
 Feed = Mapping[Any, Any] | None
@@ -27,6 +28,7 @@ class _Untracked:
         self.parts = types.SimpleNamespace()
         self.compiled: dict[Any, Compiled] = {}
         self.reads: dict[tf.Operation, tf.Tensor] = {}
+        self.counter_name = "global_step"
         self.changed = False  # Whether any variable may have left its first value.
         self.monitor: Any = None
 
@@ -56,11 +58,17 @@ class FedModel(ScopedModel):
         return self._own.parts
 
     @property
+    def existing_counter(self) -> tf.Variable | None:
+        """The global step, if the program has made one."""
+        return self.store.saved.get(self._own.counter_name)
+
+    @property
     def step_counter(self) -> tf.Variable:
-        if "global_step" not in self.store.saved:
+        if self.existing_counter is None:
             with self.tracing():
-                variables.get_variable("global_step", 0, dtype=tf.int64)
-        return self.store.saved["global_step"]
+                self._own.counter_name = f"{current_scope().prefix}global_step"
+                variables.get_variable(self._own.counter_name, 0, dtype=tf.int64)
+        return self.existing_counter
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator["FedModel"]:

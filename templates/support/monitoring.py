@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from . import cluster, events
+from . import cluster, events, step
 from .fed_model import FedModel
 from .saving import WeightSaver
 
@@ -54,7 +55,7 @@ class Monitor:
 
     @property
     def global_step(self) -> tf.Variable | None:
-        return self.model.store.saved.get("global_step")
+        return self.model.existing_counter
 
     def _now(self) -> int | None:
         return None if self.global_step is None else int(self.global_step.numpy())
@@ -137,3 +138,18 @@ class Monitor:
             self.saver.write(self.model, self.save_path, now)
             self._saved_at = time.monotonic()
             self._saved_step = now if self._every_steps else self._saved_step
+
+
+class StopOnNaN(keras.callbacks.Callback):
+    """Ends training when `loss_tensor` is NaN: with an error, unless that is not wanted."""
+
+    def __init__(self, loss_tensor: tf.Tensor, fail_on_nan_loss: bool = True) -> None:
+        super().__init__()
+        self._key, self._fails = step.current().unique("log", "", "watched"), fail_on_nan_loss
+        step.record(self._key, loss_tensor)
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if np.isnan(logs[self._key]).any():
+            if self._fails:
+                raise FloatingPointError("The loss is NaN.")
+            self.model.stop_training = True

@@ -28,13 +28,26 @@ def needed_ops(
         pending += [*_sources(trace, op, differentiate_anew), *counters.get(op, ())]
     early: list[tf.Operation] = []
     late: dict[tf.Operation, None] = {}
-    for op in filter(needed.__contains__, trace.graph.get_operations()):
+    for op in _in_order(trace, needed):
         waits = any(getattr(x, "op", x) in late for x in _sources(trace, op, differentiate_anew))
         if waits or trace.writes(op) or (op in trace.in_effects and _resources(op)):
             late[op] = None
         else:
             early.append(op)
     return [*early, *late]
+
+
+def _in_order(trace: Trace, needed: set[tf.Operation]) -> list[tf.Operation]:
+    """As they were made, except that differentiating a loop gives it inputs that are younger."""
+    ordered: dict[tf.Operation, None] = {}
+    pending = [op for op in reversed(trace.graph.get_operations()) if op in needed]
+    while pending:
+        inputs = [tensor.op for tensor in pending[-1].inputs]
+        if missing := [op for op in inputs if op in needed and op not in ordered]:
+            pending += missing
+        else:
+            ordered[pending.pop()] = None
+    return list(ordered)
 
 
 def _sources(trace: Trace, op: tf.Operation, differentiate_anew: bool) -> list[Any]:

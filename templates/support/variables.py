@@ -202,6 +202,8 @@ def constant_function(value: Any) -> Callable[[], Any]:
     if not tf.is_symbolic_tensor(value):
         return lambda: value
     compute = internals.detached([value])
+    if compute is None and (known := tf.get_static_value(value)) is not None:
+        return lambda: tf.constant(known, value.dtype)  # It only waits for the input.
     if compute is None:
         raise ValueError(
             f"A variable's first value, {value.name}, depends on the input, which is not read "

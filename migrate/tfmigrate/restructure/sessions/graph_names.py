@@ -32,6 +32,7 @@ _TWINS = {
     "tf.data.make_one_shot_iterator": "iterators.Batches",
     "tf.data.get_output_types": "iterators.output_types",
     "tf.data.get_output_shapes": "iterators.output_shapes",
+    **dict.fromkeys(("tf.train.NanTensorHook", "tf.estimator.NanTensorHook"), "monitoring.StopOnNaN"),
     "tf.saved_model.simple_save": "exporting.export_model",
 }
 _SAVER = (

@@ -12,6 +12,7 @@ from typing import Any
 
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
+    Definition,
     FunctionNode,
     Module,
     ancestors,
@@ -104,11 +105,11 @@ class Lifting:
         unit = module_of(step).indent_unit
         if builder is not None:
             body = f"with {editor.text(builder)}.tracing():\n{texts.indent(body, unit)}"
-        if isinstance(fetches, ast.Name) and fetches.id in passed:
+        if last_name(fetches) in passed and not isinstance(followed(fetches), ast.Call):
             self.context.report(CHOSEN_BY_CALLER, step, f"this step computes `{fetches.id}`")
         arguments = [own, *passed] if assembly or method else list(passed)
         code = f"({', '.join(arguments)}):\n{texts.indent(body, unit)}"
-        name = self._define(assembly or method or _top_level(step), step, step_name(fetches), code)
+        name = self._define(assembly or method or self._place_for(step), step, step_name(fetches), code)
         callee = f"{assembly.name}.{name}" if assembly else f"{own}.{name}" if method else name
         self._name_inputs(run)
         opened = module_of(run).text.index("(", module_of(step).span(step)[1]) + 1
@@ -116,6 +117,13 @@ class Lifting:
         comma = comma.rstrip() if module_of(run).text[opened] == "\n" else comma
         start = module_of(step).span(step)[0]
         editor.replace_between(start, opened, f"{callee}({', '.join(passed)}{comma}")
+
+    def _place_for(self, step: ast.Call) -> Any:
+        """The statement above which a function goes: those of a script's own code go together."""
+        place = _top_level(step)
+        earlier = [x for x in self.definitions if isinstance(x, ast.stmt) and parent(x) is parent(place)]
+        script = [x for x in earlier if not isinstance(x, Definition)]
+        return script[0] if script and not isinstance(place, Definition) else place
 
     def _assembly_for(self, step: ast.Call, reads: list[ast.Name]) -> Assembly | None:
         for each in self.assemblies:

@@ -6,9 +6,9 @@ import re
 from tfmigrate.restructure.sessions.values import last_name
 
 _TRAINS = re.compile(
-    r"(^|_)(train(ing|er)?|opt|optim|optimi[sz]er?|minimize|solver)(_(op|step))?s?$"
+    r"(^|_)(train(ing|er)?|opt|optim|optimi[sz]er?|minimize|solver|learn)(_(op|step))?s?$"
 )
-_UPDATES = re.compile(r"init|update|assign|reset|sync|copy|(^|_)ops?$")
+_UPDATES = re.compile(r"init|update|assign|reset|sync|copy|clip|zero|(^|_)ops?$")
 
 
 def step_name(fetches: ast.expr) -> str:
@@ -17,7 +17,7 @@ def step_name(fetches: ast.expr) -> str:
     for name in names:
         if match := _TRAINS.search(name):
             return f"train_{name[: match.start()] or 'batch'}"
-    updates = [name for name in names if _UPDATES.search(name)]
+    updates = [name for name in names if _UPDATES.search(name) and "summar" not in name]
     if updates:
         return f"run_{updates[0]}"
     telling = [name for name in names if "summar" not in name and "step" not in name] or names
