@@ -1,7 +1,10 @@
 """Runs the passes: index the project, let the rules edit, apply the edits, and again."""
 
 import ast
+import contextlib
+import gc
 import os
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, module_of
@@ -36,6 +39,18 @@ class _Fault(Exception):
         self.finding = TOOL_FAULT.at(path, 1, f"tfmigrate failed here: {error!r}")
 
 
+@contextlib.contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Syntax trees are millions of long-lived objects, which each collection would walk again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000, 1, 1)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_rare_collections()
 def convert(request: Request) -> Conversion:
     originals = {path: Module(path, text) for path, text in sorted(request.sources.items())}
     project = Project(originals, request.root_name)

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
@@ -50,6 +51,7 @@ _TENSORFLOW_ROOTS = (
 )
 
 
+@functools.lru_cache(maxsize=2**14)
 def canonical(name: str) -> tuple[str, str]:
     """A TensorFlow name as "tf.x", and "v1" or "v2" if it was reached through `compat`."""
     for old, new in _TENSORFLOW_ROOTS:
@@ -64,6 +66,14 @@ def canonical(name: str) -> tuple[str, str]:
     return ".".join(["tf", *parts]), flavor
 
 
+@functools.lru_cache(maxsize=1)
+def _import_targets(
+    paths: frozenset[PurePosixPath], root_name: str
+) -> dict[tuple[PurePosixPath, str, int], Symbol | None]:
+    """Where imports lead depends only on which files there are, so all passes share it."""
+    return {}
+
+
 class Names:
     def __init__(self, modules: dict[PurePosixPath, Module], root_name: str) -> None:
         self.modules, self.root_name = modules, root_name
@@ -72,6 +82,7 @@ class Names:
         self._by_name: dict[str, list[PurePosixPath]] = defaultdict(list)
         for path in sorted(self._known):
             self._by_name[path.name].append(path)
+        self._targets = _import_targets(frozenset(modules), root_name)
         self._variables: dict[Variable, Symbol] = {}
         self._nodes: dict[ast.AST, Symbol | None] = {}
 
@@ -119,6 +130,12 @@ class Names:
 
     def import_target(self, importer: Module, dotted: str, level: int = 0) -> Symbol | None:
         """The module that `import dotted` in `importer` gives."""
+        key = importer.path, dotted, level
+        if key not in self._targets:
+            self._targets[key] = self._find_target(importer, dotted, level)
+        return self._targets[key]
+
+    def _find_target(self, importer: Module, dotted: str, level: int) -> Symbol | None:
         parts = dotted.split(".") if dotted else []
         if level:
             folders = importer.path.parents

@@ -20,6 +20,7 @@ class Project:
         self.names = Names(modules, root_name)
         self._referenced: dict[ast.AST, list[ast.AST]] = {}
         self._imports: dict[Module, list[Module]] = {}
+        self._direct_imports: dict[Module, list[Module]] = {}
 
     @functools.cached_property
     def flow(self) -> Flow:
@@ -173,8 +174,8 @@ class Project:
                 targets += [source, self.names.resolve(alias)]
             else:
                 targets.append(self.names.import_target(module, alias.name))
-        paths = [p for x in targets if isinstance(x, Package) for p in (*x.path.parents, x.path)]
-        found = (self.names.module_at(Package(path)) for path in dict.fromkeys(paths))
+        packages = [each for x in targets if isinstance(x, Package) for each in _from_the_top(x)]
+        found = map(self.names.module_at, dict.fromkeys(packages))
         return [each for each in found if each is not None and each is not module]
 
     def imported_by(self, module: Module) -> list[Module]:
@@ -183,29 +184,36 @@ class Project:
             found = {module: None}
             pending = [module]
             while pending:
-                importer = pending.pop()
-                for statement in [*importer.all(ast.Import), *importer.all(ast.ImportFrom)]:
-                    new = [x for x in self.modules_of_import(statement) if x not in found]  # type: ignore[arg-type]
-                    found.update(dict.fromkeys(new))
-                    pending += new
+                new = [x for x in self._imported_directly(pending.pop()) if x not in found]
+                found.update(dict.fromkeys(new))
+                pending += new
             self._imports[module] = list(found)
         return self._imports[module]
+
+    def _imported_directly(self, module: Module) -> list[Module]:
+        if module not in self._direct_imports:
+            statements: list[ast.Import | ast.ImportFrom]
+            statements = [*module.all(ast.Import), *module.all(ast.ImportFrom)]
+            found = (each for x in statements for each in self.modules_of_import(x))
+            self._direct_imports[module] = list(dict.fromkeys(found))
+        return self._direct_imports[module]
 
     @functools.cached_property
     def entry_points(self) -> list[Module]:
         """Modules with a `__main__` guard, and scripts that nothing imports."""
-        imported = {
-            other
-            for module in self.modules.values()
-            for statement in [*module.all(ast.Import), *module.all(ast.ImportFrom)]
-            for other in self.modules_of_import(statement)  # type: ignore[arg-type]
-        }
+        imported = {x for module in self.modules.values() for x in self._imported_directly(module)}
         return [
             module
             for module in self.modules.values()
             if any(map(is_main_guard, module.tree.body))
             or (module not in imported and module.path.stem != "__init__" and _acts(module))
         ]
+
+
+@functools.lru_cache(maxsize=2**12)
+def _from_the_top(package: Package) -> tuple[Package, ...]:
+    """The packages that importing `package` runs."""
+    return (*map(Package, package.path.parents), package)
 
 
 def is_main_guard(statement: ast.AST) -> bool:

@@ -135,14 +135,13 @@ class _Evaluation:
         if isinstance(call.func, ast.Attribute) and call.func.attr in _STRING_METHODS:
             return getattr(self.value(call.func.value), call.func.attr)(*map(self.value, call.args))
         symbol = self.project.names.resolve(call.func)
-        match symbol.definition if isinstance(symbol, Variable) else None:
-            case (
-                ast.FunctionDef(
-                    body=[ast.Return(result)] | [ast.Expr(ast.Constant()), ast.Return(result)]
-                ) as function
-            ):
-                names = [each.arg for each in parameters(function)]
-                return self._with(dict(zip(names, map(self.value, call.args), strict=True)), result)
+        function = symbol.definition if isinstance(symbol, Variable) else None
+        if isinstance(function, ast.FunctionDef):
+            match function.body:
+                case [ast.Return(result)] | [ast.Expr(ast.Constant()), ast.Return(result)]:
+                    names = [each.arg for each in parameters(function)]
+                    arguments = zip(names, map(self.value, call.args), strict=True)
+                    return self._with(dict(arguments), result)
         raise _Unknown
 
     def _has(self, owner: ast.expr, member: str) -> bool:

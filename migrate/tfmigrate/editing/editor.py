@@ -2,6 +2,7 @@
 
 import ast
 import bisect
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -27,12 +28,15 @@ class Editor:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.source = texts.protect_strings(module.text)
         self.edits: list[Edit] = []
         self.removed: set[ast.stmt] = set()
         self._deferred: list[tuple[int, int, Callable[[], None]]] = []
         self._own_line: set[ast.stmt] = set()
         self._count = 0
+
+    @functools.cached_property
+    def source(self) -> str:
+        return texts.protect_strings(self.module.text)
 
     def text(self, node: ast.AST) -> str:
         """The source of `node` with the edits so far. Its later lines keep their indentation."""
@@ -55,7 +59,9 @@ class Editor:
     def block(self, statements: list[ast.stmt]) -> str:
         """Adjacent statements with the comments above and behind them, moved to the margin."""
         first, last = statements[0], statements[-1]
-        start = self.comments_start(first) if self._starts_line(first) else self.module.span(first)[0]
+        start = (
+            self.comments_start(first) if self._starts_line(first) else self.module.span(first)[0]
+        )
         text = self.text_between(start, self.module.span(last)[1])
         if self.removed.intersection(statements):
             text = self.text_between(start, self.line_end(last))

@@ -173,7 +173,7 @@ def _root(statement: ast.Import | ast.ImportFrom) -> str:
 def _header(module: Module) -> list[ast.Import | ast.ImportFrom]:
     """The imports that stand before any other use of TensorFlow's names, or any definition."""
     found: list[ast.Import | ast.ImportFrom] = []
-    for statement in module.tree.body:
+    for statement in module.tree.body[ast.get_docstring(module.tree) is not None :]:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             found.append(statement)
         elif any(_root(each) in ("tensorflow", "keras_support") for each in found):

@@ -2,11 +2,16 @@
 
 import ast
 import io
+import re
 import tokenize
 from collections.abc import Iterator
 
 # Stands for a newline inside a string while code is moved, so that indenting leaves it alone.
 STRING_NEWLINE = "\U000f0a0d"
+# Many times faster than the tokenizer, on text that is known to parse.
+_COMMENT_OR_STRING = re.compile(
+    r"""#[^\n]*|(["'])(?:\1\1(?:\\.|[^\\])*?\1\1\1|(?:\\.|[^\\\n])*?\1)""", re.DOTALL
+)
 
 
 def tokens(text: str) -> Iterator[tokenize.TokenInfo]:
@@ -17,12 +22,7 @@ def protect_strings(text: str) -> str:
     """`text`, of the same length, with `STRING_NEWLINE` for each newline inside a string."""
     if '"""' not in text and "'''" not in text and "\\\n" not in text:
         return text
-    lines = [f"{line}\n" for line in text.split("\n")]
-    for token in tokens(text):
-        if tokenize.tok_name[token.type] in ("STRING", "FSTRING_MIDDLE"):
-            for row in range(token.start[0] - 1, token.end[0] - 1):
-                lines[row] = lines[row][:-1] + STRING_NEWLINE
-    return "".join(lines)[:-1]
+    return _COMMENT_OR_STRING.sub(lambda found: found[0].replace("\n", STRING_NEWLINE), text)
 
 
 def indent(code: str, prefix: str) -> str:

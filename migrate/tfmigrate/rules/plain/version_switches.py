@@ -4,7 +4,7 @@ import ast
 import functools
 
 from tfmigrate import catalog
-from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.modules import Module, module_of, parent
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.version_tests import existed, verdict
 from tfmigrate.context import Site
@@ -49,7 +49,7 @@ def _releases(site: Site) -> list[str]:
 
 
 def _taken(site: Site, test: ast.expr) -> bool | None:
-    if site.editor.module not in _may_switch(site.project):
+    if module_of(test) not in _may_switch(site.project):
         return None
     found = {verdict(site.project, test, release) for release in _releases(site)}
     return found.pop() if len(found) == 1 else None
