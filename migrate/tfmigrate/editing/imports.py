@@ -78,7 +78,7 @@ class Imports:
             return False
         symbol = self.project.names.lookup(self.module.scope, local)
         # Aliases of compat.v1 itself are pointed at plain TensorFlow in the same pass.
-        same = symbol == full or (
+        same = symbol in (full, f"tensorflow.{full}") or (
             full == "tensorflow" and isinstance(symbol, str) and canonical(symbol)[0] == "tf"
         )
         return same and (full == "tensorflow" or not self._shadowed(local))
@@ -171,19 +171,19 @@ def _root(statement: ast.Import | ast.ImportFrom) -> str:
 
 
 def _header(module: Module) -> list[ast.Import | ast.ImportFrom]:
-    """The imports that stand before any other use of TensorFlow's names, or any definition."""
+    """The imports that stand before any definition or any use of TensorFlow."""
     found: list[ast.Import | ast.ImportFrom] = []
-    for statement in module.tree.body[ast.get_docstring(module.tree) is not None :]:
+    later_support = [
+        x for x in module.tree.body if isinstance(x, ast.ImportFrom) and _root(x) == "keras_support"
+    ]
+    for statement in module.tree.body:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             found.append(statement)
-        elif any(_root(each) in ("tensorflow", "keras_support") for each in found):
-            if not any(
-                _root(x) == "keras_support" for x in module.all(ast.ImportFrom)[len(found) :]
-            ):
-                break
-        elif isinstance(statement, ast.FunctionDef | ast.ClassDef) or "tf." in module.source(
-            statement
-        ):
+            continue
+        names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        ends = isinstance(statement, ast.FunctionDef | ast.ClassDef) or "tf" in names
+        ends = ends or any(_root(each) in ("tensorflow", "keras_support") for each in found)
+        if ends and (not later_support or later_support[0] in found):
             break
     return found
 

@@ -23,7 +23,7 @@ def _brackets(lines: list[str]) -> list[_Bracket]:
     found: list[_Bracket] = []
     stack: list[_Bracket] = []
     previous: tokenize.TokenInfo | None = None
-    in_lambda = strings = 0
+    in_names = strings = 0
     for token in texts.tokens("\n".join(lines) + "\n"):
         kind, (row, column) = tokenize.tok_name[token.type], (token.start[0] - 1, token.start[1])
         strings += (kind == "FSTRING_START") - (kind == "FSTRING_END")
@@ -37,10 +37,12 @@ def _brackets(lines: list[str]) -> list[_Bracket]:
         if stack and previous is not None:
             opened = (previous.start[0] - 1, previous.start[1]) == (stack[-1].row, stack[-1].column)
             stack[-1].hanging |= opened and (new_row or kind == "COMMENT")
-            follows = opened or (previous.string == "," and not in_lambda) or token.string == "for"
+            follows = opened or (previous.string == "," and not in_names) or token.string == "for"
             if follows and kind != "COMMENT" and token.string not in ")]}":
                 stack[-1].breaks.append((row, column))
-        in_lambda = token.string == "lambda" or (in_lambda and token.string != ":")
+        in_names = token.string in ("lambda", "for") or (
+            in_names and token.string not in (":", "in")
+        )
         if kind == "OP" and token.string in "([{":
             indexing = token.string == "[" and previous is not None and previous.end == token.start
             indexing = indexing and previous.string not in "([{="  # type: ignore[union-attr]
@@ -55,6 +57,8 @@ def _brackets(lines: list[str]) -> list[_Bracket]:
 def tidy(lines: list[str], changed: list[bool], width: int, unit: str) -> list[str]:
     """One statement's `lines`, with newlines inside strings protected."""
     lines, changed = list(lines), list(changed)
+    if len(lines) == 2 and all(changed) and lines[0].endswith("(") and "#" not in "".join(lines):
+        lines, changed = [lines[0] + lines[1].lstrip()], [True]  # It may fit now.
     hang = "\t" if unit == "\t" else "    "
     for index in range(len(_brackets(lines))):
         _realign(lines, changed, _brackets(lines)[index], hang)

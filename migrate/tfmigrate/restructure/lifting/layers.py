@@ -32,7 +32,15 @@ _INDEPENDENT = (
     *("losses", "metrics", "optimizers", "ops", "replicas", "gradients", "updates", "callbacks"),
     *("initializers", "regularizers", "step.", "serving", "logs", "flags", "tables", "layers."),
     *("weights.trainable_weights", "weights.all_weights", "weights.regularization_loss"),
-    *("weights.weight_name", "weights.get_table", "weights.no_regularizer", "averages", "model."),
+    *(
+        "weights.weight_name",
+        "weights.get_table",
+        "weights.no_regularizer",
+        "averages",
+        "cluster.",
+        "warm_start.",
+        "model.",
+    ),
 )
 
 

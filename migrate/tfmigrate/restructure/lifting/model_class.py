@@ -113,7 +113,7 @@ class ModelClass:
 
     def _is_fixed_attribute(self, node: ast.Attribute) -> bool:
         if getattr(node.value, "id", "") == "self":
-            return node.attr in ("params", "options", "owner")
+            return node.attr in ("params", "options")
         return (
             bool(self.project.name_of(node))
             and "FLAGS" not in ast.unparse(node)

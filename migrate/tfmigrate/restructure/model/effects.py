@@ -11,6 +11,7 @@ class Effect(enum.IntEnum):
     NONE = 0
     OUTPUT = 1  # Prints, logs or records. Its place among the other statements does not matter.
     STATE = 2  # Makes, finds or changes variables or collections. Its place does.
+    START = 3  # As STATE, and gives variables their values, which every mode needs.
 
 
 _PURE_SUPPORT = (
@@ -42,6 +43,8 @@ _KNOWN_PURE = (
 def effect_of_name(name: str) -> Effect:
     if name.startswith("keras_support."):
         member = name.removeprefix("keras_support.")
+        if member.startswith(("warm_start.", "checkpoints.")):
+            return Effect.START
         if member.startswith(_OUTPUT_SUPPORT):
             return Effect.OUTPUT
         return Effect.NONE if member.startswith(_PURE_SUPPORT) else Effect.STATE
@@ -70,7 +73,7 @@ def effect_of(project: Project, roots: Iterable[ast.AST]) -> Effect:
             name = project.name_of(node)  # Such as a layer function that is passed on.
             if name.startswith("keras_support.") and name.count(".") > 1:
                 found = max(found, effect_of_name(name))
-        if found is Effect.STATE:
+        if found is Effect.START:
             break
     return found
 

@@ -85,7 +85,7 @@ class Staging:
                 writers[name] = [part] if name in part.assigns else [*writers[name], part]
             for name in part.reads:
                 readers[name].append(part)
-            if part.effect is Effect.STATE:
+            if part.effect >= Effect.STATE:
                 self._before[part].update([last_state] if last_state else [])
                 last_state = part
 
@@ -114,12 +114,16 @@ class Staging:
             modes = needed[part]
             if part.role:
                 modes = Stage.COMPUTE_LOSS.modes if part.role == "loss" else part.modes
+            elif part.effect is Effect.START:
+                modes |= part.modes
             elif not modes:
                 free.append(part)
                 modes = part.modes - {PREDICT} or part.modes
             elif part.effect is not Effect.NONE:
                 # Training must make every variable, for the checkpoint that the others read.
                 modes |= part.modes & {TRAIN}
+                if not any(part in sources for sources in self.sources.values()):
+                    modes |= part.modes - {PREDICT}  # It is there for its effect alone.
             self.stage[part] = covering(modes)
             for earlier in self._before[part]:
                 needed[earlier] |= self.stage[part].modes

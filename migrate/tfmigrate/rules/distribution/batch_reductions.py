@@ -83,7 +83,7 @@ def _reduction(context: Context, call: ast.Call, name: str) -> None:
     operand = next(iter([*call.args, *(keyword.value for keyword in call.keywords)]), None)
     if operand is None or not _may_reduce_rows(call, "axis") or _is_weight(project, operand):
         return
-    if isinstance(operand, ast.List | ast.Tuple) or project.called(parent(call)).endswith(
+    if isinstance(followed(operand), ast.List | ast.Tuple) or project.called(parent(call)).endswith(
         "_replicas"
     ):
         return
@@ -152,9 +152,9 @@ def _is_used_linearly(
     name = project.called(above)
     if name in _LINEAR | _MEANS | _ALWAYS | _both("multiply"):
         return linear(above)
-    ends = name.startswith(("tf.estimator.", "tf.print", "tf.debugging.")) or not name.startswith(
-        "tf."
-    )
+    ends = name.startswith(
+        ("tf.estimator.", "tf.print", "tf.debugging.", "tf.control_dep")
+    ) or not name.startswith("tf.")
     return ends and not isinstance(above, ast.Compare)
 
 

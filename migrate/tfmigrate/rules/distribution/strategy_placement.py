@@ -88,6 +88,7 @@ class _Placement:
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             return []
         calls = [node for node in own_nodes(statement) if isinstance(node, ast.Call)]
+        calls = [call for call in calls if self.project.called(call) != "functools.partial"]
         return [*own_nodes(statement), *self.project.code_reached(calls)]
 
     def place(self, block: list[ast.stmt], depth: int = 0) -> None:
@@ -98,8 +99,10 @@ class _Placement:
             return
         first = block[needing[0]]
         configures = any(map(self._configures, codes[needing[0]]))
-        inner = self._inner_blocks(first) if len(needing) == 1 or configures else []
-        if inner and depth < 8 and (configures or not _is_loop_or_branch(first)):
+        inner = self._inner_blocks(first)
+        if len(needing) > 1 and not configures and not _always_runs(first, inner):
+            inner = []
+        if inner and depth < 8 and (configures or not _is_branch(first)):
             for each in inner:
                 self.place(each, depth + 1)
         else:
@@ -151,7 +154,14 @@ class _Placement:
         return [only.body] if isinstance(only, ast.FunctionDef) else []
 
 
-def _is_loop_or_branch(statement: ast.stmt) -> bool:
+def _always_runs(statement: ast.stmt, inner: list[list[ast.stmt]]) -> bool:
+    """Whether `statement` is a plain call of a function that runs to its last line."""
+    early = (x for block in inner for each in block[:-1] for x in own_nodes(each))
+    plain = isinstance(statement, ast.Assign | ast.Expr) and isinstance(statement.value, ast.Call)
+    return plain and not any(isinstance(node, ast.Return) for node in early)
+
+
+def _is_branch(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and not is_main_guard(statement)
 
 
@@ -202,7 +212,10 @@ def _declare(context: Context, point: ast.stmt | None, calls: list[ast.Call]) ->
         name, later = target.id, [call for call in later if call is not own]
     else:
         name = free_name(point, "strategy")
-        editor.insert_before(point, f"{name} = {made}" if later else made)
+        makes_model = isinstance(point, ast.With) and any(
+            contains(point.items[0], x) for x in later
+        )
+        editor.insert_before(point, f"{name} = {made}" if later else made, not makes_model)
     for call in later:
         editor.replace(call, name)
 

@@ -36,7 +36,7 @@ def variable_order(context: Context) -> None:
         if isinstance(node, ast.For | ast.comprehension):
             loop = node if isinstance(node, ast.For) else parent(node)
             builds = not isinstance(loop, ast.For) or any(map(_builds, ast.walk(loop)))
-            if builds or effect_of(project, [loop]) is Effect.STATE:
+            if builds or effect_of(project, [loop]) >= Effect.STATE:
                 orders.iterated(node.iter)
                 over_features |= any(
                     getattr(x, "id", "") == "features" for x in ast.walk(node.iter)

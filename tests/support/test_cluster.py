@@ -1,0 +1,61 @@
+"""The support package on real workers and on logical replicas."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.harness.processes import add_support, assert_close, launch, results
+
+pytestmark = pytest.mark.tensorflow
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    made = tmp_path_factory.mktemp("programs")
+    shutil.copytree(Path(__file__).parent / "programs", made, dirs_exist_ok=True)
+    add_support(made)
+    return made
+
+
+@pytest.fixture(scope="module")
+def alone(folder):
+    (result,) = results(folder, ["mixed.py", "alone"])
+    del result["seeds"]
+    return result
+
+
+@pytest.mark.parametrize(
+    ("workers", "replicas"),
+    [
+        (2, 2),
+        pytest.param(1, 2, marks=pytest.mark.sweep),
+        pytest.param(3, 1, marks=pytest.mark.sweep),
+    ],
+)
+def test_any_number_of_replicas_computes_what_one_does(folder, alone, workers, replicas):
+    printed = results(
+        folder, ["mixed.py", f"m{workers}x{replicas}"], workers=workers, replicas=replicas
+    )
+    seeds = [result.pop("seeds") for result in printed]
+    assert seeds == seeds[:1] * workers
+    for result in printed:
+        assert_close(result, alone)
+
+
+def test_workers_stop_together_and_a_different_order_of_variables_is_named(folder):
+    chief, worker = results(folder, ["faults.py", "faults"], roles=["chief", "worker"])
+    assert chief == worker
+    assert chief["steps of ten rows in fours, twice"] == 6
+    assert chief["steps until one worker stopped"] == 3
+    assert chief["steps of uneven shards"] == 2
+    assert "worker 0 creates b with shape (); worker 1 creates a" in chief["error"]
+
+
+@pytest.mark.sweep
+def test_a_parameter_server_says_that_it_is_not_needed(folder):
+    (status, output), (worker_status, _) = launch(
+        folder, ["mixed.py", "ps"], roles=["ps", "worker"]
+    )
+    assert (status, worker_status) == (0, 0)
+    assert "no longer needs parameter servers" in output

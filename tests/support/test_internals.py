@@ -1,0 +1,48 @@
+"""Fails when Keras or TensorFlow moves a private name that the support package relies on."""
+
+import random
+
+import pytest
+
+pytestmark = pytest.mark.tensorflow
+
+
+def test_layers_are_numbered_and_found_through_keras_state():
+    import collections
+
+    import keras
+
+    from keras_support import internals
+
+    with internals.isolated_keras(collections.defaultdict(int, dense=4), random.Random(0)):
+        layer = keras.layers.Dense(1)
+    assert layer.name == "dense_4"
+    assert layer.kernel_initializer.seed == random.Random(0).randint(1, 10**9)
+    with keras.name_scope("outer"), keras.name_scope("inner"):
+        assert internals.layer_path() == ["outer", "inner"]
+
+
+def test_optimizers_have_the_hooks():
+    import keras
+
+    from keras_support import internals
+
+    schedule = keras.optimizers.schedules.ExponentialDecay(1.0, 1, 0.5)
+    optimizer = keras.optimizers.SGD(schedule)
+    assert internals.schedule_of(optimizer) is schedule
+    assert callable(optimizer._all_reduce_sum_gradients)
+
+
+def test_a_traced_tensor_is_computed_by_itself_unless_it_needs_an_input():
+    import tensorflow as tf
+
+    from keras_support import internals
+
+    found, variable = [], tf.Variable(2.0)
+
+    def trace(given):
+        found.extend(internals.detached([value]) for value in (variable * 3, given * 3))
+
+    tf.function(trace, autograph=False).get_concrete_function(tf.TensorSpec([]))
+    variable.assign(5.0)
+    assert float(found[0]()[0]) == 15 and found[1] is None

@@ -1,0 +1,53 @@
+"""Whole programs, converted with no edit, resume from TF1's checkpoint and print TF1's numbers."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.harness.processes import ROOT, assert_close, results
+from tests.harness.record_programs import PROGRAMS, RECORDINGS
+
+pytestmark = pytest.mark.tensorflow
+sweep = pytest.mark.sweep
+
+
+def convert(name, tmp_path):
+    folder = shutil.copytree(ROOT / PROGRAMS[name].folder, tmp_path / "program")
+    done = subprocess.run(
+        [sys.executable, "-m", "tfmigrate", "convert", folder], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "workers", "replicas"),
+    [
+        ("sparse_linear", 1, 1),
+        ("sparse_linear", 2, 1),
+        ("digits_cnn", 1, 2),
+        ("ring_gan", 1, 2),
+        ("masked_sums", 2, 1),
+        ("registry", 2, 1),
+        ("keras_inside", 1, 2),
+        *(pytest.param(name, 1, 1, marks=sweep) for name in list(PROGRAMS)[1:]),
+        *(pytest.param(x, 2, 1, marks=sweep) for x in ("digits_cnn", "ring_gan", "keras_inside")),
+    ],
+)
+def test_prints_what_the_original_did_at_the_global_batch_size(name, workers, replicas, tmp_path):
+    folder = convert(name, tmp_path)
+    model_dir = shutil.copytree(RECORDINGS / name, tmp_path / "model")
+    expected = json.loads((RECORDINGS / f"{name}.json").read_text())[str(workers * replicas)]
+
+    printed = results(
+        folder, PROGRAMS[name].arguments(model_dir), workers=workers, replicas=replicas
+    )
+
+    assert len(printed) == workers
+    for result in printed:
+        assert_close(result, expected)
+    for path in (RECORDINGS / name).glob("model.ckpt-2.*"):
+        assert (model_dir / path.name).read_bytes() == path.read_bytes()
