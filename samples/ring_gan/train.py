@@ -18,7 +18,7 @@ def critic(points):
         return tf.layers.dense(tf.layers.dense(points, 8, tf.nn.tanh), 1, use_bias=False)
 
 
-def gan_model_fn(features, mode):
+def gan_model_fn(features, mode, params):
     fake = generator(features["noise"], mode == tf.estimator.ModeKeys.TRAIN)
     if mode == tf.estimator.ModeKeys.PREDICT:
         return tf.estimator.EstimatorSpec(mode, predictions={"point": fake})

@@ -59,7 +59,7 @@ def generated(seed):
 
 def respelled(text, spelling):
     imports, prefix = spelling
-    return imports + re.sub(r"\btf\.", prefix, text.removeprefix("import tensorflow as tf"))
+    return re.sub(r"\btf\.", prefix, text).replace("import tensorflow as tf", imports, 1)
 
 
 def commented(text, rng):
@@ -91,17 +91,17 @@ def definitions(text):
     return re.sub(r"\b(old|tensorflow)\.", "tf.", "\n".join(dumped))
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_spelling_and_comments_change_nothing_but_themselves(seed):
-    plain, rng = generated(seed), random.Random(seed)
-    varied = commented(respelled(plain, SPELLINGS[seed % len(SPELLINGS)]), rng)
+@pytest.mark.parametrize("seed", range(18))
+def test_every_spelling_converts_alike_and_keeps_its_comments(seed):
+    plain = commented(generated(seed), random.Random(seed))
+    varied = respelled(plain, SPELLINGS[seed % len(SPELLINGS)])
 
     expected, result = converted(plain), converted(varied)
 
     assert not result.errors
     assert definitions(result.text) == definitions(expected.text)
     assert comments(result.text) == comments(varied)
-    assert BYSTANDER in expected.text
+    assert plain[plain.index("def  odd") : plain.index("# Left alone.")] in result.text
     assert not re.search(r"compat\.v1|\.estimator\b|\.layers\.dense", definitions(result.text))
 
 

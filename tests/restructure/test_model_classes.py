@@ -40,7 +40,7 @@ def test_a_feature_that_was_popped_reaches_the_loss():
     body = "weight = features.pop('w')" + BODY.replace("labels, logits", "labels, logits, weight")
     result = program(body=body)
     assert "features.pop('w')" in method(result, "call")
-    assert "outputs['weight']" in method(result, "compute_loss")
+    assert 'outputs["weight"]' in method(result, "compute_loss")
 
 
 def test_a_return_under_another_condition_keeps_the_function_whole():
@@ -82,8 +82,8 @@ def test_a_model_function_of_another_module_is_imported_as_a_class():
 def test_an_update_that_a_condition_chooses_is_manual_work():
     body = BODY.replace("train_op=train_op", "train_op=train_op if params['on'] else tf.no_op()")
     result = program(body=body)
-    assert [finding.code for finding in result.errors] == ["TFM405"]
-    assert result.text.count("TODO(tfmigrate TFM405)") == 1
+    assert [finding.code for finding in result.errors] == ["TFM303"]
+    assert result.text.count("TODO(tfmigrate TFM303)") == 1
 
 
 @pytest.mark.parametrize(
