@@ -9,9 +9,11 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import cluster
+from . import cluster, variables
 from .evaluations import read_eval_metrics
 from .step_timer import StepTimer
+
+_FLAG = "signal_early_stopping/STOP"
 
 
 class StopWhen(keras.callbacks.Callback):
@@ -25,6 +27,15 @@ class StopWhen(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         self._should_stop, self._timer = should_stop_fn, StepTimer(run_every_secs, run_every_steps)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        # TF1's hook saved a flag, and cannot resume from a checkpoint that lacks it.
+        checkpoint = self.model.checkpoint
+        if checkpoint is not None and (
+            not checkpoint.loaded or _FLAG in checkpoint.variable_names()
+        ):
+            with self.model.store.creating(self.model):
+                variables.get_variable(_FLAG, False)
 
     def steps_until_due(self) -> int:
         last = self._timer.last_triggered_step()

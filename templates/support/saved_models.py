@@ -63,6 +63,8 @@ def write_saved_model(
 def _restore_names(graph: Any, signatures: Mapping[str, Signature]) -> None:
     """`tf.saved_model.save` allows only identifiers as keys, and calls each method "predict"."""
     graph.ClearField("object_graph_def")  # Without it, loaders go by the signatures alone.
+    # They would take the op that fills the tables for a signature. A collection names it too.
+    graph.signature_def.pop("__saved_model_init_op", None)
     for name, signature in signatures.items():
         stored = graph.signature_def[name]
         numbered = {key: info.SerializeToString() for key, info in stored.inputs.items()}

@@ -201,6 +201,9 @@ def constant_function(value: Any) -> Callable[[], Any]:
     """A function that gives `value` outside the trace that may have made it."""
     if not tf.is_symbolic_tensor(value):
         return lambda: value
+    static = tf.get_static_value(value)  # Needs no trace, and ignores control dependencies.
+    if static is not None:
+        return lambda: tf.constant(static, value.dtype)
     compute = internals.detached([value])
     if compute is None and (known := tf.get_static_value(value)) is not None:
         return lambda: tf.constant(known, value.dtype)  # It only waits for the input.

@@ -60,6 +60,7 @@ _BY_NAME = ("get_tensor_by_name", "as_graph_element")
 _NEEDS_NO_GRAPH = (
     *spellings("SecondOrStepTimer"),
     *("tf.logging.", "tf.get_logger", "tf.gfile.", "tf.io.gfile.", "tf.python.platform."),
+    *("keras_support.logs.", "keras_support.step_timer."),
     *("tf.errors.", "tf.nest.", "tf.compat.as_", "tf.Summary", "tf.summary.FileWriter"),
     *("tf.train.latest_checkpoint", "tf.train.load_", "tf.train.list_variables"),
 )
@@ -176,7 +177,9 @@ class _Hook:
                 self.edits.replace(call, lambda x=fetches: self.context.text(x))  # type: ignore[misc]
             elif name == "tf.get_default_graph":
                 self._use(call, "graph")
-            elif name.startswith("tf.") and not name.startswith(_NEEDS_NO_GRAPH):
+            elif name.startswith(("tf.", "keras_support.")) and not name.startswith(
+                _NEEDS_NO_GRAPH
+            ):
                 raise Unsupported(f"calls {name}, which needs a graph")
 
     def _fetches(self, call: ast.Call) -> ast.expr:

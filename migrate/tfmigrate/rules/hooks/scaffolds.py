@@ -165,8 +165,10 @@ def _session_use(plan: Plan, session: ast.Name) -> None:
     if isinstance(above, ast.Attribute) and above.attr == "run" and isinstance(run, ast.Call):
         given = _bound(context, run, "fetches, feed_dict").arguments
         op, feeds = given.get("fetches"), given.get("feed_dict")
-        if isinstance(op, ast.Call) and is_none(feeds) and _assigns(context, op):
-            return plan.replace(run, lambda: context.text(op))
+        if isinstance(op, ast.Name) and is_none(feeds) and _is_only_for(context, op):
+            assignment = context.editor(op).code(followed(op))
+            plan.remove(parent(followed(op)))
+            return plan.replace(run, assignment)
         first = isinstance(op, ast.Attribute) and op.attr == "initializer"
         if first and isinstance(feeds, ast.Dict) and len(feeds.keys) == 1:
             variable, value = op.value, feeds.values[0]  # type: ignore[union-attr]
@@ -180,5 +182,10 @@ def _session_use(plan: Plan, session: ast.Name) -> None:
     raise Unsupported(f"the scaffold's `init_fn` uses its session in `{ast.unparse(above)[:60]}`")
 
 
-def _assigns(context: Context, op: ast.Call) -> bool:
-    return context.project.called(op) == "tf.assign" or getattr(op.func, "attr", "") == "assign"
+def _is_only_for(context: Context, name: ast.Name) -> bool:
+    """Whether `name` is an assignment that nothing else uses, and so can move to where it runs."""
+    op = followed(name)
+    if not isinstance(op, ast.Call) or not isinstance(parent(op), ast.Assign):
+        return False
+    assigns = context.project.called(op) == "tf.assign" or getattr(op.func, "attr", "") == "assign"
+    return assigns and uses_of(parent(op).targets[0], name.id) == [name]
