@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import layers
+from . import internals, keras2_optimizers, layers
 from .canned.optimizing import minimize
 from .model import ScopedModel
 
@@ -31,6 +31,31 @@ def _copy(layer: keras.Layer) -> keras.Layer:
     return type(layer).from_config(config)
 
 
+def _clone(model: keras.Model) -> keras.Model:
+    if not isinstance(model, keras.Sequential | keras.Function):
+        return _copy(model)
+    model.compiled = False  # Or Keras would give the copy an optimizer with variables of its own.
+    try:
+        return keras.models.clone_model(model, clone_function=_copy, recursive=True)
+    finally:
+        model.compiled = True
+
+
+def _as_in_keras_2(optimizer: keras.Optimizer) -> keras.Optimizer:
+    kind: Any = getattr(keras2_optimizers, type(optimizer).__name__, None)
+    if (
+        kind is None
+        or hasattr(optimizer, "minimize")
+        or optimizer.weight_decay
+        or optimizer.use_ema
+    ):
+        return optimizer
+    names = [*dict(kind.defaults).keys() - {"name"}, "clipvalue", "clipnorm", "global_clipnorm"]
+    rate = internals.schedule_of(optimizer)
+    rate = float(rate.numpy()) if isinstance(rate, keras.Variable) else rate
+    return kind(rate, **{name: getattr(optimizer, name) for name in names})
+
+
 class CompiledModel(ScopedModel):
     """A copy of `keras_model` with its weights, loss, metrics and optimizer.
 
@@ -42,14 +67,8 @@ class CompiledModel(ScopedModel):
         super().__init__(name=keras_model.name)  # Keeps that name out of the weights' names.
         if getattr(keras_model, "optimizer", None) is None:
             raise ValueError(f"Compile {keras_model.name} with an optimizer first.")
-        self.version, self.given_optimizer = version, keras_model.optimizer
-        # A model made outside the strategy's scope cannot train inside it.
-        if isinstance(keras_model, keras.Sequential | keras.Function):
-            self.network = keras.models.clone_model(
-                keras_model, clone_function=_copy, recursive=True
-            )
-        else:
-            self.network = _copy(keras_model)
+        self.version, self.given_optimizer = version, _as_in_keras_2(keras_model.optimizer)
+        self.network = _clone(keras_model)  # Variables from outside the strategy cannot train.
         settings = keras_model.get_compile_config()
         names = ("loss", "loss_weights", "metrics", "weighted_metrics")
         chosen = keras.saving.deserialize_keras_object({name: settings[name] for name in names})

@@ -46,7 +46,9 @@ def test_features_of_unknown_rank(columns):
 
     ids = columns.categorical_column_with_identity("id", 2)
     layer = columns.DenseFeatures([columns.indicator_column(ids), columns.numeric_column("id")])
-    apply = tf.function(lambda x: layer({"id": x}), [tf.TensorSpec(None, tf.int32)], autograph=False)
+    apply = tf.function(
+        lambda x: layer({"id": x}), [tf.TensorSpec(None, tf.int32)], autograph=False
+    )
     assert apply([1, 0]).numpy().tolist() == [[1, 0, 1], [0, 1, 0]]
 
 

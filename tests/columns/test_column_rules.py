@@ -52,7 +52,7 @@ def test_tensorflow_2_took_the_vocabulary_arguments_in_another_order():
     [
         ("1.15", "tf", "sum", "=optimizers.Adagrad(learning_rate=0.05)"),
         ("2.15", "tf.compat.v1", "sum", "=optimizers.Adagrad(learning_rate=0.05)"),
-        ("2.15", "tf", "sum_over_batch_size", "keras.optimizers.Adagrad(learning_rate=0.001)"),
+        ("2.15", "tf", "sum_over_batch_size", "keras2_optimizers.Adagrad(learning_rate=0.001)"),
     ],
 )
 def test_defaults_are_written_out(version, namespace, reduction, optimizer):

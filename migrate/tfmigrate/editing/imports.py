@@ -18,6 +18,7 @@ _QUALIFIED = (
     "slim",
     "columns",
     "canned",
+    "keras2_optimizers",
     "rnn",
     "initializers",
 )

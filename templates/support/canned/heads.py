@@ -77,7 +77,8 @@ class Head:
             return HeadOutputs(predictions, loss, found)
         if (optimizer is None) == (train_op_fn is None):
             raise ValueError("To train, give a head either an optimizer or a train_op_fn.")
-        with name_scope(self.name or "head"):
+        # Only TensorFlow 2's heads took `update_ops`, and they named variables otherwise.
+        with name_scope(self.name or "head" if update_ops is None else "training/"):
             if train_op_fn is not None:
                 done = train_op_fn(loss)
             else:
@@ -171,7 +172,7 @@ def shaped(labels: Any, logits: tf.Tensor, width: int) -> tf.Tensor:
 def at_most(labels: tf.Tensor, highest: int) -> tf.Tensor:
     inside = (labels >= 0) & (labels <= highest)
     complaint = f"Labels must be in [0, {highest}], or in the label_vocabulary, but are:"
-    tf.debugging.Assert(tf.reduce_all(inside), [complaint, labels[~inside]])
+    tf.debugging.Assert(tf.reduce_all(inside), [complaint, labels])
     return labels
 
 

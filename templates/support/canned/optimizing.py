@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from .. import optimizers, step, updates
-from . import keras2
+from .. import keras2_optimizers, optimizers, step, stock_optimizers, updates
+from ..scopes import name_scope
+from ..weights import trainable_weights
 
 _BY_NAME = {
-    "Adagrad": (optimizers.Adagrad, keras.optimizers.Adagrad),
-    "Adam": (optimizers.Adam, keras.optimizers.Adam),
-    "Ftrl": (optimizers.Ftrl, keras.optimizers.Ftrl),
-    "RMSProp": (optimizers.RMSProp, keras.optimizers.RMSprop),
-    "SGD": (optimizers.SGD, keras.optimizers.SGD),
+    "Adagrad": (optimizers.Adagrad, keras2_optimizers.Adagrad),
+    "Adam": (optimizers.Adam, keras2_optimizers.Adam),
+    "Ftrl": (optimizers.Ftrl, keras2_optimizers.Ftrl),
+    "RMSProp": (optimizers.RMSProp, keras2_optimizers.RMSprop),
+    "SGD": (optimizers.SGD, keras2_optimizers.SGD),
 }
 
 
@@ -35,13 +35,18 @@ def optimizer_instance(opt: Any, learning_rate: float | None = None) -> Any:
 
 def minimize(loss: tf.Tensor, parts: Sequence[tuple[Any, Any]], scope: str = "training") -> Any:
     """Have each optimizer update the weights that it is paired with, and count one step."""
-    for index, (given, weights) in enumerate(parts):
+    counter = step.get_global_step()
+    before = counter.read_value()
+    for index, (given, chosen) in enumerate(parts):
         optimizer = optimizer_instance(given)
+        weights = trainable_weights() if chosen is None else list(map(updates.tf_variable, chosen))
         if optimizer is None:
             raise ValueError("Pass an optimizer to `compile` before calling `fit`.")
-        if hasattr(optimizer, "minimize"):
-            optimizer.minimize(loss, var_list=weights)
+        if type(optimizer).__module__ == keras2_optimizers.__name__:
+            with name_scope(f"{scope}/"):  # Only the first went by the global step.
+                optimizer.minimize(loss, weights, None if index else counter)
         else:
-            keras2.update(optimizer, loss, weights, scope, leads=index == 0)
-    updates.assign_add(step.get_global_step(), 1)
+            stock_optimizers.minimize(optimizer, loss, weights)
+        updates.assign(counter, before)  # The next one's schedule must see the same step.
+    updates.assign_add(counter, 1)
     return tf.no_op()

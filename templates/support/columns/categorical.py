@@ -91,7 +91,7 @@ class IdentityCategoricalColumn(_KeyedColumn):
             return tf.where(inside, values, tf.constant(self.default_value, tf.int64))
         if self.check_range:
             complaint = f"The feature {self.key} has an id outside [0, {self.number_buckets}):"
-            tf.debugging.Assert(tf.reduce_all(inside), [complaint, values[~inside]])
+            tf.debugging.Assert(tf.reduce_all(inside), [complaint, values])
         return values
 
 

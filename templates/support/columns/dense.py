@@ -157,7 +157,8 @@ class IndicatorColumn(_FromIds):
         known = (ids.values >= 0) & (ids.values < self.width)
         places = tf.concat([ids.indices[:, :-1], ids.values[:, None]], 1)
         shape = tf.concat([ids.dense_shape[:-1], [self.width]], 0)
-        return tf.scatter_nd(places[known], amounts[known], shape)
+        kept = tf.where(known)[:, 0]
+        return tf.scatter_nd(tf.gather(places, kept), tf.gather(amounts, kept), shape)
 
 
 @dataclass(frozen=True)

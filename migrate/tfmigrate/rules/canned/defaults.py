@@ -80,6 +80,7 @@ FAMILIES = {
         {"optimizer": ("Ftrl", 0.3)},
     ),
 }
+HEADED_KINDS = {f"tf.estimator.{name}Estimator": family for name, family in FAMILIES.items()}
 _TASKS = {
     "Classifier": "n_classes weight_column label_vocabulary",
     "Regressor": "label_dimension weight_column",
@@ -166,9 +167,8 @@ def _optimizer(call: Call, family: Family, parameter: str, tf1: bool) -> str:
     if kind in _OPTIMIZERS:
         if own_rates:
             rate = "0.01" if kind == "SGD" else "0.001"
-        stock = f"keras.optimizers.{kind.replace('Prop', 'prop')}"
-        made = call.support(f"optimizers.{kind}") if tf1 else call.spell(stock)
-        return f"{made}(learning_rate={rate})"
+        made = f"optimizers.{kind}" if tf1 else f"keras2_optimizers.{kind.replace('Prop', 'prop')}"
+        return f"{call.support(made)}(learning_rate={rate})"
     node = followed(call.arguments[parameter])
     maker = call.project.called(node) if isinstance(node, ast.Call) else ""
     if kind is UNKNOWN and (isinstance(node, ast.Lambda) or "optimizer" in maker.lower()):

@@ -2,13 +2,11 @@
 
 from tfmigrate.context import Call
 from tfmigrate.restructure.construction import Construction, estimator_kind
-from tfmigrate.rules.canned.defaults import FAMILIES
-
-_KINDS = {f"tf.estimator.{name}Estimator": family for name, family in FAMILIES.items()}
+from tfmigrate.rules.canned.defaults import HEADED_KINDS
 
 
 def describe(call: Call) -> Construction:
-    family = _KINDS[call.name]
+    family = HEADED_KINDS[call.name]
     constructor = call.rewrite(
         call.support(f"canned.{family.model}"),
         drop=["model_dir", "config", "warm_start_from", *family.optimizers],
@@ -16,5 +14,5 @@ def describe(call: Call) -> Construction:
     return Construction(constructor, [f"{name}={call[name]}" for name in family.optimizers])
 
 
-for _name in _KINDS:
+for _name in HEADED_KINDS:
     estimator_kind(_name, signature="**kwargs")(describe)

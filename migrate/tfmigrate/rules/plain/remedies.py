@@ -40,6 +40,14 @@ _REMEDIES = {
     "BoostedTrees boosted_trees tensor_forest": "Train trees with YDF or XGBoost. Neither reads "
     "TensorFlow's tree checkpoints, so the model must be trained again.",
     "KMeans factorization": "Use scikit-learn's `MiniBatchKMeans` or `GaussianMixture`.",
+    "SDCA": "Give the linear model another optimizer, such as Ftrl, and convert again.",
+    "RNNClassifier RNNEstimator": "Write a model function with `sequence_input_layer`, an RNN and "
+    "a head, and convert that.",
+    "learn.DNN learn.Linear learn.Estimator learn.SKCompat": "Move to the Estimator of the same "
+    "name in tf.estimator, whose methods and defaults differ, and convert again.",
+    "layers.sparse_column layers.real_valued layers.one_hot_column layers.embedding_column "
+    "layers.bucketized layers.crossed layers.weighted_sparse from_feature_columns": "Move to the "
+    "columns of tf.feature_column, whose order and combiners differ, and convert again.",
     "timeseries": "Window the series with `keras.utils.timeseries_dataset_from_array`, and fit a "
     "Keras model to it.",
     "gan": "Write the two training steps in a `keras.Model` subclass.",

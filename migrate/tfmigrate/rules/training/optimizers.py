@@ -7,6 +7,7 @@ from tfmigrate.analysis.modules import block_of, parent
 from tfmigrate.context import Call, Context, Site
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, calls, name_rule, node_rule, project_rule
+from tfmigrate.rules.canned.defaults import HEADED_KINDS
 from tfmigrate.rules.training.support_names import OPTIMIZERS
 
 UNWRAPPED = Code(
@@ -100,7 +101,9 @@ def keras_2_optimizers(context: Context) -> None:
         if estimators(project).in_model(call)
         for each in project.made(method.value)
     }
+    canned = bool(project.calls_of(*HEADED_KINDS))  # These drive the optimizer that they are given.
     for call in made:
-        if call in driven or (call not in compiled and estimators(project).in_model(call)):
+        in_model = canned or estimators(project).in_model(call)
+        if call in driven or (call not in compiled and in_model):
             name = context.support(call, _KERAS_2[project.called(call)])
             context.editor(call).replace(call.func, name)
