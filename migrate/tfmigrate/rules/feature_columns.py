@@ -78,6 +78,7 @@ def column_name(site: Site, member: str) -> str:
     if isinstance(used, ast.Name) and _can_follow(site, used):
         site.support("columns")
         site.context.imports[module_of(used)].wanted[used.id] = "keras_support.columns"
+        site.editor.replace(used, used.id)  # A file without edits keeps its imports.
         return f"{used.id}.{member}"
     return site.support(f"columns.{member}")
 

@@ -39,9 +39,7 @@ def with_version(call: Call) -> str | None:
 @estimator_kind(_NAME, signature=_SIGNATURE)
 def compiled_model(call: Call) -> Construction:
     if not call.given("version"):
-        raise Unsupported(
-            "model_to_estimator is left until the other finding on this line is mended"
-        )
+        raise Unsupported("model_to_estimator is left until this line's other finding is mended")
     model = call.get("keras_model")
     if not call.given("keras_model"):
         options = [call["keras_model_path"], *filter(None, [call.get("custom_objects", "")])]
