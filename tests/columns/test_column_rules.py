@@ -92,3 +92,22 @@ def test_parameters_after_the_partitioner_move_with_the_version():
 def test_what_has_no_twin_says_what_to_do(name, advice):
     (finding,) = converted(f"{IMPORT}m = tf.{name}(a, b)\n").errors
     assert advice in finding.remedy
+
+
+def test_column_layers_become_attributes_under_their_old_names():
+    result = converted(
+        """
+        import tensorflow as tf
+
+        def model_fn(features, labels, mode, params):
+            with tf.variable_scope("deep"):
+                net = tf.feature_column.input_layer(features, params["columns"])
+            for size in params["sizes"].split(","):
+                net = tf.layers.dense(net, size)
+            return tf.estimator.EstimatorSpec(mode, predictions=net)
+
+        model = tf.estimator.Estimator(model_fn, params=settings)
+        """
+    )
+    assert 'DenseFeatures(params["columns"], name="deep>input_layer")' in flat(result)
+    assert "keras.layers.Dense(int(size))" in flat(result)

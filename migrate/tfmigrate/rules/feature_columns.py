@@ -1,8 +1,10 @@
 """Feature columns keep their names, and come from keras_support.columns."""
 
 import ast
+import functools
 
-from tfmigrate.analysis.modules import module_of, parent
+from tfmigrate.analysis.modules import Module, module_of, parent
+from tfmigrate.analysis.project import Project
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import calls, name_rule
@@ -74,25 +76,32 @@ def everywhere(*members: str) -> list[str]:
 
 def column_name(site: Site, member: str) -> str:
     """How to write a member of keras_support.columns. An alias such as `fc` now stands for it."""
-    used = getattr(getattr(site.node, "func", site.node), "value", None)
-    if isinstance(used, ast.Name) and _can_follow(site, used):
-        site.support("columns")
-        site.context.imports[module_of(used)].wanted[used.id] = "keras_support.columns"
-        site.editor.replace(used, used.id)  # A file without edits keeps its imports.
-        return f"{used.id}.{member}"
-    return site.support(f"columns.{member}")
+    module, ordinary = module_of(site.node), site.support(f"columns.{member}")
+    alias = _movable_alias(site.project, module)
+    if alias is None:
+        return ordinary
+    site.context.imports[module].wanted[alias] = "keras_support.columns"
+    if site.text().startswith(f"{alias}."):  # A file without edits would keep its imports.
+        use = next(x for x in ast.walk(site.node) if getattr(x, "id", "") == alias)
+        site.editor.replace(use, alias)
+    return f"{alias}.{member}"
 
 
-def _can_follow(site: Site, alias: ast.Name) -> bool:
-    """Whether the file binds `alias` once, at its top, and uses only members that have twins."""
-    module = module_of(alias)
-    bindings = [x for scope in module.scopes.values() for x in scope.bindings.get(alias.id, ())]
-    if len(bindings) != 1 or parent(parent(bindings[0])) is not module.tree:
-        return False
-    uses = [x for x in module.all(ast.Name) if x.id == alias.id and x is not bindings[0]]
-    return site.project.name_of(alias) in HOMES and all(
-        getattr(parent(use), "attr", "") in _TWINS for use in uses
-    )
+@functools.lru_cache(maxsize=1)
+def _movable_alias(project: Project, module: Module) -> str | None:
+    """A name that the file binds once, at its top, and uses only for members that have twins."""
+    for name, (binding, *_) in module.scope.bindings.items():
+        if project.name_of(binding) not in HOMES or parent(parent(binding)) is not module.tree:
+            continue
+        bindings = [x for scope in module.scopes.values() for x in scope.bindings.get(name, ())]
+        uses = [x for x in module.all(ast.Name) if x.id == name and x is not binding]
+        if len(bindings) == 1 and all(_has_twin(parent(use)) for use in uses):
+            return name
+    return None
+
+
+def _has_twin(member: ast.AST) -> bool:
+    return getattr(member, "attr", "") in _TWINS and not isinstance(parent(member), ast.ClassDef)
 
 
 @name_rule(*everywhere(*_TWINS), any_version=True)

@@ -41,7 +41,10 @@ _INDEPENDENT = (
         "warm_start.",
         "model.",
     ),
+    *("columns.DenseFeatures", "columns.LinearFeatures", "columns.SequenceFeatures", "canned."),
 )
+# Signs that a size may be a string, which TF1 accepted and Keras does not.
+_LISTS_OF_TEXT = re.compile(r"""\.split\(['"]|DEFINE_list""")
 
 
 @dataclass(eq=False)
@@ -145,7 +148,12 @@ class LayerLifter:
             found = _Candidate(call, "weight", name=given["name"])
         else:
             return None
-        if not self._is_placed(found) or not all(map(self._is_plain_option, arguments)):
+        if not self._is_placed(found):
+            return None
+        of_columns = name == _GET and ".columns." in self.project.name_of(call.args[0])
+        if of_columns and not found.loop:
+            arguments = [x for x in arguments if getattr(x, "arg", "") != "default_name"]
+        if not all(map(self._is_plain_option, arguments)):
             return None
         bound = (
             {x.id for x in ast.walk(found.loop.target) if isinstance(x, ast.Name)}
@@ -338,8 +346,19 @@ class LayerLifter:
         if function == _KEEP:
             return call.rewrite(**naming)  # type: ignore[arg-type]
         first = [call[f"rest{index}"] for index in range(1, len(node.args))]
-        drop = [f"rest{index}" for index in range(len(node.args))]
+        drop = ["default_name", *(f"rest{index}" for index in range(len(node.args)))]
+        if re.fullmatch(r"dense|conv\w+", each.kind):
+            first[:1] = [self._whole(call, "rest1")] if first else []
+            sizes = {x: self._whole(call, x) for x in ("units", "filters") if x in call.arguments}
+            naming["values"] = naming.get("values", {}) | sizes
         return call.rewrite(call["rest0"], drop=drop, first=first, **naming)  # type: ignore[arg-type]
+
+    def _whole(self, call: Call, size: str) -> str:
+        """The argument `size`, made an integer if it may be none."""
+        divided = any(isinstance(x, ast.Div) for x in ast.walk(call.arguments[size]))
+        listed = any(_LISTS_OF_TEXT.search(x.text) for x in self.project.modules.values())
+        known = type(call.constant(size)) is int or call[size].startswith("int(")
+        return f"int({call[size]})" if (divided or listed) and not known else call[size]
 
     def _rewrite_loop(self, loop: ast.For, pairs: list[tuple[str, str]]) -> None:
         names = [x for x in ast.walk(loop.target) if isinstance(x, ast.Name)]
