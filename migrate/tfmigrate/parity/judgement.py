@@ -73,14 +73,16 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
         else:
             detail = f"fails: {failure.error.splitlines()[0]}"
             result.add(
-                Difference("error", "its run", "the program", detail, converted_line=failure.line)
+                Difference("error", "an error", "the program", detail, converted_line=failure.line)
             )
     elif not recordings[0].last("runtime"):
         result.differences.clear()
         result.doubt = "The program does not use keras_support, so it could not be followed."
     elif not complete and not result.differences:
         detail = "does not make the runs that the original makes"
-        result.add(Difference("run", "its run", "the program", detail))
+        result.add(
+            Difference("run", "their calls to train, evaluate and predict", "the program", detail)
+        )
     elif finished and recordings[0].last("finished") and not _has_own_randomness(workers[0]):
         compare_printed(result, original.output, workers[0].output)
 

@@ -99,7 +99,7 @@ def _start(
     temporary.mkdir(exist_ok=True)
     environment = {"TF_CPP_MIN_LOG_LEVEL": "2", "MPLBACKEND": "agg", **os.environ}
     environment.pop("TF_CONFIG", None)
-    environment |= {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1", **settings}
+    environment |= {"PYTHONUNBUFFERED": "1", **settings}
     environment |= {"TMPDIR": str(temporary), "PWD": str(folder)}
     with outcome.output.open("wb") as output, outcome.errors.open("wb") as errors:
         try:

@@ -59,10 +59,13 @@ def compare_outputs(pair: RunPair, theirs: Entry, ours: Entry) -> None:
     if pair.mode == PREDICT:
         _compare_keys(pair, "output", first, second)
     for name in (name for name in first if name in second):
-        found = _gap(pair, pair.original.load(first[name]), pair.converted.load(second[name]))
-        # Outside prediction, two outputs of one name need not be the same thing. There, they
-        # only help to place a difference that shows elsewhere too.
-        if not found.ok and pair.mode != PREDICT and not pair.result.differences:
+        values = pair.original.load(first[name]), pair.converted.load(second[name])
+        if pair.in_loop and values[0].dtype == object and not values[0].ndim:
+            continue  # A summary for TensorBoard.
+        found = _gap(pair, *values)
+        # An Estimator's outputs in training and evaluation need not be those of the Keras
+        # model's `call`. They only help to place a difference that shows elsewhere too.
+        if not (found.ok or pair.mode == PREDICT or pair.in_loop or pair.result.differences):
             continue
         pair.result.measured("output", found.error)
         if not found.ok:

@@ -35,6 +35,8 @@ class InputCheck:
 
     def step(self, theirs: Entry, ours: Entry) -> None:
         pair = self._pair
+        if ours["inputs"] is None:
+            return
         first, second = pair.original.load(theirs["inputs"]), pair.converted.load(ours["inputs"])
         if not (self._same_tensors(first, second) and self._same_size(first, second, ours)):
             return
@@ -68,7 +70,7 @@ class InputCheck:
         if wanted == size or ((self.random or parts > 1) and pair.step > 1):
             return True
         cause = "The batch sizes differ."
-        if pair.mode == TRAIN and pair.result.workers > 1:
+        if pair.mode == TRAIN and not pair.in_loop and pair.result.workers > 1:
             cause += (
                 f" A step of {pair.result.workers} workers takes that many of the original's "
                 "batches, unless its size was global. If it was, see `--original-command`."

@@ -1,11 +1,12 @@
 """One run as both sides recorded it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tfmigrate.parity.probes.recording import EVAL, PREDICT, TRAIN, Entry, Recording
+from tfmigrate.parity.probes.recording import EVAL, LOOP, PREDICT, TRAIN, Entry, Recording
 from tfmigrate.parity.result import Difference, Result
+from tfmigrate.report.wording import count
 
-PHASES = {TRAIN: "training", EVAL: "evaluation", PREDICT: "prediction"}
+PHASES = {TRAIN: "training", EVAL: "evaluation", PREDICT: "prediction", LOOP: "loop"}
 
 
 @dataclass
@@ -15,24 +16,26 @@ class RunPair:
     converted: Recording
     theirs: Entry  # The original's run.
     ours: Entry
-    step: int = 0  # Counts from 1; 0 is the start of the run.
+    step: int = 0  # Counts from 1; 0 stands for the run as a whole.
+    mode: str = field(init=False)  # That of the step.
+    training_step: int = field(init=False)  # The training steps so far, in all runs.
 
-    @property
-    def mode(self) -> str:
-        return str(self.theirs["key"][0])
+    def __post_init__(self) -> None:
+        mode, _, self.training_step, _ = self.theirs["key"]
+        self.in_loop, self.trains = mode == LOOP, mode in (TRAIN, LOOP)
+        self.mode = TRAIN if self.trains else mode
 
-    @property
-    def training_step(self) -> int:
-        """The training steps so far, in all runs."""
-        return int(self.theirs["key"][2]) + (self.step if self.mode == TRAIN else 0)
+    def advance(self, mode: str) -> None:
+        self.step, self.mode = self.step + 1, mode
+        self.training_step += mode == TRAIN
 
     @property
     def where(self) -> str:
         if self.mode == TRAIN:
             before = "" if self.step else "the start of "
             return f"{before}training step {self.training_step + (not self.step)}"
-        batch = f"batch {self.step} of " if self.step else ""
-        return f"{batch}the {PHASES[self.mode]} after {self.training_step} training steps"
+        batch = f"batch {self.step} of " if self.step and not self.in_loop else ""
+        return f"{batch}the {PHASES[self.mode]} after {count(self.training_step, 'training step')}"
 
     def differ(
         self,

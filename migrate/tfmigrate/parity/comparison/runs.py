@@ -8,6 +8,7 @@ from tfmigrate.parity.comparison.updates import UpdateCheck
 from tfmigrate.parity.comparison.workers import WorkerCheck
 from tfmigrate.parity.probes.recording import EVAL, PREDICT, TRAIN, Entry, Recording
 from tfmigrate.parity.result import Difference, Result
+from tfmigrate.report.wording import count
 
 _UNITS = {TRAIN: "training steps", EVAL: "evaluation batches", PREDICT: "prediction batches"}
 _ARRANGEMENTS = {
@@ -42,7 +43,7 @@ def _call(run: Entry) -> str:
 
 def _unmatched(run: Entry, detail: str, **lines: str) -> Difference:
     mode, _, step, _ = run["key"]
-    where = f"the point after {step} training steps"
+    where = f"the point after {count(step, 'training step')}"
     return Difference("run", where, f"the {PHASES[mode]}", detail, "", step, None, **lines)
 
 
@@ -50,7 +51,7 @@ def _compare_run(pair: RunPair, others: list[Recording]) -> bool:
     result = pair.result
     for arrangement in _ARRANGEMENTS.keys() & pair.theirs["arranged"]:
         result.note(_ARRANGEMENTS[arrangement])
-    if not starts.compare_variables(pair) and pair.mode == TRAIN:
+    if not starts.compare_variables(pair) and pair.trains:
         return False
     state = pair.original.load(pair.theirs["start"])
     result.compared["variables"] = max(result.compared["variables"], len(state))
@@ -60,11 +61,16 @@ def _compare_run(pair: RunPair, others: list[Recording]) -> bool:
     updates, saturated = UpdateCheck(pair, state, gradients), False
     our_steps = pair.converted.steps(pair.ours)
     for theirs in pair.original.steps(pair.theirs):
-        pair.step += 1
         ours = next(our_steps, None)
+        if "skipped" in theirs and ours is not None and "skipped" in ours:
+            continue
+        pair.advance(theirs["mode"])
         if ours is None:
             if pair.converted.last("finished") or pair.converted.runs[-1] is not pair.ours:
                 _differ_in_length(pair, "ends early")
+            return False
+        if "inputs" not in ours:
+            pair.differ("run", "the loop", "takes a step of another kind than the original's")
             return False
         inputs.step(theirs, ours)
         if ours.get("unreplayable"):
@@ -81,10 +87,10 @@ def _compare_run(pair: RunPair, others: list[Recording]) -> bool:
             updates.step(theirs, ours)
     ending = pair.original.ending(pair.theirs)
     if ending and not ending.get("cut") and pair.converted.ending(pair.ours).get("wanted_more"):
-        pair.step += 1
+        pair.advance(pair.mode)
         _differ_in_length(pair, "goes on after the original's has ended")
-    pair.step = 0
     inputs.finish()
+    pair.step = 0
     forward.compare_metrics(pair, saturated)
     return True
 

@@ -7,7 +7,7 @@ import numpy as np
 from tfmigrate.parity.comparison import measures
 from tfmigrate.parity.comparison.pairs import RunPair
 from tfmigrate.parity.probes import rows
-from tfmigrate.parity.probes.recording import TRAIN, Array
+from tfmigrate.parity.probes.recording import Array
 
 _DISTINCT_SIZE = 4  # Draws of fewer values might be equal by chance.
 
@@ -15,21 +15,22 @@ _DISTINCT_SIZE = 4  # Draws of fewer values might be equal by chance.
 def compare_variables(pair: RunPair) -> bool:
     """Returns whether the converted model could be given all the original's values."""
     theirs, ours = pair.theirs["variables"], pair.ours["variables"]
-    extra = [name for name in ours if name not in theirs and ours[name]["used"]]
+    known = {*theirs, *pair.theirs["unset"]}
+    extra = [name for name in ours if name not in known and ours[name]["used"]]
     complete = True
     for name, variable in theirs.items():
         twin = ours.get(name)
-        if twin is None and pair.mode == TRAIN:
+        if twin is None and pair.trains:
             alike = [x for x in extra if ours[x]["shape"] == variable["shape"]]
             cause = f"It may be the one now named `{alike[0]}`." if alike else ""
             pair.differ("variable", name, "is missing", cause, source=name)
         elif twin is not None:
-            traits = ["shape", "dtype", *(["trainable"] if pair.mode == TRAIN else [])]
+            traits = ["shape", "dtype", *(["trainable"] if pair.trains else [])]
             for trait in (x for x in traits if twin[x] != variable[x]):
                 detail = f"has {trait} {twin[trait]}, not {variable[trait]}"
                 pair.differ("variable", name, detail, source=name)
         complete &= twin is not None and twin["shape"] == variable["shape"]
-    for name in extra if pair.mode == TRAIN else []:
+    for name in extra if pair.trains else []:
         cause = "A checkpoint of the original lacks it. Was a layer meant to be shared?"
         pair.differ("variable", name, "is not in the original", cause, source=name)
     for name, own in pair.ours["renamed"].items():

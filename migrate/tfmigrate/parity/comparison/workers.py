@@ -1,7 +1,7 @@
 """Whether the workers of a cluster stayed equal. The first was compared with the original."""
 
 from tfmigrate.parity.comparison.pairs import RunPair
-from tfmigrate.parity.probes.recording import TRAIN, Entry, Recording
+from tfmigrate.parity.probes.recording import Entry, Recording
 
 _APART = "An update used this replica's own values, not those combined over all replicas."
 
@@ -15,7 +15,7 @@ class WorkerCheck:
     def __init__(self, pair: RunPair, others: list[Recording]) -> None:
         self._pair = pair
         self._steps = {}
-        for index, other in enumerate(others if pair.mode == TRAIN else [], 1):
+        for index, other in enumerate(others if pair.trains else [], 1):
             run = other.run_like(pair.theirs["key"])
             if run is None:
                 pair.differ("workers", f"worker {index}", "did not take part in this training")
@@ -29,8 +29,8 @@ class WorkerCheck:
     def step(self, ours: Entry, random_input: bool) -> None:
         compare_replicas(self._pair, ours)
         for index, steps in self._steps.items():
-            step = next(steps, None)
-            if step is None:
+            step = next((each for each in steps if "skipped" not in each), None)
+            if step is None or "unreplayable" in step:
                 self._pair.differ("workers", f"worker {index}", "stopped before the first worker")
                 continue
             self._compare(index, ours, step, _APART)

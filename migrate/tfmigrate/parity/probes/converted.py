@@ -7,7 +7,8 @@ import types
 from typing import Any, Iterator
 
 from . import accelerators, converted_inputs, tensors
-from .converted_steps import Follower, Run, as_numpy, own_logs
+from .converted_loops import LoopProbe
+from .converted_steps import DatasetRun, Follower, as_numpy, own_logs
 from .converted_tracing import Tracer
 from .job import Job
 from .patching import Function, after_import, wrap
@@ -20,7 +21,7 @@ class _Batches:
 
     def __init__(self, dataset: Any) -> None:
         self.dataset, self.element_spec = dataset, dataset.element_spec
-        self.run: Run | None = None
+        self.run: DatasetRun | None = None
 
     def __iter__(self) -> Iterator[Any]:
         assert self.run is not None
@@ -35,7 +36,7 @@ class _Probe:
     def __init__(self, follower: Follower) -> None:
         self._follower = follower
         self._batches: _Batches | None = None  # Those of the run that is starting.
-        self._evaluations: list[Run] = []
+        self._evaluations: list[DatasetRun] = []
 
     def patch_cluster(self, module: Any) -> None:
         follower = self._follower
@@ -59,7 +60,7 @@ class _Probe:
     def patch_training(self, module: Any) -> None:
         @wrap(module.Training, "__init__")
         def _init(original: Function, training: Any, model: Any, batches: Any, *args: Any) -> None:
-            training.probe_run = Run(self._follower, model, TRAIN, batches.dataset)
+            training.probe_run = DatasetRun(self._follower, model, TRAIN, batches.dataset)
             training.probe_feed = converted_inputs.Feed(training.probe_run.spec)
             original(training, model, training.probe_feed.dataset, *args)
 
@@ -100,7 +101,7 @@ class _Probe:
             batches = self._batches
             assert batches is not None
             mode = EVAL if phase == "test" else PREDICT
-            batches.run = Run(self._follower, model, mode, batches.dataset)
+            batches.run = DatasetRun(self._follower, model, mode, batches.dataset)
             self._evaluations += [batches.run] if mode == EVAL else []
             audience = original(model, phase, *args, **kwargs)
             self._batches = batches
@@ -154,6 +155,8 @@ def install(job: Job, writer: Writer, noise: Noise) -> None:
         "optimizers": tracer.patch_optimizers,
         "gradients": tracer.patch_gradients,
         "model": tracer.patch_model,
+        "custom_optimizer": tracer.patch_custom_optimizer,
+        "fed_model": LoopProbe(follower, tracer).patch_model,
     }
     for module, patch in patches.items():
         after_import(f"keras_support.{module}", patch)

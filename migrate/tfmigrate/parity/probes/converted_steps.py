@@ -14,7 +14,7 @@ from .converted_variables import Mirror, Origin, digest
 from .job import Job
 from .patching import user_line
 from .randomness import Noise
-from .recording import TRAIN, Entry, Recording, RunKeys, Writer
+from .recording import LOOP, TRAIN, Entry, Recording, RunKeys, Writer
 
 LOG_PREFIX = "tfmigrate:"  # Marks what the probe adds to the logs of a step.
 
@@ -37,66 +37,36 @@ class Follower:
         self.origins: dict[Any, Origin] = {}
         self.traced: dict[str, Traced] = {}  # By mode.
         self.seeds_asked = 0
-        self.switch: Any = None
-
-    def fix_noise(self, fixed: bool) -> None:
-        if self.switch is not None:
-            self.switch.assign(fixed)
 
 
 class Run:
-    """One `fit`, `evaluate` or `predict`. It is logged when its first batch is asked for."""
+    """The converted side of one of the original's runs. It is logged at its first step."""
 
-    def __init__(self, follower: Follower, model: Any, mode: str, dataset: Any) -> None:
+    def __init__(self, follower: Follower, model: Any, mode: str) -> None:
         self._follower, self._model, self._mode = follower, model, mode
-        self._dataset, self._own = dataset, None
-        replicas = model.strategy.num_replicas_in_sync
-        self.spec = converted_inputs.whole_spec(dataset.element_spec, replicas)
         self._reference: Entry | None = None
         self._steps: Iterator[Entry] | None = None
         self._mirror: Mirror | None = None
         self._pending: tuple[Entry, Entry] | None = None
-        self._unrecorded_left = follower.job.steps or DEFAULT_STEPS
-        self.over = False
 
-    def rewind(self) -> None:
-        self._own = None
-
-    def next_batch(self) -> Any:
-        """The batch for the next step, or None if there is to be none."""
-        if self.over:
-            return None
-        self._own = self._own or iter(self._dataset)
-        own = next(self._own, None)
-        if own is None:
-            return None
+    def next_step(self) -> Entry | None:
+        """The original's next step, if it has this run and another step in it."""
         if self._steps is None:
             self._begin()
-        if self._reference is None:
-            self._unrecorded_left -= 1
-            return own if self._unrecorded_left >= 0 else None
-        step = next(self._steps or iter([]), None)
-        if step is None:
-            self.over = True
-            self.end(wanted_more=True)
-            return None
-        return self._replay(own, step)
+        return next(self._steps or iter([]), None)
 
-    def _replay(self, own: Any, step: Entry) -> Any:
-        follower, fields = self._follower, {}
-        recorded = follower.reference.load(step["inputs"])
-        if converted_inputs.is_grouped(own):
-            own, fields = own.parts[0], {"part_of": self._model.strategy.num_replicas_in_sync}
-        table = converted_inputs.as_table(own, self._mode)
-        fields = {**fields, "inputs": table, "input_digest": digest(list(table.values()))}
-        fitting = converted_inputs.fits(table, recorded)
-        batch = converted_inputs.replayed(own, self._mode, recorded) if fitting else None
-        if batch is None or not converted_inputs.suits(batch, self.spec):
-            self._write({**fields, "unreplayable": True})
-            follower.writer.stop()
-        self._pending = step, fields
-        follower.fix_noise(True)
-        return batch
+    def expect(self, step: Entry, inputs: Entry | None, **fields: Any) -> None:
+        """`step` is about to be taken, in the place of one on the program's own `inputs`."""
+        own = digest(list((inputs or {}).values()))
+        self._pending = step, {"inputs": inputs, "input_digest": own, **fields}
+
+    def skip(self) -> None:
+        self._write({"skipped": True})
+
+    def give_up(self, fields: Entry) -> None:
+        """The original's step cannot be taken here, so nothing more can be compared."""
+        self._write({**fields, "unreplayable": True})
+        self._follower.writer.stop()
 
     def _begin(self) -> None:
         follower, model = self._follower, self._model
@@ -104,9 +74,10 @@ class Run:
         self._reference, self._steps = follower.reference.run_like(key), iter([])
         if self._reference is None:
             finished = follower.reference.last("finished")
-            if self._mode == TRAIN and finished:
+            trains = self._mode in (TRAIN, LOOP)
+            if trains and finished:
                 follower.writer.log("extra", key=key, lines=lines)
-            if self._mode == TRAIN or not (finished or key[1]):
+            if trains or not (finished or key[1]):
                 follower.writer.stop()
             return
         self._steps = follower.reference.steps(self._reference)
@@ -129,7 +100,7 @@ class Run:
             renamed={name: own for name, own in self._mirror.names.items() if name != own},
             **self._evidence(start, "start"),
         )
-        if not self._mirror.complete and self._mode == TRAIN:
+        if not self._mirror.complete and self._mode in (TRAIN, LOOP):
             follower.writer.stop()
         self._mirror.follow({}, start)
 
@@ -159,19 +130,18 @@ class Run:
         if self._pending is None or self._mirror is None:
             return
         (step, fields), self._pending = self._pending, None
-        self._follower.fix_noise(False)
         theirs = {own: name for name, own in self._mirror.names.items()}
         gradients: dict[str, list[Entry]] = {}
         for name, value in _probed(logs, "gradient").items():
             indices, own = logs.get(f"{LOG_PREFIX}indices:{name}"), name.rpartition("#")[0]
             found = rows.whole(value) if indices is None else rows.summed(indices, value)
             gradients.setdefault(theirs.get(own, own), []).append(found)
-        changes = self._mirror.differences() if self._mode == TRAIN else {}
+        changes = self._mirror.differences() if step["mode"] == TRAIN else {}
         rates = _probed(logs, "rate").values()
         self._write(
             {
                 **fields,
-                "loss": float(logs["loss"]) if "loss" in logs else None,
+                "loss": float(np.sum(logs["loss"])) if "loss" in logs else None,
                 "outputs": {**_probed(logs, "output"), **outputs},
                 "gradients": gradients if self._follower.job.worker == 0 else {},
                 "rates": sorted({float(rate) for rate in rates if np.size(rate) == 1}),
@@ -180,7 +150,7 @@ class Run:
             }
         )
         self._mirror.follow(self._follower.reference.load(step["changes"]), changes)
-        self._follower.keys.steps_trained += self._mode == TRAIN
+        self._follower.keys.steps_trained += step["mode"] == TRAIN
 
     def _write(self, fields: Entry) -> None:
         assert self._reference is not None
@@ -192,6 +162,49 @@ class Run:
 
     def release(self) -> None:
         self._mirror = None
+
+
+class DatasetRun(Run):
+    """One `fit`, `evaluate` or `predict`."""
+
+    def __init__(self, follower: Follower, model: Any, mode: str, dataset: Any) -> None:
+        super().__init__(follower, model, mode)
+        self._dataset, self._own = dataset, None
+        self._replicas = model.strategy.num_replicas_in_sync
+        self.spec = converted_inputs.whole_spec(dataset.element_spec, self._replicas)
+        self._unrecorded_left = follower.job.steps or DEFAULT_STEPS
+        self.over = False
+
+    def rewind(self) -> None:
+        self._own = None
+
+    def next_batch(self) -> Any:
+        """The batch for the next step, or None if there is to be none."""
+        self._own = self._own or iter(self._dataset)
+        own = None if self.over else next(self._own, None)
+        if own is None:
+            return None
+        step = self.next_step()
+        if self._reference is None:
+            self._unrecorded_left -= 1
+            return own if self._unrecorded_left >= 0 else None
+        if step is None:
+            self.over = True
+            self.end(wanted_more=True)
+            return None
+        return self._replay(own, step)
+
+    def _replay(self, own: Any, step: Entry) -> Any:
+        recorded, fields = self._follower.reference.load(step["inputs"]), {}
+        if converted_inputs.is_grouped(own):
+            own, fields = own.parts[0], {"part_of": self._replicas}
+        table = converted_inputs.as_table(own, self._mode)
+        fitting = converted_inputs.fits(table, recorded)
+        batch = converted_inputs.replayed(own, self._mode, recorded) if fitting else None
+        if batch is None or not converted_inputs.suits(batch, self.spec):
+            self.give_up({"inputs": table, **fields})
+        self.expect(step, table, **fields)
+        return batch
 
 
 def _probed(logs: Entry, kind: str) -> Entry:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from typing import Any, Iterator
 
 import numpy as np
@@ -14,7 +14,10 @@ from . import graphs, tensors
 from .converted_steps import LOG_PREFIX, Follower, Traced
 from .converted_variables import Origin
 from .patching import Function, user_line, wrap
-from .recording import PREDICT, TRAIN
+from .recording import PREDICT, TRAIN, Entry
+
+_OPTIMIZERS = "tfmigrate_optimizers"
+_SWITCH = "tfmigrate_fixed_noise"
 
 
 class Tracer:
@@ -32,21 +35,28 @@ class Tracer:
     def _step(self) -> Any:
         """The running step, if a tensor made here can leave it."""
         this = self._support("step").running_step()
-        return this if this and self._support("internals").current_graph() is this.graph else None
+        if this is None or this.trace is not None:  # A fed model's steps ask for what they need.
+            return None
+        return this if self._support("internals").current_graph() is this.graph else None
 
     def switch(self) -> Any:
-        follower, tf = self._follower, sys.modules["tensorflow"]
         if not self._package or self._support("step").running_step() is None:
             return None
-        follower.noise.used.add("noise")
-        if follower.switch is None:
-            make = self._support("variables").outside_step
-            follower.switch = make(lambda: tf.Variable(False))
-        return follower.switch.read_value()
+        return sys.modules["tensorflow"].constant(True, name=_SWITCH)
 
     def patch_variables(self, module: Any) -> None:
         self._package = module.__package__
         origins = self._follower.origins
+
+        @wrap(module, "constant_function")
+        def _first_value(original: Function, value: Any) -> Any:
+            """Random numbers that turn out to start a variable must be drawn as usual."""
+            tf = sys.modules["tensorflow"]
+            for op in graphs.ancestors([value] if tf.is_symbolic_tensor(value) else []):
+                if op.type == "SelectV2" and _SWITCH in op.inputs[0].name:
+                    with op.graph.as_default():
+                        op._update_input(0, tf.constant(False))
+            return original(value)
 
         @wrap(module.VariableStore, "_get")
         def _(
@@ -90,23 +100,14 @@ class Tracer:
         def _(original: Function, ys: Any, xs: Any, *args: Any, **kwargs: Any) -> Any:
             found, this = original(ys, xs, *args, **kwargs), self._step()
             if this is not None and this.mode == TRAIN:
-                self._log_gradients(this, sys.modules["tensorflow"].nest.flatten(xs), found)
+                # Under a strategy's own arithmetic, they are summed only when they are applied.
+                late = this.model.replica_math == "mirrored"
+                whole = self._support("replicas").all_sum(found) if late else found
+                xs = sys.modules["tensorflow"].nest.flatten(
+                    list(xs) if isinstance(xs, ValuesView) else xs
+                )
+                this.logs.update(gradient_logs(this.model, xs, whole, len(this.logs)))
             return found
-
-    def _log_gradients(self, this: Any, xs: list[Any], found: list[Any]) -> None:
-        tf, keras = sys.modules["tensorflow"], sys.modules["keras"]
-        names = {id(variable): name for name, variable in this.model.store.saved.items()}
-        if this.model.replica_math == "mirrored":  # These are summed only when they are applied.
-            found = self._support("replicas").all_sum(found)
-        for x, gradient in zip(xs, found):
-            name = names.get(id(x.value if isinstance(x, keras.Variable) else x))
-            if name is None or gradient is None:
-                continue
-            key = f"{name}#{len(this.logs)}"
-            if isinstance(gradient, tf.IndexedSlices):
-                this.logs[f"{LOG_PREFIX}indices:{key}"] = gradient.indices
-                gradient = gradient.values
-            this.logs[f"{LOG_PREFIX}gradient:{key}"] = gradient
 
     def patch_keras_optimizer(self, module: Any) -> None:
         @wrap(module.BaseOptimizer, "__init__")
@@ -118,6 +119,14 @@ class Tracer:
 
     def patch_optimizers(self, module: Any) -> None:
         wrap(module.Optimizer, "_update_all")(self._apply)
+
+    def patch_custom_optimizer(self, module: Any) -> None:
+        @wrap(module.CustomOptimizer, "__init__")
+        def _(original: Function, optimizer: Any, *args: Any, **kwargs: Any) -> None:
+            self._optimizer_line = self._line()
+            original(optimizer, *args, **kwargs)
+            if self._step() is not None:
+                self._support("step").collection(_OPTIMIZERS).append(optimizer)
 
     def _apply(self, original: Function, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         this = self._step() if self._package else None
@@ -147,23 +156,33 @@ class Tracer:
                         this.logs[f"{LOG_PREFIX}output:{name}"] = value
             return outputs
 
-    def _finish(self, this: Any) -> None:
-        weights = self._support("weights")
-        traced = self._follower.traced[this.mode] = Traced(
-            used=[*this.model.store.declared, *this.variables],
-            trainable={weights.weight_name(weight) for weight in weights.trainable_weights()},
-            lines={"optimizer": self._optimizer_line},
-        )
-        if this.graph is None:
-            return
-        loss, ops = this.logs.get("loss"), this.graph.get_operations()
+    def describe(self, this: Any, mode: str, loss: Any) -> None:
+        """Note what the step `this` has used, for the run that is about to start."""
+        with self._support("step").running(this):
+            weights = self._support("weights")
+            trainable = {weights.weight_name(weight) for weight in weights.trainable_weights()}
+        used, lines = [*this.model.store.declared, *this.variables], {}
         if loss is not None:
-            newest = sorted(graphs.ancestors([loss]), key=lambda op: -op._id)
-            lines = (self._line(op.traceback) for op in newest)
-            called_at = self._line()
-            traced.lines["loss"] = next((x for x in lines if x and x != called_at), "")
-        if this.replicas == 1:
-            self._log_layers(this, set(ops) if loss is None else graphs.ancestors([loss]))
+            newest, called_at = (
+                sorted(graphs.ancestors([loss]), key=lambda op: -op._id),
+                self._line(),
+            )
+            made_at = (self._line(op.traceback) for op in newest)
+            lines["loss"] = next((x for x in made_at if x and x != called_at), "")
+        self._follower.traced[mode] = Traced(
+            used, trainable, {"optimizer": self._optimizer_line, **lines}
+        )
+
+    def _finish(self, this: Any) -> None:
+        loss = None if this.graph is None else this.logs.get("loss")
+        self.describe(this, this.mode, loss)
+        for optimizer in this.collected.get(_OPTIMIZERS, []):
+            rate = vars(optimizer).get("learning_rate")  # Where hand-written ones tend to keep it.
+            if getattr(rate, "graph", False) is this.graph:
+                this.logs[f"{LOG_PREFIX}rate:{len(this.logs)}"] = rate
+        if this.graph is not None and this.replicas == 1:
+            ops = set(this.graph.get_operations()) if loss is None else graphs.ancestors([loss])
+            self._log_layers(this, ops)
 
     def _log_layers(self, this: Any, forward: set[Any]) -> None:
         tf, graph = sys.modules["tensorflow"], this.graph
@@ -179,3 +198,17 @@ class Tracer:
             size = graphs.layer_size(handle, forward) if tf.is_tensor(handle) else None
             if size is not None:
                 this.logs[f"{LOG_PREFIX}layer:{name}"] = size
+
+
+def gradient_logs(model: Any, xs: list[Any], found: list[Any], number: int) -> Entry:
+    """The gradients by the model's variables. `number` tells this differentiation from others."""
+    tf, keras = sys.modules["tensorflow"], sys.modules["keras"]
+    names, logs = {id(variable): name for name, variable in model.store.saved.items()}, {}
+    for x, gradient in zip(xs, found):
+        name = names.get(id(x.value if isinstance(x, keras.Variable) else x))
+        if name is not None and gradient is not None:
+            sparse = isinstance(gradient, tf.IndexedSlices)
+            logs[f"{LOG_PREFIX}gradient:{name}#{number}"] = gradient.values if sparse else gradient
+            if sparse:
+                logs[f"{LOG_PREFIX}indices:{name}#{number}"] = gradient.indices
+    return logs

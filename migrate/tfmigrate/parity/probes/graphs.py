@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import sys
 from typing import Any, Iterable
@@ -32,6 +33,27 @@ def ancestors(elements: Iterable[Any], stop_at: Iterable[Any] = ()) -> set[Any]:
             found.add(op)
             pending += [x.op for x in op.inputs if not fed or x.name not in fed]
             pending += op.control_inputs
+    return found
+
+
+def descendants(tensors: Iterable[Any]) -> set[Any]:
+    """The ops that take `tensors`, or what is computed from them."""
+    found: set[Any] = set()
+    pending = list(tensors)
+    while pending:
+        for op in set(pending.pop().consumers()) - found:
+            found.add(op)
+            pending += op.outputs
+    return found
+
+
+def elements(graph: Any, table: dict[str, Any]) -> dict[str, Any]:
+    """The tensors and ops that the fetches or feeds in `table` stand for."""
+    found = {}
+    for path, fetch in table.items():
+        # One that is wrong is for the session to complain about.
+        with contextlib.suppress(TypeError, ValueError, KeyError):
+            found[path] = graph.as_graph_element(fetch)
     return found
 
 

@@ -1,4 +1,4 @@
-"""The probe in the original. It works on graphs and `Session.run`, which all Estimators share."""
+"""The probe in the original. It works on graphs and `Session.run`, which all programs share."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ from typing import Any
 
 from . import graphs, legacy_inputs, legacy_variables, tensors
 from .job import Job
-from .legacy_steps import Plan, Recorder, Run, notes_on
+from .legacy_loops import Loop
+from .legacy_steps import Gradients, Plan, Recorder, Run, notes_on
+from .legacy_variables import Variables
 from .patching import Function, after_import, user_line, wrap
 from .randomness import Noise
 from .recording import EVAL, PREDICT, TRAIN, Entry, Writer
@@ -48,8 +50,10 @@ class _Probe:
         self._job, self._writer = job, writer
         self._recorder = Recorder(job, writer, noise)
         self._runs: weakref.WeakKeyDictionary[Any, dict[Plan, Run]] = weakref.WeakKeyDictionary()
+        self._loops: weakref.WeakKeyDictionary[Any, Loop] = weakref.WeakKeyDictionary()
         self._latest_evaluation: Run | None = None
         self._input_line = ""
+        self._has_estimator = False
         self._multiplier = None
         if job.multiply_batches:
             self._multiplier = legacy_inputs.BatchMultiplier(job.workers, job.project)
@@ -58,12 +62,12 @@ class _Probe:
         @wrap(module, "_GradientsHelper")
         def _(original: Function, ys: Any, xs: Any, *args: Any, **kwargs: Any) -> Any:
             tf, found = _tf(), original(ys, xs, *args, **kwargs)
-            pairs = []
+            loss, pairs = tf.convert_to_tensor(tf.nest.flatten(ys)[0]), []
             for x, gradient in zip(xs if isinstance(xs, (list, tuple)) else [xs], found):
                 if gradient is not None and not graphs.in_function():
                     op = graphs.variable_op(x) if isinstance(x, tf.Tensor) else x.op
                     pairs.append((op, gradient))
-            notes_on(tf.get_default_graph()).gradients.append(pairs)
+            notes_on(tf.get_default_graph()).gradients.append(Gradients(loss, pairs))
             return found
 
     def patch_optimizer(self, module: Any) -> None:
@@ -77,6 +81,11 @@ class _Probe:
         keys = self._recorder.keys
         wrap(module.Estimator, "_call_model_fn")(self._call_model_fn)
         wrap(module.Estimator, "_call_input_fn")(self._call_input_fn)
+
+        @wrap(module.Estimator, "__init__")
+        def _init(original: Function, *args: Any, **kwargs: Any) -> None:
+            self._has_estimator = True
+            original(*args, **kwargs)
 
         @wrap(module.Estimator, "train")
         def _train(original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -97,7 +106,7 @@ class _Probe:
     def _call_input_fn(
         self, original: Function, estimator: Any, input_fn: Any, mode: str, *args: Any, **kw: Any
     ) -> Any:
-        notes_on(_tf().get_default_graph())
+        notes_on(_tf().get_default_graph()).has_input = True
         code = getattr(getattr(input_fn, "func", input_fn), "__code__", None)
         frames = [(code.co_filename, code.co_firstlineno)] if code else []
         self._input_line = user_line(self._job.project, frames)
@@ -109,13 +118,15 @@ class _Probe:
         return result
 
     def _call_model_fn(
-        self, original: Function, estimator: Any, features: Any, labels: Any, mode: str, *args: Any
+        self, original: Function, estimator: Any, features: Any, labels: Any, mode: str, config: Any
     ) -> Any:
+        if not notes_on(_tf().get_default_graph()).has_input:  # It is being exported.
+            return original(estimator, features, labels, mode, config)
         inputs = {**tensors.flatten(features, "features"), **tensors.flatten(labels, "labels")}
         with contextlib.ExitStack() as stack:
             if self._multiplier is not None and mode == TRAIN:
                 stack.enter_context(self._multiplier.settings(estimator._params))
-            spec = original(estimator, features, labels, mode, *args)
+            spec = original(estimator, features, labels, mode, config)
         outputs = {} if spec.predictions is None else tensors.flatten(spec.predictions, "outputs")
         outputs = _as_tensors(outputs)
         anchors = {TRAIN: [spec.train_op], EVAL: [spec.loss], PREDICT: list(outputs.values())}[mode]
@@ -124,7 +135,7 @@ class _Probe:
         plan.lines["input"] = self._input_line
         if mode == TRAIN:
             fetched = _tf().nest.flatten(plan.fetches(), expand_composites=True)
-            legacy_variables.order_updates(spec.train_op, [x for x in fetched if x is not None])
+            legacy_variables.order_updates(plan.ops, [x for x in fetched if x is not None])
         notes_on(plan.graph).plans.append(plan)
         return spec
 
@@ -136,6 +147,8 @@ class _Probe:
             for run in self._runs.pop(session, {}).values():
                 run.end()
                 run.release()
+            if session in self._loops:
+                self._loops.pop(session).interrupt()
             original(session)
 
     def _run(
@@ -147,26 +160,38 @@ class _Probe:
         *args: Any,
         **kwargs: Any,
     ) -> Any:
-        notes, ops = notes_on(session.graph), _ops_behind(session.graph, fetches)
-        plan = next((plan for plan in notes.plans if not plan.anchors.isdisjoint(ops)), None)
-        if plan is None:
-            result = original(session, fetches, feed_dict, *args, **kwargs)
-            for op in ops:
-                if op.type in ("Assign", "AssignVariableOp"):
-                    notes.sources[graphs.variable_op(op.inputs[0])] = op.inputs[1]
-            return result
+        graph, fetch = session.graph, functools.partial(original, weakref.proxy(session))
+        notes, ops = notes_on(graph), _ops_behind(graph, fetches)
 
-        runs = self._runs.setdefault(session, {})
-        if plan not in runs:
-            runs[plan] = Run(
-                self._recorder, plan, functools.partial(original, weakref.proxy(session))
-            )
-        if plan.mode == EVAL:
-            self._latest_evaluation = runs[plan]
-        feeds = {**(feed_dict or {}), **({} if notes.switch is None else {notes.switch: True})}
-        return runs[plan].step(
-            lambda more: original(session, [fetches, more], feeds, *args, **kwargs), ops
-        )
+        def run(more: Entry) -> Any:
+            switched = {} if notes.switch is None else {notes.switch: True}
+            feeds = {**(feed_dict or {}), **switched}
+            return original(session, [fetches, more], feeds, *args, **kwargs)
+
+        plan = next((plan for plan in notes.plans if not plan.anchors.isdisjoint(ops)), None)
+        if plan is not None:
+            runs = self._runs.setdefault(session, {})
+            if plan not in runs:
+                runs[plan] = Run(self._recorder, plan.mode, plan, fetch)
+            if plan.mode == EVAL:
+                self._latest_evaluation = runs[plan]
+            return runs[plan].step(run, ops)
+
+        # Beside an Estimator, a session of the program's own only prepares data or tries an export.
+        if not self._has_estimator and session not in self._loops:
+            self._loops[session] = Loop(self._recorder, graph, fetch)
+        loop = self._loops.get(session)
+        plan = loop.plan_for(fetches, feed_dict or {}) if loop else None
+        if loop and plan:
+            return loop.step(plan, run)
+        result = original(session, fetches, feed_dict, *args, **kwargs)
+        writes = {op: x for op in ops for x in [graphs.written_variable(op)] if x is not None}
+        for op, variable in writes.items():
+            if op.type in ("Assign", "AssignVariableOp"):
+                notes.sources[variable] = op.inputs[1]
+        if loop and writes and any(map(Variables(graph).name_of, writes.values())):
+            loop.interrupt()
+        return result
 
 
 def _batch_is_global(estimator: Any, input_fn: Any) -> bool:
@@ -179,11 +204,7 @@ def _batch_is_global(estimator: Any, input_fn: Any) -> bool:
 
 
 def _ops_behind(graph: Any, fetches: Any) -> set[Any]:
-    elements = []
-    for fetch in tensors.flatten(fetches, "").values():
-        # A fetch that is wrong is for the session to complain about.
-        with contextlib.suppress(TypeError, ValueError, KeyError):
-            elements.append(graph.as_graph_element(fetch))
+    elements = graphs.elements(graph, tensors.flatten(fetches, "")).values()
     known = notes_on(graph).ancestors
     key = frozenset(element.name for element in elements)
     if key not in known:

@@ -13,7 +13,18 @@ from .bounds import Bounds
 from .job import Job
 from .legacy_variables import Fetch, Variables
 from .patching import user_line
-from .recording import TRAIN, Array, Entry, RunKeys, Writer
+from .recording import LOOP, TRAIN, Array, Entry, RunKeys, Writer
+
+
+@dataclasses.dataclass
+class Gradients:
+    """One differentiation: its loss, and each gradient with the op of its variable."""
+
+    loss: Any
+    pairs: list[tuple[Any, Any]]
+
+    def is_among(self, ops: set[Any]) -> bool:
+        return any(op and getattr(x, "values", x).op in ops for op, x in self.pairs)
 
 
 @dataclasses.dataclass
@@ -21,7 +32,8 @@ class Notes:
     """What was seen while a graph was built."""
 
     switch: Any = None
-    gradients: list[list[tuple[Any, Any]]] = dataclasses.field(default_factory=list)
+    has_input: bool = False
+    gradients: list[Gradients] = dataclasses.field(default_factory=list)
     optimizers: list[tuple[Any, str]] = dataclasses.field(default_factory=list)
     sources: dict[Any, Any] = dataclasses.field(default_factory=dict)
     plans: list[Plan] = dataclasses.field(default_factory=list)
@@ -38,17 +50,19 @@ def notes_on(graph: Any) -> Notes:
 class Plan:
     """What to fetch with each step of one kind."""
 
-    def __init__(self, mode: str, anchors: list[Any], inputs: Entry, loss: Any, outputs: Entry):
+    def __init__(
+        self, mode: str, anchors: list[Any], inputs: Entry, loss: Any, outputs: Entry, fed: Any = ()
+    ) -> None:
         self.mode, self.anchors = mode, {graphs.op_of(anchor) for anchor in anchors}
         self.graph = next(iter(self.anchors)).graph
         self.inputs, self.loss = inputs, loss
         self.outputs = {k: x for k, x in outputs.items() if graphs.is_plain(x, self.graph)}
         self.lines: dict[str, str] = {}
-        self.ops = graphs.ancestors([*anchors, *([] if loss is None else [loss])])
+        self.ops = graphs.ancestors([*anchors, *([] if loss is None else [loss])], fed)
         self.gradients: list[tuple[str, list[tuple[Any, Any]]]] = []
         self.rates: list[Any] = []
         self.layers: Entry = {}
-        forward = self.ops if loss is None else graphs.ancestors([loss])
+        forward = self.ops if loss is None else graphs.ancestors([loss], fed)
         with self.graph.name_scope("tfmigrate/"):
             self.fragility = graphs.fragility(forward, self.graph)
             variables = Variables(self.graph)
@@ -62,9 +76,9 @@ class Plan:
 
     def _find_gradients(self, variables: Variables) -> None:
         tf = sys.modules["tensorflow"]
-        for pairs in notes_on(self.graph).gradients:
+        for each in notes_on(self.graph).gradients:
             by_name: dict[str, list[tuple[Any, Any]]] = {}
-            for op, gradient in pairs:
+            for op, gradient in each.pairs:
                 name = variables.name_of(op)
                 values = gradient.values if isinstance(gradient, tf.IndexedSlices) else gradient
                 if name and values.op in self.ops and graphs.is_plain(values, self.graph):
@@ -101,27 +115,46 @@ class Recorder:
 
 
 class Run:
-    """The steps of one plan in one session. It is logged once the first has succeeded."""
+    """Steps in one session. It is logged once the first of them has succeeded."""
 
-    def __init__(self, recorder: Recorder, plan: Plan, fetch: Fetch) -> None:
-        self._recorder, self._plan, self._fetch = recorder, plan, fetch
+    def __init__(self, recorder: Recorder, mode: str, plan: Plan, fetch: Fetch) -> None:
+        self._recorder, self._mode, self._plan, self._fetch = recorder, mode, plan, fetch
         self._variables = Variables(plan.graph)
-        self._state = self._variables.read(fetch, self._variables.parts)
-        size = sum(value.nbytes for value in self._state.values())
-        self._steps_left = recorder.bounds.steps_for(plan.mode, recorder.keys.steps_trained, size)
+        self._unset = self._variables.unset(notes_on(plan.graph).sources) if mode == LOOP else []
+        names = [name for name in self._variables.parts if name not in self._unset]
+        self._state = self._variables.read(fetch, names)
+        self.state_bytes = sum(value.nbytes for value in self._state.values())
         self.index: int | None = None
-        if not self._steps_left:
-            recorder.writer.stop()
+        self._steps_left: int | None = None
+        self._skipped = False
 
     def step(self, run: Callable[[Entry], tuple[Any, Entry]], asked: set[Any]) -> Any:
-        """`run` takes more fetches, and returns the program's own results and theirs."""
-        tf, plan = sys.modules["tensorflow"], self._plan
+        """Take a step of an Estimator, or tell it that its input has ended."""
+        recorder = self._recorder
+        if self._steps_left is None:
+            trained = recorder.keys.steps_trained
+            self._steps_left = recorder.bounds.steps_for(self._mode, trained, self.state_bytes)
+            if not self._steps_left:
+                recorder.writer.stop()
         if not self._steps_left:
             self.end(cut=True)
-            raise tf.errors.OutOfRangeError(None, None, "tfmigrate verify has seen enough steps.")
+            ended = sys.modules["tensorflow"].errors.OutOfRangeError
+            raise ended(None, None, "tfmigrate verify has seen enough steps.")
+        self._steps_left -= 1
+        return self.record(self._plan, run, asked)
+
+    def skip(self) -> None:
+        if self.index is None:
+            self._begin()
+        if not self._skipped:
+            self.end(cut=True)
+        self._skipped = True
+        self._recorder.writer.step(self.index or 0, mode=TRAIN, skipped=True)
+
+    def record(self, plan: Plan, run: Callable[[Entry], tuple[Any, Entry]], asked: set[Any]) -> Any:
+        """`run` takes more fetches, and returns the program's own results and theirs."""
         outputs = {name: x for name, x in plan.outputs.items() if x.op in asked}
         result, values = run({**plan.fetches(), "outputs": outputs})
-        self._steps_left -= 1
         if self.index is None:
             self._begin()
         gradients: dict[str, list[Entry]] = {}
@@ -130,6 +163,7 @@ class Run:
             gradients.setdefault(name, []).append(self._variables.gradient(name, pairs))
         self._recorder.writer.step(
             self.index or 0,
+            mode=plan.mode,
             inputs={name: np.asarray(value) for name, value in values["inputs"].items()},
             loss=float(np.sum(values["loss"][0])) if values["loss"] else None,
             outputs={name: np.asarray(value) for name, value in values["outputs"].items()},
@@ -163,7 +197,8 @@ class Run:
         recorder.writer.log(
             "run",
             run=self.index,
-            key=recorder.keys.take(plan.mode),
+            key=recorder.keys.take(self._mode),
+            unset=self._unset,
             lines=lines,
             arranged=arranged,
             host_random=notes.host_state != randomness.host_state(),
@@ -173,6 +208,8 @@ class Run:
             },
             start=self._state,
         )
+        if self._mode == LOOP:  # From here on, the variables hold what the steps made of them.
+            notes.sources = dict.fromkeys(notes.sources)
 
     def end(self, **fields: Array) -> None:
         if self.index is not None:

@@ -39,6 +39,9 @@ class Variables:
         info = self._places[first.op][1]
         return [int(size) for size in info.full_shape] if info else list(first.shape.as_list())
 
+    def unset(self, sources: dict[Any, Any]) -> list[str]:
+        return [name for name, parts in self.parts.items() if parts[0].op not in sources]
+
     def read(self, fetch: Fetch, names: Any) -> dict[str, Array]:
         values = fetch({name: self.parts[name] for name in names})
         return {name: self._joined(name, pieces) for name, pieces in values.items()}
@@ -93,7 +96,7 @@ class Variables:
         return entry
 
 
-def order_updates(train_op: Any, first: list[Any]) -> None:
+def order_updates(ops: set[Any], first: list[Any]) -> None:
     """Have a step compute the tensors `first` before it changes any variable.
 
     TF1 may run both at once, and a penalty in the loss may then see half-updated weights. This
@@ -102,7 +105,7 @@ def order_updates(train_op: Any, first: list[Any]) -> None:
     tf = sys.modules["tensorflow"]
     earlier = graphs.ancestors(first)
     gate = tf.group(*{graphs.op_of(tensor) for tensor in first})
-    for op in graphs.ancestors([train_op]) - earlier:
+    for op in ops - earlier:
         context = op._get_control_flow_context()
         in_loop = context is not None and context.GetWhileContext() is not None
         if graphs.written_variable(op) is not None and not in_loop:

@@ -16,6 +16,7 @@ import numpy as np
 FORMAT = 1
 STOPPED = "stopped"  # The file that asks for the process to be ended.
 TRAIN, EVAL, PREDICT = "train", "eval", "infer"
+LOOP = "loop"  # The mode of a run whose steps each have a mode of their own.
 
 Entry = Dict[str, Any]
 Array = Any  # NumPy's own types for arrays are newer than TensorFlow 1.15's NumPy.

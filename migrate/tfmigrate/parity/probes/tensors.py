@@ -51,6 +51,17 @@ def refill(structure: Any, path: str, values: Mapping[str, Any]) -> Any:
     return kind(*filled.values()) if hasattr(structure, "_fields") else kind(filled.values())
 
 
+def numbered_inputs(inputs: list[Any]) -> dict[str, Any]:
+    """Fed and iterated tensors in the order of their making, without the handles of datasets."""
+    data = [x for x in inputs if x.dtype.name != "variant" and not _is_handle(x)]
+    data.sort(key=lambda x: (x.op._id, x.value_index))
+    return {f"input {index + 1}": tensor for index, tensor in enumerate(data)}
+
+
+def _is_handle(tensor: Any) -> bool:
+    return bool(tensor.dtype.name == "string" and tensor.shape.ndims == 0)
+
+
 def redraw(draw: Callable[[], Array]) -> Array:
     """Values from an initializer: enough to tell its distribution, even for a small variable."""
     draws = [np.ravel(draw())]

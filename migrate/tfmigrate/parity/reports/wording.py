@@ -24,7 +24,6 @@ _COUNTED = {
     "variables": "variable",
     "initializers": "initializer",
     "metrics": "metric",
-    "exports": "export",
     "printed numbers": "printed number",
 }
 

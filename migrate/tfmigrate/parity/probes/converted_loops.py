@@ -1,0 +1,135 @@
+"""Follows a converted program that has a loop of its own around the steps of a `FedModel`."""
+
+from __future__ import annotations
+
+import dataclasses
+import sys
+from typing import Any
+
+from . import tensors
+from .converted_inputs import fits
+from .converted_steps import Follower, Run, as_numpy
+from .converted_tracing import Tracer, gradient_logs
+from .patching import Function, wrap
+from .recording import EVAL, LOOP, TRAIN, Entry
+
+
+@dataclasses.dataclass
+class _Plan:
+    """What to compute with each step of one kind."""
+
+    mode: str
+    logs: Entry
+    outputs: Entry
+    latest: Any = None
+
+
+class _Skipped(Exception):
+    """The original did not take this step, since enough had been compared."""
+
+
+class LoopProbe:
+    def __init__(self, follower: Follower, tracer: Tracer) -> None:
+        self._follower, self._tracer = follower, tracer
+        self._plans: dict[Any, _Plan | None] = {}
+        self._run: Run | None = None
+        self._fetches: Entry | None = None  # Those of the step that is starting.
+        self._targets: Any = None  # The ids of those of the step that is running.
+        self._plan: _Plan | None = None
+
+    def patch_model(self, module: Any) -> None:
+        @wrap(module.FedModel, "_step")
+        def _step(original: Function, model: Any, fetches: Any, feed: Any) -> Any:
+            self._fetches = tensors.flatten(fetches, "outputs")
+            try:
+                return original(model, fetches, feed)
+            finally:
+                self._fetches = None
+
+        @wrap(module.FedModel, "_compute")
+        def _compute(original: Function, model: Any, targets: Any, given: Entry) -> Any:
+            fetches, self._fetches = self._fetches, None
+            if fetches is None:
+                return original(model, targets, given)
+            key = tuple(map(id, targets)), tuple(fetches), tuple(given)
+            if key not in self._plans:
+                compiled = module.Compiled(model, targets, [x for x, _ in given.values()])
+                self._plans[key] = self._planned(model, compiled, fetches)
+            plan = self._plans[key]
+            if plan is None:
+                return original(model, targets, given)
+            return self._take(plan, lambda all_: original(model, all_, given), targets)
+
+        wrap(module.Compiled, "__call__")(self._call)
+
+    def _planned(self, model: Any, compiled: Any, fetches: Entry) -> _Plan | None:
+        tf, trace, ops = sys.modules["tensorflow"], model.trace, compiled.ops
+        outputs = {path: x for path, x in fetches.items() if tf.is_symbolic_tensor(x)}
+        taken = list(dict.fromkeys(filter(None, map(trace.differentiations.get, ops))))
+        if compiled.trains and taken:
+            logs: Entry = {"loss": taken[0].ys[0]}
+            for each in taken:
+                needed = [x if _op(x) in ops else None for x in each.results]
+                logs.update(gradient_logs(model, each.xs, needed, len(logs)))
+            self._tracer.describe(model._own.step, LOOP, logs["loss"])
+            return _Plan(TRAIN, logs, outputs)
+        captures = trace.captures()
+        read = (captures.get(x.name) for op in ops for x in op.outputs)
+        weights = (trace.variables.get(id(handle)) for handle in read)
+        if compiled.trains or not (outputs and compiled.inputs):
+            return None
+        if not any(each and each.variable.trainable for each in weights):
+            return None
+        self._tracer.describe(model._own.step, LOOP, None)
+        return _Plan(EVAL, {}, outputs)
+
+    def _take(self, plan: _Plan, compute: Function, targets: Any) -> Any:
+        wanted = [*targets, *plan.logs.values()]
+        self._plan, self._targets = plan, tuple(map(id, wanted))
+        try:
+            computed = compute(wanted)
+        except _Skipped:
+            return plan.latest
+        finally:
+            self._plan = self._targets = None
+        assert self._run is not None
+        logs, outputs = (
+            as_numpy({name: computed[x.name] for name, x in table.items()})
+            for table in (plan.logs, plan.outputs)
+        )
+        self._run.record(logs, outputs)
+        plan.latest = computed
+        return computed
+
+    def _call(self, original: Function, compiled: Any, values: list[Any]) -> Any:
+        plan = self._plan
+        if plan is None or tuple(map(id, compiled.targets)) != self._targets:
+            return original(compiled, values)
+        step = self._run.next_step() if self._run is not None else None
+        if step is None:
+            self._run = Run(self._follower, compiled.model, LOOP)
+            step = self._run.next_step()
+        assert self._run is not None and step is not None
+        if step["mode"] != plan.mode or (step.get("skipped") and plan.latest is None):
+            self._run.give_up({"mode": plan.mode})
+        if step.get("skipped"):
+            self._run.skip()
+            raise _Skipped
+        tf, by_name = (
+            sys.modules["tensorflow"],
+            dict(zip((x.name for x in compiled.inputs), values)),
+        )
+        inputs = tensors.numbered_inputs(compiled.inputs)
+        own = as_numpy({path: by_name[x.name] for path, x in inputs.items()})
+        recorded = self._follower.reference.load(step["inputs"])
+        # Inputs are paired by the order in which they were made. Where that fails, the program
+        # keeps its own, and a difference in them shows in the outputs.
+        paired = fits(own, recorded)
+        if paired and all(x.shape.is_compatible_with(recorded[k].shape) for k, x in inputs.items()):
+            by_name.update({x.name: tf.constant(recorded[k], x.dtype) for k, x in inputs.items()})
+        self._run.expect(step, own if paired else None)
+        return original(compiled, [by_name[x.name] for x in compiled.inputs])
+
+
+def _op(gradient: Any) -> Any:
+    return None if gradient is None else getattr(gradient, "values", gradient).op

@@ -1,0 +1,92 @@
+"""Records a program that has a loop of its own around `Session.run`.
+
+A call is a step if it trains, or if it computes from inputs and weights. A run is a stretch of
+steps between which nothing else, such as a restore, changes the variables.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, Callable
+
+from . import graphs, legacy_variables, tensors
+from .legacy_steps import Plan, Recorder, Run, notes_on
+from .legacy_variables import Fetch, Variables
+from .recording import EVAL, LOOP, TRAIN, Entry
+
+
+class Loop:
+    """The calls to one session."""
+
+    def __init__(self, recorder: Recorder, graph: Any, fetch: Fetch) -> None:
+        self._recorder, self._graph, self._fetch = recorder, graph, fetch
+        self._plans: dict[Any, Plan | None] = {}
+        self._results: dict[Plan, Any] = {}  # The latest of each kind of training step.
+        self._run: Run | None = None
+        self._ordered = 0
+
+    def plan_for(self, fetches: Any, feeds: Any) -> Plan | None:
+        # A monitored session adds its hooks' fetches to the program's own.
+        own = fetches["caller"] if isinstance(fetches, dict) and "caller" in fetches else fetches
+        named = graphs.elements(self._graph, tensors.flatten(own, "outputs"))
+        fed = list(graphs.elements(self._graph, tensors.flatten(list(feeds), "")).values())
+        key = tuple((path, x.name) for path, x in named.items()), frozenset(x.name for x in fed)
+        if key not in self._plans:
+            finalized = self._graph.finalized
+            self._graph._unsafe_unfinalize()
+            with self._graph.as_default():
+                self._order_updates()
+                self._plans[key] = self._plan(named, fed)
+            if finalized:
+                self._graph.finalize()
+        return self._plans[key]
+
+    def _order_updates(self) -> None:
+        """An op cannot be changed once the session has seen it, so this cannot wait for a step."""
+        taken = notes_on(self._graph).gradients
+        for each in taken[self._ordered :]:
+            if each.loss is not None and graphs.is_plain(each.loss, self._graph):
+                made = tensors.flatten([getattr(x, "values", x) for _, x in each.pairs], "")
+                legacy_variables.order_updates(graphs.descendants(made.values()), [each.loss])
+        self._ordered = len(taken)
+
+    def _plan(self, named: Entry, fed: list[Any]) -> Plan | None:
+        tf, variables = sys.modules["tensorflow"], Variables(self._graph)
+        ops = graphs.ancestors(named.values(), stop_at=fed)
+        used = {x.name for op in ops for x in op.inputs}
+        inputs = [x for x in fed if x.name in used]
+        inputs += [x for op in ops if op.type.startswith("IteratorGetNext") for x in op.outputs]
+        outputs = {path: x for path, x in named.items() if isinstance(x, tf.Tensor)}
+        outputs = {path: x for path, x in outputs.items() if graphs.variable_op(x) is None}
+        losses = [each.loss for each in notes_on(self._graph).gradients if each.is_among(ops)]
+        writes = any(variables.name_of(graphs.written_variable(op)) for op in ops)
+        weights = any(variables.is_trainable(x) for x in filter(None, map(variables.name_of, ops)))
+        if not (writes and losses) and (writes or not (weights and outputs and inputs)):
+            return None
+        mode, loss = (TRAIN, losses[0]) if writes else (EVAL, None)
+        plain = loss is not None and graphs.is_plain(loss, self._graph)
+        numbered = tensors.numbered_inputs(inputs)
+        return Plan(mode, list(named.values()), numbered, loss if plain else None, outputs, fed)
+
+    def step(self, plan: Plan, run: Callable[[Entry], tuple[Any, Entry]]) -> Any:
+        recorder = self._recorder
+        if self._run is None:
+            self._run = Run(recorder, LOOP, plan, self._fetch)
+        action = recorder.bounds.in_loop(
+            plan.mode, recorder.keys.steps_trained, self._run.state_bytes, plan in self._results
+        )
+        if action == "stop":
+            recorder.writer.stop()
+        if action == "skip":
+            self._run.skip()
+            return self._results[plan]
+        result = self._run.record(plan, run, plan.ops)
+        if plan.mode == TRAIN:
+            self._results[plan] = result
+        return result
+
+    def interrupt(self) -> None:
+        """The variables were changed by something other than a step, or the session is closed."""
+        if self._run is not None:
+            self._run.end()
+        self._run = None

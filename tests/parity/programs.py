@@ -1,0 +1,68 @@
+"""The test programs, and the recordings of their originals that stand in for an old TensorFlow.
+
+To record again: python -m tests.parity.programs PYTHON_WITH_TENSORFLOW_1_15
+"""
+
+import shutil
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from tests.harness.processes import add_support
+from tfmigrate.parity.devices import Gpus, Placement
+from tfmigrate.parity.processes import Outcome
+from tfmigrate.parity.sandbox import Program
+from tfmigrate.parity.verification import Verification
+
+HERE = Path(__file__).parent
+RECORDINGS = HERE / "recordings.tar.xz"
+RECORDED = [("tagger", 1), ("tagger", 2), ("optimizers", 1), ("layers", 1), ("arithmetic", 1)]
+ON_CPU = Placement(Gpus())
+
+
+def converted_copy(folder, name, edits=()):
+    """The converted program in `folder`, with each (old, new) pair of `edits` replaced."""
+    folder.mkdir(parents=True)
+    add_support(folder)
+    text = (HERE / "converted" / f"{name}.py").read_text()
+    for old, new in edits:
+        assert text.count(old) == 1, f"{old!r} occurs {text.count(old)} times in {name}.py"
+        text = text.replace(old, new)
+    (folder / f"{name}.py").write_text(text)
+    return Program(folder, folder)
+
+
+def recording(work, name, workers=1):
+    with tarfile.open(RECORDINGS) as archive:
+        archive.extractall(work / "recordings", filter="data")
+    return Outcome(work / "recordings" / f"{name}-{workers}")
+
+
+def follow(work, name, edits=(), workers=1, args=(), placement=ON_CPU, **settings):
+    """Verify the converted program against the recording of its original."""
+    program = converted_copy(work / "program", name, edits)
+    command = [f"{name}.py", *args]
+    verification = Verification(program, program, command, workers=workers, **settings)
+    return verification.follow(recording(work, name, workers), work, placement)
+
+
+def record(python):
+    legacy = Program(HERE / "legacy", HERE / "legacy")
+    with tarfile.open(RECORDINGS, "w:xz") as archive, tempfile.TemporaryDirectory() as scratch:
+        for name, workers in RECORDED:
+            settings = {"legacy_python": python, "workers": workers}
+            outcome = Verification(legacy, legacy, [f"{name}.py"], **settings).record(Path(scratch))
+            assert outcome.recording.last("finished"), outcome.last_output()
+            (outcome.folder / "job.json").unlink()
+            outcome.errors.write_text("")
+            archive.add(outcome.folder, f"{name}-{workers}", filter=_anonymous)
+            shutil.rmtree(outcome.folder)
+
+
+def _anonymous(member):
+    return member.replace(mtime=0, uid=0, gid=0, uname="", gname="", deep=False)
+
+
+if __name__ == "__main__":
+    record(sys.argv[1])
