@@ -63,7 +63,11 @@ _OPTIMIZERS = {
     "the proximal term is lost": ("`proximal`", ", l1_regularization_strength=0.05", ""),
     "weight decay is scaled by the rate": ("`decayed`", "AdamW(0.01, 0.01)", "AdamW(1e-4, 0.01)"),
     "the schedule never advances": ("learning rate", "[0.1, 0.01])(step)", "[0.1, 0.01])(0)"),
-    "the average follows another path": ("ExponentialMovingAverage", "Average(0.9)", "Average(0.99)"),
+    "the average follows another path": (
+        "ExponentialMovingAverage",
+        "Average(0.9)",
+        "Average(0.99)",
+    ),
     "clipping follows the summing of ids": (
         "clipping",
         "keras_gradients(loss, tables), 0.01)",
@@ -72,9 +76,17 @@ _OPTIMIZERS = {
 }
 
 _LAYERS = {
-    "dropout inherits training": ("`after_idle_dropout/", "(row, training=False)", "(row, training=True)"),
+    "dropout inherits training": (
+        "`after_idle_dropout/",
+        "(row, training=False)",
+        "(row, training=True)",
+    ),
     "keep_prob is read as the rate": ("`after_dropout/", "rate=0.1", "rate=0.9"),
-    "the moving variance is biased": ("`fused/moving_variance`", 'name="fused"', 'name="fused", fused=False'),
+    "the moving variance is biased": (
+        "`fused/moving_variance`",
+        'name="fused"',
+        'name="fused", fused=False',
+    ),
     "statistics update unasked": ("UPDATE_OPS", '"fused|slim_norm"', '"fused|slim_norm|stale"'),
     "a frozen norm uses moving statistics": (
         "`after_frozen/",
@@ -84,7 +96,11 @@ _LAYERS = {
     "slim's decay": ("`slim_norm/moving_", 'scope="slim_norm"', 'scope="slim_norm", decay=0.99'),
     "the fused epsilon has no floor": ("`after_tiny/", "epsilon=1e-8", "epsilon=1e-8, fused=False"),
     "slim's ReLU is lost": ("`after_slim_dense/", "(row, 3, scope", "(row, 3, None, scope"),
-    "layer norm takes one axis": ("`after_layer_norm/", "norm(steps,", "norm(steps, begin_norm_axis=-1,"),
+    "layer norm takes one axis": (
+        "`after_layer_norm/",
+        "norm(steps,",
+        "norm(steps, begin_norm_axis=-1,",
+    ),
     "no forget bias": ("`after_lstm/", "LSTMCell(3)", "LSTMCell(3, forget_bias=0.0)"),
     "the state runs through padding": ("`after_lstm/", "steps, length, dtype", "steps, dtype"),
     "an LSTM option is invented": ("`after_lstm/", "LSTMCell(3)", "LSTMCell(3, cell_clip=0.1)"),
@@ -98,16 +114,28 @@ _LAYERS = {
     "a vector starts at zero": ("`plain`", '"plain", [4]', '"plain", [4], initializer="zeros"'),
     "the normal's default deviation": ("`normal`", "RandomNormal(stddev=1.0)", "RandomNormal()"),
     "the uniform's default range": ("`uniform`", "(minval=0.0, maxval=1.0)", "()"),
-    "variance scaling of 1": ("`he`", "initializers.variance_scaling()", "initializers.variance_scaling(1.0)"),
+    "variance scaling of 1": (
+        "`he`",
+        "initializers.variance_scaling()",
+        "initializers.variance_scaling(1.0)",
+    ),
     "one initializer repeats itself": (
         "`second` starts equal to `first`",
         'get_weight("first", [4, 4]), get_weight("second", [4, 4])',
         "(lambda same: [get_weight(x, [4, 4], initializer=lambda *a, **k: same(*a, **k)) "
         'for x in ("first", "second")])(keras.initializers.GlorotUniform())',
     ),
-    "a scope's initializer is lost": ("`inherited/dense/kernel`", ", initializer=keras.initializers.Constant(0.3)", ""),
+    "a scope's initializer is lost": (
+        "`inherited/dense/kernel`",
+        ", initializer=keras.initializers.Constant(0.3)",
+        "",
+    ),
     "L2 is not halved": ("L2 penalty", "L2(0.1 / 2)", "L2(0.1)"),
-    "a penalty is added unasked": ("`ignored/kernel`", 'regularization_loss("penalized")', "regularization_loss()"),
+    "a penalty is added unasked": (
+        "`ignored/kernel`",
+        'regularization_loss("penalized")',
+        "regularization_loss()",
+    ),
     "a scope's penalty misses the bias": (
         "`penalized/dense/bias`",
         'regularization_loss("penalized")',
@@ -158,7 +186,11 @@ _ARITHMETIC = {
         "keras.metrics.MeanAbsoluteError(",
     ),
     "the area is interpolated": ("`metrics/area`", "metrics.AUC(", "keras.metrics.AUC("),
-    "precision has a threshold": ("`metrics/precision`", "metrics.Precision(", "keras.metrics.Precision("),
+    "precision has a threshold": (
+        "`metrics/precision`",
+        "metrics.Precision(",
+        "keras.metrics.Precision(",
+    ),
     "steps are read as a total": (
         "does not happen",
         "steps_per_epoch=1)\nmodel.evaluate",
@@ -178,7 +210,11 @@ _ARITHMETIC = {
         'default_name="input_layer",\n            )(features),\n            "embedded"',
         'default_name="input_layer",\n            )({"words": features["filled"]}),\n            "embedded"',
     ),
-    "vocabulary ids are shifted": ("`vocabulary/", '"words", ["a", "b", "c"]', '"words", ["c", "a", "b"]'),
+    "vocabulary ids are shifted": (
+        "`vocabulary/",
+        '"words", ["a", "b", "c"]',
+        '"words", ["c", "a", "b"]',
+    ),
     "a cross hashes differently": ("`crossed/", '"text"], 7)', '"text"], 7, hash_key=1)'),
     "an indicator does not count": (
         "`vocabulary/",
@@ -199,9 +235,17 @@ _ARITHMETIC = {
     "half-pixel centres": ("`resized/", "head(resize_images(", "head(tf.image.resize("),
     "integers divide exactly": ("`divided/", "ops.div(count, 2)", "tf.divide(count, 2)"),
     "the leak is 0.3": ("`leaky/", "leaky_relu(x)", "leaky_relu(x, 0.3)"),
-    "float64 is cast on entry": ("`precise/", '(features["wide"] + 1e6)', '(tf.cast(features["wide"], "float32") + 1e6)'),
+    "float64 is cast on entry": (
+        "`precise/",
+        '(features["wide"] + 1e6)',
+        '(tf.cast(features["wide"], "float32") + 1e6)',
+    ),
     "split takes the whole delimiter": ("`split/", "ops.string_split(", "tf.strings.split("),
-    "an integer mean becomes a float": ("`integer_mean/", "tf.reduce_mean(count,", "keras.ops.mean(count,"),
+    "an integer mean becomes a float": (
+        "`integer_mean/",
+        "tf.reduce_mean(count,",
+        "keras.ops.mean(count,",
+    ),
 }
 
 _GLOBAL_BATCH = "args.batch_size * multi_worker_strategy().num_replicas_in_sync"
@@ -209,10 +253,22 @@ _INPUT = {
     "a wrong batch size": ("has 9 examples, not 8", _GLOBAL_BATCH, "9"),
     "a short batch is dropped": ("examples, not 5", _GLOBAL_BATCH, "8, drop_remainder=True"),
     "no shuffle": ("shuffled", ".shuffle(21, seed=shared_seed())", ""),
-    "a feature is scaled": ("scaled by 0.5", 'randn(count, 3).astype("float32")', 'randn(count, 3).astype("float32") / 2'),
+    "a feature is scaled": (
+        "scaled by 0.5",
+        'randn(count, 3).astype("float32")',
+        'randn(count, 3).astype("float32") / 2',
+    ),
     "too many steps": ("goes on", "steps_per_epoch=args.steps", "steps_per_epoch=args.steps + 1"),
-    "evaluation drops out": ("evaluation", "self.dropout(net, training=training)", "self.dropout(net, training=True)"),
-    "predictions are logits": ("`outputs/scores`", 'tf.nn.softmax(outputs["logits"])', 'outputs["logits"]'),
+    "evaluation drops out": (
+        "evaluation",
+        "self.dropout(net, training=training)",
+        "self.dropout(net, training=True)",
+    ),
+    "predictions are logits": (
+        "`outputs/scores`",
+        'tf.nn.softmax(outputs["logits"])',
+        'outputs["logits"]',
+    ),
     "the loss is NaN": ("nan", "loss += 0.01 *", "loss += np.nan *"),
 }
 

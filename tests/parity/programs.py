@@ -1,9 +1,8 @@
 """The test programs, and the recordings of their originals that stand in for an old TensorFlow.
 
-To record again: python -m tests.parity.programs PYTHON_WITH_TENSORFLOW_1_15
+To record again: python -m tests.parity.programs PYTHON_WITH_TENSORFLOW_1_15 [NAME...]
 """
 
-import shutil
 import sys
 import tarfile
 import tempfile
@@ -16,8 +15,9 @@ from tfmigrate.parity.sandbox import Program
 from tfmigrate.parity.verification import Verification
 
 HERE = Path(__file__).parent
-RECORDINGS = HERE / "recordings.tar.xz"
-RECORDED = [("tagger", 1), ("tagger", 2), ("optimizers", 1), ("layers", 1), ("arithmetic", 1)]
+RECORDINGS = HERE / "recordings"
+RECORDED = [(name, 1) for name in ("tagger", "optimizers", "layers", "arithmetic", "loop")]
+RECORDED += [("tagger", 2)]
 ON_CPU = Placement(Gpus())
 
 
@@ -34,7 +34,7 @@ def converted_copy(folder, name, edits=()):
 
 
 def recording(work, name, workers=1):
-    with tarfile.open(RECORDINGS) as archive:
+    with tarfile.open(RECORDINGS / f"{name}-{workers}.tar.xz") as archive:
         archive.extractall(work / "recordings", filter="data")
     return Outcome(work / "recordings" / f"{name}-{workers}")
 
@@ -47,17 +47,16 @@ def follow(work, name, edits=(), workers=1, args=(), placement=ON_CPU, **setting
     return verification.follow(recording(work, name, workers), work, placement)
 
 
-def record(python):
-    legacy = Program(HERE / "legacy", HERE / "legacy")
-    with tarfile.open(RECORDINGS, "w:xz") as archive, tempfile.TemporaryDirectory() as scratch:
-        for name, workers in RECORDED:
-            settings = {"legacy_python": python, "workers": workers}
-            outcome = Verification(legacy, legacy, [f"{name}.py"], **settings).record(Path(scratch))
-            assert outcome.recording.last("finished"), outcome.last_output()
-            (outcome.folder / "job.json").unlink()
-            outcome.errors.write_text("")
-            archive.add(outcome.folder, f"{name}-{workers}", filter=_anonymous)
-            shutil.rmtree(outcome.folder)
+def record(python, name, workers):
+    legacy, title = Program(HERE / "legacy", HERE / "legacy"), f"{name}-{workers}"
+    verification = Verification(legacy, legacy, [f"{name}.py"], (), python, workers=workers)
+    with tempfile.TemporaryDirectory() as scratch:
+        outcome = verification.record(Path(scratch))
+        assert outcome.recording.last("finished"), outcome.last_output()
+        (outcome.folder / "job.json").unlink()
+        outcome.errors.write_text("")
+        with tarfile.open(RECORDINGS / f"{title}.tar.xz", "w:xz") as archive:
+            archive.add(outcome.folder, title, filter=_anonymous)
 
 
 def _anonymous(member):
@@ -65,4 +64,6 @@ def _anonymous(member):
 
 
 if __name__ == "__main__":
-    record(sys.argv[1])
+    for name, workers in RECORDED:
+        if name in (sys.argv[2:] or [name]):
+            record(sys.argv[1], name, workers)
