@@ -1,7 +1,12 @@
+import ast
 import subprocess
 import sys
+from pathlib import Path, PurePosixPath
 
 import pytest
+
+from tfmigrate.project.imports import imported_names
+from tfmigrate.project.support import needed_modules
 
 pytestmark = pytest.mark.usefixtures("small_engine")
 
@@ -91,3 +96,13 @@ def test_an_older_tool_does_not_take_fixes_back(workspace, small_support, monkey
     small_support.write({"names.py": "SEEN = [1]\n"})
     monkeypatch.setattr("tfmigrate.project.stamps.__version__", "0.0.1")
     workspace.convert("--check")
+
+
+def test_every_import_of_the_real_support_modules_is_followed(monkeypatch):
+    monkeypatch.undo()
+    templates = Path(__file__).parents[2] / "templates/support"
+    for file in templates.rglob("*.py"):
+        path = PurePosixPath("keras_support", file.relative_to(templates).as_posix())
+        imports = imported_names(ast.parse(file.read_bytes()), path)
+        alone = needed_modules([".".join(path.with_suffix("").parts)])
+        assert needed_modules(imports).keys() <= alone.keys(), path
