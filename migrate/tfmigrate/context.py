@@ -39,6 +39,8 @@ class Run:
     # The files in which plain `tf` still means TensorFlow 1. Empty once the API pass has run.
     tf1_files: frozenset[PurePosixPath]
     findings: list[Finding] = field(default_factory=list)
+    # What is left in the final text, each with the node whose statement gets the TODO.
+    leftovers: list[tuple[Finding, ast.AST]] = field(default_factory=list)
     mechanical: Counter[str] = field(default_factory=Counter)
     generated_names: dict[PurePosixPath, set[str]] = field(default_factory=dict)  # Of classes.
     # The files whose Estimators split each batch over towers themselves, so that it is global.

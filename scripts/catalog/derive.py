@@ -128,7 +128,11 @@ def public_names(*dumps):
     """For each name in a private module or in contrib, the public TF1 name of the same thing."""
     found = {}
     for dump in dumps:
-        contrib = {x: y for x, y in dump.get("contrib", {}).items() if ".python." not in f"{x}."}
+        contrib = {
+            name: entry
+            for name, entry in dump.get("contrib", {}).items()
+            if ".python." not in f"{name}." and not name.startswith(reviewed.MIRRORS)
+        }
         v2 = {f"tf.compat.v2{name[2:]}": entry for name, entry in dump["v2"].items()}
         v1 = {name: entry for name, entry in dump["v1"].items() if ".raw_ops." not in name}
         v1_index, v2_index, contrib_index = (
@@ -168,6 +172,7 @@ def write(name, tables):
 
 
 def main(tf1, tf215, current):
+    del current["v2"]["tf.enable_v2_behavior"]  # Only `compat.v2` has it.
     found = twins(tf215["v1"] | tf1["v1"], current)
     adaptations = {}
     for name, twin in found.items():

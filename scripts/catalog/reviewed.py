@@ -18,6 +18,7 @@ RENAMED = {
     for old, new in {
         "arg_max": "argmax",
         "arg_min": "argmin",
+        "batch_to_space_nd": "batch_to_space",
         "check_numerics": "debugging.check_numerics",
         "depth_to_space": "nn.depth_to_space",
         "floor_div": "math.floordiv",

@@ -8,6 +8,10 @@ import tensorflow as tf
 Dimension = type(tf.TensorShape([1]).dims[0])
 
 
+def unknown_shape(rank: int | None) -> tf.TensorShape:
+    return tf.TensorShape(None if rank is None else [None] * rank)
+
+
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> tf.Tensor:
     """Like `tf.where`, except that a vector condition picks whole rows."""
     if x is None and y is None:
@@ -94,6 +98,46 @@ def sparse_to_dense(
         validate_indices=validate_indices,
         name=name,
     )
+
+
+def as_tensor_or_sparse(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    if not isinstance(value, tf.SparseTensor):
+        return tf.convert_to_tensor(value, dtype, name=name)
+    return value.with_values(tf.convert_to_tensor(value.values, dtype))
+
+
+def sparse_merge(
+    sp_ids: Any,
+    sp_values: tf.SparseTensor,
+    vocab_size: Any,
+    name: str | None = None,
+    already_sorted: bool = False,
+) -> tf.SparseTensor:
+    """`sp_values`, with its last axis replaced by the ids that stand in the same places."""
+    ids = list(sp_ids) if isinstance(sp_ids, list | tuple) else [sp_ids]
+    columns = tf.stack([tf.cast(each.values, tf.int64) for each in ids], axis=1)
+    sizes = tf.reshape(tf.cast(vocab_size, tf.int64), [-1])
+    merged = tf.SparseTensor(
+        tf.concat([ids[0].indices[:, :-1], columns], axis=1),
+        sp_values.values,
+        tf.concat([ids[0].dense_shape[:-1], sizes], axis=0),
+    )
+    return merged if already_sorted else tf.sparse.reorder(merged, name)
+
+
+def with_dependencies(dependencies: Any, output_tensor: Any, name: str | None = None) -> Any:
+    with tf.control_dependencies([each for each in dependencies if each is not None]):
+        return tf.identity(output_tensor, name)
+
+
+def smart_cond(
+    pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any], name: str | None = None
+) -> Any:
+    """Calls only one of the functions if `pred` is known while tracing."""
+    known = None if isinstance(pred, tf.Variable) else tf.get_static_value(pred)
+    if known is None:
+        return cond(pred, true_fn, false_fn, name=name)
+    return true_fn() if known else false_fn()
 
 
 def setdiff1d(x: Any, y: Any, index_dtype: Any = tf.int32, name: str | None = None) -> Any:

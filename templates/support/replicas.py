@@ -166,7 +166,9 @@ def whole_batch(rows: tf.Tensor) -> tf.Tensor:
     return whole
 
 
-def moments(x: tf.Tensor, axes: Any, keepdims: bool = False, name: str | None = None) -> Any:
+def moments(
+    x: tf.Tensor, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None
+) -> Any:
     """`tf.nn.moments`, over the global batch if `axes` has the batch axis."""
     this = step.running_step()
     if not (this and this.global_batch and 0 in tf.nest.flatten(list(axes))):

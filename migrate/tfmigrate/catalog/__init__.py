@@ -16,7 +16,7 @@ RETIRED_MODULES = (
     "tf_keras",
 )
 # Importable, but not listed by `tensorflow` itself.
-_UNLISTED_MODULES = ("tf.core", "tf.compiler", "tf.lite.python", "tf.tools")
+UNLISTED_MODULES = ("tf.core", "tf.compiler", "tf.lite.python", "tf.tools")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def versions() -> dict[str, str]:
 
 def exists(name: str) -> bool:
     """Whether current TensorFlow or Keras has the name "tf.x" or "keras.x"."""
-    if "." not in name or ".__" in name or within(name, *_UNLISTED_MODULES, "keras.src"):
+    if "." not in name or ".__" in name or within(name, *UNLISTED_MODULES, "keras.src"):
         return True
     return _look_up("names.json", "present", name) is not None
 

@@ -27,8 +27,8 @@ KEPT_AS_V1 = Code(
     "A rare op stays under compat.v1",
     "It keeps no state and works inside `tf.function`, and nothing current computes the same.",
     "Nothing, as long as TensorFlow ships `compat.v1`.",
-    before="tf.sparse_merge(ids, values, size)",
-    after="tf.compat.v1.sparse_merge(ids, values, size)",
+    before="tf.clip_by_average_norm(x, 1.0)",
+    after="tf.compat.v1.clip_by_average_norm(x, 1.0)",
 )
 OLD_DEPENDENCY = Code(
     "TFM122",
@@ -59,8 +59,12 @@ def leftovers(context: Context) -> None:
             continue
         for node, written in outside_names(context.project, module):
             code, message, remedy = _judge(written, isinstance(node, ast.alias))
+            if code is None:
+                continue
             place = module.path, module.origin(node)
-            if code is not None and place not in reported:
+            if code.severity is Severity.ERROR:
+                context.run.leftovers.append((code.at(*place, message, remedy), node))
+            if place not in reported:
                 context.report(code, node, message, remedy)
                 reported |= {place} if code.severity is Severity.ERROR else set()
 

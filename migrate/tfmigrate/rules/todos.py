@@ -4,8 +4,9 @@ import ast
 import re
 import textwrap
 from collections import defaultdict
+from difflib import SequenceMatcher
 
-from tfmigrate.analysis.modules import Module, block_of, parent
+from tfmigrate.analysis.modules import Module, block_of, module_of, parent, statement_of
 from tfmigrate.context import Context
 from tfmigrate.findings import CODES, Finding, Severity
 from tfmigrate.registry import Phase, project_rule
@@ -32,13 +33,20 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
             start = min(x.lineno for x in [node, *getattr(node, "decorator_list", [])])
             for row in range(start - 1, node.end_lineno or start):
                 statement_at[row] = node
-    rows = {module.origins[row]: row for row in sorted(statement_at, reverse=True)}
+    rows = defaultdict(list)
+    for row in sorted(statement_at):
+        rows[module.origins[row]].append(row)
+    left = [(finding, node) for finding, node in context.run.leftovers if module_of(node) is module]
+    placed = {finding for finding, _ in left}
     by_statement = defaultdict(list)
     for finding in findings if rows else []:
-        nearest = (
-            finding.line if finding.line in rows else min(rows, key=lambda x: abs(x - finding.line))
-        )
-        by_statement[_first_on_line(module, statement_at[rows[nearest]])].append(finding)
+        if finding not in placed:
+            nearest = min(rows, key=lambda origin: abs(origin - finding.line))
+            row = _most_alike(module, rows[nearest], context.run.originals[module.path], nearest)
+            by_statement[_first_on_line(module, statement_at[row])].append(finding)
+    for finding, node in left:
+        found = by_statement[_first_on_line(module, statement_of(node))]
+        found += [finding] if all(each.line != finding.line for each in found) else []
 
     answered = set()
     for statement, found in by_statement.items():
@@ -59,6 +67,12 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
                     module.path, module.origins[row], code.id, Severity.ERROR, message, code.remedy
                 )
             )
+
+
+def _most_alike(module: Module, rows: list[int], original: Module, line: int) -> int:
+    """New lines take the origin of their neighbours, so several rows may claim one line."""
+    before = original.lines[line - 1]
+    return max(rows, key=lambda row: SequenceMatcher(None, before, module.lines[row]).ratio())
 
 
 def _first_on_line(module: Module, statement: ast.stmt) -> ast.stmt:

@@ -2,6 +2,7 @@ import functools
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.ops import array_ops, control_flow_ops, math_ops
 
 SQUARE = np.arange(9, dtype=np.float32).reshape(3, 3) - 3
 IMAGE = np.sin(np.arange(24, dtype=np.float32)).reshape(1, 3, 4, 2)
@@ -180,6 +181,20 @@ def case_sharded_lookup(training):
         "whole": tf.nn.embedding_lookup(rows, ids, name="rows"),
         "sparse": tf.nn.embedding_lookup_sparse(shards, bags, None, combiner="sum"),
         "safe": tf.nn.safe_embedding_lookup_sparse(shards, bags, default_id=1, partition_strategy="mod"),
+    }
+
+
+def case_sparse_and_private_ops(training):
+    ids = tf.SparseTensor([[0, 0], [0, 1], [1, 0]], [4, 1, 2], [2, 2])
+    values = tf.SparseTensor(ids.indices, [0.5, 1.5, 2.5], ids.dense_shape)
+    x = array_ops.stack([math_ops.to_float(3), 0.5])
+    return {
+        "merged": tf.sparse_merge(ids, tf.convert_to_tensor_or_sparse_tensor(values), 5),
+        "summed": tf.sparse_reduce_sum_sparse(values, 1),
+        "buckets": math_ops._bucketize(x, [1.0, 3.0]),
+        "rows": array_ops.where([True, False], tf.eye(2), -tf.eye(2)),
+        "after": control_flow_ops.with_dependencies([tf.assert_positive(x)], x),
+        "known": tf.contrib.framework.smart_cond(False, lambda: x, lambda: -x),
     }
 
 

@@ -1,10 +1,12 @@
 """Respells private and contrib names as their public TF1 twins, which the other rules know."""
 
+import ast
 import functools
 
 from tfmigrate import catalog
 from tfmigrate.context import Site
-from tfmigrate.registry import Phase, name_rule, passes
+from tfmigrate.editing.editor import REMOVED_LINE
+from tfmigrate.registry import Phase, name_rule, node_rule, passes
 from tfmigrate.rules.plain.spelling import as_v1
 
 # Wrappers, older names and base classes, which the catalog cannot tell by identity.
@@ -51,6 +53,12 @@ _MODULES = {
     "tf.contrib.keras": "tf.keras",
 }
 _EARLY = Phase.PREPARE - 20
+# Copies of TensorFlow's own files carry these, which served its documentation and its API list.
+_ANNOTATIONS = (
+    "tf.contrib.framework.deprecated",
+    "tf.python.util.deprecation.deprecated",
+    "tf.python.util.tf_export.",
+)
 
 
 @name_rule("tf.python.*", "tf.contrib.*", "tensorflow_estimator.*", phase=_EARLY)
@@ -64,6 +72,15 @@ def public_twin(site: Site) -> str | None:
         if public.startswith(("tf.contrib.", "tf.compat.v2"))
         else as_v1(site, public)
     )
+
+
+@node_rule(ast.FunctionDef, ast.ClassDef, phase=_EARLY - 9)
+def annotations(site: Site) -> None:
+    for decorator in site.node.decorator_list:
+        if site.project.called(decorator).startswith(_ANNOTATIONS):
+            starts = site.editor.module.line_starts
+            first, end = starts[decorator.lineno - 1], site.editor.line_end(decorator)
+            site.editor.replace_between(first, end, REMOVED_LINE)
 
 
 def _public(name: str) -> str | None:

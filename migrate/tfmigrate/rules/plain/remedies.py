@@ -6,12 +6,12 @@ from tfmigrate.catalog import within
 STILL_SOUND = {
     f"tf.{name}"
     for name in """
-    batch_to_space_nd clip_by_average_norm convert_to_tensor_or_indexed_slices
-    convert_to_tensor_or_sparse_tensor image.extract_glimpse image.resize_image_with_pad
+    clip_by_average_norm convert_to_tensor_or_indexed_slices
+    image.extract_glimpse image.resize_image_with_pad
     nn.conv2d_backprop_filter nn.conv3d_backprop_filter nn.ctc_beam_search_decoder nn.ctc_loss
     nn.dilation2d nn.erosion2d nn.fractional_avg_pool nn.fractional_max_pool nn.quantized_avg_pool
     nn.quantized_conv2d nn.quantized_max_pool nn.quantized_relu_x nn.space_to_batch quantize_v2
-    space_to_batch sparse.merge sparse_matmul sparse_merge
+    space_to_batch sparse_matmul 
     """.split()
 }
 
@@ -36,7 +36,7 @@ NEEDS_TF1 = {
     ),
 }
 
-_REMEDIES = {
+REMEDIES = {
     "BoostedTrees boosted_trees tensor_forest": "Train trees with YDF or XGBoost. Neither reads "
     "TensorFlow's tree checkpoints, so the model must be trained again.",
     "KMeans factorization": "Use scikit-learn's `MiniBatchKMeans` or `GaussianMixture`.",
@@ -71,7 +71,7 @@ _REMEDIES = {
 
 
 def remedy_for(name: str) -> str:
-    for marks, remedy in _REMEDIES.items():
+    for marks, remedy in REMEDIES.items():
         if any(mark in name for mark in marks.split()):
             return remedy
     if within(name, "tf.python"):

@@ -17,6 +17,8 @@ _CASTS = {
 SUPPORTED = {
     "tf.Dimension": "ops.Dimension",
     "tf.Print": "ops.printed",
+    "tf.contrib.framework.smart_cond": "ops.smart_cond",
+    "tf.convert_to_tensor_or_sparse_tensor": "ops.as_tensor_or_sparse",
     "tf.data.get_output_shapes": "ops.output_shapes",
     "tf.data.get_output_types": "ops.output_types",
     "tf.div": "ops.div",
@@ -27,7 +29,11 @@ SUPPORTED = {
     "tf.image.resize_nearest_neighbor": "images.resize_nearest_neighbor",
     "tf.nn.fused_batch_norm": "ops.fused_batch_norm",
     "tf.nn.xw_plus_b": "ops.xw_plus_b",
+    "tf.python.client.device_lib.list_local_devices": "devices.list_local_devices",
+    "tf.python.ops.control_flow_ops.with_dependencies": "ops.with_dependencies",
     "tf.setdiff1d": "ops.setdiff1d",
+    "tf.sparse.merge": "ops.sparse_merge",
+    "tf.sparse_merge": "ops.sparse_merge",
     "tf.sparse_to_dense": "ops.sparse_to_dense",
     "tf.string_split": "ops.string_split",
 }
@@ -65,6 +71,19 @@ def div(call: Call) -> str | None:
 def batch_gather(call: Call) -> str:
     by_position = min(len(call.node.args), 2)
     return call.rewrite(call.spell("tf.gather"), by_position=by_position, add={"batch_dims": "-1"})
+
+
+@calls("tf.python.ops.math_ops._bucketize", signature="input, boundaries, name=None")
+def bucketize(call: Call) -> str:
+    return call.rewrite(call.spell("tf.raw_ops.Bucketize"), by_position=0)
+
+
+@calls("tf.python.framework.tensor_shape.unknown_shape", signature="rank=None, ndims=None")
+def unknown_shape(call: Call) -> str:
+    rank = next(filter(call.given, call.arguments), None)
+    if rank is None:
+        return f"{call.spell('tf.TensorShape')}(None)"
+    return f"{call.support('ops.unknown_shape')}({call[rank]})"
 
 
 @calls("tf.nn.relu_layer", signature="x, weights, biases, name=None", any_version=True)

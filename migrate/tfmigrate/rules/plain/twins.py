@@ -80,7 +80,7 @@ def adapted(call: Call, drop: Iterable[str] = ()) -> str:
 @name_rule("tf.*", any_version=True)
 def rename(site: Site) -> str | None:
     name, flavor = site.name, site.project.flavor_of(site.node)
-    if name == "tf" or catalog.within(name, "tf.contrib", "tf.python"):
+    if name == "tf" or catalog.within(name, "tf.contrib", "tf.python", *catalog.UNLISTED_MODULES):
         return None
     if not _means_tf1(site, site.node):
         return respelled(site, site.node, name) if flavor else None
@@ -89,7 +89,7 @@ def rename(site: Site) -> str | None:
         return respelled(site, site.node, twin)
     if catalog.is_module(name) and name not in _REBUILT_MODULES:
         return respelled(site, site.node, name)
-    if catalog.within(name, "tf.keras", "tf.raw_ops", "tf.core") or ".__" in name:
+    if catalog.within(name, "tf.keras", "tf.raw_ops") or ".__" in name:
         return respelled(site, site.node, name)
     # Later passes convert or report it. Until then it must not come to mean something else.
     return as_v1(site, name) if flavor or name in STILL_SOUND or catalog.exists(name) else None

@@ -1,0 +1,64 @@
+"""The catalog agrees with the TensorFlow that is installed."""
+
+import functools
+import inspect
+import runpy
+from pathlib import Path
+
+import pytest
+
+from tfmigrate import catalog
+from tfmigrate.rules.plain import other_libraries, remedies, removed_ops
+from tfmigrate.rules.plain.changed_ops import EXACT
+
+ROOT = Path(__file__).parents[2]
+
+
+def found(name):
+    import keras
+    import numpy
+    import tensorflow as tf
+
+    root, *parts = name.split(".")
+    return functools.reduce(getattr, parts, {"tf": tf, "keras": keras, "numpy": numpy}[root])
+
+
+def test_a_name_is_looked_up_by_its_longest_known_start():
+    assert catalog.twin("tf.train.Example.FromString") == "tf.train.Example.FromString"
+    assert catalog.twin("tf.gfile.Open") == "tf.io.gfile.GFile"
+    assert catalog.twin("tf.train.AdamOptimizer") is None
+    assert catalog.exists("tf.float32.max")
+    assert not catalog.exists("tf.nn.dynamic_rnn")
+    assert catalog.public_name("tf.python.ops.array_ops.where") == "tf.where"
+
+
+@pytest.mark.tensorflow
+def test_every_twin_exists_and_takes_the_arguments_that_it_is_given():
+    from tensorflow.python.util import tf_inspect
+
+    for name, twin in catalog.twins().items():
+        value, changes = found(twin), catalog.adaptation(name)
+        if changes is not None:
+            spec = tf_inspect.getfullargspec(value.__init__ if inspect.isclass(value) else value)
+            accepted = [x for x in [*spec.args, *spec.kwonlyargs] if x != "self"]
+            passed = {changes.renamed.get(x, x) for x in changes.old if x not in changes.lost}
+            assert passed <= set(accepted), name
+            assert changes.new == accepted[-len(changes.new) :], name
+
+
+@pytest.mark.tensorflow
+def test_every_target_of_a_written_table_exists():
+    import importlib
+
+    for target in [*removed_ops.SUPPORTED.values(), *EXACT.values()]:
+        module, name = target.split(".")
+        assert callable(getattr(importlib.import_module(f"keras_support.{module}"), name))
+    for name in remedies.STILL_SOUND:
+        assert callable(found(name.replace("tf.", "tf.compat.v1.", 1)))
+    for name in other_libraries.RENAMED.values():
+        assert found(f"numpy.{name}") is not None
+
+
+def test_the_page_of_rules_is_current():
+    script = runpy.run_path(str(ROOT / "scripts/rules_table.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run python scripts/rules_table.py"
