@@ -86,7 +86,8 @@ class ExponentialMovingAverage:
         known = step.collection("shadows")
         if not any(owner is self for owner, _ in known):
             known.append((self, {}))
-        return next(shadows for owner, shadows in known if owner is self)
+        found: dict[int, Any] = next(shadows for owner, shadows in known if owner is self)
+        return found
 
     def _new_shadow(self, value: Any) -> tf.Variable:
         if isinstance(value, tf.Variable):

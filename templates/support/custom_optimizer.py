@@ -94,12 +94,11 @@ class CustomOptimizer(Minimizer):
             if not tensor.dtype.is_floating:
                 raise ValueError(f"Only floating point values can be trained, not {tensor.dtype}.")
 
-    def variables(self) -> list[tf.Variable]:
-        return self._state_variables()
+    variables = Minimizer.state_variables
 
 
 def update_kernel(name: str) -> Callable[..., Any]:
-    """A kernel such as `tf.raw_ops.ResourceApplyAdam`, taking variables and positional arguments."""
+    """A kernel such as "ResourceApplyAdam", taking variables and positional arguments."""
     kernel = getattr(tf.raw_ops, name)
 
     @step.effect

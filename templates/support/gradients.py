@@ -67,9 +67,23 @@ def gradients_like(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> Any
     return tf.nest.pack_sequence_as(xs, found)
 
 
+def _warn_of_all_pairs(loss: Any) -> None:
+    """A column minus a vector is a matrix, which a loss seldom means."""
+    for op in loss.graph.get_operations() if tf.is_symbolic_tensor(loss) else ():
+        if op.type in ("Sub", "SquaredDifference") and {x.shape.rank for x in op.inputs} == {1, 2}:
+            vector, column = sorted((tuple(each.shape) for each in op.inputs), key=len)
+            if column[1] == 1 and vector == column[:1] != (1,):
+                tf.get_logger().warning(
+                    "%s subtracts shapes %s and %s, and so compares every example with every "
+                    "other one of its replica. If that is not meant, give both the same shape.",
+                    *(op.name, column, vector),
+                )
+
+
 def loss_gradients(loss: tf.Tensor, variables: Sequence[Any], grad_loss: Any = None) -> list[Any]:
     """The gradients that an optimizer computes. Pass them through `combined` before applying."""
     this = step.current()
+    _warn_of_all_pairs(loss)
     if this.replicas > 1 and this.model.replica_math == "mirrored" and not this.summed_loss:
         grad_loss = _scaled(loss, grad_loss, this.share)
     return gradients(loss, list(variables), grad_loss)

@@ -21,9 +21,14 @@ class _Keras2(Optimizer):
     _given_counter: Any = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        ordered = {"learning_rate": self.default_rate, **dict(self.defaults)}
+        ordered: dict[str, Any] = {"learning_rate": self.default_rate, **dict(self.defaults)}
         ordered.setdefault("name", type(self).__name__)
-        common = {"decay": 0.0, "clipvalue": None, "clipnorm": None, "global_clipnorm": None}
+        common: dict[str, Any] = {
+            "decay": 0.0,
+            "clipvalue": None,
+            "clipnorm": None,
+            "global_clipnorm": None,
+        }
         if "lr" in kwargs:
             kwargs["learning_rate"] = kwargs.pop("lr")
         if unknown := kwargs.keys() - ordered.keys() - common.keys():

@@ -121,7 +121,8 @@ class Minimizer:
     def get_slot_names(self) -> list[str]:
         return sorted(self._state().slots)
 
-    def _state_variables(self) -> list[tf.Variable]:
+    def state_variables(self) -> list[tf.Variable]:
+        """The slots and other state that this step has used so far, by name."""
         state = self._state()
         slots = [slot for named in state.slots.values() for slot in named.values()]
         return sorted([*state.scalars.values(), *slots], key=weight_name)

@@ -1,8 +1,8 @@
-"""Callbacks that change, for one `fit`, when it saves and what it profiles."""
+"""Callbacks that change, for one `fit`, when it saves, evaluates and profiles."""
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -10,6 +10,8 @@ import tensorflow as tf
 
 from . import cluster
 from .checkpoints import Checkpoint
+from .inputs import dataset_from
+from .step import Mode
 from .step_timer import StepTimer
 
 
@@ -21,7 +23,7 @@ class _Copies(Checkpoint):
 
 
 class SaveEvery(keras.callbacks.Callback):
-    """Takes over from the model's `Checkpoint`, if the directory is the same, or else adds to it."""
+    """Sets the pace of the model's `Checkpoint`, or saves in its place to another directory."""
 
     def __init__(
         self,
@@ -62,6 +64,44 @@ class SaveEvery(keras.callbacks.Callback):
         for each in [*self._copies, *self.listeners]:
             each.on_train_end(logs)
         self.model.checkpoint.every_secs, self.model.checkpoint.every_steps = self._usual_pace
+
+
+class EvaluateEvery(keras.callbacks.Callback):
+    """On the chief, evaluates the weights as they are: first, last, and every so many steps."""
+
+    def __init__(
+        self,
+        input_fn: Callable[..., Any],
+        steps: int | None = None,
+        callbacks: Sequence[keras.callbacks.Callback] | None = None,
+        name: str | None = None,
+        every_n_steps: int = 100,
+    ) -> None:
+        super().__init__()
+        self.input_fn, self.every_n_steps, self._done = input_fn, every_n_steps, 0
+        self._options = {"steps": steps, "callbacks": callbacks, "name": name}
+
+    def _evaluate(self) -> None:
+        if cluster.worker_index(self.model.strategy) == 0:
+            dataset = dataset_from(self.input_fn, params=self.model.params, mode=Mode.EVAL)
+            self.model.evaluate(dataset, **self._options)
+
+    def steps_until_due(self) -> int:
+        return self.every_n_steps - self._done % self.every_n_steps
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        if batch == 0:  # Only now do all variables exist.
+            self._evaluate()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._done = batch + 1
+        if self._done % self.every_n_steps == 0:
+            self._evaluate()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self._done % self.every_n_steps:
+            self._evaluate()
+        self._done = 0
 
 
 class Profile(keras.callbacks.Callback):

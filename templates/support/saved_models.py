@@ -15,6 +15,7 @@ class Signature:
     inputs: dict[str, tf.TensorSpec]
     traced: Any  # Takes the inputs in order, and returns the outputs of each signature by name.
     method: str
+    defaults: dict[int, Any]  # By position, for the inputs that a client may leave out.
 
 
 def _function(name: str, signature: Signature) -> Any:
@@ -71,8 +72,19 @@ def _restore_names(graph: Any, signatures: Mapping[str, Signature]) -> None:
         stored.ClearField("inputs")
         for index, key in enumerate(signature.inputs):
             stored.inputs[key].ParseFromString(numbered[f"input_{index}"])
+            if index in signature.defaults:
+                _give_default(graph.graph_def, stored.inputs[key].name, signature.defaults[index])
         stored.method_name = signature.method
     functions = graph.graph_def.library.function
     for node in [*graph.graph_def.node, *(x for each in functions for x in each.node_def)]:
         if "/job:" in node.device:
             node.device = ""
+
+
+def _give_default(graph: Any, tensor_name: str, value: Any) -> None:
+    node = next(each for each in graph.node if f"{each.name}:0" == tensor_name)
+    constant = graph.node.add(name=f"{node.name}/default", op="Const")
+    constant.attr["dtype"].type = node.attr["dtype"].type
+    constant.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(value, node.attr["dtype"].type))
+    node.op = "PlaceholderWithDefault"
+    node.input.append(constant.name)

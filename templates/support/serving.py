@@ -63,7 +63,7 @@ def signature_input(
 ) -> Any:
     """A tensor that clients send. When no export is running, this is only its description.
 
-    One with a `default` has that value unless it is among the receiver tensors.
+    One with a `default` has that value unless a client sends another.
     """
     default = None if default is None else tf.convert_to_tensor(default)
     dtype, inputs = dtype or default.dtype, _inputs.get()
@@ -168,6 +168,7 @@ def _receive(function: ServingInputFunction, inputs: _Inputs) -> ServingInput:
 def _signatures(model: Any, function: ServingInputFunction) -> dict[str, Signature]:
     specs: dict[str, tf.TensorSpec] = {}
     calls: list[int] = []
+    defaults: dict[int, Any] = {}
     declared: dict[str, PredictOutput] = {}
 
     def discover() -> None:
@@ -177,6 +178,9 @@ def _signatures(model: Any, function: ServingInputFunction) -> dict[str, Signatu
         for key, tensor in received.receiver_tensors.items():
             if id(tensor) not in numbers:
                 raise ValueError(f"The receiver tensor {key!r} must come from signature_input.")
+            default = tf.get_static_value(tensor.op.inputs[0]) if tensor.op.inputs else None
+            if default is not None:
+                defaults[len(calls)] = default
             calls.append(numbers[id(tensor)])
             specs[key] = tf.TensorSpec(tensor.shape, tensor.dtype)
 
@@ -194,7 +198,7 @@ def _signatures(model: Any, function: ServingInputFunction) -> dict[str, Signatu
         keys = output.input_names(specs)
         if keys is not None:
             inputs = dict(zip(keys, specs.values(), strict=True))
-            signatures[name] = Signature(inputs, traced, output.method)
+            signatures[name] = Signature(inputs, traced, output.method, defaults)
     if DEFAULT_SIGNATURE not in signatures:
         tf.get_logger().warning("The default signature is left out: it takes one string input.")
     return signatures

@@ -148,6 +148,33 @@ def test_scaffold_restores_without_a_session():
     assert not result.errors
 
 
+def test_scaffold_runs_its_assignments_only_at_the_start():
+    result = in_model(
+        """
+        train_op = w.assign_sub(0.1)
+        with tf.control_dependencies([tf.global_variables_initializer()]):
+            start = tf.group([tf.assign(x, 0.0) for x in [w]])
+        """,
+        ", scaffold=tf.train.Scaffold(init_op=start)",
+    )
+    assert "Startup(init_fn=lambda: tf.group([assign(x, 0.0) for x in [w]]))" in result.text
+    assert not result.errors
+
+
+def test_keras_2_optimizer_with_no_twin_is_reported():
+    result = in_model("train_op = tf.keras.optimizers.Nadam().get_updates(loss, [w])[0]")
+    assert any("Keras 2 optimizer" in finding.message for finding in result.errors)
+
+
+def test_function_that_returns_a_module_is_seen_through():
+    result = converted(
+        f"{IMPORT}def get_losses():\n    return tf.compat.v1.losses\n\n\n"
+        "def hinge(y, p):\n    losses = get_losses()\n    return losses.hinge_loss(y, p)\n"
+    )
+    assert "get_losses" not in result.text
+    assert not result.errors
+
+
 def test_scaffold_that_feeds_is_refused():
     result = in_model(
         "train_op = w.assign_sub(0.1)", ", scaffold=tf.train.Scaffold(init_feed_dict={w: 1})"

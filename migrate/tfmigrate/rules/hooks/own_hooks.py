@@ -29,7 +29,7 @@ HOOK_LEFT = Code(
     Severity.ERROR,
     "A hook needs a session or a graph",
     "The hook builds ops, runs them or feeds them, and a Keras callback can do none of these.",
-    "Extend keras_support.step_callbacks.StepCallback by hand. Change a variable with its `assign`, "
+    "Extend keras_support.step_callbacks.StepCallback by hand. Change a variable with `assign`, "
     "and have the model read a variable where it read a feed.",
     before="def before_run(self, run_context):\n    return SessionRunArgs(None, {rate: 0.1})",
     after="def fetches(self):\n    self.model.store.saved['rate'].assign(0.1)",

@@ -46,6 +46,7 @@ _SAVER_KEPT = {"var_list", "max_to_keep", "keep_checkpoint_every_n_hours"}
 _LOADERS = [f"tf.contrib.{module}.assign_from_checkpoint_fn" for module in ("slim", "framework")]
 _USUAL_STARTS = (
     "tf.group",
+    "tf.control_dependencies",
     "tf.global_variables_initializer",
     "tf.local_variables_initializer",
     "tf.tables_initializer",
@@ -83,8 +84,12 @@ def scaffolds(context: Context) -> None:
 
 def _scaffold(plan: Plan, call: Call) -> None:
     call.refuse("init_feed_dict", "local_init_feed_dict", "copy_from_scaffold")
+    added = {}
     for name in filter(call.given, ("init_op", "local_init_op")):
-        if not _is_usual_start(call.context, call.arguments[name]):
+        moves = name == "init_op" and not call.given("init_fn")
+        if moves and (code := _moved_assignments(plan, call.arguments[name])):
+            added["init_fn"] = f"lambda: {code}"
+        elif not _is_usual_start(call.context, call.arguments[name]):
             raise Unsupported(f"the scaffold's `{name}` runs more than the usual initializers")
     if call.given("saver") and not _savers(plan, call.arguments["saver"]):
         raise Unsupported("the scaffold's saver was not traced to its tf.train.Saver")
@@ -96,7 +101,9 @@ def _scaffold(plan: Plan, call: Call) -> None:
     dropped = call.arguments.keys() - {"init_fn", "saver"}
     plan.replace(
         call.node,
-        lambda: call.rewrite(call.support("startup.Startup"), drop=dropped, by_position=0),
+        lambda: call.rewrite(
+            call.support("startup.Startup"), drop=dropped, by_position=0, add=added
+        ),
     )
 
 
@@ -165,10 +172,8 @@ def _session_use(plan: Plan, session: ast.Name) -> None:
     if isinstance(above, ast.Attribute) and above.attr == "run" and isinstance(run, ast.Call):
         given = _bound(context, run, "fetches, feed_dict").arguments
         op, feeds = given.get("fetches"), given.get("feed_dict")
-        if isinstance(op, ast.Name) and is_none(feeds) and _is_only_for(context, op):
-            assignment = context.editor(op).code(followed(op))
-            plan.remove(parent(followed(op)))
-            return plan.replace(run, assignment)
+        if op is not None and is_none(feeds) and (code := _moved_assignments(plan, op)):
+            return plan.replace(run, code)
         first = isinstance(op, ast.Attribute) and op.attr == "initializer"
         if first and isinstance(feeds, ast.Dict) and len(feeds.keys) == 1:
             variable, value = op.value, feeds.values[0]  # type: ignore[union-attr]
@@ -182,10 +187,29 @@ def _session_use(plan: Plan, session: ast.Name) -> None:
     raise Unsupported(f"the scaffold's `init_fn` uses its session in `{ast.unparse(above)[:60]}`")
 
 
-def _is_only_for(context: Context, name: ast.Name) -> bool:
-    """Whether `name` is an assignment that nothing else uses, and so can move to where it runs."""
-    op = followed(name)
-    if not isinstance(op, ast.Call) or not isinstance(parent(op), ast.Assign):
-        return False
-    assigns = context.project.called(op) == "tf.assign" or getattr(op.func, "attr", "") == "assign"
-    return assigns and uses_of(parent(op).targets[0], name.id) == [name]
+def _moved_assignments(plan: Plan, node: ast.expr) -> str | None:
+    """The code of the assignments that `node` stands for, taken from where each step would run it."""
+    context, op = plan.context, followed(node)
+    if not _only_assigns(context, op):
+        return None
+    if op is not node:
+        statement = parent(op)
+        if not isinstance(statement, ast.Assign) or not isinstance(node, ast.Name):
+            return None
+        if uses_of(statement.targets[0], node.id) != [node]:
+            return None
+        outer = parent(statement)
+        alone = isinstance(outer, ast.With) and outer.body == [statement]
+        waits = alone and all(_is_usual_start(context, x.context_expr) for x in outer.items)
+        plan.remove(outer if waits else statement)
+    return context.editor(op).code(op)
+
+
+def _only_assigns(context: Context, node: ast.expr) -> bool:
+    if isinstance(node, ast.ListComp | ast.Starred):
+        return _only_assigns(context, node.elt if isinstance(node, ast.ListComp) else node.value)
+    name = context.project.called(node)
+    if name == "tf.group" or isinstance(node, ast.List | ast.Tuple):
+        parts = getattr(node, "elts", None) or getattr(node, "args", ())
+        return bool(parts) and all(_only_assigns(context, part) for part in parts)
+    return name == "tf.assign" or getattr(getattr(node, "func", None), "attr", "") == "assign"

@@ -71,6 +71,20 @@ def stop_at_step(call: Call) -> str:
     return f"{call.support('callbacks.StopAtStep')}(last_step={call['last_step']})"
 
 
+@calls(
+    *_experimental("InMemoryEvaluatorHook"),
+    signature="estimator, input_fn, steps=None, hooks=None, name=None, every_n_iter=100",
+)
+def in_memory_evaluator(call: Call) -> str:
+    call.report(HOOK_DIFFERS, "it now evaluates the model that is being trained")
+    return _without_estimator(call, 1).rewrite(
+        call.support("run_callbacks.EvaluateEvery"),
+        drop=["estimator"],
+        rename={"hooks": "callbacks", "every_n_iter": "every_n_steps"},
+        by_position=1,
+    )
+
+
 @name_rule(*_experimental("read_eval_metrics"))
 def read_eval_metrics(site: Site) -> str:
     return site.support("evaluations.read_eval_metrics")

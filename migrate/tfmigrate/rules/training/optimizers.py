@@ -4,7 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import block_of, parent
-from tfmigrate.context import Call, Context, Site
+from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, calls, name_rule, node_rule, project_rule
 from tfmigrate.rules.canned.defaults import HEADED_KINDS
@@ -70,6 +70,29 @@ def private_rate(site: Site) -> str | None:
     if not any(made.name in OPTIMIZERS for made in site.project.made(node.value)):
         return None
     return f"{site.text(node.value)}.learning_rate"
+
+
+@node_rule(ast.Call)
+def optimizer_method(site: Site) -> str | None:
+    method = getattr(site.node.func, "attr", "")
+    if method not in ("variables", "get_updates", "swapping_saver"):
+        return None
+    receiver = site.node.func.value
+    kinds = {made.name for made in site.project.made(receiver)}
+    if method == "variables" and kinds & OPTIMIZERS.keys():  # Keras has a property of that name.
+        return f"{site.text(receiver)}.state_variables()"
+    if method == "swapping_saver" and "tf.contrib.opt.MovingAverageOptimizer" in kinds:
+        raise Unsupported(
+            "checkpoints now hold each weight and its average under their own names",
+            "To evaluate the averages, pass the optimizer's `averages.variables_to_restore()` "
+            "to keras_support.checkpoints.restore_as.",
+        )
+    if method == "get_updates" and any(".optimizers." in kind and "tf." in kind for kind in kinds):
+        raise Unsupported(
+            "this Keras 2 optimizer has no twin that keeps its arithmetic and its variables",
+            "Use one from keras_support.keras2_optimizers, or pass the Keras 3 one to `compile`.",
+        )
+    return None
 
 
 @name_rule("tf.python.training.training_ops.*", "tf.python.training.gen_training_ops.*")

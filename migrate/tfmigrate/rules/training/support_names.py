@@ -62,7 +62,9 @@ TWINS = {
     "tf.contrib.estimator.clip_gradients_by_norm": "train_ops.ClippingOptimizer",
     "tf.contrib.seq2seq.sequence_loss": "sequence_losses.sequence_loss",
     "tf.contrib.legacy_seq2seq.sequence_loss": "sequence_losses.stepwise_loss",
-    "tf.contrib.legacy_seq2seq.sequence_loss_by_example": "sequence_losses.stepwise_loss_by_example",
+    "tf.contrib.legacy_seq2seq.sequence_loss_by_example": (
+        "sequence_losses.stepwise_loss_by_example"
+    ),
     "tf.contrib.metrics.aggregate_metric_map": "metrics.split_pairs",
     "tf.contrib.slim.metrics.aggregate_metric_map": "metrics.split_pairs",
     **{
