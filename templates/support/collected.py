@@ -5,6 +5,24 @@ from typing import Any
 
 from . import step, updates, weights
 
+
+class GraphKeys:
+    """The keys of the standard collections."""
+
+    GLOBAL_VARIABLES = "variables"
+    TRAINABLE_VARIABLES = "trainable_variables"
+    LOCAL_VARIABLES = "local_variables"
+    MODEL_VARIABLES = "model_variables"
+    MOVING_AVERAGE_VARIABLES = "moving_average_variables"
+    REGULARIZATION_LOSSES = "regularization_losses"
+    LOSSES = "losses"
+    UPDATE_OPS = "update_ops"
+    GLOBAL_STEP = "global_step"
+    SUMMARIES = "summaries"
+    WEIGHTS = "weights"
+    BIASES = "biases"
+
+
 _COMPUTED: dict[str, Callable[[Any], list[Any]]] = {
     "variables": weights.all_weights,
     "trainable_variables": weights.trainable_weights,

@@ -24,16 +24,19 @@ class Constant(keras.Initializer):
         return tf.constant(filled.astype(tf.as_dtype(dtype or "float32").as_numpy_dtype))
 
 
-def random_normal(mean: float = 0.0, stddev: float = 1.0, seed: Any = None, **_: Any) -> Any:
-    return keras.initializers.RandomNormal(mean, stddev, seed)
+class RandomNormal(keras.initializers.RandomNormal):
+    def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = None):
+        super().__init__(mean, stddev, seed)
 
 
-def truncated_normal(mean: float = 0.0, stddev: float = 1.0, seed: Any = None, **_: Any) -> Any:
-    return keras.initializers.TruncatedNormal(mean, stddev, seed)
+class TruncatedNormal(keras.initializers.TruncatedNormal):
+    def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = None):
+        super().__init__(mean, stddev, seed)
 
 
-def random_uniform(minval: float = 0.0, maxval: Any = None, seed: Any = None, **_: Any) -> Any:
-    return keras.initializers.RandomUniform(minval, 1.0 if maxval is None else maxval, seed)
+class RandomUniform(keras.initializers.RandomUniform):
+    def __init__(self, minval: Any = 0.0, maxval: Any = None, seed: Any = None, dtype: Any = None):
+        super().__init__(minval, 1.0 if maxval is None else maxval, seed)
 
 
 def xavier(uniform: bool = True, seed: Any = None, **_: Any) -> Any:

@@ -67,6 +67,22 @@ def nested_layers(layer: keras.Layer) -> list[keras.Layer]:
     return list(layer._flatten_layers())
 
 
+def follow_input_dtype(layer: keras.Layer) -> None:
+    """Have an unbuilt layer take its dtype from its first input, unless it was given one."""
+    if layer.built or layer.dtype_policy is not keras.config.dtype_policy() or not layer.autocast:
+        return
+    layer.autocast, build = False, layer._maybe_build
+
+    def build_for(call_spec: Any) -> None:
+        dtype = getattr(call_spec.first_arg, "dtype", None)
+        if not layer.built and isinstance(dtype, tf.DType) and dtype.is_floating:
+            layer.dtype_policy = dtype.name
+        layer.autocast = True
+        build(call_spec)
+
+    layer._maybe_build = build_for
+
+
 def set_constraint(variable: tf.Variable, constraint: Any) -> None:
     """Keras keeps a constraint on its own wrapper, where an update of `variable` cannot see it."""
     for part in getattr(variable, "values", [variable]):

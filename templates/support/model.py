@@ -221,6 +221,8 @@ class DistributedModel(keras.Model):
 
     def _outputs(self, features: Any, labels: Any = None) -> Any:
         this, wanted = step.current(), inspect.signature(self.call).parameters
+        for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
+            internals.follow_input_dtype(layer)
         offered = {"labels": labels, "mode": this.mode, "training": this.training}
         return self(features, **{name: value for name, value in offered.items() if name in wanted})
 

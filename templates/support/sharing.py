@@ -32,22 +32,36 @@ class Penalty:
         return self.regularizer(self.weight)
 
 
+def _is_stock(initializer: Any) -> bool:
+    keras_class = isinstance(initializer, keras.Initializer)
+    return keras_class and type(initializer).__call__.__module__.startswith("keras.")
+
+
 def fresh_initializer(given: Any) -> Any:
     """A copy for each weight: one Keras initializer returns the same values on every call."""
     if isinstance(given, type):
         return given()
-    stock = type(given).__module__.startswith("keras.")
-    return given.clone() if stock and hasattr(given, "seed") else given
+    if not (_is_stock(given) and hasattr(given, "seed")):
+        return given
+    config = {key: _computed(value) for key, value in given.get_config().items()}
+    return type(given).from_config(config)
+
+
+def _computed(value: Any) -> Any:
+    """`value`, freed from the trace that may have made it."""
+    if not tf.is_symbolic_tensor(value):
+        return value
+    return variables.outside_step(variables.constant_function(value))
 
 
 def _first_value(initializer: Any, shape: list[int], dtype: tf.DType) -> Any:
-    if type(initializer).__module__.startswith("keras."):
+    if _is_stock(initializer):
         return initializer(tuple(shape), dtype=dtype.name)
     parameters = inspect.signature(initializer).parameters
     if not parameters:
         return initializer()
     extra = {"partition_info": None} if "partition_info" in parameters else {}
-    return initializer(shape, dtype=dtype, **extra)
+    return _computed(initializer(shape, dtype=dtype, **extra))
 
 
 def scoped_weight(name: str, shape: Any = None, dtype: Any = None, **options: Any) -> Any:

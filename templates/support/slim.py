@@ -32,6 +32,7 @@ from .slim_layers import (
 from .slim_norms import batch_norm, group_norm, instance_norm, layer_norm, unit_norm
 from .slim_variables import (
     add_model_variable,
+    analyze_vars,
     collect_named_outputs,
     convert_collection_to_dict,
     filter_variables,
@@ -52,6 +53,7 @@ from .slim_variables import (
 __all__ = [
     "add_arg_scope",
     "add_model_variable",
+    "analyze_vars",
     "arg_scope",
     "arg_scope_func_key",
     "avg_pool2d",

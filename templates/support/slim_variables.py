@@ -144,3 +144,14 @@ def last_dimension(shape: tf.TensorShape, min_rank: int = 1) -> int:
     if shape.rank is None or shape.rank < min_rank or shape[-1] is None:
         raise ValueError(f"{shape} needs a rank of at least {min_rank} and a known last size.")
     return int(shape[-1])
+
+
+def analyze_vars(variables: Sequence[tf.Variable], print_info: bool = False) -> tuple[int, int]:
+    """The number of values in `variables`, and of their bytes."""
+    sizes = [each.shape.num_elements() for each in variables]
+    total = sum(size * each.dtype.size for size, each in zip(sizes, variables, strict=True))
+    if print_info:
+        for size, each in zip(sizes, variables, strict=True):
+            print(f"{each.name} ({each.dtype.name} {each.shape}): {size} values")
+        print(f"In all: {sum(sizes)} values, {total} bytes")
+    return sum(sizes), total

@@ -49,6 +49,7 @@ def keep_layer(layer: T, names_cell: bool = True) -> T:
     this, kept = step.running_step(), layer
     assert isinstance(kept, keras.Layer)
     for each in internals.nested_layers(kept):
+        internals.follow_input_dtype(each)
         if not names_cell and isinstance(each, keras.layers.RNN):
             each.names_cell = False
         for option, value in list(vars(each).items()):

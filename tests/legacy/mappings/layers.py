@@ -211,3 +211,8 @@ def case_keras_recurrent(training):
     y = layers.LSTM(2, return_sequences=True)(data(2, 3, 1))
     y = layers.Bidirectional(layers.GRU(1, return_sequences=True))(y)
     return {"y": layers.SimpleRNN(1)(layers.TimeDistributed(layers.Dense(2))(y))}
+
+
+def case_keras_layer_follows_its_input(training):
+    y = tf.keras.layers.Dense(1)(data(2, 2, dtype=tf.float64))
+    return {"y": y + tf.constant(1.0, tf.float64)}

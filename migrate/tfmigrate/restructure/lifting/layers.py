@@ -175,7 +175,7 @@ class LayerLifter:
             r"(tf\.)?keras\.layers\.(Dense|Conv\dD|Embedding|Flatten|\w+Pool(ing)?\dD|Reshape|Activation)",
             self.project.called(node),
         )
-        return bool(stock) and "regularizer" not in ast.unparse(node)
+        return bool(stock) and not re.search("regularizer|trainable", ast.unparse(node))
 
     def _is_plain_option(self, argument: ast.AST) -> bool:
         """False for what `get_layer` would have changed on the way."""

@@ -31,7 +31,7 @@ _KEYS = {
         QUEUE_RUNNERS MOVING_AVERAGE_VARIABLES REGULARIZATION_LOSSES SAVERS WEIGHTS BIASES
         ACTIVATIONS UPDATE_OPS LOSSES SAVEABLE_OBJECTS GLOBAL_STEP TRAIN_OP INIT_OP LOCAL_INIT_OP
         SUMMARY_OP READY_OP
-        """.split()  # noqa: SIM905
+        """.split()
     },
 }
 _QUERIES = {
@@ -60,6 +60,12 @@ twins(
 @name_rule(*(f"tf.GraphKeys.{name}" for name in _KEYS))
 def graph_key(site: Site) -> str:
     return site.literal(_KEYS[site.name.rpartition(".")[2]])
+
+
+@name_rule("tf.GraphKeys")
+def graph_keys_as_value(site: Site) -> str | None:
+    whole = not isinstance(parent(site.node), ast.Attribute)
+    return site.support("collected.GraphKeys") if whole else None
 
 
 def key_of(call: Call, parameter: str) -> object:

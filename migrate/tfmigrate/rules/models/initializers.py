@@ -15,20 +15,18 @@ class Twin:
     kind: str  # In keras.initializers.
     signature: str = "seed, dtype"
     defaults: Mapping[str, str] = field(default_factory=dict)  # TF1's, where Keras's differ.
-    as_value: str = ""  # In keras_support, if the Keras class cannot be called as TF1's was.
 
 
 _NORMAL = "mean, stddev, seed, dtype"
 _CORE = {
     "zeros": Twin("Zeros", "dtype"),
     "ones": Twin("Ones", "dtype"),
-    "random_normal": Twin("RandomNormal", _NORMAL, {"stddev": "1.0"}, "random_normal"),
-    "truncated_normal": Twin("TruncatedNormal", _NORMAL, {"stddev": "1.0"}, "truncated_normal"),
+    "random_normal": Twin("RandomNormal", _NORMAL, {"stddev": "1.0"}),
+    "truncated_normal": Twin("TruncatedNormal", _NORMAL, {"stddev": "1.0"}),
     "random_uniform": Twin(
         "RandomUniform",
         "minval, maxval, seed, dtype",
         {"minval": "0.0", "maxval": "1.0"},
-        "random_uniform",
     ),
     "glorot_uniform": Twin("GlorotUniform"),
     "glorot_normal": Twin("GlorotNormal"),
@@ -55,9 +53,7 @@ _CONTRIB = within(
 )
 _NAMES = {
     **{
-        name: f"initializers.{twin.as_value}"
-        if twin.as_value
-        else f"keras.initializers.{twin.kind}"
+        name: f"{'' if twin.defaults else 'keras.'}initializers.{twin.kind}"
         for name, twin in _TWINS.items()
     },
     **dict.fromkeys(_CONSTANT, "initializers.Constant"),

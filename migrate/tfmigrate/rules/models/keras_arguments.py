@@ -8,12 +8,25 @@ from dataclasses import dataclass, field
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
+from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import node_rule
 from tfmigrate.rules.models.keras_layers import KERAS_PHASE, is_keras_1, kept, keras_name
 from tfmigrate.rules.models.layers import (
     DROPPED_BATCH_NORM,
-    fuses_rank_5,
+    has_other_floats,
+    is_from_tf2,
     refuse_batch_norm_options,
+)
+
+FROZEN_BUT_TRAINED = Code(
+    "TFM204",
+    Severity.NOTE,
+    "A frozen Keras layer is trained all the same",
+    "In a model function, `trainable=False` did not keep a tf.keras layer's weights out of "
+    "`tf.trainable_variables()`. The converted program trains them too.",
+    "To freeze the layer, leave its weights out of the optimizer's `var_list`.",
+    before="tf.keras.layers.Embedding(size, 64, trainable=False)(ids)",
+    after="keep_layer(tf.keras.layers.Embedding(size, 64, trainable=False))(ids)",
 )
 
 # By class, the parameters that were taken by position. Others are only ever given by keyword.
@@ -28,6 +41,7 @@ _POSITIONAL = {
     "regularizers.l1_l2": "l1, l2",
 }
 _GATED = re.compile(r"layers\.(LSTM|GRU)(Cell)?|layers\.ConvLSTM2D")
+_FIRST_IN_A_MODEL = re.compile(r"layers\.(Dense|Conv\dD|Flatten|LSTM|GRU|SimpleRNN)")
 _RENAMED = {
     "layers.LeakyReLU": {"alpha": "negative_slope"},
     "regularizers.l1": {"l": "l1"},
@@ -82,6 +96,11 @@ def _layer(call: Call, name: str, change: _Change) -> None:
     if call.given("batch_input_shape"):
         change.rename = change.rename | {"batch_input_shape": "input_shape"}
         change.values["batch_input_shape"] = f"{call.operand('batch_input_shape')}[1:]"
+    if call.constant("trainable") is False:
+        call.report(FROZEN_BUT_TRAINED, "an optimizer's `minimize` trains this frozen layer")
+    casts = not is_keras_1(call) and is_from_tf2(call) and has_other_floats(call.project)
+    if casts and _FIRST_IN_A_MODEL.fullmatch(name) and "dtype" not in call.arguments:
+        change.add["dtype"] = call.literal("float32")  # Else it would follow its input, as in TF1.
     if name == "layers.Dropout":
         change.function = call.support("layers.Dropout")
     elif name == "layers.BatchNormalization":
@@ -109,7 +128,7 @@ def _batch_normalization(call: Call, change: _Change) -> None:
     change.function = call.support("layers.BatchNormalization")
     change.drop += [*DROPPED_BATCH_NORM, "synchronized"]
     change.add["updates"] = call.literal("manual")  # They reached no collection.
-    if fuses_rank_5(call):
+    if is_from_tf2(call):
         change.add["fused_ranks"] = "(4, 5)"
     if not is_keras_1(call) and _freezes_layers(call.project):
         change.add["infers_when_frozen"] = "True"

@@ -1,11 +1,13 @@
 """The functions and classes of `tf.layers`."""
 
+import ast
 import functools
 import re
 from dataclasses import dataclass
 
+from tfmigrate.analysis.modules import followed, statement_of
 from tfmigrate.analysis.project import Project
-from tfmigrate.context import Call, Site, Unsupported
+from tfmigrate.context import UNKNOWN, Call, Site, Unsupported, constant
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import calls, name_rule
 from tfmigrate.rules.models.twins import twins
@@ -84,16 +86,16 @@ twins(
 def batch_norm_as_value(site: Site) -> str:
     name = site.name.rpartition(".")[2]
     later = "5D" if name[0].isupper() else "_5d"
-    return site.support(f"scoped_layers.{name}{later if fuses_rank_5(site) else ''}")
+    return site.support(f"scoped_layers.{name}{later if is_from_tf2(site) else ''}")
 
 
 @functools.lru_cache(maxsize=1)
-def _has_other_floats(project: Project) -> bool:
+def has_other_floats(project: Project) -> bool:
     pattern = re.compile(r"float64|float16|\.double\b|\.half\b")
     return any(pattern.search(module.text) for module in project.modules.values())
 
 
-def fuses_rank_5(site: Site) -> bool:
+def is_from_tf2(site: Site) -> bool:
     return (site.context.run.source_version or "1").startswith("2")
 
 
@@ -101,6 +103,28 @@ def refuse_batch_norm_options(call: Call) -> None:
     for option in ("renorm", "virtual_batch_size", "adjustment"):
         if call.constant(option):
             raise Unsupported(f"batch normalization is given `{option}`", code=BATCH_NORM_OPTION)
+
+
+@functools.lru_cache(maxsize=1)
+def _splits_text(project: Project) -> bool:
+    """Whether a list of sizes may come from a flag such as "64,32" and stay text."""
+    splits = (call for call, _ in project.method_calls("split"))
+    return any(
+        [constant(each) for each in call.args] == [","]
+        and not re.search(r"\b(int|float)\b", ast.unparse(statement_of(call)))
+        for call in splits
+    )
+
+
+def _may_be_no_int(call: Call, parameter: str) -> bool:
+    """TF1 made an int of whatever it was given, and Keras does not."""
+    node = call.arguments.get(parameter)
+    if node is None or call.project.called(followed(node)) in ("builtins.int", "builtins.len"):
+        return False
+    if (value := constant(node)) is not UNKNOWN:
+        return not isinstance(value, int)
+    divides = any(isinstance(each, ast.Div) for each in ast.walk(followed(node)))
+    return divides or _splits_text(call.project)
 
 
 def _made(
@@ -113,12 +137,15 @@ def _made(
 ) -> str:
     """The call that makes the layer, which has all arguments but the input."""
     by_position = [name for name, node in call.arguments.items() if node in call.node.args]
+    values = {"units": f"int({call['units']})"} if _may_be_no_int(call, "units") else {}
     if first and by_position:  # The class takes the input's place, which keeps the layout.
-        values = {"inputs": first[0]}
+        values["inputs"] = first[0]
         return call.rewrite(function, drop=drop, values=values, by_position=same_order + 1, add=add)
     moved = by_position[1 : same_order + 1]
     first = [*first, *(call[name] for name in moved)]
-    return call.rewrite(function, drop=("inputs", *moved, *drop), first=first, add=add)
+    return call.rewrite(
+        function, drop=("inputs", *moved, *drop), first=first, values=values, add=add
+    )
 
 
 def _register(name: str, layer: Layer) -> None:
@@ -128,7 +155,7 @@ def _register(name: str, layer: Layer) -> None:
         if name in _WEIGHTED:
             made = _made(call, call.support("weights.get_layer"), [kind], layer.same_order)
         else:
-            uncast = {"autocast": "False"} if _has_other_floats(call.project) else None
+            uncast = {"autocast": "False"} if has_other_floats(call.project) else None
             made = _made(call, kind, [], layer.same_order, ("name",), uncast)
         return f"{made}({call['inputs']})"
 
@@ -155,6 +182,6 @@ def batch_normalization(call: Call) -> str:
         [call.support("layers.BatchNormalization")],
         3,
         ("training", *DROPPED_BATCH_NORM),
-        {"fused_ranks": "(4, 5)"} if fuses_rank_5(call) else None,
+        {"fused_ranks": "(4, 5)"} if is_from_tf2(call) else None,
     )
     return made + _mode(call)

@@ -36,6 +36,7 @@ NAMES = {
     **within(layers_module("utils"), same_names("slim", _UTILITIES)),
     **within(framework_module("variables"), same_names("slim", _VARIABLES)),
     **within(framework_module("arg_scope"), same_names("slim", _ARG_SCOPES)),
+    f"{SLIM}.model_analyzer.analyze_vars": "slim.analyze_vars",
 }
 twins(NAMES)
 

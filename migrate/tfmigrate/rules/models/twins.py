@@ -16,7 +16,11 @@ def twins(table: Mapping[str, str]) -> None:
 
     @name_rule(*table)
     def twin(site: Site) -> str:
-        return spell(site, table[site.name])
+        text = spell(site, table[site.name])
+        if text == site.text():  # Only the import changes, as for `slim.conv2d`; an edit brings it.
+            site.editor.replace(site.node, text)
+            site.context.run.mechanical[site.name] += 1
+        return text
 
 
 def within(prefixes: tuple[str, ...], table: Mapping[str, str]) -> dict[str, str]:

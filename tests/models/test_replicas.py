@@ -1,0 +1,34 @@
+"""Layers compute on two replicas what they do on one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.harness.processes import add_support, assert_close, results
+
+pytestmark = pytest.mark.tensorflow
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("normalized")
+    add_support(folder)
+    shutil.copy(Path(__file__).parent / "programs/normalized.py", folder)
+    return [results(folder, ["normalized.py"], replicas=count)[0] for count in (1, 2)]
+
+
+def test_weights_and_moving_statistics_are_those_of_one_device(runs):
+    one, two = runs
+    assert_close(two["copies"], {name: copy * 2 for name, copy in one["copies"].items()})
+    assert one["copies"]["net/batch_normalization/moving_variance"] != [[1.0]]
+
+
+def test_replicas_drop_different_units_even_with_a_seed(runs):
+    first, second = runs[1]["masks"]
+    assert first != second
+
+
+def test_a_bare_variable_is_listed_and_trained(runs):
+    assert "bare:0" in runs[0]["trainable"]
+    assert runs[0]["copies"]["bare"] != [[1.0, 2.0]]
