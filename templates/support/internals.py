@@ -92,12 +92,12 @@ def set_constraint(variable: tf.Variable, constraint: Any) -> None:
 @functools.cache
 def _with_identity(kind: type) -> type:
     methods = {name: getattr(object, name) for name in ("__eq__", "__ne__", "__hash__")}
-    return type(kind)(kind.__name__, (kind,), methods)  # type: ignore[misc,no-any-return]
+    return type(kind)(kind.__name__, (kind,), methods)
 
 
 def compare_by_identity(variable: tf.Variable) -> tf.Variable:
     """Let `variable` be a dict key and be looked for in a list, as a graph's variables could."""
-    variable.__class__ = _with_identity(type(variable))
+    variable.__class__ = _with_identity(variable.__class__)
     return variable
 
 

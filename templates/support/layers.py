@@ -93,7 +93,7 @@ class BatchNormalization(keras.layers.BatchNormalization):
             kept = (batch[0], batch[1] * _bessel_factor(x, mean) if fused else batch[1])
             if training is not True:  # A collective cannot run in a branch, so choose afterwards.
                 batch, kept = (
-                    [tf.where(training, *pair) for pair in zip(new, (mean, variance), strict=True)]
+                    (tf.where(training, new[0], mean), tf.where(training, new[1], variance))
                     for new in (batch, kept)
                 )
             if self.trainable or self.updates_when_frozen:

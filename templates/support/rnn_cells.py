@@ -45,7 +45,7 @@ class RNNCell(ScopedLayer):
             batch_size, dtype = tf.shape(inputs)[0], inputs.dtype
         return self.zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
         # Entering the present scope again gives a second cell here the same name, as in TF1.
         with variable_scope(scope or current_scope()) as opened:
             return super().__call__(inputs, state, scope=scope and opened)
@@ -54,7 +54,7 @@ class RNNCell(ScopedLayer):
 class LayerRNNCell(RNNCell):
     """A cell that makes its weights in `build`. A second one in a scope is numbered."""
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self, inputs: Any, state: Any, scope: Any = None, *args: Any, **kwargs: Any
     ) -> Any:
         return ScopedLayer.__call__(self, inputs, state, *args, scope=scope, **kwargs)

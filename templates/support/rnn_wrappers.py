@@ -103,7 +103,7 @@ class DropoutWrapper(_Wrapper):
         dropped = [x if id(x) in spared else self._drop(part, index, x) for index, x in flat]
         return tf.nest.pack_sequence_as(values, dropped)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
         output, state = self._cell(self._dropped("input", inputs), state, scope)
         return self._dropped("output", output), self._dropped("state", state)
 
@@ -120,7 +120,7 @@ class ResidualWrapper(_Wrapper):
         super().__init__(cell)
         self._residual_fn = residual_fn or (lambda *both: tf.nest.map_structure(tf.add, *both))
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
         output, state = self._cell(inputs, state, scope)
         return self._residual_fn(inputs, output), state
 
@@ -131,7 +131,7 @@ class DeviceWrapper(_Wrapper):
     def __init__(self, cell: RNNCell, device: Any = None) -> None:
         super().__init__(cell)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
         return self._cell(inputs, state, scope)
 
 

@@ -22,6 +22,8 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
     It is in training mode only if that call says so.
     """
 
+    name: str
+
     def __init__(
         self,
         *args: Any,
@@ -48,6 +50,16 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
         if self._scope is None:
             raise ValueError(f"The layer {self.name} has no scope until it is called.")
         return self._scope.name
+
+    @property
+    def losses(self) -> list[tf.Tensor]:
+        """The penalties on this layer's weights and outputs."""
+        return [] if self._scope is None else self._scope.get_collection(REGULARIZATION_LOSSES)
+
+    @property
+    def updates(self) -> list[Any]:
+        """Reading this updates the layer's moving statistics, as running them did."""
+        return [] if self._scope is None else self._scope.get_collection("update_ops")
 
     def _take_scope(self, wanted: str | Scope | None = None) -> Scope:
         if self._scope is None:
@@ -122,7 +134,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
             keras.name_scope(self.name),
         ):
             if not self.built:
-                first = next(iter(tf.nest.flatten(inputs)), None)
+                first: Any = next(iter(tf.nest.flatten(inputs)), None)
                 if self.weight_dtype is None and tf.is_tensor(first) and first.dtype.is_floating:
                     self.weight_dtype = first.dtype
                 self.build(tf.nest.map_structure(self.shape_for_build, inputs))
@@ -130,7 +142,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
         self._was_called = True
         if self.activity_regularizer is not None:
             for output in tf.nest.flatten(outputs):
-                penalty = Penalty(self.scope_name, self._activity_loss, output)
+                penalty = Penalty(f"{self.scope_name}/", self._activity_loss, output)
                 step.collection(REGULARIZATION_LOSSES).append(penalty)
         return outputs
 
@@ -145,15 +157,15 @@ def _snake_case(name: str) -> str:
 
 
 @functools.cache
-def scoped(kind: type[keras.Layer]) -> type[ScopedLayer]:
+def scoped(kind: Any) -> type[ScopedLayer]:
     """The Keras layer class `kind` as a `ScopedLayer`."""
     if issubclass(kind, ScopedLayer):
         return kind
     parameters = list(inspect.signature(kind.__init__).parameters)[1:]
 
-    class Scoped(ScopedLayer, kind):  # type: ignore[misc,valid-type]
+    class Scoped(ScopedLayer, kind):
         def __init__(self, *args: Any, **kwargs: Any) -> None:
-            options = dict.fromkeys(name for name in _INHERITED if name in parameters)
+            options: dict[str, Any] = dict.fromkeys(x for x in _INHERITED if x in parameters)
             options |= dict(zip(parameters, args, strict=False)) | kwargs
             for size in {"units", "filters"} & options.keys():  # TF1 took "64" and 64.0 too.
                 options[size] = int(options[size])

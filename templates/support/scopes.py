@@ -182,6 +182,7 @@ def make_template(
 
     def template(*args: Any, **more: Any) -> Any:
         used = step.collection(key)
+        opened: contextlib.AbstractContextManager[Scope]
         if used:
             opened = variable_scope(used[0], reuse=True)
         else:

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import internals
+from . import internals, step
 from .sharing import fresh_initializer
 
 
@@ -21,6 +21,14 @@ class _Conventions(internals.LenientLayer):
         dtype = dtype.name if isinstance(dtype, tf.DType) else dtype
         name = name and name.replace("/", ">")
         super().__init__(trainable=bool(trainable), name=name, dtype=dtype, **kwargs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        this = step.running_step()
+        if this is not None and isinstance(value, tf.Variable):  # Keras 3 would not track it.
+            wrapper = this.model.owned.named_weights.get(value.name.rpartition(":")[0])
+            if wrapper is not None:
+                super().__setattr__(f"_{name}_weight", wrapper)
 
     def build(self, input_shape: Any) -> None:
         """Leave inner layers to their first call. Keras would run `call` once more for them."""

@@ -26,7 +26,7 @@ def no_regularizer(_: tf.Tensor) -> None:
 
 
 def get_layer(
-    kind: type[keras.Layer],
+    kind: Callable[..., keras.Layer],
     *args: Any,
     name: str | Scope | None = None,
     default_name: str | None = None,
@@ -78,9 +78,14 @@ def new_weight(initial_value: Any, name: str | None = None, **options: Any) -> t
     if this is None:
         options.pop("collections", None)
         return tf.Variable(initial_value, name=name, **options)
-    unique = this.op_prefix + this.unique("op", this.op_prefix, name or "Variable")
+    # Inside a tf.keras layer, the name scope had that layer's name too.
+    around = [x for x in internals.layer_path() if x != this.model.name]
+    prefix = this.op_prefix + "".join(
+        f"{x}/" for x in around if x.replace(">", "/") not in this.layers
+    )
+    unique = prefix + this.unique("op", prefix, name or "Variable")
     while unique in this.variables:
-        unique = this.op_prefix + this.unique("op", this.op_prefix, name or "Variable")
+        unique = prefix + this.unique("op", prefix, name or "Variable")
     this.unshared.add(unique)
     value = initial_value() if callable(initial_value) else initial_value
     return weight_from_value(unique, value, options.pop("dtype", None), **options)

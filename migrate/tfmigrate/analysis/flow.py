@@ -366,6 +366,8 @@ _INERT = (ast.Constant, ast.JoinedStr, ast.Compare, ast.UnaryOp, type(None))
 
 def _is_notable(name: str) -> bool:
     """Classes and factories are followed. Ops are not, since their results are everywhere."""
+    if name.startswith("tf.") and "initializer" in name and "variables" not in name:
+        return True
     last = name.rpartition(".")[2]
     if not name.startswith(("tf.", "keras", "horovod")):
         return False

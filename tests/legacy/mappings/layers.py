@@ -157,7 +157,10 @@ class Gate(tf.layers.Layer):
 
 def case_layer_subclass(training):
     gate = Gate()
-    return {"y": gate(gate(data(1, 2), 1.0), 2.0)}
+    dense = tf.layers.Dense(2, kernel_regularizer=tf.nn.l2_loss)
+    norm = tf.layers.BatchNormalization(momentum=0.5)
+    y = norm(dense(gate(gate(data(3, 2), 1.0), 2.0)), training=training)
+    return {"y": y, "losses": dense.losses, "train_op": norm.updates}
 
 
 class Scale(tf.keras.layers.Layer):
@@ -167,10 +170,11 @@ class Scale(tf.keras.layers.Layer):
 
     def build(self, input_shape):
         self.gain = self.add_weight("gain", [input_shape.as_list()[-1]], regularizer=tf.keras.regularizers.l1(l=0.1))
+        self.shift = tf.Variable(0.0, name="shift")
         super(Scale, self).build(input_shape)
 
     def call(self, inputs, power):
-        return self.inner(inputs * self.gain) ** power
+        return self.inner(inputs * self.gain + self.shift) ** power
 
 
 class Net(tf.keras.Model):

@@ -1,15 +1,17 @@
 """A variable that starts from a random tensor gets a shape and a Keras initializer instead."""
 
 import ast
+from collections.abc import Mapping
 
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, constant
 from tfmigrate.registry import node_rule
 from tfmigrate.rules.models.keras_layers import KERAS_PHASE
 
-_NORMAL = {"mean": None, "stddev": "1.0"}
+_Defaults = Mapping[str, str | None]
+_NORMAL: _Defaults = {"mean": None, "stddev": "1.0"}
 # The initializer, and its parameters with TF1's defaults where Keras's differ.
-_DRAWS: dict[str, tuple[str, dict[str, str | None]]] = {
+_DRAWS: dict[str, tuple[str, _Defaults]] = {
     f"tf.{spelling}": twin
     for spellings, twin in (
         ("truncated_normal random.truncated_normal", ("TruncatedNormal", _NORMAL)),

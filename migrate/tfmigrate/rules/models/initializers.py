@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from tfmigrate.analysis.modules import module_of
 from tfmigrate.context import Call, Site
 from tfmigrate.registry import calls, node_rule
 from tfmigrate.rules.models.contrib_paths import layers_module
@@ -105,9 +106,11 @@ def direct_call(site: Site) -> None:
     function = site.node.func
     if isinstance(function, ast.Call) or site.project.name_of(function):
         return
-    if any(made.name in _NAMES for made in site.project.made(function)) and any(
-        site.context.is_tf1(made.node.func) for made in site.project.made(function)
-    ):
-        site.editor.replace(
-            function, f"{site.support('sharing.fresh_initializer')}({site.text(function)})"
-        )
+    legacy = (
+        made.name.startswith("tf.keras.initializers.")
+        or (made.name in _NAMES and site.context.is_tf1(made.node.func))
+        for made in site.project.made(function)
+    )
+    if any(legacy) and (site.in_model or module_of(function).path in site.context.run.tf1_files):
+        fresh = site.support("sharing.fresh_initializer")
+        site.editor.replace(function, f"{fresh}({site.text(function)})")

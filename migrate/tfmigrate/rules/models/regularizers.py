@@ -1,5 +1,6 @@
 """contrib's regularizers. Its L2 halved the sum of squares, and Keras's does not."""
 
+from tfmigrate.analysis.modules import followed
 from tfmigrate.context import Call
 from tfmigrate.editing.text import PRODUCT
 from tfmigrate.registry import calls
@@ -18,8 +19,7 @@ twins(within(_MODULES, same_names("regularizers", _NAMES)))
 def norm_regularizer(call: Call) -> str | None:
     if "scale" not in call.arguments:
         return None
-    sources = call.project.made(call.arguments["scale"])
-    if any(made.name.startswith(("tf.", "numpy.")) for made in sources):
+    if call.project.called(followed(call.arguments["scale"])).startswith(("tf.", "numpy.")):
         return None  # Keras takes only a Python number.
     if call.name.endswith("l1_regularizer"):
         return f"{call.spell('keras.regularizers.L1')}({call['scale']})"
