@@ -87,7 +87,7 @@ def comments(loaded: loading.Project) -> set[str]:
     }
 
 
-def measure(checkout: Path) -> Result:
+def measure(checkout: Path, twice: bool) -> Result:
     with copy_of(checkout) as root:
         start = time.process_time()
         before = load(root)
@@ -97,7 +97,7 @@ def measure(checkout: Path) -> Result:
             (root / change.path).parent.mkdir(parents=True, exist_ok=True)
             (root / change.path).write_bytes(change.new)
         after = load(root)
-        again = plan_conversion(after)
+        again = plan_conversion(after).changes if twice else []
     result.before, result.left = legacy_names(before).total(), legacy_names(after)
     result.entry_points = len(plan.entry_points)
     result.clear = sum(entry.clear for entry in plan.entry_points)
@@ -106,7 +106,7 @@ def measure(checkout: Path) -> Result:
     result.faults = [
         *(f"{each.path}: {each.message}" for each in crashes),
         *(f"{path} is lost" for path in before.sources.keys() - after.sources.keys()),
-        *(f"a second run changes {change.path}" for change in again.changes),
+        *(f"a second run changes {change.path}" for change in again),
         *(f"a comment is lost: {text}" for text in sorted(comments(before) - comments(after))),
     ]
     return result
@@ -144,6 +144,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path, help="holds one checkout per subfolder")
     parser.add_argument("names", nargs="*", help="measure only these subfolders")
     parser.add_argument("--alone", action="store_true", help="do not run tf_upgrade_v2")
+    parser.add_argument("--twice", action="store_true", help="check that a second run is idle")
     parser.add_argument("--left", type=int, default=0, metavar="N", help="list N names left")
     options = parser.parse_args()
     checkouts = [options.folder / name for name in options.names] or options.folder.glob("*/")
@@ -155,7 +156,7 @@ def main() -> int:
     print_row(["---"] * len(HEADINGS))
     results = []
     for checkout in checkouts:
-        results.append(measure(checkout))
+        results.append(measure(checkout, options.twice))
         results[-1].left_by_upgrade = None if options.alone else left_by_upgrade(checkout)
         print_row(results[-1].row())
     print_row(total(results).row())

@@ -64,10 +64,11 @@ def page():
         "leaves to you. `python scripts/rules_table.py` writes this page from the rules, and "
         "`tfmigrate explain CODE` shows a finding with an example.",
         "## Converted",
-        f"{len(twins):,} names of TensorFlow {versions['tf1']} and {versions['tf2']} have a twin in "
-        f"{versions['current']}, {moved} of them under another name. These are renamed from a "
-        "catalog, with their arguments. Names in `tensorflow.python` are converted through their "
-        "public twins. The rules below do the rest; one with no names looks at the code's structure.",
+        f"{len(twins):,} names of TensorFlow {versions['tf1']} and {versions['tf2']} have a twin "
+        f"in {versions['current']}, {moved} of them under another name. These are renamed from a "
+        "catalog, with their arguments; `scripts/catalog/derive.py` derives it from the three "
+        "releases. Names in `tensorflow.python` are converted through their public twins. The "
+        "rules below do the rest, and one with no names looks at the code's structure.",
         table(["rule", "names"], converted()),
         "## Converted with a change of meaning",
         "The exit status stays 0. Each place is reported with its file and line.",

@@ -126,6 +126,20 @@ def test_a_seed_that_never_reached_the_estimator_is_removed():
     assert {"TFM110", "TFM111"} <= result.codes
 
 
+def test_a_comparison_keeps_its_result_in_a_file_that_earlier_passes_changed():
+    result = converted("""
+        import tensorflow as tf
+        def input_fn():
+            return tf.data.Dataset.from_tensor_slices({"ids": [1, 0]}).shuffle(2).batch(2)
+        def model_fn(features, labels, mode):
+            mask = features["ids"] != 0
+            return tf.estimator.EstimatorSpec(mode, loss=loss_of(mask), train_op=tf.no_op())
+        tf.estimator.Estimator(model_fn).train(input_fn)
+    """)
+    assert 'not ops.python_equal(features["ids"], 0)' in result.text
+    assert "TFM113" in result.codes
+
+
 def test_an_op_that_nothing_fetched_is_removed_but_not_from_an_input_pipeline():
     result = converted("""
         import tensorflow as tf

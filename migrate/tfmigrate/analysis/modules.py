@@ -158,6 +158,11 @@ class Module:
         return match[1] if match else "    "
 
     @functools.cached_property
+    def is_converted(self) -> bool:
+        """Whether it shows traces of a conversion. Ask the original: any pass may add them."""
+        return "from keras_support" in self.text or "TODO(tfmigrate " in self.text
+
+    @functools.cached_property
     def quote(self) -> str:
         doubles = self.text.count('"') - 3 * self.text.count('"""')
         return '"' if doubles >= self.text.count("'") else "'"

@@ -76,10 +76,6 @@ def infer_version(project: Project, request: Request) -> tuple[str | None, str]:
     return None, "nothing in the code or its requirements tells"
 
 
-def _is_converted(module: Module) -> bool:
-    return "from keras_support" in module.text or "TODO(tfmigrate " in module.text
-
-
 def tf1_files(project: Project, request: Request, version: str | None) -> frozenset[PurePosixPath]:
     """The files in which plain `tf` is TensorFlow 1.
 
@@ -91,7 +87,7 @@ def tf1_files(project: Project, request: Request, version: str | None) -> frozen
     return frozenset(
         path
         for path, module in project.modules.items()
-        if not _is_converted(module)
+        if not module.is_converted
         and (
             _evidence(project, module, _ONLY_TF1)
             or not (request.converted_before or _evidence(project, module, _ONLY_TF2))

@@ -15,6 +15,7 @@ from tfmigrate.analysis.modules import (
     function_of,
     module_of,
     parent,
+    statement_of,
 )
 from tfmigrate.analysis.project import Project, own_nodes, place
 from tfmigrate.restructure.sessions import vocabulary
@@ -43,7 +44,9 @@ class Program:
     def _stands_alone(self, opening: ast.Call) -> bool:
         module = module_of(opening)
         for_keras = any(last_name(x.func) == "set_session" for x in module.all(ast.Call))
-        if for_keras or self._serves_estimator(opening):
+        # An earlier run left this one, perhaps because of an Estimator that is gone by now.
+        left = "TODO(tfmigrate TFM120" in module.lines[statement_of(opening).lineno - 2]
+        if for_keras or left or self._serves_estimator(opening):
             return False
         owner = function_of(opening)
         return not self._estimator_code or not self.project.reach([owner]) & self._estimator_code

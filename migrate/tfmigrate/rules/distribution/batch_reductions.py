@@ -61,7 +61,11 @@ def batch_reductions(context: Context) -> None:
     ]
     if not found.model_functions or (kept and all(kept)):
         return
-    code = list(project.code_reached(found.model_functions))
+    # An earlier run decided for the files that it converted, when it could see their Estimators.
+    fresh = {
+        x for path, x in project.modules.items() if not context.run.originals[path].is_converted
+    }
+    code = [x for x in project.code_reached(found.model_functions) if module_of(x) in fresh]
     pairing = any(project.called(x) in ("tf.eye", "tf.linalg.diag_part", "tf.range") for x in code)
     for node in code:
         name = project.called(node)

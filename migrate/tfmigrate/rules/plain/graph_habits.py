@@ -52,7 +52,7 @@ def _is_eager(project: Project) -> bool:
 def _builds_graph(site: Site) -> bool:
     """Whether the node is TF1 code that only adds to a graph."""
     module, run = site.editor.module, site.context.run
-    if "keras_support" in module.text or "TODO(tfmigrate " in module.text:
+    if run.originals[module.path].is_converted:
         return False
     around = [each for each in ancestors(site.node) if isinstance(each, ast.FunctionDef)]
     decorators = [getattr(x, "func", x) for each in around for x in each.decorator_list]

@@ -11,7 +11,7 @@ STILL_SOUND = {
     nn.conv2d_backprop_filter nn.conv3d_backprop_filter nn.ctc_beam_search_decoder nn.ctc_loss
     nn.dilation2d nn.erosion2d nn.fractional_avg_pool nn.fractional_max_pool nn.quantized_avg_pool
     nn.quantized_conv2d nn.quantized_max_pool nn.quantized_relu_x nn.space_to_batch quantize_v2
-    space_to_batch sparse_matmul 
+    space_to_batch sparse_matmul
     """.split()
 }
 

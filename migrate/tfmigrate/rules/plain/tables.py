@@ -4,7 +4,7 @@ import ast
 
 from tfmigrate.analysis.modules import ancestors, parent
 from tfmigrate.context import Call, Site
-from tfmigrate.registry import calls, name_rule
+from tfmigrate.registry import Phase, calls, name_rule
 from tfmigrate.rules.plain.spelling import respelled
 
 _HASHER = "hasher_spec=None"
@@ -70,3 +70,11 @@ def keys_and_values(site: Site) -> str | None:
     inside = [site.project.called(each) for each in ancestors(site.node)]
     done = any(name.endswith(".get_table") for name in inside)
     return site.support("tables.keys_and_values") if called and site.in_model and not done else None
+
+
+@calls(
+    "tf.tables_initializer", "tf.initialize_all_tables", signature="name", phase=Phase.FINISH - 5
+)
+def tables_initializer(call: Call) -> str:
+    """What no session or scaffold took with it. A table is now filled when it is made."""
+    return f"{call.spell('tf.no_op')}()"

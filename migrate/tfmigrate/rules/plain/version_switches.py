@@ -38,7 +38,7 @@ def _may_switch(project: Project) -> set[Module]:
 def _releases(site: Site) -> list[str]:
     """Those that the file may have run on. One that is converted, or newer, has none."""
     run, module, known = site.context.run, site.editor.module, catalog.versions()
-    if "keras_support" in module.text or "TODO(tfmigrate " in module.text:
+    if run.originals[module.path].is_converted:
         return []
     if run.source_version is None:
         return [known["tf1"], known["tf2"]]
