@@ -146,9 +146,9 @@ class Names:
         # Which folders are on sys.path is not known, so the nearest that fits is taken.
         for folder in importer.path.parents:
             path = folder.joinpath(*parts)
-            if path in self._known and path != self.package_of(importer).path:
-                if path in self._files or len(parts) > 1 or not _is_common_library(parts[0]):
-                    return Package(path)
+            is_code = path in self._files or len(parts) > 1 or not _is_common_library(parts[0])
+            if is_code and path in self._known and path != self.package_of(importer).path:
+                return Package(path)
         if parts[0] == self.root_name and PurePosixPath(*parts[1:]) in self._known:
             return Package(PurePosixPath(*parts[1:]))
         elsewhere = [
@@ -182,9 +182,8 @@ class Names:
                     return self._follow(Variable(other.scope, name))
                 if found := self._starred(other, name, seen):
                     return found
-            elif isinstance(source, str) and source.startswith("tensorflow"):
-                if not hasattr(builtins, name):
-                    return f"{source}.{name}"
+            elif str(source).startswith("tensorflow") and not hasattr(builtins, name):
+                return f"{source}.{name}"
         return None
 
     def _follow(self, variable: Variable) -> Symbol:

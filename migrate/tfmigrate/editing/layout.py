@@ -138,8 +138,7 @@ def _wrap(lines: list[str], changed: list[bool], row: int, width: int, hang: str
             if not inner:
                 return False
             bracket = inner[0]
-        if bracket.rows and not texts.leading_space(lines[bracket.rows[0]]) == deeper:
-            if any(at == bracket.rows[0] for at, _ in bracket.breaks):
-                _shift(lines, changed, bracket.rows, deeper)
+        if bracket.rows and any(at == bracket.rows[0] for at, _ in bracket.breaks):
+            _shift(lines, changed, bracket.rows, deeper)
         return split(bracket.breaks[0][1], deeper)
     return False

@@ -17,6 +17,9 @@ from tfmigrate.analysis.modules import (
     statement_of,
 )
 from tfmigrate.analysis.project import Project, own_nodes
+from tfmigrate.analysis.shapes import (
+    all_arguments,
+)
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import UNKNOWN, constant
 from tfmigrate.restructure.inputs import ARRAY_INPUTS, ARRAY_SIGNATURE
@@ -89,7 +92,7 @@ class InputRun:
             or self.project.called(call).endswith(("interleave", "group_by_window"))
             or getattr(call.func, "attr", "") == "group_by_window"
             for call in self._calls
-            for argument in [*call.args, *(keyword.value for keyword in call.keywords)]
+            for argument in all_arguments(call)
             if any(each.node is function for each in self.project.functions(argument))
         )
 
@@ -118,13 +121,13 @@ class InputRun:
 
     def _left_before(self, statement: ast.stmt, above: ast.AST) -> bool:
         """Whether an earlier `if` in the same block surely returns."""
-        return any(
+        block = _listed(getattr(above, "body", []))
+        return statement in block and any(
             isinstance(earlier, ast.If)
             and position(earlier) < position(statement)
             and isinstance(earlier.body[-1], ast.Return)
             and self.value(earlier.test) is True
-            for earlier in _listed(getattr(above, "body", []))
-            if statement in _listed(above.body)  # type: ignore[attr-defined]
+            for earlier in block
         )
 
     def value(self, node: ast.expr, depth: int = 0) -> object:
@@ -177,8 +180,7 @@ def sources(project: Project, name: ast.Name) -> list[ast.expr]:
 
 
 def _call_of(argument: ast.expr) -> ast.AST:
-    above = parent(argument)
-    return parent(above) if isinstance(above, ast.keyword) else above  # type: ignore[no-any-return]
+    return next(each for each in ancestors(argument) if not isinstance(each, ast.keyword))
 
 
 def _listed(body: object) -> list[ast.stmt]:

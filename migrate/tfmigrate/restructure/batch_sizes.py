@@ -18,6 +18,11 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
+from tfmigrate.analysis.shapes import (
+    all_arguments,
+    end_position,
+    positional,
+)
 from tfmigrate.context import UNKNOWN, Context, constant
 from tfmigrate.editing import text as texts
 from tfmigrate.findings import Code, Severity
@@ -87,8 +92,7 @@ class BatchSizes:
 
     def _shards(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "shard":
-            given = [*node.args, *(keyword.value for keyword in node.keywords)]
-            return any(constant(argument) is UNKNOWN for argument in given)
+            return any(constant(argument) is UNKNOWN for argument in all_arguments(node))
         if isinstance(node, ast.Slice) and node.step is not None and node.lower is not None:
             return constant(node.step) is UNKNOWN and constant(node.lower) is UNKNOWN
         return getattr(node, "attr", "") == "input_pipeline_id"
@@ -134,11 +138,9 @@ class BatchSizes:
         return True
 
     def _precedes(self, node: ast.AST, sites: list[BatchSite]) -> bool:
-        def end(each: ast.AST) -> tuple[int, int]:
-            return each.end_lineno, each.end_col_offset  # type: ignore[attr-defined]
-
+        assert isinstance(node, ast.expr)
         same = all(function_of(site.call) is function_of(node) for site in sites)
-        return same and all(end(node) < end(site.call.func) for site in sites)
+        return same and all(end_position(node) < end_position(site.call.func) for site in sites)
 
     def _mapped_after(self, node: ast.AST, sites: list[BatchSite]) -> list[ast.AST]:
         """The functions that `node`, a method of the batched dataset, applies."""
@@ -147,7 +149,7 @@ class BatchSizes:
         later = any(function_of(x.call) is function_of(node) for x in sites)
         if not later or self._precedes(node, sites) or not isinstance(parent(node), ast.Call):
             return []
-        given = [*parent(node).args, *(keyword.value for keyword in parent(node).keywords)]
+        given = all_arguments(parent(node))
         return [function.node for each in given for function in self.project.functions(each)]
 
     def _moves_rows(self, functions: list[ast.AST]) -> bool:
@@ -156,13 +158,12 @@ class BatchSizes:
             name = self.project.called(node)
             if name == "tf.transpose" or "batch_size" in getattr(node, "attr", "").lower():
                 return True
-            if name == "tf.reshape" and len(node.args) > 1:  # type: ignore[attr-defined]
-                first = getattr(node.args[1], "elts", [None])[0]  # type: ignore[attr-defined]
-                if first is not None and isinstance(constant(first), int) and constant(first) > 0:
-                    return True
+            shape = getattr(positional(node, 1), "elts", None) if name == "tf.reshape" else None
+            if shape and isinstance(constant(shape[0]), int) and constant(shape[0]) > 0:
+                return True
         return False
 
-    def _others(self, run: InputRun) -> list[InputRun]:
+    def _others(self) -> list[InputRun]:
         return [other for other in self.runs.values() if other.use.kind != "train"]
 
     def _at_source(self, run: InputRun, sites: list[BatchSite]) -> Plan | None:
@@ -170,7 +171,7 @@ class BatchSizes:
         places: list[ast.expr | BatchSite] = []
         for site in sites:
             traced = self._traced(run, site.size) if site.size is not None else None
-            shared = any(site in other.batch_sites() for other in self._others(run))
+            shared = any(site in other.batch_sites() for other in self._others())
             if traced is None and (shared or self._is_reused(run, site)):
                 return None
             places += traced or [site.size or site]
@@ -192,7 +193,7 @@ class BatchSizes:
             shared = any(
                 argument in other.arguments_for(parameter)
                 and any(parameter in self._chain(other, x.size) for x in other.batch_sites())
-                for other in self._others(run)
+                for other in self._others()
             )
             if constant(argument, 0) is None:
                 return None
@@ -213,15 +214,17 @@ class BatchSizes:
         """The parameter that `size` reads, directly or through `self.size = size`."""
         if isinstance(size, ast.Attribute) and getattr(size.value, "id", "") == "self":
             owner = next((x for x in ancestors(size) if isinstance(x, ast.ClassDef)), size)
-            every = [x for x in ast.walk(owner) if getattr(x, "attr", "") == size.attr]
-            stores = [parent(x) for x in every if isinstance(x.ctx, ast.Store)]  # type: ignore[attr-defined]
+            every = [
+                x for x in ast.walk(owner) if isinstance(x, ast.Attribute) and x.attr == size.attr
+            ]
+            stores = [parent(x) for x in every if isinstance(x.ctx, ast.Store)]
             outside = any(
                 x.attr == size.attr and not contains(owner, x) and self.project.flow.values(x.value)
                 for module in self.project.modules.values()
                 for x in module.all(ast.Attribute)
             )
             inputs = estimators(self.project).input_code
-            reads = [x for x in every if isinstance(x.ctx, ast.Load)]  # type: ignore[attr-defined]
+            reads = [x for x in every if isinstance(x.ctx, ast.Load)]
             if len(stores) != 1 or outside or any(function_of(x) not in inputs for x in reads):
                 return None
             size = stores[0].value
@@ -262,10 +265,11 @@ class BatchSizes:
             while isinstance(size, ast.Name) and len(bindings_of(size)) == 1:
                 found = run.sources(size)
                 size = found[0] if len(found) == 1 else None
-            owner = size.value if isinstance(size, ast.Subscript) else None
-            if getattr(owner, "id", "") != "params" or not isinstance(constant(size.slice), str):  # type: ignore[union-attr]
-                return None
-            keys.add(constant(size.slice))  # type: ignore[union-attr]
+            match size:
+                case ast.Subscript(ast.Name("params"), ast.Constant(str() as key)):
+                    keys.add(key)
+                case _:
+                    return None
         functions = self.project.functions(run.use.input_fn)
         if len(keys) != 1 or not all("params" in asked_for(each) for each in functions):
             return None
@@ -299,7 +303,7 @@ class BatchSizes:
         self._report(node)
         editor = self.context.editor(node)
         if isinstance(place, BatchSite):
-            last = max([*node.args, *node.keywords], key=position)  # type: ignore[attr-defined]
+            last = max(all_arguments(node), key=position)
             end = module_of(node).span(last)[1]
             editor.replace_between(end, end, f", batch_size=128 * {factor(node)}")
         else:

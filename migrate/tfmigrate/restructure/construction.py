@@ -67,11 +67,11 @@ def bound_site(context: Context, site: ast.Call) -> Call:
 def construct(call: Call) -> None:
     """Edit the statement that holds the call. Edits inside its arguments must have been made."""
     site, statement, editor = call.node, call.statement, call.editor
-    direct = isinstance(statement, ast.Assign) and statement.value is site
-    direct = direct and len(statement.targets) == 1  # type: ignore[attr-defined]
+    targets = statement.targets if isinstance(statement, ast.Assign) else []
+    direct = len(targets) == 1 and parent(site) is statement
     if not direct:
         _check_hoistable(site, statement)
-    target = editor.text(statement.targets[0]) if direct else free_name(site, "model")  # type: ignore[attr-defined]
+    target = editor.text(targets[0]) if direct else free_name(site, "model")
     made = KINDS[call.name].describe(call)
     math = strategies.replica_math(call)
     if math != "global":

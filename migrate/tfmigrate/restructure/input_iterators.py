@@ -1,6 +1,7 @@
 """An input function that returned an iterator's next batch now returns the dataset."""
 
 import ast
+import functools
 import itertools
 
 from tfmigrate.analysis.estimators import estimators
@@ -17,6 +18,11 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.project import Project, place
+from tfmigrate.analysis.shapes import (
+    all_arguments,
+    method_name,
+    receiver,
+)
 from tfmigrate.context import Context, Unsupported
 from tfmigrate.dispatch import NOT_CONVERTED
 from tfmigrate.editing import text as texts
@@ -29,14 +35,13 @@ _REMEDY = "Make the input function return a tf.data.Dataset, and convert again."
 
 def _dataset_of(project: Project, node: ast.AST) -> ast.expr | None:
     """The dataset behind an `iterator.get_next()`."""
-    if not isinstance(node, ast.Call) or getattr(node.func, "attr", "") != "get_next":
+    iterator = receiver(node)
+    if iterator is None or method_name(node) != "get_next":
         return None
-    maker = followed(node.func.value)  # type: ignore[attr-defined]
-    if not isinstance(maker, ast.Call):
-        return None
+    maker = followed(iterator)
     if project.called(maker).endswith(_MAKERS):
-        return [*maker.args, *(keyword.value for keyword in maker.keywords)][0]
-    return maker.func.value if getattr(maker.func, "attr", "") in _MAKERS else None  # type: ignore[attr-defined]
+        return all_arguments(maker)[0]
+    return receiver(maker) if method_name(maker) in _MAKERS else None
 
 
 @project_rule(Phase.PREPARE + 10)
@@ -65,7 +70,7 @@ def input_iterators(context: Context) -> None:
         for call in sources[function]:
             context.editor(call).defer(
                 statement_of(call),
-                lambda call=call, others=sources[function]: _convert(context, call, others),  # type: ignore[misc]
+                functools.partial(_convert, context, call, sources[function]),
             )
 
 
@@ -130,7 +135,7 @@ def _take_dataset(context: Context, call: ast.Call) -> str:
     dataset, editor = _dataset_of(context.project, call), context.editor(call)
     if dataset is None:
         return editor.text(call)
-    iterator = call.func.value  # type: ignore[attr-defined]
+    iterator = receiver(call)
     if isinstance(iterator, ast.Name):
         binding = bindings_of(iterator)[0]
         others = [statement_of(x) for x in uses_of(binding, iterator.id) if x is not iterator]
@@ -180,8 +185,8 @@ def _map_rest(
     items = getattr(target, "elts", [])
     flat = len(items) > 1 and all(isinstance(each, ast.Name) for each in items)
     flat = flat and len({each.id for each in items}) == len(items)
-    if flat or isinstance(target, ast.Name):
-        taken, body = [each.id for each in items] or [editor.text(target)], rest  # type: ignore[arg-type]
+    if target is not None and (flat or isinstance(target, ast.Name)):
+        taken, body = [each.id for each in items] or [editor.text(target)], rest
     else:
         taken, body = [free_name(call, "batch")], [statement, *rest]
         editor.replace(call, taken[0])

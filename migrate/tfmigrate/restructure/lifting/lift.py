@@ -8,7 +8,8 @@ from tfmigrate.registry import Phase, project_rule
 from tfmigrate.restructure.lifting.layers import LayerLifter
 from tfmigrate.restructure.lifting.metrics import lift_metrics
 from tfmigrate.restructure.lifting.model_class import ModelClass
-from tfmigrate.restructure.lifting.optimizer import OptimizerLifter, lift_statistics
+from tfmigrate.restructure.lifting.optimizer import OptimizerLifter
+from tfmigrate.restructure.lifting.statistics import lift_statistics
 
 _FLAG = "updates_statistics"
 
@@ -42,14 +43,15 @@ def attributes(context: Context) -> None:
             model.editor.replace(
                 model.node.bases[0], context.support(model.node, "model.DistributedModel")
             )
-            normalizes = any("normalization" in each.kind for each in layers.lifted)
+            normalizes = any("normalization" in each.family for each in layers.lifted)
             if flag is not None:
                 model.editor.remove(flag)
             elif normalizes:
                 model.editor.insert_before(_first_method(model), f"{_FLAG} = False\n")
         lift_metrics(model)
         _write_constructor(model)
-        OptimizerLifter(model).lift()
+        if "minimize" in model.methods:
+            OptimizerLifter(model, model.methods["minimize"]).lift()
 
 
 def _write_constructor(model: ModelClass) -> None:

@@ -45,7 +45,6 @@ class ModelClass:
         self.methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
         self.attributes: list[str] = []  # Lines for the constructor.
         self.settings: set[ast.stmt] = set()  # Assignments that those lines need first.
-        self.class_lines: list[str] = []
         self._taken = _RESERVED | self.methods.keys()
 
     @functools.cached_property
@@ -54,10 +53,7 @@ class ModelClass:
         return list(self.project.code_reached(self.methods.values()))
 
     def calls(self, *names: str) -> list[ast.Call]:
-        wanted = {f"keras_support.{name}" for name in names}
-        return [
-            x for x in self.code if isinstance(x, ast.Call) and self.project.called(x) in wanted
-        ]
+        return [x for x in self.code if isinstance(x, ast.Call) and self.project.called(x) in names]
 
     def attribute(self, *candidates: str) -> str:
         """The first of `candidates` that is free, as an attribute's name."""
@@ -92,12 +88,12 @@ class ModelClass:
                     return None
                 continue
             statement = statement_of(bindings[0])
-            plain = len(bindings) == 1 and assigned_value(bindings[0]) is not None
-            if not plain or parent(statement) is not function_of(node) or _is_changed(node):
+            value = assigned_value(bindings[0]) if len(bindings) == 1 else None
+            if value is None or parent(statement) is not function_of(node) or _is_changed(node):
                 return None
             if statement not in found:
                 found.append(statement)
-                pending += ast.walk(statement.value)  # type: ignore[attr-defined]
+                pending += ast.walk(getattr(statement, "value", value))
         return found
 
     def _is_fixed_outside(self, bindings: list[ast.AST]) -> bool:
@@ -114,17 +110,15 @@ class ModelClass:
     def _is_fixed_attribute(self, node: ast.Attribute) -> bool:
         if getattr(node.value, "id", "") == "self":
             return node.attr in ("params", "options")
-        return (
-            bool(self.project.name_of(node))
-            and "FLAGS" not in ast.unparse(node)
-            or not any(
-                each.attr == node.attr
-                and isinstance(each.ctx, ast.Store)
-                and getattr(function_of(each), "name", "") != "__init__"
-                for module in self.project.modules.values()
-                if node.attr in module.text
-                for each in module.all(ast.Attribute)
-            )
+        if self.project.name_of(node) and "FLAGS" not in ast.unparse(node):
+            return True
+        return not any(
+            each.attr == node.attr
+            and isinstance(each.ctx, ast.Store)
+            and getattr(function_of(each), "name", "") != "__init__"
+            for module in self.project.modules.values()
+            if node.attr in module.text
+            for each in module.all(ast.Attribute)
         )
 
     def block(self, statements: set[ast.stmt]) -> list[str]:

@@ -182,12 +182,10 @@ class MethodWriter:
             nodes = [x for part in parts for x in ast.walk(part.node) if self.found.is_local(x)]
             reads = [node for node in nodes if getattr(node, "id", "") == name]
             in_text = any(isinstance(x, ast.JoinedStr) for read in reads for x in ancestors(read))
-            if len(reads) == 1 and name not in parts[0].writes and not in_text:
-                if not any(
-                    name in given for given in [self.from_loss] if stage is Stage.COMPUTE_LOSS
-                ):
-                    self.editor.replace(reads[0], self._output(name))
-                    self._inlined.add((stage, name))
+            handed_on = stage is Stage.COMPUTE_LOSS and name in self.from_loss
+            if len(reads) == 1 and not (name in parts[0].writes or in_text or handed_on):
+                self.editor.replace(reads[0], self._output(name))
+                self._inlined.add((stage, name))
 
     def _root_lines(self, part: Part, code: str) -> list[str]:
         if part.role in _RESULTS:

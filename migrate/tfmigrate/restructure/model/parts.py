@@ -1,6 +1,7 @@
 """Takes a model function apart into statements, each with the modes in which it runs."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.estimators import SPEC, arguments
@@ -131,7 +132,8 @@ class Parts:
         specs: dict[ast.Call, set[str]] = {}
         for mode in sorted(modes):
             spec = self._specs.get((value.id, mode)) if isinstance(value, ast.Name) else value
-            if is_none(value) or spec is None and any(n == value.id for n, _ in self._specs):  # type: ignore[union-attr]
+            is_unset = spec is None and any(getattr(value, "id", "") == x for x, _ in self._specs)
+            if is_none(value) or is_unset:
                 continue
             if not isinstance(spec, ast.Call) or self.project.called(spec) != SPEC:
                 raise Indivisible
@@ -196,7 +198,8 @@ class Parts:
                 x for x in own_nodes(part.node) if isinstance(x, ast.FunctionDef | ast.Lambda)
             ]
             held = [x for x in nested if isinstance(parent(x), ast.Assign) or x is part.node]
-            free = {n.id for x in held for n in ast.walk(x) if self.is_local(n)}  # type: ignore[attr-defined]
+            names = (n for x in held for n in ast.walk(x) if isinstance(n, ast.Name))
+            free = {name.id for name in names if self.is_local(name)}
             for later in self.parts[index + 1 :] if free else ():
                 if later.modes & part.modes and later.assigns & free:
                     raise Indivisible
@@ -233,11 +236,11 @@ def _changes_parameter(parameter: ast.arg) -> bool:
     return False
 
 
-def _always_assigned(block: list[ast.stmt] | list[ast.stmt | ast.expr]) -> set[str]:
+def _always_assigned(block: Sequence[ast.AST]) -> set[str]:
     found: set[str] = set()
     for statement in block:
         if isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign):
-            targets = getattr(statement, "targets", None) or [statement.target]  # type: ignore[union-attr]
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             found |= {
                 node.id
                 for target in targets

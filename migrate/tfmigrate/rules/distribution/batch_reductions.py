@@ -14,6 +14,11 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.shapes import (
+    all_arguments,
+    keyword_value,
+    positional,
+)
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.context import UNKNOWN, Context, constant
 from tfmigrate.findings import Code, Severity
@@ -68,32 +73,31 @@ def batch_reductions(context: Context) -> None:
     code = [x for x in project.code_reached(found.model_functions) if module_of(x) in fresh]
     pairing = any(project.called(x) in ("tf.eye", "tf.linalg.diag_part", "tf.range") for x in code)
     for node in code:
-        name = project.called(node)
-        if name in _ALWAYS | _MEANS | _MIXING and isinstance(node, ast.Call):
-            _reduction(context, node, name)
-        elif name == "tf.nn.moments" and _may_reduce_rows(node, "axes"):  # type: ignore[arg-type]
-            context.editor(node).replace(node.func, context.support(node, "replicas.moments"))  # type: ignore[attr-defined]
-        elif name in ("tf.matmul", "tf.linalg.matmul") and pairing and _pairs_rows(project, node):  # type: ignore[arg-type]
-            context.report(MIXES_EXAMPLES, node, "this may multiply a batch by itself")
-        elif divisor := _divisor(project, node):
-            if _is_batch_size(context, divisor):
-                size = context.support(node, "replicas.global_batch_size")
-                context.editor(node).wrap(divisor, f"{size}({{}})")
-                context.report(OVER_REPLICAS, node, "this now divides by the global batch size")
+        if (divisor := _divisor(project, node)) and _is_batch_size(context, divisor):
+            size = context.support(node, "replicas.global_batch_size")
+            context.editor(node).wrap(divisor, f"{size}({{}})")
+            context.report(OVER_REPLICAS, node, "this now divides by the global batch size")
+    for call in (node for node in code if isinstance(node, ast.Call)):
+        name = project.called(call)
+        if name in _ALWAYS | _MEANS | _MIXING:
+            _reduction(context, call, name)
+        elif name == "tf.nn.moments" and _may_reduce_rows(call, "axes"):
+            context.editor(call).replace(call.func, context.support(call, "replicas.moments"))
+        elif name in ("tf.matmul", "tf.linalg.matmul") and pairing and _pairs_rows(project, call):
+            context.report(MIXES_EXAMPLES, call, "this may multiply a batch by itself")
 
 
 def _reduction(context: Context, call: ast.Call, name: str) -> None:
     project = context.project
-    operand = next(iter([*call.args, *(keyword.value for keyword in call.keywords)]), None)
+    operand = next(iter(all_arguments(call)), None)
     if operand is None or not _may_reduce_rows(call, "axis") or _is_weight(project, operand):
         return
     if isinstance(followed(operand), ast.List | ast.Tuple) or project.called(parent(call)).endswith(
         "_replicas"
     ):
         return
-    if any(
-        isinstance(x, ast.ClassDef) and "Optimizer" in ast.unparse(x.bases) for x in ancestors(call)
-    ):  # type: ignore[arg-type]
+    bases = [base for each in ancestors(call) for base in getattr(each, "bases", ())]
+    if any("Optimizer" in ast.unparse(base) for base in bases):
         return
     if name in _MIXING:
         context.report(MIXES_EXAMPLES, call, f"if {name} reduces the batch, it sees only a part")
@@ -103,7 +107,7 @@ def _reduction(context: Context, call: ast.Call, name: str) -> None:
 
 
 def _may_reduce_rows(call: ast.Call, parameter: str) -> bool:
-    axis = next((x.value for x in call.keywords if x.arg == parameter), None)
+    axis = keyword_value(call, parameter)
     axis = axis or (
         call.args[1] if len(call.args) > 1 and "l2_loss" not in ast.unparse(call.func) else None
     )
@@ -123,8 +127,8 @@ def _is_weight(project: Project, node: ast.expr, depth: int = 0) -> bool:
         looped = isinstance(loop, ast.For | ast.comprehension) and loop.target is bindings[0]
         return looped and _is_weight(project, loop.iter, depth + 1)
     name = project.called(node)
-    if name in _both("square", "abs") or name == "tf.cast":
-        return bool(node.args) and _is_weight(project, node.args[0], depth + 1)  # type: ignore[attr-defined]
+    if name in _both("square", "abs") | {"tf.cast"} and (inner := positional(node)):
+        return _is_weight(project, inner, depth + 1)
     return name.startswith("keras_support.") and name.endswith(_WEIGHTS)
 
 
@@ -167,8 +171,8 @@ def _divisor(project: Project, node: ast.AST) -> ast.expr | None:
         top, bottom = (
             (node.left, node.right) if isinstance(node, ast.BinOp) else (node.target, node.value)
         )
-    elif project.called(node) in _DIVISIONS and len(node.args) > 1:  # type: ignore[attr-defined]
-        top, bottom = node.args[:2]  # type: ignore[attr-defined]
+    elif isinstance(node, ast.Call) and project.called(node) in _DIVISIONS and node.args[1:]:
+        top, bottom = node.args[:2]
     else:
         return None
     # A size divided by the batch size is a shape, which stays the replica's own.
@@ -181,8 +185,9 @@ def _is_batch_size(context: Context, node: ast.expr) -> bool:
         return False
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
         return _is_batch_size(context, node.left) != _is_batch_size(context, node.right)
-    if project.called(node) in ("tf.cast", "builtins.float", "tf.constant") and node.args:  # type: ignore[attr-defined]
-        return _is_batch_size(context, node.args[0])  # type: ignore[attr-defined]
+    converted = project.called(node) in ("tf.cast", "builtins.float", "tf.constant")
+    if converted and (inner := positional(node)):
+        return _is_batch_size(context, inner)
     if followed(node) is not node and _is_batch_size(context, followed(node)):
         return True
     text = ast.unparse(node)
@@ -203,5 +208,7 @@ def _pairs_rows(project: Project, call: ast.Call) -> bool:
     transposed = any(x.arg == "transpose_b" for x in call.keywords) or (
         len(call.args) > 1 and project.called(followed(call.args[1])) == "tf.transpose"
     )
-    table = re.search(r"weight|table|kernel|\bw\b|\bk\b|key", ast.unparse(call.args[-1:]).lower())  # type: ignore[arg-type]
+    table = re.search(
+        r"weight|table|kernel|\bw\b|\bk\b|key", ast.unparse(positional(call, 1) or call).lower()
+    )
     return transposed and not table and not any(_is_weight(project, x) for x in call.args)

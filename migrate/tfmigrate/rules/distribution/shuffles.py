@@ -1,10 +1,14 @@
 """Every worker reads the same global batches, so training input must be random in the same way."""
 
 import ast
+import functools
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.shapes import (
+    all_arguments,
+)
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import UNKNOWN, Call, Context, constant
 from tfmigrate.findings import Code, Severity
@@ -60,17 +64,17 @@ def shuffles(context: Context) -> None:
     training = [use for use in found.uses if use.kind == "train"]
     for node in project.code_reached(use.input_fn for use in training) if training else ():
         if isinstance(node, ast.Call):
-            context.editor(node).defer(node, lambda node=node: _input_call(context, node))  # type: ignore[misc]
+            context.editor(node).defer(node, functools.partial(_input_call, context, node))
     for node in training_program(project):
         name = project.called(node)
-        if name in _GENERATORS and not node.args and not node.keywords:  # type: ignore[attr-defined]
+        if name in _GENERATORS and not all_arguments(node):
             seed = context.support(node, "cluster.shared_seed")
-            context.editor(node).replace(node, f"{context.text(node.func)}({seed}())")  # type: ignore[attr-defined]
+            context.editor(node).replace(node, f"{context.text(node).rpartition('(')[0]}({seed}())")
             context.report(SHARED_SEED, node, "this generator now has a seed that workers share")
         elif name in _GLOBAL_RANDOM and "random_state" not in context.text(node):
             message = "unless the program seeds it, this draws from a state that workers now share"
             context.report(SHARED_SEED, node, message)
-        elif name in _LISTINGS and project.called(parent(node)) != "builtins.sorted":  # type: ignore[attr-defined]
+        elif name in _LISTINGS and project.called(parent(node)) != "builtins.sorted":
             message = (
                 "this listing's order depends on the file system; sort it if it feeds training"
             )
@@ -101,7 +105,7 @@ def _input_call(context: Context, node: ast.Call) -> None:
         if any(project.called(each).startswith("tf.random.") for each in code):
             context.report(DIVERGING_INPUT, node, "each worker would drop other examples here")
     # A NumPy generator's `shuffle` works in place, as a statement of its own.
-    is_shuffle = method == "shuffle" and not isinstance(parent(node), ast.Expr)  # type: ignore[attr-defined]
+    is_shuffle = method == "shuffle" and not isinstance(parent(node), ast.Expr)
     if is_shuffle or name in _SEEDED:
         signature, parameter = _SEEDED.get(name, _SHUFFLE)
         try:
@@ -121,6 +125,6 @@ def _seed(call: Call, parameter: str) -> None:
     if call.project.called(given or call.node) == "keras_support.cluster.shared_seed":
         return
     seed = f"{shared}({'' if is_none(given) else call[parameter]})"
-    edit = {"add" if given is None else "values": {parameter: seed}}
-    call.editor.replace(call.node, call.rewrite(**edit))  # type: ignore[arg-type]
+    values, add = ({parameter: seed}, {}) if given else ({}, {parameter: seed})
+    call.editor.replace(call.node, call.rewrite(values=values, add=add))
     call.report(SHARED_SEED, "this shuffle now has a seed that workers share")
