@@ -8,7 +8,7 @@ from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import Phase, Rules
+from tfmigrate.registry import CallRule, NameRule, Phase, Rules
 
 NOT_CONVERTED = Code(
     "TFM100",
@@ -46,9 +46,7 @@ class Dispatch:
             return not (self.project.name_of(target) and isinstance(target, ast.Name))
         return not (isinstance(above, ast.Call) and above.func is node)
 
-    def _applies(self, rule: Any, node: ast.AST, name: str) -> bool:
-        if rule is None:
-            return False
+    def _applies(self, rule: CallRule | NameRule, node: ast.AST, name: str) -> bool:
         always = rule.any_version or self.phase != Phase.API or not name.startswith("tf")
         return always or self.context.is_tf1(node) or name.startswith(("tf.contrib", "tf.python."))
 
@@ -70,34 +68,22 @@ class Dispatch:
                     return
         self._name(node.func)
 
-    def _name(self, node: Any) -> None:
-        whole = node
+    def _name(self, whole: Any) -> None:
+        node = whole
         while isinstance(node, ast.Name | ast.Attribute):
-            name = self.project.name_of(node)
-            rule = self.rules.names.get(name)
-            if self._applies(rule, node, name) and self._try(
-                rule.convert, Site(self.context, node, name)
-            ):  # type: ignore[union-attr]
+            if self._ask(self.project.name_of(node), node):
                 return
             node = getattr(node, "value", None)
-        name = prefix = self.project.name_of(whole)
-        while prefix:
-            if self._call_in_family(whole, name, f"{prefix}.*"):
-                return
-            rule = self.rules.names.get(f"{prefix}.*")
-            if self._applies(rule, whole, name) and self._try(
-                rule.convert, Site(self.context, whole, name)
-            ):  # type: ignore[union-attr]
-                return
+        prefix = self.project.name_of(whole)
+        while prefix and not self._ask(f"{prefix}.*", whole):
             prefix = prefix.rpartition(".")[0]
 
-    def _call_in_family(self, function: ast.AST, name: str, family: str) -> bool:
-        """A rule for "prefix.*" knows no one signature, so it binds the arguments itself."""
-        call, rule = parent(function), self.rules.calls.get(family)
-        if rule is None or not isinstance(call, ast.Call) or call.func is not function:
+    def _ask(self, key: str, node: ast.AST) -> bool:
+        """Whether there is a name rule under `key`, and it dealt with `node`."""
+        rule, name = self.rules.names.get(key), self.project.name_of(node)
+        if rule is None or not self._applies(rule, node, name):
             return False
-        applies = self._applies(rule, function, name)
-        return applies and self._try(rule.convert, Call(self.context, call, name))
+        return self._try(rule.convert, Site(self.context, node, name))
 
     def _try(self, convert: Callable[[Any], str | None], site: Site) -> bool:
         """Whether the rule dealt with the node, by converting it or by giving up."""
@@ -116,11 +102,13 @@ class Dispatch:
         self.context.report(refusal.code or NOT_CONVERTED, node, refusal.cause, refusal.remedy)
         function = node.func if isinstance(node, ast.Call) else node
         name = self.project.name_of(function)
-        if self.phase == Phase.API and name.startswith("tf.") and self.context.is_tf1(function):
+        in_compat = name.startswith("tf.") and not name.startswith(
+            ("tf.contrib", "tf.python.", "tf.estimator")
+        )
+        if self.phase == Phase.API and in_compat and self.context.is_tf1(function):
             # Plain `tf` is about to change its meaning, and this name must keep the old one.
-            if not name.startswith(("tf.contrib", "tf.python.", "tf.estimator")):
-                spelled = self.context.spell(node, f"tf.compat.v1{name[2:]}")
-                self.context.editor(node).replace(function, spelled)
+            spelled = self.context.spell(node, f"tf.compat.v1{name[2:]}")
+            self.context.editor(node).replace(function, spelled)
 
 
 def _leaves_first(module: Module) -> Iterator[ast.AST]:
@@ -134,5 +122,6 @@ def _leaves_first(module: Module) -> Iterator[ast.AST]:
 
 
 def _only(module: Module, rules: Rules) -> list[ast.AST]:
-    nodes: list[Any] = [node for kind in rules.nodes for node in module.all(kind)]
+    kinds: list[type[Any]] = list(rules.nodes)
+    nodes = [node for kind in kinds for node in module.all(kind)]
     return sorted(nodes, key=lambda x: (x.end_lineno, x.end_col_offset, -x.lineno, -x.col_offset))

@@ -4,6 +4,7 @@ import ast
 import contextlib
 import gc
 import os
+import traceback
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
@@ -22,7 +23,8 @@ COMMENT_MOVED = Code(
     "TFM101",
     Severity.NOTE,
     "A comment moved",
-    "The code that the comment stood in is gone, so the comment now stands above the next statement.",
+    "The code that the comment stood in is gone, so the comment now stands above the next "
+    "statement.",
     "Reword or delete it if it no longer holds.",
 )
 TOOL_FAULT = Code(
@@ -127,10 +129,7 @@ def _fault(module: Module, error: Exception) -> Exception:
 
 def _blamed(context: Context, error: Exception) -> Module:
     """The file that a rule for the whole project was last looking at."""
-    frames, trace = [], error.__traceback__
-    while trace is not None:
-        frames, trace = [trace.tb_frame, *frames], trace.tb_next
-    for frame in frames:
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         for value in frame.f_locals.values():
             module = module_of(value) if hasattr(value, "tfm_module") else value
             if isinstance(module, Module) and module.path in context.run.writable:

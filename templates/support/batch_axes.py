@@ -51,11 +51,15 @@ def _batch_axis(target: tf.Tensor, inputs: Container[int]) -> int | None:
 def _after(tensor: tf.Tensor, axes: list[int | None]) -> int | None:
     """The batch axis of an op's result, given those of its inputs."""
     op, rank = tensor.op, tensor.shape.rank
-    if op.type in ("Shape", "Size", "CollectiveReduceV2", "IdentityN") or (rank == 0 and tensor.dtype != tf.variant):
+    if op.type in ("Shape", "Size", "CollectiveReduceV2", "IdentityN") or (
+        rank == 0 and tensor.dtype != tf.variant
+    ):
         return None
     if op.type in _FROM_SHAPE:
         return 0 if rank is None or tensor.shape[0] is None else None
-    known = [(source, axis) for source, axis in zip(op.inputs, axes, strict=True) if axis is not None]
+    known = [
+        (source, axis) for source, axis in zip(op.inputs, axes, strict=True) if axis is not None
+    ]
     if not known:
         return None
     source, axis = max(known, key=lambda pair: pair[0].shape.rank or 0)

@@ -117,7 +117,7 @@ _UNEVEN = (
 def examples(columns: Any) -> Iterator[Any]:
     """Turn the predictions for a batch, an array or a dict of them, into one per example."""
     if not isinstance(columns, dict):
-        return iter(columns)
+        return (row for row in columns)
     sizes = {name: np.shape(column)[:1] for name, column in columns.items()}
     if len(set(sizes.values())) > 1 or () in sizes.values():
         raise ValueError(f"Predictions must share their first dimension, but have {sizes}.")

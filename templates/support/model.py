@@ -106,11 +106,11 @@ class DistributedModel(keras.Model):
         return this.params
 
     def params_for(self, mode: str, replica_count: int = 1) -> Any:
-        """`params`, with "batch_size" set from `batch_sizes` if that has a global size for `mode`."""
+        """`params`, with "batch_size" from `batch_sizes`, where that has one for `mode`."""
         params = copy.deepcopy(self._state.params)
-        if self.batch_sizes.get(mode) is not None:
+        if (size := self.batch_sizes.get(mode)) is not None:
             put = params.__setitem__ if isinstance(params, dict) else params.__setattr__
-            put("batch_size", self.batch_sizes[mode] // replica_count)
+            put("batch_size", size // replica_count)
             put("use_tpu", False)
         return params
 

@@ -41,7 +41,9 @@ class RunSettings:
             keep_every_n_hours=self.keep_checkpoint_every_n_hours,
             **checkpointing,
         )
-        model.attach(checkpoint, Summaries(None, self.save_summary_steps, self.log_step_count_steps))
+        model.attach(
+            checkpoint, Summaries(None, self.save_summary_steps, self.log_step_count_steps)
+        )
         model.run_settings = self.replace(model_dir=checkpoint.directory)
 
     @property

@@ -27,7 +27,7 @@ def plain(value):
         return {key: plain(item) for key, item in value.items()}
     if hasattr(value, "dense_shape"):
         return [plain(value.indices), plain(value.values), plain(value.dense_shape)]
-    if isinstance(value, (list, tuple)):  # noqa: UP038
+    if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     if isinstance(value, bytes):
         return value.decode("latin-1")

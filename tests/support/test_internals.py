@@ -11,7 +11,6 @@ def test_layers_are_numbered_and_found_through_keras_state():
     import collections
 
     import keras
-
     from keras_support import internals
 
     with internals.isolated_keras(collections.defaultdict(int, dense=4), random.Random(0)):
@@ -24,7 +23,6 @@ def test_layers_are_numbered_and_found_through_keras_state():
 
 def test_optimizers_have_the_hooks():
     import keras
-
     from keras_support import internals
 
     schedule = keras.optimizers.schedules.ExponentialDecay(1.0, 1, 0.5)
@@ -35,7 +33,6 @@ def test_optimizers_have_the_hooks():
 
 def test_a_traced_tensor_is_computed_by_itself_unless_it_needs_an_input():
     import tensorflow as tf
-
     from keras_support import internals
 
     found, variable = [], tf.Variable(2.0)

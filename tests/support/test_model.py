@@ -15,7 +15,6 @@ pytestmark = pytest.mark.tensorflow
 def make(tmp_path):
     import keras
     import tensorflow as tf
-
     from keras_support.checkpoints import Checkpoint
     from keras_support.model import DistributedModel
 
@@ -139,7 +138,6 @@ def test_every_batch_counts_equally_in_the_loss(make):
 
 def test_making_a_model_leaves_pythons_random_numbers_alone(make):
     import keras
-
     from keras_support.model import DistributedModel
 
     class Wide(DistributedModel):
@@ -154,7 +152,6 @@ def test_making_a_model_leaves_pythons_random_numbers_alone(make):
 
 def test_summaries_reach_tensorboards_files(make, tmp_path):
     import tensorflow as tf
-
     from keras_support.summaries import Summaries
 
     model = make()
@@ -168,7 +165,6 @@ def test_summaries_reach_tensorboards_files(make, tmp_path):
 
 def test_a_tensor_that_is_no_batch_goes_whole_to_each_replica():
     import tensorflow as tf
-
     from keras_support.batches import replica_part
 
     class Two(tf.distribute.ReplicaContext):

@@ -77,8 +77,8 @@ def function_of(node: ast.AST) -> FunctionNode | ast.Module:
 def block_of(statement: ast.stmt) -> list[ast.stmt]:
     """The list of statements that `statement` stands in."""
     owner = parent(statement)
-    blocks = (getattr(owner, name, ()) for name in ("body", "orelse", "finalbody"))
-    return next(block for block in blocks if statement in block)  # type: ignore[return-value]
+    blocks: list[list[ast.stmt]] = [getattr(owner, x, []) for x in ("body", "orelse", "finalbody")]
+    return next(block for block in blocks if statement in block)
 
 
 def contains(outer: ast.AST, node: ast.AST) -> bool:
@@ -238,7 +238,8 @@ def assigned_value(binding: ast.AST) -> ast.expr | None:
     if isinstance(outer, ast.Assign) and isinstance(outer.value, ast.Tuple | ast.List):
         starred = any(isinstance(each, ast.Starred) for each in [*above.elts, *outer.value.elts])
         if len(above.elts) == len(outer.value.elts) and not starred and outer.value is not above:
-            return outer.value.elts[above.elts.index(binding)]
+            values: list[ast.expr] = outer.value.elts
+            return values[above.elts.index(binding)]
     return None
 
 

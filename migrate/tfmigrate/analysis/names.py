@@ -217,7 +217,8 @@ class Names:
     ) -> Symbol | None:
         node, attributes = assigned_value(binding), list[str]()
         while isinstance(node, ast.Attribute):
-            node, attributes = node.value, [node.attr, *attributes]
+            attributes.insert(0, node.attr)
+            node = node.value
         if not isinstance(node, ast.Name) or any(name.isupper() for name in attributes):
             return None  # A constant, or FLAGS and what is read from it.
         same = node.id == variable.name and earlier

@@ -21,7 +21,8 @@ class Applied:
 
 def apply_edits(editor: Editor) -> Applied:
     module, edits = editor.module, editor.finish()
-    pieces, origins, at = [], [module.origins[0]], 0
+    pieces: list[str] = []
+    origins, at = [module.origins[0]], 0
 
     def row(offset: int) -> int:
         return bisect.bisect_right(module.line_starts, offset) - 1

@@ -60,7 +60,7 @@ def _breaks(comma: object) -> bool:
     return hasattr(getattr(comma, "whitespace_after", None), "first_line")
 
 
-def _without_comment(comma: object) -> object:
+def _without_comment(comma: object) -> cst.Comma:
     assert isinstance(comma, cst.Comma)
     space = comma.whitespace_after.with_changes(first_line=cst.TrailingWhitespace(), empty_lines=[])
     return comma.with_changes(whitespace_after=space)

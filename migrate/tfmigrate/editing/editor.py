@@ -135,7 +135,7 @@ class Editor:
         self.replace_between(at, at, "\n" + texts.indent(code, self.indentation(statement)))
 
     def remove(self, statement: ast.stmt, with_comments: bool = False) -> None:
-        """Remove a statement. Comments inside it move to the next one; an empty block gets `pass`."""
+        """Comments inside it move to the next statement; an emptied block gets `pass`."""
         if statement in self.removed:
             return
         self.removed.add(statement)

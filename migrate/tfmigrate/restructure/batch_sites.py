@@ -106,7 +106,7 @@ class InputRun:
     def _may_run(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call | ast.Attribute | ast.Subscript | ast.Name):
             return True
-        child = node
+        child: ast.AST = node
         for above in ancestors(node):
             if isinstance(above, FunctionNode):
                 break

@@ -33,8 +33,8 @@ GLOBAL_BATCH = Code(
     "TFM502",
     Severity.WARNING,
     "The training batch grows with the replicas",
-    "With N replicas a step trains on N times as many examples, so an epoch takes N times fewer steps. "
-    "The model's code still sees the old size. With one replica nothing changes.",
+    "With N replicas a step trains on N times as many examples, so an epoch takes N times fewer "
+    "steps. The model's code still sees the old size. With one replica nothing changes.",
     "On several replicas, review the learning rate and the number of steps.",
     "dataset.batch(batch_size)",
     "dataset.batch(batch_size * strategy.num_replicas_in_sync)",
@@ -43,8 +43,8 @@ OWN_SHARDS = Code(
     "TFM503",
     Severity.WARNING,
     "The input shards itself",
-    "Each worker keeps reading its own shard, in per-replica batches. All stop when the first shard "
-    "ends, so the remainder of longer shards is dropped.",
+    "Each worker keeps reading its own shard, in per-replica batches. All stop when the first "
+    "shard ends, so the remainder of longer shards is dropped.",
     "Give the shards equal lengths, or repeat the input and limit the steps.",
 )
 
@@ -167,7 +167,7 @@ class BatchSizes:
         return [other for other in self.runs.values() if other.use.kind != "train"]
 
     def _at_source(self, run: InputRun, sites: list[BatchSite]) -> Plan | None:
-        """Multiply where the size is written, as near to the training call as only it is affected."""
+        """Multiply the size where it is written for training alone."""
         places: list[ast.expr | BatchSite] = []
         for site in sites:
             traced = self._traced(run, site.size) if site.size is not None else None

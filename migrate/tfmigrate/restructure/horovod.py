@@ -15,7 +15,9 @@ _PHASE = Phase.RESTRUCTURE + 5
 
 def _converts(site: Site) -> bool:
     """Horovod code that trains no Estimator is left alone."""
-    return any(name.startswith("tf.") and "stimator" in name for name in site.context.run.mechanical)
+    return any(
+        name.startswith("tf.") and "stimator" in name for name in site.context.run.mechanical
+    )
 
 
 @node_rule(ast.IfExp, phase=Phase.PREPARE + 1)
@@ -35,7 +37,9 @@ def directory_of_rank_zero(site: Site) -> str | None:
 def start_and_end(call: Call) -> None:
     if _converts(call) and isinstance(parent(call.node), ast.Expr):
         if call.name.endswith("init"):
-            call.report(NEW_STRATEGY, "Horovod is replaced: start one process per machine, with TF_CONFIG")
+            call.report(
+                NEW_STRATEGY, "Horovod is replaced: start one process per machine, with TF_CONFIG"
+            )
         call.editor.remove(call.statement)
 
 
@@ -71,7 +75,10 @@ def distributed_optimizer(call: Call) -> str | None:
         raise Unsupported("Horovod's local accumulation and scaling of gradients have no twin")
     if "op" in call.arguments and not call["op"].endswith(".Average"):
         raise Unsupported("Horovod combines these gradients by something other than their average")
-    if ast.unparse(call.statement).startswith(f"{call['optimizer']} = ") and parent(call.node) is call.statement:
+    if (
+        ast.unparse(call.statement).startswith(f"{call['optimizer']} = ")
+        and parent(call.node) is call.statement
+    ):
         call.editor.remove(call.statement)
         return None
     return call["optimizer"]

@@ -66,11 +66,11 @@ def input_iterators(context: Context) -> None:
             pending += [x for x in callers if project.called(x) != "functools.partial"]
         if call not in sources.setdefault(function, []):
             sources[function].append(call)
-    for function in sorted(sources, key=place):
-        for call in sources[function]:
+    for reader in sorted(sources, key=place):
+        for call in sources[reader]:
             context.editor(call).defer(
                 statement_of(call),
-                functools.partial(_convert, context, call, sources[function]),
+                functools.partial(_convert, context, call, sources[reader]),
             )
 
 

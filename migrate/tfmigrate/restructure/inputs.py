@@ -16,8 +16,8 @@ FULL_SHUFFLE = Code(
     "TFM403",
     Severity.WARNING,
     "Shuffling is done by tf.data",
-    "TF1 shuffled arrays through a queue, which mixed neighbouring epochs. Each epoch is now shuffled "
-    "as a whole, so examples come in another random order.",
+    "TF1 shuffled arrays through a queue, which mixed neighbouring epochs. Each epoch is now "
+    "shuffled as a whole, so examples come in another random order.",
     "Nothing is needed.",
 )
 
@@ -91,8 +91,8 @@ class InputCall:
         asked = {asked_for(function) for function in self.functions}
         known = len(self.functions) == len(self.project.flow.values(self.node)) and len(asked) == 1
         if not known or not all(_makes_dataset(self.project, each) for each in self.functions):
-            names = {name for names in asked for name in names} if known else {"params", "mode"}
-            offered = self._keywords([name for name in _OFFERED if name in names])
+            wanted = {name for names in asked for name in names} if known else {"params", "mode"}
+            offered = self._keywords([name for name in _OFFERED if name in wanted])
             dataset_from = self.context.support(self.node, "inputs.dataset_from")
             return f"{dataset_from}({', '.join([given, *offered])})"
         (names,) = asked

@@ -1,4 +1,4 @@
-"""`train`, `evaluate`, `predict` and `train_and_evaluate` become `fit`, `evaluate` and `predict`."""
+"""An Estimator's runs become `fit`, `evaluate` and `predict`."""
 
 import ast
 from typing import Any
@@ -206,7 +206,7 @@ class Runs:
 
 def _callbacks(call: Call, more: list[str]) -> str:
     """One list of a call's hooks and listeners, and `more`."""
-    items = []
+    items: list[str] = []
     for name in filter(call.given, ("hooks", "saving_listeners")):
         node = call.arguments[name]
         if isinstance(node, ast.List | ast.Tuple):

@@ -28,7 +28,7 @@ def convert_subclass(context: Context, site: ast.Call) -> None:
     }
     if clashes := sorted(defined & _CLASHING):
         raise Unsupported(
-            f"this subclass of Estimator defines `{clashes[0]}`, which means something else in Keras",
+            f"this subclass of Estimator defines `{clashes[0]}`, which Keras uses itself",
             "Rename that member, and convert again.",
         )
     try:
@@ -42,7 +42,9 @@ def convert_subclass(context: Context, site: ast.Call) -> None:
     compiled = "" if math == "global" else f"replica_math={call.literal(math)}"
     lines += [f"super().__init__({', '.join(given)})", f"self.compile({compiled})", attached]
     prefix = call.editor.indentation(call.statement)
-    call.editor.replace_statement(call.statement, "\n".join(texts.dedent_rest(x, prefix) for x in lines))
+    call.editor.replace_statement(
+        call.statement, "\n".join(texts.dedent_rest(x, prefix) for x in lines)
+    )
     base = next(each for each in owner.bases if project.name_of(each) == ESTIMATOR)
     call.editor.replace(base, call.support("outputs_model.FunctionModel"))
     context.run.mechanical[ESTIMATOR] += 1
@@ -64,7 +66,9 @@ def _put_in_scope(context: Context, statement: ast.stmt) -> None:
     editor.defer(statement, edit)
 
 
-@name_rule(ESTIMATOR, "tf.estimator.EstimatorSpec", "tf.estimator.RunConfig", phase=Phase.RESTRUCTURE + 10)
+@name_rule(
+    ESTIMATOR, "tf.estimator.EstimatorSpec", "tf.estimator.RunConfig", phase=Phase.RESTRUCTURE + 10
+)
 def estimator_type(site: Site) -> str | None:
     """In annotations and `isinstance`."""
     above = parent(site.node)

@@ -20,11 +20,17 @@ def replicate_model_fn(call: Call) -> str:
     for site in estimators(call.project).sites:
         if module_of(call.node) in call.project.imported_by(module_of(site)):
             call.context.run.towered.add(module_of(site).path)
-    call.report(NEW_STRATEGY, "the strategy takes over from replicate_model_fn; the batch stays global")
+    call.report(
+        NEW_STRATEGY, "the strategy takes over from replicate_model_fn; the batch stays global"
+    )
     return call["model_fn"]
 
 
 @calls(f"{_MODULE}.TowerOptimizer", signature="optimizer_or_optimizer_fn", phase=Phase.PREPARE + 1)
 def tower_optimizer(call: Call) -> str:
     given = call.operand("optimizer_or_optimizer_fn")
-    return f"{given}()" if call.project.functions(call.arguments["optimizer_or_optimizer_fn"]) else given
+    return (
+        f"{given}()"
+        if call.project.functions(call.arguments["optimizer_or_optimizer_fn"])
+        else given
+    )

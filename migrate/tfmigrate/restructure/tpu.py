@@ -17,7 +17,8 @@ TPU_REMOVED = Code(
     "TFM404",
     Severity.WARNING,
     "Code for TPUs was removed",
-    "The converted program runs on CPUs and GPUs. Asking it for a TPU raises an error that says so.",
+    "The converted program runs on CPUs and GPUs. Asking it for a TPU raises an error that says "
+    "so.",
     "Keep the original for TPUs.",
 )
 
@@ -28,8 +29,9 @@ _TPU_ONLY = (
     "tf.distribute.cluster_resolver.TPUClusterResolver",
     "tf.tpu.experimental.initialize_tpu_system",
 )
-_CONFIG = f"tpu_config=None, evaluation_master=None, master=None, cluster=None, *, {SIGNATURES[RUN_CONFIG]}"
+
 _CONFIG_ONLY = ("tpu_config", "evaluation_master", "master", "cluster")
+_CONFIG = f"{', '.join(_CONFIG_ONLY)}, *, {SIGNATURES[RUN_CONFIG]}"
 
 
 def _uses_tpu_estimator(project: Project) -> bool:
@@ -96,7 +98,9 @@ def tpu_configs(context: Context) -> None:
                 continue
             statement = statement_of(value)
             reads = uses_of(statement, name.id)
-            if statement not in dropped and all(any(contains(x, y) for x in dropped) for y in reads):
+            if statement not in dropped and all(
+                any(contains(x, y) for x in dropped) for y in reads
+            ):
                 dropped.append(statement)
                 context.editor(statement).remove(statement)
 

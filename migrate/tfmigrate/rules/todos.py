@@ -48,7 +48,7 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
         found = by_statement[_first_on_line(module, statement_of(node))]
         found += [finding] if all(each.line != finding.line for each in found) else []
 
-    answered = set()
+    answered: set[int] = set()
     for statement, found in by_statement.items():
         above = module.text[editor.comments_start(statement) : module.span(statement)[0]]
         last = module.text.count("\n", 0, module.span(statement)[0])
@@ -94,4 +94,5 @@ def _comment(finding: Finding, count: int) -> str:
     # One line of ASCII, whatever the user's text in the message: any encoding must take it.
     message = " ".join(finding.message.split()).encode("ascii", "backslashreplace").decode()
     more = f" (and {count - 1} more)" if count > 1 else ""
-    return f"# TODO(tfmigrate {finding.code}): {textwrap.shorten(message, 160, placeholder='...')}{more}"
+    short = textwrap.shorten(message, 160, placeholder="...")
+    return f"# TODO(tfmigrate {finding.code}): {short}{more}"

@@ -5,7 +5,6 @@ import sys
 
 import keras
 import tensorflow as tf
-
 from keras_support.batches import sharded
 from keras_support.checkpoints import Checkpoint
 from keras_support.cluster import current_task, multi_worker_strategy

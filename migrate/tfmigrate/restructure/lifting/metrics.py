@@ -1,6 +1,7 @@
 """Metrics that only evaluation reports become attributes, updated in `compute_metrics`."""
 
 import ast
+from typing import Any
 
 from tfmigrate.analysis.modules import (
     bindings_of,
@@ -24,7 +25,7 @@ def lift_metrics(model: ModelClass) -> None:
     table = _sole_value(last.value, method)
     if not isinstance(table, ast.Dict) or not table.keys:
         return
-    names = [constant(key) if key else None for key in table.keys]
+    names: list[Any] = [constant(key) for key in table.keys]
     measures = [_sole_value(value, method) for value in table.values]
     settings: list[ast.stmt] = []
     for name, measure in zip(names, measures, strict=True):

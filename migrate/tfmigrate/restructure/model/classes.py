@@ -29,8 +29,9 @@ UNDIVIDED = Code(
     "TFM401",
     Severity.NOTE,
     "A model function stays in one piece",
-    "It is wrapped, chosen at run time, or returns from a helper or a nested block, so it could not "
-    "be divided into call, compute_loss and minimize. It computes the same, and returns a dict.",
+    "It is wrapped, chosen at run time, or returns from a helper or a nested block, so it could "
+    "not be divided into call, compute_loss and minimize. It computes the same, and returns a "
+    "dict.",
     "Nothing is needed. To get separate methods, divide it by hand and run `tfmigrate verify`.",
 )
 

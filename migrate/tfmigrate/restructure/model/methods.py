@@ -60,7 +60,7 @@ class MethodWriter:
         self.training = "training" if not taken else ""
 
     def _tests_training(self) -> bool:
-        """A variable of that name with another meaning is in the way only in the two that get it."""
+        """Whether a variable `training` of the user's would be in the way of the parameter."""
         early = [*self.parts[Stage.CALL], *self.parts[Stage.COMPUTE_LOSS]]
         return any(
             part.reads & {"mode", "training"} or "training" in part.writes or len(part.modes) < 2

@@ -45,8 +45,8 @@ class ModeTests:
         if isinstance(node, ast.IfExp):
             test = self.truth(node.test, mode)
             chosen = node.body if test else node.orelse
-            value = chosen.value if isinstance(chosen, ast.Constant) else None
-            return value if test is not None and isinstance(value, bool) else None
+            fixed = chosen.value if isinstance(chosen, ast.Constant) else None
+            return fixed if test is not None and isinstance(fixed, bool) else None
         if isinstance(node, ast.Compare) and len(node.ops) == 1:
             return self._compared(node.left, node.ops[0], node.comparators[0], mode)
         return None

@@ -123,7 +123,7 @@ class Parts:
             return any(
                 self.project.called(getattr(parent(b), "value", b)) == SPEC for b in bindings
             )
-        if len(bindings) == 1 and self.tests.true_in(value, ALL_MODES) == {TRAIN}:
+        if len(bindings) == 1 and self.tests.true_in(value, ALL_MODES) == frozenset([TRAIN]):
             self.training_aliases.add(target.id)
             return True
         return False

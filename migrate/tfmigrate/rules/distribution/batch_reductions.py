@@ -29,8 +29,9 @@ OVER_REPLICAS = Code(
     "TFM508",
     Severity.NOTE,
     "A reduction over the batch spans the replicas",
-    "Each replica sees a part of the batch. `over_replicas` combines their results when the reduced "
-    "axis is the batch's, so that N replicas compute what one would. With one it does nothing.",
+    "Each replica sees a part of the batch. `over_replicas` combines their results when the "
+    "reduced axis is the batch's, so that N replicas compute what one would. With one it does "
+    "nothing.",
     "Nothing is needed.",
     "loss = tf.reduce_sum(errors * mask) / tf.reduce_sum(mask)",
     "loss = over_replicas(tf.reduce_sum(errors * mask)) / over_replicas(tf.reduce_sum(mask))",
@@ -39,8 +40,8 @@ MIXES_EXAMPLES = Code(
     "TFM509",
     Severity.WARNING,
     "Examples may be compared with each other",
-    "Each replica sees only its part of the batch, so on N replicas this differs from one device with N "
-    "times the batch. In-batch negatives, for one, come from that part alone.",
+    "Each replica sees only its part of the batch, so on N replicas this differs from one device "
+    "with N times the batch. In-batch negatives, for one, come from that part alone.",
     "To use the whole batch, pass the tensors through keras_support.replicas.whole_batch.",
 )
 

@@ -19,8 +19,8 @@ SHARED_SEED = Code(
     Severity.WARNING,
     "Workers shuffle alike",
     "Each worker takes its part of the same global batch, so all need the same order. An unseeded "
-    "shuffle gets a seed that is new in each run and equal on all workers. A seeded one gives another "
-    "order than it did on TensorFlow 1.",
+    "shuffle gets a seed that is new in each run and equal on all workers. A seeded one gives "
+    "another order than it did on TensorFlow 1.",
     "Nothing is needed.",
     "dataset.shuffle(1000)",
     "dataset.shuffle(1000, seed=shared_seed())",

@@ -23,7 +23,8 @@ LATE_SETTINGS = Code(
     "TFM510",
     Severity.ERROR,
     "The cluster or the devices are set too late",
-    "The strategy must exist before the first op, and it reads TF_CONFIG and the devices when it is made.",
+    "The strategy must exist before the first op, and it reads TF_CONFIG and the devices when it "
+    "is made.",
     "Move this above the program's first use of TensorFlow.",
 )
 EARLY_DRAW = Code(
@@ -184,7 +185,7 @@ def strategy_placement(context: Context) -> None:
                 placement.place(
                     body if module is entry else [x for x in body if not is_main_guard(x)]
                 )
-    by_function = defaultdict(list)
+    by_function: dict[ast.AST, list[ast.Call]] = defaultdict(list)
     for call in calls:
         by_function[
             next(x for x in ancestors(call) if isinstance(x, ast.FunctionDef | ast.Module))

@@ -4,7 +4,6 @@ import ast
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import (
-    function_of,
     parent,
 )
 from tfmigrate.analysis.orders import SET_METHODS, Orders, is_filled, makes_set
@@ -18,9 +17,10 @@ SORTED = Code(
     "TFM507",
     Severity.WARNING,
     "An iteration is now sorted",
-    "A set's order changes with each process, and a listing's with the file system. Workers must make "
-    "their variables in the same order.",
-    "Nothing is needed, unless a checkpoint depends on the order that one earlier run happened to have.",
+    "A set's order changes with each process, and a listing's with the file system. Workers must "
+    "make their variables in the same order.",
+    "Nothing is needed, unless a checkpoint depends on the order that one earlier run happened to "
+    "have.",
     "for name in FEATURES:",
     "for name in sorted(FEATURES):",
 )
@@ -43,14 +43,8 @@ def variable_order(context: Context) -> None:
                 )
     if over_features:  # The input's dicts give that loop its order.
         for node in project.code_reached(use.input_fn for use in found.uses):
-            returned = isinstance(node, ast.Name) and not isinstance(function_of(node), ast.Module)
-            if (
-                isinstance(node, ast.DictComp)
-                or (returned and is_filled(node))
-                or project.called(node) == "builtins.dict"
-                or _is_spec_argument(project, node)
-            ):  # type: ignore[arg-type]
-                orders.iterated(node)  # type: ignore[arg-type]
+            if isinstance(node, ast.expr) and _may_order_features(project, node):
+                orders.iterated(node)
     for node in sorted(orders.unordered, key=place):
         origins = orders.unordered[node]
         plain = all(_holds_text(project, origin) for origin in origins)
@@ -67,10 +61,6 @@ def _builds(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and is_filled(node)
 
 
-def _is_spec_argument(project: Project, node: ast.AST) -> bool:
-    return isinstance(node, ast.Name) and ".parse_" in project.called(parent(node))
-
-
 def _holds_text(project: Project, origin: ast.expr) -> bool:
     """Whether `sorted` is known to be able to compare the items."""
     if isinstance(origin, ast.Set):
@@ -80,3 +70,9 @@ def _holds_text(project: Project, origin: ast.expr) -> bool:
         or makes_set(project, origin)
         or getattr(getattr(origin, "func", 0), "attr", "") in SET_METHODS
     )
+
+
+def _may_order_features(project: Project, node: ast.expr) -> bool:
+    if isinstance(node, ast.Name):
+        return is_filled(node) or ".parse_" in project.called(parent(node))
+    return isinstance(node, ast.DictComp) or project.called(node) == "builtins.dict"

@@ -26,7 +26,7 @@ class Tagger(object):
     def model_fn(self, features, labels, mode):
         network = tf.keras.Sequential([
             tf.keras.layers.Embedding(12, 3),
-            tf.keras.layers.Flatten(),
+            tf.keras.layers.GlobalAveragePooling1D(),
             tf.keras.layers.Dropout(0.5),  # Never told that it is training, so it drops nothing.
             tf.keras.layers.Dense(6, activation="relu"),
         ])
