@@ -126,3 +126,14 @@ def test_horovod_gives_way_to_the_strategy():
     assert "hvd" not in result.text and 'folder_dir = "dir"\n' in result.text
     assert 'replica_math="horovod"' in result.text
     assert "80 // strategy.num_replicas_in_sync" in result.text
+
+
+def test_an_array_input_that_is_called_and_changed_is_mapped():
+    inputs = """
+        def input_fn():
+            x, y = tf.estimator.inputs.numpy_input_fn(X, Y, 4, shuffle=False)()
+            return x * 2, y
+    """
+    text = squeezed(program(inputs=inputs).text)
+    assert "def prepare_batch(x, y): return x * 2, y return array_dataset(X, Y, 4 *" in text
+    assert "shuffle=False).map(prepare_batch)" in text

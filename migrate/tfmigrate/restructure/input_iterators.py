@@ -28,6 +28,7 @@ from tfmigrate.dispatch import NOT_CONVERTED
 from tfmigrate.editing import text as texts
 from tfmigrate.registry import Phase, project_rule
 from tfmigrate.restructure.construction import free_name
+from tfmigrate.restructure.inputs import ARRAY_INPUTS, is_array_input
 
 _MAKERS = ("make_one_shot_iterator", "make_initializable_iterator")
 _REMEDY = "Make the input function return a tf.data.Dataset, and convert again."
@@ -48,6 +49,9 @@ def _dataset_of(project: Project, node: ast.AST) -> ast.expr | None:
 def input_iterators(context: Context) -> None:
     project = context.project
     reads = [call for call, _ in project.method_calls("get_next") if _dataset_of(project, call)]
+    if project.calls_of(*ARRAY_INPUTS):  # Calling one of these read a batch too.
+        calls = (call for module in context.modules for call in module.all(ast.Call))
+        reads += [call for call in calls if is_array_input(project, call.func)]
     if not reads:
         return
     found = estimators(project)
