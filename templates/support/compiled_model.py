@@ -67,12 +67,13 @@ class CompiledModel(ScopedModel):
         super().__init__(name=keras_model.name)  # Keeps that name out of the weights' names.
         if getattr(keras_model, "optimizer", None) is None:
             raise ValueError(f"Compile {keras_model.name} with an optimizer first.")
-        self.version, self.given_optimizer = version, _as_in_keras_2(keras_model.optimizer)
+        self.given_optimizer = _as_in_keras_2(keras_model.optimizer)
         self.network = _clone(keras_model)  # Variables from outside the strategy cannot train.
-        settings = keras_model.get_compile_config()
+        settings = internals.compile_arguments(keras_model)
         names = ("loss", "loss_weights", "metrics", "weighted_metrics")
-        chosen = keras.saving.deserialize_keras_object({name: settings[name] for name in names})
-        self.network.compile(optimizer=None, **chosen)
+        self.network.compile(optimizer=None, **{name: settings[name] for name in names})
+        asked = [x for x in keras.tree.flatten(settings["metrics"]) if isinstance(x, str)]
+        self.renamed = {x: _TF1_NAMES[x] for x in asked if x in _TF1_NAMES and version == 1}
         if self.network.built:
             self._start_from(keras_model)
 
@@ -124,8 +125,7 @@ class CompiledModel(ScopedModel):
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         found = self.network.compute_metrics(*self._compared(x, y, y_pred))
-        names = _TF1_NAMES if self.version == 1 else {}
-        return {names.get(name, name): value for name, value in found.items() if name != "loss"}
+        return {self.renamed.get(key, key): x for key, x in found.items() if key != "loss"}
 
     def minimize(self, loss: tf.Tensor, outputs: Any) -> None:
         minimize(loss, [(self.given_optimizer, self.network.trainable_weights)])

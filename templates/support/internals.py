@@ -106,6 +106,11 @@ def skip_gradient_reduction(optimizer: keras.Optimizer) -> None:
     optimizer._all_reduce_sum_gradients = list
 
 
+def compile_arguments(model: keras.Model) -> dict[str, Any]:
+    """What `compile` was given. The public twin serializes it, which fails for custom code."""
+    return dict(model._compile_config.config)
+
+
 def schedule_of(optimizer: keras.Optimizer) -> Any:
     """The learning rate as it was given: a schedule, a function or a variable."""
     return optimizer._learning_rate

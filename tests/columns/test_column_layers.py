@@ -67,3 +67,23 @@ def test_bad_input_is_named(columns):
         columns.DenseFeatures([day])
     with pytest.raises(ValueError, match="Several columns are called 'day'"):
         columns.LinearFeatures([day, day])
+
+
+def test_a_compiled_model_with_columns_and_its_own_loss_trains(columns):
+    import keras
+    import tensorflow as tf
+    from keras_support.compiled_model import CompiledModel
+
+    def error(y_true, y_pred):
+        return tf.abs(y_true - y_pred)
+
+    ids = columns.categorical_column_with_identity("id", 2)
+    inputs = columns.DenseFeatures([columns.embedding_column(ids, 1, initializer="zeros")])
+    network = keras.Sequential([inputs, keras.layers.Identity(name="value")])
+    network.compile(keras.optimizers.SGD(0.5), error, metrics=["mae"])
+    model = CompiledModel(network, version=2)
+    model.compile()
+    batch = tf.data.Dataset.from_tensors(({"id": [1]}, [[2.0]]))
+    model.fit(batch)
+    assert model.evaluate(batch, return_dict=True) == {"loss": 1.5, "mae": 1.5, "global_step": 1}
+    assert model.predict(batch)["value"].tolist() == [[0.5]]

@@ -272,7 +272,7 @@ class MultiHead(Head):
         return tf.add_n([x * weight for x, weight in zip(each, self.head_weights, strict=True)])
 
     def metrics(self, features: Features, labels: Any, predictions: Predictions) -> dict[str, Any]:
-        found = {}
+        found: dict[str, Any] = {}
         for head in self.heads:
             given = features, labels[head.name], _own(head, predictions)
             found |= {head.key("loss"): mean(head.loss(*given)), **head.metrics(*given)}

@@ -164,9 +164,9 @@ class WideDeepModel(_HeadedModel):
         parts = [_through(self.deep, features, training)] if self.deep else []
         return tf.add_n(parts if self.wide is None else [*parts, self.wide(features)])
 
-    def compile(
+    def compile(  # type: ignore[override]
         self, *, linear_optimizer: Any = None, dnn_optimizer: Any = None, **kwargs: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         super().compile(**kwargs)
         self.linear_optimizer, self.dnn_optimizer = linear_optimizer, dnn_optimizer
 

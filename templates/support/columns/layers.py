@@ -50,6 +50,10 @@ class _ColumnLayer(keras.Layer):
         for column in self.feature_columns:
             self._add_table(column, column.scope_name)
 
+    def get_config(self) -> dict[str, Any]:
+        """Enough to copy the layer. It holds the columns themselves, so it is no JSON."""
+        return {"feature_columns": list(self.feature_columns), **super().get_config()}
+
     def __call__(self, features: Features, *args: Any, **kwargs: Any) -> Any:
         if not isinstance(features, Mapping):
             raise ValueError(f"{self.name} needs a dict of features, not {features!r}.")
@@ -133,7 +137,7 @@ class DenseFeatures(_ColumnLayer):
         if column.is_sequence:
             raise ValueError(f"{column.name} is a sequence column, so it needs SequenceFeatures.")
 
-    def __call__(self, features: Features, cols_to_output_tensors: Any = None, **kw: Any) -> Any:  # type: ignore[override]
+    def __call__(self, features: Features, cols_to_output_tensors: Any = None, **kw: Any) -> Any:
         # Keras would hand `call` a copy of the dict.
         return self._shared_out(super().__call__(features, **kw), cols_to_output_tensors)
 
@@ -191,6 +195,10 @@ class LinearFeatures(_ColumnLayer):
             self.kernels[column.name] = self._add(f"{scope}/weights", (rows, self.units), "zeros")
             self._add_table(column, scope)
         self.bias = self._add("bias_weights", (self.units,), "zeros")
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"units": self.units, "sparse_combiner": self.sparse_combiner}
+        return {**super().get_config(), **own}
 
     def _scopes(self) -> list[str]:
         """TF1 numbered a column that an earlier linear model of the same scope had."""

@@ -103,7 +103,7 @@ def spec_of_head(site: Site) -> str | None:
         made = {site.project.called(each) for each in site.project.calls_of(*_HEADS, *_JOINED)}
     if not made or made - {*_HEADS, *_JOINED}:
         return None
-    if getattr(site.statement, "value", None) is not site.node:
+    if parent(site.node) is not site.statement or hasattr(site.statement, "body"):
         raise Unsupported(
             "a head makes its spec inside an expression",
             "Assign the spec to a variable in a statement of its own, and convert again.",

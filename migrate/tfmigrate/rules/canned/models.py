@@ -1,5 +1,6 @@
 """Makes the Keras model for a canned Estimator whose defaults have been written out."""
 
+from tfmigrate.analysis.modules import module_of
 from tfmigrate.context import Call
 from tfmigrate.restructure.construction import Construction, estimator_kind
 from tfmigrate.rules.canned.defaults import HEADED_KINDS
@@ -11,7 +12,11 @@ def describe(call: Call) -> Construction:
         call.support(f"canned.{family.model}"),
         drop=["model_dir", "config", "warm_start_from", *family.optimizers],
     )
-    return Construction(constructor, [f"{name}={call[name]}" for name in family.optimizers])
+    optimizers = [f"{name}={call[name]}" for name in family.optimizers]
+    if any("\n" in each for each in optimizers):  # Their further lines are indented for this.
+        start = f"\n{call.editor.indentation(call.statement)}{module_of(call.node).indent_unit}"
+        optimizers = [",".join(start + each for each in optimizers)]
+    return Construction(constructor, optimizers)
 
 
 for _name in HEADED_KINDS:
