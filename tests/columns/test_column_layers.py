@@ -26,7 +26,8 @@ def test_a_functional_model_gets_the_columns_in_the_order_of_their_names(columns
             columns.embedding_column(word, 1, initializer=table),
         ]
     )
-    inputs = {"word": keras.Input((), dtype="string"), "age": keras.Input(())}
+    types = {"word": "string", "age": "float32"}
+    inputs = {key: keras.Input((), dtype=dtype, name=key) for key, dtype in types.items()}
     model = keras.Model(inputs, layer(inputs))
     found = model({"word": tf.constant(["b", "unknown"]), "age": tf.constant([30.0, 40.0])})
     assert found.numpy().tolist() == [[30, 7, 0, 1], [40, 0, 0, 0]]
