@@ -1,58 +1,83 @@
 """Exports a `FedModel` as a SavedModel."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from . import cluster, pruning, variables
 from .copying import Copier
 from .fed_model import FedModel
+from .saved_models import Signature, write_saved_model
 
 Tensors = Mapping[str, Any]
 
 
-def export_model(model: FedModel, export_dir: Any, inputs: Tensors, outputs: Tensors) -> None:
-    """Have the chief write a model whose default signature computes `outputs` from `inputs`."""
-    export_signatures(model, export_dir, {"serving_default": (inputs, outputs)})
+class Endpoint(NamedTuple):
+    """One signature of an export."""
+
+    inputs: Tensors
+    outputs: Tensors
+    method_name: str | None = tf.saved_model.PREDICT_METHOD_NAME
 
 
-def export_signatures(
-    model: FedModel, export_dir: Any, signatures: Mapping[str, tuple[Tensors, Tensors]]
-) -> None:
-    """Each signature is a pair of inputs and outputs. The export loads with no strategy."""
-
-    def export() -> None:
-        root = tf.Module()
-        root.weights, root.tables = {}, dict(model.tables)
-        functions = {key: _signature(model, root, *pair) for key, pair in signatures.items()}
-        tf.saved_model.save(root, os.fspath(export_dir), functions)
-
-    if cluster.worker_index(model.strategy) == 0:
-        variables.outside_step(export)
+def save_model(model: FedModel, export_dir: Any, inputs: Tensors, outputs: Tensors) -> None:
+    """Write a model whose default signature computes `outputs` from `inputs`."""
+    export = ModelExport(export_dir)
+    export.add(model, [tf.saved_model.SERVING], {"serving_default": Endpoint(inputs, outputs)})
+    export.save()
 
 
-def _signature(model: FedModel, root: tf.Module, inputs: Tensors, outputs: Tensors) -> Any:
-    with model.tracing():
-        outputs = {key: tf.convert_to_tensor(value) for key, value in outputs.items()}
-    fed = [tensor.name for tensor in inputs.values()]
-    ops = pruning.needed_ops(model.trace, outputs.values(), fed)
-    used = {tensor.name for op in ops for tensor in op.outputs}
-    handles = {}
-    for name, handle in model.trace.captures().items():
-        made = model.trace.variables.get(id(handle))
-        if made is not None and name in used:
-            key = made.variable.name.removesuffix(":0")
-            if key not in root.weights:
-                root.weights[key] = tf.Variable(made.variable.numpy(), name=key)
-            handles[name] = root.weights[key].handle
+class ModelExport:
+    """The chief writes it, and it loads with no strategy."""
 
-    def serve(*values: tf.Tensor) -> dict[str, tf.Tensor]:
-        copier = Copier(model.trace, dict(zip(fed, values, strict=True)), None, 0)
-        copier.captures.update(handles)
-        copier.copy_all(ops)
-        return {key: copier.whole(tensor) for key, tensor in outputs.items()}
+    def __init__(self, export_dir: Any) -> None:
+        self._directory = os.fspath(export_dir)
+        self._signatures: dict[str, Signature] = {}
+        self._weights: dict[str, tf.Variable] = {}
 
-    specs = [tf.TensorSpec(x.shape, x.dtype, name=key) for key, x in inputs.items()]
-    return tf.function(serve, autograph=False).get_concrete_function(*specs)
+    def add(
+        self, model: FedModel, tags: Sequence[str], signature_def_map: Mapping[str, Endpoint]
+    ) -> None:
+        """Take the model's weights as they are now."""
+        if list(tags) != [tf.saved_model.SERVING]:
+            raise ValueError(f'An export has the one tag "serve", not {list(tags)}.')
+        for key, endpoint in signature_def_map.items():
+            with model.tracing():
+                outputs = {name: tf.convert_to_tensor(x) for name, x in endpoint.outputs.items()}
+            self._add_signature(model, key, endpoint._replace(outputs=outputs))
+
+    def _add_signature(self, model: FedModel, key: str, endpoint: Endpoint) -> None:
+        fed = [tensor.name for tensor in endpoint.inputs.values()]
+        ops = pruning.needed_ops(model.trace, endpoint.outputs.values(), fed)
+        used = {tensor.name for op in ops for tensor in op.outputs}
+        weights = {
+            name: self._copy_of(model.trace.variables[id(handle)].variable)
+            for name, handle in model.trace.captures().items()
+            if name in used and id(handle) in model.trace.variables
+        }
+
+        def serve(*values: tf.Tensor) -> dict[str, Any]:
+            copier = Copier(model.trace, dict(zip(fed, values, strict=True)), None, 0)
+            for name, weight in weights.items():
+                copier.graph.watch_variable(weight)
+                copier.captures[name] = weight.handle
+            copier.copy_all(ops)
+            return {key: {name: copier.whole(x) for name, x in endpoint.outputs.items()}}
+
+        specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in endpoint.inputs.items()}
+        self._signatures[key] = Signature(specs, serve, endpoint.method_name or "")
+
+    def _copy_of(self, variable: tf.Variable) -> tf.Variable:
+        name = variable.name.removesuffix(":0")
+        if name not in self._weights:
+            copy = variables.outside_step(lambda: tf.Variable(variable.numpy(), name=name))
+            self._weights[name] = copy
+        return self._weights[name]
+
+    def save(self, as_text: bool = False) -> str:
+        if cluster.current_task().is_chief:
+            arguments: Any = self._directory, self._signatures, {}, as_text
+            variables.outside_step(lambda: write_saved_model(*arguments))
+        return os.path.join(self._directory, f"saved_model.pb{'txt' if as_text else ''}")

@@ -15,6 +15,7 @@ class Batches:
     def __init__(self, dataset: tf.data.Dataset, started: bool = True) -> None:
         """Unless it is `started`, a step must run `initializer` first, with the dataset's feed."""
         self._prepare(dataset.element_spec)
+        self.dataset = dataset
         self.initializer = self.make_initializer(dataset)
         self._start = self._trace.actions[self.initializer] if started else None
 

@@ -17,6 +17,10 @@ def _traced(project: Project) -> set[ast.AST]:
     return {*roots, *project.reach(roots)} if roots else set()
 
 
+def has_traced_code(project: Project) -> bool:
+    return bool(_traced(project))
+
+
 def is_traced(project: Project, node: ast.AST) -> bool:
     found = _traced(project)
     return bool(found) and not found.isdisjoint(ancestors(node))

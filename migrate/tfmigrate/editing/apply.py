@@ -5,6 +5,7 @@ import bisect
 import re
 import tokenize
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tfmigrate.analysis.modules import Module
@@ -27,12 +28,14 @@ def apply_edits(editor: Editor) -> Applied:
     def row(offset: int) -> int:
         return bisect.bisect_right(module.line_starts, offset) - 1
 
+    replaced = [range(row(x.start), row(x.end) + 1) for x in edits if x.end > x.start]
+    moved = _origins_by_text(module, (index for rows in replaced for index in rows))
     for edit in [*edits, Edit(len(module.text), len(module.text), 0, "")]:
         kept, new = module.text[at : edit.start], edit.text.replace(texts.STRING_NEWLINE, "\n")
         if kept and pieces and "".join(pieces[-2:]).endswith("\n"):
             origins[-1] = module.origins[row(at)]
         origins += module.origins[row(at) + 1 : row(edit.start) + 1]
-        traced = _trace(module, range(row(edit.start), row(edit.end) + 1), new.split("\n"))
+        traced = _trace(module, range(row(edit.start), row(edit.end) + 1), new.split("\n"), moved)
         origins += traced[1:]
         pieces += [kept, new]
         at = edit.end
@@ -43,14 +46,21 @@ def apply_edits(editor: Editor) -> Applied:
     return applied
 
 
-def _trace(module: Module, rows: range, new_lines: list[str]) -> list[int]:
-    """A line that was only moved or indented keeps its origin; a new one takes its neighbour's."""
-    old: dict[str, list[int]] = defaultdict(list)
+def _origins_by_text(module: Module, rows: Iterable[int]) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = defaultdict(list)
     for index in rows:
-        old[module.lines[index].strip()].append(module.origins[index])
+        found[module.lines[index].strip()].append(module.origins[index])
+    return found
+
+
+def _trace(
+    module: Module, rows: range, new_lines: list[str], moved: dict[str, list[int]]
+) -> list[int]:
+    """A line that was only moved or indented keeps its origin; a new one takes its neighbour's."""
+    old = _origins_by_text(module, rows)
     found, last = [], module.origins[rows[0]]
     for line in new_lines:
-        matches = old.get(line.strip()) if line.strip() else None
+        matches = (old.get(line.strip()) or moved.get(line.strip())) if line.strip() else None
         if matches:
             last = matches.pop(0) if len(matches) > 1 else matches[0]
         found.append(last)

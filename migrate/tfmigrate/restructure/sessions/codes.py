@@ -63,6 +63,16 @@ QUEUES = Code(
     "Read the input with tf.data, and take its elements with `Batches(dataset).get_next()`.",
     before="queue = tf.FIFOQueue(100, [tf.float32])",
 )
+QUEUES_REPLACED = Code(
+    "TFM807",
+    Severity.WARNING,
+    "Queue runners became a dataset",
+    "Examples come in the order that one thread gave them. A shuffle draws other numbers, from a "
+    "buffer of `min_after_dequeue` examples.",
+    "Nothing. For speed, write the pipeline with tf.data and map in parallel.",
+    before="images = tf.train.batch([image], 32, num_threads=4)",
+    after="images = batched([image], 32)",
+)
 NO_OWNER = Code(
     "TFM806",
     Severity.ERROR,

@@ -1,16 +1,15 @@
 """Inputs, savers, summaries and iterators of Session programs, and what reaches into a graph."""
 
 import ast
-from collections.abc import Callable
 
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.registry import calls, name_rule, node_rule
 from tfmigrate.restructure.sessions import vocabulary
-from tfmigrate.restructure.sessions.codes import BY_NAME, DRIVERS, QUEUES, WHOLE_BATCH
+from tfmigrate.restructure.sessions.codes import BY_NAME, DRIVERS, WHOLE_BATCH
 from tfmigrate.restructure.sessions.program import program_of
-from tfmigrate.restructure.sessions.rewriting import drop_call
+from tfmigrate.restructure.sessions.rewriting import drop_call, owned
 from tfmigrate.restructure.sessions.values import last_name
 
 _TWINS = {
@@ -32,8 +31,6 @@ _TWINS = {
     "tf.data.make_one_shot_iterator": "iterators.Batches",
     "tf.data.get_output_types": "iterators.output_types",
     "tf.data.get_output_shapes": "iterators.output_shapes",
-    **dict.fromkeys(("tf.train.NanTensorHook", "tf.estimator.NanTensorHook"), "monitoring.StopOnNaN"),
-    "tf.saved_model.simple_save": "exporting.export_model",
 }
 _SAVER = (
     "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
@@ -50,24 +47,36 @@ _GRAPH_SURGERY = (
     "tf.train.write_graph tf.io.write_graph tf.saved_model.loader.load"
 ).split()
 _GRAPH_METHODS = ("get_tensor_by_name", "get_operation_by_name", "get_operations", "as_graph_def")
-_QUEUES = ("tf.FIFOQueue", "tf.RandomShuffleQueue", "tf.PaddingFIFOQueue", "tf.train.QueueRunner")
-
-
-def _owned(convert: Callable[..., str | None]) -> Callable[[Site], str | None]:
-    """The rule `convert`, for Session programs alone."""
-    return lambda site: convert(site) if program_of(site.project).owns(site.node) else None
+_LOOPS = ("tf.while_loop", "tf.scan", "tf.map_fn", "tf.nn.dynamic_rnn", "tf.nn.raw_rnn")
+_LOOPS += ("tf.nn.bidirectional_dynamic_rnn", "tf.contrib.seq2seq.dynamic_decode")
 
 
 @name_rule(*_TWINS, phase=DRIVERS)
-@_owned
+@owned
 def twin(site: Site) -> str:
     if _TWINS[site.name].endswith("sparse_input"):
         site.report(WHOLE_BATCH, "this sparse input is not divided between the replicas")
     return site.support(_TWINS[site.name])
 
 
+@node_rule(ast.Assign, phase=DRIVERS)
+@owned
+def alias(site: Site) -> None:
+    """Uses of an alias are converted themselves, but other files may import it."""
+    name = site.project.name_of(site.node.value)
+    if name in _TWINS and site.project.name_of(site.node.targets[0]):
+        module, _, member = _TWINS[name].partition(".")
+        site.editor.replace(site.node.value, f"{site.support(module)}.{member}")
+
+
+@name_rule(*_LOOPS, phase=DRIVERS)
+@owned
+def loop(site: Site) -> None:
+    site.report(WHOLE_BATCH, "a training step that runs this loop is not divided")
+
+
 @calls(vocabulary.SAVER, signature=_SAVER, phase=DRIVERS)
-@_owned
+@owned
 def saver(call: Call) -> str:
     call.refuse("reshape", "saver_def", "builder", "defer_build", "allow_empty")
     kept = ("var_list", "max_to_keep", "keep_checkpoint_every_n_hours", "pad_step_number")
@@ -80,44 +89,38 @@ def saver(call: Call) -> str:
     signature="logdir, graph, max_queue, flush_secs, graph_def, filename_suffix, session",
     phase=DRIVERS,
 )
-@_owned
+@owned
 def writer(call: Call) -> str:
     dropped = ["graph", "graph_def", "session"]
     return call.rewrite(call.support("events.EventWriter"), drop=dropped, by_position=1)
 
 
 @calls("tf.train.global_step", signature="sess, global_step_tensor", phase=DRIVERS)
-@_owned
+@owned
 def global_step(call: Call) -> str:
     return f"int({call.operand('sess')}.value_of({call['global_step_tensor']}))"
 
 
 @calls("tf.data.make_initializable_iterator", signature="dataset, shared_name", phase=DRIVERS)
-@_owned
+@owned
 def initializable_iterator(call: Call) -> str:
     return f"{call.support('iterators.Batches')}({call['dataset']}, started=False)"
 
 
 @calls(vocabulary.RESET, signature="", phase=DRIVERS)
-@_owned
+@owned
 def reset(call: Call) -> str:
     return drop_call(call)
 
 
 @name_rule(*_GRAPH_SURGERY, phase=DRIVERS)
-@_owned
+@owned
 def surgery(site: Site) -> None:
     raise Unsupported(f"{site.name} works on a stored or edited graph", code=BY_NAME)
 
 
-@name_rule(*_QUEUES, phase=DRIVERS)
-@_owned
-def queue(site: Site) -> None:
-    raise Unsupported(f"{site.name} needs threads that run a session", code=QUEUES)
-
-
 @node_rule(ast.Call, phase=DRIVERS)
-@_owned
+@owned
 def method_call(site: Site) -> str | None:
     method, values = site.node.func, program_of(site.project).values
     if not isinstance(method, ast.Attribute) or site.project.functions(method):
@@ -158,7 +161,7 @@ def _save_or_restore(site: Site) -> str:
 
 
 @node_rule(ast.Attribute, phase=DRIVERS)
-@_owned
+@owned
 def member(site: Site) -> str | None:
     program, node = program_of(site.project), site.node
     if not isinstance(node.ctx, ast.Load):

@@ -1,6 +1,7 @@
 """Small edits that the passes of Session programs share."""
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from tfmigrate.analysis.modules import module_of, parent
@@ -8,6 +9,7 @@ from tfmigrate.context import Context, Site
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
 from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.program import program_of
 
 
 def add_argument(context: Context, call: ast.Call, keyword: str, value: str) -> None:
@@ -75,3 +77,8 @@ def drop_call(site: Site) -> str:
         return "None"
     site.editor.defer(statement, lambda: site.editor.remove(statement))
     return site.text()
+
+
+def owned(convert: Callable[[Any], str | None]) -> Callable[[Site], str | None]:
+    """The rule `convert`, for Session programs alone."""
+    return lambda site: convert(site) if program_of(site.project).owns(site.node) else None

@@ -66,6 +66,8 @@ class Values:
         if isinstance(node, ast.arg):
             yield from self.project.flow.passed.get(node, ())
             return
+        if isinstance(getattr(node, "ctx", None), ast.Store):
+            yield from _bound_from(node)
         symbol = self.project.names.resolve(node)
         if isinstance(symbol, Variable):
             near = reaching(node) if isinstance(node, ast.Name) else []

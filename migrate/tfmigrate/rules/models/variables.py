@@ -4,6 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import function_of, module_of, parent
+from tfmigrate.analysis.tracing import has_traced_code
 from tfmigrate.context import Call, Site
 from tfmigrate.registry import calls, name_rule, node_rule
 from tfmigrate.rules.models.twins import twins
@@ -26,7 +27,8 @@ def is_legacy_model_code(site: Site) -> bool:
         return True
     in_function = not isinstance(function_of(site.node), ast.Module)
     old = module_of(site.node).path in site.context.run.tf1_files
-    return old and in_function and bool(estimators(site.project).model_functions)
+    has_model = estimators(site.project).model_functions or has_traced_code(site.project)
+    return old and in_function and bool(has_model)
 
 
 _GET_VARIABLE = (

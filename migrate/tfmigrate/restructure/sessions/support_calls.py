@@ -1,0 +1,156 @@
+"""Queue runners, hooks and exports of Session programs: calls that keep most of their arguments."""
+
+import ast
+from typing import NamedTuple
+
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.context import Call, Site, Unsupported
+from tfmigrate.registry import calls, name_rule, node_rule
+from tfmigrate.restructure.sessions.codes import DRIVERS, QUEUES, QUEUES_REPLACED
+from tfmigrate.restructure.sessions.rewriting import drop_call, owned
+from tfmigrate.restructure.sessions.values import last_name
+
+
+class Twin(NamedTuple):
+    """In `signature`, "-" marks a parameter that is dropped, and "!" one that is refused."""
+
+    function: str
+    signature: str
+    by_position: int | None = None
+
+    def marked(self, sign: str) -> list[str]:
+        return [each[1:] for each in self.signature.split() if each[0] == sign]
+
+    @property
+    def parameters(self) -> str:
+        return ", ".join(each.lstrip("-!") for each in self.signature.split())
+
+
+_PRODUCER = "num_epochs shuffle seed -capacity -shared_name -name"
+_BATCH_END = "allow_smaller_final_batch -shared_name -name"
+_QUEUES = {
+    "tf.train.slice_input_producer": Twin("queues.produce_slices", f"tensor_list {_PRODUCER}"),
+    "tf.train.string_input_producer": Twin("queues.produce_files", f"string_tensor {_PRODUCER}"),
+    "tf.TextLineReader": Twin("queues.line_reader", "skip_header_lines -name"),
+    "tf.TFRecordReader": Twin("queues.example_reader", "-name !options"),
+    "tf.WholeFileReader": Twin("queues.file_reader", "-name"),
+    "tf.FixedLengthRecordReader": Twin(
+        "queues.fixed_length_reader",
+        "record_bytes header_bytes footer_bytes !hop_bytes -name !encoding",
+    ),
+    "tf.train.batch": Twin(
+        "queues.batched",
+        f"tensors batch_size -num_threads -capacity enqueue_many shapes dynamic_pad {_BATCH_END}",
+        2,
+    ),
+    "tf.train.shuffle_batch": Twin(
+        "queues.batched",
+        "tensors batch_size -capacity min_after_dequeue -num_threads seed enqueue_many shapes "
+        + _BATCH_END,
+        2,
+    ),
+}
+_HOOKS = {
+    "CheckpointSaverHook": Twin(
+        "loop_callbacks.SaveWeights",
+        "checkpoint_dir save_secs save_steps saver checkpoint_basename !scaffold listeners",
+    ),
+    "SummarySaverHook": Twin(
+        "loop_callbacks.WriteSummaries",
+        "save_steps -save_secs output_dir summary_writer -scaffold summary_op",
+    ),
+    "StepCounterHook": Twin(
+        "loop_callbacks.LogSpeed", "every_n_steps every_n_secs -output_dir -summary_writer"
+    ),
+    "NanTensorHook": Twin("loop_callbacks.StopOnNaN", "loss_tensor fail_on_nan_loss"),
+}
+_SIGNATURE_DEFS = {
+    "predict_signature_def": Twin("exporting.Endpoint", "inputs outputs"),
+    "build_signature_def": Twin("exporting.Endpoint", "inputs outputs method_name"),
+}
+_BUILDERS = ("tf.saved_model.builder.SavedModelBuilder", "tf.saved_model.Builder")
+_TWINS = {
+    **_QUEUES,
+    **{f"tf.{x}.{name}": twin for name, twin in _HOOKS.items() for x in ("train", "estimator")},
+    **{
+        f"tf.saved_model.{module}{name}": twin
+        for name, twin in _SIGNATURE_DEFS.items()
+        for module in ("", "signature_def_utils.")
+    },
+    **dict.fromkeys(_BUILDERS, Twin("exporting.ModelExport", "export_dir")),
+    "tf.saved_model.simple_save": Twin(
+        "exporting.save_model", "session export_dir inputs outputs -legacy_init_op"
+    ),
+}
+_RENAMED = {"min_after_dequeue": "shuffle_buffer", "session": "model", "sess": "model"}
+_ADD = Twin(
+    "add",
+    "sess tags signature_def_map -assets_collection -legacy_init_op -clear_devices -main_op "
+    "-strip_default_attrs !saver",
+)
+_OTHER_QUEUES = [
+    *(f"tf.{kind}Queue" for kind in ("FIFO", "RandomShuffle", "PaddingFIFO")),
+    *(f"tf.train.{name}" for name in ("QueueRunner", "batch_join", "shuffle_batch_join")),
+    *(f"tf.train.{name}" for name in ("input_producer", "range_input_producer")),
+]
+
+
+def _rewrite(call: Call, twin: Twin, function: str) -> str:
+    call.refuse(*twin.marked("!"))
+    by_keyword = {keyword.arg for keyword in call.node.keywords}
+    rename = {old: new for old, new in _RENAMED.items() if new != "model" or old in by_keyword}
+    dropped = [*twin.marked("-"), *twin.marked("!")]
+    return call.rewrite(function, drop=dropped, rename=rename, by_position=twin.by_position)
+
+
+@owned
+def twin_call(call: Call) -> str:
+    twin = _TWINS[call.name]
+    text = _rewrite(call, twin, call.support(twin.function))
+    if twin.function == "queues.batched":
+        call.report(QUEUES_REPLACED, "these batches now come from a dataset, in a fixed order")
+    return text
+
+
+for _name, _twin in _TWINS.items():
+    calls(_name, signature=_twin.parameters, phase=DRIVERS)(twin_call)
+
+
+@calls(
+    "tf.saved_model.utils.build_tensor_info",
+    "tf.saved_model.build_tensor_info",
+    signature="tensor",
+    phase=DRIVERS,
+)
+@owned
+def tensor_info(call: Call) -> str:
+    return call.operand("tensor")
+
+
+@calls(
+    "tf.train.start_queue_runners",
+    "tf.train.queue_runner.start_queue_runners",
+    signature="sess, coord, daemon, start, collection",
+    phase=DRIVERS,
+)
+@owned
+def start_threads(call: Call) -> str:
+    return drop_call(call) if isinstance(call.statement, ast.Expr) else "[]"
+
+
+@name_rule(*_OTHER_QUEUES, phase=DRIVERS)
+@owned
+def other_queue(site: Site) -> None:
+    raise Unsupported(f"{site.name} needs threads that run a session", code=QUEUES)
+
+
+@node_rule(ast.Call, phase=DRIVERS)
+@owned
+def add_to_export(site: Site) -> str | None:
+    if last_name(site.node.func) != "add_meta_graph_and_variables":
+        return None
+    try:
+        call = Call(site.context, site.node, "the builder", bind(site.node, _ADD.parameters))
+    except Unbindable as error:
+        raise Unsupported(f"this export was not converted: {error}") from None
+    return _rewrite(call, _ADD, f"{site.text(site.node.func.value)}.add")
