@@ -90,7 +90,9 @@ class WriteSummaries(keras.callbacks.Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         with self.model.tracing():
             chosen = events.all_summaries() if self._summaries is None else self._summaries
-            self._summaries = None if chosen is None else events.merge_summaries(tf.nest.flatten(chosen))
+            self._summaries = (
+                None if chosen is None else events.merge_summaries(tf.nest.flatten(chosen))
+            )
 
     def wanted(self) -> dict[str, Any]:
         due = self._summaries is not None and (_now(self.model) or 0) >= self._due

@@ -20,8 +20,11 @@ class Measured(NamedTuple):
     update: tf.Tensor
 
 
-def measure(metric: keras.Metric, *args: Any, **kwargs: Any) -> Measured:
-    """Update `metric` and read it. In training it counts this worker's examples, if it is used."""
+def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs: Any) -> Measured:
+    """Update `metric` and read it. In training it counts this worker's examples, if it is used.
+
+    `scope` is the name by which a `FedModel` finds its totals among the local variables.
+    """
     this = step.running_step()
 
     @step.effect
@@ -34,6 +37,8 @@ def measure(metric: keras.Metric, *args: Any, **kwargs: Any) -> Measured:
     lazy = this is not None and this.training and this.graph is not None and this.trace is None
     if this is None or not lazy or not isinstance(metric, Tally):
         updated = update()
+        if this is not None and this.trace is not None:
+            this.trace.collect_totals(metric, scope)
         return Measured(metric.result(), updated)
     counts = [x * replicas.has_examples(x.dtype) for x in metric.count(*args, **kwargs)]
     totals = metric.totals_for(counts)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
@@ -91,6 +92,17 @@ class Trace:
         made = Made(variable, first_value)
         for copy in copies:
             self.variables.setdefault(id(copy.handle), made)
+
+    def collect_totals(self, metric: Any, scope: str | None) -> None:
+        """List a metric's variables under TF1's scope, by which programs choose what to reset."""
+        this = step.current()
+        usual = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", type(metric).__name__).lower()
+        prefix = this.op_prefix + this.unique("op", this.op_prefix, scope or usual)
+        for index, total in enumerate(metric.variables):
+            name = ("total", "count")[index] if len(metric.variables) == 2 else f"total_{index}"
+            trace_internals.rename(total.value, f"{prefix}/{name}")
+            step.collection("local_variables").append(total.value)
+            step.collection("metric_variables").append(total.value)
 
     def captures(self) -> dict[str, tf.Tensor]:
         """The eager tensors that the trace uses, by the name of what stands for each."""

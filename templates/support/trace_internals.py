@@ -55,6 +55,10 @@ def pending_write(variable: tf.Variable) -> tf.Operation | None:
     return getattr(variable, "_parent_op", None)
 
 
+def rename(variable: tf.Variable, name: str) -> None:
+    variable._handle_name = f"{name}:0"
+
+
 def flat_call(function: Any, arguments: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     """Call a concrete function with arguments that are already checked: several times faster."""
     outputs: list[tf.Tensor] = function._call_flat(list(arguments), function.captured_inputs)

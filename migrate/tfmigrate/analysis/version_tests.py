@@ -75,9 +75,9 @@ class _Evaluation:
                 return not self.value(operand)
             case ast.BoolOp(op, operands):
                 return self._either(operands, decisive=isinstance(op, ast.Or))
-            case ast.Compare(member, [ast.In() | ast.NotIn() as op], [ast.Call(args=[owner]) as x]) if (
-                self.project.called(x) == "builtins.dir"
-            ):
+            case ast.Compare(
+                member, [ast.In() | ast.NotIn() as op], [ast.Call(args=[owner]) as x]
+            ) if self.project.called(x) == "builtins.dir":
                 return self._has(owner, self.value(member)) == isinstance(op, ast.In)
             case ast.Compare(left, ops, others) if all(type(op) in _COMPARISONS for op in ops):
                 values = [self.value(each) for each in (left, *others)]

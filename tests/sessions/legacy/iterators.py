@@ -29,8 +29,8 @@ with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
     train_op = tf.train.MomentumOptimizer(0.05, 0.9).minimize(loss)
 with tf.variable_scope("scores"):
     accuracy, count = tf.metrics.accuracy(y, tf.argmax(logits, 1))
-    mean_loss, add_loss = tf.metrics.mean(loss)
-reset = tf.variables_initializer(tf.get_collection(tf.GraphKeys.LOCAL_VARIABLES, scope="scores"))
+    mean_loss, add_loss = tf.metrics.mean(loss, name="cost")
+reset = tf.variables_initializer(tf.get_collection(tf.GraphKeys.LOCAL_VARIABLES, "scores/cost"))
 
 handle = tf.placeholder(tf.string, [])
 chosen = tf.data.Iterator.from_string_handle(handle, tf.int64, []).get_next()

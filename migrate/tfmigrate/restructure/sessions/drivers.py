@@ -68,10 +68,9 @@ def _opening(site: Site) -> str:
     if any(not is_none(each) and getattr(each, "value", None) != "" for each in settings):
         site.report(SETTINGS_DROPPED, "this session's target and config no longer have an effect")
     statement = statement_of(call)
-    if isinstance(statement, ast.Assign) and statement.value is call:
-        if [ast.unparse(target) for target in statement.targets] == [model]:
-            return drop_call(site)
-    return drop_call(site) if isinstance(parent(call), ast.Expr) else model
+    stored = statement.targets if isinstance(statement, ast.Assign) else []
+    needless = parent(call) is statement and [*map(ast.unparse, stored)] == [model]
+    return drop_call(site) if needless or isinstance(parent(call), ast.Expr) else model
 
 
 def _session_method(site: Site, program: Program, method: ast.Attribute) -> str | None:

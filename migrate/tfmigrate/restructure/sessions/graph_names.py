@@ -65,8 +65,7 @@ def alias(site: Site) -> None:
     """Uses of an alias are converted themselves, but other files may import it."""
     name = site.project.name_of(site.node.value)
     if name in _TWINS and site.project.name_of(site.node.targets[0]):
-        module, _, member = _TWINS[name].partition(".")
-        site.editor.replace(site.node.value, f"{site.support(module)}.{member}")
+        site.editor.replace(site.node.value, site.support(_TWINS[name]))
 
 
 @name_rule(*_LOOPS, phase=DRIVERS)
@@ -170,9 +169,9 @@ def member(site: Site) -> str | None:
         return f"{site.support('fed_model.weights_initializer')}([{site.text(node.value)}])"
     if node.attr in ("output_types", "output_shapes") and program.values.is_graph_piece(node.value):
         return f"{site.support(f'iterators.{node.attr}')}({site.text(node.value)})"
-    if node.attr in ("graph", "graph_def") and program.values.is_session(node.value):
-        if not _is_dropped(site, node):
-            raise Unsupported("a model has no graph to hand out", code=BY_NAME)
+    of_session = node.attr in ("graph", "graph_def") and program.values.is_session(node.value)
+    if of_session and not _is_dropped(site, node):
+        raise Unsupported("a model has no graph to hand out", code=BY_NAME)
     return None
 
 

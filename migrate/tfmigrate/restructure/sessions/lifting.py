@@ -109,7 +109,9 @@ class Lifting:
             self.context.report(CHOSEN_BY_CALLER, step, f"this step computes `{fetches.id}`")
         arguments = [own, *passed] if assembly or method else list(passed)
         code = f"({', '.join(arguments)}):\n{texts.indent(body, unit)}"
-        name = self._define(assembly or method or self._place_for(step), step, step_name(fetches), code)
+        name = self._define(
+            assembly or method or self._place_for(step), step, step_name(fetches), code
+        )
         callee = f"{assembly.name}.{name}" if assembly else f"{own}.{name}" if method else name
         self._name_inputs(run)
         opened = module_of(run).text.index("(", module_of(step).span(step)[1]) + 1
@@ -121,7 +123,9 @@ class Lifting:
     def _place_for(self, step: ast.Call) -> Any:
         """The statement above which a function goes: those of a script's own code go together."""
         place = _top_level(step)
-        earlier = [x for x in self.definitions if isinstance(x, ast.stmt) and parent(x) is parent(place)]
+        earlier = [
+            x for x in self.definitions if isinstance(x, ast.stmt) and parent(x) is parent(place)
+        ]
         script = [x for x in earlier if not isinstance(x, Definition)]
         return script[0] if script and not isinstance(place, Definition) else place
 

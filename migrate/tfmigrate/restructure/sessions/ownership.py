@@ -229,10 +229,11 @@ class Ownership:
         for other in self.program.openings:
             holder = statement_of(other)
             nested = isinstance(holder, ast.With) and contains(holder, opening)
-            if nested and position(other) < position(opening) and graph is None:
-                if self._graph_argument(other) is None and self.model_at(other) == model:
-                    message = "two sessions are open on one graph, each with its own weights"
-                    self.context.report(NO_OWNER, opening, message)
+            earlier = nested and position(other) < position(opening)
+            on_default = graph is None and self._graph_argument(other) is None
+            if earlier and on_default and self.model_at(other) == model:
+                message = "two sessions are open on one graph, each with its own weights"
+                self.context.report(NO_OWNER, opening, message)
 
     def _mark_fetches(self, run: Any) -> None:
         """Say which model gets the ops that a run makes for its fetches."""

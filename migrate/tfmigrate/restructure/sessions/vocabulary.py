@@ -25,7 +25,8 @@ MODEL_ARGUMENT = "tfmigrate_model"
 
 _OUTSIDE_GRAPHS = """
     app flags logging gfile io.gfile compat python_io io.TFRecordWriter errors test config sysconfig
-    keras.datasets keras.preprocessing keras.utils examples contrib.learn nest contrib.framework.nest
+    keras.datasets keras.preprocessing keras.utils examples contrib.learn nest
+    contrib.framework.nest
     contrib.training.HParams ConfigProto GPUOptions GraphOptions OptimizerOptions RunOptions
     RunMetadata Summary HistogramProto TensorShape Dimension as_dtype device set_random_seed
     random.set_random_seed random.set_seed get_logger SparseTensorValue Graph get_default_graph

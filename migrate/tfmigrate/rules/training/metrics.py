@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tfmigrate.analysis.signatures import parse_signature
+from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.context import Call, Site
 from tfmigrate.registry import calls, name_rule
 
@@ -139,12 +140,14 @@ def streaming_metric(call: Call) -> str:
     declared = parse_signature(METRICS[call.name].signature).positional
     expected = sorted((_BATCH[x] for x in declared if x in _BATCH), key=_BATCH_ORDER.index)
     in_order = [_BATCH[name] == keras for name, keras in zip(batch, expected, strict=False)]
+    named = call.given("name") and is_traced(call.project, call.node)
     return Call(call.context, call.node, call.name, batch | call.arguments).rewrite(
         call.support("metrics.measure"),
         first=[_constructor(call, {name: call[name] for name in call.arguments})],
         drop=call.arguments.keys() - batch.keys(),
         rename=_BATCH,
         by_position=[*in_order, False].index(False),
+        add={"scope": call["name"]} if named else {},
     )
 
 

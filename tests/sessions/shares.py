@@ -1,0 +1,46 @@
+"""Reports how many rows each replica multiplies, and what dropout leaves on each worker."""
+
+import json
+
+import numpy as np
+import tensorflow as tf
+from keras_support import optimizers
+from keras_support.cluster import multi_worker_strategy
+from keras_support.copying import Copier
+from keras_support.fed_model import FedModel, compiled_step, traced
+from keras_support.feeds import model_input
+from keras_support.weights import new_weight
+
+seen = []
+clone = Copier.clone
+
+
+def watching_clone(self, op, inputs):
+    if op.name == "first":
+        tf.numpy_function(lambda rows: seen.append(len(rows)), [inputs[0]], [])
+    return clone(self, op, inputs)
+
+
+class Regression(FedModel):
+    @traced
+    def assemble(self):
+        x = model_input(tf.float32, [None, 3])
+        weight = new_weight(tf.random.normal([3, 8]))
+        hidden = tf.nn.dropout(tf.matmul(x, weight, name="first"), 0.5)
+        loss = tf.reduce_mean(tf.square(hidden))
+        train = optimizers.SGD(0.1).minimize(loss)
+        return {"x": x, "weight": weight, "hidden": hidden, "train": train}
+
+    @compiled_step
+    def train_batch(self):
+        return self.parts.train, self.parts.hidden, self.parts.weight
+
+
+Copier.clone = watching_clone
+with multi_worker_strategy().scope():
+    model = Regression()
+model.assemble()
+steps = [model.train_batch(feed={"x": np.ones([rows, 3])}) for rows in (7, 7, 1)]
+Copier.clone = clone
+values = [[part.tolist() for part in step[1:]] for step in steps]
+print("RESULT", json.dumps({"rows": seen, "values": values}))

@@ -1,0 +1,139 @@
+"""The form that Session programs take, and what is reported or left alone."""
+
+import pytest
+
+from tests.harness.converting import converted
+
+GRAPH = """\
+import tensorflow as tf
+
+x = tf.placeholder(tf.float32, [None, 2])
+w = tf.Variable([[1.0], [2.0]])
+loss = tf.reduce_mean(tf.matmul(x, w))
+train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+"""
+
+
+def test_a_script_becomes_a_model_class_with_named_steps():
+    result = converted(
+        GRAPH
+        + """\
+init = tf.global_variables_initializer()
+with tf.Session() as sess:
+    sess.run(init)
+    for batch in [[[1, 2]]]:
+        # One step.
+        _, value = sess.run([train_op, loss], feed_dict={x: batch})
+    print(loss.eval({x: batch}))
+"""
+    )
+    assert not result.errors
+    for line in (
+        "class MainModel(FedModel):",
+        "    def train_batch(self):\n        return [self.parts.train_op, self.parts.loss]",
+        "    model.initialize()\n",
+        "        # One step.\n        _, value = model.train_batch(feed={'x': batch})",
+        "    print(model.eval_loss(feed={'x': batch}))",
+    ):
+        assert line in result.text.replace('"', "'")
+    assert "sess" not in result.text and "init =" not in result.text
+
+
+def test_code_stays_in_place_when_a_function_reads_its_globals():
+    result = converted(
+        """\
+        import tensorflow as tf
+
+        def network():
+            return x * 2
+
+        x = tf.placeholder(tf.float32)
+        y = network()
+        print(tf.Session().run(y, {x: 1}))
+        """
+    )
+    assert "with model.tracing():\n    x = model_input(tf.float32)\n" in result.text
+
+
+def test_a_function_that_extends_the_graph_is_given_the_model():
+    result = converted(
+        """\
+        import tensorflow as tf
+
+        def fit(loss, rate=(0.1), **options):
+            step = tf.train.GradientDescentOptimizer(rate).minimize(loss)
+            with tf.Session() as sess:
+                sess.run(step)
+
+        def main():
+            w = tf.Variable(1.0); fit(w,)
+        """
+    )
+    assert "def fit(loss, rate=(0.1), *, model, **options):" in result.text
+    assert "model=model)" in result.text
+
+
+def test_a_name_of_the_program_is_never_taken_for_the_model():
+    result = converted(GRAPH + "model = 'linear'\nsess = tf.Session()\nsess.run(w)\nprint(model)\n")
+    assert "keras_model = MainModel()" in result.text and "print(model)" in result.text
+
+
+@pytest.mark.parametrize(
+    ("code", "line"),
+    [
+        ("TFM802", "sess.run('Mean:0', {x: [[1, 2]]})"),
+        ("TFM802", "t = sess.graph.get_tensor_by_name('Mean:0')"),
+        ("TFM802", "saver = tf.train.import_meta_graph('model.meta')"),
+        ("TFM802", "print(sess.graph_def)"),
+        ("TFM805", "queue = tf.FIFOQueue(3, [tf.float32])"),
+    ],
+)
+def test_what_needs_a_graph_gets_a_todo_on_its_line(code, line):
+    result = converted(f"{GRAPH}sess = tf.Session()\nsess.run(w)\n{line}\n")
+    assert [(each.code, each.line) for each in result.errors] == [(code, 9)]
+    assert result.text.count("TODO(tfmigrate") == 1
+
+
+def test_two_open_sessions_are_reported():
+    result = converted(GRAPH + "with tf.Session() as a, tf.Session() as b:\n    a.run(w)\n")
+    assert "TFM806" in result.codes
+
+
+def test_a_sparse_input_and_a_loop_are_reported_as_undivided():
+    for line in ("s = tf.sparse_placeholder(tf.float32)", "s = tf.map_fn(tf.square, x)"):
+        assert "TFM801" in converted(f"{GRAPH}{line}\ntf.Session().run(s)\n").codes
+
+
+def test_other_objects_keep_their_run_and_eval():
+    result = converted(
+        GRAPH
+        + """\
+import pandas, subprocess
+class Job:
+    def run(self): ...
+Job().run(), subprocess.run([]), pandas.DataFrame().eval("a + b")
+tf.Session().run(w)
+"""
+    )
+    assert 'Job().run(), subprocess.run([]), pandas.DataFrame().eval("a + b")' in result.text
+
+
+def test_sessions_of_estimator_programs_are_left_alone():
+    result = converted(
+        """\
+        import tensorflow as tf
+
+        def input_fn():
+            return tf.data.Dataset.range(3).batch(1)
+
+        def model_fn(features, mode):
+            return tf.estimator.EstimatorSpec(mode, predictions=features)
+
+        def peek():
+            with tf.Session() as sess:
+                print(sess.run(input_fn().make_one_shot_iterator().get_next()))
+
+        list(tf.estimator.Estimator(model_fn).predict(input_fn))
+        """
+    )
+    assert "FedModel" not in result.text and "sess.run(" in result.text
