@@ -21,7 +21,7 @@ class Case:
     edits: dict
     code: str | None = None  # None for a correct program.
     severity: str | None = None
-    error: str = ""  # Part of what the program fails with.
+    error: str = ""  # Part of what the failing program prints.
     remedy: str = "correct"  # The case that it is compared with.
 
     def text(self, program):
@@ -99,9 +99,11 @@ ON_WORKERS = {
 # These break the cluster, so each needs processes of its own.
 BREAK_THE_CLUSTER = {
     "chief_variable": _error(
-        "TFM902", "", {SCOPE: f"{SCOPE}    if task_id == 0:\n        best = tf.Variable([1, 2])\n"}
+        "TFM902",
+        "Collective ops is aborted",
+        {SCOPE: f"{SCOPE}    if task_id == 0:\n        best = tf.Variable([1, 2])\n"},
     ),
     "uneven_shards": _error(
-        "TFM909", "", {DISTRIBUTED: "dataset", ".batch(2)": ".shard(2, task_id).batch(1)"}
+        "TFM909", "through\n", {DISTRIBUTED: "dataset", ".batch(2)": ".shard(2, task_id).batch(1)"}
     ),
 }

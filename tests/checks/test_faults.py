@@ -63,8 +63,10 @@ def test_each_fault_does_what_its_severity_says(workspace, program, cases, clust
 @pytest.mark.sweep
 @pytest.mark.tensorflow
 @pytest.mark.parametrize("case", BREAK_THE_CLUSTER.values(), ids=BREAK_THE_CLUSTER)
-def test_a_fault_that_breaks_the_cluster_fails_or_hangs(workspace, case):
-    workspace.write({"train.py": f"print('began', flush=True)\n{case.text('workers.py')}"})
-    outcomes = launch(workspace.root, ["train.py"], workers=2, timeout=90)
-    assert all("began" in output for _, output in outcomes)
-    assert any(status for status, _ in outcomes)
+def test_a_fault_that_breaks_the_cluster_stops_the_other_worker(workspace, case):
+    # A worker that is through leaves at once, so one that waits for it fails instead of hanging.
+    leave = "\nimport os\nprint('through', flush=True)\nos._exit(1)\nresult ="
+    workspace.write({"train.py": case.text("workers.py").replace("\nresult =", leave)})
+    outputs = [output for _, output in launch(workspace.root, ["train.py"], workers=2)]
+    assert any(case.error in output for output in outputs)
+    assert not all("through\n" in output for output in outputs)
