@@ -69,15 +69,16 @@ def nested_layers(layer: keras.Layer) -> list[keras.Layer]:
 
 def follow_input_dtype(layer: keras.Layer) -> None:
     """Have an unbuilt layer take its dtype from its first input, unless it was given one."""
-    if layer.built or layer.dtype_policy is not keras.config.dtype_policy() or not layer.autocast:
+    settled = layer.built or layer.dtype_policy is not keras.config.dtype_policy()
+    if settled or "_maybe_build" in vars(layer):
         return
-    layer.autocast, build = False, layer._maybe_build
+    autocast, build, layer.autocast = layer.autocast, layer._maybe_build, False
 
     def build_for(call_spec: Any) -> None:
         dtype = getattr(call_spec.first_arg, "dtype", None)
         if not layer.built and isinstance(dtype, tf.DType) and dtype.is_floating:
             layer.dtype_policy = dtype.name
-        layer.autocast = True
+        layer.autocast = autocast
         build(call_spec)
 
     layer._maybe_build = build_for

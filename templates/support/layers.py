@@ -18,10 +18,15 @@ def set_learning_phase(value: Any) -> None:
     step.collection("learning_phase").append(value)
 
 
+def learning_phase() -> Any:
+    """What `set_learning_phase` was last given in this step, or False."""
+    this = step.running_step()
+    return next(reversed(step.collection("learning_phase")), False) if this else False
+
+
 def _static(flag: Any) -> Any:
     """A mode as a bool, unless it is a tensor whose value is known only when the step runs."""
-    if flag is None and step.running_step() is not None:
-        flag = next(reversed(step.collection("learning_phase")), False)
+    flag = learning_phase() if flag is None else flag
     known = tf.get_static_value(flag) if tf.is_tensor(flag) else bool(flag)
     return flag if known is None else bool(known)
 

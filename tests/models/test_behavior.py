@@ -68,3 +68,21 @@ def test_a_sharded_table_keeps_the_rows_of_its_shards(step):
     table = get_weight("table", initializer=rows, partitioner=fixed_size_partitioner(3))
     # The shards hold rows 0 to 3, 4 to 6 and 7 to 9, and take the ids in turn.
     assert embedding_lookup(table, [0, 1, 2, 3, 9]).numpy().tolist() == [0, 4, 7, 1, 3]
+
+
+def test_a_model_s_own_layers_follow_float64_features():
+    import keras
+    from keras_support.layers import BatchNormalization
+    from keras_support.model import DistributedModel
+
+    class Model(DistributedModel):
+        def __init__(self):
+            super().__init__()
+            self.dense, self.norm = keras.layers.Dense(1), BatchNormalization()
+
+        def call(self, features):
+            return self.norm(self.dense(features), training=False)
+
+    model = Model()
+    assert model.predict_on_batch(np.ones([2, 2])).dtype == np.float64
+    assert {weight.dtype for weight in model.weights} == {"float64"}

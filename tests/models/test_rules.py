@@ -33,6 +33,8 @@ def model_fn(features, labels, mode, params):
             "tf.get_variable('w', initializer=tf.truncated_normal([2, 3], stddev=0.1))",
             "get_weight('w', [2, 3], initializer=keras.initializers.TruncatedNormal(stddev=0.1))",
         ),
+        ("tf.keras.layers.SpatialDropout1D(0.1)(x)", "SpatialDropout1D(0.1)(x, training=False)"),
+        ("tf.get_default_graph().get_collection('variables')", "return all_weights()"),
         ("tf.keras.layers.Dense(2)(x)", "keep_layer(tf.keras.layers.Dense(2))(x)"),
     ],
 )
@@ -45,6 +47,15 @@ def test_expression(before, after):
 def test_sizes_from_a_flag_become_ints():
     body = "return [tf.layers.dense(x, size) for size in params['sizes'].split(',')]"
     assert "int(size)" in in_model(body).text
+
+
+def test_the_learning_phase_reaches_a_keras_model():
+    body = """
+        tf.keras.backend.set_learning_phase(training)
+        net = tf.keras.Sequential([tf.keras.layers.GaussianNoise(0.1)])
+        return net(x)
+    """
+    assert "net(x, training=learning_phase())" in in_model(body).text
 
 
 def test_name_scope_stays_plain_where_it_names_no_variable():

@@ -5,7 +5,7 @@ import ast
 from tfmigrate.analysis.modules import followed, parent
 from tfmigrate.context import UNKNOWN, Call, Site, Unsupported, constant
 from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import calls, name_rule
+from tfmigrate.registry import Phase, calls, name_rule, node_rule
 from tfmigrate.rules.models.twins import twins
 
 GRAPH_COLLECTION = Code(
@@ -66,6 +66,16 @@ def graph_key(site: Site) -> str:
 def graph_keys_as_value(site: Site) -> str | None:
     whole = not isinstance(parent(site.node), ast.Attribute)
     return site.support("collected.GraphKeys") if whole else None
+
+
+@node_rule(ast.Attribute, phase=Phase.PREPARE)
+def default_graph_method(site: Site) -> str | None:
+    """The default graph's collections are those of the plain functions."""
+    node = site.node
+    if node.attr not in ("get_collection", "get_collection_ref", "add_to_collection"):
+        return None
+    of_graph = site.project.called(node.value) == "tf.get_default_graph"
+    return site.spell(f"tf.compat.v1.{node.attr}") if of_graph else None
 
 
 def key_of(call: Call, parameter: str) -> object:

@@ -66,6 +66,10 @@ def _has_owner(site: Site) -> bool:
         called = site.project.called(above)
         if called == "keras_support.weights.keep_layer" or _is_layer_class(called):
             return True
+    return is_inside_layer(site)
+
+
+def is_inside_layer(site: Site) -> bool:
     classes = [each for each in ancestors(site.node) if isinstance(each, ast.ClassDef)]
     return bool(classes) and _extends_keras(site.project, classes[0])
 
@@ -92,7 +96,7 @@ def subclass(site: Site) -> None:
             site.editor.replace(base, site.support(twin))
 
 
-def _is_layer(site: Site, node: ast.expr) -> bool:
+def is_layer(site: Site, node: ast.expr) -> bool:
     values = site.project.flow.values(node)
     own = (_extends_keras(site.project, x.node) for x in values if isinstance(x, Instance))
     stock = (_is_layer_class(made.name) for made in site.project.made(node))
@@ -104,7 +108,7 @@ def layer_attribute(site: Site) -> str | None:
     node, above = site.node, parent(site.node)
     if node.attr not in ("updates", "apply", *_WEIGHT_LISTS) or not isinstance(node.ctx, ast.Load):
         return None
-    if not _is_layer(site, node.value):
+    if not is_layer(site, node.value):
         return None
     if node.attr == "apply":
         called = isinstance(above, ast.Call) and above.func is node
