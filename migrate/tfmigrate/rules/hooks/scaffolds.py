@@ -188,7 +188,7 @@ def _session_use(plan: Plan, session: ast.Name) -> None:
 
 
 def _moved_assignments(plan: Plan, node: ast.expr) -> str | None:
-    """The code of the assignments that `node` stands for, taken from where each step would run it."""
+    """The code of the assignments that `node` stands for, which then leave the step."""
     context, op = plan.context, followed(node)
     if not _only_assigns(context, op):
         return None
