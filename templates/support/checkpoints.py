@@ -110,9 +110,10 @@ class Checkpoint(keras.callbacks.Callback):
         parts = name.split("/")
         shorter = ["/".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts) - 1)]
         if "cond" in parts:  # TF1 numbered all the branches of a graph, which is not done here.
-            pattern = re.escape(name).replace("cond/", r"(cond(_\d+)?/)+")
-            stored = self._reader.get_variable_to_shape_map()
-            shorter = sorted(x for x in stored if re.fullmatch(pattern, x)) + shorter
+            stem = re.escape(re.sub(r"_\d+$", "", name))
+            pattern = stem.replace("cond/", r"(cond(_\d+)?/)+") + r"(_\d+)?"
+            stored = sorted(self._reader.get_variable_to_shape_map(), key=lambda x: (len(x), x))
+            shorter = [x for x in stored if re.fullmatch(pattern, x)] + shorter
         taken = self.model.store.saved
         return next((x for x in shorter if self._reader.has_tensor(x) and x not in taken), name)
 

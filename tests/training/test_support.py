@@ -94,3 +94,24 @@ def test_metric_in_training_counts_only_if_it_is_used(model, logged):
 
     graph = tf.function(train, autograph=False).get_concrete_function().graph
     assert any(op.type.startswith("Assign") for op in graph.get_operations()) == logged
+
+
+def test_state_made_in_branches_resumes_whatever_their_numbers_were(model, tmp_path):
+    import tensorflow as tf
+    from keras_support.checkpoint_files import CheckpointFiles
+    from keras_support.optimizer_base import op_variable
+
+    stored = {"cond_8/age": 8.0, "cond_10/age": 10.0, "global_step": tf.constant(3, tf.int64)}
+    saved = {name: tf.Variable(value) for name, value in stored.items()}
+    CheckpointFiles(1, None).write(str(tmp_path / "model.ckpt-3"), saved, model.strategy)
+    model.checkpoint.restore()
+
+    def age(taken):
+        return tf.cond(taken, lambda: op_variable("age", 0.0).read_value(), lambda: 0.0)
+
+    @tf.function(autograph=False)
+    def ages(taken):
+        with model.stepping("train"):
+            return tf.stack([age(taken), age(taken)])
+
+    assert ages(tf.constant(True)).numpy().tolist() == [8.0, 10.0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import sys
 import zlib
 from typing import Any
@@ -24,16 +25,24 @@ class Origin:
 def pair_names(wanted: Any, present: Any) -> dict[str, str]:
     """For each of the original's names, the converted model's.
 
-    Keras 2 left an enclosing layer out of some names, and a checkpoint settles which.
+    Keras 2 left an enclosing layer out of some names, and TF1 numbered the branch that made a
+    variable. A checkpoint settles both.
     """
     pairs = {name: name for name in wanted if name in present}
     for name in present:
         parts = name.split("/")
-        shorter = ("/".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts) - 1))
+        shorter = ["/".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts) - 1)]
+        if "cond" in parts:
+            alike = [x for x in wanted if _unnumbered(x) == _unnumbered(name)]
+            shorter = sorted(alike, key=lambda x: (len(x), x)) + shorter
         twin = next((x for x in shorter if x in wanted and x not in pairs), None)
         if name not in wanted and twin:
             pairs[twin] = name
     return pairs
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r"(cond(_\d+)?/)+", "cond/", re.sub(r"_\d+$", "", name))
 
 
 class Mirror:
