@@ -75,8 +75,19 @@ class Dispatch:
                 return
             node = getattr(node, "value", None)
         prefix = self.project.name_of(whole)
-        while prefix and not self._ask(f"{prefix}.*", whole):
+        while prefix:
+            if self._ask_about_call(f"{prefix}.*", whole) or self._ask(f"{prefix}.*", whole):
+                return
             prefix = prefix.rpartition(".")[0]
+
+    def _ask_about_call(self, family: str, function: ast.AST) -> bool:
+        """A call rule for "prefix.*" knows no one signature, so it binds the arguments itself."""
+        call, rule = parent(function), self.rules.calls.get(family)
+        if rule is None or not isinstance(call, ast.Call) or call.func is not function:
+            return False
+        name = self.project.name_of(function)
+        applies = self._applies(rule, function, name)
+        return applies and self._try(rule.convert, Call(self.context, call, name))
 
     def _ask(self, key: str, node: ast.AST) -> bool:
         """Whether there is a name rule under `key`, and it dealt with `node`."""

@@ -29,7 +29,7 @@ class _ParsedOnFirstRead:
         self._values[name] = flag
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
+        yield from self._values
 
     def __len__(self) -> int:
         return len(self._values)

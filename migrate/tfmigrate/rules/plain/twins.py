@@ -107,8 +107,8 @@ def _takes_same_arguments(site: Site) -> bool:
         for keyword in above.keywords:
             if keyword.arg in changes.renamed:
                 start = site.editor.module.span(keyword)[0]
-                new = changes.renamed[keyword.arg]
-                site.editor.replace_between(start, start + len(keyword.arg), new)
+                end = start + len(keyword.arg)
+                site.editor.replace_between(start, end, changes.renamed[keyword.arg])
     old = [changes.renamed.get(name, name) for name in changes.old if name != "name"]
     new = [name for name in changes.new if name != "name"]
     # An argument that is gone is refused by name, but one that moved would be taken for another.
