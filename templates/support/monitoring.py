@@ -3,17 +3,32 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
 from . import cluster, events, step
-from .fed_model import FedModel
+from .fed_model import FedModel, compiled_step
 from .loop_callbacks import SaveWeights, WriteSummaries
 from .saving import WeightSaver
 
 Callbacks = Sequence[keras.callbacks.Callback] | None
+
+
+class Setup(NamedTuple):
+    """How a model starts: by `init_op` and `init_fn` with no checkpoint, then `local_init_op`."""
+
+    init_op: Any = None
+    init_feed_dict: Any = None
+    init_fn: Callable[["Setup", FedModel], Any] | None = None
+    local_init_op: Any = None
+    saver: WeightSaver | None = None
+
+
+@compiled_step
+def _start_with(update: Any) -> Any:
+    return update
 
 
 class Monitor:
@@ -35,10 +50,16 @@ class Monitor:
         saver: WeightSaver | None = None,
         checkpoint_basename: str = "model.ckpt",
         init_fn: Callable[[FedModel], Any] | None = None,
+        init_op: Any = None,
+        init_feed_dict: Any = None,
+        local_init_op: Any = None,
+        scaffold: Setup | None = None,
         chief_callbacks: Callbacks = None,
         saves_at_end: bool = True,
     ) -> None:
-        self.model, self._init_fn, self._steps = model, init_fn, 0
+        starting = None if init_fn is None else lambda _, model: init_fn(model)
+        self._setup = scaffold or Setup(init_op, init_feed_dict, starting, local_init_op, saver)
+        self.model, self._steps, saver = model, 0, self._setup.saver
         self._directory = os.fspath(checkpoint_dir) if checkpoint_dir else None
         self.save_path = self._directory and os.path.join(self._directory, checkpoint_basename)
         self.saver: Any = saver or (WeightSaver(model=model) if model.store.saved else None)
@@ -53,7 +74,7 @@ class Monitor:
         if self._directory and self.saver and (save_checkpoint_secs or save_checkpoint_steps):
             pace = None if save_checkpoint_steps else save_checkpoint_secs, save_checkpoint_steps
             saving = self.saver, checkpoint_basename
-            self._callbacks.append(SaveWeights(self._directory, *pace, *saving, None, saves_at_end))
+            self._callbacks.append(SaveWeights(self._directory, *pace, *saving, at_end=saves_at_end))
 
     @property
     def global_step(self) -> tf.Variable | None:
@@ -79,10 +100,9 @@ class Monitor:
         if latest and self.saver is not None:
             self.saver.restore(self.model, latest)
         else:
-            self.model.initialize()
-            if self._init_fn is not None:
-                self._init_fn(self.model)
+            self._initialize()
         self.model.reset_metrics()
+        _start_with(self._setup.local_init_op)
         self.model.stop_training = False
         for callback in self._callbacks:
             callback.set_model(self.model)
@@ -90,6 +110,13 @@ class Monitor:
             callback.on_train_begin(None)
         self.model.observe(self)
         return self.model
+
+    def _initialize(self) -> None:
+        if self._setup.init_op is None:
+            self.model.initialize()
+        _start_with(self._setup.init_op, feed=self._setup.init_feed_dict)
+        if self._setup.init_fn is not None:
+            self._setup.init_fn(self._setup, self.model)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[FedModel]:

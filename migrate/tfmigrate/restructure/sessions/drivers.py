@@ -29,6 +29,11 @@ from tfmigrate.restructure.sessions.values import last_name
 _MARK = f"{vocabulary.MODEL_ARGUMENT}=None"
 _RUN = f"fetches, feed_dict=None, options=None, run_metadata=None, {_MARK}"
 _EVAL = f"feed_dict=None, session=None, {_MARK}"
+_WITHOUT_EQUIVALENT = """
+    make_callable partial_run partial_run_setup list_devices raw_session run_step_fn device
+    name_scope control_dependencies gradient_override_map get_collection get_collection_ref
+    add_to_collection clear_collection get_all_collection_keys as_graph_element
+""".split()  # noqa: SIM905
 _INITIALIZERS = {
     **dict.fromkeys(vocabulary.ALL_WEIGHTS, "initialize"),
     **dict.fromkeys(vocabulary.ALL_METRICS, "reset_metrics"),
@@ -83,8 +88,8 @@ def _session_method(site: Site, program: Program, method: ast.Attribute) -> str 
         started = site.project.calls_of(*vocabulary.MONITORED_SESSIONS)
         monitored = any(not isinstance(parent(each), ast.withitem) for each in started)
         return f"{model}.stop_monitoring()" if monitored else drop_call(site)
-    if method.attr in ("make_callable", "partial_run", "partial_run_setup", "list_devices"):
-        raise Unsupported(f"a session's {method.attr} has no equivalent", code=BY_NAME)
+    if method.attr in _WITHOUT_EQUIVALENT:
+        raise Unsupported(f"{method.attr} belongs to a session or a graph", code=BY_NAME)
     return None
 
 

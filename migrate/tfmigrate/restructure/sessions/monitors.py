@@ -32,13 +32,10 @@ _KEPT = (
     *_RENAMED,
     *("checkpoint_dir", "save_checkpoint_secs", "save_checkpoint_steps", "save_summaries_steps"),
     *("summary_dir", "saver", "checkpoint_basename", "init_fn"),
+    *("scaffold", "init_op", "init_feed_dict", "local_init_op"),
 )
 _CLUSTER = ("master", "is_chief", "config")
-_WITHOUT_EQUIVALENT = (
-    *("scaffold", "session_creator", "checkpoint_filename_with_path", "session_manager"),
-    *("init_feed_dict", "local_init_op", "init_op", "**"),
-)
-_USUAL_INITIALIZERS = (*vocabulary.ALL_WEIGHTS, *vocabulary.ALL_METRICS)
+_WITHOUT_EQUIVALENT = ("session_creator", "checkpoint_filename_with_path", "session_manager", "**")
 
 
 def monitor_for(site: Site, model: str) -> str:
@@ -53,10 +50,9 @@ def monitor_for(site: Site, model: str) -> str:
     if any(map(call.given, _CLUSTER)):
         site.report(SETTINGS_DROPPED, "the master, is_chief and config no longer have an effect")
     for parameter in filter(call.given, _WITHOUT_EQUIVALENT):
-        if site.project.called(followed(given[parameter])) not in _USUAL_INITIALIZERS:
-            written = f"{parameter}={ast.unparse(given[parameter])}"
-            remedy = "Give the Monitor a `saver` or an `init_fn(model)` that does the same."
-            site.report(NOT_CONVERTED, f"a Monitor takes no {written}, so it was dropped", remedy)
+        written = f"{parameter}={ast.unparse(given[parameter])}"
+        remedy = "Give the Monitor a `checkpoint_dir` or an `init_fn(model)` that does the same."
+        site.report(NOT_CONVERTED, f"a Monitor takes no {written}, so it was dropped", remedy)
     add = {}
     if name == vocabulary.SUPERVISOR:
         # A supervisor saved and summarized from timers of its own, and not when it stopped.

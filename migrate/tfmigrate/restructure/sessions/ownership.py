@@ -40,7 +40,8 @@ from tfmigrate.restructure.sessions.rewriting import (
 from tfmigrate.restructure.sessions.sections import blocks_of, sections
 from tfmigrate.restructure.sessions.values import last_name
 
-_STATEFUL = ("tf.placeholder", "tf.sparse_placeholder", *vocabulary.VARIABLES)
+_STATEFUL = ("tf.placeholder", "tf.sparse_placeholder", "tf.random", "tf.truncated_normal")
+_STATEFUL += vocabulary.VARIABLES
 
 
 @project_rule(OWNERSHIP)
@@ -68,6 +69,7 @@ class Ownership:
         for scope in [x for module in program.modules for x in module.code_in.values()]:
             for run in filter(program.owns, filter(program.is_run, scope)):
                 self._mark_fetches(run)
+        self._replace_defaults()
         for root in self.roots:
             if root not in scopes:
                 found += [(each, self.model_at(each[0])) for each in self._sections(root)]
@@ -208,8 +210,13 @@ class Ownership:
             for module in self.project.modules_of_import(statement)
             for section in list(self._sections(module.tree))[:1]
             if not any(isinstance(around, ast.If) for around in ancestors(section[0]))
-            if any(self.project.called(x) in _STATEFUL for x in self.project.code_reached(section))
+            if any(map(self._needs_model, self.project.code_reached(section)))
         ]
+
+    def _needs_model(self, node: ast.AST) -> bool:
+        """Constants do as well without one. Inputs, variables and random numbers do not."""
+        name = self.project.called(node)
+        return name.startswith(_STATEFUL) and vocabulary.adds_to_graph(name)
 
     def _import_model(self, tree: ast.Module) -> None:
         (statement, source), *others = self._building_imports(tree)
@@ -234,6 +241,15 @@ class Ownership:
             if earlier and on_default and self.model_at(other) == model:
                 message = "two sessions are open on one graph, each with its own weights"
                 self.context.report(NO_OWNER, opening, message)
+
+    def _replace_defaults(self) -> None:
+        """Where a driver asks for the default session or graph, it gets the model."""
+        for call in self.project.calls_of(vocabulary.DEFAULT_SESSION, vocabulary.DEFAULT_GRAPH):
+            handed_on = isinstance(parent(call), ast.keyword | ast.Call)
+            dropped = handed_on and self.project.called(call) == vocabulary.DEFAULT_GRAPH
+            in_driver = function_of(call) in self.program.drivers
+            if self.program.owns(call) and in_driver and not dropped:
+                self.context.editor(call).replace(call, self.model_at(call))
 
     def _mark_fetches(self, run: Any) -> None:
         """Say which model gets the ops that a run makes for its fetches."""

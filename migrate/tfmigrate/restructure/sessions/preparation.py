@@ -1,8 +1,9 @@
 """Names sessions after the model that they become, and frees their arguments of graph code."""
 
 import ast
+import functools
 
-from tfmigrate.analysis.modules import module_of, parent, scope_of, statement_of
+from tfmigrate.analysis.modules import Module, module_of, parent, scope_of, statement_of
 from tfmigrate.analysis.names import Variable
 from tfmigrate.context import Context
 from tfmigrate.registry import project_rule
@@ -18,16 +19,18 @@ def model_name(program: Program, near: ast.AST) -> str:
     imported_by, here = program.project.imported_by, module_of(near)
     users = [module for module in program.modules if here in imported_by(module)]
     modules = {module for user in users for module in imported_by(user)}
-    taken = {
-        last_name(node) or getattr(node, "asname", None) or getattr(node, "name", "")
-        for module in modules
-        for node in module.nodes
-        if _binds(node) and not program.values.is_session(node)
-    }
+    taken = {name for module in modules for name in _other_names(program, module)}
     name = "model"
     while name in taken:
         name = "keras_model" if name == "model" else f"{name}_"
     return name
+
+
+@functools.lru_cache(maxsize=512)
+def _other_names(program: Program, module: Module) -> set[str]:
+    """What a file binds to anything but a session."""
+    others = [x for x in module.nodes if _binds(x) and not program.values.is_session(x)]
+    return {last_name(x) or getattr(x, "asname", None) or getattr(x, "name", "") for x in others}
 
 
 def _binds(node: ast.AST) -> bool:
@@ -71,9 +74,16 @@ def _renamed(program: Program, node: ast.AST) -> bool:
         stores = [x for each in program.modules for x in each.all(ast.Attribute) if _binds(x)]
         own = [each for each in stores if each.attr == last_name(node)]
         return isinstance(node, ast.Attribute) and any(map(program.values.is_session, own))
-    references = program.project.references(symbol)
+    return _can_be_renamed(program, symbol)
+
+
+@functools.lru_cache(maxsize=64)
+def _can_be_renamed(program: Program, symbol: Variable) -> bool:
+    module = module_of(symbol.scope.node)
+    own = [x for x in module.uses.get(symbol.name, []) if program.project.names.resolve(x) == symbol]
+    references = program.project.references(symbol) if symbol.scope is module.scope else own
     elsewhere = any(not isinstance(each, ast.Name) for each in references)
-    declared = any(last_name(node) in x.outer_names for x in module_of(node).scopes.values())
+    declared = any(symbol.name in x.outer_names for x in module.scopes.values())
     hidden_call = _has_hidden_caller(program, symbol)
     sessions = any(map(program.values.is_session, [*symbol.bindings, *references]))
     return sessions and not (elsewhere or declared or hidden_call)

@@ -67,13 +67,13 @@ class Program:
         return False
 
     @functools.cached_property
-    def modules(self) -> list[Module]:
+    def modules(self) -> dict[Module, None]:
         """Those that open a session, those that import them, and all that either import."""
         opening = set(map(module_of, self.openings))
         every = self.project.modules.values() if opening else []
         users = [each for each in every if opening.intersection(self.project.imported_by(each))]
         near = {module for user in users for module in self.project.imported_by(user)}
-        return [module for module in every if module in near]
+        return {module: None for module in every if module in near}
 
     @functools.cached_property
     def _shared_modules(self) -> set[Module]:

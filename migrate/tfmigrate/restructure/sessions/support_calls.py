@@ -53,7 +53,7 @@ _QUEUES = {
 _HOOKS = {
     "CheckpointSaverHook": Twin(
         "loop_callbacks.SaveWeights",
-        "checkpoint_dir save_secs save_steps saver checkpoint_basename !scaffold listeners",
+        "checkpoint_dir save_secs save_steps saver checkpoint_basename scaffold listeners",
     ),
     "SummarySaverHook": Twin(
         "loop_callbacks.WriteSummaries",
@@ -78,6 +78,12 @@ _TWINS = {
         for module in ("", "signature_def_utils.")
     },
     **dict.fromkeys(_BUILDERS, Twin("exporting.ModelExport", "export_dir")),
+    "tf.train.Scaffold": Twin(
+        "monitoring.Setup",
+        "init_op init_feed_dict init_fn -ready_op -ready_for_local_init_op local_init_op "
+        "-summary_op saver !copy_from_scaffold",
+        0,
+    ),
     "tf.saved_model.simple_save": Twin(
         "exporting.save_model", "session export_dir inputs outputs -legacy_init_op"
     ),
