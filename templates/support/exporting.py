@@ -67,7 +67,7 @@ class ModelExport:
             return {key: {name: copier.whole(x) for name, x in endpoint.outputs.items()}}
 
         specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in endpoint.inputs.items()}
-        self._signatures[key] = Signature(specs, serve, endpoint.method_name or "")
+        self._signatures[key] = Signature(specs, serve, endpoint.method_name or "", {})
 
     def _copy_of(self, variable: tf.Variable) -> tf.Variable:
         name = variable.name.removesuffix(":0")

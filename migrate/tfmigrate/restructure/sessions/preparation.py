@@ -73,7 +73,7 @@ def _renamed(program: Program, node: ast.AST) -> bool:
     if not isinstance(symbol, Variable):
         stores = [x for each in program.modules for x in each.all(ast.Attribute) if _binds(x)]
         own = [each for each in stores if each.attr == last_name(node)]
-        return isinstance(node, ast.Attribute) and any(map(program.values.is_session, own))
+        return isinstance(node, ast.Attribute) and any(map(program.values.is_given_session, own))
     return _can_be_renamed(program, symbol)
 
 
@@ -85,7 +85,7 @@ def _can_be_renamed(program: Program, symbol: Variable) -> bool:
     elsewhere = any(not isinstance(each, ast.Name) for each in references)
     declared = any(symbol.name in x.outer_names for x in module.scopes.values())
     hidden_call = _has_hidden_caller(program, symbol)
-    sessions = any(map(program.values.is_session, [*symbol.bindings, *references]))
+    sessions = any(map(program.values.is_given_session, symbol.bindings))
     return sessions and not (elsewhere or declared or hidden_call)
 
 

@@ -106,6 +106,10 @@ class Values:
         foreign = any(self.project.called(source) for source in sources)
         return bool(_SESSION_NAME.fullmatch(last_name(node))) and not own and not foreign
 
+    def is_given_session(self, binding: ast.AST) -> bool:
+        """Whether `binding` would still be known for a session under another name."""
+        return any(map(self.is_session, self.sources(binding)))
+
     def makes_session(self, call: ast.Call) -> bool:
         name = self.project.called(call)
         known = name in (*vocabulary.PLAIN_SESSIONS, *vocabulary.MONITORED_SESSIONS)
