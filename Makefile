@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEMO := build/demo
+# More options for the demo's `verify`, such as --legacy-python.
+VERIFY ?=
 
 .PHONY: help install demo test quick sweep lint bench
 
@@ -15,11 +17,13 @@ $(INSTALLED): pyproject.toml
 
 install: $(INSTALLED) ## Install the tool, TensorFlow and the test tools in .venv
 
-demo: $(INSTALLED) ## Convert a copy of a sample, show the diff, and train it on two workers
+demo: $(INSTALLED) ## Convert a copy of a sample, show the diff, train it on two workers, and verify it
 	rm -rf $(DEMO)
 	$(BIN)/tfmigrate convert samples/sparse_linear --output $(DEMO)
 	git --no-pager diff --no-index samples/sparse_linear/train.py $(DEMO)/train.py || test $$? = 1
 	$(BIN)/python scripts/local_workers.py 2 $(DEMO)/train.py --model_dir $(DEMO)/model
+	$(BIN)/tfmigrate verify $(DEMO) --original samples/sparse_linear --workers 2 $(VERIFY) \
+		--report $(DEMO)/parity.html -- train.py --model_dir fresh
 
 test: $(INSTALLED) ## Run the tests
 	$(BIN)/python -m pytest -n 2

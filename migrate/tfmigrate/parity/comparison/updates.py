@@ -99,7 +99,8 @@ class UpdateCheck:
         order = ["update", "slot", "statistics"]
         for update in sorted(failed, key=lambda each: order.index(kinds[each.name])):
             kind, found = kinds[update.name], update.found
-            source = update.name if kind == "statistics" else "optimizer"
+            own_line = kind == "statistics" or "optimizer" not in pair.theirs["lines"]
+            source = update.name if own_line else "optimizer"
             cause = self._cause(update, kind)
             pair.differ(kind, update.name, found.detail, cause, found.error, source)
 

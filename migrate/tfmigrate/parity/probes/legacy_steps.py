@@ -88,8 +88,11 @@ class Plan:
     def _find_rates(self) -> None:
         tf = sys.modules["tensorflow"]
         self.rates = graphs.applied_rates(self.ops, self.graph)
-        for optimizer, line in notes_on(self.graph).optimizers:
-            self.lines.setdefault("optimizer", line)
+        optimizers = notes_on(self.graph).optimizers
+        lines = {line for _, line in optimizers}
+        if len(lines) == 1:
+            self.lines["optimizer"] = lines.pop()
+        for optimizer, _ in optimizers:
             rate = vars(optimizer).get("learning_rate")  # Where hand-written ones tend to keep it.
             if isinstance(rate, tf.Tensor) and rate.op in self.ops:
                 self.rates += [rate] if graphs.is_plain(rate, self.graph) else []
