@@ -52,7 +52,7 @@ _OPTIMIZERS = {
         'outputs["chosen"] = chosen | {"rate": falling}',
     ),
     "Adagrad does not sum repeated ids": (
-        "`adagrad`",
+        "`adagrad",
         _APPLY,
         "parts = [tf.IndexedSlices(gradient.values[i::2], gradient.indices[i::2]) for i in (0, 1)]"
         "; updates += [chosen[name].apply_gradients([(part, table)]) "
@@ -204,11 +204,8 @@ _ARITHMETIC = {
     ),
     "a missing value is hashed": (
         "`embedded/",
-        "        hashed =",
-        '        features = features | {"filled": tf.strings.regex_replace(features["words"], "^$", "?")}\n'
-        "        hashed =",
-        'default_name="input_layer",\n            )(features),\n            "embedded"',
-        'default_name="input_layer",\n            )({"words": features["filled"]}),\n            "embedded"',
+        '(features),\n            "embedded"',
+        '({"words": tf.strings.regex_replace(features["words"], "^$", "?")}), "embedded"',
     ),
     "vocabulary ids are shifted": (
         "`vocabulary/",
@@ -294,8 +291,9 @@ _DISTRIBUTION = {
     "each replica clips": (
         "clipping",
         "tf.clip_by_global_norm(gradients(loss, weights), 0.5)",
-        "[tf.convert_to_tensor(x) / 2 for x in tf.clip_by_global_norm(tf.gradients(loss, weights), 0.5)[0]], 0"
-        "; clipped = __import__('keras_support.replicas').replicas.all_sum(clipped)",
+        "tf.clip_by_global_norm(tf.gradients(loss, weights), 0.5)\n"
+        "        from keras_support.replicas import average\n"
+        "        clipped = [average(tf.convert_to_tensor(x)) for x in clipped]",
     ),
     "batch norm is not synchronized": (
         "replica",

@@ -29,10 +29,14 @@ def side(folder, *, loss=1.0, gradient=GRADIENT, rate=0.1, fragile=(), name="w",
         "run",
         run=0,
         key=[TRAIN, False, 0, 0],
+        replica_math="global",
         lines={"run": "a.py:9", "optimizer": "a.py:5"},
         variables={name: traits | {"origin": "fixed", "used": True}},
         start={name: WEIGHT} if folder.name == "original" else {},
-        arranged=[], host_random=False, renamed={}, unset=[],
+        arranged=[],
+        host_random=False,
+        renamed={},
+        unset=[],
     )
     writer.step(
         0,
@@ -41,7 +45,10 @@ def side(folder, *, loss=1.0, gradient=GRADIENT, rate=0.1, fragile=(), name="w",
         loss=loss,
         gradients={name: [rows.whole(gradient)]},
         changes={name: rows.whole(WEIGHT - np.float32(rate) * gradient)},
-        outputs={}, rates=[rate], layers={}, fragile=list(fragile),
+        outputs={},
+        rates=[rate],
+        layers={},
+        fragile=list(fragile),
     )
     writer.log("finished")
     (folder / "stdout.txt").write_text(printed)

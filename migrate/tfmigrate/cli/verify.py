@@ -68,7 +68,7 @@ def _reports(ctx: click.Context, param: click.Parameter, paths: list[Path]) -> l
 @click.option(
     "--steps",
     type=click.IntRange(1),
-    help="The most steps to compare.  [default: 50; fewer for a large model]",
+    help="The most steps to compare.  [default: 100; fewer for a large model]",
 )
 @click.option(
     "--workers",

@@ -7,6 +7,10 @@ from tfmigrate.parity.comparison.runs import compare_runs
 from tfmigrate.parity.processes import Outcome
 from tfmigrate.parity.result import Difference, Failure, Result
 
+_OWN_ARITHMETIC = (
+    "The program keeps its old strategy's arithmetic, but the original ran as one process. Batch "
+    "statistics for each replica, and summed gradients, differ from that by design."
+)
 _OUR_FAULT = "tfmigrate could not follow this program. Please report the error below."
 _NOT_MULTIPLIED = (
     "The original's input has no batch size that could be multiplied by the number of workers. "
@@ -58,6 +62,9 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
     result.runtimes["converted"] = _runtime(workers[0])
     recordings = [worker.recording for worker in workers]
     complete = compare_runs(result, original.recording, recordings)
+    own_math = any(run["replica_math"] != "global" for run in recordings[0].runs)
+    if own_math and result.workers > 1 and result.differences:
+        result.note(_OWN_ARITHMETIC)
     finished = bool(original.recording.last("finished"))
     # The first worker to fail takes the others with it, and says more than they do.
     failing = sorted(workers, key=lambda worker: not worker.recording.last("failed"))
@@ -85,6 +92,12 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
         )
     elif finished and recordings[0].last("finished") and not _has_own_randomness(workers[0]):
         compare_printed(result, original.output, workers[0].output)
+
+
+def misjudged_batch(result: Result, original: Outcome) -> bool:
+    """One process does not show whether a distributed original divides its batch or not."""
+    resized = any((x.subject, x.step) == ("the batch", 1) for x in result.differences)
+    return resized and bool(original.recording.last("strategy"))
 
 
 def _lacks_package(failure: Failure) -> bool:

@@ -35,9 +35,14 @@ class Verification:
     def run(self) -> Result:
         placement = devices.place(self.device, self.workers, self.python)
         self._check_script()
-        with tempfile.TemporaryDirectory(prefix="tfmigrate-") as scratch:
-            work = Path(scratch).resolve()
-            return self.follow(self.record(work), work, placement)
+        for second_guess in (False, True):
+            with tempfile.TemporaryDirectory(prefix="tfmigrate-") as scratch:
+                work = Path(scratch).resolve()
+                original = self.record(work, second_guess)
+                result = self.follow(original, work, placement)
+                if not judgement.misjudged_batch(result, original):
+                    break
+        return result
 
     def _check_script(self) -> None:
         script, folder = self.command[0], self.converted.folder
@@ -49,7 +54,7 @@ class Verification:
                 "program is run in that folder: SCRIPT ARGS or -m MODULE ARGS."
             )
 
-    def record(self, work: Path) -> Outcome:
+    def record(self, work: Path, second_guess: bool = False) -> Outcome:
         """Run the original, and leave its recording in `work`."""
         sandbox = Sandbox.make(self.original, work / "sandbox")
         try:
@@ -66,6 +71,7 @@ class Verification:
                 steps=self.steps,
                 workers=self.workers,
                 multiply_batches=self.workers > 1 and not self.original_command,
+                second_guess=second_guess,
             )
             self.progress(f"Running the original with {python}")
             command = self.original_command or self.command

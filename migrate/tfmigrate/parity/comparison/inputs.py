@@ -25,6 +25,7 @@ class InputCheck:
         self._inexact = False
         self.random = (
             "random input" in pair.theirs["arranged"]
+            or pair.theirs["host_random"]
             or pair.ours["host_random"]
             or pair.original.ending(pair.theirs).get("host_random", False)
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .recording import TRAIN
 
-DEFAULT_STEPS = 50
+DEFAULT_STEPS = 100
 _FEWEST_STEPS = 3
 _DEFAULT_BYTES = 3 << 30  # Each step reads all variables, and may have to store them.
 _LATE_TRAININGS = 4  # Calls that still get one step when the steps are used up.

@@ -47,7 +47,8 @@ class _Probe:
         @wrap(module, "shared_seed")
         def _(original: Function, seed: int | None = None) -> int:
             original(seed)
-            follower.seeds_asked += seed is None
+            caller = sys._getframe(2).f_globals["__name__"]
+            follower.seeds_asked += seed is None and "keras_support" not in caller
             return SEED if seed is None else seed
 
     def patch_arrays(self, module: Any) -> None:

@@ -78,7 +78,7 @@ class Tracer:
         noise.redrawing = True
         try:
             outside_step = self._support("variables").outside_step
-            return outside_step(lambda: tensors.redraw(lambda: np.asarray(make())))
+            return outside_step(lambda: tensors.redraw(lambda: {"": np.asarray(make())})[""])
         finally:
             noise.redrawing = False
             np.random.set_state(state)

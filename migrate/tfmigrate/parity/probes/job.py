@@ -16,6 +16,9 @@ class Job:
     workers: int = 1
     worker: int = 0
     multiply_batches: bool = False  # Train the original on the batch of all workers.
+    # With a strategy of its own, a program is taken to divide its batch if its input function
+    # asks for the number of replicas. This turns that guess around.
+    second_guess: bool = False
     gpu: bool = False
 
     def save(self, path: str) -> None:

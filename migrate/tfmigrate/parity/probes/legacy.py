@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import random
 import sys
 import weakref
 from typing import Any
@@ -15,7 +16,7 @@ from .legacy_loops import Loop
 from .legacy_steps import Gradients, Plan, Recorder, Run, notes_on
 from .legacy_variables import Variables
 from .patching import Function, after_import, user_line, wrap
-from .randomness import Noise
+from .randomness import Noise, host_state
 from .recording import EVAL, PREDICT, TRAIN, Entry, Writer
 
 _TF = "tensorflow.python."
@@ -111,7 +112,14 @@ class _Probe:
         frames = [(code.co_filename, code.co_firstlineno)] if code else []
         self._input_line = user_line(self._job.project, frames)
         call = functools.partial(original, estimator, input_fn, mode, *args, **kw)
-        if mode != TRAIN or self._multiplier is None or _batch_is_global(estimator, input_fn):
+        if mode != TRAIN or self._multiplier is None:
+            return call()
+        whole = _batch_is_global(estimator)
+        if not whole and estimator._train_distribution is not None:
+            self._writer.log("strategy")
+            asks = "input_context" in inspect.signature(input_fn).parameters
+            whole = asks != self._job.second_guess
+        if whole:
             return call()
         result, multiplied = self._multiplier.call(call)
         self._writer.log("batch", multiplied=multiplied)
@@ -123,10 +131,13 @@ class _Probe:
         if not notes_on(_tf().get_default_graph()).has_input:  # It is being exported.
             return original(estimator, features, labels, mode, config)
         inputs = {**tensors.flatten(features, "features"), **tensors.flatten(labels, "labels")}
+        generators = host_state()
         with contextlib.ExitStack() as stack:
+            stack.callback(random.setstate, random.getstate())  # Keras 2 draws its seeds there.
             if self._multiplier is not None and mode == TRAIN:
                 stack.enter_context(self._multiplier.settings(estimator._params))
             spec = original(estimator, features, labels, mode, config)
+        self._recorder.generators_drifted |= generators != host_state()
         outputs = {} if spec.predictions is None else tensors.flatten(spec.predictions, "outputs")
         outputs = _as_tensors(outputs)
         anchors = {TRAIN: [spec.train_op], EVAL: [spec.loss], PREDICT: list(outputs.values())}[mode]
@@ -194,13 +205,11 @@ class _Probe:
         return result
 
 
-def _batch_is_global(estimator: Any, input_fn: Any) -> bool:
+def _batch_is_global(estimator: Any) -> bool:
     """Whether the program itself divides one batch between its replicas."""
     if any(kind.__name__ == "TPUEstimator" for kind in type(estimator).__mro__):
         return True
-    if "replicate_model_fn" in getattr(estimator._model_fn, "__qualname__", ""):
-        return True
-    return "input_context" in inspect.signature(input_fn).parameters
+    return "replicate_model_fn" in getattr(estimator._model_fn, "__qualname__", "")
 
 
 def _ops_behind(graph: Any, fetches: Any) -> set[Any]:

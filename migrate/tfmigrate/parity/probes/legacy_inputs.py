@@ -32,6 +32,14 @@ def unrepeatable(graph: Any, inputs: list[Any]) -> bool:
     )
 
 
+def is_parallel(graph: Any) -> bool:
+    return any(
+        "Parallel" in op.type or "MapAndBatch" in op.type
+        for op in graph.get_operations()
+        if "Dataset" in op.type
+    )
+
+
 def _is_sloppy(op: Any) -> bool:
     if "ParallelInterleave" not in op.type:
         return False

@@ -38,7 +38,6 @@ class Notes:
     sources: dict[Any, Any] = dataclasses.field(default_factory=dict)
     plans: list[Plan] = dataclasses.field(default_factory=list)
     ancestors: dict[Any, set[Any]] = dataclasses.field(default_factory=dict)  # By fetches.
-    host_state: int = dataclasses.field(default_factory=randomness.host_state)
 
 
 def notes_on(graph: Any) -> Notes:
@@ -115,6 +114,8 @@ class Recorder:
         self.job, self.writer, self.noise = job, writer, noise
         self.keys, self.bounds = RunKeys(), Bounds(job.steps)
         self.runs = 0
+        # NumPy's or Python's generator may no longer be where the converted program's is.
+        self.generators_drifted = False
 
 
 class Run:
@@ -130,6 +131,7 @@ class Run:
         self.index: int | None = None
         self._steps_left: int | None = None
         self._skipped = False
+        self._generators = randomness.host_state()
 
     def step(self, run: Callable[[Entry], tuple[Any, Entry]], asked: set[Any]) -> Any:
         """Take a step of an Estimator, or tell it that its input has ended."""
@@ -204,20 +206,21 @@ class Run:
             unset=self._unset,
             lines=lines,
             arranged=arranged,
-            host_random=notes.host_state != randomness.host_state(),
-            variables={
-                name: self._variables.describe(name, project, notes.sources, self._fetch)
-                for name in self._state
-            },
+            host_random=recorder.generators_drifted,
+            variables=self._variables.describe(self._state, project, notes.sources, self._fetch),
             start=self._state,
         )
         if self._mode == LOOP:  # From here on, the variables hold what the steps made of them.
             notes.sources = dict.fromkeys(notes.sources)
 
     def end(self, **fields: Array) -> None:
-        if self.index is not None:
-            drew = notes_on(self._plan.graph).host_state != randomness.host_state()
-            self._recorder.writer.log("end", run=self.index, host_random=drew, **fields)
+        if self.index is None:
+            return
+        # An input that draws as it is read is read ahead by varying amounts.
+        if self._mode != LOOP and self._generators != randomness.host_state():
+            self._recorder.generators_drifted = True
+            fields["host_random"] = legacy_inputs.is_parallel(self._plan.graph)
+        self._recorder.writer.log("end", run=self.index, **fields)
 
     def release(self) -> None:
         self._state = {}

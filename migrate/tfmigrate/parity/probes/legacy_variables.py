@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import Any, Callable
 
@@ -77,23 +76,28 @@ class Variables:
                 joined[self._window(op)] = value
         return rows.whole(joined)
 
-    def describe(self, name: str, project: str, sources: dict[Any, Any], fetch: Fetch) -> Entry:
+    def describe(self, names: Any, project: str, sources: dict[Any, Any], fetch: Fetch) -> Entry:
         """`sources` has, by a variable's op, the tensor that was last assigned to it."""
-        first = self.parts[name][0]
-        source = sources.get(first.op)
-        feeding = graphs.ancestors([] if source is None else [source])
-        drawn = any(map(graphs.is_random, feeding))
-        restored = any(op.type.startswith("Restore") for op in feeding)
-        entry = {
-            "shape": self.shape(name),
-            "dtype": first.dtype.base_dtype.name,
-            "trainable": self.is_trainable(name),
-            "origin": "drawn" if drawn else "restored" if restored else "fixed",
-            "line": user_line(project, first.op.traceback),
-        }
-        if drawn and tensors.needs_redrawing(int(np.prod(entry["shape"]))):
-            entry["draws"] = tensors.redraw(functools.partial(fetch, source))
-        return entry
+        entries, redrawn = {}, {}
+        for name in names:
+            first, shape = self.parts[name][0], self.shape(name)
+            source = sources.get(first.op)
+            feeding = graphs.ancestors([] if source is None else [source])
+            drawn = any(map(graphs.is_random, feeding))
+            restored = any(op.type.startswith("Restore") for op in feeding)
+            entries[name] = {
+                "shape": shape,
+                "dtype": first.dtype.base_dtype.name,
+                "trainable": self.is_trainable(name),
+                "origin": "drawn" if drawn else "restored" if restored else "fixed",
+                "line": user_line(project, first.op.traceback),
+            }
+            fed = any(op.type == "Placeholder" for op in feeding)
+            if drawn and not fed and tensors.needs_redrawing(int(np.prod(shape))):
+                redrawn[name] = source
+        for name, draws in tensors.redraw(lambda: fetch(redrawn) if redrawn else {}).items():
+            entries[name]["draws"] = draws
+        return entries
 
 
 def order_updates(ops: set[Any], first: list[Any]) -> None:

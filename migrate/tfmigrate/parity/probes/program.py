@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import re
 import runpy
+import signal
 import sys
+import threading
+import time
 import traceback
 
 from . import converted, legacy, patching, randomness, redirection
@@ -19,6 +22,7 @@ _PASSING_ON = re.compile(r"original\w*\(|_function\(|compiled\(|runpy\.|next\(se
 def run(job_file: str, command: list[str]) -> None:
     job = Job.load(job_file)
     writer = Writer(job.recording)
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     patching.watch_imports()
     redirection.install(Overlay(job.scratch, job.project, unprotected=job.recording))
     noise = randomness.install(job)
@@ -36,6 +40,13 @@ def run(job_file: str, command: list[str]) -> None:
         writer.log("failed", error=summary, line=line, in_probe=_is_ours(job.project, frames))
         raise
     writer.log("finished")
+
+
+def _end_with(parent: int) -> None:
+    """If tfmigrate is killed outright, nobody else would end this process and its children."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os.killpg(0, signal.SIGKILL)
 
 
 def _is_ours(project: str, frames: traceback.StackSummary) -> bool:

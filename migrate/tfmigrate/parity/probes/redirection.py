@@ -18,6 +18,7 @@ from .patching import Function, after_import, wrap
 
 _READ, _WRITE, _EDIT, _FILL, _OWN = "read", "write", "edit", "fill", "own"
 _REPLACE, _DELETE, _BY_MODE, _MODEL = "replace", "delete", "by mode", "model"
+_PREFIX = "prefix"  # The start of the names of several files.
 
 # For each function, what it does with its parameters, from the first on.
 _OS: dict[str, dict[str, str]] = {
@@ -50,24 +51,32 @@ _LIBRARIES: dict[str, dict[str, dict[str, str]]] = {
         "TFRecordWriter.__init__": {"path": _WRITE},
         "tf_record_iterator": {"path": _READ},
     },
-    f"{_TF}ops.gen_io_ops": {"write_file": {"filename": _WRITE}, "read_file": {"filename": _READ}},
+    f"{_TF}ops.gen_io_ops": {
+        "write_file": {"filename": _WRITE},
+        "read_file": {"filename": _READ},
+        "SaveV2": {"prefix": _PREFIX},
+        "RestoreV2": {"prefix": _READ},
+    },
+    f"{_TF}training.py_checkpoint_reader": {"NewCheckpointReader": {"filepattern": _READ}},
+    f"{_TF}pywrap_tensorflow_internal": {"NewCheckpointReader": {"filepattern": _READ}},
     f"{_TF}ops.summary_ops_v2": {"create_file_writer_v2": {"logdir": _OWN}},
     f"{_TF}summary.writer.event_file_writer": {"EventFileWriter.__init__": {"logdir": _OWN}},
     f"{_TF}training.saver": {
-        "Saver.save": {"save_path": "prefix"},
+        "Saver.save": {"save_path": _PREFIX},
         "Saver.restore": {"save_path": _READ},
     },
     f"{_TF}training.checkpoint_utils": {"load_checkpoint": {"ckpt_dir_or_file": _READ}},
-    f"{_TF}training.tracking.util": {"TrackableSaver.save": {"file_prefix": "prefix"}},
-    f"{_TF}checkpoint.checkpoint": {"TrackableSaver.save": {"file_prefix": "prefix"}},
+    f"{_TF}training.tracking.util": {"TrackableSaver.save": {"file_prefix": _PREFIX}},
+    f"{_TF}checkpoint.checkpoint": {"TrackableSaver.save": {"file_prefix": _PREFIX}},
     f"{_TF}saved_model.save": {"save": {"export_dir": _OWN}},
-    f"{_TF}data.ops.dataset_ops": {"DatasetV2.cache": {"filename": "prefix"}},
+    f"{_TF}data.ops.dataset_ops": {"DatasetV2.cache": {"filename": _PREFIX}},
     "h5py._hl.files": {"File.__init__": {"name": _BY_MODE}},
     "tensorflow_estimator.python.estimator.estimator": {
         "Estimator.__init__": {"model_dir": _MODEL}
     },
     "tensorflow_estimator.python.estimator.run_config": {
-        "RunConfig.__init__": {"model_dir": _MODEL}
+        "RunConfig.__init__": {"model_dir": _MODEL},
+        "RunConfig.replace": {"model_dir": _MODEL},
     },
     "keras_support.checkpoints": {"Checkpoint.__init__": {"directory": _MODEL}},
 }
@@ -94,7 +103,7 @@ class _Router:
         overlay = self._overlay
         if use in (_WRITE, _EDIT):
             return overlay.to_write(path, keep=use == _EDIT)
-        if use == "prefix":
+        if use == _PREFIX:
             folder, name = os.path.split(path)
             return os.path.join(overlay.to_own(folder or "."), name)
         if use == _MODEL:
@@ -166,11 +175,12 @@ def _redirect_library(router: _Router, table: dict[str, dict[str, str]], module:
 def _call_redirected(
     _router: _Router, _uses: dict[str, str], _original: Function, *args: Any, **kwargs: Any
 ) -> Any:
-    bound = inspect.signature(_original).bind(*args, **kwargs)
-    for name in _uses.keys() & bound.arguments.keys():
-        mode = bound.arguments.get("mode") or "r"
-        bound.arguments[name] = _router.route(_uses[name], bound.arguments[name], mode)
-    return _original(*bound.args, **bound.kwargs)
+    given = dict(zip(inspect.signature(_original).parameters, args))
+    mode = {**given, **kwargs}.get("mode") or "r"
+    for table in (given, kwargs):
+        for name in _uses.keys() & table.keys():
+            table[name] = _router.route(_uses[name], table[name], mode)
+    return _original(*given.values(), *args[len(given) :], **kwargs)
 
 
 def _redirect_constants(router: _Router, module: Any) -> None:

@@ -62,15 +62,19 @@ def _is_handle(tensor: Any) -> bool:
     return bool(tensor.dtype.name == "string" and tensor.shape.ndims == 0)
 
 
-def redraw(draw: Callable[[], Array]) -> Array:
-    """Values from an initializer: enough to tell its distribution, even for a small variable."""
-    draws = [np.ravel(draw())]
-    while len(draws) < _MOST_DRAWS and len(draws) * draws[0].size < _ENOUGH_VALUES:
-        fresh = np.ravel(draw())
-        if np.array_equal(fresh, draws[-1]):
-            break
-        draws.append(fresh)
-    return np.concatenate(draws)
+def redraw(draw: Callable[[], dict[str, Array]]) -> dict[str, Array]:
+    """Values from initializers: enough to tell each distribution, even for a small variable."""
+    draws = {name: [np.ravel(value)] for name, value in draw().items()}
+    wanted = set(draws)
+    while wanted:
+        for name, value in draw().items():
+            known, fresh = draws[name], np.ravel(value)
+            enough = len(known) >= _MOST_DRAWS or len(known) * fresh.size >= _ENOUGH_VALUES
+            if enough or np.array_equal(fresh, known[-1]):
+                wanted.discard(name)
+            elif name in wanted:
+                known.append(fresh)
+    return {name: np.concatenate(known) for name, known in draws.items()}
 
 
 def needs_redrawing(size: int) -> bool:
