@@ -62,7 +62,7 @@ _OPTIMIZERS = {
     "Adadelta's epsilon": ("`adadelta`", "Adadelta(1.0)", "Adadelta(1.0, epsilon=1e-7)"),
     "the proximal term is lost": ("`proximal`", ", l1_regularization_strength=0.05", ""),
     "weight decay is scaled by the rate": ("`decayed`", "AdamW(0.01, 0.01)", "AdamW(1e-4, 0.01)"),
-    "the schedule never advances": ("learning rate", "[0.1, 0.01])(step)", "[0.1, 0.01])(0)"),
+    "the schedule never advances": ("`scheduled`", "[0.1, 0.01])(step)", "[0.1, 0.01])(0)"),
     "the average follows another path": (
         "ExponentialMovingAverage",
         "Average(0.9)",

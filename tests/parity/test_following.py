@@ -46,7 +46,7 @@ def test_a_loop_of_the_programs_own_is_followed(tmp_path, warm):
 @pytest.mark.parametrize(
     ("title", "kind", "step"),
     [
-        ("optimizers: the schedule never advances", "learning rate", 3),
+        ("optimizers: the schedule never advances", "update", 3),
         ("layers: the normal's default deviation", "initializer", 0),
         ("arithmetic: the leak is 0.3", "loss", 1),
         ("tagger: a wrong batch size", "input", 1),

@@ -185,17 +185,11 @@ class Tracer:
             self._log_layers(this, ops)
 
     def _log_layers(self, this: Any, forward: set[Any]) -> None:
-        tf, graph = sys.modules["tensorflow"], this.graph
-        captured = {id(outer): inner for outer, inner in graph.captures}
-        chain = [captured]
-        while hasattr(graph.outer_graph, "captures"):
-            graph = graph.outer_graph
-            chain.insert(0, {id(outer): inner for outer, inner in graph.captures})
+        captured = {id(outer): inner for outer, inner in this.graph.captures}
         for name, variable in this.model.store.saved.items():
-            handle = this.model.strategy.experimental_local_results(variable)[0].handle
-            for captures in chain:
-                handle = captures.get(id(handle))
-            size = graphs.layer_size(handle, forward) if tf.is_tensor(handle) else None
+            own = this.model.strategy.experimental_local_results(variable)[0]
+            handle = captured.get(id(own.handle))
+            size = None if handle is None else graphs.layer_size(handle, forward)
             if size is not None:
                 this.logs[f"{LOG_PREFIX}layer:{name}"] = size
 
