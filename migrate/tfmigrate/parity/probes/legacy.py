@@ -63,9 +63,11 @@ class _Probe:
         @wrap(module, "_GradientsHelper")
         def _(original: Function, ys: Any, xs: Any, *args: Any, **kwargs: Any) -> Any:
             tf, found = _tf(), original(ys, xs, *args, **kwargs)
+            if graphs.in_function() or not found:
+                return found
             loss, pairs = tf.convert_to_tensor(tf.nest.flatten(ys)[0]), []
             for x, gradient in zip(xs if isinstance(xs, (list, tuple)) else [xs], found):
-                if gradient is not None and not graphs.in_function():
+                if gradient is not None:
                     op = graphs.variable_op(x) if isinstance(x, tf.Tensor) else x.op
                     pairs.append((op, gradient))
             notes_on(tf.get_default_graph()).gradients.append(Gradients(loss, pairs))
@@ -138,11 +140,16 @@ class _Probe:
                 stack.enter_context(self._multiplier.settings(estimator._params))
             spec = original(estimator, features, labels, mode, config)
         self._recorder.generators_drifted |= generators != host_state()
-        outputs = {} if spec.predictions is None else tensors.flatten(spec.predictions, "outputs")
-        outputs = _as_tensors(outputs)
-        anchors = {TRAIN: [spec.train_op], EVAL: [spec.loss], PREDICT: list(outputs.values())}[mode]
-        loss = None if mode == PREDICT else spec.loss
-        plan = Plan(mode, anchors, _as_tensors(inputs), loss, outputs)
+        inputs = _as_tensors(inputs)
+        outputs = _as_tensors(tensors.flatten(spec.predictions, "outputs"))
+        if mode == PREDICT:
+            # An output that is only a variable is also behind the call that restores it.
+            computed = graphs.descendants(inputs.values()) | {x.op for x in inputs.values()}
+            anchors = [x for x in outputs.values() if x.op in computed] or list(outputs.values())
+            plan = Plan(mode, anchors, inputs, None, outputs)
+        else:
+            anchor = spec.train_op if mode == TRAIN else spec.loss
+            plan = Plan(mode, [anchor], inputs, spec.loss, outputs)
         plan.lines["input"] = self._input_line
         if mode == TRAIN:
             fetched = _tf().nest.flatten(plan.fetches(), expand_composites=True)
