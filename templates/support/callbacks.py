@@ -1,6 +1,7 @@
 """Callbacks that log, stop and evaluate. Each says when it is next due, so steps can run ahead."""
 
 import inspect
+import math
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -110,7 +111,7 @@ class StopAtStep(keras.callbacks.Callback):
             self.last_step = self.model.global_step + self.num_steps
 
     def steps_until_due(self) -> int:
-        return int(self.last_step - self.model.global_step)
+        return int(math.ceil(self.last_step - self.model.global_step))
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         # As in TF1, the test follows the step: a model restored at its last step runs one more.

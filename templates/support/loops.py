@@ -5,6 +5,7 @@ program's current settings.
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -98,7 +99,7 @@ def fit(
 def _train_epoch(
     model: Any, training: Training, audience: _Audience, steps: int | None
 ) -> dict[str, Any]:
-    last_step = np.iinfo(np.int64).max if steps is None else model.global_step + int(steps)
+    last_step = np.iinfo(np.int64).max if steps is None else model.global_step + math.ceil(steps)
     logs: dict[str, Any] = {}
     done = 0
     while not training.exhausted and model.global_step < last_step:
@@ -182,7 +183,7 @@ def evaluate(
     run = _compiled(self, dataset.element_spec, one_step)
     audience.join(traced[0].callbacks if traced else [])
     losses, latest = [], {}
-    for index, batch in enumerate(itertools.islice(dataset, steps)):
+    for index, batch in enumerate(itertools.islice(dataset, steps and math.ceil(steps))):
         audience.tell("test_batch_begin", index, None)
         logs, latest = run(batch)
         logs = _numpy(logs)
@@ -253,7 +254,7 @@ def predict(
 
         run = _compiled(self, dataset.element_spec, one_step)
         audience.join(traced[0][0].callbacks if traced else [])
-        for index, batch in enumerate(itertools.islice(dataset, steps)):
+        for index, batch in enumerate(itertools.islice(dataset, steps and math.ceil(steps))):
             audience.tell("predict_batch_begin", index, None)
             outputs, logs = _numpy(run(batch))
             audience.tell("predict_batch_end", index, logs)

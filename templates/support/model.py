@@ -5,6 +5,7 @@ import contextlib
 import copy
 import functools
 import inspect
+import math
 import random
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -154,7 +155,7 @@ class DistributedModel(keras.Model):
         """How many steps remain before `last_step`, once the latest checkpoint is restored."""
         if self.checkpoint is not None:
             self.checkpoint.restore()
-        return None if last_step is None else max(int(last_step) - self.global_step, 0)
+        return None if last_step is None else max(math.ceil(last_step) - self.global_step, 0)
 
     def seed_initializers(self, seed: int) -> None:
         """Make the first values of the weights that are yet to be declared repeatable."""

@@ -115,3 +115,9 @@ def test_state_made_in_branches_resumes_whatever_their_numbers_were(model, tmp_p
             return tf.stack([age(taken), age(taken)])
 
     assert ages(tf.constant(True)).numpy().tolist() == [8.0, 10.0]
+
+
+def test_fraction_of_a_step_counts_as_a_step(model):
+    model.fit(batches(), steps_per_epoch=model.steps_until(2.5))
+    assert model.global_step == 3
+    assert model.evaluate(batches(), steps=1.5) == 3.0
