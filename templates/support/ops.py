@@ -31,6 +31,11 @@ def python_equal(left: Any, right: Any) -> Any:
     return left is right if tf.is_tensor(left) or tf.is_tensor(right) else left == right
 
 
+def is_among(item: Any, items: Any) -> bool:
+    """`in` for a tensor, which looks for the very object."""
+    return any(item is each for each in items)
+
+
 def dropout(
     x: Any,
     keep_prob: Any = None,

@@ -123,6 +123,7 @@ def case_comparisons(training):
         "mask": tf.ones([3]) * tf.cast(ids != 0, tf.float32),
         "in_helper": tf.ones([3]) * masked(ids),
         "objects": tf.constant([ids == same, ids == ids, tf.shape(ids)[0] == 3]),
+        "members": tf.constant([ids in [same], ids not in (same, ids), ids in [same, ids]]),
     }
 
 

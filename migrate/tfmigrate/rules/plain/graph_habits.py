@@ -94,6 +94,20 @@ def identity_comparison(site: Site) -> str | None:
     return f"{'' if equal else 'not '}{site.support('ops.python_equal')}({operands})"
 
 
+@node_rule(ast.Compare)
+def membership(site: Site) -> str | None:
+    """`in` compares with `==`, so it too looked for the very object."""
+    node = site.node
+    if len(node.ops) != 1 or not isinstance(node.ops[0], ast.In | ast.NotIn):
+        return None
+    if not is_tensor(site.project, node.left) or not _builds_graph(site):
+        return None
+    sides = (node.left, node.comparators[0])
+    operands = ", ".join(texts.parenthesized(site.text(each), texts.ARGUMENT) for each in sides)
+    negation = "not " if isinstance(node.ops[0], ast.NotIn) else ""
+    return f"{negation}{site.support('ops.is_among')}({operands})"
+
+
 def _is_used_as_mask(site: Site, sides: list[ast.expr]) -> bool:
     above = parent(site.node)
     name = site.project.called(above)
