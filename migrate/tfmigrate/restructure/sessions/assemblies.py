@@ -105,12 +105,12 @@ class Assembly:
             if owner is None or contains(block, owner.node) or read.id == self.name:
                 continue
             earlier = [each for each in reaching(read) if not contains(block, each)]
-            in_sight = owner.parent is None and read.id not in bound and not self._is_made(read)
+            in_sight = owner.parent is None and read.id not in bound and not self.is_made(read)
             if earlier and not in_sight:
                 found.append(read)
         return found
 
-    def _is_made(self, read: ast.Name) -> bool:
+    def is_made(self, read: ast.Name) -> bool:
         return owner_of(read) is self.scope and any(map(self.holds, reaching(read)))
 
     @functools.cached_property

@@ -99,7 +99,7 @@ class Lifting:
                 editor.replace(read, f"self.parts.{read.id}")
             elif assembly and read.id == assembly.name:
                 editor.replace(read, "self")
-            elif _is_local(read) and not (method and read.id == own):
+            elif self._is_local(read) and not (method and read.id == own):
                 passed[read.id] = None
         body = f"return {texts.parenthesized(editor.code(fetches), 0)}"
         unit = module_of(step).indent_unit
@@ -119,6 +119,12 @@ class Lifting:
         comma = comma.rstrip() if module_of(run).text[opened] == "\n" else comma
         start = module_of(step).span(step)[0]
         editor.replace_between(start, opened, f"{callee}({', '.join(passed)}{comma}")
+
+    def _is_local(self, read: ast.Name) -> bool:
+        """Whether `read` is of a function's variable, or will be once the blocks have moved."""
+        owner = owner_of(read)
+        moves = any(each.holds(read) and each.is_made(read) for each in self.assemblies)
+        return moves or (owner is not None and owner.parent is not None)
 
     def _place_for(self, step: ast.Call) -> Any:
         """The statement above which a function goes: those of a script's own code go together."""
@@ -230,11 +236,6 @@ class Lifting:
 def _is_outer(read: ast.Name, function: ast.Lambda) -> bool:
     owner = owner_of(read)
     return owner is not None and not contains(function, owner.node)
-
-
-def _is_local(read: ast.Name) -> bool:
-    owner = owner_of(read)
-    return owner is not None and owner.parent is not None
 
 
 def _method_around(step: ast.Call, reads: list[ast.Name]) -> Any:
