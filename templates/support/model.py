@@ -14,7 +14,7 @@ import keras
 import tensorflow as tf
 
 from . import internals, loops, replicas, step, stock_optimizers, updates, variables, weights
-from .batches import replica_part
+from .batches import ReplicaBatches, replica_part
 from .dtypes import following_input_dtypes
 from .step import Mode, Step
 
@@ -246,9 +246,11 @@ class DistributedModel(keras.Model):
 
     def train_step(self, data: Any) -> Step:
         """Train on this replica's part of a global batch."""
+        was_cut = not isinstance(data, ReplicaBatches)
         data, share = replica_part(data)
         features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         with self.stepping(Mode.TRAIN, self.strategy.num_replicas_in_sync, share) as this:
+            this.batch_was_cut = was_cut
             replicas.mark_local(data)
             if self.optimizer is not None and not hasattr(self.optimizer, "minimize"):
                 stock_optimizers.follow_step(self.optimizer)

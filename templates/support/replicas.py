@@ -131,6 +131,19 @@ def over_replicas(reduced: tf.Tensor) -> tf.Tensor:
     return {"Sum": sum_over_replicas, "Mean": average}[kind](reduced) if kind else reduced
 
 
+def sequence_mask(
+    lengths: Any, maxlen: Any = None, dtype: tf.DType = tf.bool, name: str | None = None
+) -> tf.Tensor:
+    """`tf.sequence_mask`, by default as wide as the longest sequence of the global batch."""
+    this = step.running_step()
+    if maxlen is None and this and this.batch_was_cut and is_local(lengths):
+        longest = tf.reduce_max(lengths)
+        # Inside a branch or a loop, the replicas might not all arrive.
+        if getattr(longest, "graph", None) is this.graph:
+            maxlen = tf.reduce_max(_by_replica(longest))
+    return tf.sequence_mask(lengths, maxlen, dtype, name)
+
+
 def _by_replica(value: tf.Tensor) -> tf.Tensor:
     index = tf.distribute.get_replica_context().replica_id_in_sync_group
     rows = tf.scatter_nd([[index]], value[None], [step.current().replicas, *value.shape])

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from typing import Any
+from typing import Any, cast
 
 import keras
 import tensorflow as tf
@@ -160,7 +160,7 @@ def _snake_case(name: str) -> str:
 def scoped(kind: Any) -> type[ScopedLayer]:
     """The Keras layer class `kind` as a `ScopedLayer`."""
     if issubclass(kind, ScopedLayer):
-        return kind
+        return cast(type[ScopedLayer], kind)
     parameters = list(inspect.signature(kind.__init__).parameters)[1:]
 
     class Scoped(ScopedLayer, kind):

@@ -38,6 +38,7 @@ class Step:
     params: Any = None
     scope: Any = None
     op_prefix: str = ""  # Names what TF1 named after ops: `new_weight` and Keras layers.
+    batch_was_cut: bool = False  # The replicas' parts were padded together, as one batch.
     summed_loss: bool = False  # The latest loss was reduced by summing.
     varying_collectives: bool = False  # The replicas exchange tensors whose shapes vary by step.
 

@@ -35,6 +35,8 @@ def model_fn(features, labels, mode, params):
         ),
         ("tf.keras.layers.SpatialDropout1D(0.1)(x)", "SpatialDropout1D(0.1)(x, training=False)"),
         ("tf.get_default_graph().get_collection('variables')", "return all_weights()"),
+        ("tf.sequence_mask(x)", "return sequence_mask(x)"),
+        ("tf.sequence_mask(x, 5)", "return tf.sequence_mask(x, 5)"),
         ("tf.keras.layers.Dense(2)(x)", "keep_layer(tf.keras.layers.Dense(2))(x)"),
     ],
 )

@@ -9,7 +9,7 @@ from keras_support import optimizers, rnn, slim
 from keras_support.cluster import multi_worker_strategy
 from keras_support.layers import BatchNormalization, Dropout
 from keras_support.model import ScopedModel
-from keras_support.replicas import whole_batch
+from keras_support.replicas import sequence_mask, whole_batch
 from keras_support.scopes import variable_scope
 from keras_support.step import record
 from keras_support.updates import update_statistics
@@ -21,7 +21,9 @@ def waves(shape, dtype):
 
 
 class Model(ScopedModel):
-    def call(self, x, training=False):
+    def call(self, features, training=False):
+        x, lengths = features
+        x *= tf.reshape(sequence_mask(lengths, dtype=x.dtype), [-1, 3, 1, 1])
         with variable_scope("net", initializer=waves):
             x = get_layer(BatchNormalization, momentum=0.5)(x, training=training)[..., 0]
             _, state = rnn.dynamic_rnn(rnn.GRUCell(2), x, dtype=tf.float32)
@@ -43,6 +45,7 @@ with multi_worker_strategy().scope():
     model.compile()
 random, logs = np.random.RandomState(0), []
 examples = [random.normal(size=shape).astype(np.float32) for shape in ((7, 3, 2, 1), (7, 2))]
+examples[0] = examples[0], [3, 1, 2, 1, 2, 1, 3]  # The second replica has no full-length one.
 keeper = keras.callbacks.LambdaCallback(on_train_batch_end=lambda _, found: logs.append(found))
 model.fit(tf.data.Dataset.from_tensor_slices(tuple(examples)).batch(6), callbacks=[keeper])
 copies = {
