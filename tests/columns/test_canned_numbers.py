@@ -19,7 +19,7 @@ RECORDED = {path.stem: json.loads(path.read_text()) for path in sorted(FOLDER.gl
 @functools.cache
 def converted_text(family):
     version = "2.15" if family.endswith("tf2") else "1.15"
-    result = converted((FOLDER / f"{family}.py").read_text(), version)
+    result = converted(record_canned.source_of(FOLDER / f"{family}.py"), version)
     assert not result.errors
     return result.text
 

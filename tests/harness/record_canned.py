@@ -9,11 +9,25 @@ once for a checkpoint to start from, and then again from there.
 import json
 import sys
 import tempfile
+from pathlib import Path
 
 if __name__ == "__main__":
-    from record_mappings import cases_in, plain
+    from record_mappings import plain
 else:
-    from tests.harness.record_mappings import cases_in, plain
+    from tests.harness.record_mappings import plain
+
+
+def source_of(path):
+    """A file's text, after that of common.py if it says that it continues that."""
+    text = path.read_text()
+    continues = text.startswith("# Continues common.py")
+    return (path.with_name("common.py").read_text() if continues else "") + text
+
+
+def cases_in(path):
+    namespace = {"__name__": "cases"}
+    exec(compile(source_of(Path(path)), path, "exec"), namespace)
+    return {name: case for name, case in namespace.items() if name.startswith("case_")}
 
 
 def saved(model_dir):
