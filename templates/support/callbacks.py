@@ -111,7 +111,7 @@ class StopAtStep(keras.callbacks.Callback):
             self.last_step = self.model.global_step + self.num_steps
 
     def steps_until_due(self) -> int:
-        return int(math.ceil(self.last_step - self.model.global_step))
+        return math.ceil(float(self.last_step - self.model.global_step))
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         # As in TF1, the test follows the step: a model restored at its last step runs one more.
