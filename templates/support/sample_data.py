@@ -9,6 +9,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from . import internals
+
 MNIST_URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"
 
 
@@ -20,11 +22,10 @@ class Table(NamedTuple):
 class Examples:
     """Images and labels, served in batches that run on across the end of an epoch."""
 
-    def __init__(self, images: Any, labels: Any, seed: int | None) -> None:
+    def __init__(self, images: Any, labels: Any) -> None:
         self.images, self.labels = images, labels
         self.num_examples, self.epochs_completed = len(images), 0
         self._position = 0
-        self._random = np.random.RandomState(seed or 0)  # Workers must draw the same order.
 
     def next_batch(self, batch_size: int, *, shuffle: bool = True) -> tuple[Any, Any]:
         if shuffle and self._position == self.epochs_completed == 0:
@@ -44,7 +45,7 @@ class Examples:
         return self.images[rows], self.labels[rows]
 
     def _shuffle(self) -> None:
-        order = self._random.permutation(self.num_examples)
+        order = np.random.permutation(self.num_examples)
         self.images, self.labels = self.images[order], self.labels[order]
 
 
@@ -89,11 +90,15 @@ def read_mnist(
             images = images.astype(np.float32) * np.float32(1 / 255)
         return images, np.eye(10)[labels] if one_hot else labels
 
+    # TF1 seeded NumPy here. Left unseeded, it has the state that the strategy gives all workers.
+    seed = internals.global_seed() if seed is None else seed
+    if seed is not None:
+        np.random.seed(seed)
     images, labels = read("train")
     return Splits(
-        Examples(images[validation_size:], labels[validation_size:], seed),
-        Examples(images[:validation_size], labels[:validation_size], seed),
-        Examples(*read("t10k"), seed),
+        Examples(images[validation_size:], labels[validation_size:]),
+        Examples(images[:validation_size], labels[:validation_size]),
+        Examples(*read("t10k")),
     )
 
 

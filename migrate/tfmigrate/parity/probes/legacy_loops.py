@@ -53,6 +53,8 @@ class Loop:
     def _plan(self, named: Entry, fed: list[Any]) -> Plan | None:
         tf, variables = sys.modules["tensorflow"], Variables(self._graph)
         ops = graphs.ancestors(named.values(), stop_at=fed)
+        if any(op.type.startswith("Save") for op in ops):
+            return None
         used = {x.name for op in ops for x in op.inputs}
         inputs = [x for x in fed if x.name in used]
         inputs += [x for op in ops if op.type.startswith("IteratorGetNext") for x in op.outputs]

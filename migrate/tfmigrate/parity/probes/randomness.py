@@ -133,6 +133,12 @@ def install(job: Job) -> Noise:
     noise = Noise(job)
     np.random.seed(SEED + job.worker)
     random.seed(SEED + job.worker)
+
+    @wrap(np.random, "seed")
+    def _(original: Function, seed: Any = None) -> None:
+        if seed is not None:  # TF1's MNIST reader asks for a new random state.
+            original(seed)
+
     for module in ("gen_random_ops", "gen_stateless_random_ops", "gen_stateless_random_ops_v2"):
         after_import(_OPS + module, noise.patch_distributions)
     for module, names in _SEEDED.items():
