@@ -15,7 +15,6 @@ import tensorflow as tf
 
 from . import internals, loops, replicas, step, stock_optimizers, updates, variables, weights
 from .batches import ReplicaBatches, replica_part
-from .dtypes import following_input_dtypes
 from .step import Mode, Step
 
 
@@ -209,9 +208,10 @@ class DistributedModel(keras.Model):
                 finish()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
+            internals.follow_input_dtype(layer)
         if step.running_step() is not None:
-            with following_input_dtypes(self.own_layers()):
-                return self._forward(*args, **kwargs)
+            return self._forward(*args, **kwargs)
         if self.checkpoint is not None:
             variables.outside_step(self.checkpoint.restore)
         with self.stepping(Mode.TRAIN if kwargs.get("training") else Mode.PREDICT):
@@ -222,8 +222,6 @@ class DistributedModel(keras.Model):
 
     def _outputs(self, features: Any, labels: Any = None) -> Any:
         this, wanted = step.current(), inspect.signature(self.call).parameters
-        for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
-            internals.follow_input_dtype(layer)
         offered = {"labels": labels, "mode": this.mode, "training": this.training}
         return self(features, **{name: value for name, value in offered.items() if name in wanted})
 
