@@ -245,7 +245,9 @@ def compiled_step(function: Callable[..., Any]) -> Callable[..., Any]:
         graphs = [] if models else filter(None, map(_graph_of, components(fetches)))
         model = next(iter([*models, *(graph.model for graph in graphs)]), None)
         if model is None:  # Variables alone need no model.
-            return for_real(lambda: tf.nest.map_structure(lambda x: feeds.fetched_value(x, {}), fetches))
+            return for_real(
+                lambda: tf.nest.map_structure(lambda x: feeds.fetched_value(x, {}), fetches)
+            )
         return for_real(lambda: model._step(fetches, feed))
 
     return wrapper

@@ -12,6 +12,8 @@ from .trace import Compute, components, current_trace
 class Batches:
     """A place in a dataset. A step that finds it at the end raises `tf.errors.OutOfRangeError`."""
 
+    _start: Callable[[Compute], None] | None
+
     def __init__(self, dataset: tf.data.Dataset, started: bool = True) -> None:
         """Unless it is `started`, a step must run `initializer` first, with the dataset's feed."""
         self._prepare(dataset.element_spec)
@@ -22,7 +24,7 @@ class Batches:
     def _prepare(self, spec: Any) -> None:
         self.element_spec, self._trace = spec, current_trace()
         self._iterator: Any = None
-        self._start: Callable[[Compute], None] | None = None
+        self._start = None
         self._handle: tf.Tensor | None = None
 
     @classmethod

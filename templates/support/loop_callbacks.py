@@ -33,7 +33,10 @@ class SaveWeights(keras.callbacks.Callback):
         at_end: bool = True,
     ) -> None:
         super().__init__()
-        self.directory, self._saver = os.fspath(checkpoint_dir), saver or (scaffold and scaffold.saver)
+        self.directory, self._saver = (
+            os.fspath(checkpoint_dir),
+            saver or (scaffold and scaffold.saver),
+        )
         self._prefix = os.path.join(self.directory, checkpoint_basename)
         self._secs, self._steps, self._at_end = save_secs, save_steps, at_end
         self._listeners = list(listeners or [])

@@ -74,7 +74,9 @@ class Monitor:
         if self._directory and self.saver and (save_checkpoint_secs or save_checkpoint_steps):
             pace = None if save_checkpoint_steps else save_checkpoint_secs, save_checkpoint_steps
             saving = self.saver, checkpoint_basename
-            self._callbacks.append(SaveWeights(self._directory, *pace, *saving, at_end=saves_at_end))
+            self._callbacks.append(
+                SaveWeights(self._directory, *pace, *saving, at_end=saves_at_end)
+            )
 
     @property
     def global_step(self) -> tf.Variable | None:

@@ -63,7 +63,7 @@ class WeightSaver:
         self, model: FedModel, prefix: Any, number: Any, pointer: str | None = "checkpoint"
     ) -> str:
         """As `save`, but no worker waits for the chief."""
-        path = os.fspath(prefix)
+        path: str = os.fspath(prefix)
         if number is not None:
             path = unclaimed(f"{path}-{int(model.value_of(number)):0{self._digits}d}")
         self._written[:] = [*(each for each in self._written if each != path), path]

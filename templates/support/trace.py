@@ -45,7 +45,7 @@ class Made:
 
 class Trace:
     def __init__(self) -> None:
-        self.graph = trace_internals.lasting_graph()
+        self.graph: Any = trace_internals.lasting_graph()
         self.inputs: dict[str, Any] = {}  # By the name that the program gave them.
         self.sparse_parts: set[str] = set()
         self.handles: dict[bytes, Any] = {}  # The datasets that a feed can choose among.
@@ -59,7 +59,7 @@ class Trace:
 
     def effect(self, change: Callable[[], Any]) -> Any:
         """Run `change`, and return a result that no step can have without all of its writes."""
-        if internals.current_graph() is not self.graph:
+        if self._in_branch():
             return change()  # A branch or a loop body runs all of its writes anyway.
         before = self.graph.num_operations()
         result = change()
@@ -69,6 +69,9 @@ class Trace:
             if isinstance(result, tf.Tensor | tf.Variable):
                 return tf.identity(result)
             return tf.group([] if result is None else result)
+
+    def _in_branch(self) -> bool:
+        return internals.current_graph() is not self.graph
 
     def action(self, act: Callable[[Compute], None]) -> tf.Operation:
         """An op that stands for `act`, which runs in Python before any step that needs the op."""
@@ -80,7 +83,7 @@ class Trace:
         self, ys: list[Any], xs: list[Any], seeds: list[Any], options: Any, found: list[Any]
     ) -> list[Any]:
         by_variables = all(isinstance(x, tf.Variable) for x in xs)
-        if not by_variables or internals.current_graph() is not self.graph:
+        if not by_variables or self._in_branch():
             return found
         results = [None if each is None else _marked(each) for each in found]
         seeds = [None if seed is None else tf.convert_to_tensor(seed) for seed in seeds]

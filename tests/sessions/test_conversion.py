@@ -94,9 +94,16 @@ def test_what_needs_a_graph_gets_a_todo_on_its_line(code, line):
     assert result.text.count("TODO(tfmigrate") == 1
 
 
-def test_two_open_sessions_are_reported():
-    result = converted(GRAPH + "with tf.Session() as a, tf.Session() as b:\n    a.run(w)\n")
-    assert "TFM806" in result.codes
+@pytest.mark.parametrize(
+    ("code", "reported"),
+    [
+        ("with tf.Session() as a, tf.Session() as b:\n    a.run(w)\n", True),
+        ("a = tf.Session()\nb = tf.Session()\na.run(train_op)\nb.run(w)\n", True),
+        ("a = tf.Session()\na.run(train_op)\nb = tf.Session()\nb.run(w)\na.close()\n", False),
+    ],
+)
+def test_sessions_that_are_open_together_are_reported(code, reported):
+    assert ("TFM806" in converted(GRAPH + code).codes) == reported
 
 
 def test_a_sparse_input_and_a_loop_are_reported_as_undivided():

@@ -33,7 +33,7 @@ _IMMOVABLE = (ast.Return, ast.Yield, ast.YieldFrom, ast.Await, ast.Delete, ast.G
 def traced_model(node: ast.AST) -> ast.expr | None:
     """`model`, if `node` is the call `model.TRACING(...)`."""
     marked = isinstance(node, ast.Call) and last_name(node.func) == TRACING
-    return node.func.value if marked else None  # type: ignore[attr-defined,no-any-return]
+    return node.func.value if marked else None  # type: ignore[attr-defined]
 
 
 def reads_in(roots: Iterable[ast.AST]) -> list[ast.Name]:
@@ -235,6 +235,6 @@ def assemblies(project: Project) -> list[Assembly]:
         if isinstance(parent(call), ast.withitem) and isinstance(model, ast.Name):
             owners = [each for each in reaching(model) if each in found]
             shared.update(owners if len(reaching(model)) > 1 or len(block.items) > 1 else [])
-            if len(owners) == 1 and scope_of(block) is found[owners[0]].scope:  # type: ignore[index]
-                found[owners[0]].blocks.append(block)  # type: ignore[index]
+            if len(owners) == 1 and scope_of(block) is found[owners[0]].scope:
+                found[owners[0]].blocks.append(block)
     return [each for target, each in found.items() if target not in shared and each.can_move]

@@ -33,7 +33,7 @@ _WITHOUT_EQUIVALENT = """
     make_callable partial_run partial_run_setup list_devices raw_session run_step_fn device
     name_scope control_dependencies gradient_override_map get_collection get_collection_ref
     add_to_collection clear_collection get_all_collection_keys as_graph_element
-""".split()  # noqa: SIM905
+""".split()
 _INITIALIZERS = {
     **dict.fromkeys(vocabulary.ALL_WEIGHTS, "initialize"),
     **dict.fromkeys(vocabulary.ALL_METRICS, "reset_metrics"),
@@ -151,7 +151,7 @@ def _run(site: Site, program: Program) -> str:
     return call.rewrite(step, drop=others, rename={"feed_dict": "feed"}, by_position=0)
 
 
-def _fetched_items(node: ast.AST) -> list[ast.AST]:
+def _fetched_items(node: ast.expr) -> list[ast.expr]:
     return list(getattr(node, "elts", None) or getattr(node, "values", None) or [node])
 
 

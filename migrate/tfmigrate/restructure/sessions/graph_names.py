@@ -47,8 +47,15 @@ _GRAPH_SURGERY = (
     "tf.train.write_graph tf.io.write_graph tf.saved_model.loader.load"
 ).split()
 _GRAPH_METHODS = ("get_tensor_by_name", "get_operation_by_name", "get_operations", "as_graph_def")
-_LOOPS = ("tf.while_loop", "tf.scan", "tf.map_fn", "tf.nn.dynamic_rnn", "tf.nn.raw_rnn")
-_LOOPS += ("tf.nn.bidirectional_dynamic_rnn", "tf.contrib.seq2seq.dynamic_decode")
+_LOOPS = (
+    "tf.while_loop",
+    "tf.scan",
+    "tf.map_fn",
+    "tf.nn.dynamic_rnn",
+    "tf.nn.raw_rnn",
+    "tf.nn.bidirectional_dynamic_rnn",
+    "tf.contrib.seq2seq.dynamic_decode",
+)
 
 
 @name_rule(*_TWINS, phase=DRIVERS)

@@ -2,7 +2,6 @@
 
 import ast
 
-from tfmigrate.analysis.modules import followed
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import Call, Site
 from tfmigrate.dispatch import NOT_CONVERTED

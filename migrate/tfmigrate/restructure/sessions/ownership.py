@@ -37,11 +37,16 @@ from tfmigrate.restructure.sessions.rewriting import (
     code_of,
     replace_statements,
 )
-from tfmigrate.restructure.sessions.sections import blocks_of, sections
+from tfmigrate.restructure.sessions.sections import blocks_of, is_open_at, sections
 from tfmigrate.restructure.sessions.values import last_name
 
-_STATEFUL = ("tf.placeholder", "tf.sparse_placeholder", "tf.random", "tf.truncated_normal")
-_STATEFUL += vocabulary.VARIABLES
+_STATEFUL = (
+    "tf.placeholder",
+    "tf.sparse_placeholder",
+    "tf.random",
+    "tf.truncated_normal",
+    *vocabulary.VARIABLES,
+)
 
 
 @project_rule(OWNERSHIP)
@@ -229,16 +234,15 @@ class Ownership:
         line = f"from {_dotted(statement, source)} import {name}{alias}"
         self.context.editor(statement).insert_after(statement, line)
 
+    def _model_of(self, opening: ast.Call) -> str:
+        graph = self._graph_argument(opening)
+        return self.model_at(opening) if graph is None else self._graph_text(graph, parent(opening))
+
     def _mark_opening(self, opening: ast.Call) -> None:
-        graph, item = self._graph_argument(opening), parent(opening)
-        model = self.model_at(opening) if graph is None else self._graph_text(graph, item)
+        model = self._model_of(opening)
         add_argument(self.context, opening, vocabulary.MODEL_ARGUMENT, model)
         for other in self.program.openings:
-            holder = statement_of(other)
-            nested = isinstance(holder, ast.With) and contains(holder, opening)
-            earlier = nested and position(other) < position(opening)
-            on_default = graph is None and self._graph_argument(other) is None
-            if earlier and on_default and self.model_at(other) == model:
+            if is_open_at(self.program, other, opening) and self._model_of(other) == model:
                 message = "two sessions are open on one graph, each with its own weights"
                 self.context.report(NO_OWNER, opening, message)
 
@@ -358,8 +362,8 @@ def own_statements(block: list[ast.stmt]) -> list[ast.stmt]:
 def _dotted(statement: Any, source: Module) -> str:
     """How an import statement spells the module `source`."""
     if isinstance(statement, ast.Import):
-        return next(x.name for x in statement.names if source.path.stem in x.name.split("."))
-    package = "." * statement.level + (statement.module or "")
+        return str(next(x.name for x in statement.names if source.path.stem in x.name.split(".")))
+    package: str = "." * statement.level + (statement.module or "")
     if package.rpartition(".")[2] == source.path.stem:
         return package
     return f"{package}{'' if package.endswith('.') else '.'}{source.path.stem}"

@@ -29,8 +29,15 @@ def model_name(program: Program, near: ast.AST) -> str:
 @functools.lru_cache(maxsize=512)
 def _other_names(program: Program, module: Module) -> set[str]:
     """What a file binds to anything but a session."""
-    others = [x for x in module.nodes if _binds(x) and not program.values.is_session(x)]
+    bindings = list(filter(_binds, module.nodes))
+    sessions = {_variable(x) for x in bindings if program.values.is_session(x)}
+    others = [x for x in bindings if _variable(x) not in sessions]
     return {last_name(x) or getattr(x, "asname", None) or getattr(x, "name", "") for x in others}
+
+
+def _variable(binding: ast.AST) -> object:
+    plain = isinstance(binding, ast.Name | ast.arg)
+    return Variable(scope_of(binding), last_name(binding)) if plain else binding
 
 
 def _binds(node: ast.AST) -> bool:
@@ -80,7 +87,9 @@ def _renamed(program: Program, node: ast.AST) -> bool:
 @functools.lru_cache(maxsize=64)
 def _can_be_renamed(program: Program, symbol: Variable) -> bool:
     module = module_of(symbol.scope.node)
-    own = [x for x in module.uses.get(symbol.name, []) if program.project.names.resolve(x) == symbol]
+    own = [
+        x for x in module.uses.get(symbol.name, []) if program.project.names.resolve(x) == symbol
+    ]
     references = program.project.references(symbol) if symbol.scope is module.scope else own
     elsewhere = any(not isinstance(each, ast.Name) for each in references)
     declared = any(symbol.name in x.outer_names for x in module.scopes.values())

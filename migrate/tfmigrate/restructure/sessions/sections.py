@@ -3,7 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import Definition
+from tfmigrate.analysis.modules import (
+    Definition,
+    contains,
+    function_of,
+    module_of,
+    parent,
+    position,
+)
 from tfmigrate.restructure.sessions.program import Program
 
 
@@ -48,3 +55,34 @@ def _only_opens(program: Program, statement: ast.stmt) -> bool:
     """`sess = tf.Session()` is about to disappear, so it need not part the code around it."""
     plain = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)
     return plain and program.project.called(statement.value).endswith("Session")  # type: ignore[attr-defined]
+
+
+def is_open_at(program: Program, first: ast.Call, second: ast.Call) -> bool:
+    """Whether the session that `first` opens is used again after `second` opens another."""
+    if function_of(first) is not function_of(second) or position(first) >= position(second):
+        return False
+    holder = parent(first)
+    if isinstance(holder, ast.withitem):
+        return contains(parent(holder), second) and not _enters_graph(program, holder, second)
+    if not isinstance(holder, ast.Assign) or _same_target(holder, parent(second)):
+        return False
+    name, code = ast.unparse(holder.targets[0]), module_of(first).code_in[function_of(first)]
+    uses = [x for x in code if isinstance(x, ast.Name | ast.Attribute) and ast.unparse(x) == name]
+    later = [use for use in uses if position(use) > position(second)]
+    return any(isinstance(x.ctx, ast.Load) and not _closes(x) for x in later[:1])
+
+
+def _enters_graph(program: Program, outer: ast.withitem, node: ast.AST) -> bool:
+    """Whether a graph of its own is entered on the way from `outer` to `node`."""
+    items = [x for x in ast.walk(parent(outer)) if isinstance(x, ast.withitem)]
+    inner = [x for x in items if parent(x) is not parent(outer) and contains(parent(x), node)]
+    return any(program.entered_graph(each.context_expr) for each in inner)
+
+
+def _same_target(first: ast.Assign, second: ast.AST) -> bool:
+    targets = getattr(second, "targets", [])
+    return [*map(ast.unparse, first.targets)] == [*map(ast.unparse, targets)]
+
+
+def _closes(session: ast.AST) -> bool:
+    return getattr(parent(session), "attr", "") == "close"

@@ -12,10 +12,16 @@ GRAPH, DEFAULT_GRAPH, RESET = "tf.Graph", "tf.get_default_graph", "tf.reset_defa
 DEFAULT_SESSION = "tf.get_default_session"
 SAVER = "tf.train.Saver"
 WRITERS = ("tf.summary.FileWriter", "tf.train.SummaryWriter")
-ALL_WEIGHTS = ("tf.global_variables_initializer", "tf.initialize_all_variables")
-ALL_WEIGHTS += ("tf.initializers.global_variables",)
-ALL_METRICS = ("tf.local_variables_initializer", "tf.initialize_local_variables")
-ALL_METRICS += ("tf.initializers.local_variables",)
+ALL_WEIGHTS = (
+    "tf.global_variables_initializer",
+    "tf.initialize_all_variables",
+    "tf.initializers.global_variables",
+)
+ALL_METRICS = (
+    "tf.local_variables_initializer",
+    "tf.initialize_local_variables",
+    "tf.initializers.local_variables",
+)
 SOME_WEIGHTS = ("tf.variables_initializer", "tf.initialize_variables", "tf.initializers.variables")
 VARIABLES = ("tf.Variable", "tf.get_variable")
 MODEL = "keras_support.fed_model.FedModel"
