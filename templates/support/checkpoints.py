@@ -105,17 +105,18 @@ class Checkpoint(keras.callbacks.Callback):
 
     def name_for(self, name: str) -> str:
         """Keras 2 left some enclosing layers out of a weight's name, depending on its version."""
-        if self._reader is None or self._reader.has_tensor(name):
+        reader = self._reader or (self.warm_start and self.warm_start.reader)
+        if reader is None or reader.has_tensor(name):
             return name
         parts = name.split("/")
         shorter = ["/".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts) - 1)]
         if "cond" in parts:  # TF1 numbered all the branches of a graph, which is not done here.
             stem = re.escape(re.sub(r"_\d+$", "", name))
             pattern = stem.replace("cond/", r"(cond(_\d+)?/)+") + r"(_\d+)?"
-            stored = sorted(self._reader.get_variable_to_shape_map(), key=lambda x: (len(x), x))
+            stored = sorted(reader.get_variable_to_shape_map(), key=lambda x: (len(x), x))
             shorter = [x for x in stored if re.fullmatch(pattern, x)] + shorter
         taken = self.model.store.saved
-        return next((x for x in shorter if self._reader.has_tensor(x) and x not in taken), name)
+        return next((x for x in shorter if reader.has_tensor(x) and x not in taken), name)
 
     def value_for(self, name: str, trainable: bool) -> Any:
         if self._reader is None:

@@ -48,7 +48,7 @@ class WarmStart:
         return WarmStart(os.fspath(setting)) if isinstance(setting, str | os.PathLike) else setting
 
     @functools.cached_property
-    def _reader(self) -> Any:
+    def reader(self) -> Any:
         return tf.train.load_checkpoint(self.path)
 
     def value_for(self, name: str, trainable: bool) -> Any:
@@ -57,7 +57,7 @@ class WarmStart:
         else:
             chosen = any(re.match(pattern, f"{name}:0") for pattern in self.patterns or [])
         key = (self.old_names or {}).get(name, name)
-        return _read(self._reader, key, self.path) if chosen else None
+        return _read(self.reader, key, self.path) if chosen else None
 
 
 def init_from_checkpoint(path: str, assignment_map: Mapping[str, Any]) -> None:
