@@ -106,6 +106,10 @@ class _Probe:
                 self._latest_evaluation.end(metrics=tensors.flatten(metrics, "metrics"))
             return metrics
 
+    def patch_tpu_estimator(self, module: Any) -> None:
+        """It calls the input function itself, without its base class."""
+        wrap(module.TPUEstimator, "_call_input_fn")(self._call_input_fn)
+
     def _call_input_fn(
         self, original: Function, estimator: Any, input_fn: Any, mode: str, *args: Any, **kw: Any
     ) -> Any:
@@ -236,6 +240,9 @@ def install(job: Job, writer: Writer, noise: Noise) -> None:
     after_import(f"{_TF}training.optimizer", probe.patch_optimizer)
     after_import(f"{_TF}client.session", probe.patch_session)
     after_import("tensorflow_estimator.python.estimator.estimator", probe.patch_estimator)
+    after_import(
+        "tensorflow_estimator.python.estimator.tpu.tpu_estimator", probe.patch_tpu_estimator
+    )
     after_import(
         f"{_TF}framework.versions",
         lambda module: writer.log("runtime", tensorflow=module.VERSION, device="CPU"),
