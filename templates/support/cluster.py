@@ -41,7 +41,14 @@ class Task:
 
 
 def current_task() -> Task:
-    """Reads TF_CONFIG. TF1's "master" is the chief."""
+    """What TF_CONFIG says, or said when the strategy was made. TF1's "master" is the chief."""
+    return _joined[0] if _joined else _configured_task()
+
+
+_joined: list[Task] = []
+
+
+def _configured_task() -> Task:
     try:
         config = json.loads(os.environ.get("TF_CONFIG") or "{}")
     except json.JSONDecodeError as error:
@@ -63,6 +70,7 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
     shuffles and splits come out alike on all of them.
     """
     task = current_task()
+    _joined[:] = [task]
     if task.type == "ps":
         print("This program no longer needs parameter servers; this one exits.", file=sys.stderr)
         raise SystemExit(0)

@@ -85,3 +85,8 @@ def test_settings_that_come_after_an_op_are_manual_work():
 
 def test_the_programs_own_writes_are_reported():
     assert "TFM506" in program(main=MAIN + "open('out.txt', 'w').write('x')").codes
+
+
+def test_a_cluster_that_the_estimator_never_saw_is_only_reported():
+    result = program(main=MAIN + "os.environ['TF_CONFIG'] = config()", head="import os")
+    assert "TFM511" in result.codes and not result.errors

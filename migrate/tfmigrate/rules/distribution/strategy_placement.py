@@ -14,6 +14,7 @@ from tfmigrate.analysis.modules import (
     scope_of,
 )
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
+from tfmigrate.analysis.shapes import method_name
 from tfmigrate.context import Context
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
@@ -36,6 +37,14 @@ EARLY_DRAW = Code(
     "To vary them between runs, set TF_CONFIG above this statement and remove the seed.",
     before="random.shuffle(files)\nset_tf_config()",
     after="random.seed(0)\nrandom.shuffle(files)\nset_tf_config()",
+)
+IGNORED_SETTINGS = Code(
+    "TFM511",
+    Severity.WARNING,
+    "TF_CONFIG is set too late to matter",
+    "An Estimator read it when it was made, and so does the strategy. This setting had no effect, "
+    "and has none now.",
+    "To use this cluster, move the statement above the program's first use of TensorFlow.",
 )
 
 _STRATEGY = "keras_support.cluster.multi_worker_strategy"
@@ -108,11 +117,18 @@ class _Placement:
                 self.place(each, depth + 1)
         else:
             self.points.setdefault(function_of(first), first)
-        for code in codes[needing[0] + 1 :]:
-            for node in filter(self._configures, code):
-                self.context.report(
-                    LATE_SETTINGS, node, "this is set after TensorFlow is first used"
-                )
+        for index in range(needing[0] + 1, len(codes)):
+            for node in filter(self._configures, codes[index]):
+                self._report_late(node, [each for code in codes[:index] for each in code])
+
+    def _report_late(self, setting: ast.AST, earlier: list[ast.AST]) -> None:
+        has_model = any(method_name(node) == "compile" for node in earlier)
+        if has_model and getattr(setting, "value", None) == "TF_CONFIG":
+            self.context.report(IGNORED_SETTINGS, setting, "this comes after the model is made")
+        else:
+            self.context.report(
+                LATE_SETTINGS, setting, "this is set after TensorFlow is first used"
+            )
 
     def _after_early_draws(
         self, block: list[ast.stmt], codes: list[list[ast.AST]], needing: list[int]
