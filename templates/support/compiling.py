@@ -1,5 +1,6 @@
 """Turns a choice of outputs and inputs into a function that runs on one replica or on all."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,10 +60,22 @@ class Compiled:
         divided = self._learns and self.replicas > 1
         batches = self._batches(values) if divided else ()
         if batches not in self._functions:
+            if divided:
+                self._check_feeds(values)
             self._functions[batches] = self._divided(batches) if divided else self._function(())
         if self._shuffles:
             values = [*values, tf.constant(cluster.shared_seed() + 1, tf.int64)]
         return trace_internals.flat_call(self._functions[batches], values)[:-1]
+
+    def _check_feeds(self, values: list[tf.Tensor]) -> None:
+        """Workers that number their words or order their examples differently must not train."""
+        pairs = zip(self.fed, values, strict=False)
+        sums = {x.op.name: zlib.crc32(tf.io.serialize_tensor(value).numpy()) for x, value in pairs}
+        try:
+            cluster.agree(self.model.strategy, f"feeds values with the checksums {sums}")
+        except RuntimeError as error:
+            remedy = "Seed what makes the batches, and sort any set or listing that orders them."
+            raise RuntimeError(f"{error}. All must feed the same global batch. {remedy}") from None
 
     def _batches(self, values: list[tf.Tensor]) -> tuple[str, ...]:
         dense = [i for i, x in enumerate(self.inputs) if x.name not in self.trace.sparse_parts]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import tensorflow as tf
 from keras_support import optimizers
-from keras_support.cluster import multi_worker_strategy
+from keras_support.cluster import current_task, multi_worker_strategy
 from keras_support.copying import Copier
 from keras_support.fed_model import FedModel, compiled_step, traced
 from keras_support.feeds import model_input
@@ -43,4 +43,12 @@ model.assemble()
 steps = [model.train_batch(feed={"x": np.ones([rows, 3])}) for rows in (7, 7, 1)]
 Copier.clone = clone
 values = [[part.tolist() for part in step[1:]] for step in steps]
-print("RESULT", json.dumps({"rows": seen, "values": values}))
+
+with multi_worker_strategy().scope():
+    other = Regression()
+other.assemble()
+try:
+    refusal = other.train_batch(feed={"x": np.full([4, 3], current_task().index)})[0]
+except RuntimeError as error:
+    refusal = str(error)
+print("RESULT", json.dumps({"rows": seen, "values": values, "refusal": refusal}))

@@ -144,3 +144,17 @@ def test_sessions_of_estimator_programs_are_left_alone():
         """
     )
     assert "FedModel" not in result.text and "sess.run(" in result.text
+
+
+def test_workers_draw_and_create_variables_alike():
+    result = converted(
+        GRAPH
+        + """\
+import numpy as np
+rng = np.random.RandomState()
+biases = [tf.get_variable(name, [1]) for name in {"p", "q"}]
+tf.Session().run(train_op, {x: rng.randn(4, 2)})
+"""
+    )
+    assert "RandomState(shared_seed())" in result.text
+    assert 'for name in sorted({"p", "q"})' in result.text

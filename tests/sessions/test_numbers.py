@@ -68,6 +68,13 @@ def test_workers_see_the_same_values_under_dropout(run):
     assert masks[0] != masks[1] and masks[0][:3] != masks[0][3:6]
 
 
+def test_workers_that_feed_different_batches_stop(run):
+    cluster, _, printed = run
+    for each in printed:
+        refused = "same global batch" in (each["shares"]["refusal"] or "")
+        assert refused == (cluster == "two workers")
+
+
 def test_exports_load_without_a_strategy(run):
     import tensorflow as tf
 

@@ -10,10 +10,15 @@ from tfmigrate.analysis.project import Project
 TRACING = "tfmigrate_tracing"
 
 
+def traced_roots(project: Project) -> list[ast.AST]:
+    """The marked blocks and expressions."""
+    marks = [call for call, _ in project.method_calls(TRACING)]
+    return [call if call.args else list(ancestors(call))[1] for call in marks]
+
+
 @functools.lru_cache(maxsize=1)
 def _traced(project: Project) -> set[ast.AST]:
-    marks = [call for call, _ in project.method_calls(TRACING)]
-    roots = [call if call.args else list(ancestors(call))[1] for call in marks]
+    roots = traced_roots(project)
     return {*roots, *project.reach(roots)} if roots else set()
 
 

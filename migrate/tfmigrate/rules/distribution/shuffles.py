@@ -10,6 +10,7 @@ from tfmigrate.analysis.shapes import (
     all_arguments,
 )
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.tracing import traced_roots
 from tfmigrate.context import UNKNOWN, Call, Context, constant
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
@@ -84,10 +85,11 @@ def shuffles(context: Context) -> None:
 def training_program(project: Project) -> list[ast.AST]:
     """The code of the entry points that train an Estimator."""
     training = {use.call for use in estimators(project).uses if use.kind == "train"}
+    fed = traced_roots(project)
     found: dict[ast.AST, None] = {}
-    for entry in project.entry_points if training else ():
+    for entry in project.entry_points if training or fed else ():
         code = list(project.code_reached(each.tree for each in project.imported_by(entry)))
-        if not training.isdisjoint(code):
+        if not {*training, *fed}.isdisjoint(code):
             found.update(dict.fromkeys(code))
     return list(found)
 

@@ -8,6 +8,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.orders import SET_METHODS, Orders, is_filled, makes_set
 from tfmigrate.analysis.project import Project, place
+from tfmigrate.analysis.tracing import traced_roots
 from tfmigrate.context import Context, constant
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
@@ -29,10 +30,11 @@ SORTED = Code(
 @project_rule(Phase.API + 30)
 def variable_order(context: Context) -> None:
     project, found = context.project, estimators(context.project)
-    if not found.model_functions:
+    model_code = [*found.model_functions, *traced_roots(project)]
+    if not model_code:
         return
     orders, over_features = Orders(project), False
-    for node in project.code_reached(found.model_functions):
+    for node in project.code_reached(model_code):
         if isinstance(node, ast.For | ast.comprehension):
             loop = node if isinstance(node, ast.For) else parent(node)
             builds = not isinstance(loop, ast.For) or any(map(_builds, ast.walk(loop)))
