@@ -84,8 +84,8 @@ def test_the_gpu_path_on_logical_devices(tmp_path):
     facts = result.runtimes["converted"]
     assert (facts["tf32"], facts["gpus"], facts["driver"]) == (False, 0, "550.54")
     assert result.tolerances.loss == 1e-4
+    assert not (result.differences or result.failure), as_text(result)
     assert result.compared["training steps"] == 4
-    assert not result.differences, as_text(result)
     assert result.verdict is Verdict.UNKNOWN
 
 

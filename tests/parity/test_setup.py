@@ -1,9 +1,12 @@
 """The command line, and how it finds the original, its Python and the devices."""
 
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -127,3 +130,19 @@ def test_each_worker_gets_its_own_gpu(monkeypatch):
         devices.place("gpu", 3, "py")
     monkeypatch.setattr("shutil.which", lambda name: name)
     assert "fewer GPUs" in devices.place("auto", 3, "py").note
+
+
+def test_ctrl_c_leaves_no_process_and_no_scratch_copy(project, tmp_path):
+    (project / "train.py").write_text("import time\ntime.sleep(600)\n")
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    command = [sys.executable, "-m", "tfmigrate", "verify", project, "--original", project]
+    command += ["--legacy-python", sys.executable, "--device", "cpu", "--", "train.py"]
+    with psutil.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as tool:
+        while tool.poll() is None and not list(scratch.glob("*/original/log.jsonl")):
+            time.sleep(0.05)
+        (program,) = tool.children()
+        tool.terminate()  # It is handled as Ctrl-C is, which a background shell may ignore.
+        assert tool.wait() == 130
+    assert not program.is_running()
+    assert not list(scratch.iterdir())

@@ -1,10 +1,12 @@
 """Forks programs from one process that has imported TensorFlow, which saves most of their time."""
 
+import inspect
 import multiprocessing
 import os
 import runpy
 import subprocess
 import sys
+import tempfile
 import types
 
 from tfmigrate.parity import processes
@@ -13,11 +15,23 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tensorflow", "keras"])
 
 
+def _bind_late():
+    """The probe changes these in their own module, which is too late for their public names."""
+    file_io = sys.modules["tensorflow.python.lib.io.file_io"]
+    gfile = sys.modules["tensorflow"].io.gfile
+    for name, function in list(vars(gfile).items()):
+        if inspect.isfunction(function) and function.__module__ == file_io.__name__:
+            own = function.__name__
+            setattr(gfile, name, lambda *a, own=own, **k: getattr(file_io, own)(*a, **k))
+
+
 def _run(command, folder, environment, outputs):
     os.setsid()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    tempfile.tempdir = None
+    _bind_late()
     for number, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY), number)
     # The tests have their own route to keras_support, and the program must use its own.

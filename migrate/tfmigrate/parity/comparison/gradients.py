@@ -107,6 +107,10 @@ class GradientCheck:
             )
         if not gradient.ours.any():
             return f"No gradient reaches `{name}`."
+        penalties = (self._penalty(*each) for each in failed)
+        return next(filter(None, penalties), "")
+
+    def _penalty(self, name: str, gradient: Gradient) -> str:
         weights = rows.take(self._state[name], gradient.at)
         for shape, term in ((weights, "L2"), (np.sign(weights), "L1")):
             if excess := _proportion(shape, gradient.ours - gradient.theirs):

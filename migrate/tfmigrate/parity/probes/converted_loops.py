@@ -76,7 +76,7 @@ class LoopProbe:
         captures = trace.captures()
         read = (captures.get(x.name) for op in ops for x in op.outputs)
         weights = (trace.variables.get(id(handle)) for handle in read)
-        if compiled.trains or not (outputs and compiled.inputs):
+        if compiled.trains or not (outputs and tensors.numbered_inputs(compiled.inputs)):
             return None
         if not any(each and each.variable.trainable for each in weights):
             return None

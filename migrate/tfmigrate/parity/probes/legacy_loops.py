@@ -58,16 +58,16 @@ class Loop:
         used = {x.name for op in ops for x in op.inputs}
         inputs = [x for x in fed if x.name in used]
         inputs += [x for op in ops if op.type.startswith("IteratorGetNext") for x in op.outputs]
+        numbered = tensors.numbered_inputs(inputs)  # A saver is fed only a path, so it has none.
         outputs = {path: x for path, x in named.items() if isinstance(x, tf.Tensor)}
         outputs = {path: x for path, x in outputs.items() if graphs.variable_op(x) is None}
         losses = [each.loss for each in notes_on(self._graph).gradients if each.is_among(ops)]
         writes = any(variables.name_of(graphs.written_variable(op)) for op in ops)
         weights = any(variables.is_trainable(x) for x in filter(None, map(variables.name_of, ops)))
-        if not (writes and losses) and (writes or not (weights and outputs and inputs)):
+        if not (writes and losses) and (writes or not (weights and outputs and numbered)):
             return None
         mode, loss = (TRAIN, losses[0]) if writes else (EVAL, None)
         plain = loss is not None and graphs.is_plain(loss, self._graph)
-        numbered = tensors.numbered_inputs(inputs)
         return Plan(mode, list(named.values()), numbered, loss if plain else None, outputs, fed)
 
     def step(self, plan: Plan, run: Callable[[Entry], tuple[Any, Entry]]) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import random
 import sys
 from typing import Any, Callable
@@ -44,6 +45,7 @@ class Noise:
         self.used: set[str] = set()  # What was arranged since the last `take_used`.
         self.shuffles_seeded = 0
         self._job = job
+        self._redraws = itertools.count(1)  # With determinism on, each needs a seed.
         self._ops: dict[str, Function] = {}
 
     def take_used(self) -> list[str]:
@@ -61,7 +63,7 @@ class Noise:
         given = inspect.signature(original).bind(*args, **kwargs).arguments
         shape, dtype = given["shape"], given.get("dtype", "float32")
         if self.redrawing:
-            return self._ops[kind](shape, dtype)
+            return self._ops[kind](shape, dtype, seed=SEED, seed2=next(self._redraws))
         if _in_input_pipeline():
             self.used.add("random input")
             if "seed2" in given:

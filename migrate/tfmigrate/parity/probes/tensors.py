@@ -52,7 +52,7 @@ def refill(structure: Any, path: str, values: Mapping[str, Any]) -> Any:
 
 
 def numbered_inputs(inputs: list[Any]) -> dict[str, Any]:
-    """Fed and iterated tensors in the order of their making, without the handles of datasets."""
+    """Fed and iterated tensors in the order of their making, without paths and handles."""
     data = [x for x in inputs if x.dtype.name != "variant" and not _is_handle(x)]
     data.sort(key=lambda x: (x.op._id, x.value_index))
     return {f"input {index + 1}": tensor for index, tensor in enumerate(data)}
