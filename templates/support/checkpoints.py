@@ -105,7 +105,7 @@ class Checkpoint(keras.callbacks.Callback):
 
     def name_for(self, name: str) -> str:
         """Keras 2 left some enclosing layers out of a weight's name, depending on its version."""
-        reader = self._reader or (self.warm_start and self.warm_start.reader)
+        reader = self._reader or (self.warm_start.reader if self.warm_start else None)
         if reader is None or reader.has_tensor(name):
             return name
         parts = name.split("/")

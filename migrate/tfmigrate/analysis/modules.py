@@ -233,7 +233,8 @@ def assigned_value(binding: ast.AST) -> ast.expr | None:
     """What a plain assignment gives `binding`."""
     above = parent(binding)
     if isinstance(above, ast.Assign | ast.AnnAssign | ast.NamedExpr) and above.value is not binding:
-        return above.value
+        value: ast.expr | None = above.value
+        return value
     outer = parent(above) if isinstance(above, ast.Tuple | ast.List) else None
     if isinstance(outer, ast.Assign) and isinstance(outer.value, ast.Tuple | ast.List):
         starred = any(isinstance(each, ast.Starred) for each in [*above.elts, *outer.value.elts])

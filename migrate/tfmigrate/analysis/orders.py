@@ -48,8 +48,8 @@ class Orders:
                 if not self.project.functions(getattr(parent(keyword), "func", None)):
                     found[keyword.arg].append(keyword.value)
             for target in [*module.all(ast.Attribute), *module.all(ast.Subscript)]:
-                if isinstance(target.ctx, ast.Store) and (value := assigned_value(target)):  # type: ignore[attr-defined]
-                    found[_key(target)].append(value)
+                if stored := assigned_value(target):
+                    found[_key(target)].append(stored)
         return found
 
     def values(self, node: ast.expr, seen: set[ast.AST]) -> Iterator[ast.expr]:
