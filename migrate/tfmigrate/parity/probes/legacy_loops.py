@@ -47,7 +47,9 @@ class Loop:
         for each in taken[self._ordered :]:
             if each.loss is not None and graphs.is_plain(each.loss, self._graph):
                 made = tensors.flatten([getattr(x, "values", x) for _, x in each.pairs], "")
-                legacy_variables.order_updates(graphs.descendants(made.values()), [each.loss])
+                # Without an optimizer's gates, TF1 may update a weight that a gradient still needs.
+                first = [each.loss, *(x for x in made.values() if x is not None)]
+                legacy_variables.order_updates(graphs.descendants(made.values()), first)
         self._ordered = len(taken)
 
     def _plan(self, named: Entry, fed: list[Any]) -> Plan | None:
