@@ -113,11 +113,12 @@ class BatchNormalization(keras.layers.BatchNormalization):
         return tf.cast(tf.nn.batch_normalization(x, *parts, epsilon), inputs.dtype)
 
     def _move(self, mean: tf.Tensor, variance: tf.Tensor) -> list[tf.Tensor]:
-        moved = []
-        for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
+        @step.effect  # With its read, so that a layer's second use sees the first one's update.
+        def move(moving: Any, value: tf.Tensor) -> tf.Tensor:
             change = (tf.convert_to_tensor(moving) - value) * tf.cast(1 - self.momentum, mean.dtype)
-            moved.append(updates.assign_sub(moving, tf.stop_gradient(change)))
-        return moved
+            return updates.assign_sub(moving, tf.stop_gradient(change))
+
+        return [move(self.moving_mean, mean), move(self.moving_variance, variance)]
 
     def _schedule(self, update: Callable[[], list[tf.Tensor]]) -> list[tf.Tensor]:
         """Run `update` and return its results, or put it off."""
