@@ -126,3 +126,20 @@ def test_an_estimator_subclass_becomes_a_model_subclass():
     assert "class Mine(FunctionModel)" in result.text
     assert "with strategy.scope(): mine = Mine('dir') mine.fit(" in squeezed(result.text)
     assert not result.errors
+
+
+def test_a_return_inside_control_dependencies_does_not_keep_the_function_whole():
+    ending = """with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
+    return tf.estimator.EstimatorSpec(
+        mode, loss=loss,
+        train_op=tf.train.AdamOptimizer().minimize(loss, tf.train.get_global_step()))"""
+    result = program(body=BODY.split("train_op =")[0] + ending)
+    assert "class Model(DistributedModel)" in result.text and "def minimize" not in result.text
+
+
+def test_an_estimator_with_unpacked_arguments_stays_with_its_uses():
+    result = program(
+        main="model = tf.estimator.Estimator(model_fn, **options)\nmodel.train(input_fn)"
+    )
+    assert "def model_fn(" in result.text and "model.train(input_fn)" in result.text
+    assert "unpacked with **" in result.errors[0].message

@@ -36,7 +36,17 @@ from tfmigrate.restructure.subclasses import convert_subclass
 
 @functools.lru_cache(maxsize=1)
 def _classes(context: Context) -> set[ast.FunctionDef]:
-    return convertible_functions(context.project, {module.tree for module in context.modules})
+    project, found = context.project, estimators(context.project)
+    staying = (found.model_function_of(site) for site in _unreadable(context))
+    kept = {function.node for node in staying for function in project.functions(node)}
+    return convertible_functions(project, {module.tree for module in context.modules}, kept)
+
+
+@functools.lru_cache(maxsize=1)
+def _unreadable(context: Context) -> set[ast.Call]:
+    """The calls that make an Estimator from arguments that are not written out."""
+    sites = estimators(context.project).sites
+    return {site for site in sites if any(keyword.arg is None for keyword in site.keywords)}
 
 
 @estimator_kind(ESTIMATOR, signature=SIGNATURES[ESTIMATOR])
@@ -62,7 +72,9 @@ def estimator_program(context: Context) -> None:
     if not _mentions_estimators(project):
         return
     sizes = BatchSizes(context)
-    runs = Runs(context, {use: sizes.plan(use) for use in found.uses})
+    # An Estimator that stays keeps its model function and its uses, which would fit nothing else.
+    uses = [use for use in found.uses if _unreadable(context).isdisjoint(use.sites)]
+    runs = Runs(context, {use: sizes.plan(use) for use in uses})
     strategies.replace_strategies(context)
     convert_members(context)
     # Renaming comes first, since a function's name may stand inside another's body.
@@ -86,7 +98,7 @@ def estimator_program(context: Context) -> None:
         later(site, functools.partial(convert, context, site))
     combined = [x for x in project.calls_of(TRAIN_AND_EVALUATE) if arguments(x, TRAIN_AND_EVALUATE)]
     dissolved = set(map(runs.dissolved_spec, combined))
-    for use in found.uses:
+    for use in uses:
         edit = {EVAL_SPEC: runs.eval_spec, TRAIN_SPEC: runs.train_spec}.get(
             project.called(use.call)
         )

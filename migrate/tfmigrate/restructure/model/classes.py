@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 from tfmigrate.analysis.estimators import estimators
@@ -38,7 +39,9 @@ UNDIVIDED = Code(
 _FROM_ESTIMATOR = ("features", "labels", "mode", "params", "config")
 
 
-def convertible_functions(project: Project, writable: set[ast.AST]) -> set[ast.FunctionDef]:
+def convertible_functions(
+    project: Project, writable: set[ast.AST], kept: Container[ast.AST]
+) -> set[ast.FunctionDef]:
     """The model functions that can become classes. Those that share a site all do or none does."""
     found = estimators(project)
     given = filter(None, map(found.model_function_of, found.sites))
@@ -50,6 +53,7 @@ def convertible_functions(project: Project, writable: set[ast.AST]) -> set[ast.F
         for function in group
         if isinstance(function, ast.FunctionDef)
         and module_of(function).tree in writable
+        and function not in kept
         and _can_be_class(project, function)
         and not (unresolved and _may_be_looked_up(project, function))
     }
