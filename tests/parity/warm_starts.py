@@ -1,4 +1,8 @@
-"""Forks programs from one process that has imported TensorFlow, which saves most of their time."""
+"""Forks programs from one process that has imported TensorFlow, which saves most of their time.
+
+The probe then comes too late to redirect all of TensorFlow's writers, so a program that is started
+this way must keep to relative paths.
+"""
 
 import inspect
 import multiprocessing
