@@ -132,9 +132,10 @@ def detached(tensors: Sequence[tf.Tensor]) -> Callable[[], list[tf.Tensor]] | No
     """A function that computes traced `tensors` by themselves; None if they need an input."""
 
     def compute() -> list[tf.Tensor]:
-        target = tf.constant(0).graph
+        graph = tensors[0].graph
+        variables = [inner for outer, inner in graph.captures if not tf.is_symbolic_tensor(outer)]
         copies = tf.__internal__.lift_to_graph(
-            list(tensors), target, handle_captures=True, base_graph=tensors[0].graph
+            list(tensors), tf.constant(0).graph, variables, handle_captures=True, base_graph=graph
         )
         return [copies[tensor] for tensor in tensors]
 

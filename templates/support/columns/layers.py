@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .. import step, variables
+from .. import internals, step, variables
 from ..scopes import current_scope
 from ..sharing import fresh_initializer
 from ..updates import tf_variable
@@ -58,6 +58,7 @@ class _ColumnLayer(keras.Layer):
         if not isinstance(features, Mapping):
             raise ValueError(f"{self.name} needs a dict of features, not {features!r}.")
         if not self.built:  # Keras would ask each feature for its shape, which may be unknown.
+            internals.mark_called(self)  # Its weights are named after it only during a call.
             self.build(None)
         # Keras takes only tensors, and a feature that no column reads may be anything.
         keys = {key for column in self.feature_columns for key in column.parse_example_spec}
