@@ -240,7 +240,8 @@ def assigned_value(binding: ast.AST) -> ast.expr | None:
         starred = any(isinstance(each, ast.Starred) for each in [*above.elts, *outer.value.elts])
         if len(above.elts) == len(outer.value.elts) and not starred and outer.value is not above:
             values: list[ast.expr] = outer.value.elts
-            return values[above.elts.index(binding)]
+            index: int = above.elts.index(binding)
+            return values[index]
     return None
 
 
