@@ -73,8 +73,8 @@ class ImportGraph:
             # Of several modules of one name, those that the importer's own folders offer win.
             near = [
                 path
-                for path in candidates
-                if importer.is_relative_to(PurePosixPath(*module_parts(path)[:-end]))
+                for path in (candidates if len(candidates) > 1 else ())
+                if importer.parts[: len(home := module_parts(path)[:-end])] == home
             ]
             yield from near or candidates
 

@@ -1,6 +1,7 @@
 """Parses source within stated limits, and says why when it cannot."""
 
 import ast
+import itertools
 import sys
 import threading
 import warnings
@@ -23,9 +24,18 @@ def parse(text: str) -> ast.Module:
     if "\0" in text:
         raise Unreadable("it holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
     tree: ast.Module = _compile(text, ast.PyCF_ONLY_AST)
+    line_starts = [0, 0, *itertools.accumulate(len(line) + 1 for line in text.split("\n"))]
+
+    def length(node: Any) -> int:
+        if getattr(node, "decorator_list", None) or not hasattr(node, "lineno"):
+            return len(text)
+        return int(line_starts[node.end_lineno + 1] - line_starts[node.lineno])
+
     level: list[ast.AST] = [tree]
-    for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    for room in range(MAX_DEPTH, 0, -1):
+        # Each level takes a character, so a short piece of code needs no visit.
+        children = (child for node in level for child in ast.iter_child_nodes(node))
+        level = [child for child in children if length(child) + 4 > room]
         if not level:
             return tree
     raise _too_deep(max(getattr(node, "lineno", 1) for node in level))

@@ -18,11 +18,23 @@ from tfmigrate.project.text import Unreadable
 _SHEBANG = re.compile(r"\A(#!.*python)2[.\d]*")
 _ONLY_IN_PYTHON2 = {"xrange", "raw_input", "basestring", "unicode", "unichr"}
 _OWN_NAMES_TOO = {"commands", "Queue"}
-_WORTH_A_LOOK = re.compile(
-    rf"\b(?:{'|'.join([*_ONLY_IN_PYTHON2, *MODULES])}|has_key|iter(?:items|keys|values)\(\))"
-    r"|(?<![\w.])(?<!in )(?:map|filter|zip|range)\(|\.(?:keys|items)\(\) ?[\[+]"
+_TELLING_WORDS = (
+    *(*_ONLY_IN_PYTHON2, *MODULES.keys() - _OWN_NAMES_TOO),
+    *(".has_key(", ".iteritems()", ".iterkeys()", ".itervalues()"),
 )
+# The arguments of a call that is merely passed on or looped over.
+_PASSED_ON = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)(?:[),:\]}]|\s+(?:for|if)\b)"
+# Each starts with plain text, which makes its search ten times as fast as that of one pattern.
+_MAYBE_USED_AS_LIST = [
+    re.compile(pattern)
+    for name in ("map", "filter", "zip", "range")
+    for pattern in (
+        rf"{name}(?<![\w.]{name})(?=\()(?!{_PASSED_ON})",
+        rf"{name}\((?:(?<=len\({name}\()|(?<=shuffle\({name}\()|(?<=\+ {name}\())",
+    )
+] + [re.compile(r"\.(?:keys|items)\(\) ?[\[+]")]
 _SERVES_BOTH = re.compile(r"\b(?:PY[23]|version_info|NameError|ImportError)\b")
+_ONLY_IN_PYTHON3 = re.compile(r"super\(\)\.|\) -> .*:\n")
 
 
 def parse_either(text: str, print_function: bool = False) -> tuple[str, ast.Module]:
@@ -46,7 +58,10 @@ def is_python2(path: PurePosixPath, text: str) -> bool:
     """Whether a module that parses as Python 3 could run only on Python 2."""
     if _SHEBANG.match(text):
         return True
-    if not _WORTH_A_LOOK.search(text) or _SERVES_BOTH.search(text):
+    worth_a_look = any(word in text for word in _TELLING_WORDS) or any(
+        pattern.search(text) for pattern in _MAYBE_USED_AS_LIST
+    )
+    if not worth_a_look or _ONLY_IN_PYTHON3.search(text) or _SERVES_BOTH.search(text):
         return False
     port = Port(path, text)
     if any(isinstance(node, ast.JoinedStr) for node in port.nodes):
