@@ -178,22 +178,23 @@ class Evaluation(keras.callbacks.Callback):
                 return
             time.sleep(self.throttle_secs)
 
-    def _dataset(self) -> tf.data.Dataset:
-        if not callable(self.data):
-            return self.data
-        wants_model = "model" in inspect.signature(self.data).parameters
-        return self.data(model=self.model) if wants_model else self.data()
+    def score(self, model: Any, path: str | None = None, name: str | None = None) -> Any:
+        """Evaluate `model` once, from the checkpoint `path` or its latest."""
+        data = self.data
+        if callable(data):
+            data = data(model=model) if "model" in inspect.signature(data).parameters else data()
+        return model.evaluate(
+            data,
+            steps=self.steps,
+            callbacks=self.callbacks,
+            return_dict=True,
+            checkpoint_path=path,
+            name=self.name or name,
+        )
 
     def _evaluate(self, final: bool, path: str | None = None) -> None:
         self._evaluated_at = time.monotonic()
         if self.scores is None or self.scores["global_step"] != self.model.global_step or path:
-            self.scores = self.model.evaluate(
-                self._dataset(),
-                steps=self.steps,
-                callbacks=self.callbacks,
-                return_dict=True,
-                checkpoint_path=path,
-                name=self.name,
-            )
+            self.scores = self.score(self.model, path)
         if self._task.is_chief or self._task.type == "evaluator":
             self.exports = [each.export(self.model, self.scores, final) for each in self.exporters]

@@ -31,6 +31,7 @@ from .rnn_loops import (
     static_rnn,
     swap_batch_and_time,
 )
+from .rnn_variants import AttentionCellWrapper, HighwayWrapper, NASCell
 from .rnn_wrappers import (
     DeviceWrapper,
     DropoutWrapper,
@@ -42,6 +43,7 @@ from .rnn_wrappers import (
 from .scoped_layer import ScopedLayer
 
 __all__ = [
+    "AttentionCellWrapper",
     "BasicLSTMCell",
     "BasicRNNCell",
     "DeviceWrapper",
@@ -50,6 +52,7 @@ __all__ = [
     "GRUBlockCell",
     "GRUBlockCellV2",
     "GRUCell",
+    "HighwayWrapper",
     "InputProjectionWrapper",
     "LSTMBlockCell",
     "LSTMBlockFusedCell",
@@ -59,6 +62,7 @@ __all__ = [
     "LayerRNNCell",
     "Linear",
     "MultiRNNCell",
+    "NASCell",
     "OutputProjectionWrapper",
     "RNNCell",
     "ResidualWrapper",

@@ -43,7 +43,7 @@ class MultiRNNCell(RNNCell):
         return inputs, self._joined(states)
 
 
-class _Wrapper(RNNCell):
+class Wrapper(RNNCell):
     def __init__(self, cell: RNNCell, **options: Any) -> None:
         super().__init__(**options)
         self._cell = cell
@@ -64,7 +64,7 @@ class _Wrapper(RNNCell):
         return self._cell.zero_state(batch_size, dtype)
 
 
-class DropoutWrapper(_Wrapper):
+class DropoutWrapper(Wrapper):
     """Draws new masks at every time step, unless `variational_recurrent` is set."""
 
     def __init__(
@@ -115,7 +115,7 @@ def _memories(state: Any) -> list[Any]:
     return [c for part in state for c in _memories(part)] if isinstance(state, list | tuple) else []
 
 
-class ResidualWrapper(_Wrapper):
+class ResidualWrapper(Wrapper):
     def __init__(self, cell: RNNCell, residual_fn: Callable[..., Any] | None = None) -> None:
         super().__init__(cell)
         self._residual_fn = residual_fn or (lambda *both: tf.nest.map_structure(tf.add, *both))
@@ -125,7 +125,7 @@ class ResidualWrapper(_Wrapper):
         return self._residual_fn(inputs, output), state
 
 
-class DeviceWrapper(_Wrapper):
+class DeviceWrapper(Wrapper):
     """Runs the cell where its replica runs: the strategy places it."""
 
     def __init__(self, cell: RNNCell, device: Any = None) -> None:
@@ -135,7 +135,7 @@ class DeviceWrapper(_Wrapper):
         return self._cell(inputs, state, scope)
 
 
-class InputProjectionWrapper(_Wrapper):
+class InputProjectionWrapper(Wrapper):
     def __init__(
         self,
         cell: RNNCell,
@@ -151,7 +151,7 @@ class InputProjectionWrapper(_Wrapper):
         return self._cell(self._activation(linear(inputs, self._num_proj, True)), state)
 
 
-class OutputProjectionWrapper(_Wrapper):
+class OutputProjectionWrapper(Wrapper):
     def __init__(
         self, cell: RNNCell, output_size: int, activation: Any = None, reuse: Any = None
     ) -> None:

@@ -23,6 +23,13 @@ class RunSettings:
     keep_checkpoint_every_n_hours: float | None = 10000
     log_step_count_steps: int | None = 100
 
+    @classmethod
+    def among(cls, *args: Any, **options: Any) -> "RunSettings":
+        """The settings among `options`, which may also hold those that TF1 had for its session."""
+        for name in ("session_config", "device_fn", "protocol", "session_creation_timeout_secs"):
+            options.pop(name, None)
+        return cls(*args, **options)
+
     def replace(self, **changes: Any) -> "RunSettings":
         if changes.get("save_checkpoints_secs"):
             changes.setdefault("save_checkpoints_steps", None)

@@ -1,9 +1,10 @@
 """Bases for a program's own callbacks that watch steps or checkpoints."""
 
 import contextlib
+import functools
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import keras
@@ -11,6 +12,24 @@ import tensorflow as tf
 
 from . import step, updates
 from .callbacks import logged
+from .fed_values import set_fed
+
+
+def with_weights(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a callback's method find the model's variables and change them, as model code does."""
+
+    @functools.wraps(method)
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if step.running_step() is not None:
+            return method(self, *args, **kwargs)
+        # What changes outside training was never saved, so the next run restores again.
+        if self.model.checkpoint and (self._scoring or method.__name__ == "on_train_end"):
+            self.model.checkpoint.borrow({})
+        with self.model.stepping(step.Mode.TRAIN) as this, this.tape.stop_recording():
+            this.variables.update(self.model.store.saved)
+            return method(self, *args, **kwargs)
+
+    return wrapper
 
 
 class StepCallback(keras.callbacks.Callback):
@@ -22,9 +41,14 @@ class StepCallback(keras.callbacks.Callback):
 
     _requested: Any = None
     _log_names: Mapping[int, str] = {}
+    _scoring = False
+    _fed: tuple[tf.Variable, ...] = ()
 
     def fetches(self) -> Any:
         """Called before each step. Return what `fetched` should give after it, nested at will."""
+
+    def on_built(self, logs: Any = None) -> None:
+        """Called just ahead of `on_ready`."""
 
     def on_ready(self, logs: Any = None) -> None:
         """Called before the first step, when all variables exist."""
@@ -49,6 +73,10 @@ class StepCallback(keras.callbacks.Callback):
 
         return tf.nest.map_structure(value_of, values)
 
+    def feed(self, target: Any, value: Any) -> None:
+        """In `fetches`: give a `fed_value`, or the one of that name, its value for this step."""
+        self._fed += (set_fed(self.model, target, value),)
+
     def stop(self) -> None:
         """End the run after this step, on all workers."""
         self.model.stop_training = self.model.stop_evaluating = True
@@ -69,16 +97,21 @@ class StepCallback(keras.callbacks.Callback):
                     yield cell.cell_contents
 
     def steps_until_due(self) -> int:
-        watched = ("fetches", "on_ready", "on_train_batch_end")
+        watched = ("fetches", "on_built", "on_ready", "on_train_batch_end")
         same = all(getattr(type(self), name) is getattr(StepCallback, name) for name in watched)
         return sys.maxsize if same else 1
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         if batch == 0:
+            self.on_built()
             self.on_ready()
+        for flag in self._fed:
+            flag.assign(False)
+        self._fed = ()
         self._requested = self.fetches()
 
     def on_test_begin(self, logs: Any = None) -> None:
+        self._scoring = True
         self.on_train_begin(logs)
 
     def on_test_batch_end(self, batch: int, logs: Any = None) -> None:
@@ -86,6 +119,7 @@ class StepCallback(keras.callbacks.Callback):
 
     def on_test_end(self, logs: Any = None) -> None:
         self.on_train_end(logs)
+        self._scoring = False
 
     on_test_batch_begin = on_predict_batch_begin = on_train_batch_begin
     on_predict_begin, on_predict_end = on_test_begin, on_test_end
@@ -96,6 +130,7 @@ class SaveListener(keras.callbacks.Callback):
     """Hears of each checkpoint of a `fit`, on the chief. `after_save` may return True to stop."""
 
     read = StepCallback.read
+    _scoring = False
     _log_names: Mapping[int, str] = {}
 
     def begin(self) -> None:

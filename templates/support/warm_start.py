@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from . import step, variables
@@ -32,6 +33,39 @@ def _read(reader: Any, key: str, path: Any) -> Any:
     return reader.get_tensor(key)
 
 
+def _words(path: str) -> list[bytes]:
+    with tf.io.gfile.GFile(path, "rb") as file:
+        return list(file.read().splitlines())
+
+
+@dataclasses.dataclass
+class VocabularyChange:
+    """Moves a matrix's rows, or its columns, to where their words are in a new vocabulary file.
+
+    New words and the buckets for unknown ones start from `backup_initializer`, or at zero.
+    """
+
+    new_vocab: str
+    new_vocab_size: int
+    num_oov_buckets: int
+    old_vocab: str
+    old_vocab_size: int = -1
+    backup_initializer: Any = None
+    axis: int = 0
+
+    def apply(self, stored: Any) -> Any:
+        old = _words(self.old_vocab)
+        old = old if self.axis or self.old_vocab_size < 0 else old[: self.old_vocab_size]
+        places = {word: index for index, word in enumerate(old)}
+        rows = [places.get(word, -1) for word in _words(self.new_vocab)[: self.new_vocab_size]]
+        chosen = np.array(rows + [-1] * self.num_oov_buckets)
+        moved = np.moveaxis(stored, self.axis, 0)[chosen]
+        new = moved[chosen < 0]
+        fresh = self.backup_initializer and self.backup_initializer(new.shape, new.dtype.name)
+        moved[chosen < 0] = 0 if fresh is None else fresh
+        return np.moveaxis(moved, 0, self.axis)
+
+
 @dataclasses.dataclass
 class WarmStart:
     """Which weights start from `path` when the model directory has no checkpoint yet.
@@ -42,6 +76,7 @@ class WarmStart:
     path: str
     patterns: str | Sequence[str] | None = ".*"
     old_names: Mapping[str, str] | None = None
+    vocabularies: Mapping[str, VocabularyChange] | None = None
 
     @staticmethod
     def of(setting: "WarmStart | str | None") -> "WarmStart | None":
@@ -57,6 +92,10 @@ class WarmStart:
         else:
             chosen = any(re.match(pattern, f"{name}:0") for pattern in self.patterns or [])
         key = (self.old_names or {}).get(name, name)
+        # With no pattern, just the variables that have a vocabulary start warm.
+        change = (self.vocabularies or {}).get(name)
+        if change is not None and (chosen or self.patterns is None):
+            return change.apply(_read(self.reader, key, self.path))
         return _read(self.reader, key, self.path) if chosen else None
 
 

@@ -139,7 +139,7 @@ def test_a_return_inside_control_dependencies_does_not_keep_the_function_whole()
 
 def test_an_estimator_with_unpacked_arguments_stays_with_its_uses():
     result = program(
-        main="model = tf.estimator.Estimator(model_fn, **options)\nmodel.train(input_fn)"
+        main="model = tf.estimator.Estimator(model_fn, **options())\nmodel.train(input_fn)"
     )
     assert "def model_fn(" in result.text and "model.train(input_fn)" in result.text
     assert "unpacked with **" in result.errors[0].message

@@ -39,7 +39,7 @@ def test_each_argument_finds_its_place(before, after):
     assert not result.errors
 
 
-@pytest.mark.parametrize("call", ["model.train(**options)", "model.something_else()"])
+@pytest.mark.parametrize("call", ["model.train(**options())", "model.something_else()"])
 def test_what_cannot_be_read_is_manual_work(call):
     result = program(main=MAKE + call)
     assert len(result.errors) == 1 and f"\n    {call}" in result.text

@@ -123,7 +123,8 @@ def test_hook_keeps_clear_of_a_callbacks_own_names():
         "def before_run(self, context): return tf.train.SessionRunArgs(None, {self.rate: 1})",
         "def after_run(self, context, values): context.session.run(self.op)",
         "def after_create_session(self, session, coord): self.start(session)",
-        "def begin(self): self.op = tf.assign(self.rate, 0)",
+        "def begin(self): self.ops.append(tf.assign(self.rate, 0))",
+        "def begin(self): self.top = tf.argmax(tf.get_default_graph().get_tensor_by_name(NAME))",
     ],
 )
 def test_hook_that_needs_a_session_keeps_its_base(method):
@@ -190,3 +191,30 @@ def test_own_exporter_writes_through_export_model():
     )
     assert "def write(self, estimator" in result.text
     assert "return export_model(estimator, path, self.inputs)" in result.text
+
+
+def test_ops_that_a_hook_builds_for_later_become_a_function():
+    result = hook(
+        """
+        def begin(self):
+            self.value = tf.placeholder(tf.float32)
+            self.op = tf.assign(tf.global_variables("rate")[0], self.value)
+
+        def after_run(self, run_context, run_values):
+            run_context.session.run(self.op, {self.value: 0.1})
+        """
+    )
+    assert "@with_weights\n    def on_built(" in result.text and "self.op = lambda: " in result.text
+    assert "self.value = 0.1\n        self.op()" in result.text and not result.errors
+
+
+def test_a_scaffold_feed_becomes_the_value():
+    result = in_model(
+        """
+        start = tf.placeholder(tf.float32, [2])
+        table = tf.Variable(start)
+        train_op = tf.no_op()
+        """,
+        ", scaffold=tf.train.Scaffold(init_feed_dict={start: VECTORS})",
+    )
+    assert "tf.cast(np.asarray(VECTORS), tf.float32)" in result.text and not result.errors

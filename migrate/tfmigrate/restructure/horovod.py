@@ -1,16 +1,19 @@
 """Horovod's part in an Estimator program is played by the strategy."""
 
 import ast
+from typing import TypeVar
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import ancestors, followed, parent, statement_of, uses_of
+from tfmigrate.analysis.shapes import method_name
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.context import Call, Site, Unsupported, constant
-from tfmigrate.registry import Phase, calls, node_rule
+from tfmigrate.registry import Phase, calls, name_rule, node_rule
 from tfmigrate.restructure.strategies import NEW_STRATEGY
 
 _HVD = "horovod.tensorflow"
-_PHASE = Phase.RESTRUCTURE + 5
+_EARLY, _PHASE = Phase.PREPARE + 1, Phase.RESTRUCTURE + 5
+T = TypeVar("T")
 
 
 def _converts(site: Site) -> bool:
@@ -20,17 +23,60 @@ def _converts(site: Site) -> bool:
     )
 
 
-@node_rule(ast.IfExp, phase=Phase.PREPARE + 1)
-def directory_of_rank_zero(site: Site) -> str | None:
-    """Every worker now restores from the directory, though only the chief writes to it."""
+def _of_rank_zero(site: Site, own: T, others: T) -> tuple[T, T] | None:
+    """The branches of a test of the rank: first that of rank 0."""
     test = site.node.test
     on_first = isinstance(test, ast.Compare) and site.project.called(test.left) == f"{_HVD}.rank"
     if not on_first or not estimators(site.project).sites or constant(test.comparators[0]) != 0:
         return None
-    own, others = site.node.body, site.node.orelse
-    own, others = (own, others) if isinstance(test.ops[0], ast.Eq) else (others, own)
-    named = ast.unparse(parent(site.node)).partition("=")[0]
-    return site.text(own) if is_none(others) and ("dir" in named or "path" in named) else None
+    return (own, others) if isinstance(test.ops[0], ast.Eq) else (others, own)
+
+
+def _names_directory(node: ast.AST) -> bool:
+    named = ast.unparse(node).partition("=")[0]
+    return "dir" in named or "path" in named
+
+
+@node_rule(ast.IfExp, phase=_EARLY)
+def directory_of_rank_zero(site: Site) -> str | None:
+    """Every worker now restores from the directory, though only the chief writes to it."""
+    own, others = _of_rank_zero(site, site.node.body, site.node.orelse) or (None, None)
+    return (
+        site.text(own) if own and is_none(others) and _names_directory(parent(site.node)) else None
+    )
+
+
+@node_rule(ast.If, phase=_EARLY)
+def directory_by_branch(site: Site) -> None:
+    own, others = _of_rank_zero(site, site.node.body, site.node.orelse) or ([], [])
+    blank = len(others) == 1 and isinstance(others[0], ast.Assign) and is_none(others[0].value)
+    if blank and len(own) == 1 and _names_directory(others[0]) and site.text().startswith("if"):
+        site.editor.replace_statement(site.node, site.editor.block(own))
+
+
+@calls(f"{_HVD}.allreduce", signature="tensor, average=None, *rest, **options", phase=_EARLY)
+def all_reduce(call: Call) -> str | None:
+    operation = call.get("op", ".Average").rpartition(".")[2]
+    if not estimators(call.project).in_model(call.node) or operation not in ("Average", "Sum"):
+        return None
+    average = call["average"] if call.given("average") else str(operation == "Average")
+    more = "" if average == "True" else f", average={average}"
+    return f"{call.support('collectives.all_reduce')}({call['tensor']}{more})"
+
+
+@calls(f"{_HVD}.allgather", signature="tensor, name=None", phase=_EARLY)
+def all_gather(call: Call) -> str | None:
+    inside = estimators(call.project).in_model(call.node)
+    return f"{call.support('replicas.whole_batch')}({call['tensor']})" if inside else None
+
+
+@name_rule("horovod.*", phase=_PHASE + 5)
+def left_over(site: Site) -> None:
+    if _converts(site):
+        raise Unsupported(
+            f"{site.name} is left, and Horovod is no longer started",
+            "Use the strategy from keras_support.cluster.multi_worker_strategy in its place.",
+        )
 
 
 @calls(f"{_HVD}.init", f"{_HVD}.shutdown", signature="*rest, **options", phase=_PHASE)
@@ -67,6 +113,11 @@ def local_rank(call: Call) -> str | None:
     return "0" if _converts(call) else None
 
 
+@calls(f"{_HVD}.local_size", signature="", phase=_PHASE)
+def local_size(call: Call) -> str | None:
+    return "1" if _converts(call) else None
+
+
 @calls(f"{_HVD}.DistributedOptimizer", signature="optimizer, *rest, **options", phase=_PHASE)
 def distributed_optimizer(call: Call) -> str | None:
     if not _converts(call):
@@ -92,6 +143,12 @@ def broadcast_hook(call: Call) -> str | None:
     target = getattr(parent(call.node), "targets", [None])[0]
     uses = uses_of(target, target.id) if isinstance(target, ast.Name) else [call.node]
     lists = [parent(use) for use in uses]
+    if method_name(parent(call.node)) == "append" and isinstance(call.statement, ast.Expr):
+        guard = parent(call.statement)
+        alone = isinstance(guard, ast.If) and guard.body == [call.statement] and not guard.orelse
+        gone = guard if alone and call.text(guard).startswith("if") else call.statement
+        call.editor.defer(gone, lambda: call.editor.remove(gone))
+        return None
     if not all(isinstance(each, ast.List) for each in lists):
         return f"{call.spell('keras.callbacks.Callback')}()"
     for each in lists:

@@ -23,10 +23,10 @@ from tfmigrate.analysis.shapes import (
     method_name,
     receiver,
 )
-from tfmigrate.context import Context, Unsupported
+from tfmigrate.context import Context, Site, Unsupported
 from tfmigrate.dispatch import NOT_CONVERTED
 from tfmigrate.editing import text as texts
-from tfmigrate.registry import Phase, project_rule
+from tfmigrate.registry import Phase, node_rule, project_rule
 from tfmigrate.restructure.construction import free_name
 from tfmigrate.restructure.inputs import ARRAY_INPUTS, is_array_input
 
@@ -43,6 +43,25 @@ def _dataset_of(project: Project, node: ast.AST) -> ast.expr | None:
     if project.called(maker).endswith(_MAKERS):
         return all_arguments(maker)[0]
     return receiver(maker) if method_name(maker) in _MAKERS else None
+
+
+@node_rule(ast.If, phase=Phase.PREPARE + 1)
+def return_in_branches(site: Site) -> None:
+    """Where each branch reads the batch, each gets the `return` that follows them."""
+    node, block = site.node, block_of(site.node)
+    branches, rest = [node.body, node.orelse], block[block.index(node) + 1 :]
+    if len(rest) != 1 or not isinstance(rest[0], ast.Return):
+        return
+    for branch in branches:
+        reads = [x for x in branch if method_name(getattr(x, "value", None)) == "get_next"]
+        if len(reads) != 1 or isinstance(branch[-1], ast.Return):
+            return
+    function = function_of(node)
+    named = "input_fn" in getattr(function, "name", "")
+    if named or function in estimators(site.project).input_code:
+        for branch in branches:
+            site.editor.insert_after(branch[-1], site.editor.code(rest[0]))
+        site.editor.remove(rest[0])
 
 
 @project_rule(Phase.PREPARE + 10)
@@ -142,10 +161,15 @@ def _take_dataset(context: Context, call: ast.Call) -> str:
     iterator = receiver(call)
     if isinstance(iterator, ast.Name):
         binding = bindings_of(iterator)[0]
-        others = [statement_of(x) for x in uses_of(binding, iterator.id) if x is not iterator]
+        uses = uses_of(binding, iterator.id)
+        others = [statement_of(x) for x in uses if getattr(parent(x), "attr", "") != "get_next"]
         if not all("TABLE_INITIALIZERS" in editor.text(each) for each in others):
             raise Unsupported("an input function's iterator is also used elsewhere, as by a hook")
-        text = editor.text(dataset)
+        text = (
+            editor.module.source(dataset)
+            if statement_of(binding) in editor.removed
+            else editor.text(dataset)
+        )
         for each in [statement_of(binding), *others]:
             editor.remove(each)
         return text

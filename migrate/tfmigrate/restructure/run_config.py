@@ -110,9 +110,10 @@ def _settings(call: Call, function: str | None) -> str:
     return call.rewrite(function, drop=dropped, by_position=2)
 
 
-@calls(RUN_CONFIG, signature=SIGNATURES[RUN_CONFIG], phase=_PHASE)
+@calls(RUN_CONFIG, signature=SIGNATURES[RUN_CONFIG], unpacking=True, phase=_PHASE)
 def run_config(call: Call) -> str:
-    return _settings(call, call.support("settings.RunSettings"))
+    lenient = ".among" if "**" in call.arguments else ""
+    return _settings(call, call.support("settings.RunSettings") + lenient)
 
 
 @node_rule(ast.Call, phase=_PHASE)

@@ -12,25 +12,11 @@ from tfmigrate.registry import Phase, name_rule
 from tfmigrate.restructure import strategies
 from tfmigrate.restructure.construction import attachment
 
-# Methods and attributes whose meaning on a Keras model is another.
-_CLASHING = {"train", "evaluate", "predict", "call", "build", "fit", "compile", "loss", "weights"}
-_CLASHING |= {"optimizer", "metrics", "layers", "params", "function", "strategy", "checkpoint"}
-
 
 def convert_subclass(context: Context, site: ast.Call) -> None:
     """`site` is the class's call of Estimator's `__init__`."""
     project = context.project
     owner = next(each for each in ancestors(site) if isinstance(each, ast.ClassDef))
-    defined = {getattr(each, "name", "") for each in owner.body} | {
-        each.attr
-        for each in ast.walk(owner)
-        if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store)
-    }
-    if clashes := sorted(defined & _CLASHING):
-        raise Unsupported(
-            f"this subclass of Estimator defines `{clashes[0]}`, which Keras uses itself",
-            "Rename that member, and convert again.",
-        )
     try:
         call = Call(context, site, ESTIMATOR, bind(site, SIGNATURES[ESTIMATOR]))
     except Unbindable as error:

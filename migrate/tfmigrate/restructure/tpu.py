@@ -3,6 +3,7 @@
 import ast
 
 from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, SPEC, TPU_ESTIMATORS
+from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import contains, followed, statement_of, uses_of
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
@@ -114,7 +115,11 @@ def tpu_configs(context: Context) -> None:
 )
 def tpu_spec(call: Call) -> str:
     values, drop = {}, ["host_call"]
-    if call.constant("host_call") is not None:
+    if _only_summarizes(call.project, call.arguments.get("host_call")):
+        pair, unit = call.operand("host_call"), call.editor.module.indent_unit
+        code = f"if {pair}:\n{unit}{call.support('step.apply_to')}(*{pair})"
+        call.editor.insert_before(call.statement, code, above_comments=False)
+    elif call.constant("host_call") is not None:
         call.report(TPU_REMOVED, "host_call is gone, with any summaries that it wrote")
     if call.constant("scaffold_fn") is None:
         drop.append("scaffold_fn")
@@ -125,6 +130,15 @@ def tpu_spec(call: Call) -> str:
         values["eval_metrics"] = _metrics(call)
     rename = {"eval_metrics": "eval_metric_ops", "scaffold_fn": "scaffold"}
     return call.rewrite(call.spell(SPEC), drop=drop, rename=rename, values=values)
+
+
+def _only_summarizes(project: Project, host_call: ast.expr | None) -> bool:
+    """Whether a host call in a variable makes summaries that have become the model's."""
+    values = project.flow.elements(host_call) if isinstance(host_call, ast.Name) else []
+    functions = [each.node for each in values if isinstance(each, Function)]
+    names = {project.called(node) for node in project.code_reached(functions)}
+    foreign = any(name.startswith("tf.contrib") or "writer" in name for name in names)
+    return "tf.summary.scalar" in names and not foreign
 
 
 def _remove_variable(call: Call, parameter: str) -> None:

@@ -1,7 +1,7 @@
 """WarmStartSettings become the `WarmStart` that a `Checkpoint` takes."""
 
-from tfmigrate.context import Call
-from tfmigrate.registry import calls
+from tfmigrate.context import Call, Site
+from tfmigrate.registry import calls, name_rule
 
 
 @calls(
@@ -11,14 +11,18 @@ from tfmigrate.registry import calls
     any_version=True,
 )
 def warm_start_settings(call: Call) -> str:
-    call.refuse("var_name_to_vocab_info")
     return call.rewrite(
         call.support("warm_start.WarmStart"),
-        drop=["var_name_to_vocab_info"],
         rename={
             "ckpt_to_initialize_from": "path",
             "vars_to_warm_start": "patterns",
+            "var_name_to_vocab_info": "vocabularies",
             "var_name_to_prev_var_name": "old_names",
         },
         by_position=2,
     )
+
+
+@name_rule("tf.estimator.VocabInfo", "tf.train.VocabInfo", any_version=True)
+def vocabulary_change(site: Site) -> str:
+    return site.support("warm_start.VocabularyChange")

@@ -5,13 +5,18 @@ import functools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from .base import Column, Features, read, without
 from .vocabularies import Vocabulary, count_lines, hashed
+
+
+class IdsAndWeights(NamedTuple):
+    id_tensor: tf.SparseTensor
+    weight_tensor: tf.SparseTensor | None
 
 
 class CategoricalColumn(Column):
@@ -25,6 +30,9 @@ class CategoricalColumn(Column):
 
     def id_weights(self, features: Features) -> tf.SparseTensor | None:
         return None
+
+    def ids_and_weights(self, features: Features) -> IdsAndWeights:
+        return IdsAndWeights(self.ids(features), self.id_weights(features))
 
 
 @dataclass(frozen=True)

@@ -126,3 +126,19 @@ def case_crf(training):
     path, score = tf.contrib.crf.viterbi_decode(np.sin(np.arange(8.0)).reshape(4, 2), np.eye(2))
     found = summary([likelihood, best[1], short[0]])
     return dict(found, tags=best[0], path=tf.constant(np.array(path + [score])))
+
+
+def case_variants(training):
+    x, lengths = data(3, 3, 2), tf.constant(LENGTHS)
+    cells = [
+        rnn.AttentionCellWrapper(rnn.BasicLSTMCell(2), 2, attn_vec_size=3),
+        rnn.AttentionCellWrapper(rnn.GRUCell(2), 2, attn_size=1, state_is_tuple=False),
+        rnn.HighwayWrapper(rnn.NASCell(3, 2, True)),
+        rnn.HighwayWrapper(rnn.NASCell(2), False),
+    ]
+    return summary(
+        [
+            tf.nn.dynamic_rnn(cell, x, lengths, dtype=tf.float32, scope="rnn%d" % index)
+            for index, cell in enumerate(cells)
+        ]
+    )

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.modules import ancestors, module_of, scope_of, statement_of
@@ -290,7 +291,8 @@ class MethodWriter:
             inner = texts.indent("\n".join(self._lines(first)).strip("\n"), self.unit)
             ending += ["if training:", inner, *self._lines(second)]
         parameters = ["features", "labels", self.outputs, "sample_weight=None", "training=True"]
-        return Method("compute_loss", parameters, self._body(Stage.COMPUTE_LOSS, ending))
+        body = self._body(Stage.COMPUTE_LOSS, ending)
+        return Method("compute_loss", parameters, _returning_at_once(body))
 
     def _metrics(self) -> Method | None:
         if not self.parts[Stage.COMPUTE_METRICS]:
@@ -308,3 +310,9 @@ class MethodWriter:
 
 def _is_named_update(part: Part) -> bool:
     return part.role == "train_op" and isinstance(part.node, ast.Name)
+
+
+def _returning_at_once(body: list[str]) -> list[str]:
+    """A last `loss = x` and `return loss` become `return x`, which is as wide."""
+    ending = r"^loss = ((?:.*)(?:\n[ \t)\]].*)*)\n+return loss\Z"
+    return [*body[:-1], re.sub(ending, r"return \1", body[-1], flags=re.MULTILINE)]

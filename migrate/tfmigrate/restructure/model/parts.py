@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.estimators import SPEC, arguments
-from tfmigrate.analysis.modules import module_of, parent, scope_of
+from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.modules import module_of, parameters, parent, scope_of
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.restructure.model.effects import Effect, effect_of
@@ -71,6 +72,9 @@ class Parts:
         for part in self.parts:
             self._describe(part)
         self._add_closure_reads()
+        owner = parameters(function)[0].arg if is_method(function) else None
+        if any(owner in part.writes for part in self.parts):  # Its tensors live on that object.
+            raise Indivisible
 
     def _walk(self, block: list[ast.stmt], modes: Modes) -> Modes:
         """Returns the modes in which control leaves the block at its end."""

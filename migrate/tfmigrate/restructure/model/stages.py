@@ -127,7 +127,21 @@ class Staging:
             self.stage[part] = covering(modes)
             for earlier in self._before[part]:
                 needed[earlier] |= self.stage[part].modes
+        if not any(part.role == "predictions" for part in self.parts):
+            self._start_in_call()
         self._keep_in_call(free)
+
+    def _start_in_call(self) -> None:
+        """With no predictions to tell it by, the forward pass is what comes before the loss."""
+        for part in self.parts:
+            if self.stage.get(part) is not Stage.COMPUTE_LOSS:
+                continue
+            text = ast.unparse(part.node).lower()
+            if part.role or any(word in text for word in ("loss", "entropy", "cost")):
+                return
+            ready = all(self.stage[earlier] is Stage.CALL for earlier in self._before[part])
+            if ready and "labels" not in part.reads:
+                self.stage[part] = Stage.CALL
 
     def _keep_in_call(self, free: list[Part]) -> None:
         """What nothing needs, such as a summary, stays amid the forward pass if it was there."""

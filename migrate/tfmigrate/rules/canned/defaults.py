@@ -86,7 +86,7 @@ _TASKS = {
     "Regressor": "label_dimension weight_column",
     "Estimator": "",
 }
-_KINDS = {
+KINDS = {
     f"{home}.{name}{task}": (name, task)
     for name, family in FAMILIES.items()
     for task in _TASKS
@@ -109,10 +109,10 @@ def _bound(call: Call, family: Family, task: str, tf1: bool) -> Call:
         raise Unsupported(f"{call.name} was not converted: {error}") from None
 
 
-@calls(*_KINDS, signature="*rest, **kwargs", phase=CANNED_PHASE)
+@calls(*KINDS, signature="*rest, **kwargs", phase=CANNED_PHASE)
 def explicit(call: Call) -> str | None:
     """Gives the family's Estimator that takes a head, which means the same in every version."""
-    name, task = _KINDS[call.name]
+    name, task = KINDS[call.name]
     given = {keyword.arg: keyword.value for keyword in call.node.keywords}
     if any(_is_ours(call, given.get(x)) for x in FAMILIES[name].optimizers):
         return None

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable
 
-from tfmigrate.analysis.modules import FunctionNode, module_of
+from tfmigrate.analysis.modules import FunctionNode, Scope, module_of
 from tfmigrate.context import Context
 from tfmigrate.registry import Phase
 
@@ -18,10 +18,34 @@ class Plan:
     def __init__(self, context: Context) -> None:
         self.context = context
         self._edits: dict[ast.AST, Callable[[], None]] = {}
+        self._last: list[Callable[[], None]] = []
+        self._names: set[tuple[Scope, str]] = set()
 
     def replace(self, node: ast.AST, text: str | Callable[[], str]) -> None:
         editor = self.context.editor(node)
         self._edits[node] = lambda: editor.replace(node, text() if callable(text) else text)
+
+    def replace_statement(self, statement: ast.stmt, code: Callable[[], str]) -> None:
+        """With no code, it is removed."""
+        editor = self.context.editor(statement)
+        self._edits[statement] = lambda: (
+            editor.replace_statement(statement, code()) if code() else editor.remove(statement)
+        )
+
+    def move_before(self, statement: ast.stmt, part: ast.AST, code: Callable[[], str]) -> None:
+        """Insert `code`, which is made of a `part` of the statement that another edit drops."""
+        editor = self.context.editor(statement)
+        self._edits[part] = lambda: editor.insert_before(statement, code(), False)
+
+    def decorate(self, function: ast.FunctionDef, decorator: str) -> None:
+        editor = self.context.editor(function)
+        self._last.append(lambda: editor.insert_before(function, f"@{decorator}", False))
+
+    def claims(self, scope: Scope, name: str) -> bool:
+        """Whether another of these edits has taken this name for a variable. It is taken now."""
+        taken = (scope, name) in self._names
+        self._names.add((scope, name))
+        return taken
 
     def remove(self, statement: ast.stmt) -> None:
         self._edits[statement] = lambda: self.context.editor(statement).remove(statement)
@@ -42,6 +66,7 @@ class Plan:
 
     def include(self, other: "Plan") -> None:
         self._edits |= other._edits
+        self._last += other._last
 
     def covers(self, node: ast.AST) -> bool:
         return node in self._edits
@@ -53,3 +78,5 @@ class Plan:
 
         for node in sorted(self._edits, key=length):
             self._edits[node]()
+        for edit in self._last:
+            edit()

@@ -4,14 +4,25 @@ import ast
 import re
 
 from tfmigrate.analysis.flow import Class
-from tfmigrate.analysis.modules import ancestors, followed, module_of, parameters, parent, uses_of
+from tfmigrate.analysis.modules import (
+    ancestors,
+    followed,
+    module_of,
+    parameters,
+    parent,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.shapes import all_arguments, method_name, receiver
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import name_rule, project_rule
 from tfmigrate.restructure.named_tensors import record_named
 from tfmigrate.rules.hooks.editing import PHASE, Plan
-from tfmigrate.rules.training.global_step import GLOBAL_STEP
+from tfmigrate.rules.hooks.fed_values import model_placeholders
+from tfmigrate.rules.hooks.hook_ops import BY_NAME, STEP, HookOps, own_attribute
+from tfmigrate.rules.hooks.savers import convert_restore
 
 HOOK_CONVERTED = Code(
     "TFM310",
@@ -28,11 +39,12 @@ HOOK_LEFT = Code(
     "TFM311",
     Severity.ERROR,
     "A hook needs a session or a graph",
-    "The hook builds ops, runs them or feeds them, and a Keras callback can do none of these.",
+    "The hook runs ops of the model, looks into the graph or hands its session on, and a Keras "
+    "callback can do none of these.",
     "Extend keras_support.step_callbacks.StepCallback by hand. Change a variable with `assign`, "
-    "and have the model read a variable where it read a feed.",
-    before="def before_run(self, run_context):\n    return SessionRunArgs(None, {rate: 0.1})",
-    after="def fetches(self):\n    self.model.store.saved['rate'].assign(0.1)",
+    "and make what a callback must feed with `fed_value`.",
+    before="def after_run(self, run_context, run_values):\n    run_context.session.run(self.op)",
+    after="def on_train_batch_end(self, batch, logs=None):\n    self.rate.assign(0.1)",
 )
 
 
@@ -53,17 +65,9 @@ _HOOK_METHODS = {
     "end": ("on_train_end", "{logs}=None", ("session",)),
 }
 _LISTENER_METHODS = {x: (x, "{step}", ("session",)) for x in ("before_save", "after_save", "end")}
-_TAKEN = {"model", "_model", "params", "read", "fetches", "fetched", "stop", "_requested"}
-_STEP = (*GLOBAL_STEP, "tf.python.training.training_util._get_or_create_global_step_read")
+_TAKEN = {"model", "_model", "params", "read", "fetches", "fetched", "stop", "feed", "_requested"}
+_WITH_WEIGHTS = "step_callbacks.with_weights"
 _TENSOR_NAME = re.compile(r"[\w./-]+(:0)?")
-_BY_NAME = ("get_tensor_by_name", "as_graph_element")
-_NEEDS_NO_GRAPH = (
-    *spellings("SecondOrStepTimer"),
-    *("tf.logging.", "tf.get_logger", "tf.gfile.", "tf.io.gfile.", "tf.python.platform."),
-    *("keras_support.logs.", "keras_support.step_timer."),
-    *("tf.errors.", "tf.nest.", "tf.compat.as_", "tf.Summary", "tf.summary.FileWriter"),
-    *("tf.train.latest_checkpoint", "tf.train.load_", "tf.train.list_variables"),
-)
 
 
 @name_rule(*BASES)
@@ -119,6 +123,7 @@ class _Hook:
         self.context, self.node, self.edits = context, node, Plan(context)
         self.methods = _HOOK_METHODS if kind.endswith("Hook") else _LISTENER_METHODS
         self.own, self.logs = "self", ""  # As the method at hand calls them.
+        self.ops = HookOps(context, node, self.edits)
 
     def plan(self) -> Plan:
         for base in self.node.bases:
@@ -129,6 +134,10 @@ class _Hook:
             if isinstance(method, ast.FunctionDef) and parameters(method):
                 self.own, self.logs = parameters(method)[0].arg, ""
                 self._method(method)
+        self.ops.finish()
+        for method in self.ops.methods:
+            if method in self.ops.with_weights:
+                self.edits.decorate(method, self.context.support(method, _WITH_WEIGHTS))
         return self.edits
 
     def _rename_attributes(self) -> None:
@@ -145,6 +154,8 @@ class _Hook:
         passed: list[tuple[ast.arg, str]] = []
         if method.name in self.methods:
             name, template, held = self.methods[method.name]
+            if name == "on_train_begin" and method in self.ops.with_weights:
+                name = "on_built"
             local = module_of(method).scopes[method].bindings
             names = {x: f"step_{x}" if x in local else x for x in ("batch", "logs")}
             new = template.format(**names, step=parameters(method)[-1].arg)
@@ -168,28 +179,46 @@ class _Hook:
         calls = [node for node in ast.walk(method) if isinstance(node, ast.Call)]
         for call in calls:
             name = self.context.project.called(call)
-            if name in _STEP:
+            if name in STEP:
                 self.edits.replace(call, f"{self.own}.model.step_counter")
             elif name == "tf.train.global_step":
                 self.edits.replace(call, f"{self.own}.model.global_step")
             elif name in spellings("SessionRunArgs"):
                 fetches = self._fetches(call)
+                self.ops.runs(fetches)
                 self.edits.replace(call, lambda x=fetches: self.context.text(x))  # type: ignore[misc]
             elif name == "tf.get_default_graph":
                 self._use(call, "graph")
-            elif name.startswith(("tf.", "keras_support.")) and not name.startswith(
-                _NEEDS_NO_GRAPH
-            ):
-                raise Unsupported(f"calls {name}, which needs a graph")
 
     def _fetches(self, call: ast.Call) -> ast.expr:
         try:
             given = bind(call, "fetches, feed_dict=None, options=None, run_metadata=None")
         except Unbindable as error:
             raise Unsupported(f"asks for values in a call where {error}") from None
-        if "fetches" not in given or not is_none(given.get("feed_dict")):
-            raise Unsupported("feeds the graph")
+        if "fetches" not in given:
+            raise Unsupported("asks for nothing")
+        if not is_none(given.get("feed_dict")):
+            self._feed(call, given["feed_dict"])
         return given["fetches"]
+
+    def _feed(self, call: ast.Call, feeds: ast.expr) -> None:
+        """A step is fed the model's placeholders, and a run of the hook's ops the hook's own."""
+        statement, context = statement_of(call), self.context
+        if not isinstance(feeds, ast.Dict) or getattr(statement, "value", None) is not call:
+            raise Unsupported("feeds the graph from a dict that is not written out in the call")
+        pairs = [(key, x) for key, x in zip(feeds.keys, feeds.values, strict=True) if key]
+        own = all(own_attribute(key) in self.ops.placeholders for key, _ in pairs)
+        of_step = context.project.called(call) in spellings("SessionRunArgs")
+        fits = bool(model_placeholders(context.project)) and not own if of_step else own
+        if len(pairs) < len(feeds.keys) or not fits:
+            raise Unsupported("feeds tensors that are not placeholders of the model or its own")
+        form = f"{self.own}.feed({{}}, {{}})" if of_step else "{} = {}"
+
+        def code() -> str:
+            editor = context.editor(call)
+            return "\n".join(form.format(editor.code(key), editor.code(x)) for key, x in pairs)
+
+        self.edits.move_before(statement, feeds, code)
 
     def _follow(self, binding: ast.AST, name: str, role: str) -> None:
         for use in uses_of(binding, name):
@@ -214,17 +243,48 @@ class _Hook:
             self.edits.replace(above, f"{self.own}.model.stop_training")
         elif (role, member) == ("values", "results"):
             self.edits.replace(above, f"{self.own}.fetched({self.logs})")
-        elif role == "graph" and (call := _called_as(node, *_BY_NAME)) and call.args:
+        elif role == "graph" and (call := _called_as(node, *BY_NAME)) and call.args:
             self.edits.replace(call, lambda x=call.args[0]: self.context.text(x))  # type: ignore[misc]
         elif role == "session" and (call := _called_as(node, "run")):
-            if isinstance(parent(call), ast.Expr):
-                raise Unsupported("runs an op of its own")
-            self._read(call, self._fetches(call))
-        elif role == "session" and (call := _evaluation_in(node)):
+            self._run(call)
+        elif role == "session" and (call := _passed_to(node, "load")) and call.args:
+            variable, value = receiver(call), call.args[0]
+            self.ops.need_weights(call)
+            text = self.context.text
+            self.edits.replace(call, lambda: f"{text(variable)}.assign({text(value)})")  # type: ignore[arg-type]
+        elif role == "session" and convert_restore(self.edits, node):
+            self.ops.need_weights(node)
+        elif role == "values" and (parameter := self._handed_to(node)):
+            self.edits.replace(node, f"{self.own}.fetched({self.logs})")
+            self._follow(parameter, parameter.arg, "results")
+        elif (role, member) == ("results", "results"):
+            self.edits.replace(above, self.context.text(node))
+        elif role == "results" and isinstance(above, ast.Compare):
+            return
+        elif role == "session" and (call := _passed_to(node, "eval")):
+            if len(all_arguments(call)) > 1:
+                raise Unsupported("feeds the graph")
+            self.ops.runs(call.func)
             self._read(call, call.func.value)  # type: ignore[attr-defined]
         else:
             what = {"context": "run context", "values": "run's values"}.get(role, role)
             raise Unsupported(f"uses the {what} in `{ast.unparse(above)[:60]}`")
+
+    def _run(self, call: ast.Call) -> None:
+        fetches = self._fetches(call)
+        own_ops = self.ops.runs(fetches)
+        if not isinstance(parent(call), ast.Expr):
+            self._read(call, fetches)
+        elif own_ops:
+            self.edits.replace(call, lambda: self.context.text(fetches))
+        else:
+            raise Unsupported("runs an op that was built elsewhere")
+
+    def _handed_to(self, node: ast.expr) -> ast.arg | None:
+        """The parameter, of a method of this hook, for which `node` is the only argument."""
+        passed = self.context.project.flow.passed
+        helpers = [each for each in self.ops.methods if each.name not in self.methods]
+        return next((x for m in helpers for x in parameters(m) if passed.get(x) == [node]), None)
 
     def _is_dropped(self, node: ast.AST) -> bool:
         """Whether it is an argument of a call that is written anew without it."""
@@ -233,7 +293,7 @@ class _Hook:
             return False
         name = self.context.project.called(call)
         return (
-            name in (*_STEP, "tf.train.global_step")
+            name in (*STEP, "tf.train.global_step")
             or getattr(call.func, "attr", "") in self.methods
         )
 
@@ -242,8 +302,7 @@ class _Hook:
         self.edits.replace(call, lambda: f"{own}.read({self.context.text(values)}{logs})")
 
 
-def _evaluation_in(session: ast.expr) -> ast.Call | None:
-    """The call `x.eval(session)`, if that is how `session` is used."""
+def _passed_to(session: ast.expr, method: str) -> ast.Call | None:
+    """The call `x.method(..., session)`, if that is how `session` is used."""
     call = parent(parent(session)) if isinstance(parent(session), ast.keyword) else parent(session)
-    alone = isinstance(call, ast.Call) and len(call.args) + len(call.keywords) == 1
-    return call if alone and getattr(call.func, "attr", "") == "eval" else None
+    return call if method_name(call) == method and session in all_arguments(call) else None

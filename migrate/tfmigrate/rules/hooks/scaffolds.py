@@ -5,12 +5,13 @@ import ast
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import followed, parameters, parent, uses_of
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.context import Call, Context, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import project_rule
 from tfmigrate.rules.hooks.editing import PHASE, Plan
 from tfmigrate.rules.hooks.own_hooks import spellings
+from tfmigrate.rules.hooks.savers import bound, convert_restore, convert_savers
 
 SCAFFOLD_LEFT = Code(
     "TFM313",
@@ -22,28 +23,11 @@ SCAFFOLD_LEFT = Code(
     before="tf.train.Scaffold(init_feed_dict={start: vectors})",
     after="Startup(init_fn=lambda: table.assign(vectors))",
 )
-ALL_SAVED = Code(
-    "TFM314",
-    Severity.NOTE,
-    "Checkpoints hold every variable",
-    "The saver chose variables. It still decides which names evaluation and prediction read, but "
-    "training saves and restores all variables under their own names.",
-    "To resume from an old checkpoint that lacks some of them, start from it as a warm start.",
-    before="tf.train.Scaffold(saver=tf.train.Saver(ema.variables_to_restore()))",
-    after="Startup(saver=StoredWeights(ema.variables_to_restore()))",
-)
 
 _SCAFFOLD = (
     "init_op, init_feed_dict, init_fn, ready_op, ready_for_local_init_op, local_init_op, "
     "summary_op, saver, copy_from_scaffold, local_init_feed_dict"
 )
-_SAVER = (
-    "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
-    "restore_sequentially, saver_def, builder, defer_build, allow_empty, write_version, "
-    "pad_step_number, save_relative_paths, filename"
-)
-_SAVER_KEPT = {"var_list", "max_to_keep", "keep_checkpoint_every_n_hours"}
-_LOADERS = [f"tf.contrib.{module}.assign_from_checkpoint_fn" for module in ("slim", "framework")]
 _USUAL_STARTS = (
     "tf.group",
     "tf.control_dependencies",
@@ -52,13 +36,6 @@ _USUAL_STARTS = (
     "tf.tables_initializer",
     "tf.train.Scaffold.default_local_init_op",
 )
-
-
-def _bound(context: Context, node: ast.Call, signature: str) -> Call:
-    try:
-        return Call(context, node, context.project.called(node), bind(node, signature))
-    except Unbindable as error:
-        raise Unsupported(f"{context.project.called(node)} was not converted: {error}") from None
 
 
 @project_rule(PHASE)
@@ -72,9 +49,9 @@ def scaffolds(context: Context) -> None:
         try:
             if node in hooks:
                 for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
-                    _savers(plan, argument)
+                    convert_savers(plan, argument)
             else:
-                _scaffold(plan, _bound(context, node, _SCAFFOLD))
+                _scaffold(plan, bound(context, node, _SCAFFOLD))
         except Unsupported as refusal:
             context.report(SCAFFOLD_LEFT, node, refusal.cause)
         else:
@@ -91,7 +68,7 @@ def _scaffold(plan: Plan, call: Call) -> None:
             added["init_fn"] = f"lambda: {code}"
         elif not _is_usual_start(call.context, call.arguments[name]):
             raise Unsupported(f"the scaffold's `{name}` runs more than the usual initializers")
-    if call.given("saver") and not _savers(plan, call.arguments["saver"]):
+    if call.given("saver") and not convert_savers(plan, call.arguments["saver"]):
         raise Unsupported("the scaffold's saver was not traced to its tf.train.Saver")
     functions = call.project.functions(call.arguments.get("init_fn"))
     if call.given("init_fn") and not functions:
@@ -116,27 +93,6 @@ def _is_usual_start(context: Context, node: ast.expr) -> bool:
     return all(_is_usual_start(context, each) for each in node.args)
 
 
-def _savers(plan: Plan, node: ast.expr) -> bool:
-    """Convert the savers that `node` may be, and say whether there are any."""
-    made = [each.node for each in plan.context.project.made(node) if each.name == "tf.train.Saver"]
-    for saver in made:
-        call = _bound(plan.context, saver, _SAVER)
-
-        def text(call: Call = call) -> str:
-            if call.given("var_list") and not _restores_only(call):
-                call.report(ALL_SAVED, "training saves every variable, not only this saver's")
-            dropped = call.arguments.keys() - _SAVER_KEPT
-            return call.rewrite(call.support("startup.StoredWeights"), drop=dropped)
-
-        plan.replace(saver, text)
-    return bool(made)
-
-
-def _restores_only(saver: Call) -> bool:
-    receivers = (method.value for _, method in saver.project.method_calls("restore"))
-    return any(each.node is saver.node for x in receivers for each in saver.project.made(x))
-
-
 def _init_function(plan: Plan, function: Function) -> None:
     """It loses its last two parameters, the scaffold and the session."""
     if len(parameters(function.node)) < 2:
@@ -154,23 +110,11 @@ def _init_function(plan: Plan, function: Function) -> None:
 
 def _session_use(plan: Plan, session: ast.Name) -> None:
     context, above = plan.context, parent(session)
-    if isinstance(above, ast.Call) and above.args[:1] == [session]:
-        function = above.func
-        loaders = [each for each in context.project.made(function) if each.name in _LOADERS]
-        restores = isinstance(function, ast.Attribute) and function.attr == "restore"
-        if loaders or (restores and _savers(plan, function.value)):  # type: ignore[attr-defined]
-            for loader in loaders:
-                plan.replace(
-                    loader.node.func, context.support(loader.node, "startup.weights_loader")
-                )
-            rest = [*above.args[1:], *above.keywords]
-            plan.replace(
-                above, lambda: f"{context.text(function)}({', '.join(map(context.text, rest))})"
-            )
-            return
+    if convert_restore(plan, session):
+        return None
     run = parent(above)
     if isinstance(above, ast.Attribute) and above.attr == "run" and isinstance(run, ast.Call):
-        given = _bound(context, run, "fetches, feed_dict").arguments
+        given = bound(context, run, "fetches, feed_dict").arguments
         op, feeds = given.get("fetches"), given.get("feed_dict")
         if op is not None and is_none(feeds) and (code := _moved_assignments(plan, op)):
             return plan.replace(run, code)

@@ -9,6 +9,7 @@ from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import calls, name_rule, node_rule, project_rule
 from tfmigrate.rules.hooks.editing import PHASE
+from tfmigrate.rules.hooks.fed_values import PLACEHOLDERS
 
 EXPORT = Code(
     "TFM320",
@@ -37,10 +38,6 @@ _TWINS = {
     },
     **{name: f"exporters.{name.rpartition('.')[2]}" for name in _EXPORTERS},
     **_RECEIVERS,
-}
-_PLACEHOLDERS = {
-    "tf.placeholder": "dtype, shape=None, name=None",
-    "tf.placeholder_with_default": "input, shape, name=None",
 }
 _EXPORT_START = "export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path"
 _METHODS = {
@@ -74,11 +71,11 @@ def serving_placeholders(context: Context) -> None:
     # A script's top level runs all sorts of things, so only its own lines count.
     code = makers | project.reach(x for x in makers if not isinstance(x, ast.Module))
     code -= estimators(project).model_code
-    for node in project.calls_of(*_PLACEHOLDERS):
+    for node in project.calls_of(*PLACEHOLDERS):
         feeds = any(name.endswith("Session") for name in _names_called_in(context, node))
         if function_of(node) in code and not feeds:
             try:
-                given = bind(node, _PLACEHOLDERS[project.called(node)])
+                given = bind(node, PLACEHOLDERS[project.called(node)])
             except Unbindable:
                 continue
             call = Call(context, node, project.called(node), given)

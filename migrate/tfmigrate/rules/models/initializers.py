@@ -4,9 +4,9 @@ import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tfmigrate.analysis.modules import module_of
+from tfmigrate.analysis.modules import module_of, parent
 from tfmigrate.context import Call, Site
-from tfmigrate.registry import calls, node_rule
+from tfmigrate.registry import calls, name_rule, node_rule
 from tfmigrate.rules.models.contrib_paths import layers_module
 from tfmigrate.rules.models.twins import twins, within
 
@@ -98,6 +98,15 @@ def xavier(call: Call) -> str:
         kind = call.spell("keras.initializers.GlorotUniform")
         return call.rewrite(kind, drop=["uniform", "dtype"])
     return call.rewrite(call.support("initializers.xavier"), drop=["dtype"])
+
+
+@name_rule("tf.contrib.layers.python.layers.initializers", "tf.contrib.slim.initializers")
+def module_as_value(site: Site) -> str | None:
+    if isinstance(parent(site.node), ast.Attribute):
+        return None
+    members = {name.rpartition(".")[2]: target for name, target in _CONTRIB.items()}
+    listed = ", ".join(f"{name}={site.support(target)}" for name, target in members.items())
+    return f"{site.spell('types.SimpleNamespace')}({listed})"
 
 
 @node_rule(ast.Call)

@@ -15,7 +15,8 @@ _CORE_LOOPS = "bidirectional_dynamic_rnn dynamic_rnn static_bidirectional_rnn st
 _ONLY_CONTRIB = """
     FusedRNNCellAdaptor GRUBlockCell GRUBlockCellV2 InputProjectionWrapper LayerNormBasicLSTMCell
     LSTMBlockCell LSTMBlockFusedCell OutputProjectionWrapper TimeReversedFusedRNN
-    stack_bidirectional_dynamic_rnn stack_bidirectional_rnn
+    stack_bidirectional_dynamic_rnn stack_bidirectional_rnn AttentionCellWrapper HighwayWrapper
+    NASCell
 """
 _HELPERS = {
     "_Linear": "rnn.Linear",
