@@ -1,10 +1,14 @@
 """Walks a file from its leaves up, and hands each node to the rules that asked for it."""
 
 import ast
-from collections.abc import Callable, Iterator
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.names import Names, canonical
+from tfmigrate.analysis.shapes import assigned_name
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
@@ -23,28 +27,36 @@ class Dispatch:
     def __init__(self, context: Context, rules: Rules, phase: int) -> None:
         self.context, self.rules, self.phase = context, rules, phase
         self.project = context.project
+        self._heads = {key.removesuffix(".*") for key in [*rules.calls, *rules.names]}
 
     def run(self, module: Module) -> None:
-        named = bool(self.rules.calls or self.rules.names)
-        for node in _leaves_first(module) if named else _only(module, self.rules):
-            if named and isinstance(node, ast.Call):
-                self._call(node)
-            elif named and isinstance(node, ast.Name | ast.Attribute) and self._is_use(node):
-                self._name(node)
-            for convert in self.rules.nodes.get(type(node), ()):
-                self._try(convert, Site(self.context, node))
+        named = self._named_nodes(module)
+        kinds = self.rules.nodes
+        if not (self.rules.calls or self.rules.names):
+            nodes = _by_end(module, kinds)
+        elif named or any(map(module.all, kinds)):
+            nodes = [x for x in module.leaves_first if type(x) in kinds or x in named]
+        else:
+            return
+        for node in nodes:
+            if node in named:
+                if isinstance(node, ast.Call):
+                    self._call(node)
+                else:
+                    self._name(node)
+            if type(node) in kinds:
+                site = Site(self.context, node)
+                for convert in kinds[type(node)]:
+                    self._try(convert, site)
 
-    def _is_use(self, node: ast.Name | ast.Attribute) -> bool:
-        """Whether `node` is a whole dotted name that is neither called nor made an alias."""
-        above = parent(node)
-        if isinstance(above, ast.Attribute) and isinstance(above.ctx, ast.Load):
-            return False
-        if not isinstance(node.ctx, ast.Load) or not self.project.name_of(node):
-            return False
-        if isinstance(above, ast.Assign) and len(above.targets) == 1:
-            target = above.targets[0]
-            return not (self.project.name_of(target) and isinstance(target, ast.Name))
-        return not (isinstance(above, ast.Call) and above.func is node)
+    def _named_nodes(self, module: Module) -> set[ast.AST]:
+        """The calls and other uses of names that some rule of this pass may match."""
+        found: set[ast.AST] = set()
+        if self.rules.calls or self.rules.names:
+            for symbol, nodes in self.project.names.kept(_outside_uses, module).items():
+                if not self._heads.isdisjoint(_prefixes(symbol)):
+                    found.update(nodes)
+        return found
 
     def _applies(self, rule: CallRule | NameRule, node: ast.AST, name: str) -> bool:
         always = rule.any_version or self.phase != Phase.API or not name.startswith("tf")
@@ -52,8 +64,6 @@ class Dispatch:
 
     def _call(self, node: ast.Call) -> None:
         name = self.project.name_of(node.func)
-        if not name:
-            return
         rule = self.rules.calls.get(name)
         if rule is not None and self._applies(rule, node.func, name):
             try:
@@ -122,17 +132,39 @@ class Dispatch:
             self.context.editor(node).replace(function, spelled)
 
 
-def _leaves_first(module: Module) -> Iterator[ast.AST]:
-    """Nodes in source order, each after those inside it."""
-    open_nodes: list[ast.AST] = []
-    for node in module.nodes:
-        while open_nodes and open_nodes[-1] is not parent(node):
-            yield open_nodes.pop()
-        open_nodes.append(node)
-    yield from reversed(open_nodes)
+def _outside_uses(names: Names, module: Module) -> dict[str, list[ast.AST]]:
+    """The calls of each name from outside, and its other whole uses except as an alias's value."""
+    found: dict[str, list[ast.AST]] = defaultdict(list)
+    node: Any
+    for node in [*module.all(ast.Name), *module.all(ast.Attribute)]:
+        symbol, above = names.resolve(node), node.tfm_parent
+        if type(symbol) is not str:
+            continue
+        if type(above) is ast.Call and above.func is node:
+            found[symbol].append(above)
+        elif type(above) is ast.Attribute and type(above.ctx) is ast.Load:
+            continue
+        elif type(node.ctx) is ast.Load and not _makes_alias(names, above):
+            found[symbol].append(node)
+    return found
 
 
-def _only(module: Module, rules: Rules) -> list[ast.AST]:
-    kinds: list[type[Any]] = list(rules.nodes)
+def _makes_alias(names: Names, statement: ast.AST) -> bool:
+    target = assigned_name(statement)
+    return target is not None and isinstance(names.resolve(target), str)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _prefixes(symbol: str) -> frozenset[str]:
+    """Every name under which a rule could be asked about `symbol`, or a part of it."""
+    found = set()
+    for name in (symbol, canonical(symbol)[0]):
+        while name:
+            found |= {name, canonical(name)[0]}
+            name = name.rpartition(".")[0]
+    return frozenset(found)
+
+
+def _by_end(module: Module, kinds: Iterable[type[Any]]) -> list[ast.AST]:
     nodes = [node for kind in kinds for node in module.all(kind)]
     return sorted(nodes, key=lambda x: (x.end_lineno, x.end_col_offset, -x.lineno, -x.col_offset))

@@ -1,11 +1,8 @@
 """Runs the passes: index the project, let the rules edit, apply the edits, and again."""
 
 import ast
-import contextlib
-import gc
 import os
 import traceback
-from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, module_of
@@ -14,9 +11,10 @@ from tfmigrate.analysis.versions import infer_version, tf1_files
 from tfmigrate.context import Context, Run
 from tfmigrate.conversion import Conversion, EntryPoint, Request
 from tfmigrate.dispatch import Dispatch
-from tfmigrate.editing.apply import apply_edits
+from tfmigrate.editing.apply import Applied, apply_edits
 from tfmigrate.editing.imports import add_imports
 from tfmigrate.findings import Code, Finding, Severity
+from tfmigrate.memory import collector_paused
 from tfmigrate.registry import Phase, Rules, passes
 
 COMMENT_MOVED = Code(
@@ -41,42 +39,36 @@ class _Fault(Exception):
         self.finding = TOOL_FAULT.at(path, 1, f"tfmigrate failed here: {error!r}")
 
 
-@contextlib.contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Syntax trees are millions of long-lived objects, which each collection would walk again."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(500_000, 1, 1)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_rare_collections()
+@collector_paused()
 def convert(request: Request) -> Conversion:
-    originals = {path: Module(path, text) for path, text in sorted(request.sources.items())}
-    project = Project(originals, request.root_name)
+    project = _indexed(request)
     version, evidence = infer_version(project, request)
-    writable = frozenset(originals if request.selected is None else request.selected)
+    writable = frozenset(request.sources if request.selected is None else request.selected)
     faults: list[Finding] = []
     while True:
-        run = Run(version, originals, writable, tf1_files(project, request, version))
+        run = Run(version, project.modules, writable, tf1_files(project, request, version))
         try:
             final = _run_passes(run, project)
         except _Fault as fault:
             # Start again without that file, so that it is left whole and the rest converts.
             faults.append(fault.finding)
             writable -= {fault.finding.path}
+            project = _indexed(request)
         else:
             break
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
     changed = {
         path: module.text
         for path, module in final.modules.items()
-        if module.text != originals[path].text
+        if module.text != request.sources[path]
     }
     entry_points = _entry_points(final, findings)
     return Conversion(changed, findings, run.mechanical, entry_points, version, evidence)
+
+
+def _indexed(request: Request) -> Project:
+    modules = {path: Module(path, text) for path, text in sorted(request.sources.items())}
+    return Project(modules, request.root_name)
 
 
 def _run_passes(run: Run, project: Project) -> Project:
@@ -88,7 +80,7 @@ def _run_passes(run: Run, project: Project) -> Project:
 
 
 def _run_pass(context: Context, rules: Rules, phase: int) -> Project:
-    project, dispatch = context.project, Dispatch(context, rules, phase)
+    dispatch = Dispatch(context, rules, phase)
     for module in context.modules:
         try:
             dispatch.run(module)
@@ -99,26 +91,39 @@ def _run_pass(context: Context, rules: Rules, phase: int) -> Project:
             rule(context)
         except Exception as error:
             raise _fault(_blamed(context, error), error) from error
-    modules = dict(project.modules)
+    return _advanced(context, _applied_edits(context))
+
+
+def _applied_edits(context: Context) -> dict[Module, Applied]:
+    found = {}
     for module, editor in context.editors.items():
-        if module.path not in context.run.writable:
-            continue
         try:
-            if editor.finish():
-                modules[module.path] = _next_module(context, module)
+            if module.path in context.run.writable and editor.finish():
+                if module in context.imports:
+                    add_imports(context.project, editor, context.imports[module].wanted)
+                found[module] = apply_edits(editor)
         except Exception as error:
             raise _fault(module, error) from error
-    return project if modules == project.modules else Project(modules, project.root_name)
+    return found
 
 
-def _next_module(context: Context, module: Module) -> Module:
-    editor = context.editors[module]
-    if module in context.imports:
-        add_imports(context.project, editor, context.imports[module].wanted)
-    applied = apply_edits(editor)
-    for line, comment in applied.moved_comments:
-        context.run.findings.append(COMMENT_MOVED.at(module.path, line, f"moved: {comment}"))
-    return Module(module.path, applied.text, applied.origins)
+def _advanced(context: Context, texts: dict[Module, Applied]) -> Project:
+    run, edited = context.run, {}
+    for module, applied in texts.items():
+        for line, comment in applied.moved_comments:
+            run.findings.append(COMMENT_MOVED.at(module.path, line, f"moved: {comment}"))
+        try:
+            scope = module.yield_scope()
+            edited[module.path] = Module(module.path, applied.text, applied.origins, scope)
+        except Exception as error:
+            raise _fault(module, error) from error
+    if not edited:
+        return context.project
+    project = context.project.advance(edited)
+    for module in texts:
+        if module is not run.originals[module.path]:
+            module.discard()
+    return project
 
 
 def _fault(module: Module, error: Exception) -> Exception:

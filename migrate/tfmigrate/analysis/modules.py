@@ -8,13 +8,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 N = TypeVar("N", bound=ast.AST)
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_SHARED_NODES = (ast.expr_context, ast.operator, ast.cmpop, ast.boolop, ast.unaryop)
+# Fields that hold no node, or one that the parser shares between places.
+_LEAF_FIELDS = frozenset(
+    """ctx op ops id attr arg asname module level kind type_comment conversion is_async simple
+    kwd_attrs rest tag lineno str""".split()
+)
+_OPENING_SCOPES = frozenset({*get_args(FunctionNode), *get_args(Comprehension), ast.ClassDef})
+_BINDING_BY_NAME = frozenset({*get_args(Definition), ast.ExceptHandler, ast.MatchAs, ast.MatchStar})
+_DECLARING = frozenset({ast.arg, ast.alias, ast.Global, ast.Nonlocal, *_BINDING_BY_NAME})
+_ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.NamedExpr)
+_RUNNING_CODE = (*get_args(FunctionNode), ast.Module)
 
 
 @dataclass(eq=False)
@@ -68,10 +77,10 @@ def statement_of(node: ast.AST) -> ast.stmt:
 def function_of(node: ast.AST) -> FunctionNode | ast.Module:
     """The function that runs `node`, or else its module."""
     scope = scope_of(node)
-    while not isinstance(scope.node, FunctionNode | ast.Module):
+    while not isinstance(scope.node, _RUNNING_CODE):
         assert scope.parent is not None
         scope = scope.parent
-    return scope.node
+    return scope.node  # type: ignore[return-value]
 
 
 def block_of(statement: ast.stmt) -> list[ast.stmt]:
@@ -90,20 +99,52 @@ def position(node: Any) -> tuple[int, int]:
 
 
 class Module:
-    def __init__(self, path: PurePosixPath, text: str, origins: list[int] | None = None) -> None:
+    def __init__(
+        self,
+        path: PurePosixPath,
+        text: str,
+        origins: list[int] | None = None,
+        scope: Scope | None = None,  # From `yield_scope` of the text before.
+    ) -> None:
         self.path, self.text = path, text
         self.tree = ast.parse(text)
         self.lines = text.split("\n")
         # For each line, the line that it came from in the file as the user wrote it.
         self.origins = origins or list(range(1, len(self.lines) + 1))
-        self.scopes: dict[ast.AST, Scope] = {self.tree: Scope(self.tree, None)}
-        self.scope = self.scopes[self.tree]
+        self.scope = scope or Scope(self.tree, None)
+        self.scope.node = self.tree
+        self.scopes: dict[ast.AST, Scope] = {self.tree: self.scope}
         self.nodes: list[ast.AST] = []  # Each node comes after its parent.
         self._by_type: dict[type, list[Any]] = defaultdict(list)
+        self._uses_by_owner: dict[str, dict[Scope | None, list[ast.Name]]] = {}
         self._index()
 
     def all(self, kind: type[N]) -> list[N]:
         return self._by_type.get(kind, [])
+
+    def yield_scope(self) -> Scope:
+        """Give up the top scope, emptied, for the file's next text, and go on with a copy.
+
+        The file's variables thus stay equal, and what other files know of them still holds.
+        """
+        given = self.scope
+        self.scope = self.scopes[self.tree] = Scope(self.tree, None, given.bindings)
+        given.bindings, self._uses_by_owner = defaultdict(list), {}
+        node: Any
+        for node in self.nodes:
+            if node.tfm_scope is given:
+                node.tfm_scope = self.scope
+        for scope in self.scopes.values():
+            scope.parent = self.scope if scope.parent is given else scope.parent
+            for name in [name for name, owner in scope.outer_names.items() if owner is given]:
+                scope.outer_names[name] = self.scope
+        return given
+
+    def discard(self) -> None:
+        """Free the tree now. It is full of cycles, which the collector is slow to find."""
+        for node in self.nodes:
+            node.__dict__.clear()
+        self.__dict__.clear()
 
     def origin(self, node: ast.AST) -> int:
         while not hasattr(node, "lineno") and parent(node) is not None:
@@ -133,9 +174,26 @@ class Module:
     def code_in(self) -> dict[ast.AST, list[ast.AST]]:
         """The nodes that each function, or the module, runs itself."""
         found: dict[ast.AST, list[ast.AST]] = defaultdict(list)
+        lists: dict[Scope, list[ast.AST]] = {}
+        for opening, scope in self.scopes.items():
+            runs = scope.parent is None or isinstance(opening, _RUNNING_CODE)
+            lists[scope] = found[opening] if runs else lists[scope_of(opening)]
+        node: Any
         for node in self.nodes[1:]:
-            found[function_of(node)].append(node)
+            lists[node.tfm_scope].append(node)
         return found
+
+    @functools.cached_property
+    def leaves_first(self) -> list[ast.AST]:
+        """Nodes in source order, each after those inside it."""
+        found: list[ast.AST] = []
+        open_nodes: list[ast.AST] = [self.tree]
+        node: Any
+        for node in self.nodes[1:]:
+            while open_nodes[-1] is not node.tfm_parent:
+                found.append(open_nodes.pop())
+            open_nodes.append(node)
+        return found + open_nodes[::-1]
 
     @functools.cached_property
     def uses(self) -> dict[str, list[ast.Name]]:
@@ -145,6 +203,13 @@ class Module:
             if not isinstance(node.ctx, ast.Store) or isinstance(parent(node), ast.AugAssign):
                 found[node.id].append(node)
         return found
+
+    def uses_by_owner(self, name: str) -> dict[Scope | None, list[ast.Name]]:
+        if name not in self._uses_by_owner:
+            found = self._uses_by_owner[name] = defaultdict(list)
+            for use in self.uses.get(name, ()):
+                found[scope_of(use).owner_of(name)].append(use)
+        return self._uses_by_owner[name]
 
     @functools.cached_property
     def identifiers(self) -> set[str]:
@@ -168,52 +233,87 @@ class Module:
         return '"' if doubles >= self.text.count("'") else "'"
 
     def _index(self) -> None:
-        pending: list[tuple[Any, ast.AST | None, Scope]] = [(self.tree, None, self.scope)]
+        """This runs for each node after each pass that changes the file, so it avoids calls."""
+        node: Any = self.tree
+        node.tfm_parent, node.tfm_scope = None, self.scope
+        pending, nodes, by_type = [node], self.nodes, self._by_type
         while pending:
-            node, above, scope = pending.pop()
-            node.tfm_parent, node.tfm_scope, node.tfm_module = above, scope, self
-            self.nodes.append(node)
-            self._by_type[type(node)].append(node)
-            inner = self._bind(node, scope)
-            children = []
-            for name in node._fields:
-                value = getattr(node, name, None)
-                for child in value if type(value) is list else (value,):
-                    if isinstance(child, ast.AST) and not isinstance(child, _SHARED_NODES):
-                        children.append((child, node, self._child_scope(node, name, scope, inner)))
-            pending.extend(reversed(children))
+            node = pending.pop()
+            node.tfm_module, kind = self, type(node)
+            nodes.append(node)
+            by_type[kind].append(node)
+            if kind is ast.Name:
+                if type(node.ctx) is ast.Store:
+                    self._bind(node, node.id)
+                continue
+            if kind is ast.Constant:
+                continue
+            if kind in _DECLARING:
+                self._declare(node)
+            scope = node.tfm_scope
+            if kind in _OPENING_SCOPES:
+                self.scopes[node] = Scope(node, scope)
+            mixed = kind in _OPENING_SCOPES or kind is ast.arguments
+            for name in _child_fields(kind):
+                value = getattr(node, name)
+                if not value:
+                    continue
+                if mixed:
+                    scope = self._scope_of_field(node, name)
+                if type(value) is not list:
+                    value.tfm_parent, value.tfm_scope = node, scope
+                    pending.append(value)
+                    continue
+                for child in value[::-1]:
+                    if child is not None:
+                        child.tfm_parent, child.tfm_scope = node, scope
+                        pending.append(child)
 
-    def _child_scope(self, node: ast.AST, name: str, scope: Scope, inner: Scope | None) -> Scope:
-        if inner is not None:
-            return inner if name == "body" or isinstance(node, Comprehension) else scope
-        if isinstance(node, ast.arguments) and "defaults" not in name:
-            return self.scopes[parent(node)]
-        return scope
+    def _scope_of_field(self, node: ast.AST, name: str) -> Scope:
+        if isinstance(node, ast.arguments):
+            return scope_of(node) if "defaults" in name else self.scopes[parent(node)]
+        inside = name == "body" or isinstance(node, Comprehension)
+        return self.scopes[node] if inside else scope_of(node)
 
-    def _bind(self, node: ast.AST, scope: Scope) -> Scope | None:
-        name: str | None = None
-        if isinstance(node, ast.Name):
-            if not isinstance(node.ctx, ast.Store):
-                return None
-            name = node.id
-            while isinstance(parent(node), ast.NamedExpr) and isinstance(scope.node, Comprehension):
-                scope = scope.parent or scope
-        elif isinstance(node, ast.arg):
-            name = node.arg
-        elif isinstance(node, ast.alias):
-            name = node.asname or node.name.partition(".")[0]
-        elif isinstance(node, Definition | ast.ExceptHandler | ast.MatchAs | ast.MatchStar):
-            name = node.name
-        elif isinstance(node, ast.Global | ast.Nonlocal) and scope.parent is not None:
+    def _declare(self, node: Any) -> None:
+        scope = scope_of(node)
+        if type(node) is ast.arg:
+            self._bind(node, node.arg)
+        elif type(node) is ast.alias:
+            self._bind(node, node.asname or node.name.partition(".")[0])
+        elif type(node) in _BINDING_BY_NAME:
+            if node.name is not None:
+                self._bind(node, node.name)
+        elif scope.parent is not None:
             for outer in node.names:
                 owner = self.scope if isinstance(node, ast.Global) else scope.parent.owner_of(outer)
                 scope.outer_names[outer] = owner or scope.parent
-        if name is not None:
-            scope.outer_names.get(name, scope).bindings[name].append(node)
-        if isinstance(node, FunctionNode | ast.ClassDef | Comprehension):
-            self.scopes[node] = Scope(node, scope)
-            return self.scopes[node]
-        return None
+
+    def _bind(self, node: Any, name: str) -> None:
+        scope = node.tfm_scope
+        while type(node.tfm_parent) is ast.NamedExpr and isinstance(scope.node, Comprehension):
+            scope = scope.parent
+        scope.outer_names.get(name, scope).bindings[name].append(node)
+
+
+@functools.cache
+def _child_fields(kind: Any) -> tuple[str, ...]:
+    """The fields that may hold nodes, last first."""
+    if kind in (ast.Constant, ast.alias, ast.Global, ast.Nonlocal, ast.MatchSingleton):
+        return ()
+    skipped = _LEAF_FIELDS if kind.__name__ == "TypeAlias" else _LEAF_FIELDS | {"name"}
+    return tuple(name for name in reversed(kind._fields) if name not in skipped)
+
+
+def children_last_first(node: ast.AST) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for name in _child_fields(type(node)):
+        value = getattr(node, name)
+        if type(value) is list:
+            found += filter(None, value[::-1])
+        elif value is not None:
+            found.append(value)
+    return found
 
 
 def bindings_of(name: ast.Name) -> list[ast.AST]:
@@ -225,14 +325,13 @@ def bindings_of(name: ast.Name) -> list[ast.AST]:
 def uses_of(binding: ast.AST, name: str) -> list[ast.Name]:
     """The reads, in its file, of the variable `name` that `binding` binds."""
     owner = scope_of(binding).owner_of(name)
-    reads = module_of(binding).uses.get(name, [])
-    return [use for use in reads if scope_of(use).owner_of(name) is owner]
+    return list(module_of(binding).uses_by_owner(name).get(owner, ()))
 
 
 def assigned_value(binding: ast.AST) -> ast.expr | None:
     """What a plain assignment gives `binding`."""
     above = parent(binding)
-    if isinstance(above, ast.Assign | ast.AnnAssign | ast.NamedExpr) and above.value is not binding:
+    if isinstance(above, _ASSIGNMENTS) and above.value is not binding:
         value: ast.expr | None = above.value
         return value
     outer = parent(above) if isinstance(above, ast.Tuple | ast.List) else None
@@ -284,6 +383,13 @@ def reaching(name: ast.Name) -> list[ast.AST]:
 def parameters(function: FunctionNode) -> list[ast.arg]:
     """Those that can be passed by position."""
     return [*function.args.posonlyargs, *function.args.args]
+
+
+def is_decorated(node: ast.AST, *names: str) -> bool:
+    for each in getattr(node, "decorator_list", ()):
+        if getattr(each, "id", getattr(each, "attr", "")) in names:
+            return True
+    return False
 
 
 def default_of(parameter: ast.arg) -> ast.expr | None:

@@ -5,8 +5,9 @@ import builtins
 import functools
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from pathlib import PurePosixPath
+from typing import Any, NamedTuple, TypeVar
 
 from tfmigrate.analysis.modules import (
     Definition,
@@ -18,16 +19,17 @@ from tfmigrate.analysis.modules import (
     scope_of,
 )
 
+T = TypeVar("T")
+_UNRESOLVED: Any = object()
 
-@dataclass(frozen=True)
-class Package:
+
+class Package(NamedTuple):
     """A module or a folder of the project."""
 
     path: PurePosixPath  # With no suffix.
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     scope: Scope
     name: str
 
@@ -66,14 +68,6 @@ def canonical(name: str) -> tuple[str, str]:
     return ".".join(["tf", *parts]), flavor
 
 
-@functools.lru_cache(maxsize=1)
-def _import_targets(
-    paths: frozenset[PurePosixPath], root_name: str
-) -> dict[tuple[PurePosixPath, str, int], Symbol | None]:
-    """Where imports lead depends only on which files there are, so all passes share it."""
-    return {}
-
-
 class Names:
     def __init__(self, modules: dict[PurePosixPath, Module], root_name: str) -> None:
         self.modules, self.root_name = modules, root_name
@@ -82,9 +76,47 @@ class Names:
         self._by_name: dict[str, list[PurePosixPath]] = defaultdict(list)
         for path in sorted(self._known):
             self._by_name[path.name].append(path)
-        self._targets = _import_targets(frozenset(modules), root_name)
-        self._variables: dict[Variable, Symbol] = {}
+        self._targets: dict[tuple[PurePosixPath, str, int], Symbol | None] = {}
         self._nodes: dict[ast.AST, Symbol | None] = {}
+        self._variables: dict[Scope, dict[str, Symbol]] = defaultdict(dict)
+        self._kept: dict[Module, dict[Callable[..., Any], Any]] = defaultdict(dict)
+        # All that one file has learnt about another.
+        self._members: dict[Package, dict[str, Symbol | None]] = defaultdict(dict)
+        self._starred_names: dict[tuple[PurePosixPath, str], Symbol | None] = {}
+
+    def kept(self, derive: Callable[["Names", Module], T], module: Module) -> T:
+        """`derive(self, module)`, kept until the file or the meaning of a name changes."""
+        kept = self._kept[module]
+        if derive not in kept:
+            kept[derive] = derive(self, module)
+        return kept[derive]  # type: ignore[no-any-return]
+
+    def replace(self, edited: Mapping[PurePosixPath, Module]) -> None:
+        """Go on to new texts of some files. What is known of the others stays if it still holds."""
+        members, starred = {}, self._starred_names
+        for path, module in edited.items():
+            old, package = self.modules[path], self.package_of(module)
+            for node in [*old.all(ast.Name), *old.all(ast.Attribute), *old.all(ast.alias)]:
+                self._nodes.pop(node, None)
+            for scope in [module.scope, *old.scopes.values()]:
+                self._variables.pop(scope, None)
+            self._kept.pop(old, None)
+            if self._files[package.path] is old:
+                self._files[package.path] = module
+            members[package] = self._members.pop(package, {})
+        self.modules, self._starred_names = {**self.modules, **edited}, {}
+        same_members = all(
+            self.member(package, name) == symbol
+            for package, known in members.items()
+            for name, symbol in known.items()
+        )
+        if not same_members or any(
+            self._from_star(self.modules[path], name) != symbol
+            for (path, name), symbol in starred.items()
+        ):
+            for cache in (self._nodes, self._variables, self._kept, self._members):
+                cache.clear()
+            self._starred_names.clear()
 
     @staticmethod
     def package_of(module: Module) -> Package:
@@ -95,38 +127,46 @@ class Names:
         return self._files.get(package.path)
 
     def resolve(self, node: ast.AST) -> Symbol | None:
-        if node not in self._nodes:
-            symbol = None
-            if isinstance(node, ast.Name):
+        symbol = self._nodes.get(node, _UNRESOLVED)
+        if symbol is _UNRESOLVED:
+            if type(node) is ast.Name:
                 symbol = self.lookup(scope_of(node), node.id)
-            elif isinstance(node, ast.Attribute):
+            elif type(node) is ast.Attribute:
                 symbol = self.member(self.resolve(node.value), node.attr)
-            elif isinstance(node, ast.alias):
+            elif type(node) is ast.alias:
                 symbol = self._imported(node)
+            else:
+                return None
             self._nodes[node] = symbol
-        return self._nodes[node]
+        return symbol
 
     def lookup(self, scope: Scope, name: str) -> Symbol | None:
         owner = scope.owner_of(name)
         if owner is not None:
-            return self._follow(Variable(owner, name))
-        found = self._starred(module_of(scope.node), name, set())
+            return self._follow(owner, name)
+        found = self._from_star(module_of(scope.node), name)
         return found or (f"builtins.{name}" if hasattr(builtins, name) else None)
 
     def member(self, owner: Symbol | None, name: str) -> Symbol | None:
-        if isinstance(owner, str):
-            return f"{owner}.{name}"
-        if not isinstance(owner, Package):
+        if type(owner) is str:
+            return sys.intern(f"{owner}.{name}")
+        if type(owner) is not Package:
             return None
+        known = self._members[owner]
+        if name not in known:
+            known[name] = self._find_member(owner, name)
+        return known[name]
+
+    def _find_member(self, owner: Package, name: str) -> Symbol | None:
         module, child = self.module_at(owner), owner.path / name
         if module is not None and name in module.scope.bindings:
-            symbol = self._follow(Variable(module.scope, name))
+            symbol = self._follow(module.scope, name)
             # `from . import child` in a package's own file leads back to itself.
             own_import = isinstance(symbol, Variable) and isinstance(symbol.bindings[0], ast.alias)
             return Package(child) if own_import and child in self._known else symbol
         if child in self._known:
             return Package(child)
-        return self._starred(module, name, set()) if module else None
+        return self._from_star(module, name) if module else None
 
     def import_target(self, importer: Module, dotted: str, level: int = 0) -> Symbol | None:
         """The module that `import dotted` in `importer` gives."""
@@ -172,6 +212,14 @@ class Names:
             return Package(target.path.parents[alias.name.count(".") - 1])
         return alias.name.partition(".")[0]
 
+    def _from_star(self, module: Module, name: str) -> Symbol | None:
+        if "*" not in module.scope.bindings:
+            return None
+        key = module.path, name
+        if key not in self._starred_names:
+            self._starred_names[key] = self._starred(module, name, set())
+        return self._starred_names[key]
+
     def _starred(self, module: Module, name: str, seen: set[Module]) -> Symbol | None:
         seen.add(module)
         for alias in reversed(module.scope.bindings.get("*", [])):
@@ -179,19 +227,20 @@ class Names:
             other = self.module_at(source) if isinstance(source, Package) else None
             if other is not None and other not in seen:
                 if name in other.scope.bindings:
-                    return self._follow(Variable(other.scope, name))
+                    return self._follow(other.scope, name)
                 if found := self._starred(other, name, seen):
                     return found
             elif str(source).startswith("tensorflow") and not hasattr(builtins, name):
                 return f"{source}.{name}"
         return None
 
-    def _follow(self, variable: Variable) -> Symbol:
+    def _follow(self, scope: Scope, name: str) -> Symbol:
         """What the variable stands for, if all that binds it is an import or an alias."""
-        if variable not in self._variables:
-            self._variables[variable] = variable  # Ends a cycle.
-            self._variables[variable] = self._aliased(variable) or variable
-        return self._variables[variable]
+        known = self._variables[scope]
+        if name not in known:
+            variable = known[name] = Variable(scope, name)  # Ends a cycle.
+            known[name] = self._aliased(variable) or variable
+        return known[name]
 
     def _aliased(self, variable: Variable) -> Symbol | None:
         targets: list[Symbol] = []
@@ -215,7 +264,8 @@ class Names:
     def _alias_value(
         self, variable: Variable, binding: ast.AST, earlier: list[Symbol]
     ) -> Symbol | None:
-        node, attributes = assigned_value(binding), list[str]()
+        node = assigned_value(binding)
+        attributes: list[str] = []
         while isinstance(node, ast.Attribute):
             attributes.insert(0, node.attr)
             node = node.value

@@ -6,21 +6,35 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.flow import Class, Flow, Function, Instance, Made, Value
-from tfmigrate.analysis.modules import Module, module_of, parent
+from tfmigrate.analysis import summaries
+from tfmigrate.analysis.flow import Flow
+from tfmigrate.analysis.modules import Module, children_last_first, module_of, parent
 from tfmigrate.analysis.names import Names, Package, Variable, canonical
+from tfmigrate.analysis.summaries import Mentions
+from tfmigrate.analysis.values import Class, Function, Instance, Made
 
-# Calls of these on an unknown object say nothing about the project's own methods.
-_COMMON_METHODS = {*dir(dict), *dir(list), *dir(str), *dir(set), "read", "write", "close", "run"}
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
 class Project:
-    def __init__(self, modules: dict[PurePosixPath, Module], root_name: str = "") -> None:
+    def __init__(
+        self, modules: dict[PurePosixPath, Module], root_name: str = "", names: Names | None = None
+    ) -> None:
         self.modules, self.root_name = modules, root_name
-        self.names = Names(modules, root_name)
+        self.names = names or Names(modules, root_name)
+        self._method_calls: dict[tuple[str, ...], list[tuple[ast.Call, ast.Attribute]]] = {}
+        self._runnables: dict[ast.ClassDef, list[ast.AST]] = {}
+        self._near: dict[Module, set[Module]] = {}
         self._referenced: dict[ast.AST, list[ast.AST]] = {}
         self._imports: dict[Module, list[Module]] = {}
         self._direct_imports: dict[Module, list[Module]] = {}
+
+    def advance(self, edited: dict[PurePosixPath, Module]) -> "Project":
+        """The index of the next moment, at which these files have new texts. This one ends."""
+        names, root_name = self.names, self.root_name
+        names.replace(edited)
+        self.__dict__.clear()  # Frees the flow now, whoever still holds this object.
+        return Project(names.modules, root_name, names)
 
     @functools.cached_property
     def flow(self) -> Flow:
@@ -44,8 +58,8 @@ class Project:
     def _calls_by_name(self) -> dict[str, list[ast.Call]]:
         found = defaultdict(list)
         for module in self.modules.values():
-            for call in module.all(ast.Call):
-                found[self.name_of(call.func)].append(call)
+            for name, calls in self.names.kept(summaries.calls, module).items():
+                found[name] += calls
         return found
 
     def calls_of(self, *names: str) -> list[ast.Call]:
@@ -55,9 +69,18 @@ class Project:
         return [name for name in self._calls_by_name if name]
 
     def method_calls(self, *names: str) -> Iterator[tuple[ast.Call, ast.Attribute]]:
-        for call in self._calls_by_name.get("", []):
-            if isinstance(call.func, ast.Attribute) and call.func.attr in names:
-                yield call, call.func
+        if names not in self._method_calls:
+            numbered = sorted(x for name in set(names) for x in self._calls_by_method.get(name, ()))
+            self._method_calls[names] = [(call, method) for _, call, method in numbered]
+        return iter(self._method_calls[names])
+
+    @functools.cached_property
+    def _calls_by_method(self) -> dict[str, list[tuple[int, ast.Call, ast.Attribute]]]:
+        found = defaultdict(list)
+        for number, call in enumerate(self._calls_by_name.get("", ())):
+            if type(call.func) is ast.Attribute:
+                found[call.func.attr].append((number, call, call.func))
+        return found
 
     def functions(self, node: ast.AST | None) -> list[Function]:
         """The project's functions that `node` may evaluate to."""
@@ -78,8 +101,7 @@ class Project:
         found: list[ast.Name | ast.Attribute | ast.alias] = []
         for module in self.modules.values():
             if variable.name in module.text:
-                nodes = [*module.all(ast.Name), *module.all(ast.Attribute), *module.all(ast.alias)]
-                found += [node for node in nodes if self.names.resolve(node) == variable]  # type: ignore[misc]
+                found += self.names.kept(summaries.references, module).get(variable, ())
         return found
 
     def reach(self, roots: Iterable[ast.AST]) -> set[ast.AST]:
@@ -94,14 +116,14 @@ class Project:
             if whole or isinstance(root, ast.Lambda):
                 pending.append(root)
             else:
-                pending += self._functions_in(own_nodes(root))
+                pending += self._functions_in(summaries.mentions(self.names, own_nodes(root)))
         while pending:
             function = pending.pop()
             if function not in seen:
                 seen.add(function)
                 if function not in self._referenced:
-                    code = module_of(function).code_in[function]
-                    self._referenced[function] = self._functions_in(code)
+                    mentions = self.names.kept(summaries.MentionsIn, module_of(function))
+                    self._referenced[function] = self._functions_in(mentions[function])
                 pending += self._referenced[function]
         return seen
 
@@ -115,46 +137,42 @@ class Project:
         for function in sorted(reached, key=place):
             yield from module_of(function).code_in[function]
 
-    def _functions_in(self, code: Iterable[ast.AST]) -> list[ast.AST]:
+    def _functions_in(self, mentions: Mentions) -> list[ast.AST]:
         found: list[ast.AST] = []
-        for node in code:
-            if not isinstance(
-                node, ast.Name | ast.Attribute | ast.Lambda | ast.Call | ast.Subscript
-            ):
-                continue
-            if isinstance(getattr(node, "ctx", None), ast.Store):
-                continue
-            values = self.flow.values(node)
-            for value in values:
-                found += self._runnable(value, node)
-            if isinstance(node, ast.Attribute) and not values and not self.name_of(node):
+        held_in = self.flow.held_in
+        for cell, called in mentions.cells.items():
+            for value in held_in(cell):
+                if type(value) is Function:
+                    found.append(value.node)
+                elif type(value) is Class or (called and type(value) is Instance):
+                    found += self._run_by_others(value.node)
+        for node in mentions.attributes:
+            if node.attr in self._methods and not self.flow.values(node):
                 found += self._guessed_methods(node)
         return found
 
-    def _runnable(self, value: Value, node: ast.AST) -> list[ast.AST]:
-        if isinstance(value, Function):
-            return [value.node]
-        called = isinstance(parent(node), ast.Call) and parent(node).func is node
-        if isinstance(value, Class) or (isinstance(value, Instance) and called):
+    def _run_by_others(self, node: ast.ClassDef) -> list[ast.AST]:
+        """The methods that may run without being named."""
+        if node not in self._runnables:
             # A library may call any method of a class that extends one of its own.
-            everything = bool(self.outside_bases(value.node))
-            return [
+            everything = bool(self.outside_bases(node))
+            self._runnables[node] = [
                 method
-                for each in self.flow.lineage(value.node)
+                for each in self.flow.lineage(node)
                 for method in each.body
                 if isinstance(method, ast.FunctionDef)
                 and (everything or method.name.startswith("__") or method.decorator_list)
             ]
-        return []
+        return self._runnables[node]
 
     def _guessed_methods(self, node: ast.Attribute) -> list[ast.AST]:
         """For an object of unknown class, the methods of that name in the modules it imports."""
-        if node.attr in _COMMON_METHODS or node.attr not in self._methods:
-            return []
         if any(not isinstance(value, Instance) for value in self.flow.values(node.value)):
             return []
-        near = self.imported_by(module_of(node))
-        return [method for method in self._methods[node.attr] if module_of(method) in near]
+        module = module_of(node)
+        if module not in self._near:
+            self._near[module] = set(self.imported_by(module))
+        return [x for x in self._methods[node.attr] if module_of(x) in self._near[module]]
 
     @functools.cached_property
     def _methods(self) -> dict[str, list[ast.AST]]:
@@ -167,16 +185,11 @@ class Project:
 
     def modules_of_import(self, statement: ast.Import | ast.ImportFrom) -> list[Module]:
         """The project's modules that `statement` runs, packages included."""
-        module, targets = module_of(statement), []
-        for alias in statement.names:
-            if isinstance(statement, ast.ImportFrom):
-                source = self.names.import_target(module, statement.module or "", statement.level)
-                targets += [source, self.names.resolve(alias)]
-            else:
-                targets.append(self.names.import_target(module, alias.name))
-        packages = [each for x in targets if isinstance(x, Package) for each in _from_the_top(x)]
-        found = map(self.names.module_at, dict.fromkeys(packages))
-        return [each for each in found if each is not None and each is not module]
+        return self._modules_at(summaries.packages_run(self.names, statement), module_of(statement))
+
+    def _modules_at(self, packages: Iterable[Package], importer: Module) -> list[Module]:
+        found = map(self.names.module_at, packages)
+        return [each for each in found if each is not None and each is not importer]
 
     def imported_by(self, module: Module) -> list[Module]:
         """`module`, and all of the project that importing it may import."""
@@ -192,10 +205,8 @@ class Project:
 
     def _imported_directly(self, module: Module) -> list[Module]:
         if module not in self._direct_imports:
-            statements: list[ast.Import | ast.ImportFrom]
-            statements = [*module.all(ast.Import), *module.all(ast.ImportFrom)]
-            found = (each for x in statements for each in self.modules_of_import(x))
-            self._direct_imports[module] = list(dict.fromkeys(found))
+            packages = self.names.kept(summaries.imports, module)
+            self._direct_imports[module] = self._modules_at(packages, module)
         return self._direct_imports[module]
 
     @functools.cached_property
@@ -208,12 +219,6 @@ class Project:
             if any(map(is_main_guard, module.tree.body))
             or (module not in imported and module.path.stem != "__init__" and _acts(module))
         ]
-
-
-@functools.lru_cache(maxsize=2**12)
-def _from_the_top(package: Package) -> tuple[Package, ...]:
-    """The packages that importing `package` runs."""
-    return (*map(Package, package.path.parents), package)
 
 
 def is_main_guard(statement: ast.AST) -> bool:
@@ -233,9 +238,8 @@ def own_nodes(root: ast.AST) -> Iterator[ast.AST]:
     while pending:
         node = pending.pop()
         yield node
-        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-            children = [x for x in ast.iter_child_nodes(node) if hasattr(x, "tfm_parent")]
-            pending += reversed(children)
+        if not isinstance(node, _FUNCTIONS):
+            pending += children_last_first(node)
 
 
 def place(node: ast.AST) -> tuple[PurePosixPath, int, int]:

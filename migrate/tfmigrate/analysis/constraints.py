@@ -1,0 +1,236 @@
+"""How values move within one file. `flow` solves the constraints of all files together.
+
+Values are kept in cells. A cell's key is an expression, a variable, or a tuple such as
+("result", function). A name from outside the project, or a package, is a cell that never changes.
+"""
+
+import ast
+import enum
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
+from tfmigrate.analysis.modules import (
+    Comprehension,
+    FunctionNode,
+    Module,
+    ancestors,
+    default_of,
+    is_decorated,
+    parameters,
+    scope_of,
+)
+from tfmigrate.analysis.names import Names, Package, Variable
+from tfmigrate.analysis.values import Class, Container, Function, Instance, Value, outside_values
+
+
+class Effect(enum.IntEnum):
+    """What is done with each value that enters a cell: the method of `Flow` with this name."""
+
+    ADD = 0
+    UNPACK = enum.auto()
+    STORE_ELEMENT = enum.auto()
+    STORE_ATTRIBUTE = enum.auto()
+    LOAD = enum.auto()
+    LOAD_BY_NAME = enum.auto()
+    LOAD_FROM_BASES = enum.auto()
+    BIND = enum.auto()
+    CALL = enum.auto()
+    PARTIAL = enum.auto()
+    REPLACE = enum.auto()
+
+
+Watcher = tuple[Effect, Any]  # With the method's first argument. The value is its second.
+
+INERT = frozenset({ast.Constant, ast.JoinedStr, ast.Compare, ast.UnaryOp, type(None)})
+FIXED = frozenset({str, Package})
+_SAME_VALUE = {
+    *("copy.copy", "copy.deepcopy"),
+    *(f"builtins.{x}" for x in ("list", "tuple", "sorted", "reversed", "dict", "iter")),
+}
+
+
+def cell_of(names: Names, node: Any) -> Hashable:
+    """Names share their variable's cell, which spares most of the edges."""
+    kind = type(node)
+    if kind is ast.Name or kind is ast.Attribute:
+        return names.resolve(node) or node
+    return Variable(scope_of(node), node.arg) if kind is ast.arg else node
+
+
+def fixed_values(cell: Any) -> tuple[Value, ...]:
+    return outside_values(cell) if type(cell) is str else (cell,)
+
+
+class Constraints:
+    def __init__(self, names: Names, module: Module) -> None:
+        self._names = names
+        self.seeds: list[tuple[Hashable, Value]] = []
+        self.due: list[tuple[Watcher, Value]] = []  # From cells that never change.
+        self.watchers: dict[Hashable, list[Watcher]] = defaultdict(list)
+        # On the variables at the top of any file, which other files may watch too.
+        self.shared_watchers: dict[Hashable, list[Watcher]] = defaultdict(list)
+        for node in module.nodes:
+            if visit := _VISITORS.get(type(node)):
+                visit(self, node)
+
+    def _cell(self, node: ast.AST) -> Hashable:
+        return cell_of(self._names, node)
+
+    def _watch(self, cell: Any, effect: Effect, argument: Any) -> None:
+        kind = type(cell)
+        if kind in FIXED:
+            for value in fixed_values(cell):
+                self.due.append(((effect, argument), value))
+        elif kind is Variable and cell.scope.parent is None:
+            self.shared_watchers[cell].append((effect, argument))
+        elif kind not in INERT:
+            self.watchers[cell].append((effect, argument))
+
+    def _link(self, source: Hashable, target: Hashable) -> None:
+        self._watch(source, Effect.ADD, target)
+
+    def _link_elements(self, holder: Hashable, target: Hashable, index: Any = None) -> None:
+        self._watch(holder, Effect.UNPACK, (target, index))
+
+    def _assign(self, target: ast.expr, source: Hashable) -> None:
+        if type(source) in INERT:
+            return
+        if isinstance(target, ast.Name):
+            self._link(source, self._cell(target))
+        elif isinstance(target, ast.Tuple | ast.List):
+            for index, item in enumerate(target.elts):
+                self._link_elements(source, ("item", item), index)
+                self._assign(item, ("item", item))
+        elif isinstance(target, ast.Subscript):
+            self._watch(self._cell(target.value), Effect.STORE_ELEMENT, source)
+        elif isinstance(target, ast.Attribute) and self._cell(target) is target:
+            self._watch(self._cell(target.value), Effect.STORE_ATTRIBUTE, (source, target.attr))
+        else:
+            self._link(source, self._cell(target))
+
+    def _on_Assign(self, node: ast.Assign) -> None:
+        for target in node.targets:
+            self._assign(target, self._cell(node.value))
+
+    def _on_AnnAssign(self, node: ast.AnnAssign | ast.AugAssign | ast.NamedExpr) -> None:
+        if node.value is not None:
+            self._assign(node.target, self._cell(node.value))
+
+    _on_AugAssign = _on_NamedExpr = _on_AnnAssign
+
+    def _on_For(self, node: ast.For | ast.comprehension) -> None:
+        self._link_elements(self._cell(node.iter), ("item", node))
+        self._assign(node.target, ("item", node))
+
+    _on_comprehension = _on_For
+
+    def _on_withitem(self, node: ast.withitem) -> None:
+        if node.optional_vars is not None:
+            self._assign(node.optional_vars, self._cell(node.context_expr))
+
+    def _on_Lambda(self, node: FunctionNode) -> None:
+        for parameter in [*parameters(node), *node.args.kwonlyargs]:
+            if (default := default_of(parameter)) is not None:
+                self._link(self._cell(default), self._cell(parameter))
+        self.seeds.append((node, Function(node)))
+        if isinstance(node, ast.Lambda):
+            self._link(self._cell(node.body), ("result", node))
+
+    def _on_FunctionDef(self, node: ast.FunctionDef) -> None:
+        self._on_Lambda(node)
+        scope = scope_of(node)
+        self.seeds.append((Variable(scope.owner_of(node.name) or scope, node.name), Function(node)))
+        if isinstance(scope.node, ast.ClassDef) and parameters(node):
+            kind = Class if is_decorated(node, "classmethod") else Instance
+            if not is_decorated(node, "staticmethod"):
+                self.seeds.append((self._cell(parameters(node)[0]), kind(scope.node)))
+
+    _on_AsyncFunctionDef = _on_FunctionDef
+
+    def _on_ClassDef(self, node: ast.ClassDef) -> None:
+        self.seeds.append((Variable(scope_of(node), node.name), Class(node)))
+
+    def _on_Return(self, node: ast.Return) -> None:
+        if node.value is not None:
+            self._link(self._cell(node.value), ("result", scope_of(node).node))
+
+    def _on_IfExp(self, node: ast.IfExp | ast.BoolOp | ast.BinOp) -> None:
+        if isinstance(node, ast.BinOp):
+            options = [node.left, node.right] if isinstance(node.op, ast.Add) else []
+        else:
+            options = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
+        for option in options:
+            self._link(self._cell(option), node)
+
+    _on_BoolOp = _on_BinOp = _on_IfExp
+
+    def _on_List(self, node: Any) -> None:
+        if isinstance(getattr(node, "ctx", None), ast.Store):
+            return
+        if isinstance(node, Comprehension):
+            items = [node.value if isinstance(node, ast.DictComp) else node.elt]
+        else:
+            items = node.values if isinstance(node, ast.Dict) else node.elts
+        cells = [self._cell(item) for item in items if type(item) not in INERT]
+        container = Container(node)
+        if cells or not items:
+            self.seeds.append((node, container))
+        for cell in cells:
+            self._link(cell, ("elements", container))
+
+    _on_Tuple = _on_Set = _on_Dict = _on_ListComp = _on_DictComp = _on_GeneratorExp = _on_List
+
+    def _on_Subscript(self, node: ast.Subscript) -> None:
+        index = node.slice.value if isinstance(node.slice, ast.Constant) else None
+        self._link_elements(self._cell(node.value), node, index)
+
+    def _on_Attribute(self, node: ast.Attribute) -> None:
+        if self._names.resolve(node) is None and isinstance(node.ctx, ast.Load):
+            self._watch(self._cell(node.value), Effect.LOAD, (node.attr, node, 0))
+
+    def _on_Call(self, node: ast.Call) -> None:
+        symbol = self._names.resolve(node.func)
+        if isinstance(symbol, str) and self._library_call(node, symbol):
+            return
+        self._watch(symbol or node.func, Effect.CALL, node)
+        if symbol is None and isinstance(node.func, ast.Attribute):
+            self._method_call(node, node.func.value, node.func.attr)
+
+    def _library_call(self, node: ast.Call, name: str) -> bool:
+        if name == "functools.partial" and node.args:
+            self._watch(self._cell(node.args[0]), Effect.PARTIAL, node)
+        elif name in _SAME_VALUE:
+            self._link(self._cell(node.args[0]) if node.args else None, node)
+            if name == "builtins.dict":
+                self.seeds.append((node, Container(node)))
+                for keyword in node.keywords:
+                    self._link(self._cell(keyword.value), ("elements", Container(node)))
+        elif name == "builtins.getattr" and len(node.args) > 1:
+            self._watch(self._cell(node.args[0]), Effect.LOAD_BY_NAME, node)
+        else:
+            return False
+        return True
+
+    def _method_call(self, node: ast.Call, receiver: ast.expr, method: str) -> None:
+        if isinstance(receiver, ast.Call) and self._cell(receiver.func) == "builtins.super":
+            around = next((x for x in ancestors(node) if isinstance(x, ast.ClassDef)), None)
+            function = scope_of(node).node
+            if around is not None and isinstance(function, FunctionNode) and parameters(function):
+                selves = self._cell(parameters(function)[0])
+                self._watch(selves, Effect.LOAD_FROM_BASES, (method, node.func, around))
+        elif method in ("append", "add", "insert", "setdefault") and node.args:
+            self._watch(self._cell(receiver), Effect.STORE_ELEMENT, self._cell(node.args[-1]))
+        elif method in ("get", "pop"):
+            self._link_elements(self._cell(receiver), node)
+        elif method in ("values", "copy", "train"):  # An Estimator's `train` returns it.
+            self._link(self._cell(receiver), node)
+        elif method == "replace":
+            self._watch(self._cell(receiver), Effect.REPLACE, node)
+
+
+_VISITORS = {
+    getattr(ast, name.removeprefix("_on_")): visit
+    for name, visit in vars(Constraints).items()
+    if name.startswith("_on_")
+}
