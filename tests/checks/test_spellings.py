@@ -1,21 +1,9 @@
 """The same faults, and their correct twins, as other authors write them."""
 
-import textwrap
-from pathlib import PurePosixPath
-
 import pytest
 
-from tfmigrate.checks.running import find_faults
-from tfmigrate.conversion import Request
+from tests.checks.spelling import codes
 
-HEADER = """
-import glob, os
-import numpy as np
-import tensorflow as tf
-from tensorflow import keras
-strategy = tf.distribute.MultiWorkerMirroredStrategy()
-n = strategy.num_replicas_in_sync
-"""
 TRAINER = """
 class Trainer:
     def __init__(self, strategy, per_gpu):
@@ -41,14 +29,6 @@ class Trainer:
 
 Trainer(strategy, 32).train(load())
 """
-
-
-def _codes(*texts, **others):
-    sources = {"main.py": HEADER + "".join(map(textwrap.dedent, texts))}
-    sources |= {f"{name}.py": textwrap.dedent(text) for name, text in others.items()}
-    faults = find_faults(Request({PurePosixPath(path): text for path, text in sources.items()}))
-    found = {fault.finding() for fault in faults}
-    return " ".join(sorted(x.code[3:] for x in found if x.severity.value != "note"))
 
 
 @pytest.mark.parametrize(
@@ -78,7 +58,7 @@ def _codes(*texts, **others):
     ],
 )
 def test_losses(loss, expected):
-    assert _codes(TRAINER.format(loss)) == expected
+    assert codes(TRAINER.format(loss)) == expected
 
 
 @pytest.mark.parametrize(
@@ -107,7 +87,7 @@ def test_variable_order(names, expected):
         with strategy.scope():
             tables = [make(name) for name in names]
     """
-    assert _codes(names, program, other="NAMES = list(set(read()))") == expected
+    assert codes(names, program, other="NAMES = list(set(read()))") == expected
 
 
 @pytest.mark.parametrize(
@@ -138,7 +118,7 @@ def test_input(size, loop, expected):
         plain = load({size})
         data = strategy.experimental_distribute_dataset(plain)
     """
-    assert _codes(program, f"\n{loop}\n") == expected
+    assert codes(program, f"\n{loop}\n") == expected
 
 
 @pytest.mark.parametrize(
@@ -167,7 +147,7 @@ def test_models(program, expected):
         class Own(keras.Model):
             def fit(self, x): pass
     """
-    assert _codes("from models import Own, build\n", program, models=models) == expected
+    assert codes("from models import Own, build\n", program, models=models) == expected
 
 
 BY_HAND = """
@@ -201,7 +181,7 @@ for _ in range({steps}):
 def test_updates_written_by_hand(changes, expected):
     correct = {"aggregation": "MEAN", "update": "gradient", "steps": 3}
     correct["call"] = "strategy.run(step, args=(next(it),))"
-    assert _codes(BY_HAND.format(**correct | changes)) == expected
+    assert codes(BY_HAND.format(**correct | changes)) == expected
 
 
 @pytest.mark.parametrize(
@@ -215,4 +195,4 @@ def test_updates_written_by_hand(changes, expected):
 )
 def test_saving(export, expected):
     program = "with strategy.scope(): calls = tf.Variable(0)\ndef count(): calls.assign_add(1)\n"
-    assert _codes(program, export, "\ntf.saved_model.save(module, path)\n") == expected
+    assert codes(program, export, "\ntf.saved_model.save(module, path)\n") == expected

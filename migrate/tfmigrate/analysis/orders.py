@@ -5,10 +5,13 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator
 
+from tfmigrate.analysis.bindings import live_bindings, without_refined
 from tfmigrate.analysis.modules import (
     Comprehension,
     ancestors,
     assigned_value,
+    bindings_of,
+    module_of,
     parent,
     returns_of,
     uses_of,
@@ -65,9 +68,10 @@ class Orders:
         symbol = self.project.names.resolve(node)
         if isinstance(symbol, Variable):
             passed = self.project.flow.passed
+            is_own = isinstance(node, ast.Name) and symbol.bindings is bindings_of(node)
             return [
                 value
-                for binding in symbol.bindings
+                for binding in (live_bindings(node) if is_own else without_refined(symbol.bindings))  # type: ignore[arg-type]
                 for value in passed.get(binding, [assigned_value(binding)])  # type: ignore[call-overload]
                 if value is not None
             ]
@@ -89,6 +93,8 @@ class Orders:
             )
         if isinstance(node, ast.Set):  # Sets of numbers have the same order everywhere.
             return not all(isinstance(constant(item), int | float) for item in node.elts)
+        if makes_set(self.project, node) and _holds_numbers(node):
+            return False
         return (
             is_listing(self.project, node) or makes_set(self.project, node) or method in SET_METHODS
         )
@@ -112,17 +118,56 @@ class Orders:
         name = self.project.called(node)
         if isinstance(node, Comprehension) and not isinstance(node, ast.SetComp):
             return [generator.iter for generator in node.generators]
-        if name in _KEEPING_ORDER or name.endswith((".fromkeys", ".OrderedDict")):
+        if name in _KEEPING_ORDER or name.endswith(
+            (".fromkeys", ".OrderedDict", ".chain", ".tqdm")
+        ):
             return list(node.args)  # type: ignore[attr-defined]
-        if _is_view(node):
+        if _is_view(node) or getattr(getattr(node, "func", 0), "attr", "") == "copy":
             return [node.func.value]  # type: ignore[attr-defined]
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             return [node.left, node.right]
+        if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Slice):
+            return [node.value]
+        if isinstance(node, ast.List | ast.Tuple):
+            return [item.value for item in node.elts if isinstance(item, ast.Starred)]
+        found = []
+        for place in self._fillings(node):
+            found += (loop.iter for loop in ancestors(place) if isinstance(loop, ast.For))
+            if isinstance(place, ast.YieldFrom):
+                found.append(place.value)
+            elif getattr(parent(place), "attr", "") == "extend":
+                found += getattr(parent(parent(place)), "args", [])
+        return found
+
+    def _fillings(self, node: ast.expr) -> list[ast.expr]:
+        """Where items are put into a list or a dict, or yielded by a generator."""
+        if isinstance(node, ast.Call):
+            functions = (each.node for each in self.project.functions(node.func))
+            code = (x for each in functions for x in module_of(each).code_in[each])
+            return [x for x in code if isinstance(x, ast.Yield | ast.YieldFrom)]
         symbol = self.project.names.resolve(node)
-        if not isinstance(symbol, Variable) or not symbol.bindings:
-            return []
-        filled = [x for x in uses_of(symbol.bindings[0], symbol.name) if is_filled(x)]
-        return [loop.iter for use in filled for loop in ancestors(use) if isinstance(loop, ast.For)]
+        if isinstance(symbol, Variable) and symbol.bindings:
+            return [x for x in uses_of(symbol.bindings[0], symbol.name) if is_filled(x)]
+        return self._filled.get((module_of(node), getattr(node, "attr", "")), [])
+
+    @functools.cached_property
+    def _filled(self) -> dict[tuple[object, str], list[ast.expr]]:
+        found: dict[tuple[object, str], list[ast.expr]] = defaultdict(list)
+        for module in self.project.modules.values():
+            for node in filter(is_filled, module.all(ast.Attribute)):
+                found[module, node.attr].append(node)
+        return found
+
+
+def _holds_numbers(node: ast.expr) -> bool:
+    given = node.generators[0].iter if isinstance(node, ast.SetComp) else None
+    if isinstance(node, ast.SetComp) and not isinstance(node.elt, ast.Name):
+        return False
+    for part in [given] if given else getattr(node, "args", []):
+        items = getattr(part, "elts", [])
+        is_range = getattr(getattr(part, "func", 0), "id", "") == "range"
+        return is_range or bool(items and all(isinstance(constant(x), int | float) for x in items))
+    return False
 
 
 def _key(node: ast.AST) -> object:
@@ -143,7 +188,7 @@ def makes_set(project: Project, node: ast.expr) -> bool:
     return made or isinstance(node, ast.SetComp)
 
 
-def is_filled(use: ast.Name) -> bool:
+def is_filled(use: ast.expr) -> bool:
     above = parent(use)
     stored = isinstance(above, ast.Subscript) and isinstance(above.ctx, ast.Store)
     return stored or getattr(above, "attr", "") in ("append", "extend", "update", "setdefault")

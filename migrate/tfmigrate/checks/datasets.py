@@ -1,29 +1,15 @@
-"""Input that is not distributed, has the wrong batch size, or does not end together."""
+"""Input that is not distributed, or has the wrong batch size."""
 
 import ast
-import math
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import ancestors, contains, function_of, module_of
-from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.origins import (
-    advanced_iterator,
-    argument,
-    iterables_behind,
-    last_name,
-    origins,
-    receiver,
-    trail,
-    whole_number,
-)
-from tfmigrate.checks.pipelines import BATCHES, Pipeline, examples, most_batches, pipelines
-from tfmigrate.checks.program import (
-    DISTRIBUTES_DATASET,
-    DISTRIBUTES_FUNCTION,
-    Fault,
-    Program,
-    code_of,
-)
+from tfmigrate.analysis.modules import module_of
+from tfmigrate.checks.calls import code_of
+from tfmigrate.checks.fault import Fault, fault
+from tfmigrate.checks.origins import Route, argument, last_name, receiver
+from tfmigrate.checks.pipelines import feeds, given_to_replicas, pipelines
+from tfmigrate.checks.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
+from tfmigrate.checks.roles import depends_on_role
 from tfmigrate.checks.sizes import Size, Sizes
 from tfmigrate.findings import Code, Severity, quoted
 
@@ -47,198 +33,84 @@ WRONG_BATCH_SIZE = Code(
     before="strategy.experimental_distribute_dataset(dataset.batch(per_replica_batch))",
     after="strategy.experimental_distribute_dataset(dataset.batch(global_batch))",
 )
-INPUT_ENDS = Code(
-    "TFM909",
-    Severity.ERROR,
-    "The input ends early or unevenly",
-    "Asking a finite input for another batch raises an out-of-range error, its last batch may be "
-    "short, and a worker whose shard is longer waits for ever for those that have stopped.",
-    "Loop over the distributed dataset itself, which ends on all workers together, or `repeat` it. "
-    "Take the batch size from the batch.",
-    before="while True:\n    train(next(iterator))",
-    after="for batch in distributed:\n    train(batch)",
-)
-_CATCHES_THE_END = ("StopIteration", "OutOfRangeError", "OpError", "Exception")
-
-
-def _feeds(program: Program, run: ast.Call) -> list[Pipeline]:
-    """The pipelines whose items `run` passes to the replicas."""
-    given = filter(None, (argument(run, 1, "args"), argument(run, 2, "kwargs")))
-    return [
-        pipeline
-        for value in given
-        for item in getattr(value, "elts", None) or getattr(value, "values", [value])
-        for iterable in iterables_behind(program.project, getattr(item, "value", item))
-        for pipeline in pipelines(program, iterable)
-    ]
+_MISUSE = {
+    Size.PER_REPLICA: "is a per-replica size, and is split among them again",
+    Size.GLOBAL: "is the global size, and each replica gets that many",
+}
 
 
 def not_distributed(program: Program) -> Iterator[Fault]:
     for run in program.runs:
-        feeds = [each for each in _feeds(program, run) if each.is_tf_data(program.project)]
-        if not feeds or any(each.is_distributed for each in feeds):
-            continue
-        if not any(each.find("shard") for each in feeds):
-            yield Fault(NOT_DISTRIBUTED, run, "Each replica gets the same batch here.")
-        elif (strategy := receiver(run)) and program.is_multi_worker(strategy):
-            for each in feeds:
-                if each.find("shard") and not each.repeats and not each.find("take"):
-                    yield from _uneven_shards(program, each)
+        if _gives_whole_batches(program, run) and not program.replica_code_mentions(
+            run, "replica_id"
+        ):
+            yield fault(NOT_DISTRIBUTED, run, "Each replica gets the same batch here.")
+    for call in program.strategy_calls(*DISTRIBUTES_FUNCTION):
+        if _gives_workers_the_same(program, call):
+            message = "Every worker reads the same examples in the same order here."
+            remedy = "Shard the dataset by the context's `input_pipeline_id`."
+            yield fault(NOT_DISTRIBUTED, call, f"{message} {remedy}")
 
 
-def _uneven_shards(program: Program, pipeline: Pipeline) -> Iterator[Fault]:
-    shard = pipeline.find("shard")[0]
-    size = examples(program.project, pipeline)
-    shards = whole_number(program.project, argument(shard, 0, "num_shards")) or 2
-    batched_first = any(
-        pipeline.steps.index(x) < pipeline.steps.index(shard) for x in pipeline.find(*BATCHES)
+def _gives_whole_batches(program: Program, run: ast.Call) -> bool:
+    for found in feeds(program, run).values():
+        is_split = any(each.is_distributed or each.find("shard") for each in found)
+        known = [each for each in found if each.is_tf_data(program)]
+        if (
+            known
+            and not is_split
+            and not any(depends_on_role(program, x.source.node) for x in known)
+        ):
+            return True
+    given = [origin for each in given_to_replicas(program, run) for origin in program.origins(each)]
+    return any(_is_window(each) and not depends_on_role(program, each) for each in given)
+
+
+def _is_window(node: ast.AST) -> bool:
+    """Such as `x[start : start + size]`: a batch that is cut from an array by hand."""
+    cut = node.slice if isinstance(node, ast.Subscript) else None
+    return isinstance(cut, ast.Slice) and cut.lower is not None and isinstance(cut.upper, ast.BinOp)
+
+
+def _gives_workers_the_same(program: Program, call: ast.Call) -> bool:
+    strategy, found = receiver(call), pipelines(program, call)
+    function = argument(call, 0, "dataset_fn")
+    if not (strategy and function and program.is_multi_worker(strategy)):
+        return False
+    words = " ".join(map(last_name, code_of(program.called_from(program.callees(function)))))
+    return not any(word in words for word in ("pipeline_id", "shard", "shuffle", "rand")) and all(
+        program.called(each.source.node).endswith(("from_tensor_slices", "range", "Dataset"))
+        and not each.find("shard", "shuffle")
+        and not depends_on_role(program, each.source.node)
+        for each in found
     )
-    if size is None or size % shards or batched_first:
-        message = "Nothing makes these shards end together, so the longer one's worker hangs."
-        yield Fault(INPUT_ENDS, shard, message)
+
+
+def batch_sizes(program: Program) -> Iterator[tuple[list[Route], Size]]:
+    """For each distributed input, the sizes that it may be batched by, and the kind it needs."""
+    for call in program.strategy_calls(DISTRIBUTES_DATASET, *DISTRIBUTES_FUNCTION):
+        is_split = last_name(call) == DISTRIBUTES_DATASET
+        yield _sizes_of(program, call), Size.GLOBAL if is_split else Size.PER_REPLICA
+    for call in program.named_calls("fit") if program.scopes else ():
+        model = receiver(call)
+        if not model or program.is_converted(module_of(call)):
+            continue
+        if any(map(program.surely_scoped.holds, program.makers(model))):
+            size, data = argument(call, 2, "batch_size"), argument(call, 0, "x")
+            if data and not any(each.is_distributed for each in pipelines(program, data)):
+                yield [Route(size)] if size else _sizes_of(program, data), Size.GLOBAL
+
+
+def _sizes_of(program: Program, dataset: ast.expr) -> list[Route]:
+    return list(dict.fromkeys(filter(None, (x.batch_size for x in pipelines(program, dataset)))))
 
 
 def wrong_batch_size(program: Program) -> Iterator[Fault]:
     sizes = Sizes(program)
-    splitting = [
-        (call, argument(call, 0, "dataset")) for call in program.strategy_calls(DISTRIBUTES_DATASET)
-    ]
-    for call, method in program.project.method_calls("fit"):
-        if not program.is_converted(module_of(call)) and any(
-            map(program.in_scope, program.makers(method.value))
-        ):
-            splitting.append((call, argument(call, 0, "x")))
-    for call, dataset in splitting:
-        given = [argument(call, None, "batch_size"), *_batch_sizes(program, dataset)]
-        for size in filter(None, given):
-            if sizes.of(size) is Size.PER_REPLICA:
-                message = f"{quoted(size)} is a per-replica size, and is split among them again."
-                yield Fault(WRONG_BATCH_SIZE, size, message)
-    for call in program.strategy_calls(*DISTRIBUTES_FUNCTION):
-        for size in filter(None, _batch_sizes(program, call)):
-            if sizes.of(size) is Size.GLOBAL:
-                message = f"{quoted(size)} is the global size, and each replica gets that many."
-                yield Fault(WRONG_BATCH_SIZE, size, message)
-
-
-def _batch_sizes(program: Program, dataset: ast.expr | None) -> list[ast.expr | None]:
-    found = pipelines(program, dataset) if dataset else []
-    return [argument(x, 0, "batch_size") for each in found for x in each.find(*BATCHES)[-1:]]
-
-
-def read_past_the_end(program: Program) -> Iterator[Fault]:
-    project = program.project
-    for module in project.modules.values():
-        for call in module.all(ast.Call):
-            iterator = advanced_iterator(project, call)
-            found = pipelines(program, iterator) if iterator else []
-            if not found or not all(each.is_distributed for each in found):
-                continue
-            if all(_runs_out(program, call, each) for each in found):
-                message = f"{quoted(call)} is called more often than the dataset has batches."
-                yield Fault(INPUT_ENDS, call, message)
-            elif all(_may_run_out(program, call, each) for each in found):
-                message = f"{quoted(call)} fails if the loop outlasts the dataset, which is finite."
-                yield Fault(INPUT_ENDS, call, message, Severity.NOTE)
-
-
-def _may_run_out(program: Program, call: ast.Call, pipeline: Pipeline) -> bool:
-    made, project = pipeline.find("iter"), program.project
-    if not made or pipeline.repeats or not pipeline.is_tf_data(project):
-        return False
-    is_sized = most_batches(project, pipeline) is not None
-    return any(
-        loops and not (is_sized and all(_iterations(program, loop) for loop in loops))
-        for loops in _loops_around(program, call, made[-1])
-    )
-
-
-def _runs_out(program: Program, call: ast.Call, pipeline: Pipeline) -> bool:
-    project, available = program.project, most_batches(program.project, pipeline)
-    if not pipeline.find("iter"):
-        return False
-    is_finite = available is not None or (pipeline.is_tf_data(project) and not pipeline.repeats)
-    for loops in _loops_around(program, call, pipeline.find("iter")[-1]) if is_finite else ():
-        counts = [_iterations(program, loop) for loop in loops]
-        if math.prod(count or 1 for count in counts) > (available or 2**62):
-            return True
-        # One pass of the data cannot last for several epochs.
-        by_epochs = (
-            len(loops) > 1 and "per_epoch" in ast.unparse(getattr(loops[0], "iter", call)).lower()
-        )
-        if by_epochs and available is None and 1 not in counts[1:]:
-            return True
-    return False
-
-
-def _loops_around(
-    program: Program, node: ast.AST, made: ast.Call, depth: int = 0
-) -> Iterator[list[ast.For | ast.While]]:
-    """For each way to reach `node` unguarded, the loops since `made`, from the inside out."""
-    function, loops = function_of(node), []
-    for outer in ancestors(node):
-        if outer is function or contains(outer, made):
-            break
-        if isinstance(outer, ast.Try) and any(map(_catches_the_end, outer.handlers)):
-            return
-        if isinstance(outer, ast.For | ast.While):
-            loops.append(outer)
-    if any(isinstance(x, ast.Try) and contains(x, made) for x in ancestors(node)):
-        return
-    callers = (
-        [] if function is function_of(made) else program.project.flow.callers.get(function, [])
-    )
-    if not callers or depth > 4:
-        yield loops
-        return
-    for caller, _ in callers:
-        yield from (loops + more for more in _loops_around(program, caller, made, depth + 1))
-
-
-def _catches_the_end(handler: ast.ExceptHandler) -> bool:
-    return not handler.type or any(name in ast.unparse(handler.type) for name in _CATCHES_THE_END)
-
-
-def _iterations(program: Program, loop: ast.For | ast.While) -> float | None:
-    if any(isinstance(node, ast.Break | ast.Return) for node in own_nodes(loop)):
-        return 1
-    if isinstance(loop, ast.While):
-        return math.inf if isinstance(loop.test, ast.Constant) and loop.test.value else None
-    match loop.iter:
-        case ast.Call(args=[stop]) if last_name(loop.iter) == "range":
-            return whole_number(program.project, stop)
-    return None
-
-
-def short_last_batch(program: Program) -> Iterator[Fault]:
-    project, sizes = program.project, Sizes(program)
-    for run in program.runs:
-        feeds = [each for each in _feeds(program, run) if each.is_distributed]
-        if not any(_may_end_short(program, each) for each in feeds):
-            continue
-        for node in code_of(program.called_from(program.functions_run_by(run))):
-            is_reshape = isinstance(node, ast.Call) and project.called(node) == "tf.reshape"
-            shape = (
-                argument(node, 1, "shape") if is_reshape and isinstance(node, ast.Call) else None
-            )
-            for size in getattr(shape, "elts", [])[:1]:
-                measured = any(isinstance(x, ast.Subscript) for x in trail(project, size))
-                if sizes.of(size) is Size.PER_REPLICA and not measured:
-                    message = f"The last batch may be shorter than {quoted(size)}, and then fails."
-                    yield Fault(INPUT_ENDS, node, message)
-
-
-def _may_end_short(program: Program, pipeline: Pipeline) -> bool:
-    project, batches = program.project, pipeline.find(*BATCHES)
-    if not batches or argument(batches[-1], 1, "drop_remainder"):
-        return False
-    if any(
-        pipeline.steps.index(x) < pipeline.steps.index(batches[-1]) for x in pipeline.find("repeat")
-    ):
-        return False
-    count, size = examples(project, pipeline), argument(batches[-1], 0, "batch_size")
-    factors = [whole_number(project, size)]
-    for origin in origins(project, size) if size and not factors[0] else ():
-        sides = (getattr(origin, side, None) for side in ("left", "right"))
-        factors += (2 * factor for side in sides if (factor := whole_number(project, side)))
-    return not (count and any(factor and count % factor == 0 for factor in factors))
+    for given, needed in batch_sizes(program):
+        kinds = {size.node: sizes.along(size) for size in given}
+        if needed in kinds.values():
+            continue  # Code that batches in two ways chooses at run time.
+        for size, kind in kinds.items():
+            if kind in _MISUSE:
+                yield fault(WRONG_BATCH_SIZE, size, f"{quoted(size)} {_MISUSE[kind]}.")

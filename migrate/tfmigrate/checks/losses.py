@@ -1,15 +1,17 @@
 """Losses that are not scaled so that the replicas' summed gradients are the global batch's."""
 
 import ast
-import enum
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tfmigrate.analysis.modules import function_of, module_of, statement_of
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.origins import argument, last_name, origins, receiver, sources
-from tfmigrate.checks.program import Fault, Program, code_of, keras_name
+from tfmigrate.checks.calls import code_of
+from tfmigrate.checks.datasets import batch_sizes
+from tfmigrate.checks.fault import Fault, fault
+from tfmigrate.checks.origins import argument, last_name
+from tfmigrate.checks.program import Program
 from tfmigrate.checks.sizes import Size, Sizes
+from tfmigrate.checks.terms import Form, LossReader
 from tfmigrate.findings import Code, Severity, quoted
 
 _AVERAGE = "loss = tf.nn.compute_average_loss(losses, global_batch_size=global_batch)"
@@ -52,200 +54,89 @@ RATIO_OF_SUMS = Code(
     "loss = tf.reduce_sum(losses * mask) / total",
 )
 
-_UNCHANGED = ("cast", "identity", "squeeze", "stop_gradient", "get_scaled_loss", "scale_loss")
-_DIVISIONS = ("divide", "divide_no_nan", "truediv")
-_GUARDS = ("maximum", "cast")
-_DEEPEST = 24
-
-
-class _Form(enum.Enum):
-    OTHER = "other"
-    SUM = "sum"
-    SCALED = "scaled"
-    MEAN = "is a mean over one replica's batch, and the replicas' gradients are summed"
-    PENALTY = "is added by every replica, so it counts once for each"
-    LOCAL = "divides by one replica's batch size, and the replicas' gradients are summed"
-    TWICE = "scales a loss that is already scaled"
-    RATIO = "divides by a sum over one replica's batch"
-
-
 _CODES = {
-    _Form.MEAN: UNSCALED,
-    _Form.PENALTY: UNSCALED,
-    _Form.LOCAL: LOCAL_DIVISOR,
-    _Form.TWICE: SCALED_TWICE,
-    _Form.RATIO: RATIO_OF_SUMS,
+    Form.MEAN: UNSCALED,
+    Form.PENALTY: UNSCALED,
+    Form.LOCAL: LOCAL_DIVISOR,
+    Form.TWICE: SCALED_TWICE,
+    Form.RATIO: RATIO_OF_SUMS,
 }
-# What a term becomes when it is divided by a size. A form that is not listed stays.
-_DIVIDED = {
-    Size.REPLICAS: {
-        _Form.MEAN: _Form.SCALED,
-        _Form.PENALTY: _Form.SCALED,
-        _Form.LOCAL: _Form.SCALED,
-        _Form.SCALED: _Form.TWICE,
-    },
-    Size.GLOBAL: {
-        _Form.OTHER: _Form.SCALED,
-        _Form.SUM: _Form.SCALED,
-        _Form.PENALTY: _Form.SCALED,
-        _Form.MEAN: _Form.TWICE,
-        _Form.SCALED: _Form.TWICE,
-    },
-    Size.PER_REPLICA: {_Form.OTHER: _Form.LOCAL, _Form.SUM: _Form.LOCAL},
-}
-
-
-@dataclass(frozen=True)
-class _Term:
-    form: _Form
-    node: ast.AST  # What gave it that form.
 
 
 def badly_scaled(program: Program) -> Iterator[Fault]:
-    reader = _Reader(program)
-    for node in code_of(program.replica_functions):
-        if (
-            isinstance(node, ast.Call)
-            and receiver(node)
-            and last_name(node) in ("gradient", "minimize")
-        ):
-            loss = argument(node, 0, "target", "loss")
-            for term in reader.terms(loss) if loss and not reader.rescales(node) else ():
-                if code := _CODES.get(term.form):
-                    yield Fault(code, term.node, f"{quoted(term.node)} {term.form.value}.")
-
-
-class _Reader:
-    """Reads a loss as a sum of terms, each with the scaling that it has been given."""
-
-    def __init__(self, program: Program) -> None:
-        self._program, self._project, self._sizes = program, program.project, Sizes(program)
-        self._read: dict[ast.AST, list[_Term]] = {}
-
-    def rescales(self, gradient: ast.Call) -> bool:
-        """Whether the gradients are averaged over the replicas, which makes a plain mean right."""
-        carriers = _assigned(statement_of(gradient))
-        for node in code_of([function_of(gradient)]):
-            if not isinstance(node, ast.Assign | ast.Expr | ast.For):
-                continue
-            parts = list(own_nodes(node.iter if isinstance(node, ast.For) else node.value))
-            if any(isinstance(part, ast.Name) and part.id in carriers for part in parts):
-                carriers |= _assigned(node.target if isinstance(node, ast.For) else node)
-                if any(map(self._averages, parts)):
-                    return True
-        return False
-
-    def _averages(self, node: ast.AST) -> bool:
-        if isinstance(node, ast.Call) and last_name(node) == "all_reduce":
-            return "mean" in ast.unparse(argument(node, 0, "reduce_op") or node).lower()
-        if last_name(node) in ("assign", "assign_add", "assign_sub"):
-            return "VariableAggregation.MEAN" in module_of(node).text
-        return self._sizes.of(node) is Size.REPLICAS
-
-    def terms(self, node: ast.AST) -> list[_Term]:
-        if node not in self._read:
-            self._read[node] = [_Term(_Form.OTHER, node)]  # Ends a cycle.
-            self._read[node] = list(dict.fromkeys(self._terms(node) or self._read[node]))
-        return self._read[node]
-
-    def _terms(self, node: ast.AST) -> list[_Term] | None:
-        match node:
-            case ast.BinOp(left=a, op=op, right=b) | ast.AugAssign(target=a, op=op, value=b):
-                if isinstance(op, ast.Add | ast.Sub):
-                    return self.terms(a) + self.terms(b)
-                if isinstance(op, ast.Div):
-                    return self._divided(a, b, node)
-                return self._multiplied(a, b, node) if isinstance(op, ast.Mult) else None
-            case ast.UnaryOp(operand=inner) | ast.Lambda(body=inner):
-                return self.terms(inner)
-            case ast.Call() if not sources(self._project, node):
-                return self._call(node)
-        # Of several ways to the value, one that is right gives the benefit of the doubt.
-        ways = map(self.terms, sources(self._project, node))
-        return min(ways, key=lambda terms: sum(x.form in _CODES for x in terms), default=None)
-
-    def _call(self, call: ast.Call) -> list[_Term] | None:
-        name, first = last_name(call), argument(call, 0, "per_example_loss", "input_tensor")
-        for made in self._project.made(call.func):
-            if keras_name(made.name).startswith("keras.losses."):
-                reduction = argument(made.node, None, "reduction")
-                spelled = ast.unparse(reduction).lower().strip("'\"") if reduction else "mean"
-                averages = spelled.endswith(("mean", "batch_size", "auto"))
-                return [_Term(_Form.SCALED, call)] if averages else None
-        if first is None:
-            return None
-        if name in _UNCHANGED:
-            return self.terms(first)
-        if name in _DIVISIONS and len(call.args) == 2:
-            return self._divided(first, call.args[1], call)
-        if name == "scale_regularization_loss":
-            return _scaled(self.terms(first), Size.REPLICAS, call)
-        if name == "compute_average_loss":
-            given = argument(call, 2, "global_batch_size")
-            size = self._sizes.of(given) if given else None
-            return _scaled(
-                self.terms(first), size if size is Size.PER_REPLICA else Size.GLOBAL, call
+    steps = [*program.replica_functions, *program.distributed_methods("train_step")]
+    gradients = list(program.gradients(dict.fromkeys(steps)))
+    inputs = batch_sizes(program) if gradients else ()
+    sizes = Sizes(program, {size: kind for given, kind in inputs for size in given})
+    reader = LossReader(program, sizes)
+    for gradient in gradients:
+        loss = argument(gradient, 0, "target", "loss")
+        if not loss or not _is_for_weights(program, gradient):
+            continue
+        terms, afterwards = reader.terms(loss), list(_done_to(program, gradient))
+        divisions = [node for node in afterwards if _divides_by_replicas(sizes, node)]
+        if divisions and all(term.form is Form.SCALED for term in terms):
+            message = (
+                f"{quoted(divisions[0])} scales the gradients of a loss that is already scaled."
             )
-        if (
-            name in ("add_n", "sum", "reduce_sum")
-            and last_name(first) == "losses"
-            and isinstance(first, ast.Attribute)
-        ):
-            return [_Term(_Form.PENALTY, call)]
-        if name in ("reduce_mean", "mean", "reduce_sum", "sum"):
-            axis = argument(call, 1, "axis")
-            if axis and ast.unparse(axis) not in ("0", "None"):
-                return None
-            inner = self.terms(first)
-            if any(term.form not in (_Form.OTHER, _Form.SUM) for term in inner):
-                return inner
-            if name.endswith("mean") and self._mentions_replicas(first):
-                return None
-            return [_Term(_Form.MEAN if name.endswith("mean") else _Form.SUM, call)]
-        return None
+            yield fault(SCALED_TWICE, divisions[0], message)
+        is_averaged = any(_averages(sizes, node) for node in afterwards)
+        for term in terms:
+            if term.form in _CODES and (not is_averaged or term.form in (Form.RATIO, Form.TWICE)):
+                message = f"{quoted(term.node)} {term.form.value}."
+                yield fault(_CODES[term.form], term.node, message)
 
-    def _mentions_replicas(self, node: ast.AST) -> bool:
-        nodes = (x for origin in origins(self._project, node) for x in own_nodes(origin))
-        return any(self._sizes.of(each) is Size.REPLICAS for each in nodes)
 
-    def _divided(self, loss: ast.expr, divisor: ast.expr, node: ast.AST) -> list[_Term] | None:
-        terms = self.terms(loss)
-        if size := self._sizes.of(divisor):
-            return _scaled(terms, size, node)
-        if all(term.form is _Form.SUM for term in terms) and self._is_batch_sum(divisor):
-            return [_Term(_Form.RATIO, node)]
-        # An unknown divisor may be the number of replicas, but it mends no other fault.
-        return [term for term in terms if term.form in (_Form.TWICE, _Form.RATIO)] or None
+def _is_for_weights(program: Program, gradient: ast.Call) -> bool:
+    """A gradient penalty or an adversarial step watches an input, and is not summed."""
+    given = argument(gradient, 1, "sources")
+    watches = (x for x in program.named_calls("watch") if function_of(x) is function_of(gradient))
+    watched = {ast.unparse(each) for call in watches for each in call.args}
+    names = {ast.unparse(each) for each in getattr(given, "elts", [given]) if each}
+    return not any("variables" not in x and "weights" not in x for x in names & watched)
 
-    def _is_batch_sum(self, node: ast.AST, depth: int = 0) -> bool:
-        match origins(self._project, node) if depth < _DEEPEST else []:
-            case [ast.BinOp(left=inner, op=ast.Add())]:
-                return self._is_batch_sum(inner, depth + 1)
-            case [ast.Call(args=[inner, *_]) as call] if last_name(call) in _GUARDS:
-                return self._is_batch_sum(inner, depth + 1)
-            case [ast.Call() as call]:
-                counts = last_name(call) == "count_nonzero"
-                return counts or all(term.form is _Form.SUM for term in self.terms(call))
+
+def _done_to(program: Program, gradient: ast.Call) -> Iterator[ast.AST]:
+    """The code that works on a step's gradients."""
+    function = function_of(gradient)
+    yield from _working_on(program, statement_of(gradient))
+    for caller in program.callers(function):  # A helper returns them.
+        if function_of(caller) in program.replica_functions:
+            yield from _working_on(program, statement_of(caller))
+
+
+def _working_on(program: Program, start: ast.stmt) -> Iterator[ast.AST]:
+    carriers = _assigned(start)
+    yield from (x for x in own_nodes(start) if isinstance(start, ast.Assign | ast.Expr))
+    for node in code_of([function_of(start)]):
+        if node is start or not isinstance(node, ast.Assign | ast.Expr | ast.For | ast.Return):
+            continue
+        value = node.iter if isinstance(node, ast.For) else node.value
+        parts = list(own_nodes(value)) if value else []
+        if any(isinstance(part, ast.Name) and part.id in carriers for part in parts):
+            carriers |= _assigned(node.target if isinstance(node, ast.For) else node)
+            yield from parts
+            calls = (part for part in parts if isinstance(part, ast.Call))
+            yield from code_of(x for call in calls for x in program.callees(call.func))
+            yield from code_of(part for part in parts if isinstance(part, ast.Lambda))
+
+
+def _divides_by_replicas(sizes: Sizes, node: ast.AST) -> bool:
+    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Div):
         return False
+    is_gradient = last_name(node.left).lower().startswith("g")
+    return is_gradient and sizes.of(node.right) is Size.REPLICAS
 
-    def _multiplied(self, a: ast.expr, b: ast.expr, node: ast.AST) -> list[_Term] | None:
-        for loss, factor in ((a, b), (b, a)):
-            if self._sizes.of(factor):
-                return None
-            for origin in origins(self._project, factor):
-                match origin:
-                    case ast.BinOp(left=ast.Constant(), op=ast.Div(), right=divisor):
-                        if self._sizes.of(divisor):
-                            return self._divided(loss, divisor, node)
-        known = [x for x in map(self.terms, (a, b)) if any(t.form is not _Form.OTHER for t in x)]
-        return known[0] if len(known) == 1 else None
+
+def _averages(sizes: Sizes, node: ast.AST) -> bool:
+    """Gradients that are averaged over the replicas make a plain mean right."""
+    if isinstance(node, ast.Call) and last_name(node) == "all_reduce":
+        return "mean" in ast.unparse(argument(node, 0, "reduce_op") or node).lower()
+    if last_name(node) in ("assign", "assign_add", "assign_sub"):
+        return "VariableAggregation.MEAN" in module_of(node).text
+    return sizes.of(node) is Size.REPLICAS
 
 
 def _assigned(node: ast.AST) -> set[str]:
     names = (each for each in own_nodes(node) if isinstance(each, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-
-
-def _scaled(terms: list[_Term], size: Size, node: ast.AST) -> list[_Term]:
-    forms = _DIVIDED[size]
-    return [_Term(forms[term.form], node) if term.form in forms else term for term in terms]

@@ -3,100 +3,232 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from tfmigrate.analysis.bindings import live_bindings, without_refined
+from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import (
-    FunctionNode,
     Module,
     assigned_value,
+    bindings_of,
+    contains,
     default_of,
+    function_of,
     module_of,
     parent,
-    reaching,
+    position,
     returns_of,
 )
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
 
 _MOST_STEPS = 200
+_DEEPEST_CALLS = 6
+Calls = tuple[ast.Call, ...]
 
 
-@lru_cache(maxsize=50_000)
-def sources(project: Project, node: ast.AST) -> list[ast.AST]:
-    """What `node` takes its value from directly. An `AugAssign` stands for its result."""
-    if isinstance(node, ast.IfExp):
-        return [node.body, node.orelse]
-    if isinstance(node, ast.Call):
-        return [x for f in project.functions(node.func) for x in returns_of(f.node)]
-    return [value for binding in _bindings(project, node) for value in _values(project, binding)]
+class Route(NamedTuple):
+    """An expression, as one caller sees it. A helper gives each of its callers another value."""
+
+    node: ast.AST
+    calls: Calls = ()  # Those that were entered to get there, the outermost first.
 
 
-def trail(project: Project, node: ast.AST) -> list[ast.AST]:
-    """`node`, and every expression that its value passes through unchanged."""
-    found = [node]
-    for each in found:
-        if len(found) < _MOST_STEPS:
-            found += [source for source in sources(project, each) if source not in found]
-    return found
+class Values(Project):
+    """A project's index, which also answers where a value comes from."""
+
+    def __init__(self, modules: dict[PurePosixPath, Module], root_name: str) -> None:
+        super().__init__(modules, root_name)
+        self._steps: dict[Route, list[Route]] = {}
+        self._trails: dict[Route, list[Route]] = {}
+        self._attributes: dict[Module, dict[str, list[ast.Attribute]]] = {}
+
+    def functions(self, node: ast.AST | None) -> list[Function]:
+        return [each for each in super().functions(node) if self._may_mean(node, each.node)]
+
+    def callers(self, function: ast.AST) -> list[ast.Call]:
+        calls = (call for call, _ in self.flow.callers.get(function, []))
+        return [call for call in calls if self._may_mean(call.func, function)]
+
+    def _may_mean(self, name: ast.AST | None, function: ast.AST) -> bool:
+        """The flow analysis merges the functions that are defined under one name."""
+        if not isinstance(name, ast.Name) or function not in bindings_of(name):
+            return True
+        found = live_bindings(name)
+        return function in found or not all(isinstance(x, ast.FunctionDef) for x in found)
+
+    def steps(self, route: Route) -> list[Route]:
+        """What it takes its value from directly. An `AugAssign` stands for its result."""
+        if route not in self._steps:
+            self._steps[route] = []  # Ends a cycle.
+            self._steps[route] = list(self._step(*route))
+        return self._steps[route]
+
+    def routes(self, start: Route) -> list[Route]:
+        """`start`, and every expression that its value passes through unchanged."""
+        if start not in self._trails:
+            found = self._trails[start] = [start]
+            for each in found:
+                if len(found) < _MOST_STEPS:
+                    found += [step for step in self.steps(each) if step not in found]
+        return self._trails[start]
+
+    def ends(self, start: Route) -> list[Route]:
+        """Where the value is made, or where it is lost from sight."""
+        return [each for each in self.routes(start) if not self.steps(each)]
+
+    def sources(self, node: ast.AST) -> list[ast.AST]:
+        return _nodes(self.steps(Route(node)))
+
+    def trail(self, node: ast.AST) -> list[ast.AST]:
+        return _nodes(self.routes(Route(node)))
+
+    def origins(self, node: ast.AST) -> list[ast.AST]:
+        return _nodes(self.ends(Route(node)))
+
+    def attributes(self, module: Module, name: str) -> list[ast.Attribute]:
+        if module not in self._attributes:
+            found = self._attributes[module] = defaultdict(list)
+            for node in module.all(ast.Attribute):
+                found[node.attr].append(node)
+        return self._attributes[module].get(name, [])
+
+    def iterables_behind(self, node: ast.AST, depth: int = 0) -> Iterator[ast.expr]:
+        """What `node` is an item of, or a part of an item, by way of a loop or `next`."""
+        for each in self.trail(node) if depth < _DEEPEST_CALLS else ():
+            if iterator := self.advanced_iterator(each):
+                yield iterator
+            elif isinstance(each, ast.Subscript) and isinstance(each.slice, ast.Constant):
+                yield from self.iterables_behind(each.value, depth + 1)
+            for binding in self.bindings(each):
+                whole = binding
+                while isinstance(parent(whole), ast.Tuple | ast.List):
+                    whole = parent(whole)
+                above = parent(whole)
+                if isinstance(above, ast.For | ast.comprehension):
+                    yield above.iter
+                elif isinstance(above, ast.Assign) and whole is not binding:
+                    yield from self.iterables_behind(above.value, depth + 1)
+
+    def advanced_iterator(self, node: ast.AST) -> ast.expr | None:
+        """The iterator, if `node` takes its next item and raises at its end."""
+        match node:
+            case ast.Call(args=[iterator]) if self.called(node) == "builtins.next":
+                return iterator
+            case ast.Call(func=ast.Attribute(value=iterator, attr=method), args=[]):
+                return iterator if method in ("get_next", "next", "__next__") else None
+        return None
+
+    def bindings(self, node: ast.AST) -> list[ast.AST]:
+        if isinstance(node, ast.Name):
+            found = live_bindings(node)
+            if found and not any(isinstance(each, ast.alias) for each in found):
+                return found
+        if isinstance(symbol := self.names.resolve(node), Variable):
+            return without_refined([each for each in symbol.bindings if each is not node])
+        return self._stores(node) if isinstance(node, ast.Attribute) else []
+
+    def _stores(self, node: ast.Attribute) -> list[ast.AST]:
+        """The assignments to this attribute of the same object, or else to that of its class."""
+        owners = set(self.flow.values(node.value))
+        classes = [x.node for x in owners if isinstance(getattr(x, "node", None), ast.ClassDef)]  # type: ignore[union-attr]
+        lineage = [each for known in classes for each in self.flow.lineage(known)]  # type: ignore[arg-type]
+        modules = dict.fromkeys(map(module_of, (node, *lineage))) if owners else {}
+        stores: list[ast.AST] = [
+            other
+            for module in modules
+            for other in self.attributes(module, node.attr)
+            if isinstance(other.ctx, ast.Store)
+            and other is not node
+            and owners.intersection(self.flow.values(other.value))
+        ]
+        beside = [each for each in stores if function_of(each) is function_of(node)]
+        if earlier := [x for x in beside if position(x) < position(node) and not _feeds(node, x)]:
+            return without_refined(earlier + [x for x in stores if x not in beside])
+        fields = (module_of(each).scopes[each].bindings.get(node.attr, []) for each in lineage)
+        return without_refined(stores) or next(filter(None, fields), [])
+
+    def _step(self, node: ast.AST, calls: Calls) -> Iterator[Route]:
+        match node:
+            case ast.IfExp(body=first, orelse=second):
+                yield from (Route(first, calls), Route(second, calls))
+            case ast.NamedExpr(value=value):
+                yield Route(value, calls)
+            case ast.Call():
+                yield from self._results(node, calls)
+            case ast.Subscript(value=table, slice=ast.Constant(value=str(key))):
+                for literal, within in self.ends(Route(table, calls)):
+                    yield from (Route(value, within) for value in _entries(literal, key))
+            case ast.Name() | ast.Attribute():
+                for binding in self.bindings(node):
+                    yield from self._values(binding, calls)
+
+    def _results(self, call: ast.Call, calls: Calls) -> Iterator[Route]:
+        within = calls if call in calls else (*calls, call)[-_DEEPEST_CALLS:]
+        for function in self.functions(call.func):
+            yield from (Route(value, within) for value in returns_of(function.node))
+
+    def _values(self, binding: ast.AST, calls: Calls) -> Iterator[Route]:
+        above = parent(binding)
+        if isinstance(binding, ast.arg):
+            yield from self._arguments(binding, calls)
+        elif isinstance(above, ast.AugAssign):
+            yield Route(above, calls)
+        elif isinstance(binding, ast.FunctionDef) and binding.decorator_list:
+            if last_name(binding.decorator_list[0]) in ("property", "cached_property"):
+                yield from (Route(value, calls) for value in returns_of(binding))
+        elif value := assigned_value(binding):
+            yield Route(value, calls)
+        elif isinstance(above, ast.Tuple) and isinstance(statement := parent(above), ast.Assign):
+            for whole, within in self.ends(Route(statement.value, calls)):
+                if isinstance(whole, ast.Tuple) and len(whole.elts) == len(above.elts):
+                    yield Route(whole.elts[above.elts.index(binding)], within)  # type: ignore[arg-type]
+
+    def _arguments(self, parameter: ast.arg, calls: Calls) -> list[Route]:
+        callers, default = self.callers(parent(parent(parameter))), default_of(parameter)
+        passed = [x for x in self.flow.passed.get(parameter, []) if _call_around(x) in callers]
+        if calls and calls[-1] in callers:
+            if own := [each for each in passed if _call_around(each) is calls[-1]]:
+                return [Route(each, calls[:-1]) for each in own]
+            if default and not any(map(self.called, callers)):  # No partial has filled it.
+                return [Route(default)]
+        return [Route(each) for each in passed or ([default] if default else [])]
 
 
-def origins(project: Project, node: ast.AST) -> list[ast.AST]:
-    """The ends of the trail: where the value is made, or where it is lost from sight."""
-    return [each for each in trail(project, node) if not sources(project, each)]
+def _call_around(given: ast.AST) -> ast.AST:
+    above: ast.AST = parent(given)
+    return parent(above) if isinstance(above, ast.keyword) else above
 
 
-def iterables_behind(project: Project, node: ast.AST) -> Iterator[ast.expr]:
-    """What `node` is an item of, or a part of an item, by way of a loop or `next`."""
-    for each in trail(project, node):
-        if iterator := advanced_iterator(project, each):
-            yield iterator
-        for binding in _bindings(project, each):
-            while isinstance(parent(binding), ast.Tuple | ast.List):
-                binding = parent(binding)
-            above = parent(binding)
-            if isinstance(above, ast.For | ast.comprehension):
-                yield above.iter
-            elif isinstance(above, ast.Assign) and isinstance(binding, ast.Tuple | ast.List):
-                iterators = (advanced_iterator(project, x) for x in trail(project, above.value))
-                yield from filter(None, iterators)
-                if isinstance(above.value, ast.Name) and above.value is not node:
-                    loops = (parent(x) for x in _bindings(project, above.value))
-                    yield from (loop.iter for loop in loops if isinstance(loop, ast.For))
+def _nodes(routes: list[Route]) -> list[ast.AST]:
+    return list(dict.fromkeys(route.node for route in routes))
 
 
-def advanced_iterator(project: Project, node: ast.AST) -> ast.expr | None:
-    """The iterator, if `node` takes its next item and raises at its end."""
-    match node:
-        case ast.Call(args=[iterator]) if project.called(node) == "builtins.next":
-            return iterator
-        case ast.Call(func=ast.Attribute(value=iterator, attr="get_next" | "next"), args=[]):
-            return iterator
-    return None
+def _feeds(read: ast.AST, target: ast.AST) -> bool:
+    return contains(parent(target), read)
 
 
-def whole_number(project: Project, node: ast.AST | None, depth: int = 0) -> int | None:
-    """The value of an integer expression, if it has just one."""
-    found = origins(project, node) if node and depth < 8 else []
-    match found:
-        case [ast.Constant(value=int(value))]:
-            return value
-        case [ast.BinOp(left=left, op=operator, right=right)]:
-            a, b = (whole_number(project, side, depth + 1) for side in (left, right))
-            if a is not None and b:
-                results = {ast.Add: a + b, ast.Sub: a - b, ast.Mult: a * b, ast.FloorDiv: a // b}
-                return results.get(type(operator))
-    return None
+def _entries(literal: ast.AST, key: str) -> list[ast.expr]:
+    if isinstance(literal, ast.Dict):
+        pairs = zip(literal.keys, literal.values, strict=True)
+        return [value for each, value in pairs if getattr(each, "value", None) == key]
+    is_dict = isinstance(literal, ast.Call) and last_name(literal) == "dict"
+    return [each.value for each in literal.keywords if each.arg == key] if is_dict else []  # type: ignore[attr-defined]
 
 
-def argument(call: ast.Call, position: int | None, *names: str) -> ast.expr | None:
-    if position is not None and position < len(call.args):
-        return call.args[position]
+def argument(call: ast.Call, index: int | None, *names: str) -> ast.expr | None:
+    if index is not None and index < len(call.args):
+        return call.args[index]
     return next((keyword.value for keyword in call.keywords if keyword.arg in names), None)
 
 
 def last_name(node: ast.AST) -> str:
-    """The last word of a name or an attribute, or of the one that is called."""
+    """The last word of a name, an attribute or a key, or of the one that is called."""
     node = node.func if isinstance(node, ast.Call) else node
+    if isinstance(node, ast.Subscript):
+        key = getattr(node.slice, "value", "")
+        return key if isinstance(key, str) else ""
     return getattr(node, "attr", None) or getattr(node, "id", None) or ""
 
 
@@ -104,57 +236,3 @@ def receiver(node: ast.AST) -> ast.expr | None:
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         return node.func.value
     return None
-
-
-def namesakes(node: ast.Name | ast.Attribute) -> list[ast.Name | ast.Attribute]:
-    """The names, or the attributes, in its file that end in the same word."""
-    return _by_last_name(module_of(node))[type(node), last_name(node)]
-
-
-@lru_cache(maxsize=1000)
-def _by_last_name(module: Module) -> dict[tuple[type, str], list[ast.Name | ast.Attribute]]:
-    found: dict[tuple[type, str], list[ast.Name | ast.Attribute]] = defaultdict(list)
-    for node in module.nodes:
-        if isinstance(node, ast.Name | ast.Attribute):
-            found[type(node), last_name(node)].append(node)
-    return found
-
-
-def _bindings(project: Project, node: ast.AST) -> list[ast.AST]:
-    if isinstance(node, ast.Name) and not any(isinstance(x, ast.alias) for x in reaching(node)):
-        return [binding for binding in reaching(node) if binding is not node]
-    if isinstance(symbol := project.names.resolve(node), Variable):
-        return symbol.bindings
-    if isinstance(node, ast.Attribute) and (owners := set(project.flow.values(node.value))):
-        return [
-            other
-            for other in namesakes(node)
-            if isinstance(other, ast.Attribute)
-            and isinstance(other.ctx, ast.Store)
-            and owners.intersection(project.flow.values(other.value))
-        ]
-    return []
-
-
-def _values(project: Project, binding: ast.AST) -> list[ast.AST]:
-    above = parent(binding)
-    if isinstance(binding, ast.arg):
-        default = default_of(binding)
-        return [*(project.flow.passed.get(binding) or ([default] if default else []))]
-    if isinstance(above, ast.AugAssign):
-        return [above]
-    if value := assigned_value(binding):
-        return [value]
-    if isinstance(above, ast.Tuple) and isinstance(statement := parent(above), ast.Assign):
-        call = statement.value
-        functions = project.functions(call.func) if isinstance(call, ast.Call) else []
-        return [x for each in functions for x in _returned(each.node, above, binding)]
-    return []
-
-
-def _returned(function: FunctionNode, targets: ast.Tuple, target: ast.AST) -> Iterator[ast.expr]:
-    for value in returns_of(function):
-        if isinstance(value, ast.Tuple) and len(value.elts) == len(targets.elts):
-            yield from (
-                x for x, each in zip(value.elts, targets.elts, strict=True) if each is target
-            )

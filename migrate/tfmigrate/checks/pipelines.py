@@ -1,149 +1,117 @@
-"""The chain of calls that makes a dataset, and how many batches it yields."""
+"""The chain of calls that makes a dataset."""
 
 import ast
-import math
+import re
 from dataclasses import dataclass
 
 from tfmigrate.analysis.modules import returns_of
-from tfmigrate.analysis.project import Project
-from tfmigrate.checks.origins import argument, last_name, origins, receiver, whole_number
+from tfmigrate.analysis.project import own_nodes
+from tfmigrate.checks.calls import code_of
+from tfmigrate.checks.origins import Route, argument, last_name, receiver
 from tfmigrate.checks.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
-from tfmigrate.checks.sizes import is_replica_count
 
 _MOST_PIPELINES = 16
-_PASSES_ITEMS = ("builtins.iter", "builtins.enumerate", "tqdm.tqdm")
-_KEEPS_LENGTH = {
-    *("cache", "map", "prefetch", "shuffle", "with_options", "iter", "enumerate", "tqdm"),
-    DISTRIBUTES_DATASET,
-}
-_KEEPS_ROWS = ("array", "asarray", "astype", "cast", "constant", "convert_to_tensor", "float32")
-_TAKES_SHAPE = ("normal", "ones", "randint", "random", "standard_normal", "uniform", "zeros")
-BATCHES = ("batch", "padded_batch")
+PASSES_ITEMS = ("iter", "enumerate", "tqdm")
+BATCHES = ("batch", "padded_batch", "ragged_batch", "rebatch")
+_READS_BATCHES = re.compile(
+    r"\w+_dataset_from_(?:directory|array)|make_(?:csv|batched_\w+)_dataset"
+)
+_FINITE = re.compile(
+    r"tf\.data\.(?:Dataset\.(?:from_tensors?(?:_slices)?|range|list_files|load)"
+    r"|(?:TFRecord|TextLine|FixedLengthRecord)Dataset)|tensorflow_datasets\.load"
+    r"|.*_dataset_from_(?:directory|array)"
+)
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    source: ast.AST
-    steps: tuple[ast.Call, ...] = ()  # From the source on.
+    source: Route
+    steps: tuple[Route, ...] = ()  # Calls, from the source on.
 
     def find(self, *names: str) -> list[ast.Call]:
-        return [step for step in self.steps if last_name(step) in names]
+        calls = (step.node for step in self.steps if isinstance(step.node, ast.Call))
+        return [call for call in calls if last_name(call) in names]
+
+    def precedes(self, first: tuple[str, ...], second: tuple[str, ...]) -> bool:
+        """Whether a step of the first names comes before the last one of the second."""
+        names = [last_name(step.node) for step in self.steps]
+        last = max((index for index, name in enumerate(names) if name in second), default=0)
+        return any(name in first for name in names[:last])
 
     @property
     def is_distributed(self) -> bool:
         return bool(self.find(DISTRIBUTES_DATASET, *DISTRIBUTES_FUNCTION))
 
-    def is_tf_data(self, project: Project) -> bool:
-        return project.called(self.source).startswith("tf.data.") or bool(self.find(*BATCHES))
-
     @property
-    def repeats(self) -> bool:
-        return bool(self.find("repeat", "shuffle_and_repeat"))
+    def batch_size(self) -> Route | None:
+        for call, within in reversed((self.source, *self.steps)):
+            if isinstance(call, ast.Call):
+                index = 0 if last_name(call) in BATCHES else None
+                if size := argument(call, index, "batch_size"):
+                    return Route(size, within)
+        return None
+
+    def is_tf_data(self, program: Program) -> bool:
+        name = program.called(self.source.node)
+        is_known = name.startswith(("tf.data.", "tensorflow_datasets.")) or self.find(*BATCHES)
+        return bool(is_known or _READS_BATCHES.fullmatch(last_name(self.source.node)))
+
+    def is_finite(self, program: Program) -> bool:
+        endless = self.find("repeat", "apply", "interleave", "flat_map", "concatenate", "cycle")
+        return bool(_FINITE.fullmatch(program.called(self.source.node))) and not endless
 
 
-def pipelines(program: Program, node: ast.AST, depth: int = 0) -> list[Pipeline]:
+def pipelines(program: Program, node: ast.AST) -> list[Pipeline]:
     """Each way in which the dataset or iterator `node` may have been made."""
+    return _pipelines(program, Route(node), frozenset())
+
+
+def _pipelines(program: Program, route: Route, later: frozenset[Route]) -> list[Pipeline]:
     found: list[Pipeline] = []
-    for origin in origins(program.project, node):
-        inputs = _inputs(program, origin) if depth < 20 else []
-        if isinstance(origin, ast.Call) and inputs:
-            earlier = (x for each in inputs for x in pipelines(program, each, depth + 1))
-            found += (Pipeline(x.source, (*x.steps, origin)) for x in earlier)
-        else:
-            found.append(Pipeline(origin))
+    for end in program.ends(route) if len(later) < 24 else [route]:
+        if end in later or isinstance(end.node, ast.Constant):
+            continue
+        inputs = _inputs(program, end) if len(later) < 24 else []
+        earlier = (x for each in inputs for x in _pipelines(program, each, later | {end}))
+        found += [Pipeline(x.source, (*x.steps, end)) for x in earlier] or [Pipeline(end)]
         if len(found) >= _MOST_PIPELINES:
             break
     return found[:_MOST_PIPELINES]
 
 
-def _inputs(program: Program, node: ast.AST) -> list[ast.expr]:
+def _inputs(program: Program, route: Route) -> list[Route]:
+    node, calls = route
     if not isinstance(node, ast.Call):
         return []
-    first, called = argument(node, 0, "dataset", "dataset_fn"), program.project.called(node)
-    if first and last_name(node) in DISTRIBUTES_FUNCTION:
-        return [x for each in program.project.functions(first) for x in returns_of(each.node)]
-    if first and (last_name(node) == DISTRIBUTES_DATASET or called in _PASSES_ITEMS):
-        return [first]
+    first, name = argument(node, 0, "dataset", "dataset_fn", "iterable"), last_name(node)
+    if first and name in DISTRIBUTES_FUNCTION:
+        functions = program.functions(first)
+        return [Route(x, calls) for each in functions for x in returns_of(each.node)]
+    if first and name in (DISTRIBUTES_DATASET, *PASSES_ITEMS, "islice", "cycle"):
+        return [Route(first, calls)]
+    if program.called(node) == "builtins.zip":
+        return [Route(each, calls) for each in node.args if last_name(each) != "range"]
     owner = receiver(node)
-    return [owner] if owner and not called else []
+    return [Route(owner, calls)] if owner and not program.called(node) else []
 
 
-def examples(project: Project, pipeline: Pipeline) -> int | None:
-    """How many items the source has, if that is written down."""
-    source = pipeline.source
-    if not isinstance(source, ast.Call) or not source.args:
-        return None
-    if project.called(source) == "tf.data.Dataset.range" and len(source.args) == 1:
-        return whole_number(project, source.args[0])
-    if project.called(source) == "tf.data.Dataset.from_tensors":
-        return 1
-    if project.called(source) == "tf.data.Dataset.from_tensor_slices":
-        return _rows(project, source.args[0])
-    return None
+def given_to_replicas(program: Program, run: ast.Call) -> list[ast.expr]:
+    """The arguments of `strategy.run`, and what its function takes from the code around it."""
+    found: list[ast.expr] = []
+    for given in filter(None, (argument(run, 1, "args"), argument(run, 2, "kwargs"))):
+        items = (
+            getattr(x, "elts", None) or getattr(x, "values", [x]) for x in program.trail(given)
+        )
+        found += (x.value if isinstance(x, ast.Starred) else x for each in items for x in each)
+    function = argument(run, 0, "fn")
+    if isinstance(function, ast.Lambda | ast.Call):
+        code = code_of([function]) if isinstance(function, ast.Lambda) else own_nodes(function)
+        found += (node for node in code if isinstance(node, ast.Name))
+    return found
 
 
-def most_batches(project: Project, pipeline: Pipeline) -> int | None:
-    """An upper bound on the items that the pipeline yields, if there is one to be seen."""
-    count = examples(project, pipeline)
-    for step in pipeline.steps:
-        name, given = last_name(step), argument(step, 0, "batch_size", "count")
-        if name == "take":
-            count = whole_number(project, given)
-        elif name in BATCHES and count is not None:
-            count = -(-count // _least(project, given))
-        elif name == "repeat" and count is not None:
-            times = whole_number(project, given)
-            count = count * times if times and times > 0 else None
-        elif name in DISTRIBUTES_FUNCTION and count is not None and pipeline.find("shard"):
-            count = -(-count // 2)  # Each step takes a batch for every replica.
-        elif name not in (*_KEEPS_LENGTH, *DISTRIBUTES_FUNCTION, "filter", "shard", "skip"):
-            count = None
-    return count if count is None or count >= 0 else None
-
-
-def _least(project: Project, size: ast.AST | None) -> int:
-    """A lower bound on a batch size. The number of replicas, as a factor, is at least two."""
-    if (known := whole_number(project, size)) is not None:
-        return max(known, 1)
-    match origins(project, size) if size else []:
-        case [ast.BinOp(left=left, op=ast.Mult(), right=right)]:
-            sides = (
-                whole_number(project, x) or 1 + is_replica_count(project, x) for x in (left, right)
-            )
-            return max(math.prod(sides), 1)
-    return 1
-
-
-def _rows(project: Project, node: ast.AST | None, depth: int = 0) -> int | None:
-    """The length of an array, or of the first of several, if that is written down."""
-    match origins(project, node) if node and depth < 8 else []:
-        case [ast.Tuple(elts=[first, *_]) | ast.Dict(values=[first, *_]) | ast.BinOp(left=first)]:
-            return _rows(project, first, depth + 1)
-        case [ast.List(elts=items)] if not any(isinstance(x, ast.Starred) for x in items):
-            return len(items)
-        case [ast.Call() as call] if last_name(call) in _KEEPS_ROWS:
-            inner = receiver(call) if last_name(call) == "astype" else argument(call, 0)
-            return _rows(project, inner, depth + 1)
-        case [ast.Call() as call] if last_name(call) == "reshape":
-            is_method = not project.called(call)
-            array, *shape = [receiver(call), *call.args] if is_method else [*call.args, None]
-            sizes = getattr(shape[0], "elts", shape) if shape else []
-            if [ast.unparse(size) for size in sizes if size] == ["-1", "1"]:
-                return _rows(project, array, depth + 1)
-            return whole_number(project, sizes[0]) if sizes else None
-        case [ast.Call() as call]:
-            return whole_number(project, _first_size(call))
-    return None
-
-
-def _first_size(call: ast.Call) -> ast.expr | None:
-    name, first = last_name(call), argument(call, 0)
-    if name in ("rand", "randn") or (name in ("arange", "range") and len(call.args) == 1):
-        return first
-    if name == "linspace":
-        return argument(call, 2, "num")
-    if name not in _TAKES_SHAPE:
-        return None
-    is_shape = isinstance(first, ast.Tuple | ast.List) or name in ("ones", "zeros")
-    shape = argument(call, None, "size", "shape") or (first if is_shape else None)
-    return next(iter(getattr(shape, "elts", [shape])), None)
+def feeds(program: Program, run: ast.Call) -> dict[ast.expr, list[Pipeline]]:
+    """Each iterable whose items `run` passes to the replicas, and how it may have been made."""
+    given = given_to_replicas(program, run)
+    iterables = (each for item in given for each in program.iterables_behind(item))
+    return {each: pipelines(program, each) for each in dict.fromkeys(iterables)}

@@ -1,23 +1,20 @@
-"""What the checks know of a project: its strategies, and what runs in a scope or on a replica."""
+"""What the checks know of a program: its strategies, and what runs in a scope or on a replica."""
 
 import ast
-import dataclasses
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
-from tfmigrate.analysis.flow import Class, Function, Instance
 from tfmigrate.analysis.modules import Module, ancestors, function_of, module_of
-from tfmigrate.analysis.project import Project, own_nodes, place
-from tfmigrate.checks.origins import argument, last_name, origins, receiver
-from tfmigrate.editing.editor import Editor
-from tfmigrate.findings import Code, Finding, Severity
+from tfmigrate.analysis.project import own_nodes
+from tfmigrate.checks.calls import CallGraph, calls_in, code_of
+from tfmigrate.checks.origins import Route, argument, last_name, receiver
 from tfmigrate.project import SUPPORT_PACKAGE
 
-_STRATEGY = re.compile(r"tf\.(?:contrib\.)?distribute\.[\w.]*(?<!OneDevice)Strategy")
-_OTHER_SCOPES = re.compile(r"(?:name|variable|arg|custom_object|init)_scope")
-RUN_METHODS = ("run", "experimental_run_v2")
+_STRATEGY = re.compile(r"tf\.(?:contrib\.|python\.)?distribute\.[\w.]*(?<!OneDevice)Strategy")
+_OTHER_SCOPES = re.compile(r"(?:name|variable|arg|custom_object|init|jit|stateless)_?scope")
+_CURRENT_STRATEGY = "tf.distribute.get_strategy"
 DISTRIBUTES_DATASET = "experimental_distribute_dataset"
 DISTRIBUTES_FUNCTION = (
     "distribute_datasets_from_function",
@@ -25,203 +22,180 @@ DISTRIBUTES_FUNCTION = (
 )
 
 
-@dataclass(frozen=True)
-class Fix:
-    node: ast.expr
-    rewrite: Callable[[str], str]  # From the node's text to its new one.
+class Region:
+    """The code that may run inside some `with` blocks."""
 
-    def apply(self, editor: Editor) -> None:
-        editor.defer(
-            self.node, lambda: editor.replace(self.node, self.rewrite(editor.text(self.node)))
+    def __init__(self, program: CallGraph, blocks: Iterable[ast.With], seen_only: bool) -> None:
+        """With `seen_only`, a function is inside if it is called there, not merely mentioned."""
+        self._blocks = set(blocks)
+        statements = [
+            statement
+            for block in self._blocks
+            for statement in block.body
+            if not isinstance(statement, ast.FunctionDef)
+        ]
+        callees = [
+            x.func for each in statements for x in own_nodes(each) if isinstance(x, ast.Call)
+        ]
+        # A decorator's wrapper calls a function that the flow analysis does not hand it.
+        unknown = (callee for callee in callees if not program.flow.values(callee))
+        self._wrapped = {function for callee in unknown for function in program.callees(callee)}
+        self._functions = (
+            set(program.called_from(x for callee in callees for x in program.callees(callee)))
+            if seen_only
+            else program.reach([*statements, *self._wrapped])
         )
 
+    def __bool__(self) -> bool:
+        return bool(self._blocks)
 
-@dataclass(frozen=True)
-class Fault:
-    code: Code
-    node: ast.AST
-    message: str
-    severity: Severity | None = None  # Where this case is milder than the code's usual one.
-    fix: Fix | None = None
+    def __contains__(self, node: ast.AST) -> bool:
+        return function_of(node) in self._functions or self.surrounds(node)
 
-    def finding(self) -> Finding:
-        module = module_of(self.node)
-        finding = self.code.at(module.path, module.origin(self.node), self.message)
-        return dataclasses.replace(finding, severity=self.severity or self.code.severity)
+    def holds(self, route: Route) -> bool:
+        """Whether it is inside when it is reached by this route, whoever else calls its helper."""
+        outermost, *inner = *route.calls, route.node
+        return outermost in self or any(map(self.surrounds, inner))
 
-
-def keras_name(name: str) -> str:
-    """`tf.keras.x` and its shortcuts, such as `tf.optimizers`, spelled `keras.x`."""
-    return re.sub(r"^tf\.(?:keras\.|(?=(?:losses|metrics|optimizers)\.[A-Z]))", "keras.", name)
+    def surrounds(self, node: ast.AST) -> bool:
+        function = function_of(node)
+        around = (x for x in ancestors(node) if x in self._blocks and function_of(x) is function)
+        return function in self._wrapped or any(around)
 
 
-class Program:
-    def __init__(self, project: Project, pinned_version: str | None) -> None:
-        self.project = project
+class Program(CallGraph):
+    def __init__(
+        self, modules: dict[PurePosixPath, Module], root_name: str, pinned_version: str | None
+    ) -> None:
+        super().__init__(modules, root_name)
         self.pinned_version = pinned_version
-        self._calls: dict[ast.AST, list[ast.AST]] = {}
 
     @cached_property
     def strategies(self) -> list[ast.Call]:
-        return self.project.calls_of(*filter(_STRATEGY.fullmatch, self.project.called_names()))
+        return self.calls_of(*filter(_STRATEGY.fullmatch, self.called_names()))
 
     def is_strategy(self, node: ast.expr) -> bool:
-        if made := self.project.made(node):
+        if made := self.made(node):
             return any(_STRATEGY.fullmatch(each.name) for each in made)
-        if self.project.flow.values(node):
+        if self.flow.values(node):
             return False
-        found = origins(self.project, node)
-        if all(self.project.called(x) == "tf.distribute.get_strategy" for x in found):
+        found = self.origins(node)
+        if found and all(self.called(each) == _CURRENT_STRATEGY for each in found):
             # Outside a scope this is the default strategy, which has one replica.
-            return any(map(self.in_scope, found))
-        return any("strategy" in last_name(each).lower() for each in (node, *found))
+            return any(each in self.scoped for each in found)
+        hints = (getattr(x, "annotation", None) for each in found for x in self.bindings(each))
+        names = (*map(last_name, (node, *found)), *map(ast.unparse, filter(None, hints)))
+        return any("strategy" in name.lower() for name in names)
 
     def is_multi_worker(self, strategy: ast.expr) -> bool:
-        return any("MultiWorker" in each.name for each in self.project.made(strategy))
+        return any("MultiWorker" in each.name for each in self.made(strategy))
 
     def strategy_calls(self, *methods: str) -> list[ast.Call]:
-        found = self.project.method_calls(*methods)
-        return [call for call, method in found if self.is_strategy(method.value)]
+        calls = self.named_calls(*methods)
+        return [call for call in calls if (owner := receiver(call)) and self.is_strategy(owner)]
 
     @cached_property
     def runs(self) -> list[ast.Call]:
-        return self.strategy_calls(*RUN_METHODS)
+        return self.strategy_calls("run", "experimental_run_v2")
 
     def functions_run_by(self, run: ast.Call) -> list[ast.AST]:
         function = argument(run, 0, "fn")
         return self.callees(function) if function else []
 
-    def callees(self, callee: ast.AST) -> list[ast.AST]:
-        """The project's functions that a call of `callee` enters."""
-        found: list[ast.AST] = []
-        for value in self.project.flow.values(callee):
-            if isinstance(value, Function):
-                found.append(value.node)
-            elif isinstance(value, Class):
-                found += self.methods(value.node, "__init__")
-            elif isinstance(value, Instance):
-                found += self.methods(value.node, "__call__", "call", "build")
-        for origin in [] if found else origins(self.project, callee):
-            if isinstance(origin, ast.Call) and self.project.called(origin) == "tf.function":
-                found += (each.node for x in origin.args[:1] for each in self.project.functions(x))
-        return found
-
-    def methods(self, definition: ast.ClassDef, *names: str) -> list[ast.AST]:
-        lineage = self.project.flow.lineage(definition)
-        members = (member for each in lineage for member in each.body)
-        return [x for x in members if isinstance(x, ast.FunctionDef) and x.name in names]
-
-    def called_from(self, functions: Iterable[ast.AST]) -> list[ast.AST]:
-        """These functions, and those that they are seen to call. `Project.reach` is wider."""
-        found = dict.fromkeys(functions)
-        pending = list(found)
-        while pending:
-            new = [each for each in self._called_by(pending.pop()) if each not in found]
-            found.update(dict.fromkeys(new))
-            pending += new
-        return list(found)
-
-    def _called_by(self, function: ast.AST) -> list[ast.AST]:
-        if function not in self._calls:
-            calls = (node for node in code_of([function]) if isinstance(node, ast.Call))
-            self._calls[function] = [x for call in calls for x in self.callees(call.func)]
-        return self._calls[function]
-
     @cached_property
     def replica_functions(self) -> list[ast.AST]:
+        """Those that are seen to run under `strategy.run`."""
         return self.called_from(x for run in self.runs for x in self.functions_run_by(run))
 
     @cached_property
     def possible_replica_functions(self) -> set[ast.AST]:
         given = filter(None, (argument(run, 0, "fn") for run in self.runs))
-        return self.project.reach([*given, *self.replica_functions])
+        # A step that is called, and not passed, runs before `strategy.run` does.
+        passed = (x for x in given if not isinstance(x, ast.Call) or self.callees(x))
+        return self.reach([*passed, *self.replica_functions])
+
+    def distributed_methods(self, *names: str) -> list[ast.AST]:
+        """What runs under these methods of the Keras objects that are made in a scope."""
+        return self.called_from(
+            method
+            for definition, method in (self.keras_methods(*names) if self.scopes else ())
+            if any(
+                call in self.surely_scoped and not self.is_converted(module_of(call))
+                for call in self.instantiations(definition)
+            )
+        )
 
     @cached_property
     def scopes(self) -> dict[ast.With, ast.expr]:
         """The blocks that may enter a strategy's scope, and the expression that does it."""
         return {
             block: item.context_expr
-            for module in self.project.modules.values()
+            for module in self.modules.values()
             for block in module.all(ast.With)
             for item in block.items
-            if any(
-                map(_may_be_scope, (item.context_expr, *origins(self.project, item.context_expr)))
-            )
+            if any(map(_may_be_scope, self._entered(item.context_expr)))
         }
 
-    def inside(self, blocks: Iterable[ast.With]) -> Callable[[ast.AST], bool]:
-        """A test of whether a node may run inside one of these blocks."""
-        chosen = set(blocks)
-        statements = (statement for block in chosen for statement in block.body)
-        functions = self.project.reach(x for x in statements if not isinstance(x, ast.FunctionDef))
+    def _entered(self, context: ast.expr) -> Iterator[ast.AST]:
+        """What a `with` enters, be it by way of a variable or of a context manager's own `with`."""
+        yield context
+        for origin in [] if self.called(context) else self.origins(context):
+            yield origin
+            for function in self.functions(getattr(origin, "func", None)):
+                blocks = (x for x in code_of([function.node]) if isinstance(x, ast.With))
+                for block in blocks:
+                    if any(isinstance(node, ast.Yield) for node in own_nodes(block)):
+                        yield from (item.context_expr for item in block.items)
 
-        def test(node: ast.AST) -> bool:
-            function = function_of(node)
-            around = (x for x in ancestors(node) if x in chosen and function_of(x) is function)
-            return function in functions or any(around)
+    def strategies_entered(self, block: ast.With) -> list[ast.expr]:
+        entered = (x for x in self._entered(self.scopes[block]) if last_name(x) == "scope")
+        return list(filter(None, map(receiver, entered)))
 
-        return test
+    def region(self, test: Callable[[ast.expr], bool]) -> Region:
+        """The code that is seen to run in the scopes of the strategies that pass this test."""
+        blocks = (x for x in self.scopes if any(map(test, self.strategies_entered(x))))
+        return Region(self, blocks, seen_only=True)
 
     @cached_property
-    def in_scope(self) -> Callable[[ast.AST], bool]:
-        return self.inside(self.scopes)
+    def scoped(self) -> Region:
+        return Region(self, self.scopes, seen_only=False)
 
-    def is_outside_scope(self, node: ast.AST) -> bool:
-        """Whether `node` is sure to run outside every scope."""
+    @cached_property
+    def surely_scoped(self) -> Region:
+        return self.region(self.is_strategy)
+
+    def is_outside_scope(self, route: Route) -> bool:
+        """Whether it is sure to run outside every scope."""
         return not (
             self._has_hidden_scope
-            or self.in_scope(node)
-            or function_of(node) in self.possible_replica_functions
+            or self.scoped.holds(route)
+            or function_of((*route.calls, route.node)[0]) in self.possible_replica_functions
         )
 
     @cached_property
     def _has_hidden_scope(self) -> bool:
-        entered = self.project.method_calls("enter_context", "__enter__")
-        return bool(self.project.calls_of("tf.distribute.experimental_set_strategy")) or any(
-            _may_be_scope(node) for call, _ in entered for node in own_nodes(call)
+        entered = self.named_calls("enter_context", "__enter__")
+        return bool(self.named_calls("experimental_set_strategy")) or any(
+            _may_be_scope(origin)
+            for call in entered
+            for part in filter(None, (receiver(call), *call.args))
+            for origin in (part, *self.origins(part))
         )
 
-    def kinds(self, call: ast.AST) -> list[str]:
-        """The library classes that `call` makes an object of, itself or by way of a subclass."""
-        if not isinstance(call, ast.Call):
-            return []
-        classes = [x.node for x in self.project.flow.values(call.func) if isinstance(x, Class)]
-        bases = (base for each in classes for base in self.project.outside_bases(each))
-        return [keras_name(name) for name in (self.project.called(call), *bases) if name]
+    def replica_code_mentions(self, run: ast.Call, word: str) -> bool:
+        code = code_of(self.called_from(self.functions_run_by(run)))
+        return any(word in last_name(node) for node in code)
 
-    def makers(self, node: ast.AST) -> list[ast.AST]:
-        """The calls that may have made the object `node`."""
-        classes = {x.node for x in self.project.flow.values(node) if isinstance(x, Instance)}
-        instances = [call for each in classes for call in self._instantiations.get(each, [])]
-        found: list[ast.AST] = [*(each.node for each in self.project.made(node)), *instances]
-        return sorted(found, key=place) or origins(self.project, node)
-
-    @cached_property
-    def _instantiations(self) -> dict[ast.AST, list[ast.Call]]:
-        found: dict[ast.AST, list[ast.Call]] = {}
-        for call in self.project.calls_of(""):
-            for value in self.project.flow.values(call.func):
-                if isinstance(value, Class):
-                    found.setdefault(value.node, []).append(call)
-        return found
+    def gradients(self, functions: Iterable[ast.AST]) -> Iterator[ast.Call]:
+        for call in calls_in(functions):
+            if receiver(call) and last_name(call) in ("gradient", "minimize"):
+                yield call
 
     def is_converted(self, module: Module) -> bool:
         """Its steps run under the strategy inside the support package, which is not indexed."""
-        return any(SUPPORT_PACKAGE in each.text for each in self.project.imported_by(module))
-
-
-def code_of(functions: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    for function in functions:
-        yield from module_of(function).code_in[function]
+        return any(SUPPORT_PACKAGE in each.text for each in self.imported_by(module))
 
 
 def _may_be_scope(node: ast.AST) -> bool:
     name = last_name(node).lower()
-    is_call = isinstance(node, ast.Call)
-    return is_call and "scope" in name and not _OTHER_SCOPES.search(name)
-
-
-def enters_scope(program: Program, node: ast.expr) -> bool:
-    """Whether `node` is certainly a strategy's scope, which `Program.scopes` need not be."""
-    owners = (receiver(x) for x in origins(program.project, node) if last_name(x) == "scope")
-    return any(owner and program.is_strategy(owner) for owner in owners)
+    return isinstance(node, ast.Call) and "scope" in name and not _OTHER_SCOPES.search(name)

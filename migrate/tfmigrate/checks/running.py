@@ -1,51 +1,27 @@
-"""Runs every check on a project, and applies the remedies that are mechanical."""
+"""What `check` reports of a project, and the remedies that `--fix` applies."""
 
 import dataclasses
+from collections import defaultdict
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.modules import Module, module_of
-from tfmigrate.analysis.project import Project as Index
-from tfmigrate.checks import datasets, losses, ordering, saving, scopes, steps, variables
-from tfmigrate.checks.program import Fault, Program
-from tfmigrate.conversion import Request
-from tfmigrate.editing.apply import apply_edits
-from tfmigrate.editing.editor import Editor
+from tfmigrate.checks.fault import Fault
+from tfmigrate.checks.search import find_faults
 from tfmigrate.findings import Finding, Severity
 from tfmigrate.project.loading import Project
 from tfmigrate.project.planning import Plan, plan_conversion, request_for
 from tfmigrate.project.silencing import without_silenced
-
-CHECKS = (
-    ordering.unstable_order,
-    ordering.role_variable,
-    steps.not_under_run,
-    steps.removed_run,
-    steps.nested_function,
-    steps.stock_fit,
-    scopes.outside_scope,
-    scopes.scope_in_step,
-    datasets.not_distributed,
-    datasets.wrong_batch_size,
-    datasets.read_past_the_end,
-    datasets.short_last_batch,
-    losses.badly_scaled,
-    variables.sparse_lookup,
-    variables.integer_mean,
-    saving.saved_concrete_function,
-)
+from tfmigrate.project.splicing import Splice, splice
 
 
-def find_faults(request: Request) -> list[Fault]:
-    modules = {path: Module(path, text) for path, text in sorted(request.sources.items())}
-    program = Program(Index(modules, request.root_name), request.pinned_version)
-    faults = (fault for check in CHECKS for fault in check(program))
-    return list({(fault.code, fault.node): fault for fault in faults}.values())
-
-
-def plan_check(project: Project) -> Plan:
+def plan_check(project: Project, faults_only: bool = False) -> Plan:
     """The faults, and what would block a conversion. The plan changes nothing."""
-    plan = dataclasses.replace(plan_conversion(project), changes=[], rewritten={}, configured={})
-    faults = [fault.finding() for fault in _open_faults(project)]
+    faults = [fault.finding for fault in open_faults(project)]
+    if faults_only:
+        plan = Plan(project)
+        plan.finish()
+    else:
+        plan = plan_conversion(project)
+    plan = dataclasses.replace(plan, changes=[], rewritten={}, configured={})
     failing = {(fault.path, fault.line) for fault in faults if fault.severity is Severity.ERROR}
     blocking = [
         finding
@@ -53,24 +29,31 @@ def plan_check(project: Project) -> Plan:
         if finding.severity is Severity.ERROR and (finding.path, finding.line) not in failing
     ]
     plan.findings = sorted([*blocking, *faults], key=Finding.sort_key)
-    plan.block({fault.path for fault in faults if fault.severity is not Severity.NOTE})
+    if plan.entry_points:
+        plan.block({fault.path for fault in faults if fault.severity is not Severity.NOTE})
     return plan
 
 
 def plan_fixes(project: Project) -> Plan:
-    editors: dict[PurePosixPath, Editor] = {}
-    for fix in {fault.fix.node: fault.fix for fault in _open_faults(project) if fault.fix}.values():
-        module = module_of(fix.node)
-        if project.target.includes(module.path) and not project.sources[module.path].ported:
-            fix.apply(editors.setdefault(module.path, Editor(module)))
+    edits: dict[PurePosixPath, list[Splice]] = defaultdict(list)
+    for fix in dict.fromkeys(fault.fix for fault in open_faults(project)):
+        if fix and project.target.includes(fix.path) and not project.sources[fix.path].ported:
+            edits[fix.path] += fix.edits
     plan = Plan(project)
-    for path, editor in editors.items():
-        plan.rewrite(path, apply_edits(editor).text)
+    for path, splices in edits.items():
+        plan.rewrite(path, splice(project.sources[path].text, splices))
     plan.finish()
     return plan
 
 
-def _open_faults(project: Project) -> list[Fault]:
-    faults = {fault.finding(): fault for fault in find_faults(request_for(project))}
+def open_faults(project: Project) -> list[Fault]:
+    """Those in the named files that nothing silences."""
+    request = request_for(project)
+    groups = project.import_graph().groups(request.sources)
+    programs = [
+        dataclasses.replace(request, sources={path: request.sources[path] for path in group})
+        for group in groups
+    ]
+    faults = {fault.finding: fault for fault in find_faults(programs)}
     wanted = (finding for finding in faults if project.target.includes(finding.path))
     return [faults[finding] for finding in without_silenced(wanted, project)]

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import function_of, module_of
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.origins import argument, last_name, trail
-from tfmigrate.checks.program import Fault, Program, code_of
+from tfmigrate.checks.calls import code_of
+from tfmigrate.checks.fault import Fault, fault
+from tfmigrate.checks.origins import argument, last_name, receiver
+from tfmigrate.checks.program import Program
 from tfmigrate.findings import Code, Severity, quoted
 
 CONCRETE_FUNCTION = Code(
@@ -26,32 +28,42 @@ _UNSAVEABLE = {
 
 
 def saved_concrete_function(program: Program) -> Iterator[Fault]:
-    project = program.project
-    saves = project.calls_of("tf.saved_model.save")
-    given = [x for save in saves if (x := argument(save, 2, "signatures"))]
-    for module in {module_of(save) for save in saves}:
-        assignments = module.all(ast.Assign)
-        given += (x.value for x in assignments if isinstance(x.targets[0], ast.Attribute))
-    parts = [x for value in given for step in trail(project, value) for x in own_nodes(step)]
-    saved = {step for part in parts for step in trail(project, part)}
-    for call, method in project.method_calls("get_concrete_function"):
-        if call not in saved:
+    traces = program.named_calls("get_concrete_function") if program.scopes else []
+    saved = _saved_values(program) if traces else set()
+    for call in traces:
+        if call not in saved or not (function := receiver(call)):
             continue
-        traced = program.called_from(program.callees(method.value))
+        traced = program.called_from(program.callees(function))
         runs = (run for run in program.runs if function_of(run) in traced)
         on_replicas = program.called_from(x for run in runs for x in program.functions_run_by(run))
-        code = code_of([*traced, *on_replicas])
-        near = project.imported_by(module_of(call))
-        is_distributed = any(module_of(block) in near for block in program.scopes)
-        if is_distributed and any(map(_is_unsaveable, code)):
-            message = (
-                f"{quoted(method.value)} is traced with distributed variables, so saving fails."
-            )
-            yield Fault(CONCRETE_FUNCTION, call, message)
-        elif program.in_scope(call):
-            message = f"Saving fails if {quoted(method.value)} ever updates a variable."
-            yield Fault(CONCRETE_FUNCTION, call, message, Severity.NOTE)
+        if any(_is_unsaveable(program, node, call) for node in code_of([*traced, *on_replicas])):
+            message = f"{quoted(function)} is traced with distributed variables, so saving fails."
+            yield fault(CONCRETE_FUNCTION, call, message)
+        elif call in program.scoped:
+            message = f"Saving fails if {quoted(function)} ever updates a variable."
+            yield fault(CONCRETE_FUNCTION, call, message, Severity.NOTE)
 
 
-def _is_unsaveable(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and last_name(node) in _UNSAVEABLE
+def _saved_values(program: Program) -> set[ast.AST]:
+    """Signatures, and whatever is stored in an object near a save, which may be the saved one."""
+    saves = program.calls_of("tf.saved_model.save")
+    given = [argument(save, 2, "signatures") for save in saves]
+    given += (argument(x, None, "signatures") for x in program.named_calls("save", "save_model"))
+    given += (argument(x, 1, "fn") for x in program.named_calls("add_endpoint"))
+    for module in {each for save in saves for each in program.imported_by(module_of(save))}:
+        stores = (x for x in module.all(ast.Assign) if not isinstance(x.targets[0], ast.Name))
+        given += (store.value for store in stores)
+    steps = (step for value in filter(None, given) for step in program.trail(value))
+    parts = [part for step in steps for part in own_nodes(step)]
+    return {step for part in parts for step in program.trail(part)}
+
+
+def _is_unsaveable(program: Program, node: ast.AST, trace: ast.Call) -> bool:
+    """Whether it updates a distributed variable, or reads one that is combined on reading."""
+    if isinstance(node, ast.Name | ast.Attribute):
+        makers = [x.node for x in program.makers(node) if program.scoped.holds(x)]
+        return any(program.is_a(x, "metrics") or "ON_READ" in ast.unparse(x) for x in makers)
+    if not (owner := receiver(node)) or last_name(node) not in _UNSAVEABLE:
+        return False
+    known = [maker for maker in program.makers(owner) if isinstance(maker.node, ast.Call)]
+    return any(map(program.scoped.holds, known)) if known else trace in program.scoped

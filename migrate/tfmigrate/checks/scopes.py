@@ -1,13 +1,14 @@
 """Objects that are made outside `strategy.scope()`, and scopes entered where they must not be."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import function_of, module_of
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.origins import argument, last_name, receiver, trail
-from tfmigrate.checks.program import Fault, Program, code_of, enters_scope
+from tfmigrate.checks.calls import calls_in, code_of
+from tfmigrate.checks.fault import Fault, fault
+from tfmigrate.checks.origins import Route, argument, last_name, receiver
+from tfmigrate.checks.program import Program
 from tfmigrate.findings import Code, Severity, quoted
 
 OUTSIDE_SCOPE = Code(
@@ -30,29 +31,14 @@ SCOPE_IN_STEP = Code(
     after="def call(self, x):\n    return self.dense(x)",
 )
 
-_MODEL = re.compile(r"keras\.(?:models\.)?(?:Model|Sequential|load_model)|keras\.applications\..*")
-_HOLDS_WEIGHTS = re.compile(r"keras\.(?:layers\.[A-Z]\w*|Layer|Variable)|tf\.(?:Module|Variable)")
 _STEP_METHODS = ("call", "train_step", "test_step", "predict_step")
-
-
-def is_model(program: Program, maker: ast.AST) -> bool:
-    return any(map(_MODEL.fullmatch, program.kinds(maker)))
-
-
-def holds_weights(program: Program, maker: ast.AST) -> bool:
-    return is_model(program, maker) or any(map(_HOLDS_WEIGHTS.fullmatch, program.kinds(maker)))
-
-
-def is_a(program: Program, maker: ast.AST, family: str) -> bool:
-    return any(
-        re.match(rf"keras\.{family}\.(legacy\.)?[A-Z]", kind) for kind in program.kinds(maker)
-    )
+_OUTSIDE = "is made outside `strategy.scope()`"
 
 
 def trained_variables(program: Program, gradient: ast.Call) -> Iterator[ast.expr]:
     """The variables, or the models whose variables, a gradient is taken for."""
     given = argument(gradient, 1, "sources", "var_list")
-    for step in trail(program.project, given) if given else ():
+    for step in program.trail(given) if given else ():
         for node in own_nodes(step):
             if isinstance(node, ast.Attribute) and node.attr.endswith(("variables", "weights")):
                 yield node.value
@@ -63,13 +49,10 @@ def trained_variables(program: Program, gradient: ast.Call) -> Iterator[ast.expr
 def outside_scope(program: Program) -> Iterator[Fault]:
     for node in code_of(program.replica_functions):
         for used, role in _trained_objects(program, node):
-            makers = program.makers(used)
-            if not makers or not all(map(program.is_outside_scope, makers)):
-                continue
-            for maker in makers:
-                if fault := _fault(program, maker, used, role):
-                    yield fault
-    yield from _fitted_outside(program)
+            yield from _made_outside(program, used, role)
+    for call in program.named_calls("fit") if program.strategies or program.scopes else ():
+        if (model := receiver(call)) and not program.is_converted(module_of(call)):
+            yield from _fitted_outside(program, model)
 
 
 def _trained_objects(program: Program, node: ast.AST) -> Iterator[tuple[ast.expr, str]]:
@@ -82,72 +65,126 @@ def _trained_objects(program: Program, node: ast.AST) -> Iterator[tuple[ast.expr
             yield owner, "optimizer"
         if owner and name in ("gradient", "minimize"):
             yield from ((each, "model") for each in trained_variables(program, node))
-        else:
+        elif not program.called(node):
             yield owner if owner and name == "update_state" else node.func, "metric"
 
 
-def _fault(program: Program, maker: ast.AST, used: ast.expr, role: str) -> Fault | None:
-    message = f"The {role} {quoted(used)} is made outside `strategy.scope()`"
-    if role == "model" and holds_weights(program, maker) and not _built_in_scope(program, maker):
-        return Fault(OUTSIDE_SCOPE, maker, f"{message}, so training it on the replicas fails.")
-    if role == "optimizer" and is_a(program, maker, "optimizers"):
-        has_slots = last_name(maker) != "SGD" or "momentum" in ast.unparse(maker)
-        message += ", so its state is not mirrored."
-        return Fault(OUTSIDE_SCOPE, maker, message, None if has_slots else Severity.WARNING)
-    if role == "metric" and is_a(program, maker, "metrics"):
-        message += ", so it is not summed over the workers."
-        return Fault(OUTSIDE_SCOPE, maker, message, Severity.WARNING)
-    return None
+def _made_outside(program: Program, used: ast.expr, role: str) -> Iterator[Fault]:
+    makers = program.makers(used)
+    outside = list(filter(program.is_outside_scope, makers))
+    # Several makers are alternatives, unless they are the members of one collection.
+    is_member = any(program.iterables_behind(used))
+    for route in outside if is_member or len(outside) == len(makers) else ():
+        maker, place = route.node, (*route.calls, route.node)[0]
+        subject = f"The {role} {quoted(used)} {_OUTSIDE}"
+        if role == "model" and program.holds_weights(maker):
+            builds = [x in program.scoped for x in _early_builds(program, maker)]
+            if False in builds or _has_weights_at_once(program, maker):
+                yield fault(OUTSIDE_SCOPE, place, f"{subject}, so training it on replicas fails.")
+            elif not builds:
+                message = f"{subject}, and is mirrored only while no other code builds it first."
+                yield fault(OUTSIDE_SCOPE, place, message, Severity.WARNING)
+        elif role == "optimizer" and program.is_a(maker, "optimizers"):
+            message = f"{subject}, so its state is not mirrored."
+            yield fault(OUTSIDE_SCOPE, place, message, _without_mirror(maker))
+        elif role == "metric" and program.is_a(maker, "metrics"):
+            message = f"{subject}, so it is not summed over the workers."
+            yield fault(OUTSIDE_SCOPE, place, message, Severity.WARNING)
 
 
-def _built_in_scope(program: Program, maker: ast.AST) -> bool:
-    """Keras makes a layer's weights when it is built, which may be later."""
+def _without_mirror(optimizer: ast.AST) -> Severity:
+    """Plain SGD has no slots to fail on, and only counts its steps wrongly."""
+    text = ast.unparse(optimizer).lower()
+    return Severity.WARNING if "sgd" in text and "momentum" not in text else Severity.ERROR
+
+
+def _has_weights_at_once(program: Program, maker: ast.AST) -> bool:
+    """A layer, a subclass and a `Sequential` with no input make theirs when they are built."""
+    if classes := program.classes(maker):
+        made = program.called_from(x for each in classes for x in program.methods(each, "__init__"))
+        return any(last_name(x) in ("add_weight", "Variable", "build") for x in calls_in(made))
+    if last_name(maker) == "Sequential":
+        nearby = code_of([function_of(maker)])
+        words = {getattr(node, "arg", None) or last_name(node) for node in nearby}
+        return bool(words & {"Input", "InputLayer", "input_shape", "input_dim"})
+    return not any(".layers." in kind for kind in program.kinds(maker))
+
+
+def _early_builds(program: Program, maker: ast.AST) -> Iterator[ast.Call]:
+    """The calls that build a model before any step does."""
+    steps = program.possible_replica_functions
+    first_run = min((x.lineno for x in program.runs if module_of(x) is module_of(maker)), default=0)
     for call in module_of(maker).all(ast.Call):
-        built = receiver(call) if last_name(call) == "build" else call.func
-        is_early = function_of(call) not in program.possible_replica_functions
-        if built and is_early and program.in_scope(call) and maker in program.makers(built):
-            return True
-    return False
-
-
-def _fitted_outside(program: Program) -> Iterator[Fault]:
-    """A program may well have a second model on one device, so this needs a sign of intent."""
-    for call, method in program.project.method_calls("fit"):
-        module, makers = module_of(call), program.makers(method.value)
-        if not makers or not all(
-            is_model(program, x) and program.is_outside_scope(x) for x in makers
-        ):
+        is_build = last_name(call) == "build"
+        built = receiver(call) if is_build else call.func
+        is_early = is_build or call in program.scoped or call.lineno < first_run
+        if not built or not is_early or function_of(call) in steps or program.called(call):
             continue
-        compiles = (x for x in module.all(ast.Call) if last_name(x) == "compile")
-        compiled_inside = any(
-            program.in_scope(x) and (owner := receiver(x)) and program.makers(owner) == makers
-            for x in compiles
+        if any(each.node is maker for each in program.makers(built)):
+            yield call
+
+
+def _fitted_outside(program: Program, model: ast.expr) -> Iterator[Fault]:
+    makers = program.makers(model)
+    if not makers or not all(program.is_model(each.node) for each in makers):
+        return
+    compiles = [
+        call
+        for call in program.named_calls("compile")
+        if {x.node for x in program.makers(receiver(call) or call)} & {x.node for x in makers}
+    ]
+    if all(map(program.surely_scoped.holds, makers)):
+        for call in (each for each in compiles if module_of(each) is module_of(model)):
+            yield from _compiled_outside(program, call)
+    elif all(map(program.is_outside_scope, makers)):
+        is_mixed = any(
+            x in program.scoped and program.makers(receiver(x) or x) == makers for x in compiles
         )
-        calls = (x for each in program.project.imported_by(module) for x in each.all(ast.Call))
-        only_model = not any(is_model(program, x) and program.in_scope(x) for x in calls)
-        has_strategy = any(module_of(x) is module for x in program.strategies)
-        is_used = program.runs or "estimator" in module.text or program.is_converted(module)
-        if compiled_inside or (has_strategy and only_model and not is_used):
-            message = (
-                f"The model {quoted(method.value)} is made outside `strategy.scope()`, "
-                "so `fit` does not distribute it."
-            )
-            yield Fault(
-                OUTSIDE_SCOPE, makers[0], message, None if compiled_inside else Severity.WARNING
-            )
+        # A program may well have a second model on one device, so this needs a sign of intent.
+        if is_mixed or _is_only_model(program, model):
+            message = f"The model {quoted(model)} {_OUTSIDE}, so `fit` does not distribute it."
+            place = (*makers[0].calls, makers[0].node)[0]
+            yield fault(OUTSIDE_SCOPE, place, message, None if is_mixed else Severity.WARNING)
+
+
+def _is_only_model(program: Program, model: ast.expr) -> bool:
+    module = module_of(model)
+    near = program.imported_by(module)
+    calls = (call for each in near for call in each.all(ast.Call))
+    fitted = (receiver(x) or x for x in program.named_calls("fit") if module_of(x) is module)
+    return (
+        len(set(map(ast.unparse, fitted))) == 1
+        and any(module_of(each) in near for each in program.strategies)
+        and "strategy" in module.text.lower()
+        and not (program.runs or "estimator" in module.text)
+        and not any(program.is_model(call) and call in program.scoped for call in calls)
+    )
+
+
+def _compiled_outside(program: Program, call: ast.Call) -> Iterator[Fault]:
+    if optimizer := argument(call, 0, "optimizer"):
+        yield from _made_outside(program, optimizer, "optimizer")
+        if isinstance(optimizer, ast.Constant) and program.is_outside_scope(Route(call)):
+            message = f"The optimizer {quoted(optimizer)} {_OUTSIDE}, where `compile` is called."
+            yield fault(OUTSIDE_SCOPE, call, message, _without_mirror(optimizer))
+    metrics = argument(call, None, "metrics")
+    for listed in program.origins(metrics) if metrics else ():
+        for metric in getattr(listed, "elts", []):
+            yield from _made_outside(program, metric, "metric")
 
 
 def scope_in_step(program: Program) -> Iterator[Fault]:
-    project = program.project
-    keras_steps = [
-        method
-        for module in project.modules.values()
-        for definition in module.all(ast.ClassDef)
-        if any("keras" in base for base in project.outside_bases(definition))
-        for method in program.methods(definition, *_STEP_METHODS)
-    ]
+    if not program.scopes:
+        return
+    keras_steps = (method for _, method in program.keras_methods(*_STEP_METHODS))
     steps = {*program.replica_functions, *program.called_from(keras_steps)}
-    for block, scope in program.scopes.items():
-        if function_of(block) in steps and enters_scope(program, scope):
-            name = getattr(function_of(block), "name", "")
-            yield Fault(SCOPE_IN_STEP, block, f"`{name}` runs on a replica, and enters the scope.")
+    for block in program.scopes:
+        function = function_of(block)
+        if any(isinstance(node, ast.Yield) for node in own_nodes(block)):
+            continue  # A context manager, which is judged where it is entered.
+        if function in steps and any(
+            program.is_strategy(each) or "get_strategy" in map(last_name, program.origins(each))
+            for each in program.strategies_entered(block)
+        ):
+            name = getattr(function, "name", "")
+            yield fault(SCOPE_IN_STEP, block, f"`{name}` runs on a replica, and enters the scope.")

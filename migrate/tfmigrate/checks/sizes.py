@@ -1,20 +1,22 @@
-"""Tells per-replica batch sizes from global ones, by how they are computed and named."""
+"""Tells per-replica batch sizes from global ones, by how they are computed, named and used."""
 
 import ast
 import enum
 import re
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 
-from tfmigrate.analysis.project import Project
-from tfmigrate.checks.origins import last_name, sources, trail
+from tfmigrate.analysis.modules import parent
+from tfmigrate.checks.origins import Route, last_name
 from tfmigrate.checks.program import Program
 
 _COUNT = re.compile(
-    r"(?:n|num|number_of)_?(?:replicas|workers|gpus|devices|cores)(?:_in_sync)?|world_size"
-    r"|replicas|(?:replica|worker|gpu)_count"
+    r"_?(?:n|nb|num|number_of|total)_?(?:replica|worker|gpu|device|core)s?(?:_in_sync)?|world_size"
+    r"|replicas|(?:replica|worker|gpu|device)_count"
 )
-_LOCAL = re.compile(r"per_?(?:replica|gpu|device|core|worker)|(?:local|replica)_batch")
-_CASTS = ("tf.cast", "tf.constant", "builtins.float", "builtins.int")
+_BATCH = re.compile(r"batch|(?:^|_)bs(?:z|_|$)|^_?per_|^_?(?:global|local)(?:_size)?$")
+_LOCAL = re.compile(r"per_?(?:replica|gpu|device|core|worker)|^_?local|(?:local|replica)_batch")
+_CASTS = ("cast", "constant", "convert_to_tensor", "float", "float32", "int")
 
 
 class Size(enum.Enum):
@@ -24,27 +26,37 @@ class Size(enum.Enum):
 
 
 class Sizes:
-    def __init__(self, program: Program) -> None:
-        self._project = program.project
-        self._known: dict[ast.AST, Size | None] = {}
+    def __init__(self, program: Program, batched_by: Mapping[Route, Size] | None = None) -> None:
+        """`batched_by` has the sizes that datasets are batched by, as a last resort."""
+        self._program = program
+        self._known: dict[Route, Size | None] = {}
+        self._batched_by = {
+            key: size for route, size in (batched_by or {}).items() for key in self._keys(route)
+        }
 
     def of(self, node: ast.AST) -> Size | None:
+        return self.along(Route(node))
+
+    def along(self, route: Route) -> Size | None:
         """Arithmetic outranks names: a size that is multiplied by the replicas is per replica."""
-        if node not in self._known:
-            self._known[node] = None  # Ends a cycle.
-            self._known[node] = self._size(node)
-        return self._known[node]
+        return self._evident(route) or _agreed(map(self._batched_by.get, self._keys(route)))
 
-    def _size(self, node: ast.AST) -> Size | None:
-        if self._is_count(node):
+    def _evident(self, route: Route) -> Size | None:
+        if route not in self._known:
+            self._known[route] = None  # Ends a cycle.
+            self._known[route] = self._size(route)
+        return self._known[route]
+
+    def _size(self, route: Route) -> Size | None:
+        if is_replica_count(self._program, route.node):
             return Size.REPLICAS
-        if own := self._computed(node) or self._used_as.get(node):
+        inputs = _inputs(self._program, route)
+        if own := self._computed(route.node):
             return own
-        found = set(map(self.of, _inputs(self._project, node)))
-        return None if len(found) > 1 else next(filter(None, found), _named(node))
-
-    def _is_count(self, node: ast.AST) -> bool:
-        return is_replica_count(self._project, node)
+        if not inputs and (used := self._used_as.get(_key(route.node))):
+            return used
+        found = set(map(self._evident, inputs))
+        return None if len(found) > 1 else _agreed(found) or _named(route.node)
 
     def _computed(self, node: ast.AST) -> Size | None:
         match node:
@@ -52,47 +64,74 @@ class Sizes:
                 ast.BinOp(left=a, op=ast.Mult(), right=b)
                 | ast.AugAssign(target=a, op=ast.Mult(), value=b)
             ):
-                return Size.GLOBAL if self._is_count(a) or self._is_count(b) else None
+                counts = any(is_replica_count(self._program, side) for side in (a, b))
+                only_rounds = isinstance(getattr(a, "op", None), ast.FloorDiv)
+                return Size.GLOBAL if counts and not only_rounds else None
             case (
                 ast.BinOp(op=ast.FloorDiv() | ast.Div(), right=divisor)
                 | ast.AugAssign(op=ast.FloorDiv(), value=divisor)
             ):
-                return Size.PER_REPLICA if self._is_count(divisor) else None
+                return Size.PER_REPLICA if is_replica_count(self._program, divisor) else None
             case ast.Call() if last_name(node) == "get_per_replica_batch_size":
                 return Size.PER_REPLICA
             case ast.Subscript(value=shape, slice=ast.Constant(value=0)):
-                return Size.PER_REPLICA if last_name(shape) == "shape" else None
+                names = map(last_name, self._program.trail(shape))
+                return Size.PER_REPLICA if "shape" in names else None
         return None
 
     @cached_property
-    def _used_as(self) -> dict[ast.AST, Size]:
-        """Where the sizes are written down that something multiplies or divides by the replicas."""
-        found: dict[ast.AST, Size] = {}
-        for module in self._project.modules.values():
-            for node in module.all(ast.BinOp) if _COUNT.search(module.text.lower()) else ():
-                result = self._computed(node)
-                size = node.right if result and self._is_count(node.left) else node.left
-                if result and "batch" in last_name(size).lower():
+    def _used_as(self) -> dict[Hashable, Size | None]:
+        """The sizes that something multiplies or divides by the replicas, by their origin."""
+        found: dict[Hashable, Size | None] = {}
+        for module in self._program.modules.values():
+            products = (x for x in module.all(ast.BinOp) if _is_about_batches(x))
+            for node in products:
+                if result := self._computed(node):
+                    is_swapped = is_replica_count(self._program, node.left)
                     other = Size.GLOBAL if result is Size.PER_REPLICA else Size.PER_REPLICA
-                    found |= dict.fromkeys(sources(self._project, size), other)
+                    for key in self._keys(Route(node.right if is_swapped else node.left)):
+                        found[key] = other if found.get(key, other) is other else None
         return found
 
-
-def is_replica_count(project: Project, node: ast.AST) -> bool:
-    steps = trail(project, node)
-    inside = (x for step in steps if isinstance(step, ast.Call) for x in _inputs(project, step))
-    steps += [step for each in inside for step in trail(project, each)]
-    return any(_COUNT.fullmatch(last_name(step).lower()) for step in steps)
+    def _keys(self, route: Route, depth: int = 0) -> list[Hashable]:
+        inputs = _inputs(self._program, route) if depth < 8 else []
+        return [key for each in inputs for key in self._keys(each, depth + 1)] or [_key(route.node)]
 
 
-def _inputs(project: Project, node: ast.AST) -> list[ast.AST]:
-    if isinstance(node, ast.Call) and project.called(node) in _CASTS:
-        return [*node.args[:1]]
-    return sources(project, node)
+def _key(origin: ast.AST) -> Hashable:
+    """A flag or a setting is the same wherever it is read."""
+    is_setting = isinstance(origin, ast.Attribute | ast.Subscript) and last_name(origin)
+    return last_name(origin) if is_setting else origin
+
+
+def _agreed(sizes: Iterable[Size | None]) -> Size | None:
+    found = set(sizes)
+    return found.pop() if len(found) == 1 else None
+
+
+def _is_about_batches(product: ast.BinOp) -> bool:
+    parts = (product.left, product.right, *getattr(parent(product), "targets", ()))
+    return any(_BATCH.search(last_name(part).lower()) for part in parts)
+
+
+def is_replica_count(program: Program, node: ast.AST) -> bool:
+    steps = program.routes(Route(node))
+    inside = (
+        x for step in steps if isinstance(step.node, ast.Call) for x in _inputs(program, step)
+    )
+    further = [step for each in inside for step in program.routes(each)]
+    return any(_COUNT.fullmatch(last_name(step.node).lower()) for step in (*steps, *further))
+
+
+def _inputs(program: Program, route: Route) -> list[Route]:
+    node = route.node
+    if isinstance(node, ast.Call) and last_name(node) in _CASTS and program.called(node):
+        return [Route(each, route.calls) for each in node.args[:1]]
+    return program.steps(route)
 
 
 def _named(node: ast.AST) -> Size | None:
     name = "" if isinstance(node, ast.Call) else last_name(node).lower()
-    if not re.search(r"batch|^per_|^global(_size|_bs)?$", name):
+    if not _BATCH.search(name):
         return None
     return Size.GLOBAL if "global" in name else Size.PER_REPLICA if _LOCAL.search(name) else None

@@ -1,18 +1,16 @@
 """Faults in how a step is run: off the replicas, by a removed method, or by Keras's `fit`."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import ancestors, function_of, module_of
-from tfmigrate.checks.origins import argument, last_name, origins, receiver
-from tfmigrate.checks.program import (
-    DISTRIBUTES_DATASET,
-    DISTRIBUTES_FUNCTION,
-    Fault,
-    Fix,
-    Program,
-)
-from tfmigrate.checks.scopes import holds_weights, is_model, trained_variables
+from tfmigrate.checks.calls import calls_in
+from tfmigrate.checks.fault import Fault, Fix, fault
+from tfmigrate.checks.origins import argument, last_name, receiver
+from tfmigrate.checks.pipelines import pipelines
+from tfmigrate.checks.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
+from tfmigrate.checks.scopes import trained_variables
 from tfmigrate.findings import Code, Severity, quoted
 
 NOT_UNDER_RUN = Code(
@@ -54,88 +52,126 @@ STOCK_FIT = Code(
     after="for batch in strategy.experimental_distribute_dataset(dataset):\n"
     "    strategy.run(train_step, args=(batch,))",
 )
+_REMOVED = "experimental_run_v2"
+_LEGACY_KERAS = re.compile(r"^[^#\n]*TF_USE_LEGACY_KERAS\W+(?:1|True|true)\b", re.MULTILINE)
 
 
 def not_under_run(program: Program) -> Iterator[Fault]:
-    project = program.project
-    if not all(map(program.functions_run_by, program.runs)):
+    if not program.scopes:
+        return
+    yield from _given_distributed_batches(program)
+    given = filter(None, (argument(run, 0, "fn") for run in program.runs))
+    if not all(program.callees(x) or program.callees(getattr(x, "func", x)) for x in given):
         return  # Some function is run that cannot be seen from here.
-    modules = project.modules.values()
-    keras_steps = (x for m in modules for x in m.all(ast.FunctionDef) if x.name == "train_step")
-    under_fit = project.reach(x for x in keras_steps if _is_keras_method(program, x))
+    steps = [step for _, step in program.keras_methods("train_step")]
+    if not program.named_calls("fit", "train_on_batch"):
+        steps = [step for step in steps if not program.callers(step)]
+    under_fit = program.reach(steps)
     distributing = program.strategy_calls(DISTRIBUTES_DATASET, *DISTRIBUTES_FUNCTION)
-    for call, _ in project.method_calls("gradient", "minimize"):
+    for call in program.named_calls("gradient", "minimize"):
         function, module = function_of(call), module_of(call)
         if function in program.possible_replica_functions or function in under_fit:
             continue
         trained = [x for used in trained_variables(program, call) for x in program.makers(used)]
-        trained = [maker for maker in trained if holds_weights(program, maker)]
-        if not trained or not all(map(program.in_scope, trained)) or program.is_converted(module):
+        trained = [maker for maker in trained if program.holds_weights(maker.node)]
+        if not trained or not all(map(program.scoped.holds, trained)) or not _trains(program, call):
             continue
-        near = {module, *map(module_of, trained)}
-        fails = program.in_scope(call) or any(module_of(x) in near for x in distributing)
-        result = "so it fails" if fails else "so only one replica trains"
-        for place in [caller for caller, _ in project.flow.callers.get(function, [])] or [call]:
-            message = f"{quoted(place.func)} is not called under `strategy.run`, {result}."
-            yield Fault(NOT_UNDER_RUN, place, message, None if fails else Severity.WARNING)
+        near = {module, *(module_of(maker.node) for maker in trained)}
+        fails = call in program.scoped or any(module_of(x) in near for x in distributing)
+        for place in program.callers(function) or [call]:
+            yield _not_run(place, fails)
 
 
-def _is_keras_method(program: Program, function: ast.FunctionDef) -> bool:
-    classes = (x for x in ancestors(function) if isinstance(x, ast.ClassDef))
-    return any("keras" in base for x in classes for base in program.project.outside_bases(x))
+def _not_run(call: ast.Call, fails: bool) -> Fault:
+    result = "so it fails" if fails else "so only one replica trains"
+    message = f"{quoted(call.func)} is not called under `strategy.run`, {result}."
+    return fault(NOT_UNDER_RUN, call, message, None if fails else Severity.WARNING)
+
+
+def _trains(program: Program, gradient: ast.Call) -> bool:
+    """A gradient that is only looked at may be taken anywhere."""
+    function = function_of(gradient)
+    callers = (function_of(call) for call in program.callers(function))
+    calls = calls_in(program.called_from([function, *callers]))
+    updates = any(last_name(call).startswith(("apply", "assign", "minimize")) for call in calls)
+    return updates and not program.is_converted(module_of(gradient))
+
+
+def _given_distributed_batches(program: Program) -> Iterator[Fault]:
+    """A step that is run properly in one place may be called directly in another."""
+    for step in dict.fromkeys(x for run in program.runs for x in program.functions_run_by(run)):
+        for call in program.callers(step):
+            if function_of(call) in program.possible_replica_functions:
+                continue
+            if program.called(call):  # A partial.
+                continue
+            given = (x.value if isinstance(x, ast.Starred) else x for x in call.args)
+            iterables = (x for each in given for x in program.iterables_behind(each))
+            found = [x for each in iterables for x in pipelines(program, each)]
+            is_optional = any(
+                isinstance(x, ast.If) and "strateg" in ast.unparse(x.test) for x in ancestors(call)
+            )
+            if found and all(each.is_distributed for each in found) and not is_optional:
+                yield _not_run(call, fails=True)
 
 
 def removed_run(program: Program) -> Iterator[Fault]:
-    for module in program.project.modules.values():
-        for node in module.all(ast.Attribute):
-            if node.attr == "experimental_run_v2" and not _is_guarded(node):
-                fix = Fix(node, lambda text: text.removesuffix("experimental_run_v2") + "run")
-                yield Fault(REMOVED_RUN, node, "`experimental_run_v2` no longer exists.", fix=fix)
+    for module in program.modules.values():
+        for node in program.attributes(module, _REMOVED) if _REMOVED in module.text else ():
+            is_own = isinstance(node.ctx, ast.Store) or program.functions(node)
+            if not is_own and not _is_guarded(node):
+                fix = Fix.renaming(node, _REMOVED, "run")
+                yield fault(REMOVED_RUN, node, f"`{_REMOVED}` no longer exists.", fix=fix)
 
 
 def _is_guarded(node: ast.AST) -> bool:
-    """Code for several versions asks first."""
-    tests = (x.test for x in ancestors(node) if isinstance(x, ast.If | ast.IfExp))
-    return any(
-        word in ast.unparse(test).lower() for test in tests for word in ("hasattr", "version")
-    )
+    """Code for several versions asks first, or catches the failure."""
+    guards = [x.test for x in ancestors(node) if isinstance(x, ast.If | ast.IfExp)]
+    for outer in ancestors(node):
+        handlers = getattr(outer, "handlers", [])
+        guards += filter(None, (handler.type for handler in handlers))
+    words = ("hasattr", "version", "attributeerror")
+    return any(word in ast.unparse(guard).lower() for guard in guards for word in words)
 
 
 def nested_function(program: Program) -> Iterator[Fault]:
-    project = program.project
     for function in program.replica_functions:
         for decorator in getattr(function, "decorator_list", []):
-            if "tf.function" in (project.name_of(decorator), project.called(decorator)):
+            if "tf.function" in (program.name_of(decorator), program.called(decorator)):
                 name = getattr(function, "name", "")
                 message = f"`{name}` is a `tf.function`, and runs on each replica."
-                yield Fault(NESTED_FUNCTION, decorator, message)
-    for run in program.runs:
-        given = argument(run, 0, "fn")
-        if given and "tf.function" in map(project.called, origins(project, given)):
-            yield Fault(NESTED_FUNCTION, run, f"{quoted(given)} is a `tf.function`.")
+                yield fault(NESTED_FUNCTION, decorator, message)
+    given = [argument(run, 0, "fn") for run in program.runs]
+    given += (x.func for x in calls_in(program.replica_functions) if not program.called(x))
+    for each in filter(None, given):
+        if "tf.function" in map(program.called, program.origins(each)):
+            yield fault(NESTED_FUNCTION, each, f"{quoted(each)} is a `tf.function`.")
 
 
 def stock_fit(program: Program) -> Iterator[Fault]:
-    project = program.project
-    if any("TF_USE_LEGACY_KERAS" in module.text for module in project.modules.values()):
+    fits = program.named_calls("fit") if program.scopes else []
+    if not fits or any(_LEGACY_KERAS.search(x.text) for x in program.modules.values()):
         return
-    in_scope = program.inside(
-        block
-        for block, scope in program.scopes.items()
-        for origin in origins(project, scope)
-        if (strategy := receiver(origin)) and program.is_multi_worker(strategy)
-    )
-    for call, method in project.method_calls("fit"):
-        made = [x for x in program.makers(method.value) if is_model(program, x) and in_scope(x)]
-        if made and not program.callees(method) and not any(_owns_steps(program, x) for x in made):
+    region = program.region(program.is_multi_worker)
+    for call in fits:
+        makers = program.makers(model) if (model := receiver(call)) else []
+        made = [maker.node for maker in makers if region.holds(maker)]
+        if any(_is_stock_model(program, each) for each in made) and not program.callees(call.func):
             message = "Keras 3's `fit` crashes under `MultiWorkerMirroredStrategy`."
             if program.pinned_version:
                 message += f" The requirements ask for {program.pinned_version}, which has Keras 2."
-            yield Fault(STOCK_FIT, call, message, Severity.NOTE if program.pinned_version else None)
+            yield fault(STOCK_FIT, call, message, Severity.NOTE if program.pinned_version else None)
 
 
-def _owns_steps(program: Program, maker: ast.AST) -> bool:
+def _is_stock_model(program: Program, maker: ast.AST) -> bool:
     """A subclass that makes its own step functions may well have mended them."""
-    name = last_name(maker)
-    classes = (x for m in program.project.modules.values() for x in m.all(ast.ClassDef))
-    return any(x.name == name and program.methods(x, "make_train_function") for x in classes)
+    if any(program.methods(each, "make_train_function") for each in program.classes(maker)):
+        return False
+    if any(
+        name.startswith(("tf_keras.", "keras_support.")) for name in program.library_classes(maker)
+    ):
+        return False
+    compiled = (
+        x for call in program.named_calls("compile") for x in program.makers(receiver(call) or call)
+    )
+    return program.is_model(maker) or any(each.node is maker for each in compiled)

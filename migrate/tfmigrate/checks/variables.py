@@ -1,11 +1,15 @@
 """Variables and lookups that cannot work on several replicas."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import function_of, module_of, parent
-from tfmigrate.checks.origins import argument, last_name, origins
-from tfmigrate.checks.program import Fault, Fix, Program, code_of
+from tfmigrate.analysis.project import own_nodes
+from tfmigrate.checks.calls import calls_in, code_of
+from tfmigrate.checks.fault import Fault, Fix, fault
+from tfmigrate.checks.origins import Route, argument, last_name, receiver
+from tfmigrate.checks.program import Program
 from tfmigrate.findings import Code, Severity, quoted
 
 SPARSE_LOOKUP = Code(
@@ -32,68 +36,134 @@ _DROP_EMPTY_ROWS = (
     "tf.nn.embedding_lookup_sparse",
     *(f"tf.sparse.segment_{combiner}" for combiner in ("mean", "sqrt_n", "sum")),
 )
+_SEGMENT_SUMS = tuple(f"tf.math.segment_{combiner}" for combiner in ("max", "mean", "sum"))
+_ROW_A_MATCH = ("unique", "unique_with_counts", "boolean_mask")
 _RESTORES_ROWS = ("fill_empty_rows", "pad")
 _UPDATES = ("assign", "assign_add", "assign_sub")
 
 
 def sparse_lookup(program: Program) -> Iterator[Fault]:
-    for call in program.project.calls_of(*_DROP_EMPTY_ROWS):
+    lookups = program.calls_of(*_DROP_EMPTY_ROWS)
+    lookups += (x for x in program.calls_of(*_SEGMENT_SUMS) if _sums_sparse_rows(program, x))
+    layers = program.distributed_methods("call") if lookups else []
+    for call in lookups:
         function = function_of(call)
-        is_mended = any(last_name(x) in _RESTORES_ROWS for x in code_of([function]))
+        is_mended = any(last_name(x).endswith(_RESTORES_ROWS) for x in code_of([function]))
         is_mended |= argument(call, None, "num_segments") is not None
-        if function in program.replica_functions and not is_mended:
+        if not is_mended and (function in program.replica_functions or function in layers):
             message = "A replica whose last examples have no ids gets too few rows here."
-            yield Fault(SPARSE_LOOKUP, call, message)
-
-
-def integer_mean(program: Program) -> Iterator[Fault]:
-    for module in program.project.modules.values():
-        for call in module.all(ast.Call):
-            given = argument(call, None, "aggregation")
-            is_mean = given and any(
-                program.project.name_of(x) == "tf.VariableAggregation.MEAN"
-                or (isinstance(x, ast.Constant) and x.value == "mean")
-                for x in origins(program.project, given)
+            yield fault(SPARSE_LOOKUP, call, message)
+    for call in calls_in(program.replica_functions):
+        value = argument(call, 1, "value") if last_name(call) == "all_reduce" else None
+        if value and _rows_depend_on_data(program, value):
+            message = (
+                f"{quoted(value)} has a row for each id that its replica saw, and only equal "
+                "shapes can be reduced. Scatter it into a tensor of a fixed shape first."
             )
-            if not given or not is_mean or not _is_integer(program, call):
-                continue
-            is_written_here = isinstance(given, ast.Constant) or last_name(given) == "MEAN"
-            is_safe = is_written_here and _only_constant_updates(program, call)
-            message = f"{quoted(call.func)} makes an integer variable with MEAN aggregation."
-            yield Fault(
-                INTEGER_MEAN, call, message, fix=Fix(given, _first_replica) if is_safe else None
-            )
+            yield fault(SPARSE_LOOKUP, call, message)
 
 
-def _first_replica(text: str) -> str:
-    return text.replace("MEAN", "ONLY_FIRST_REPLICA").replace("mean", "only_first_replica")
+def _sums_sparse_rows(program: Program, call: ast.Call) -> bool:
+    rows = argument(call, 1, "segment_ids")
+    parts = (
+        part for origin in (program.origins(rows) if rows else ()) for part in own_nodes(origin)
+    )
+    return any(last_name(part) in ("indices", "value_rowids") for part in parts)
 
 
-def _is_integer(program: Program, node: ast.AST, depth: int = 0) -> bool:
-    match origins(program.project, node) if depth < 8 else []:
-        case [ast.Constant(value=value)]:
-            return isinstance(value, int)
-        case [ast.List(elts=items)]:
-            return bool(items) and all(_is_integer(program, x, depth + 1) for x in items)
-        case [ast.Call() as call]:
-            typed = last_name(call) in ("zeros", "ones", "constant", "cast")
-            if dtype := argument(call, 1 if typed else None, "dtype"):
-                return all("int" in ast.unparse(x) for x in origins(program.project, dtype))
-            first = argument(call, 0, "initial_value", "initializer")
-            keeps_type = last_name(call) in ("Variable", "constant")
-            return bool(first and keeps_type and _is_integer(program, first, depth + 1))
+def _rows_depend_on_data(program: Program, node: ast.AST, depth: int = 0) -> bool:
+    for origin in program.origins(node) if depth < 6 else ():
+        inner: ast.AST | None = None
+        if isinstance(origin, ast.Subscript | ast.Attribute):
+            inner = origin.value if last_name(origin) in ("", "y") else None
+        elif isinstance(origin, ast.Call) and last_name(origin) in ("gather", "embedding_lookup"):
+            inner = argument(origin, 1, "indices", "ids")
+        for binding in program.bindings(origin):  # The first of `ids, positions = tf.unique(x)`.
+            if getattr(parent(binding), "elts", [None])[0] is binding:
+                inner = getattr(parent(parent(binding)), "value", None)
+        if program.called(origin).removeprefix("tf.") in _ROW_A_MATCH:
+            return True
+        if inner and _rows_depend_on_data(program, inner, depth + 1):
+            return True
     return False
 
 
-def _only_constant_updates(program: Program, variable: ast.Call) -> bool:
-    """Then all replicas agree, and the first one's value is their mean."""
+def integer_mean(program: Program) -> Iterator[Fault]:
+    for module in program.modules.values():
+        for keyword in module.all(ast.keyword) if "aggregation" in module.text else ():
+            call, given = parent(keyword), keyword.value
+            if keyword.arg != "aggregation" or not isinstance(call, ast.Call):
+                continue
+            if program.functions(call.func):
+                continue  # A helper, in which the variable is judged.
+            callers = program.callers(function_of(call))
+            if not any(
+                _is_mean(program, Route(given, calls)) and _is_integer(program, Route(call, calls))
+                for calls in [(caller,) for caller in callers] or [()]
+            ):
+                continue
+            message = f"{quoted(call.func)} makes an integer variable with MEAN aggregation."
+            yield fault(INTEGER_MEAN, call, message, fix=_first_replica(program, call, given))
+
+
+def _is_mean(program: Program, route: Route) -> bool:
+    return any(
+        program.name_of(node).endswith("VariableAggregation.MEAN")
+        or (isinstance(node, ast.Constant) and node.value == "mean")
+        for node, _ in program.routes(route)
+    )
+
+
+def _is_integer(program: Program, route: Route, depth: int = 0) -> bool:
+    found = program.ends(route) if depth < 8 else []
+    if len(found) != 1:
+        return False
+    node, calls = found[0]
+
+    def are_integers(*parts: ast.AST | None) -> bool:
+        return all(x and _is_integer(program, Route(x, calls), depth + 1) for x in parts)
+
+    match node:
+        case ast.Constant(value=value):
+            return isinstance(value, int)
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return bool(items) and are_integers(*items)
+        case ast.UnaryOp(operand=inner) | ast.Lambda(body=inner):
+            return are_integers(inner)
+        case ast.BinOp(left=ast.List() as inner, op=ast.Mult()):
+            return are_integers(inner)
+        case ast.Call():
+            name = last_name(node)
+            typed = name in ("zeros", "ones", "constant", "cast", "array", "asarray")
+            dtype = argument(node, 0 if name == "astype" else 1 if typed else None, "dtype")
+            types = (
+                [ast.unparse(x.node) for x in program.ends(Route(dtype, calls))] if dtype else []
+            )
+            if types and types != ["None"]:
+                return all(re.search(r"\bu?int\d*\b", each) for each in types)
+            if name in ("Variable", "constant", "array", "asarray", "convert_to_tensor"):
+                return are_integers(argument(node, 0, "initial_value", "initializer", "value"))
+            if name in ("range", "arange"):
+                return are_integers(*node.args)
+            return bool(re.fullmatch(r"u?int\d*|len", name))
+    return False
+
+
+def _first_replica(program: Program, variable: ast.Call, given: ast.expr) -> Fix | None:
+    """If all updates are constants the replicas agree, and the first one's value is their mean."""
     updates = [
         call
-        for call, method in program.project.method_calls(*_UPDATES)
-        if variable in program.makers(method.value)
+        for call in program.named_calls(*_UPDATES)
+        if any(each.node is variable for each in program.makers(receiver(call) or call))
     ]
-    is_local = all(module_of(call) is module_of(variable) for call in updates)
-    constant = all(
-        isinstance(argument(call, 0, "value", "delta"), ast.Constant) for call in updates
+    is_safe = isinstance(parent(variable), ast.Assign) and all(
+        module_of(call) is module_of(variable)
+        and isinstance(argument(call, 0, "value", "delta"), ast.Constant)
+        for call in updates
     )
-    return bool(updates) and is_local and constant and isinstance(parent(variable), ast.Assign)
+    if not updates or not is_safe:
+        return None
+    if isinstance(given, ast.Attribute) and program.name_of(given):
+        return Fix.renaming(given, "MEAN", "ONLY_FIRST_REPLICA")
+    is_text = isinstance(given, ast.Constant) and "mean" in module_of(given).source(given)
+    return Fix.renaming(given, "mean", "only_first_replica") if is_text else None

@@ -23,9 +23,20 @@ from tfmigrate.report.model import Report, shown_prefix
 @click.command()
 @options.paths
 @click.option("--fix", is_flag=True, help="Apply the remedies that are mechanical and safe.")
+@click.option(
+    "--faults-only",
+    is_flag=True,
+    help="Skip what would block a conversion, which takes far longer.",
+)
 @options.source_version
 @options.format_name
-def check(paths: tuple[Path, ...], fix: bool, source_version: str | None, format_name: str) -> None:
+def check(
+    paths: tuple[Path, ...],
+    fix: bool,
+    faults_only: bool,
+    source_version: str | None,
+    format_name: str,
+) -> None:
     """Find what would block a conversion, and distribution faults in any TensorFlow code.
 
     It does not need TensorFlow, runs none of your code, and writes only with --fix.
@@ -37,7 +48,7 @@ def check(paths: tuple[Path, ...], fix: bool, source_version: str | None, format
         fixes = plan_fixes(load_project(target, overrides)).changes if fix else []
         for change in fixes:
             write_atomically(target.root / change.path, change.new)
-        plan = plan_check(load_project(target, overrides))
+        plan = plan_check(load_project(target, overrides), faults_only)
         if plan.conversion.changed:
             report.next_step = shlex.join(["tfmigrate", "convert", *map(str, paths), "--diff"])
         return dataclasses.replace(plan, changes=fixes)

@@ -63,6 +63,20 @@ class ImportGraph:
                 importers[path].add(importer)
         return _closure(paths, importers)
 
+    def groups(self, paths: Iterable[PurePosixPath]) -> list[list[PurePosixPath]]:
+        """`paths`, divided so that no import leads from one part to another."""
+        left = set(paths)
+        neighbours = {path: self._edges[path] & left for path in left}
+        for path in left:
+            for imported in self._edges[path] & left:
+                neighbours[imported].add(path)
+        found = []
+        for path in sorted(left):
+            if path in left:
+                found.append(sorted(_closure([path], neighbours)))
+                left.difference_update(found[-1])
+        return found
+
     def imported(self) -> set[PurePosixPath]:
         return set().union(*self._edges.values())
 

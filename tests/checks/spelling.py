@@ -1,0 +1,30 @@
+"""Runs the checks on a few lines of code, after a header that makes a strategy."""
+
+import textwrap
+from pathlib import PurePosixPath
+
+from tfmigrate.checks.search import find_faults
+from tfmigrate.conversion import Request
+
+HEADER = """
+import contextlib, functools, glob, itertools, json, os, pathlib
+import numpy as np
+import tensorflow as tf
+from tensorflow import keras
+from tqdm.auto import tqdm
+strategy = tf.distribute.MultiWorkerMirroredStrategy()
+n = strategy.num_replicas_in_sync
+"""
+
+
+def findings(*texts, **others):
+    sources = {"main.py": HEADER + "\n".join(map(textwrap.dedent, texts))}
+    sources |= {f"{name}.py": textwrap.dedent(text) for name, text in others.items()}
+    request = Request({PurePosixPath(path): text for path, text in sources.items()})
+    return [fault.finding for fault in find_faults([request])]
+
+
+def codes(*texts, **others):
+    """The numbers of the errors and warnings."""
+    found = findings(*texts, **others)
+    return " ".join(sorted(x.code[3:] for x in found if x.severity.value != "note"))
