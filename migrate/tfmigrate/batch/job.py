@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import subprocess
 import sys
 import threading
@@ -26,6 +25,7 @@ from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import parse_settings
 from tfmigrate.project.syntax import with_deep_stack
 from tfmigrate.report import data, markdown, wording
+from tfmigrate.report.history import verdict_sentence
 from tfmigrate.report.model import Report
 
 _TITLE = "Convert to Keras 3"
@@ -132,7 +132,7 @@ def _write_description(job: Job, record: Record) -> None:
     page = record.description
     if record.parity:
         program = record.verified[record.verified.index("--") + 1 :]
-        verdict = f"{record.parity} for `{shlex.join(program)}`."
+        verdict = verdict_sentence(record.parity, program)
         page = markdown.with_parity(page, verdict, record.parity_details)
     write_atomically(job.folder / "report.md", page.encode(errors="backslashreplace"))
 

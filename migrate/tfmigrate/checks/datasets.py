@@ -109,8 +109,8 @@ def wrong_batch_size(program: Program) -> Iterator[Fault]:
     sizes = Sizes(program)
     for given, needed in batch_sizes(program):
         kinds = {size.node: sizes.along(size) for size in given}
-        if needed in kinds.values():
+        if not all(kind in _MISUSE and kind is not needed for kind in kinds.values()):
             continue  # Code that batches in two ways chooses at run time.
         for size, kind in kinds.items():
-            if kind in _MISUSE:
+            if kind:
                 yield fault(WRONG_BATCH_SIZE, size, f"{quoted(size)} {_MISUSE[kind]}.")

@@ -36,6 +36,7 @@ class Report:
     entry_points: list[EntryPoint] = field(default_factory=list)
     source_version: str | None = None
     version_evidence: str = ""
+    parity: list[str] = field(default_factory=list)  # A sentence for each verdict.
     next_step: str = ""
 
     def add(self, plan: Plan, prefix: PurePosixPath) -> None:

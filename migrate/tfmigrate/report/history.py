@@ -1,0 +1,123 @@
+"""What `convert` and `verify` found earlier, kept in `.tfmigrate/` for the pull request's text."""
+
+import dataclasses
+import json
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from tfmigrate.findings import Finding, Severity
+from tfmigrate.project.discovery import is_source, list_files
+from tfmigrate.project.files import STATE_FOLDER, digest, read_if_present, write_atomically
+from tfmigrate.project.originals import Journal, has_originals
+from tfmigrate.project.planning import Plan
+from tfmigrate.project.roots import Target
+from tfmigrate.report.explanation import all_codes
+from tfmigrate.report.model import Item, Report
+
+_VERSION = 1
+_CONVERSIONS, _VERDICTS = "conversions.json", "verdicts.json"
+
+
+def remember_conversion(report: Report, plan: Plan, root: Path, prefix: PurePosixPath) -> None:
+    """A second run finds no changes of meaning, since the code that had them is gone."""
+    if not plan.changes or not report.written:
+        return
+    changed = {prefix / each.path: str(each.path) for each in plan.changes if each.old is not None}
+    run: dict[str, Any] = {
+        "changed": list(changed.values()),
+        "added": [str(each.path) for each in plan.changes if each.old is None],
+        "mechanical": plan.conversion.mechanical,
+        "findings": [
+            _stored(item, changed[item.finding.path])
+            for item in report.items
+            if item.finding.path in changed and item.finding.severity is not Severity.ERROR
+        ],
+    }
+    # After an `undo` of some files, a later run speaks for them.
+    earlier = [x for x in _load(root, _CONVERSIONS) if not {*x["changed"]} & {*run["changed"]}]
+    _save(root, _CONVERSIONS, [*earlier, run])
+
+
+def remember_verdict(root: Path, command: Sequence[str], workers: int, verdict: str) -> None:
+    """The verdict holds for as long as the project's code stays the same."""
+    if has_originals(root):
+        asked = {"command": list(command), "workers": workers, "code": _fingerprint(root)}
+        others = [
+            x for x in _load(root, _VERDICTS) if x | asked != x and x["code"] == asked["code"]
+        ]
+        _save(root, _VERDICTS, [*others, asked | {"verdict": verdict}])
+
+
+def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
+    """Make `report` tell of the whole conversion. The work that remains is this run's."""
+    if not report.written or not has_originals(root):
+        return
+    codes = all_codes()
+    journal, seen = Journal(root), {*report.changed, *report.added}
+    for run in _load(root, _CONVERSIONS):
+        changed, added = (
+            [prefix / x for x in map(PurePosixPath, run[key]) if journal.changed_under(x)]
+            for key in ("changed", "added")
+        )
+        if not (changed or added) or seen & {*changed, *added}:
+            continue
+        report.changed += changed
+        report.added += added
+        report.mechanical += Counter(run["mechanical"])
+        known = {(x.finding.path, x.finding.code, x.finding.message) for x in report.items}
+        report.items += (
+            item
+            for item in (_recalled(each, prefix) for each in run["findings"])
+            if item.finding.path in changed
+            and item.finding.code in codes
+            and (item.finding.path, item.finding.code, item.finding.message) not in known
+        )
+    verdicts = _load(root, _VERDICTS)
+    code = _fingerprint(root) if verdicts else ""
+    report.parity += (
+        verdict_sentence(each["verdict"], each["command"], each["workers"])
+        for each in verdicts
+        if each["code"] == code
+    )
+
+
+def verdict_sentence(verdict: str, command: Sequence[str], workers: int = 1) -> str:
+    outcome = {"parity": "passed", "different": "failed", "unknown": "undecided"}
+    cluster = f" on {workers} workers" if workers > 1 else ""
+    return f"{outcome.get(verdict, verdict)} for `{shlex.join(command)}`{cluster}."
+
+
+def _stored(item: Item, path: str) -> dict[str, Any]:
+    finding = item.finding
+    plain = {"path": path, "severity": finding.severity.value}
+    place = {"cell": item.cell, "converted_line": item.converted_line}
+    return dataclasses.asdict(finding) | plain | place
+
+
+def _recalled(stored: dict[str, Any], prefix: PurePosixPath) -> Item:
+    path, severity = prefix / stored["path"], Severity(stored["severity"])
+    texts = stored["message"], stored["remedy"]
+    finding = Finding(path, stored["line"], stored["code"], severity, *texts)
+    return Item(finding, cell=stored["cell"], converted_line=stored["converted_line"])
+
+
+def _fingerprint(root: Path) -> str:
+    sources = filter(is_source, list_files(Target(root)).files)
+    return digest(ascii([(str(x), digest((root / x).read_bytes())) for x in sources]).encode())
+
+
+def _load(root: Path, name: str) -> list[dict[str, Any]]:
+    """A report can do without a file that is damaged, or that a newer tfmigrate wrote."""
+    try:
+        stored = json.loads(read_if_present(root / STATE_FOLDER / name) or "")
+        return list(stored["runs"]) if stored["version"] == _VERSION else []
+    except (ValueError, KeyError, TypeError):
+        return []
+
+
+def _save(root: Path, name: str, runs: list[dict[str, Any]]) -> None:
+    content = json.dumps({"version": _VERSION, "runs": runs}, indent=1)
+    write_atomically(root / STATE_FOLDER / name, content.encode())
