@@ -29,6 +29,10 @@ def save_model(model: FedModel, export_dir: Any, inputs: Tensors, outputs: Tenso
     export.save()
 
 
+def _op_names(tensors: Tensors) -> dict[str, str]:
+    return {key: x.op.name for key, x in tensors.items() if not x.value_index}
+
+
 class ModelExport:
     """The chief writes it, and it loads with no strategy."""
 
@@ -67,7 +71,8 @@ class ModelExport:
             return {key: {name: copier.whole(x) for name, x in endpoint.outputs.items()}}
 
         specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in endpoint.inputs.items()}
-        self._signatures[key] = Signature(specs, serve, endpoint.method_name or "", {})
+        names = _op_names(endpoint.inputs), _op_names(endpoint.outputs)
+        self._signatures[key] = Signature(specs, serve, endpoint.method_name or "", {}, names)
 
     def _copy_of(self, variable: tf.Variable) -> tf.Variable:
         name = variable.name.removesuffix(":0")
@@ -80,4 +85,6 @@ class ModelExport:
         if cluster.current_task().is_chief:
             arguments: Any = self._directory, self._signatures, {}, as_text
             variables.outside_step(lambda: write_saved_model(*arguments))
+        strategy = cluster.multi_worker_strategy()  # The others may be about to load it.
+        variables.outside_step(lambda: cluster.agree(strategy, "has written an export"))
         return os.path.join(self._directory, f"saved_model.pb{'txt' if as_text else ''}")

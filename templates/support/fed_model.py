@@ -1,6 +1,7 @@
 """A model for programs with a loop of their own, which feed it NumPy values step by step."""
 
 import contextlib
+import difflib
 import functools
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import cluster, feeds, internals, step, trace_internals, variables
+from . import cluster, feeds, internals, step, trace_internals, updates, variables
 from .compiling import Compiled
 from .copying import from_first_replica
 from .model import ScopedModel
@@ -58,6 +59,12 @@ class FedModel(ScopedModel):
         return self._own.parts
 
     @property
+    def listed_variables(self) -> dict[str, tf.Variable]:
+        """Those that are saved and initialized unless the program names others."""
+        unlisted = self.trace.unlisted
+        return {name: x for name, x in self.store.saved.items() if id(x) not in unlisted}
+
+    @property
     def existing_counter(self) -> tf.Variable | None:
         """The global step, if the program has made one."""
         return self.store.saved.get(self._own.counter_name)
@@ -87,6 +94,28 @@ class FedModel(ScopedModel):
             stack.enter_context(tf.variable_creator_scope(self._remembering))
             yield self
 
+    def scope(self) -> contextlib.AbstractContextManager[Any]:
+        """The strategy's scope, for code that may also be called from inside `tracing()`."""
+        inside = step.running_step() is not None
+        return contextlib.nullcontext() if inside else self.strategy.scope()
+
+    def find(self, names: Any) -> Any:
+        """The input, variable or tensor "name:0", or the op "name"; or a nest of them."""
+        return tf.nest.map_structure(lambda x: self._named(x) if isinstance(x, str) else x, names)
+
+    def _named(self, name: str) -> Any:
+        tensors = self.trace.imported | self.trace.inputs
+        if name in tensors:
+            return tensors[name]
+        if name.endswith(":0") and name[:-2] in self.store.saved:
+            return self.store.saved[name[:-2]]
+        try:
+            return self.trace.graph.as_graph_element(name)
+        except KeyError:
+            known = [*tensors, *(f"{op.name}:0" for op in self.trace.graph.get_operations())]
+            near = difflib.get_close_matches(name, known)
+            raise KeyError(f"The model has nothing named {name!r}. Nearest: {near}.") from None
+
     def _remembering(self, create: Callable[..., tf.Variable], **options: Any) -> tf.Variable:
         variable = create(**options)
         copies = self.strategy.experimental_local_results(variable)
@@ -96,7 +125,7 @@ class FedModel(ScopedModel):
     def initialize(self, chosen: Sequence[tf.Variable] | None = None) -> None:
         """Give the saved variables, or the `chosen` ones, their first values again."""
         if self._own.changed:
-            every = list(self.store.saved.values())
+            every = list(self.listed_variables.values())
             for_real(lambda: list(map(self._initialize, every if chosen is None else chosen)))
 
     def reset_metrics(self) -> None:
@@ -153,27 +182,33 @@ class FedModel(ScopedModel):
 
     def _step(self, fetches: Any, feed: Feed) -> Any:
         monitor = self._own.monitor
-        logs = {} if monitor is None else self._own.step.logs | monitor.before_step()
+        if monitor is None:
+            return self._values_of(fetches, feed)
+        self._own.monitor = None  # The steps that callbacks take are not watched.
+        try:
+            wanted, more_feed = monitor.before_step()
+            both = [fetches, self._own.step.logs | wanted]
+            values, logs = self._values_of(both, {**(feed or {}), **more_feed})
+            monitor.after_step(logs)
+        finally:
+            self._own.monitor = monitor
+        return values
+
+    def _values_of(self, fetches: Any, feed: Feed) -> Any:
         flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
-        symbolic = [x for x in components([flat, logs]) if _graph_of(x) is not None]
+        symbolic = [x for x in components(flat) if _graph_of(x) is not None]
         given = {
             tensor.name: (tensor, value)
             for key, item in (feed or {}).items()
             for tensor, value in feeds.fed_values(self._input(key), item)
         }
         computed = self._compute(symbolic, given) if symbolic else {}
-        values = [feeds.fetched_value(fetch, computed) for fetch in flat]
-        if monitor is not None:
-            monitor.after_step({x: feeds.fetched_value(y, computed) for x, y in logs.items()})
-        return tf.nest.pack_sequence_as(fetches, values)
+        return tf.nest.pack_sequence_as(fetches, [feeds.fetched_value(x, computed) for x in flat])
 
     def _input(self, key: Any) -> Any:
         if not isinstance(key, str):
             return key
-        found = vars(self.parts).get(key, self.trace.inputs.get(key))
-        if found is None:
-            raise KeyError(f"The model has no input {key!r}. It has {sorted(self.trace.inputs)}.")
-        return found
+        return vars(self.parts)[key] if key in vars(self.parts) else self._named(key)
 
     def _resolved(self, fetch: Any) -> Any:
         """A plain variable is read after the step. The result of its `assign` is computed in it."""
@@ -253,11 +288,25 @@ def compiled_step(function: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
+def traced_model() -> FedModel:
+    """The model whose `tracing()` this is called in."""
+    model: FedModel = current_trace().graph.model
+    return model
+
+
+def uninitialized_weights(var_list: Any = None, name: str | None = None) -> tf.Tensor:
+    """The names of the variables that have no value: none, as each is made with its first."""
+    return tf.constant([], tf.string, name=name or "uninitialized")
+
+
 def weights_initializer(var_list: Any = None, name: str | None = None) -> tf.Operation:
     """An update that gives `var_list`, or else the saved variables so far, their first values."""
     model = step.current().model
-    chosen = list(model.store.saved.values() if var_list is None else var_list)
-    return current_trace().action(lambda _: model.initialize(chosen))
+    chosen = list(model.listed_variables.values() if var_list is None else var_list)
+    trace = current_trace()
+    restart = trace.action(lambda _: model.initialize(chosen))
+    fed = [(x, trace.fed_first_values[id(x)]) for x in chosen if id(x) in trace.fed_first_values]
+    return tf.group(restart, [updates.assign(*pair) for pair in fed]) if fed else restart
 
 
 def metrics_initializer() -> tf.Operation:

@@ -129,7 +129,9 @@ class BatchNormalization(keras.layers.BatchNormalization):
             updates.defer_update(name, update)
         else:
             key = id(self) if self.update_time == "manual" else self.update_time
-            step.collection(f"{key}:updates").append((name, update))
+            lasts = step.current().trace is not None  # It then holds the update as an op.
+            held = step.effect(update)() if lasts else update
+            step.collection(f"{key}:updates").append((name, held))
         return []
 
 

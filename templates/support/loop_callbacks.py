@@ -2,20 +2,85 @@
 
 import os
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from . import cluster, events, step
+from .fed_model import compiled_step
 from .saving import WeightSaver
 from .step_timer import StepTimer
 
 
 def _now(model: Any) -> int | None:
     return None if model.existing_counter is None else int(model.global_step)
+
+
+class Request(NamedTuple):
+    """What a callback adds to a step."""
+
+    fetches: Any
+    feed: Any = None
+
+
+class LoopCallback(keras.callbacks.Callback):
+    """A base for a program's own callbacks, which may add to each step and take steps too."""
+
+    _request = Request(None)
+
+    def on_ready(self, logs: Any = None) -> None:
+        """Called before the first step, after every callback's `on_train_begin`."""
+
+    def fetches(self) -> Any:
+        """Called before each step. Return a `Request`, or what `fetched` should give after it."""
+
+    def fetched(self, logs: Any) -> Any:
+        return logs.get(f"fetched:{id(self)}")
+
+    def stop(self) -> None:
+        """End the loop after this step."""
+        self.model.stop_training = True
+
+    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        asked = self.fetches()
+        self._request = asked if isinstance(asked, Request) else Request(asked)
+
+    def wanted(self) -> dict[str, Any]:
+        fetches = self._request.fetches
+        return {} if fetches is None else {f"fetched:{id(self)}": self.model.find(fetches)}
+
+    def fed(self) -> dict[Any, Any]:
+        return dict(self._request.feed or {})
+
+
+class FeedFrom(LoopCallback):
+    """Feeds each step what `feed_fn` returns."""
+
+    def __init__(self, feed_fn: Callable[[], Any]) -> None:
+        super().__init__()
+        self.feed_fn = feed_fn
+
+    def fetches(self) -> Request:
+        return Request(None, self.feed_fn())
+
+
+class FinalValues(keras.callbacks.Callback):
+    """Computes `final_ops` when the loop ends, and keeps the results in `final_ops_values`."""
+
+    def __init__(self, final_ops: Any, final_ops_feed_dict: Any = None) -> None:
+        super().__init__()
+        self._results, self._feed = final_ops, final_ops_feed_dict
+        self.final_ops_values: Any = None
+
+    @compiled_step
+    def _compute(self) -> Any:
+        return self._results
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self.final_ops_values = self._compute(feed=self._feed)
 
 
 class SaveWeights(keras.callbacks.Callback):

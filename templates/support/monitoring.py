@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from . import cluster, events, step
 from .fed_model import FedModel, compiled_step
-from .loop_callbacks import SaveWeights, WriteSummaries
+from .loop_callbacks import LoopCallback, SaveWeights, WriteSummaries
 from .saving import WeightSaver
 
 Callbacks = Sequence[keras.callbacks.Callback] | None
@@ -24,6 +24,14 @@ class Setup(NamedTuple):
     init_fn: Callable[["Setup", FedModel], Any] | None = None
     local_init_op: Any = None
     saver: WeightSaver | None = None
+
+
+class Origin(NamedTuple):
+    """Where a model that is only restored, and never saved, finds its weights."""
+
+    scaffold: Setup | None = None
+    checkpoint_dir: Any = None
+    checkpoint_path: Any = None
 
 
 @compiled_step
@@ -56,14 +64,20 @@ class Monitor:
         scaffold: Setup | None = None,
         chief_callbacks: Callbacks = None,
         saves_at_end: bool = True,
+        origin: Origin | None = None,
+        checkpoint_path: Any = None,
     ) -> None:
+        if origin is not None:
+            scaffold, checkpoint_dir, checkpoint_path = origin
+        self._checkpoint_path = checkpoint_path and os.fspath(checkpoint_path)
         starting = None if init_fn is None else lambda _, model: init_fn(model)
         self._setup = scaffold or Setup(init_op, init_feed_dict, starting, local_init_op, saver)
         self.model, self._steps, saver = model, 0, self._setup.saver
         self._directory = os.fspath(checkpoint_dir) if checkpoint_dir else None
         self.save_path = self._directory and os.path.join(self._directory, checkpoint_basename)
         self.saver: Any = saver or (WeightSaver(model=model) if model.store.saved else None)
-        summary_dir = summary_dir or self._directory
+        writes = save_summaries_steps or save_checkpoint_secs or save_checkpoint_steps
+        summary_dir = summary_dir or (self._directory if writes or not saves_at_end else None)
         self.summary_writer = events.EventWriter(summary_dir) if summary_dir else None
         # Workers must all compute the same, so the chief's callbacks run on every one of them.
         self._callbacks = [*(chief_callbacks or []), *(callbacks or [])]
@@ -77,6 +91,10 @@ class Monitor:
             self._callbacks.append(
                 SaveWeights(self._directory, *pace, *saving, at_end=saves_at_end)
             )
+
+    @property
+    def _own_callbacks(self) -> list[LoopCallback]:
+        return [each for each in self._callbacks if isinstance(each, LoopCallback)]
 
     @property
     def global_step(self) -> tf.Variable | None:
@@ -98,6 +116,7 @@ class Monitor:
     def start(self) -> FedModel:
         """Start from the latest checkpoint, or else from the variables' first values."""
         latest = tf.train.latest_checkpoint(self._directory) if self._directory else None
+        latest = self._checkpoint_path or latest
         cluster.agree(self.model.strategy, f"starts from {latest and os.path.basename(latest)}")
         if latest and self.saver is not None:
             self.saver.restore(self.model, latest)
@@ -110,6 +129,8 @@ class Monitor:
             callback.set_model(self.model)
             callback.set_params({"steps": None})
             callback.on_train_begin(None)
+        for callback in self._own_callbacks:
+            callback.on_ready()
         self.model.observe(self)
         return self.model
 
@@ -138,13 +159,13 @@ class Monitor:
         if self.summary_writer is not None:
             self.summary_writer.flush()
 
-    def before_step(self) -> dict[str, Any]:
-        """What else the step should compute."""
+    def before_step(self) -> tuple[dict[str, Any], dict[Any, Any]]:
+        """What else the step should compute, and what else it is fed."""
         wanted: dict[str, Any] = {}
         for callback in self._callbacks:
             callback.on_train_batch_begin(self._steps, None)
             wanted |= getattr(callback, "wanted", dict)()
-        return wanted
+        return wanted, {key: x for each in self._own_callbacks for key, x in each.fed().items()}
 
     def after_step(self, logs: dict[str, Any]) -> None:
         for callback in self._callbacks:

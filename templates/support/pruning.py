@@ -39,6 +39,11 @@ def needed_ops(
 
 def _in_order(trace: Trace, needed: set[tf.Operation]) -> list[tf.Operation]:
     """As they were made, except that differentiating a loop gives it inputs that are younger."""
+    if any(op.type == "NextIteration" for op in needed):
+        raise ValueError(
+            "This step needs a TF1 loop of an imported graph, which cannot be compiled. Build the "
+            "model with its code, and restore the checkpoint into it."
+        )
     ordered: dict[tf.Operation, None] = {}
     pending = [op for op in reversed(trace.graph.get_operations()) if op in needed]
     while pending:

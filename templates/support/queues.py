@@ -8,6 +8,7 @@ import tensorflow as tf
 from . import pruning
 from .copying import Copier
 from .iterators import Batches
+from .ops import as_tensor_or_sparse
 from .trace import components, current_trace
 
 
@@ -31,6 +32,18 @@ def produce_files(
     """The names for a `RecordReader` to read."""
     names = tf.data.Dataset.from_tensor_slices(tf.convert_to_tensor(string_tensor))
     return _repeated(names, num_epochs, shuffle, seed)
+
+
+def produce_range(
+    limit: Any, num_epochs: Any = None, shuffle: bool = True, seed: Any = None
+) -> tf.data.Dataset:
+    """The numbers below `limit`."""
+    return produce_files(tf.range(limit), num_epochs, shuffle, seed)
+
+
+def next_of(produced: tf.data.Dataset, name: str | None = None) -> Any:
+    """One element of what `produce_files` or `produce_range` gave, for each step."""
+    return Batches(produced).get_next()
 
 
 class RecordReader:
@@ -84,7 +97,7 @@ def batched(
 ) -> Any:
     """Batches of `tensors`, a list or a dict, which are computed anew for each example."""
     keys = sorted(tensors) if isinstance(tensors, dict) else range(len(tensors))
-    examples = _examples([tf.convert_to_tensor(tensors[key]) for key in keys])
+    examples = _examples([as_tensor_or_sparse(tensors[key]) for key in keys])
     examples = examples.unbatch() if enqueue_many else examples
     if shapes is not None:
         examples = examples.map(lambda *parts: tuple(map(tf.ensure_shape, parts, shapes)))
@@ -98,17 +111,17 @@ def batched(
     return parts[0] if len(parts) == 1 else list(parts)
 
 
-def _examples(tensors: list[tf.Tensor]) -> tf.data.Dataset:
+def _examples(tensors: list[Any]) -> tf.data.Dataset:
     """The dataset behind `tensors`, with the ops that lead to them mapped over it."""
     trace = current_trace()
-    ops = pruning.needed_ops(trace, tensors, ())
+    ops = pruning.needed_ops(trace, components(tensors), ())
     readers: list[Any] = list(dict.fromkeys(trace.sources[op] for op in ops if op in trace.sources))
     names = [tensor.name for reader in readers for tensor in reader.tensors]
 
-    def example(*elements: Any) -> tuple[tf.Tensor, ...]:
+    def example(*elements: Any) -> tuple[Any, ...]:
         copier = Copier(trace, dict(zip(names, components(elements), strict=False)), None, 0)
         copier.copy_all(op for op in ops if op not in trace.sources)
-        return tuple(map(copier.whole, tensors))
+        return tuple(tf.nest.map_structure(copier.whole, tensors, expand_composites=True))
 
     endless = tf.data.Dataset.from_tensors(0).repeat()
     return tf.data.Dataset.zip((*(each.batches.dataset for each in readers), endless)).map(example)

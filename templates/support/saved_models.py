@@ -16,6 +16,8 @@ class Signature:
     traced: Any  # Takes the inputs in order, and returns the outputs of each signature by name.
     method: str
     defaults: dict[int, Any]  # By position, for the inputs that a client may leave out.
+    # By key, the names of the inputs' and outputs' ops, for clients that read no signature.
+    op_names: tuple[Mapping[str, str], Mapping[str, str]] = ({}, {})
 
 
 def _function(name: str, signature: Signature) -> Any:
@@ -75,10 +77,36 @@ def _restore_names(graph: Any, signatures: Mapping[str, Signature]) -> None:
             if index in signature.defaults:
                 _give_default(graph.graph_def, stored.inputs[key].name, signature.defaults[index])
         stored.method_name = signature.method
+    _name_ops(graph, signatures)
     functions = graph.graph_def.library.function
     for node in [*graph.graph_def.node, *(x for each in functions for x in each.node_def)]:
         if "/job:" in node.device:
             node.device = ""
+
+
+def _name_ops(graph: Any, signatures: Mapping[str, Signature]) -> None:
+    """Signatures that share an input by name now share its placeholder."""
+    nodes = graph.graph_def.node
+    taken, renamed = {node.name for node in nodes}, {}
+    for name, signature in signatures.items():
+        stored, (inputs, outputs) = graph.signature_def[name], signature.op_names
+        for key, op in inputs.items():
+            if op not in taken:
+                renamed[stored.inputs[key].name.removesuffix(":0")] = op
+                stored.inputs[key].name = f"{op}:0"
+        for key, op in outputs.items():
+            if op not in taken and op not in inputs.values():
+                taken.add(op)
+                node = nodes.add(name=op, op="Identity", input=[stored.outputs[key].name])
+                node.attr["T"].type = stored.outputs[key].dtype
+                stored.outputs[key].name = f"{op}:0"
+    seen = set()
+    for index, node in reversed(list(enumerate(nodes))):
+        node.name = renamed.get(node.name, node.name)
+        node.input[:] = [renamed.get(each, each) for each in node.input]
+        if node.name in seen:
+            del nodes[index]
+        seen.add(node.name)
 
 
 def _give_default(graph: Any, tensor_name: str, value: Any) -> None:

@@ -29,7 +29,7 @@ class WeightSaver:
         model: FedModel | None = None,
     ) -> None:
         if var_list is None:
-            var_list = (model or step.current().model).store.saved
+            var_list = (model or step.current().model).listed_variables
         if not isinstance(var_list, Mapping):
             var_list = {weight_name(_plain(variable)): variable for variable in var_list}
         if not var_list:

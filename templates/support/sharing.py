@@ -134,6 +134,12 @@ def _sizes(shape: Any) -> list[Any]:
 def weight_from_value(name: str, value: Any, dtype: Any, **options: Any) -> tf.Variable:
     store = step.current().model.store
     first = store.saved.get(name, store.local.get(name))
+    trace = step.current().trace
+    if first is None and trace is not None and trace.needs_feed(value):
+        zeros = variables.outside_step(lambda: tf.zeros(value.shape, value.dtype))
+        weight = _add_weight(name, lambda: zeros, zeros.shape, zeros.dtype, **options)
+        trace.fed_first_values[id(weight)] = value
+        return weight
     if first is None:
         compute = variables.constant_function(value)
         first = variables.outside_step(lambda: tf.convert_to_tensor(compute(), dtype))
@@ -172,6 +178,8 @@ def _add_weight(
         step.collection(REGULARIZATION_LOSSES).append(Penalty(name, regularizer, variable))
     if partitioner is not None:
         step.collection("partitioned").append((variable, partitioner))
+    if collections is not None and not keys and (trace := step.current().trace) is not None:
+        trace.unlisted.add(id(variable))
     for key in dict.fromkeys([*keys, *(["local_variables"] if local else [])]):
         step.collection(key).append(variable)
     return variable

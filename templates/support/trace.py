@@ -47,6 +47,8 @@ class Trace:
     def __init__(self) -> None:
         self.graph: Any = trace_internals.lasting_graph()
         self.inputs: dict[str, Any] = {}  # By the name that the program gave them.
+        self.imported: dict[str, Any] = {}  # The tensors of loaded exports, by their stored names.
+        self.exports: list[Any] = []  # Those exports, which own their variables.
         self.sparse_parts: set[str] = set()
         self.handles: dict[bytes, Any] = {}  # The datasets that a feed can choose among.
         self.salts = itertools.count()  # One for each step that draws random numbers.
@@ -55,6 +57,8 @@ class Trace:
         self.differentiations: dict[tf.Operation, Gradients] = {}
         self.in_effects: set[tf.Operation] = set()
         self.variables: dict[int, Made] = {}  # By the id of each copy's handle.
+        self.fed_first_values: dict[int, tf.Tensor] = {}  # By the id of the variable.
+        self.unlisted: set[int] = set()  # The ids of variables that are in no collection.
         self._kinds: dict[tf.Operation, set[str]] = {}
 
     def effect(self, change: Callable[[], Any]) -> Any:
@@ -96,11 +100,27 @@ class Trace:
         for copy in copies:
             self.variables.setdefault(id(copy.handle), made)
 
+    def needs_feed(self, value: Any) -> bool:
+        """Whether `value` has a known shape, and is computed from an input."""
+        if not tf.is_symbolic_tensor(value) or not value.shape.is_fully_defined():
+            return False
+        captures, pending, seen = self.captures(), [value], set()
+        while pending:
+            tensor = pending.pop()
+            if tensor.op.type == "Placeholder" and tensor.name not in captures:
+                return tf.get_static_value(value) is None
+            if tensor.op not in seen:
+                seen.add(tensor.op)
+                pending += tensor.op.inputs
+        return False
+
     def collect_totals(self, metric: Any, scope: str | None) -> None:
         """List a metric's variables under TF1's scope, by which programs choose what to reset."""
         this = step.current()
         usual = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", type(metric).__name__).lower()
-        prefix = this.op_prefix + this.unique("op", this.op_prefix, scope or usual)
+        around = self.graph.get_name_scope()  # It has the stock `tf.name_scope`s too.
+        around += "/" if around else ""
+        prefix = around + this.unique("op", around, scope or usual)
         for index, total in enumerate(metric.variables):
             name = ("total", "count")[index] if len(metric.variables) == 2 else f"total_{index}"
             trace_internals.rename(total.value, f"{prefix}/{name}")

@@ -84,7 +84,7 @@ def test_a_name_of_the_program_is_never_taken_for_the_model():
         ("TFM802", "sess.run('Mean:0', {x: [[1, 2]]})"),
         ("TFM802", "t = sess.graph.get_tensor_by_name('Mean:0')"),
         ("TFM802", "saver = tf.train.import_meta_graph('model.meta')"),
-        ("TFM802", "print(sess.graph_def)"),
+        ("TFM802", "print(sess.graph)"),
         ("TFM805", "queue = tf.FIFOQueue(3, [tf.float32])"),
     ],
 )

@@ -46,6 +46,7 @@ class Imports:
                 depth = other
         else:
             depth = 2 if parts[0] == "absl" else 1
+            depth = 4 if parts[:2] == ["tensorflow", "core"] else depth  # It must be imported.
         return ".".join([self._local(".".join(parts[:depth])), *parts[depth:]])
 
     def _is_plain(self, parts: list[str]) -> bool:

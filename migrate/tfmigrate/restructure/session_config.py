@@ -2,7 +2,7 @@
 
 import ast
 
-from tfmigrate.analysis.modules import contains, parent, statement_of, uses_of
+from tfmigrate.analysis.modules import contains, parent, reaching, statement_of, uses_of
 from tfmigrate.context import Context
 from tfmigrate.registry import Phase, project_rule
 from tfmigrate.restructure.run_config import DEVICE_SETTINGS
@@ -22,7 +22,8 @@ def unused_session_configs(context: Context) -> None:
         target = statement.targets[0] if isinstance(statement, ast.Assign) else None
         if not isinstance(target, ast.Name) or parent(call) is not statement:
             continue
-        uses = [x for x in uses_of(target, target.id) if not any(contains(s, x) for s in gone)]
+        reads = [x for x in uses_of(target, target.id) if target in reaching(x)]
+        uses = [x for x in reads if not any(contains(s, x) for s in gone)]
         if all(map(_only_sets_option, uses)):
             for each in dict.fromkeys([statement, *map(statement_of, uses)]):
                 gone.append(each)

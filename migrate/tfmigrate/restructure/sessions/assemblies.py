@@ -237,4 +237,7 @@ def assemblies(project: Project) -> list[Assembly]:
             shared.update(owners if len(reaching(model)) > 1 or len(block.items) > 1 else [])
             if len(owners) == 1 and scope_of(block) is found[owners[0]].scope:
                 found[owners[0]].blocks.append(block)
+    for each in found.values():
+        # A later block that only looks at the model, say to count its weights, reads best in place.
+        each.blocks[1:] = [block for block in each.blocks[1:] if each.kept(block)]
     return [each for target, each in found.items() if target not in shared and each.can_move]

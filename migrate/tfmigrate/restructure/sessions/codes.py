@@ -4,6 +4,7 @@ from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase
 
 PREPARATION, OWNERSHIP, DRIVERS = (Phase.PREPARE + offset for offset in (50, 51, 52))
+CALLBACKS = Phase.PREPARE + 9  # Ahead of the rules for the hooks of Estimators.
 LIFTING = Phase.API + 50
 
 GLOBAL_BATCH = Code(
@@ -31,10 +32,20 @@ BY_NAME = Code(
     "TFM802",
     Severity.ERROR,
     "The program reaches into its graph",
-    "A model has no graph to search, import, edit or freeze, and its ops do not have TF1's names.",
+    "A model has no graph to edit and no meta graph, and its ops may not have the names that TF1 "
+    "made up for them.",
     "Build the model with its code and restore the checkpoint into it. Keep the tensors that you "
     "need in variables or attributes, and return those from a compiled step.",
-    before='scores = sess.run("output/scores:0", feed)',
+    before='scores = sess.run("output/add_1:0", feed)',
+)
+GRAPH_DIFFERS = Code(
+    "TFM808",
+    Severity.WARNING,
+    "A stored graph has other ops",
+    "It computes the same, but ops that the program did not name itself may have other names.",
+    "Name the inputs and outputs that a reader of the graph needs, with `name=`.",
+    before='frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, ["y"])',
+    after='frozen = freeze(model, ["y"])',
 )
 SETTINGS_DROPPED = Code(
     "TFM803",

@@ -15,15 +15,16 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
-from tfmigrate.analysis.tracing import TRACING
+from tfmigrate.analysis.tracing import TRACING, is_traced
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.editing import text as texts
 from tfmigrate.registry import node_rule
 from tfmigrate.restructure.sessions import vocabulary
 from tfmigrate.restructure.sessions.codes import BY_NAME, DRIVERS, SETTINGS_DROPPED
+from tfmigrate.restructure.sessions.lookups import has_names
 from tfmigrate.restructure.sessions.monitors import monitor_for
 from tfmigrate.restructure.sessions.program import Program, program_of
-from tfmigrate.restructure.sessions.rewriting import drop_call, model_argument
+from tfmigrate.restructure.sessions.rewriting import drop_call, model_argument, owned
 from tfmigrate.restructure.sessions.values import last_name
 
 _MARK = f"{vocabulary.MODEL_ARGUMENT}=None"
@@ -32,7 +33,7 @@ _EVAL = f"feed_dict=None, session=None, {_MARK}"
 _WITHOUT_EQUIVALENT = """
     make_callable partial_run partial_run_setup list_devices raw_session run_step_fn device
     name_scope control_dependencies gradient_override_map get_collection get_collection_ref
-    add_to_collection clear_collection get_all_collection_keys as_graph_element
+    add_to_collection clear_collection get_all_collection_keys
 """.split()
 _INITIALIZERS = {
     **dict.fromkeys(vocabulary.ALL_WEIGHTS, "initialize"),
@@ -59,6 +60,16 @@ def driver_call(site: Site) -> str | None:
     return (
         _session_method(site, program, method) if program.values.is_session(method.value) else None
     )
+
+
+@node_rule(ast.Attribute, phase=DRIVERS)
+@owned
+def run_as_value(site: Site) -> None:
+    node = site.node
+    called = getattr(parent(node), "func", None) is node
+    if node.attr == "run" and not called and program_of(site.project).values.is_session(node.value):
+        remedy = "Call it where it is needed, with its fetches, and convert again."
+        raise Unsupported("a session's `run` is handed on, so no step can be named", remedy)
 
 
 def _opening(site: Site) -> str:
@@ -112,7 +123,8 @@ def session_block(site: Site) -> None:
         if index and "scope()" in editor.text(statement.items[index - 1].context_expr):
             editor.replace_between(span(statement.items[index - 1].context_expr)[1], end, "")
         else:
-            editor.replace_between(span(entered)[0], end, f"{value}.strategy.scope()")
+            scope = "scope" if is_traced(site.project, statement) else "strategy.scope"
+            editor.replace_between(span(entered)[0], end, f"{value}.{scope}()")
         if target is not None and ast.unparse(target) != value:
             editor.insert_before(_first_use(statement), f"{ast.unparse(target)} = {value}")
 
@@ -136,11 +148,12 @@ def _run(site: Site, program: Program) -> str:
     if any(not is_none(given.get(name)) for name in ("options", "run_metadata")):
         site.report(SETTINGS_DROPPED, "this run's options and metadata no longer have an effect")
     model = site.text(run.func.value) if on_session and run.func.attr == "run" else None
-    if methods := _initializing(program, fetches, model or model_argument(run)):
+    methods = _initializing(program, fetches, model or model_argument(run))
+    if methods and is_none(given.get("feed_dict")):
         return _initialize(site, fetches, methods)
-    if any(isinstance(getattr(x, "value", None), str) for x in _fetched_items(followed(fetches))):
-        site.report(BY_NAME, "this fetches a tensor or an op by its name")
     wanted = texts.parenthesized(site.text(fetches), texts.ARGUMENT)
+    if model is not None and has_names(site, fetches):
+        wanted = f"{model}.find({wanted})"
     if builder := model_argument(run):
         wanted = f"{builder}.{TRACING}({wanted})"
     step = f"{site.support('fed_model.compiled_step')}(lambda: {wanted})"

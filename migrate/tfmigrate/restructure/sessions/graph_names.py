@@ -1,13 +1,12 @@
-"""Inputs, savers, summaries and iterators of Session programs, and what reaches into a graph."""
+"""Inputs, savers, summaries and iterators of Session programs."""
 
 import ast
 
-from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.registry import calls, name_rule, node_rule
 from tfmigrate.restructure.sessions import vocabulary
-from tfmigrate.restructure.sessions.codes import BY_NAME, DRIVERS, WHOLE_BATCH
+from tfmigrate.restructure.sessions.codes import DRIVERS, SETTINGS_DROPPED, WHOLE_BATCH
 from tfmigrate.restructure.sessions.program import program_of
 from tfmigrate.restructure.sessions.rewriting import drop_call, owned
 from tfmigrate.restructure.sessions.values import last_name
@@ -20,6 +19,7 @@ _TWINS = {
     **dict.fromkeys(vocabulary.ALL_WEIGHTS, "fed_model.weights_initializer"),
     **dict.fromkeys(vocabulary.SOME_WEIGHTS, "fed_model.weights_initializer"),
     **dict.fromkeys(vocabulary.ALL_METRICS, "fed_model.metrics_initializer"),
+    "tf.report_uninitialized_variables": "fed_model.uninitialized_weights",
     vocabulary.SAVER: "saving.WeightSaver",
     **dict.fromkeys(vocabulary.WRITERS, "events.EventWriter"),
     **dict.fromkeys(("tf.Summary", "tf.summary.Summary"), "events.Summary"),
@@ -41,12 +41,7 @@ _SAVE = (
     "sess, save_path, global_step, latest_filename, meta_graph_suffix, write_meta_graph, "
     "write_state, strip_default_attrs, save_debug_info"
 )
-_GRAPH_SURGERY = (
-    "tf.train.import_meta_graph tf.train.export_meta_graph tf.import_graph_def "
-    "tf.graph_util.import_graph_def tf.graph_util.convert_variables_to_constants "
-    "tf.train.write_graph tf.io.write_graph tf.saved_model.loader.load"
-).split()
-_GRAPH_METHODS = ("get_tensor_by_name", "get_operation_by_name", "get_operations", "as_graph_def")
+_PRODUCERS = [f"tf.train.{kind}input_producer" for kind in ("", "range_", "string_")]
 _LOOPS = (
     "tf.while_loop",
     "tf.scan",
@@ -113,16 +108,29 @@ def initializable_iterator(call: Call) -> str:
     return f"{call.support('iterators.Batches')}({call['dataset']}, started=False)"
 
 
+@calls("tf.is_variable_initialized", signature="variable", phase=DRIVERS)
+@owned
+def is_initialized(call: Call) -> str:
+    """A variable is now made with its first value."""
+    return f"{call.spell('tf.constant')}(True)"
+
+
+@calls(
+    "tf.train.replica_device_setter",
+    signature="ps_tasks, ps_device, worker_device, merge_devices, cluster, ps_ops, ps_strategy",
+    phase=DRIVERS,
+)
+@owned
+def device_setter(call: Call) -> str:
+    message = "there are no parameter servers: every worker holds the weights, and updates are "
+    call.report(SETTINGS_DROPPED, f"{message}synchronous")
+    return "None"
+
+
 @calls(vocabulary.RESET, signature="", phase=DRIVERS)
 @owned
 def reset(call: Call) -> str:
     return drop_call(call)
-
-
-@name_rule(*_GRAPH_SURGERY, phase=DRIVERS)
-@owned
-def surgery(site: Site) -> None:
-    raise Unsupported(f"{site.name} works on a stored or edited graph", code=BY_NAME)
 
 
 @node_rule(ast.Call, phase=DRIVERS)
@@ -139,8 +147,8 @@ def method_call(site: Site) -> str | None:
         return f"{site.support('iterators.Batches')}({owner}{started})"
     if method.attr in ("add_graph", "add_run_metadata") or _finalizes(site, method):
         return drop_call(site)
-    if method.attr in _GRAPH_METHODS:
-        raise Unsupported(f"{method.attr} looks inside the graph", code=BY_NAME)
+    if method.attr == "dequeue" and values.is_made_by(method.value, *_PRODUCERS):
+        return f"{site.support('queues.next_of')}({owner})"
     if method.attr == "load" and values.is_made_by(method.value, *vocabulary.VARIABLES):
         return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
     if method.attr in ("save", "restore") and values.is_made_by(method.value, vocabulary.SAVER):
@@ -176,16 +184,4 @@ def member(site: Site) -> str | None:
         return f"{site.support('fed_model.weights_initializer')}([{site.text(node.value)}])"
     if node.attr in ("output_types", "output_shapes") and program.values.is_graph_piece(node.value):
         return f"{site.support(f'iterators.{node.attr}')}({site.text(node.value)})"
-    of_session = node.attr in ("graph", "graph_def") and program.values.is_session(node.value)
-    if of_session and not _is_dropped(site, node):
-        raise Unsupported("a model has no graph to hand out", code=BY_NAME)
     return None
-
-
-def _is_dropped(site: Site, graph: ast.AST) -> bool:
-    """Whether the code around a session's graph goes, or has a finding of its own."""
-    above = parent(graph)
-    call = parent(above) if isinstance(above, ast.keyword | ast.Attribute) else above
-    name = last_name(getattr(call, "func", call))
-    known = (*vocabulary.WRITERS, *vocabulary.PLAIN_SESSIONS, *_GRAPH_SURGERY)
-    return site.project.called(call) in known or name in ("add_graph", "finalize", *_GRAPH_METHODS)

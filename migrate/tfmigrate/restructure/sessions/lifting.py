@@ -110,7 +110,7 @@ class Lifting:
         arguments = [own, *passed] if assembly or method else list(passed)
         code = f"({', '.join(arguments)}):\n{texts.indent(body, unit)}"
         name = self._define(
-            assembly or method or self._place_for(step), step, step_name(fetches), code
+            assembly or method or self._place_for(step), step, step_name(fetches, run), code
         )
         callee = f"{assembly.name}.{name}" if assembly else f"{own}.{name}" if method else name
         self._name_inputs(run)

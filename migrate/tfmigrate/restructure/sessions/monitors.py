@@ -26,6 +26,8 @@ _RENAMED = {
     "chief_only_hooks": "chief_callbacks",
     "logdir": "checkpoint_dir",
     "save_model_secs": "save_checkpoint_secs",
+    "session_creator": "origin",
+    "checkpoint_filename_with_path": "checkpoint_path",
 }
 _KEPT = (
     *_RENAMED,
@@ -34,7 +36,7 @@ _KEPT = (
     *("scaffold", "init_op", "init_feed_dict", "local_init_op"),
 )
 _CLUSTER = ("master", "is_chief", "config")
-_WITHOUT_EQUIVALENT = ("session_creator", "checkpoint_filename_with_path", "session_manager", "**")
+_WITHOUT_EQUIVALENT = ("session_manager", "**")
 
 
 def monitor_for(site: Site, model: str) -> str:

@@ -13,6 +13,7 @@ from tfmigrate.analysis.modules import (
     Definition,
     Module,
     ancestors,
+    assigned_value,
     contains,
     function_of,
     module_of,
@@ -37,8 +38,8 @@ from tfmigrate.restructure.sessions.rewriting import (
     code_of,
     replace_statements,
 )
-from tfmigrate.restructure.sessions.sections import blocks_of, is_open_at, sections
-from tfmigrate.restructure.sessions.values import last_name
+from tfmigrate.restructure.sessions.sections import blocks_of, is_open_at, only_builds, sections
+from tfmigrate.restructure.sessions.values import has_fallback, last_name
 
 _STATEFUL = (
     "tf.placeholder",
@@ -142,7 +143,10 @@ class Ownership:
         is_session, code = self.program.values.is_session, module_of(scope).code_in[scope]
         opens = any(node in self.program.openings for node in code)
         given = [*parameters(scope), *scope.args.kwonlyargs]
-        if not opens and (session := next(filter(is_session, given), None)):
+        if not opens and self.program.values.is_callback_method(scope):
+            return f"{given[0].arg}.model"
+        session = None if opens else next(filter(is_session, given), None)
+        if session is not None and not has_fallback(session):
             return session.arg
         lineage = self.project.flow.lineage(parent(scope)) if is_method(scope) and given else []
         stores = [
@@ -152,9 +156,23 @@ class Ownership:
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
             if isinstance(node.value, ast.Name) and is_session(node)
         ]
-        own = any(function_of(store) is scope for store in stores)
+        running = self.project.reach([scope]) if stores else set()
+        own = any(function_of(x) in running and not is_none(assigned_value(x)) for x in stores)
         early = any(function_of(x) in self._callers_of(scope) for x in stores)
-        return f"{given[0].arg}.{stores[0].attr}" if stores and not own and not early else None
+        if stores and not own and not early:
+            return f"{given[0].arg}.{stores[0].attr}"
+        return None if opens or stores else self._borrowed_session(scope, code)
+
+    def _borrowed_session(self, scope: Any, code: list[ast.AST]) -> str | None:
+        """One that the function takes from an object that it is given, such as `agent.sess`."""
+        given = {each.arg for each in [*parameters(scope), *scope.args.kwonlyargs]}
+        for node in code:
+            if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                text = ast.unparse(node)
+                plain = text.replace(".", "").isidentifier() and text.partition(".")[0] in given
+                if plain and self.program.values.is_session(node):
+                    return None if self._has_graph_before(scope) else text
+        return None
 
     def _callers_of(self, scope: ast.AST) -> list[ast.AST]:
         return [function_of(call) for call in self._calls_of(scope)]
@@ -297,12 +315,13 @@ class Ownership:
         """Replace the `graph.as_default()` of a `with`."""
         editor, span = self.context.editor(item), module_of(item).span
         whole = span(item.context_expr)[0], span(item.optional_vars or item.context_expr)[1]
-        others = [x for x in statement.items if x is not item and self.program.builds(x)]
-        if others:
+        in_header = any(x is not item and self.program.builds(x) for x in statement.items)
+        traces = in_header or only_builds(self.program, statement)
+        if traces:
             editor.replace_between(*whole, f"{model}.{TRACING}()")
         else:
             editor.replace_between(*whole, self._scope(item))
-        if new and (others or self._is_needed_in_header(statement)):
+        if new and (traces or self._is_needed_in_header(statement)):
             editor.insert_before(statement, self._construction(item, model))
         elif new:
             editor.insert_before(statement.body[0], self._construction(item, model, scoped=False))

@@ -9,7 +9,7 @@ from tfmigrate.context import Context
 from tfmigrate.registry import project_rule
 from tfmigrate.restructure.sessions.codes import PREPARATION
 from tfmigrate.restructure.sessions.program import Program, program_of
-from tfmigrate.restructure.sessions.values import last_name
+from tfmigrate.restructure.sessions.values import has_fallback, last_name
 
 _USUAL_NAMES = ("sess", "session", "_sess", "_session", "mon_sess")
 
@@ -95,7 +95,8 @@ def _can_be_renamed(program: Program, symbol: Variable) -> bool:
     declared = any(symbol.name in x.outer_names for x in module.scopes.values())
     hidden_call = _has_hidden_caller(program, symbol)
     sessions = any(map(program.values.is_given_session, symbol.bindings))
-    return sessions and not (elsewhere or declared or hidden_call)
+    optional = any(isinstance(each, ast.arg) and has_fallback(each) for each in symbol.bindings)
+    return sessions and not (optional or elsewhere or declared or hidden_call)
 
 
 def _has_hidden_caller(program: Program, variable: Variable) -> bool:

@@ -2,11 +2,12 @@
 
 import ast
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.flow import Instance
+from tfmigrate.analysis.flow import Instance, is_method
 from tfmigrate.analysis.modules import (
     FunctionNode,
     Module,
@@ -28,11 +29,13 @@ from tfmigrate.restructure.sessions.values import (
 )
 
 _OPENERS = (*vocabulary.PLAIN_SESSIONS, *vocabulary.MONITORED_SESSIONS, vocabulary.SUPERVISOR)
+_GRAPH_NAME = re.compile(r"(.*_)?graph\d*")
 
 
 class Program:
     def __init__(self, project: Project) -> None:
         self.project, self.values = project, Values(project)
+        self._holders: dict[str, set[str]] = {}
 
     @functools.cached_property
     def openings(self) -> list[ast.Call]:
@@ -108,7 +111,27 @@ class Program:
             each.arg in ("feed_dict", "session", vocabulary.MODEL_ARGUMENT)
             for each in node.keywords
         )
-        return telling or self.values.is_graph_piece(method.value)
+        if telling:
+            return True
+        if any(map(self.values.is_session, node.args[:1])):  # A feed would come first.
+            return False
+        own = last_name(method.value) in self._holders_of(method.attr)
+        return not own and self.values.is_graph_piece(method.value)
+
+    def _holders_of(self, method: str) -> set[str]:
+        """The names that anywhere hold an object of the project which has this method."""
+        if method not in self._holders:
+            defined = [x for each in self.modules for x in each.all(ast.FunctionDef)]
+            classes = {parent(x) for x in defined if x.name == method and is_method(x)}
+            flow = self.project.flow
+            self._holders[method] = {
+                last_name(statement.targets[0])
+                for module in (self.modules if classes else ())
+                for statement in module.all(ast.Assign)
+                for value in flow.values(statement.value)
+                if isinstance(value, Instance) and classes.intersection(flow.lineage(value.node))
+            } - {""}
+        return self._holders[method]
 
     def fetches_of(self, run: ast.Call) -> ast.expr | None:
         assert isinstance(run.func, ast.Attribute)
@@ -176,8 +199,12 @@ class Program:
     def _drives_itself(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call):
             return False
-        if self.project.called(node) in (*_OPENERS, vocabulary.GRAPH) or self.is_run(node):
+        name = self.project.called(node)
+        if name in (*_OPENERS, vocabulary.GRAPH, vocabulary.DEFAULT_SESSION) or self.is_run(node):
             return True
+        # A callback is called by its model, outside any block that builds.
+        if vocabulary.adds_to_graph(name) and self.values.is_callback_method(function_of(node)):
+            return getattr(function_of(node), "name", "") != "__init__"
         if self.values.makes_session(node) or self.entered_graph(node) is not None:
             return True
         given = [*node.args, *(each.value for each in node.keywords)]
@@ -192,7 +219,9 @@ class Program:
         of_session = last_name(graph) == "graph" and self.values.is_session(
             getattr(graph, "value", graph)
         )
-        return graph if made or of_session else None
+        named = _GRAPH_NAME.fullmatch(last_name(graph)) and not self.values.is_session(graph)
+        other = self.values.is_made_by(graph, vocabulary.DEFAULT_GRAPH)
+        return graph if made or of_session or (named and not other) else None
 
     def _builds_itself(self, node: ast.AST) -> bool:
         is_piece = self.values.is_graph_piece
@@ -221,8 +250,13 @@ class Program:
         name = self.project.called(call)
         if name == "builtins.sum":
             return self.values.is_graph_piece(call)
+        if name == vocabulary.DEFAULT_GRAPH:
+            asked = not isinstance(parent(call), ast.keyword | ast.Call)
+            return asked and function_of(call) not in self.drivers
         if name or self.callees(call):
             return vocabulary.adds_to_graph(name)
+        if self.project.called(followed(call.func)).endswith((".namedtuple", ".NamedTuple")):
+            return False
         method = last_name(call.func) if isinstance(call.func, ast.Attribute) else ""
         harmless = method in PLAIN_MEMBERS | CONTAINER_METHODS or method.startswith("assert")
         return not harmless and not self._drives_itself(call) and self.values.is_graph_piece(call)

@@ -11,6 +11,7 @@ from tfmigrate.analysis.modules import (
     parent,
     position,
 )
+from tfmigrate.analysis.project import own_nodes
 from tfmigrate.restructure.sessions.program import Program
 
 
@@ -36,12 +37,15 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
     between: list[ast.stmt] = []
     for statement in block:
         drives = program.drives(statement) and not _only_opens(program, statement)
+        pauses = any(isinstance(x, ast.Yield | ast.YieldFrom) for x in own_nodes(statement))
+        drives |= pauses and not any(map(program.builds, header_of(statement)))
         if drives or program.resets(statement):
             yield from filter(None, [run])
             run, between = [], []
-        if drives and any(map(program.builds, header_of(statement))):
+        in_header = drives and any(map(program.builds, header_of(statement)))
+        if (in_header and not _is_elif(statement)) or only_builds(program, statement):
             yield [statement]
-        elif drives or (blocks_of(statement) and program.resets(statement)):
+        elif drives or _is_elif(statement) or (blocks_of(statement) and program.resets(statement)):
             for inner in blocks_of(statement):
                 yield from sections(program, inner)
         elif program.builds(statement):
@@ -49,6 +53,23 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
         elif run:
             between.append(statement)
     yield from filter(None, [run])
+
+
+def only_builds(program: Program, statement: ast.stmt) -> bool:
+    """Whether it is a `with graph.as_default():` in which nothing is run."""
+    items = statement.items if isinstance(statement, ast.With) else []
+    if len(items) != 1 or program.entered_graph(items[0].context_expr) is None:
+        return False
+    body = blocks_of(statement)[0]
+    return any(map(program.builds, body)) and not any(map(program.drives, body))
+
+
+def _is_elif(statement: ast.stmt) -> bool:
+    """No block can be put around one."""
+    module = module_of(statement)
+    return isinstance(statement, ast.If) and module.text.startswith(
+        "elif", module.span(statement)[0]
+    )
 
 
 def _only_opens(program: Program, statement: ast.stmt) -> bool:

@@ -31,6 +31,10 @@ _BATCH_END = "allow_smaller_final_batch -shared_name -name"
 _QUEUES = {
     "tf.train.slice_input_producer": Twin("queues.produce_slices", f"tensor_list {_PRODUCER}"),
     "tf.train.string_input_producer": Twin("queues.produce_files", f"string_tensor {_PRODUCER}"),
+    "tf.train.range_input_producer": Twin("queues.produce_range", f"limit {_PRODUCER}"),
+    "tf.train.input_producer": Twin(
+        "queues.produce_files", "input_tensor !element_shape num_epochs shuffle seed -capacity"
+    ),
     "tf.TextLineReader": Twin("queues.line_reader", "skip_header_lines -name"),
     "tf.TFRecordReader": Twin("queues.example_reader", "-name !options"),
     "tf.WholeFileReader": Twin("queues.file_reader", "-name"),
@@ -62,6 +66,8 @@ _HOOKS = {
     "StepCounterHook": Twin(
         "loop_callbacks.LogSpeed", "every_n_steps every_n_secs -output_dir -summary_writer"
     ),
+    "FeedFnHook": Twin("loop_callbacks.FeedFrom", "feed_fn"),
+    "FinalOpsHook": Twin("loop_callbacks.FinalValues", "final_ops final_ops_feed_dict"),
     "NanTensorHook": Twin("loop_callbacks.StopOnNaN", "loss_tensor fail_on_nan_loss"),
 }
 _SIGNATURE_DEFS = {
@@ -84,11 +90,20 @@ _TWINS = {
         "-summary_op saver !copy_from_scaffold",
         0,
     ),
+    "tf.train.ChiefSessionCreator": Twin(
+        "monitoring.Origin", "scaffold -master -config checkpoint_dir checkpoint_filename_with_path"
+    ),
     "tf.saved_model.simple_save": Twin(
         "exporting.save_model", "session export_dir inputs outputs -legacy_init_op"
     ),
 }
-_RENAMED = {"min_after_dequeue": "shuffle_buffer", "session": "model", "sess": "model"}
+_RENAMED = {
+    "min_after_dequeue": "shuffle_buffer",
+    "checkpoint_filename_with_path": "checkpoint_path",
+    "input_tensor": "string_tensor",
+    **dict.fromkeys(("session", "sess"), "model"),
+}
+_OFTEN_BY_POSITION = ("session", "sess", "input_tensor")
 _ADD = Twin(
     "add",
     "sess tags signature_def_map -assets_collection -legacy_init_op -clear_devices -main_op "
@@ -97,14 +112,17 @@ _ADD = Twin(
 _OTHER_QUEUES = [
     *(f"tf.{kind}Queue" for kind in ("FIFO", "RandomShuffle", "PaddingFIFO")),
     *(f"tf.train.{name}" for name in ("QueueRunner", "batch_join", "shuffle_batch_join")),
-    *(f"tf.train.{name}" for name in ("input_producer", "range_input_producer")),
 ]
 
 
 def _rewrite(call: Call, twin: Twin, function: str) -> str:
     call.refuse(*twin.marked("!"))
     by_keyword = {keyword.arg for keyword in call.node.keywords}
-    rename = {old: new for old, new in _RENAMED.items() if new != "model" or old in by_keyword}
+    rename = {
+        old: new
+        for old, new in _RENAMED.items()
+        if old not in _OFTEN_BY_POSITION or old in by_keyword
+    }
     dropped = [*twin.marked("-"), *twin.marked("!")]
     return call.rewrite(function, drop=dropped, rename=rename, by_position=twin.by_position)
 

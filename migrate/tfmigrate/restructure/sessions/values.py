@@ -10,18 +10,23 @@ from tfmigrate.analysis.flow import Instance
 from tfmigrate.analysis.modules import (
     Comprehension,
     assigned_value,
+    default_of,
+    function_of,
     parent,
     reaching,
     returns_of,
+    uses_of,
 )
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.restructure.sessions import vocabulary
 
 # What a piece of a graph tells without adding to it.
 PLAIN_MEMBERS = {
     *"eval run get_shape as_list shape name dtype graph device op ref save restore".split(),
     *"last_checkpoints get_slot_names output_types output_shapes load should_stop".split(),
+    *vocabulary.LOOKUPS,
 }
 CONTAINER_METHODS = {*dir(dict), *dir(list), *dir(str)}
 _PASSING = {
@@ -99,12 +104,23 @@ class Values:
             return any(map(self.is_session, options))
         if not isinstance(node, ast.Name | ast.Attribute | ast.arg) or self.project.name_of(node):
             return False
+        if isinstance(node, ast.Attribute) and self._is_model_of_callback(node):
+            return True
         sources = list(self.sources(node))
         if any(map(self.is_session, sources)):
             return True
         own = any(isinstance(value, Instance) for value in self.project.flow.values(node))
         foreign = any(self.project.called(source) for source in sources)
         return bool(_SESSION_NAME.fullmatch(last_name(node))) and not own and not foreign
+
+    def _is_model_of_callback(self, node: ast.Attribute) -> bool:
+        own = node.attr == "model" and isinstance(node.value, ast.Name)
+        return own and self.is_callback_method(function_of(node))
+
+    def is_callback_method(self, function: ast.AST) -> bool:
+        owner = parent(function) if isinstance(function, ast.FunctionDef) else None
+        bases = self.project.outside_bases(owner) if isinstance(owner, ast.ClassDef) else []
+        return vocabulary.LOOP_CALLBACK in bases
 
     def is_given_session(self, binding: ast.AST) -> bool:
         """Whether `binding` would still be known for a session under another name."""
@@ -129,6 +145,8 @@ class Values:
 
     def is_made_by(self, node: ast.AST, *names: str) -> bool:
         """Whether `node` may be an instance of one of these classes."""
+        if self.project.called(node) in names:
+            return True
         if any(made.name in names for made in self.project.made(node)):
             return True
         named = isinstance(node, ast.Name | ast.Attribute)
@@ -144,7 +162,8 @@ class Values:
         return self._tensors[node]
 
     def _makes_piece(self, node: ast.AST) -> bool:
-        return vocabulary.adds_to_graph(self.project.called(node))
+        found = isinstance(node, ast.Call) and last_name(node.func) in vocabulary.LOOKUPS
+        return found or vocabulary.adds_to_graph(self.project.called(node))
 
     def _ingredients(self, node: ast.AST) -> Iterable[ast.AST]:
         if isinstance(node, ast.Call):
@@ -179,6 +198,14 @@ class Values:
 
 
 ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+
+
+def has_fallback(session: ast.arg) -> bool:
+    """Whether the function may be given no session, and then finds one elsewhere."""
+    default = default_of(session)
+    tests = ast.BoolOp | ast.Compare | ast.If | ast.IfExp | ast.UnaryOp
+    tested = any(isinstance(parent(use), tests) for use in uses_of(session, session.arg))
+    return default is not None and is_none(default) and tested
 
 
 def _bound_from(target: ast.AST) -> list[ast.expr]:

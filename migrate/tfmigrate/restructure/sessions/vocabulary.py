@@ -25,6 +25,10 @@ ALL_METRICS = (
 SOME_WEIGHTS = ("tf.variables_initializer", "tf.initialize_variables", "tf.initializers.variables")
 VARIABLES = ("tf.Variable", "tf.get_variable")
 MODEL = "keras_support.fed_model.FedModel"
+LOOP_CALLBACK = "keras_support.loop_callbacks.LoopCallback"
+LOOKUPS = ("get_tensor_by_name", "get_operation_by_name", "as_graph_element")
+GRAPH_IMPORTS = ("tf.import_graph_def", "tf.graph_util.import_graph_def")
+EXPORT_LOADERS = ("tf.saved_model.loader.load", "tf.saved_model.load")
 COMPILED_STEP = "keras_support.fed_model.compiled_step"
 # Until `drivers` runs, this argument of a session names its model.
 MODEL_ARGUMENT = "tfmigrate_model"
@@ -38,7 +42,7 @@ _OUTSIDE_GRAPHS = """
     random.set_random_seed random.set_seed get_logger SparseTensorValue Graph get_default_graph
     reset_default_graph get_default_session Session InteractiveSession summary.FileWriter
     summary.Summary saved_model graph_util python.client python.platform python.tools distribute
-    autograph
+    autograph contrib.crf.viterbi_decode GraphDef NodeDef core io.write_graph
 """.split()
 _OUTSIDE_IN_TRAIN = """
     latest_checkpoint get_checkpoint_state checkpoint_exists list_variables load_variable
@@ -58,7 +62,7 @@ _OUTSIDE = (
 
 def adds_to_graph(name: str) -> bool:
     """Whether a call of this outside name makes ops, or something that will."""
-    if name in (*ALL_WEIGHTS, *ALL_METRICS, *SOME_WEIGHTS) or "tables_init" in name:
+    if name in (*ALL_WEIGHTS, *ALL_METRICS, *SOME_WEIGHTS, *GRAPH_IMPORTS) or "tables_init" in name:
         return True
     setting = name.endswith(("_initializer", "_regularizer")) or ".initializers." in name
     library = name.startswith(("tf.", "keras.layers.", "tensorflow_"))

@@ -142,6 +142,25 @@ def temporary_folder(site: Site) -> str:
     return site.spell("tempfile.gettempdir")
 
 
+@name_rule("tf.train.match_filenames_once", "tf.io.match_filenames_once")
+def match_filenames(site: Site) -> str:
+    """Its twin keeps the names in a variable, which would be mirrored and saved."""
+    return site.spell("tf.io.matching_files")
+
+
+@calls("tf.container", signature="container_name", any_version=True)
+def container(call: Call) -> str:
+    """Each model has its variables to itself."""
+    return f"{call.spell('contextlib.nullcontext')}()"
+
+
+@name_rule("tf.GraphDef", "tf.NodeDef", any_version=True)
+def graph_message(site: Site) -> str:
+    kind = site.name.removeprefix("tf.")
+    module = {"GraphDef": "graph_pb2", "NodeDef": "node_def_pb2"}[kind]
+    return site.spell(f"tf.core.framework.{module}.{kind}")
+
+
 @calls("tf.colocate_with", signature="op, ignore_existing=False", any_version=True)
 def colocate_with(call: Call) -> str:
     """Only placement was at stake, and the strategy now decides that."""
