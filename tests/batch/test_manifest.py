@@ -24,7 +24,7 @@ def test_toml_gives_each_repository_its_own_settings(workspace):
         ref = "v1"
         folder = './a\\b/'
         options = {{ source-version = "1.15" }}
-        verify = "train.py --name 'a b'"
+        verify = "python3 train.py\xa0--name 'a b'"
     """
     (found,) = read_manifest(workspace.write({"repos": text}) / "repos")
     assert (found.ref, found.folder, found.options) == ("v1", "a/b", {"source-version": "1.15"})
@@ -47,9 +47,10 @@ def test_toml_gives_each_repository_its_own_settings(workspace):
         ("[[repository]]\nsource = 'a'\nfolder = '../b'\n", "within the repository"),
         ("[[repository]]\nsource = 'a'\noptions.exclude = 1\n", "list of texts"),
         ("[[repository]]\nsource = 'a'\n[[repository]]\nsource = 'a'\nref = 'b'\n", "`branch`"),
+        (f"{URL} main\n", "holds no space"),
         ("a\n" * 2**20, "larger than 1 MiB"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_wrong_manifest_is_explained_before_anything_runs(workspace, text, expected):
     before = workspace.write({"manifest": text}).snapshot()

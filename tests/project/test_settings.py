@@ -15,6 +15,12 @@ def test_settings_come_from_the_nearest_table_and_flags_win(workspace, small_eng
     assert [request.source_version for request in small_engine.requests] == ["1.14", "2.15"]
 
 
+@pytest.mark.parametrize("pattern", ["./old/", "./old/a.py", "old\\a.py", ".\\old\\"])
+def test_an_exclude_may_be_written_as_a_path(workspace, pattern):
+    settings = f"[tool.tfmigrate]\nexclude = ['{pattern}']\n"
+    workspace.write({"pyproject.toml": settings, "old/a.py": "OLD\n"}).convert("--check")
+
+
 @pytest.mark.parametrize(
     ("line", "expected"),
     [

@@ -98,7 +98,7 @@ def _listed_entries(text: str) -> Iterator[tuple[str, object]]:
 
 def _toml_entries(text: str) -> Iterator[tuple[str, object]]:
     document = check_keys(parse_toml(text), ("version", "repository"))
-    if document.get("version", _VERSION) != _VERSION:
+    if document.get("version", _VERSION) not in (_VERSION, str(_VERSION)):
         raise ValueError(f"this tfmigrate reads only manifests of version {_VERSION}")
     entries = document.get("repository", [])
     if not isinstance(entries, list):
@@ -121,6 +121,8 @@ def _repository(value: object, base: Path) -> Repository:
     options = entry.get("options", {})
     parse_settings(options, base)
     repository = Repository(source, ref, "/".join(inner.parts), branch, options, _verify(entry))
+    if repository.is_url and " " in source and not source.startswith("file:"):
+        raise ValueError("a URL holds no space; to give a ref or a folder, write a TOML manifest")
     if repository.is_url:
         return repository
     if "://" in source:
@@ -140,5 +142,10 @@ def _text(entry: Mapping[str, Any], key: str) -> str:
 
 def _verify(entry: Mapping[str, Any]) -> list[str]:
     value = entry.get("verify", [])
-    words = shlex.split(value) if isinstance(value, str) else text_list(entry, "verify")
+    if isinstance(value, str):
+        words = shlex.split(value.replace("\N{NO-BREAK SPACE}", " "))
+    else:
+        words = text_list(entry, "verify")
+    if words and re.fullmatch(r"python[\d.]*", words[0]):
+        return ["--", *words[1:]]  # `verify` chooses an interpreter for each side.
     return words if not words or "--" in words else ["--", *words]

@@ -1,4 +1,7 @@
-"""The command line. Each command is imported only when it is asked for."""
+"""The command line. Each command is imported only when it is asked for.
+
+A command imports the rest of the tool when it runs, so that its help answers at once.
+"""
 
 import importlib
 import io

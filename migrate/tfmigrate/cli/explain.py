@@ -3,13 +3,14 @@
 import click
 
 from tfmigrate.errors import ToolError
-from tfmigrate.report.explanation import all_codes, page
 
 
 @click.command()
 @click.argument("code", required=False)
 def explain(code: str | None) -> None:
     """Print the cause and the remedy of a finding. Without CODE, list all codes."""
+    from tfmigrate.report.explanation import all_codes, page
+
     codes = all_codes()
     if code is None:
         for known in codes.values():

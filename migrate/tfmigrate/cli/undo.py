@@ -5,8 +5,6 @@ from pathlib import Path
 
 import click
 
-from tfmigrate.project.originals import Journal
-from tfmigrate.project.roots import find_targets
 from tfmigrate.report.wording import count, printable
 
 
@@ -15,6 +13,9 @@ from tfmigrate.report.wording import count, printable
 @click.option("--force", is_flag=True, help="Also restore files that you have edited since.")
 def undo(path: Path, force: bool) -> None:
     """Restore the originals under PATH, and remove what `convert` added."""
+    from tfmigrate.project.originals import Journal
+    from tfmigrate.project.roots import find_targets
+
     (target,) = find_targets([path])
     undone = Journal.existing(target.root).undo(force, target.includes)
     click.echo(f"Restored {count(len(undone.restored), 'file')} and removed {len(undone.removed)}.")

@@ -103,10 +103,17 @@ def parse_settings(value: object, folder: Path) -> Settings:
     table = check_keys(value, ("exclude", "ignore", "source-version"))
     exclude, ignore = text_list(table, "exclude"), text_list(table, "ignore")
     for pattern in exclude:
-        if not is_pattern(pattern):
+        if not is_pattern(_as_pattern(pattern)):
             raise ValueError(f"{pattern!r} is no pattern; write it as in .gitignore")
     for code in ignore:
         if not re.fullmatch(r"TFM\d{3}", code):
             raise ValueError(f'{code!r} is no finding code; they look like "TFM004"')
     version = source_version(table["source-version"]) if "source-version" in table else None
-    return Settings((Patterns.of(folder, exclude),), frozenset(ignore), version)
+    return Settings(
+        (Patterns.of(folder, list(map(_as_pattern, exclude))),), frozenset(ignore), version
+    )
+
+
+def _as_pattern(path: str) -> str:
+    """As patterns, `./old` and `old\\x.py` would match nothing, and say nothing."""
+    return re.sub(r"^(!?)\./", r"\1/", re.sub(r"\\(?=\w|$)", "/", path))

@@ -1,7 +1,13 @@
 """Phrases that several formats share."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from tfmigrate.findings import Severity
-from tfmigrate.report.model import Report
+
+if TYPE_CHECKING:  # It is slow to import, and every command's help waits for this module.
+    from tfmigrate.report.model import Report
 
 
 def count(number: int, noun: str) -> str:

@@ -1,0 +1,55 @@
+"""Takes a manifest's jobs to their end, and keeps the summary current meanwhile."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tfmigrate.batch import scheduling
+from tfmigrate.batch.records import Job, Record
+from tfmigrate.batch.summary import state_of, write_summary
+from tfmigrate.errors import ToolError
+
+
+def run_batch(
+    planned: Sequence[Job],
+    workdir: Path,
+    at_once: int | None,
+    scheduler: str | None,
+    say: Callable[[str], None],
+) -> Counter[str]:
+    """How many repositories end in each state."""
+    if not workdir.exists():
+        workdir.mkdir(parents=True)
+        (workdir / ".gitignore").write_text("*\n")
+    with _locked(workdir):
+        results: dict[str, tuple[Job, Record]] = {x.repository.key: (x, x.load()) for x in planned}
+        waiting = [job for job, record in results.values() if not job.is_done(record)]
+        done = len(planned) - len(waiting)
+        say(f"{len(waiting)} to do, {done} done already.")
+        write_summary(workdir, list(results.values()))
+        if scheduler:
+            ended = scheduling.run_on_cluster(waiting, scheduler)
+        else:
+            ended = scheduling.run_locally(waiting, at_once or os.cpu_count() or 1)
+        with contextlib.closing(ended):
+            for number, (job, record) in enumerate(ended, done + 1):
+                results[job.repository.key] = job, record
+                write_summary(workdir, list(results.values()))
+                say(f"[{number}/{len(planned)}] {_outcome(job, record)}")
+    return Counter(state_of(job, record) for job, record in results.values())
+
+
+def _locked(workdir: Path) -> contextlib.AbstractContextManager[object]:
+    try:
+        return FileLock(workdir / "lock").acquire(timeout=0)
+    except Timeout:
+        raise ToolError(f"Another batch is working in {workdir}. Wait for it to end.") from None
+
+
+def _outcome(job: Job, record: Record) -> str:
+    details = record.failure or (record.parity and f"parity {record.parity}")
+    return f"{job.repository.label}: {state_of(job, record)}" + (f" ({details})" if details else "")
