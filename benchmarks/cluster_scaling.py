@@ -1,0 +1,93 @@
+"""Measures converted programs on workers that share this machine. Linux only."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from programs import ENDLESS, LEGACY, MODELS, converted, old_python, print_row, run
+
+_ALONE = "tf.estimator.Estimator(model_fn, sys.argv[1]).train(input_fn, steps=int(sys.argv[2]))"
+_ON_WORKERS = """
+config = tf.estimator.RunConfig(
+    train_distribute=tf.distribute.experimental.MultiWorkerMirroredStrategy()
+)
+tf.estimator.train_and_evaluate(
+    tf.estimator.Estimator(model_fn, sys.argv[1], config),
+    tf.estimator.TrainSpec(input_fn, int(sys.argv[2])),
+    tf.estimator.EvalSpec(input_fn),
+)
+"""
+_COUNT_COLLECTIVES = """
+from keras_support.training import Training
+
+def counting(training, rewind=Training.rewind):
+    rewind(training)
+    functions = training._loop.graph.as_graph_def().library.function
+    ops = [node.op for function in functions for node in function.node_def]
+    print("collectives", sum(op.startswith("Collective") for op in ops), flush=True)
+
+Training.rewind = counting
+"""
+
+
+def two_workers(options: argparse.Namespace) -> None:
+    print_row("Steps per second", "Estimator", "converted", "ratio", "collectives", "KB sent")
+    for name in options.models:
+        with converted(name) as script:
+            original = script.with_name("on_workers.py")
+            original.write_text((LEGACY / script.name).read_text().replace(_ALONE, _ON_WORKERS))
+            script.write_text(_COUNT_COLLECTIVES + script.read_text())
+            old, new = (
+                run(*side, ENDLESS, workers=2, seconds=options.seconds)[0]
+                for side in ((old_python("2.15"), original), (sys.executable, script))
+            )
+        rates = [1 / each.per_step("seconds") for each in (old, new)]
+        count, sent = new.at("collectives").line.split()[1], new.per_step("loopback_bytes") / 2e3
+        ratio = f"{rates[1] / rates[0]:.2f}x"
+        print_row(name, *(f"{rate:.1f}" for rate in rates), ratio, count, f"{sent:.0f}")
+
+
+def write_images(folder: Path) -> None:
+    import tensorflow as tf
+
+    with tf.io.TFRecordWriter(str(folder / "all.tfrecord")) as writer:
+        for index in range(256):
+            coarse = tf.random.stateless_uniform([48, 48, 3], [0, index], maxval=255)
+            image = tf.cast(tf.image.resize(coarse, [384, 384]), tf.uint8)
+            jpeg = tf.io.encode_jpeg(image).numpy()
+            writer.write(jpeg)
+            (folder / f"{index}.jpg").write_bytes(jpeg)
+
+
+def decoding(options: argparse.Namespace) -> None:
+    print("\nThe busiest worker, for each training step and for 400 batches of evaluation")
+    print_row("Input, workers", "step, ms CPU", "step, MB read", "eval, s CPU", "eval, MB read")
+    with tempfile.TemporaryDirectory() as data, converted("decoding") as script:
+        write_images(Path(data))
+        for kind in ("files", "records"):
+            for count in (1, 2, 4):
+                ran = run(sys.executable, script, 301, data, kind, workers=count)
+                spans = [(each.at("trained"), each.at("ended")) for each in ran]
+                figures = (
+                    max(each.per_step("cpu_seconds") for each in ran) * 1e3,
+                    max(each.per_step("bytes_read") for each in ran) / 1e6,
+                    max(end.cpu_seconds - start.cpu_seconds for start, end in spans),
+                    max(end.bytes_read - start.bytes_read for start, end in spans) / 1e6,
+                )
+                print_row(f"{kind}, {count}", *(f"{figure:.1f}" for figure in figures))
+
+
+def main() -> None:
+    parts = {"two-workers": two_workers, "decoding": decoding}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    parser.add_argument("--models", choices=MODELS, nargs="+", default=MODELS)
+    parser.add_argument("--seconds", type=float, default=5)
+    options = parser.parse_args()
+    for name in options.only:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()
