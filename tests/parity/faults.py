@@ -235,7 +235,8 @@ _ARITHMETIC = {
     "float64 is cast on entry": (
         "`precise/",
         '(features["wide"] + 1e6)',
-        '(tf.cast(features["wide"], "float32") + 1e6)',
+        # Without `abs`, TensorFlow cancels the two constants, and no digit is lost.
+        'tf.abs(tf.cast(features["wide"], "float32") + 1e6)',
     ),
     "split takes the whole delimiter": ("`split/", "ops.string_split(", "tf.strings.split("),
     "an integer mean becomes a float": (
@@ -298,13 +299,15 @@ _DISTRIBUTION = {
     "batch norm is not synchronized": (
         "replica",
         "self.dropout = Dropout(0.3)",
-        "self.dropout = Dropout(0.3); self.batch_normalization._moments = tf.nn.moments",
+        "self.dropout = Dropout(0.3)\n"
+        "        __import__('keras_support.replicas').replicas.pooled_moments = lambda *own: own",
     ),
     "a short batch's halves count equally": (
         "training step 2",
-        "def minimize(self, loss, outputs):",
-        "def minimize(self, loss, outputs):\n"
-        "        loss *= 0.5 / __import__('keras_support.step').step.current().share",
+        'losses.sparse_softmax_cross_entropy(labels, outputs["logits"])',
+        'tf.nn.sparse_softmax_cross_entropy_with_logits(labels, outputs["logits"])\n'
+        "        replicas = __import__('keras_support.replicas').replicas\n"
+        "        loss = replicas.all_sum([tf.reduce_mean(loss)])[0] / (2 if training else 1)",
     ),
     "evaluation batches are multiplied": (
         "has 10 examples, not 8",
