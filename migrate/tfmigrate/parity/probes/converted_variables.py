@@ -91,7 +91,7 @@ class Mirror:
 
 
 def _value(variable: Any) -> Array:
-    return np.asarray(variable.read_value())  # Unlike `numpy()`, this need not copy a table.
+    return np.asarray(variable.read_value_no_copy())
 
 
 def digest(arrays: list[Array]) -> int:

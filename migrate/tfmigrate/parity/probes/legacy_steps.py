@@ -11,6 +11,7 @@ import numpy as np
 from . import graphs, legacy_inputs, randomness, rows
 from .bounds import Bounds
 from .job import Job
+from .legacy_tables import LARGE, TableWatch
 from .legacy_variables import Fetch, Variables
 from .patching import user_line
 from .recording import LOOP, TRAIN, Array, Entry, RunKeys, Writer
@@ -61,6 +62,7 @@ class Plan:
         self.gradients: list[tuple[str, list[tuple[Any, Any]]]] = []
         self.rates: list[Any] = []
         self.layers: Entry = {}
+        self.tables: dict[str, TableWatch] = {}
         forward = self.ops if loss is None else graphs.ancestors([loss], fed)
         with self.graph.name_scope("tfmigrate/"):
             self.fragility = graphs.fragility(forward, self.graph)
@@ -72,6 +74,7 @@ class Plan:
         if mode == TRAIN:
             self._find_gradients(variables)
             self._find_rates()
+            self._find_tables(variables)
 
     def _find_gradients(self, variables: Variables) -> None:
         tf = sys.modules["tensorflow"]
@@ -83,6 +86,14 @@ class Plan:
                 if name and values.op in self.ops and graphs.is_plain(values, self.graph):
                     by_name.setdefault(name, []).append((op, gradient))
             self.gradients += by_name.items()
+
+    def _find_tables(self, variables: Variables) -> None:
+        """Large variables with sparse gradients, and their slots."""
+        sparse = tuple(x for x, pieces in self.gradients if hasattr(pieces[0][1], "indices"))
+        for name, (first, *others) in variables.parts.items():
+            if name.startswith(sparse) and not others and np.prod(variables.shape(name)) >= LARGE:
+                with self.graph.as_default(), self.graph.name_scope("tfmigrate/"):
+                    self.tables[name] = TableWatch(first)
 
     def _find_rates(self) -> None:
         tf = sys.modules["tensorflow"]
@@ -128,6 +139,7 @@ class Run:
         names = [name for name in self._variables.parts if name not in self._unset]
         self._state = self._variables.read(fetch, names)
         self.state_bytes = sum(value.nbytes for value in self._state.values())
+        self._marks = {x: plan.tables[x].marks(fetch) for x in names if x in plan.tables}
         self.index: int | None = None
         self._steps_left: int | None = None
         self._skipped = False
@@ -182,8 +194,10 @@ class Run:
         return result
 
     def _changes(self) -> dict[str, Entry]:
-        changes: dict[str, Any] = {}
-        for name, value in self._variables.read(self._fetch, self._state).items():
+        tables = self._plan.tables
+        changes = {x: tables[x].changed(self._fetch, marks) for x, marks in self._marks.items()}
+        others = [name for name in self._state if name not in changes]
+        for name, value in self._variables.read(self._fetch, others).items():
             changes[name], self._state[name] = rows.changed(self._state[name], value), value
         return {name: change for name, change in changes.items() if change is not None}
 
