@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from . import cluster
+from . import cluster, decoding, internals
 
 
 class ReplicaBatches(NamedTuple):
@@ -18,6 +18,13 @@ class ReplicaBatches(NamedTuple):
 
 class ShardBatches(ReplicaBatches):
     """As `ReplicaBatches`, for one worker's replicas alone."""
+
+
+class WorkerRows(NamedTuple):
+    """The part of a global batch of `total` examples that this worker's replicas need."""
+
+    rows: Any
+    total: tf.Tensor
 
 
 def replica_batches(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.data.Dataset:
@@ -56,7 +63,7 @@ def _first_rows(batch: Any) -> Any:
 
 
 def _has_rows(x: Any) -> bool:
-    return x is not None and x.shape.rank != 0
+    return hasattr(x, "shape") and x.shape.rank != 0
 
 
 def _static_rows(x: Any) -> int | None:
@@ -65,6 +72,71 @@ def _static_rows(x: Any) -> int | None:
 
 def _rows(x: Any) -> tf.Tensor:
     return tf.cast(x.nrows(), tf.int32) if isinstance(x, tf.RaggedTensor) else tf.shape(x)[0]
+
+
+def own_rows(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.data.Dataset:
+    """Cut this worker's rows out of each global batch before they are decoded, if that is sound."""
+    workers, replicas = cluster.worker_count(strategy), strategy.num_replicas_in_sync
+    specs = tf.nest.flatten(dataset.element_spec)
+    if workers == 1 or isinstance(dataset.element_spec, ReplicaBatches):
+        return dataset
+    undecoded = decoding.undecoded(dataset)
+    if not undecoded.works_by_row or any(isinstance(x, tf.RaggedTensorSpec) for x in specs):
+        return dataset
+    fixed = _static_rows(_first_rows(dataset.element_spec))
+    own_size = fixed // workers if fixed is not None and fixed % replicas == 0 else None
+
+    def declared(x: Any) -> Any:
+        if own_size and isinstance(x, tf.Tensor):
+            return tf.ensure_shape(x, [own_size, *x.shape[1:]])
+        return x
+
+    def decode(*raw: Any) -> WorkerRows:
+        batch = raw if type(undecoded.raw.element_spec) is tuple else raw[0]
+        total = _rows(_first_rows(batch))
+        most = _ceiling(total, replicas) * (replicas // workers)
+        start, size = _span(total, most, cluster.worker_index(strategy))
+        own = tf.nest.map_structure(lambda x: _cut(x, start, tf.maximum(size, 1)), batch)
+        rows = undecoded.decoded(own).get_single_element()
+        return WorkerRows(tf.nest.map_structure(declared, rows), total)
+
+    decoded = undecoded.raw.map(tf.autograph.experimental.do_not_convert(decode))
+    return decoded.prefetch(2).with_options(dataset.options())
+
+
+def _ceiling(total: tf.Tensor, parts: int) -> tf.Tensor:
+    return (total + parts - 1) // parts
+
+
+def _span(total: tf.Tensor, most: tf.Tensor, index: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    """The start and size of a part, if each has `most` rows while there are any. Empty: 0, 0."""
+    size = tf.clip_by_value(total - index * most, 0, most)
+    return tf.where(size > 0, index * most, 0), size
+
+
+def _cut(x: Any, start: tf.Tensor, size: tf.Tensor) -> Any:
+    if not isinstance(x, tf.SparseTensor):
+        return x if x is None else x[start : start + size]
+    begin = tf.pad([start], [[0, tf.size(x.dense_shape) - 1]])
+    extent = tf.concat([[size], tf.shape(x)[1:]], 0)
+    return tf.sparse.slice(x, tf.cast(begin, tf.int64), tf.cast(extent, tf.int64))
+
+
+def _widened(batch: Any) -> Any:
+    """Give sparse tensors the width that they have in the global batch: that of its longest row."""
+    flat, context = tf.nest.flatten(batch), tf.distribute.get_replica_context()
+    places = [index for index, x in enumerate(flat) if isinstance(x, tf.SparseTensor)]
+    if not places:
+        return batch
+    own = [flat[index].dense_shape[1:] for index in places]
+    position = tf.one_hot(context.replica_id_in_sync_group, context.num_replicas_in_sync, 1, 0)
+    placed = [tf.cast(position[:, None], tf.int64) * width for width in own]
+    for index, widths in zip(places, internals.sum_across_replicas(placed), strict=True):
+        x = flat[index]
+        shape = tf.concat([x.dense_shape[:1], tf.reduce_max(widths, 0)], 0)
+        flat[index] = tf.SparseTensor(x.indices, x.values, shape)
+        flat[index].set_shape(x.shape)
+    return tf.nest.pack_sequence_as(batch, flat)
 
 
 def replica_part(batch: Any) -> tuple[Any, Any]:
@@ -83,29 +155,30 @@ def replica_part(batch: Any) -> tuple[Any, Any]:
         size = tf.where(position < batch.filled, _rows(_first_rows(part)), 0)
         return part, tf.cast(size / context.all_reduce("SUM", size), tf.float32)
 
+    sharers, total = replicas, None
+    if isinstance(batch, WorkerRows):
+        sharers = len(context.strategy.extended.worker_devices)
+        batch, total = _widened(batch.rows), batch.total
     first = _first_rows(batch)
-    total, fixed = _rows(first), _static_rows(first)
-    most = (total + replicas - 1) // replicas
-    size = tf.clip_by_value(total - index * most, 0, most)
-    start, taken = tf.where(size > 0, index * most, 0), tf.maximum(size, 1)
-    rows = fixed // replicas if fixed is not None and fixed % replicas == 0 else None
+    present, fixed = _rows(first), _static_rows(first)
+    total = present if total is None else total
+    most = _ceiling(total, replicas)
+    size = _span(total, most, index)[1]
+    start = tf.where(size > 0, index % sharers * most, 0)
+    rows = fixed // sharers if fixed is not None and fixed % sharers == 0 else None
 
     def cut(x: Any) -> Any:
         # A size of its own marks something that is no batch, such as an adjacency matrix.
         if not _has_rows(x) or _static_rows(x) not in (None, fixed):
             return x
-        tf.debugging.assert_equal(_rows(x), total, _UNEVEN)
-        if isinstance(x, tf.SparseTensor):
-            begin = tf.pad([start], [[0, tf.size(x.dense_shape) - 1]])
-            extent = tf.concat([[taken], tf.shape(x)[1:]], 0)
-            part = tf.sparse.slice(x, tf.cast(begin, tf.int64), tf.cast(extent, tf.int64))
-        else:
-            part = x[start : start + taken]
+        tf.debugging.assert_equal(_rows(x), present, _UNEVEN)
+        part = _cut(x, start, tf.maximum(size, 1))
         if x.shape.rank and not isinstance(x, tf.RaggedTensor):
             part.set_shape([rows, *x.shape[1:]])
         return part
 
-    return tf.nest.map_structure(cut, batch), tf.cast(size / total, tf.float32)
+    part = batch if sharers == 1 else tf.nest.map_structure(cut, batch)
+    return part, tf.cast(size / total, tf.float32)
 
 
 _UNEVEN = (

@@ -178,7 +178,13 @@ class Evaluation(keras.callbacks.Callback):
                 return
             time.sleep(self.throttle_secs)
 
-    def score(self, model: Any, path: str | None = None, name: str | None = None) -> Any:
+    def score(
+        self,
+        model: Any,
+        path: str | None = None,
+        name: str | None = None,
+        distributed: bool = False,
+    ) -> Any:
         """Evaluate `model` once, from the checkpoint `path` or its latest."""
         data = self.data
         if callable(data):
@@ -190,11 +196,15 @@ class Evaluation(keras.callbacks.Callback):
             return_dict=True,
             checkpoint_path=path,
             name=self.name or name,
+            distributed=distributed,
         )
 
     def _evaluate(self, final: bool, path: str | None = None) -> None:
         self._evaluated_at = time.monotonic()
-        if self.scores is None or self.scores["global_step"] != self.model.global_step or path:
-            self.scores = self.score(self.model, path)
+        due = self.scores is None or self.scores["global_step"] != self.model.global_step
+        # All workers come to the last one, but the chief may have made it already.
+        together = final and not path and cluster.fewest_steps(self.model.strategy, int(due)) > 0
+        if due or path:
+            self.scores = self.score(self.model, path, distributed=together)
         if self._task.is_chief or self._task.type == "evaluator":
             self.exports = [each.export(self.model, self.scores, final) for each in self.exporters]

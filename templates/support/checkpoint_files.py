@@ -53,7 +53,7 @@ class CheckpointFiles:
                 prefix=path,
                 tensor_names=list(saved),
                 shape_and_slices=[""] * len(saved),
-                tensors=[local(variable)[0].read_value() for variable in saved.values()],
+                tensors=[local(variable)[0].read_value_no_copy() for variable in saved.values()],
             )
         if pointer is None:
             return

@@ -122,6 +122,9 @@ def input_context(strategy: tf.distribute.Strategy) -> tf.distribute.InputContex
     )
 
 
+_OFFER = "offers to share: "
+
+
 @functools.cache
 def _gather_function(strategy: tf.distribute.Strategy) -> Any:
     @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
@@ -135,9 +138,23 @@ def _gather(strategy: tf.distribute.Strategy, line: str) -> list[str]:
     """Every worker's `line`. All of them must call this at the same point."""
     if worker_count(strategy) == 1:
         return [line]
-    data = _gather_function(strategy)(tf.constant(list(f"{line}\0".encode())))
-    lines = bytes(data.numpy().tolist()).decode().split("\0")[:-1]
-    return lines[:: len(strategy.extended.worker_devices)]
+    while True:
+        text = np.frombuffer(f"{line}\0".encode(), np.uint8)
+        data = _gather_function(strategy)(tf.constant(text, tf.int32)).numpy()
+        lines: list[str] = data.astype(np.uint8).tobytes().decode().split("\0")[:-1]
+        # A worker whose offer nobody takes up goes on alone, and comes here later.
+        if line.startswith(_OFFER) or not any(each.startswith(_OFFER) for each in lines):
+            return lines[:: len(strategy.extended.worker_devices)]
+
+
+def all_offer(strategy: tf.distribute.Strategy, task: str) -> bool:
+    """Whether all workers are about to do `task`. Those that are not must still be running."""
+    return len(set(_gather(strategy, _OFFER + task))) == 1
+
+
+def exchange(strategy: tf.distribute.Strategy, value: Any) -> list[Any]:
+    """Every worker's `value`, which JSON must be able to hold."""
+    return [json.loads(line) for line in _gather(strategy, json.dumps(value))]
 
 
 def _disagreement(claims: list[str]) -> RuntimeError:

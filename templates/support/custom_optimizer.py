@@ -7,7 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from . import step, updates, variables
-from .optimizer_base import Minimizer, Pairs, sum_duplicates
+from .optimizer_base import Minimizer, Pairs
+from .sparse_rows import sum_duplicates
 
 
 class CustomOptimizer(Minimizer):

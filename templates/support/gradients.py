@@ -45,6 +45,8 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
     mirrored = this.model.replica_math == "mirrored"
 
     def factor(y: Any) -> Any:
+        if not mirrored and not replicas.is_local(y):
+            return 1 / this.replicas  # Equal everywhere, so its way back needs no collective.
         per_example = y.shape.num_elements() != 1 and replicas.is_local(y)
         return replicas.has_examples() if mirrored or per_example else this.share
 

@@ -91,14 +91,36 @@ def set_constraint(variable: tf.Variable, constraint: Any) -> None:
 
 
 @functools.cache
-def _with_identity(kind: type) -> type:
+def _like_tf1(kind: Any) -> Any:
+    def as_tensor(variable: Any, *args: Any, **kwargs: Any) -> tf.Tensor:
+        value = kind._dense_var_to_tensor(variable, *args, **kwargs)
+        if tf.is_symbolic_tensor(value):
+            value.sparse_read = functools.partial(_rows_of, value)  # What `tf.gather` tries first.
+        return value
+
     methods = {name: getattr(object, name) for name in ("__eq__", "__ne__", "__hash__")}
-    return type(kind)(kind.__name__, (kind,), methods)
+    return type(kind)(kind.__name__, (kind,), {**methods, "_dense_var_to_tensor": as_tensor})
 
 
-def compare_by_identity(variable: tf.Variable) -> tf.Variable:
-    """Let `variable` be a dict key and be looked for in a list, as a graph's variables could."""
-    variable.__class__ = _with_identity(variable.__class__)
+def _rows_of(value: tf.Tensor, indices: Any, name: str | None = None) -> tf.Tensor:
+    """Rows of a variable that was read as `value`, from the variable itself if it is unchanged.
+
+    Keras and `tf.nn` read a whole table to look rows up, which copies it in every step.
+    """
+    read, graph = value.op, current_graph()
+    while read.type == "Identity":
+        read = read.inputs[0].op
+    if read.type == "ReadVariableOp" and graph is read.graph:
+        later = {op.type for op in read.inputs[0].consumers() if op._id > read._id}
+        if later <= {"ReadVariableOp", "ResourceGather", "VariableShape"}:
+            options = {"indices": indices, "dtype": value.dtype, "name": name}
+            return tf.raw_ops.ResourceGather(resource=read.inputs[0], **options)
+    return tf.raw_ops.GatherV2(params=value, indices=indices, axis=0, name=name)
+
+
+def behave_as_in_graph(variable: tf.Variable) -> tf.Variable:
+    """Let `variable` be a dict key and be looked for in a list, and its rows be read in place."""
+    variable.__class__ = _like_tf1(variable.__class__)
     return variable
 
 
@@ -155,3 +177,24 @@ def sum_across_replicas(values: list[Any]) -> list[Any]:
     """`all_reduce` without its merge call, which fails on sparse values and inside `tf.cond`."""
     extended = tf.distribute.get_strategy().extended
     return list(extended._replica_ctx_all_reduce(tf.distribute.ReduceOp.SUM, values))
+
+
+def gather_across_replicas(value: tf.Tensor, shape_number: tf.Tensor, shapes: int) -> tf.Tensor:
+    """All replicas' `value`, joined. A collective serves one shape, so each gets its own.
+
+    `shape_number` is below `shapes`, and tells which this is.
+    """
+    context = tf.distribute.get_replica_context()
+    launcher = context.strategy.extended._cross_device_ops._launchers[context._replica_id]
+    group, device = launcher._group_key, launcher._device
+    keys = [launcher._collective_keys.get_instance_key(group, device) for _ in range(shapes)]
+    with tf.device(device):
+        return tf.raw_ops.CollectiveGatherV2(
+            input=value,
+            group_size=launcher._group_size,
+            group_key=group,
+            instance_key=tf.gather(keys, shape_number),
+            ordering_token=[launcher._get_ordering_token()],
+            communication_hint=launcher._options.implementation.value.lower(),
+            timeout_seconds=launcher._options.timeout_seconds or 0,
+        )

@@ -7,9 +7,10 @@ import keras
 import tensorflow as tf
 
 from . import gradients, internals, step, updates
-from .optimizer_base import Pairs, op_variable, sum_duplicates
+from .optimizer_base import Pairs, op_variable
 from .optimizer_variants import adamax_update, set_rows, subtract_rows
 from .optimizers import Optimizer, descend, run_kernel
+from .sparse_rows import sum_duplicates
 
 
 class _Keras2(Optimizer):

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import internals, replicas, step, updates
+from . import internals, normalizing, step, updates
 from .weights import weight_name
 
 _LEAST_FUSED_EPSILON = 1.001e-5
@@ -84,33 +84,38 @@ class BatchNormalization(keras.layers.BatchNormalization):
     def compute_output_shape(self, input_shape: Any) -> Any:
         return input_shape
 
-    def _moments(self, inputs: tf.Tensor, reduction_axes: list[int], keep_dims: bool) -> Any:
-        return replicas.moments(inputs, reduction_axes, keepdims=keep_dims)
-
     def call(self, inputs: tf.Tensor, training: Any = None) -> tf.Tensor:
         training = _static(training) if self.trainable or not self.infers_when_frozen else False
-        mean, variance = map(tf.convert_to_tensor, (self.moving_mean, self.moving_variance))
-        x, rank = tf.cast(inputs, mean.dtype), len(self.broadcast_shape)
-        fused = rank in self.fused_ranks and self.axes in ((1,), (rank - 1,))
-        if training is not False:
-            reduced = [axis for axis in range(rank) if axis not in self.axes]
-            batch = self._moments(x, reduced, len(self.axes) > 1)
-            kept = (batch[0], batch[1] * _bessel_factor(x, mean) if fused else batch[1])
+        moving = [tf.convert_to_tensor(x) for x in (self.moving_mean, self.moving_variance)]
+        weights = [None if x is None else tf.convert_to_tensor(x) for x in (self.beta, self.gamma)]
+        x, rank = tf.cast(inputs, moving[0].dtype), len(self.broadcast_shape)
+        x.set_shape([self.broadcast_shape[i] if i in self.axes else None for i in range(rank)])
+        was_fused = rank in self.fused_ranks and self.axes in ((1,), (rank - 1,))
+        epsilon = max(self.epsilon, _LEAST_FUSED_EPSILON) if was_fused else self.epsilon
+
+        def by(mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+            return normalizing.normalized(x, self.axes, mean, variance, *weights, epsilon=epsilon)
+
+        def by_batch() -> Any:
+            return normalizing.fused(x, *weights, epsilon=epsilon, unbiased=was_fused)
+
+        if training is False:
+            return tf.cast(by(*moving), inputs.dtype)
+        if normalizing.can_fuse(x, self.axes) and epsilon >= _LEAST_FUSED_EPSILON:
+            sure = training is True
+            y, *kept = (
+                by_batch() if sure else tf.cond(training, by_batch, lambda: (by(*moving), *moving))
+            )
+        else:
+            found = normalizing.batch_statistics(x, self.axes, unbiased=was_fused)
             if training is not True:  # A collective cannot run in a branch, so choose afterwards.
-                batch, kept = (
-                    (tf.where(training, new[0], mean), tf.where(training, new[1], variance))
-                    for new in (batch, kept)
-                )
-            if self.trainable or self.updates_when_frozen:
-                with tf.control_dependencies(self._schedule(lambda: self._move(*kept))):
-                    x = tf.identity(x)
-            mean, variance = batch
-        parts = [
-            None if part is None else tf.reshape(tf.convert_to_tensor(part), self.broadcast_shape)
-            for part in (mean, variance, self.beta, self.gamma)
-        ]
-        epsilon = max(self.epsilon, _LEAST_FUSED_EPSILON) if fused else self.epsilon
-        return tf.cast(tf.nn.batch_normalization(x, *parts, epsilon), inputs.dtype)
+                pairs = zip(found, (*moving, moving[1]), strict=True)
+                found = tuple(tf.where(training, new, old) for new, old in pairs)
+            y, kept = by(*found[:2]), [found[0], found[2]]
+        if self.trainable or self.updates_when_frozen:
+            with tf.control_dependencies(self._schedule(lambda: self._move(*kept))):
+                y = tf.identity(y)
+        return tf.cast(y, inputs.dtype)
 
     def _move(self, mean: tf.Tensor, variance: tf.Tensor) -> list[tf.Tensor]:
         @step.effect  # With its read, so that a layer's second use sees the first one's update.
@@ -133,14 +138,6 @@ class BatchNormalization(keras.layers.BatchNormalization):
             held = step.effect(update)() if lasts else update
             step.collection(f"{key}:updates").append((name, held))
         return []
-
-
-def _bessel_factor(x: tf.Tensor, statistic: tf.Tensor) -> tf.Tensor:
-    count = tf.cast(tf.size(x) // statistic.shape.num_elements(), x.dtype)
-    this = step.running_step()
-    if this is not None and this.global_batch:
-        (count,) = replicas.all_sum([count * replicas.has_examples(x.dtype)])
-    return count / tf.maximum(count - 1, 1)
 
 
 def update_layer_statistics(layer: keras.Layer) -> list[Any]:

@@ -15,8 +15,9 @@ import tensorflow as tf
 
 from . import cluster, internals
 from .batches import examples
+from .shared_evaluation import SharedEvaluation
 from .step import Mode, Step
-from .training import Training, steps_until_due
+from .training import Training, steps_until_due, watches_batches
 
 Callbacks = Sequence[keras.callbacks.Callback] | None
 
@@ -162,10 +163,12 @@ def evaluate(
     return_dict: bool = False,
     checkpoint_path: str | None = None,
     name: str | None = None,
+    distributed: bool = False,
 ) -> Any:
-    """Score whole batches on this worker alone. As in TF1, each counts equally in the loss.
+    """Score whole batches. As in TF1, each counts equally in the loss.
 
-    The dict holds NumPy values, and the global step. `name` tells evaluations apart in summaries.
+    This worker does so alone, unless all call this with `distributed` and can share the batches
+    out. The dict holds NumPy values, and the global step. `name` tells evaluations apart.
     """
     dataset = _dataset(x, y, batch_size)
     options = {"verbose": verbose, "steps": steps, "name": name}
@@ -182,8 +185,15 @@ def evaluate(
 
     run = _compiled(self, dataset.element_spec, one_step)
     audience.join(traced[0].callbacks if traced else [])
-    losses, latest = [], {}
-    for index, batch in enumerate(itertools.islice(dataset, steps and math.ceil(steps))):
+    losses: list[Any] = []
+    latest, limit = {}, steps and math.ceil(steps)
+    if distributed and cluster.worker_count(self.strategy) > 1:
+        watched = any(watches_batches(each, "test") for each in audience.members)
+        this = traced[0] if traced and not watched else None
+        batches = SharedEvaluation(self, this, losses).own_batches(dataset, limit)
+    else:
+        batches = itertools.islice(dataset, limit)
+    for index, batch in enumerate(batches):
         audience.tell("test_batch_begin", index, None)
         logs, latest = run(batch)
         logs = _numpy(logs)

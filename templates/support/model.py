@@ -249,7 +249,7 @@ class DistributedModel(keras.Model):
         features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
         with self.stepping(Mode.TRAIN, self.strategy.num_replicas_in_sync, share) as this:
             this.batch_was_cut = was_cut
-            replicas.mark_local(data)
+            replicas.mark_local([data, share])
             if self.optimizer is not None and not hasattr(self.optimizer, "minimize"):
                 stock_optimizers.follow_step(self.optimizer)
             if this.tape is not None:

@@ -23,13 +23,6 @@ class _State:
     scalars: dict[str, tf.Variable] = dataclasses.field(default_factory=dict)
 
 
-def sum_duplicates(gradient: tf.IndexedSlices) -> tf.IndexedSlices:
-    """The same gradient, with each row named once."""
-    indices, positions = tf.unique(gradient.indices)
-    values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(indices))
-    return tf.IndexedSlices(values, indices, gradient.dense_shape)
-
-
 def slot_name(primary: str, suffix: str) -> str:
     """What TF1 called a variable that it made beside the one named `primary`."""
     prefix = current_scope().prefix

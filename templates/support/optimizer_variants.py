@@ -7,8 +7,9 @@ import tensorflow as tf
 
 from . import step, updates
 from .averages import ExponentialMovingAverage
-from .optimizer_base import Minimizer, Pairs, sum_duplicates
+from .optimizer_base import Minimizer, Pairs
 from .optimizers import Adam, Momentum, Optimizer, run_kernel
+from .sparse_rows import sum_duplicates
 from .weights import weight_name
 
 

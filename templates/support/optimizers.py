@@ -11,7 +11,8 @@ import keras
 import tensorflow as tf
 
 from . import internals, step
-from .optimizer_base import Minimizer, Pairs, sum_duplicates
+from .optimizer_base import Minimizer, Pairs
+from .sparse_rows import sum_duplicates
 
 
 class Optimizer(Minimizer, keras.optimizers.Optimizer):

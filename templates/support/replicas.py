@@ -6,34 +6,48 @@ from typing import Any
 import tensorflow as tf
 
 from . import batch_axes, internals, step
+from .sparse_exchange import SparseExchange
 
 
 def all_sum(values: Sequence[Any]) -> list[Any]:
-    """Sum each value over the replicas, in one collective per dtype. Sparse ones stay sparse."""
+    """Sum each value over the replicas, in one collective per dtype.
+
+    Sparse ones stay sparse, and take one more collective between them.
+    """
     this = step.current()
     if this.replicas == 1:
         return list(values)
-    sums = list(values)
+    sparse = {i: x for i, x in enumerate(values) if isinstance(x, tf.IndexedSlices)}
+    sums = [None if index in sparse else value for index, value in enumerate(values)]
+    if sparse:
+        exchange = SparseExchange(list(sparse.values()))
+        *sums, lengths = all_sum([*sums, exchange.own_lengths()])
+        for index, total in zip(sparse, exchange.totals(lengths), strict=True):
+            sums[index] = total
+        return list(mark_shared(sums))
     groups: dict[Any, list[int]] = {}
     for index, value in enumerate(values):
         if value is not None:
-            sparse = isinstance(value, tf.IndexedSlices)
-            this.varying_collectives |= sparse or not value.shape.is_fully_defined()
-            groups.setdefault((value.dtype, sparse), []).append(index)
-    for (dtype, sparse), indices in groups.items():
+            this.varying_collectives |= not value.shape.is_fully_defined()
+            groups.setdefault(value.dtype, []).append(index)
+    for dtype, indices in groups.items():
         parts = [values[index] for index in indices]
-        plain = sparse or not dtype.is_floating
+        plain = not dtype.is_floating
         totals = internals.sum_across_replicas(parts) if plain else _differentiable_sum(*parts)
         for index, total in zip(indices, tf.nest.flatten(totals), strict=True):
             sums[index] = total
-    mark_shared(sums)
-    return sums
+    return list(mark_shared(sums))
 
 
 @tf.custom_gradient
 def _differentiable_sum(*parts: tf.Tensor) -> Any:
     def backward(*upstream: tf.Tensor) -> list[tf.Tensor]:
-        return internals.sum_across_replicas([tf.convert_to_tensor(each) for each in upstream])
+        gradients = [tf.convert_to_tensor(each) for each in upstream]
+        this = step.current()
+        # Only where the share is marked local does that mark cover all that differs.
+        if id(this.share) not in this.local_tensors or is_local(gradients):
+            return list(mark_shared(internals.sum_across_replicas(gradients)))
+        return [gradient * this.replicas for gradient in gradients]
 
     return internals.sum_across_replicas(list(parts)), backward
 
@@ -146,6 +160,7 @@ def sequence_mask(
 
 def _by_replica(value: tf.Tensor) -> tf.Tensor:
     index = tf.distribute.get_replica_context().replica_id_in_sync_group
+    mark_local(index)
     rows = tf.scatter_nd([[index]], value[None], [step.current().replicas, *value.shape])
     return all_sum([rows])[0]
 
@@ -186,7 +201,19 @@ def moments(
     this = step.running_step()
     if not (this and this.global_batch and 0 in tf.nest.flatten(list(axes))):
         return tf.nn.moments(x, axes, keepdims=keepdims, name=name)
-    mean = mean_over_replicas(tf.reduce_mean(x, axes, keepdims=True))
-    squares = tf.math.squared_difference(x, tf.stop_gradient(mean))
-    variance = mean_over_replicas(tf.reduce_mean(squares, axes, keepdims=True))
-    return (mean, variance) if keepdims else (tf.squeeze(mean, axes), tf.squeeze(variance, axes))
+    mean, variance = tf.nn.moments(x, axes, keepdims=keepdims)
+    if not is_local(x):
+        return mean, variance
+    return pooled_moments(mean, variance, tf.size(x) // tf.size(mean))[:2]
+
+
+def pooled_moments(mean: tf.Tensor, variance: tf.Tensor, count: tf.Tensor) -> Any:
+    """The mean, variance and count of the global batch, from each replica's, in one collective."""
+    # In float64, the square of a large mean does not swallow the variance.
+    own_mean, own_variance, own_count = (tf.cast(x, tf.float64) for x in (mean, variance, count))
+    weight = own_count * has_examples(tf.float64)
+    total, squares, count = all_sum(
+        [weight * own_mean, weight * (own_variance + own_mean**2), weight]
+    )
+    pooled = total / count, tf.maximum(squares / count - (total / count) ** 2, 0), count
+    return tuple(tf.cast(x, mean.dtype) for x in pooled)

@@ -9,30 +9,34 @@ import numpy as np
 import tensorflow as tf
 
 from . import cluster, variables
-from .batches import ShardBatches
+from .batches import ShardBatches, own_rows
 from .step import Step
 
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
-_BATCH_HOOKS = ("on_train_batch_begin", "on_train_batch_end", "on_batch_begin", "on_batch_end")
+
+
+def watches_batches(callback: keras.callbacks.Callback, phase: str) -> bool:
+    """Whether `callback` does anything for each batch of "train" or of "test"."""
+    kinds = [f"{phase}_batch", "batch"] if phase == "train" else [f"{phase}_batch"]
+    hooks = [f"on_{kind}_{edge}" for kind in kinds for edge in ("begin", "end")]
+    base = keras.callbacks.Callback
+    return any(
+        getattr(getattr(callback, x), "__func__", None) is not getattr(base, x) for x in hooks
+    )
 
 
 def steps_until_due(callback: keras.callbacks.Callback) -> int:
     """How many steps may run before `callback` must be called. It may say so itself."""
     if hasattr(callback, "steps_until_due"):
         return max(int(callback.steps_until_due()), 1)
-    base = keras.callbacks.Callback
-    watches = any(
-        getattr(getattr(callback, hook), "__func__", None) is not getattr(base, hook)
-        for hook in _BATCH_HOOKS
-    )
-    return 1 if watches else sys.maxsize
+    return 1 if watches_batches(callback, "train") else sys.maxsize
 
 
 class Training:
     """One `fit`'s traced loop. Making it creates the variables, and reads no data."""
 
     def __init__(self, model: Any, dataset: tf.data.Dataset, needed: bool) -> None:
-        self.model, self.dataset = model, dataset
+        self.model, self.dataset = model, own_rows(dataset, model.strategy)
         self.exhausted = False
         self.pace = 1  # The steps that fit into one run.
         self.callbacks: list[keras.callbacks.Callback] = []

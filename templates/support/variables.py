@@ -142,7 +142,7 @@ class VariableStore:
         if name not in known:
             make, value = self._make_local if local else self._make_saved, _first_value(options)
             made = outside_step(lambda: make(name, value, options))
-            known[name] = internals.compare_by_identity(made)
+            known[name] = internals.behave_as_in_graph(made)
         variable, shape = known[name], options.get("shape")
         if shape is not None and not variable.shape.is_compatible_with(shape):
             raise ValueError(f"{name} has shape {variable.shape}, but is now asked for as {shape}.")

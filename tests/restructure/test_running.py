@@ -19,7 +19,7 @@ MAKE = "model = tf.estimator.Estimator(model_fn)\n"
         ),
         (
             "x = model.evaluate(input_fn, 3, name='a')",
-            "model.evaluate(input_fn(), steps=3, name='a', return_dict=True)",
+            "model.evaluate(input_fn(), steps=3, name='a', return_dict=True, distributed=True)",
         ),
         ("x = model.predict(input_fn, ['a'])", "model.predict(input_fn(), keys=['a'], stream="),
         ("x = model.predict(input_fn, checkpoint_path=p)", "checkpoint_path=p"),
@@ -137,3 +137,9 @@ def test_an_array_input_that_is_called_and_changed_is_mapped():
     text = squeezed(program(inputs=inputs).text)
     assert "def prepare_batch(x, y): return x * 2, y return array_dataset(X, Y, 4 *" in text
     assert "shuffle=False).map(prepare_batch)" in text
+
+
+@pytest.mark.parametrize("role", ["args.task_index == 0", "'chief' in os.environ['TF_CONFIG']"])
+def test_a_program_that_knows_its_role_evaluates_alone(role):
+    result = program(main=f"{MAKE}if {role}:\n    model.evaluate(input_fn)")
+    assert "model.evaluate(input_fn())" in result.text

@@ -43,6 +43,21 @@ def test_any_number_of_replicas_computes_what_one_does(folder, alone, workers, r
         assert_close(result, alone)
 
 
+@pytest.mark.parametrize(
+    ("workers", "replicas"), [(2, 1), pytest.param(2, 2, marks=pytest.mark.sweep)]
+)
+def test_workers_share_input_and_evaluation_in_few_collectives(folder, workers, replicas):
+    (alone,) = results(folder, ["scaling.py"])
+    assert alone.pop("seen")["evaluated"] == [9, 9, 5]
+    for result in results(folder, ["scaling.py"], workers=workers, replicas=replicas):
+        seen = result.pop("seen")
+        assert_close(result, alone)
+        assert result["scores"][-1] is True
+        assert seen["evaluated"][:2] == [5, 9]
+        # Widths, the loss, batch norm there and back, dense gradients, and all sparse ones.
+        assert seen["collectives"] == 6 * replicas
+
+
 def test_workers_stop_together_and_a_different_order_of_variables_is_named(folder):
     chief, worker = results(folder, ["faults.py", "faults"], roles=["chief", "worker"])
     assert chief == worker

@@ -43,3 +43,22 @@ def test_a_traced_tensor_is_computed_by_itself_unless_it_needs_an_input():
     tf.function(trace, autograph=False).get_concrete_function(tf.TensorSpec([]))
     variable.assign(5.0)
     assert float(found[0]()[0]) == 15 and found[1] is None
+
+
+def test_rows_are_read_from_a_table_in_place_unless_it_has_changed():
+    import tensorflow as tf
+    from keras_support import internals
+
+    with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
+        table = internals.behave_as_in_graph(tf.Variable(tf.zeros([5, 2])))
+    kinds = []
+
+    @tf.function(autograph=False)
+    def trace():
+        before = tf.convert_to_tensor(table)
+        kinds.append(tf.nn.embedding_lookup(table, [1]).op.inputs[0].op.type)
+        tf.raw_ops.AssignVariableOp(resource=table.handle, value=tf.ones([5, 2]))
+        return tf.gather(before, [1])
+
+    assert trace().numpy().tolist() == [[0, 0]]
+    assert kinds == ["ResourceGather"]

@@ -26,6 +26,7 @@ from tfmigrate.editing import text as texts
 from tfmigrate.restructure.batch_sizes import Plan
 from tfmigrate.restructure.construction import free_name
 from tfmigrate.restructure.inputs import InputCall, is_array_input
+from tfmigrate.restructure.roles import knows_roles
 
 
 class Runs:
@@ -34,6 +35,7 @@ class Runs:
     def __init__(self, context: Context, plans: dict[Use, Plan]) -> None:
         self.context, self.project, self.plans = context, context.project, plans
         self.uses = {use.call: use for use in plans}
+        self._knows_roles = bool(plans) and knows_roles(self.project)
 
     def _bound(self, node: ast.Call, kind: str) -> Call:
         return Call(self.context, node, "", bind(node, SIGNATURES[kind]))
@@ -108,6 +110,8 @@ class Runs:
     def _evaluate(self, call: Call, values: dict[str, str]) -> str:
         unused = isinstance(parent(call.node), ast.Expr)
         add = {} if unused else {"return_dict": "True"}
+        if not self._knows_roles:  # Then every worker comes to this call.
+            add["distributed"] = "True"
         return self._rewrite(call, None, values, rename={"hooks": "callbacks"}, add=add)
 
     def _predict(self, call: Call, values: dict[str, str]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from ..embeddings import embedding_lookup_sparse, safe_embedding_lookup_sparse
 from .base import Column, Features, as_shape, read, without
 from .categorical import CategoricalColumn, SequenceCategoricalColumn
 
@@ -190,10 +191,10 @@ class EmbeddingColumn(_FromIds):
 
     def values(self, features: Features, table: tf.Variable | None = None) -> tf.Tensor:
         safe = self.use_safe_embedding_lookup or self.is_sequence
-        lookup = tf.nn.safe_embedding_lookup_sparse if safe else tf.nn.embedding_lookup_sparse
+        lookup = safe_embedding_lookup_sparse if safe else embedding_lookup_sparse
         source = self.categorical_column
         ids, weights = source.ids(features), source.id_weights(features)
-        return lookup(table, ids, weights, self.combiner or "mean", max_norm=self.max_norm)
+        return lookup(table, ids, weights, combiner=self.combiner or "mean", max_norm=self.max_norm)
 
 
 @dataclass(eq=False)

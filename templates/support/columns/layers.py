@@ -10,6 +10,7 @@ import keras
 import tensorflow as tf
 
 from .. import internals, step, variables
+from ..embeddings import safe_embedding_lookup_sparse
 from ..scopes import current_scope
 from ..sharing import fresh_initializer
 from ..updates import tf_variable
@@ -224,7 +225,7 @@ class LinearFeatures(_ColumnLayer):
             return tf.matmul(self._values(column, features), kernel)
         ids, weights = _one_row_each(column.ids(features)), column.id_weights(features)
         weights = None if weights is None else _one_row_each(weights)
-        term = tf.nn.safe_embedding_lookup_sparse(kernel, ids, weights, self.sparse_combiner)
+        term = safe_embedding_lookup_sparse(kernel, ids, weights, self.sparse_combiner)
         return tf.reshape(term, [-1, self.units])
 
     def variables_of(self, column: Column) -> list[tf.Variable]:

@@ -24,8 +24,8 @@ def _partitions(project: Project) -> bool:
     ) or any(name.endswith("_partitioner") for name in project.called_names())
 
 
-def _may_be_dealt(call: Call, default: str) -> bool:
-    if call.constant("partition_strategy", default) == "div":
+def _may_be_dealt(call: Call) -> bool:
+    if call.constant("partition_strategy", "mod") == "div":
         return False
     changes = catalog.adaptation(call.name)
     table = call.arguments.get(changes.old[0]) if changes else None
@@ -34,13 +34,14 @@ def _may_be_dealt(call: Call, default: str) -> bool:
 
 
 def lookup(call: Call) -> str | None:
-    if _may_be_dealt(call, "div" if ".safe_" in call.name else "mod"):
+    # The stock sparse lookups copy the whole table in every step.
+    if call.name.endswith("_sparse") or _may_be_dealt(call):
         return None
     return adapted(call, drop=["partition_strategy"])
 
 
 def sampled_loss(call: Call) -> str:
-    if _may_be_dealt(call, "mod"):
+    if _may_be_dealt(call):
         raise Unsupported(
             f"{call.name} dealt the classes to the shards of its weights in turn",
             'If the weights have one shard, or may be trained anew, pass partition_strategy="div" '

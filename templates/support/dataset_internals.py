@@ -1,0 +1,99 @@
+"""Takes a `tf.data` pipeline apart, which needs private names. Look here after an upgrade."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+Transformation = Callable[[tf.data.Dataset], tf.data.Dataset]
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage:
+    """One transformation, which `apply` repeats on another input."""
+
+    kind: str  # "map", "batch", "pad", or "order" for one that never looks at its elements.
+    apply: Transformation
+    graph: Any = None  # That of a map's function.
+    size: Any = None  # That of a batch.
+    drops_remainder: bool = False
+
+
+def last_stages(dataset: Any) -> tuple[Any, list[Stage]]:
+    """The input of the call that made `dataset`, and what it did. No stages if that is unknown."""
+    source, name = getattr(dataset, "_input_dataset", None), type(dataset).__name__
+    if name in ("_MapDataset", "_ParallelMapDataset"):
+        return source, [_map(dataset, getattr(dataset, "_num_parallel_calls", None))]
+    if name in ("_BatchDataset", "_ParallelBatchDataset"):
+        return source, [_batch(dataset._batch_size, dataset._drop_remainder)]
+    if name == "_MapAndBatchDataset":
+        batch = _batch(dataset._batch_size_t, dataset._drop_remainder_t)
+        return source, [_map(dataset, dataset._num_parallel_calls_t), batch]
+    if name == "_PaddedBatchDataset":
+        size, drops = dataset._batch_size, bool(dataset._drop_remainder)
+        padding = dataset._padded_shapes, dataset._padding_values
+        return source, [Stage("pad", lambda x: x.padded_batch(size, *padding), None, size, drops)]
+    if name in _ORDERS:
+        return source, [Stage("order", lambda x: _ORDERS[name](dataset, x))]
+    return source, []
+
+
+def _batch(size: tf.Tensor, drops_remainder: tf.Tensor) -> Stage:
+    return Stage("batch", lambda x: x.batch(size), None, size, bool(drops_remainder))
+
+
+def _map(dataset: Any, parallel_calls: Any) -> Stage:
+    """The traced function is used again, since tracing the program's code twice may change it."""
+    function, spec = dataset._map_func.function, dataset._map_func.output_structure
+
+    def apply(source: tf.data.Dataset) -> tf.data.Dataset:
+        arguments = {
+            "input_dataset": source._variant_tensor,
+            "other_arguments": function.captured_inputs,
+            "f": function,
+            "preserve_cardinality": True,
+            **tf.data.experimental.from_variant(source._variant_tensor, spec)._flat_structure,
+        }
+        if parallel_calls is None:
+            return tf.data.experimental.from_variant(tf.raw_ops.MapDataset(**arguments), spec)
+        arguments |= {"num_parallel_calls": parallel_calls, "deterministic": "true"}
+        return tf.data.experimental.from_variant(tf.raw_ops.ParallelMapDatasetV2(**arguments), spec)
+
+    return Stage("map", apply, function.graph)
+
+
+def _shuffled(old: Any, source: tf.data.Dataset) -> tf.data.Dataset:
+    variant = tf.raw_ops.ShuffleDatasetV3(
+        input_dataset=source._variant_tensor,
+        buffer_size=old._buffer_size,
+        seed=old._seed,
+        seed2=old._seed2,
+        seed_generator=tf.raw_ops.DummySeedGenerator(),
+        reshuffle_each_iteration=old._reshuffle_each_iteration is not False,
+        **source._flat_structure,
+    )
+    return tf.data.experimental.from_variant(variant, source.element_spec)
+
+
+def _shuffled_and_repeated(old: Any, source: tf.data.Dataset) -> tf.data.Dataset:
+    variant = tf.raw_ops.ShuffleAndRepeatDataset(
+        input_dataset=source._variant_tensor,
+        buffer_size=old._buffer_size,
+        seed=old._seed,
+        seed2=old._seed2,
+        count=old._count,
+        **source._flat_structure,
+    )
+    return tf.data.experimental.from_variant(variant, source.element_spec)
+
+
+_ORDERS: dict[str, Callable[[Any, tf.data.Dataset], tf.data.Dataset]] = {
+    "_OptionsDataset": lambda old, source: source.with_options(old.options()),
+    "_PrefetchDataset": lambda old, source: source.prefetch(old._buffer_size),
+    "_RepeatDataset": lambda old, source: source.repeat(old._count),
+    "_ShuffleAndRepeatDataset": _shuffled_and_repeated,
+    "_ShuffleDataset": _shuffled,
+    "_SkipDataset": lambda old, source: source.skip(old._count),
+    "_TakeDataset": lambda old, source: source.take(old._count),
+}
