@@ -144,6 +144,7 @@ def verify(
     from tfmigrate.parity import sandbox
     from tfmigrate.parity.reports.formats import FORMATS
     from tfmigrate.parity.verification import Verification
+    from tfmigrate.report.history import remember_verdict
 
     for ending in (signal.SIGTERM, signal.SIGHUP):  # Clean up as after Ctrl-C.
         signal.signal(ending, signal.default_int_handler)
@@ -154,6 +155,7 @@ def verify(
         progress=lambda message: click.echo(printable(message), err=True),
         **settings,
     ).run()
+    remember_verdict(converted.root, result.command, result.workers, result.verdict.value)
     click.echo(FORMATS[format_name](result), nl=False)
     for path in reports:
         write_atomically(path, FORMATS[_SUFFIXES[path.suffix]](result).encode(errors="replace"))
