@@ -90,3 +90,9 @@ def test_a_python2_kernel_alone_gives_findings_but_no_rewrite(workspace):
     workspace.write({"a.ipynb": notebook(*cells, language_info={"version": "2.7.13"})})
     report = workspace.convert("--check").stdout
     assert all(part in report for part in ["TFM021", "(cell 3): TFM011", "(cell 4): TFM012"])
+
+
+@pytest.mark.parametrize("magic", ["%timeit", "%timeit -n 3 -q", "%prun -s time", "a, b = %time"])
+def test_code_under_a_line_magic_converts(workspace, small_engine, magic):
+    workspace.write({"a.ipynb": notebook(f"{magic} f(OLD)")}).convert()
+    assert (workspace / "a.ipynb").read_text() == notebook(f"{magic} f(NEW)")

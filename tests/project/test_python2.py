@@ -136,3 +136,19 @@ def test_an_implicit_relative_import_is_reported(workspace, small_engine):
     task = "import os, tensorflow, model\nprint 'a'\n"
     workspace.write({"trainer/__init__.py": "", "trainer/model.py": "", "trainer/task.py": task})
     assert "TFM015 `import model`" in workspace.convert().stdout
+
+
+@pytest.mark.parametrize(
+    ("code", "is_reported"),
+    [
+        ("sorted(a, cmp=f)", True),
+        ("a.sort(lambda x, y: x - y)", True),
+        ("a.sort(key=lambda x: x); np.sort(a, 1)", False),
+        ("class A:\n  def __cmp__(self, other): pass", True),
+        ("class A:\n  __metaclass__ = Registry", True),
+        ("class A:\n  __metaclass__ = abc.ABCMeta", False),
+    ],
+)
+def test_what_python3_no_longer_calls_is_reported(workspace, small_engine, code, is_reported):
+    workspace.write({"a.py": f"import tensorflow\nprint 1\n{code}\n"})
+    assert ("TFM013" in workspace.convert(status=None).stdout) == is_reported

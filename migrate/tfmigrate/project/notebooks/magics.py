@@ -11,7 +11,10 @@ from tfmigrate.project.tokens import logical_line
 _HIDDEN = f"{MARK} kept>"
 _PREFIX = f"{MARK} prefix>"
 _WRAPS_PYTHON = re.compile(r"%%(?:time|timeit|capture|prun)\b")
-_TIMED = re.compile(r"(?P<indent>[ \t]*)(?P<magic>%time[ \t]+)(?P<code>\S.*\n)")
+_TIMED = re.compile(
+    r"(?P<indent>[ \t]*)(?P<magic>(?:(?P<target>[\w., ]+=[ \t]*)(?=%time\s))?"
+    r"%(?:time|timeit|prun)[ \t]+(?:-[nrps][ \t]*\w+[ \t]+|-[a-z][ \t]+)*)(?P<code>\S.*\n)"
+)
 _MAGIC = re.compile(
     r"(?P<indent>[ \t]*)(?:"
     r"(?P<target>[\w.]+(?:, *[\w.]+)*)[ \t]*=[ \t]*[!%]"
@@ -38,8 +41,8 @@ def hide(code: str) -> str:
     parts, position = [], 0
     while position < len(code):
         if (timed := _TIMED.match(code, position)) and _is_statement(timed["code"]):
-            indent = timed["indent"]
-            parts.append(f"{indent}{_PREFIX}{timed['magic']}\n{indent}{timed['code']}")
+            indent, statement = timed["indent"], (timed["target"] or "") + timed["code"]
+            parts.append(f"{indent}{_PREFIX}{timed['magic']}\n{indent}{statement}")
             position = timed.end()
         elif magic := _MAGIC.match(code, position):
             indent = magic["indent"]
@@ -73,8 +76,9 @@ def _original_line(match: re.Match[str]) -> str:
 
 def _with_prefix(match: re.Match[str]) -> str:
     indent, magic, code = match["indent"], match["magic"], match["code"]
-    if code and _is_statement(code):
-        return f"{indent}{magic}{code}"
+    target = magic.partition("%")[0]
+    if code and code.startswith(target) and _is_statement(code):
+        return f"{indent}{magic}{code.removeprefix(target)}"
     # A line magic cannot span the lines that its statement has become.
     return f"{indent}# {magic.strip()}\n{indent + code if code else ''}"
 

@@ -5,7 +5,7 @@ import ast
 from tfmigrate.analysis.modules import followed, parent, scope_of
 from tfmigrate.findings import quoted
 from tfmigrate.project import codes
-from tfmigrate.project.python2.port import Port, builtin
+from tfmigrate.project.python2.port import Port, builtin, method_name
 from tfmigrate.project.splicing import Splice
 
 BUILTINS = {
@@ -72,6 +72,7 @@ def port_names(port: Port) -> None:
                     imports.add(f"import {new.rpartition('.')[0]}")
         elif isinstance(node, ast.Call):
             _call(port, node)
+            _comparison_function(port, node)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             _import(port, node)
         elif isinstance(node, ast.ClassDef):
@@ -111,6 +112,15 @@ def _call(port: Port, node: ast.Call) -> None:
         port.replace(above, "pass")
     elif name == "decode":
         _report_decoding(port, node)
+
+
+def _comparison_function(port: Port, node: ast.Call) -> None:
+    is_sorted = builtin(node.func) == "sorted"
+    if is_sorted or (method_name(node) == "sort" and "sort" not in port.own_methods):
+        is_function = any(isinstance(x, ast.Lambda) for x in node.args[is_sorted:])
+        if is_function or any(keyword.arg == "cmp" for keyword in node.keywords):
+            message = "Sorting takes no comparison now. Pass `key=functools.cmp_to_key(...)`."
+            port.report(codes.PYTHON2_NAME, node, message)
 
 
 def _next(port: Port, node: ast.Call, receiver: ast.expr) -> None:
@@ -168,6 +178,12 @@ def _special_methods(port: Port, node: ast.ClassDef) -> None:
     """Both names stay, since other code may call the old one."""
     methods = {item.name: item for item in node.body if isinstance(item, ast.FunctionDef)}
     text = port.text
+    if "__cmp__" in methods and "__lt__" not in methods:
+        port.report(codes.PYTHON2_NAME, node, "Python 3 ignores `__cmp__`. Define `__lt__`.")
+    for member in port.scopes[node].bindings.get("__metaclass__", []):
+        if "ABCMeta" not in ast.unparse(parent(member)):  # That one only refuses mistakes.
+            message = "Python 3 ignores `__metaclass__`. Write `metaclass=` among the bases."
+            port.report(codes.PYTHON2_NAME, node, message)
     for old, new in _SPECIAL_METHODS.items():
         if old in methods and new not in methods and f"{new} = {old}" not in text:
             start, end = port.span(methods[old])
