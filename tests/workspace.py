@@ -27,7 +27,7 @@ class SmallEngine:
     def __init__(self):
         self.requests = []
 
-    def convert(self, request):
+    def convert(self, request, workers):
         self.requests.append(request)
         conversion = Conversion(source_version=request.source_version or request.pinned_version)
         for path, text in request.sources.items():

@@ -16,6 +16,8 @@ class Request:
     pinned_version: str | None = None  # What the project's requirements ask for, if they say.
     selected: frozenset[PurePosixPath] | None = None  # The files that may change; None for all.
     converted_before: bool = False  # The project already has a support package.
+    # The dotted names that each file imports. Without them, all files are taken for one group.
+    imports: dict[PurePosixPath, frozenset[str]] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,163 +1,38 @@
-"""Runs the passes: index the project, let the rules edit, apply the edits, and again."""
+"""Turns texts into texts: each independent group of files goes through the pipeline."""
 
-import ast
-import os
-import traceback
-from pathlib import PurePosixPath
+import dataclasses
 
-from tfmigrate.analysis.modules import Module, module_of
-from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.versions import infer_version, tf1_files
-from tfmigrate.context import Context, Run
-from tfmigrate.conversion import Conversion, EntryPoint, Request
-from tfmigrate.dispatch import Dispatch
-from tfmigrate.editing.apply import Applied, apply_edits
-from tfmigrate.editing.imports import add_imports
-from tfmigrate.findings import Code, Finding, Severity
-from tfmigrate.memory import collector_paused
-from tfmigrate.registry import Phase, Rules, passes
+from tfmigrate import pipeline
+from tfmigrate.analysis.versions import version_from
+from tfmigrate.conversion import Conversion, Request
+from tfmigrate.findings import Finding
+from tfmigrate.pipeline import TOOL_FAULT
+from tfmigrate.project.grouping import split
+from tfmigrate.registry import passes
+from tfmigrate.workers import ALONE, Workers
 
-COMMENT_MOVED = Code(
-    "TFM101",
-    Severity.NOTE,
-    "A comment moved",
-    "The code that the comment stood in is gone, so the comment now stands above the next "
-    "statement.",
-    "Reword or delete it if it no longer holds.",
-)
-TOOL_FAULT = Code(
-    "TFM102",
-    Severity.ERROR,
-    "tfmigrate failed on a file",
-    "A rule crashed or produced invalid code, so the file was left as it was.",
-    "Convert the file by hand, and report the fault with the file attached.",
-)
+__all__ = ["TOOL_FAULT", "convert"]
 
 
-class _Fault(Exception):
-    def __init__(self, path: PurePosixPath, error: Exception) -> None:
-        self.finding = TOOL_FAULT.at(path, 1, f"tfmigrate failed here: {error!r}")
-
-
-@collector_paused()
-def convert(request: Request) -> Conversion:
-    project = _indexed(request)
-    version, evidence = infer_version(project, request)
-    writable = frozenset(request.sources if request.selected is None else request.selected)
-    faults: list[Finding] = []
-    while True:
-        run = Run(version, project.modules, writable, tf1_files(project, request, version))
-        try:
-            final = _run_passes(run, project)
-        except _Fault as fault:
-            # Start again without that file, so that it is left whole and the rest converts.
-            faults.append(fault.finding)
-            writable -= {fault.finding.path}
-            project = _indexed(request)
-        else:
-            break
-    findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
-    changed = {
-        path: module.text
-        for path, module in final.modules.items()
-        if module.text != request.sources[path]
-    }
-    entry_points = _entry_points(final, findings)
-    return Conversion(changed, findings, run.mechanical, entry_points, version, evidence)
-
-
-def _indexed(request: Request) -> Project:
-    modules = {path: Module(path, text) for path, text in sorted(request.sources.items())}
-    return Project(modules, request.root_name)
-
-
-def _run_passes(run: Run, project: Project) -> Project:
-    for phase, rules in passes().items():
-        project = _run_pass(Context(run, project), rules, phase)
-        if phase == Phase.API:
-            run.tf1_files = frozenset()
-    return project
-
-
-def _run_pass(context: Context, rules: Rules, phase: int) -> Project:
-    dispatch = Dispatch(context, rules, phase)
-    for module in context.modules:
-        try:
-            dispatch.run(module)
-        except Exception as error:
-            raise _fault(module, error) from error
-    for rule in rules.whole:
-        try:
-            rule(context)
-        except Exception as error:
-            raise _fault(_blamed(context, error), error) from error
-    return _advanced(context, _applied_edits(context))
-
-
-def _applied_edits(context: Context) -> dict[Module, Applied]:
-    found = {}
-    for module, editor in context.editors.items():
-        try:
-            if module.path in context.run.writable and editor.finish():
-                if module in context.imports:
-                    add_imports(context.project, editor, context.imports[module].wanted)
-                found[module] = apply_edits(editor)
-        except Exception as error:
-            raise _fault(module, error) from error
-    return found
-
-
-def _advanced(context: Context, texts: dict[Module, Applied]) -> Project:
-    run, edited = context.run, {}
-    for module, applied in texts.items():
-        for line, comment in applied.moved_comments:
-            run.findings.append(COMMENT_MOVED.at(module.path, line, f"moved: {comment}"))
-        try:
-            scope = module.yield_scope()
-            edited[module.path] = Module(module.path, applied.text, applied.origins, scope)
-        except Exception as error:
-            raise _fault(module, error) from error
-    if not edited:
-        return context.project
-    project = context.project.advance(edited)
-    for module in texts:
-        if module is not run.originals[module.path]:
-            module.discard()
-    return project
-
-
-def _fault(module: Module, error: Exception) -> Exception:
-    if os.environ.get("TFMIGRATE_DEBUG"):
-        return RuntimeError(f"while converting {module.path}")
-    return _Fault(module.path, error)
-
-
-def _blamed(context: Context, error: Exception) -> Module:
-    """The file that a rule for the whole project was last looking at."""
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        for value in frame.f_locals.values():
-            module = module_of(value) if hasattr(value, "tfm_module") else value
-            if isinstance(module, Module) and module.path in context.run.writable:
-                return module
-    raise error
-
-
-def _entry_points(project: Project, findings: list[Finding]) -> list[EntryPoint]:
-    manual: dict[PurePosixPath, set[int]] = {}
-    for finding in findings:
-        if finding.severity is Severity.ERROR:
-            manual.setdefault(finding.path, set()).add(finding.line)
-    found = []
-    for module in project.entry_points:
-        imported = project.imported_by(module)
-        if not any("tensorflow" in each.text or "keras" in each.text for each in imported):
-            continue
-        code = list(project.code_reached(each.tree for each in imported))
-        blocked = any(
-            module_of(node).origin(node) in manual.get(module_of(node).path, ())
-            for node in (code if manual else ())
-            if isinstance(node, ast.stmt | ast.expr)
-        )
-        trains = any(isinstance(node, ast.Attribute) and node.attr == "fit" for node in code)
-        found.append(EntryPoint(module.path, not blocked, trains))
-    return found
+def convert(request: Request, workers: Workers = ALONE) -> Conversion:
+    groups = split(request)
+    sizes = [sum(map(len, group.sources.values())) for group in groups]
+    if len(groups) == 1:
+        return workers.map("Converting", pipeline.convert, groups, sizes)[0]
+    # The whole project has one version, for which any group may hold the evidence.
+    clues = (
+        [] if request.source_version else workers.map("Surveying", pipeline.clues, groups, sizes)
+    )
+    version, evidence = version_from([clue for found in clues for clue in found], request)
+    groups = [dataclasses.replace(group, source_version=version) for group in groups]
+    passes()  # Imports the rules once, for all workers.
+    whole = Conversion(source_version=version, version_evidence=evidence)
+    for part in workers.map("Converting", pipeline.convert, groups, sizes):
+        whole.changed |= part.changed
+        whole.findings += part.findings
+        whole.mechanical.update(part.mechanical)
+        whole.entry_points += part.entry_points
+    whole.changed = dict(sorted(whole.changed.items()))
+    whole.findings.sort(key=Finding.sort_key)
+    whole.entry_points.sort(key=lambda entry: entry.path)
+    return whole

@@ -1,6 +1,7 @@
 """One parsed file: its nodes, their parents and positions, and the names that each scope binds."""
 
 import ast
+import bisect
 import functools
 import itertools
 import re
@@ -142,7 +143,7 @@ class Module:
 
     def discard(self) -> None:
         """Free the tree now. It is full of cycles, which the collector is slow to find."""
-        for node in self.nodes:
+        for node in self.__dict__.get("nodes", ()):
             node.__dict__.clear()
         self.__dict__.clear()
 
@@ -154,6 +155,10 @@ class Module:
     @functools.cached_property
     def line_starts(self) -> list[int]:
         return [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
+
+    def row(self, offset: int) -> int:
+        """The line that holds a character, counted from 0."""
+        return bisect.bisect_right(self.line_starts, offset) - 1
 
     def offset(self, line: int, byte_column: int) -> int:
         text = self.lines[line - 1]

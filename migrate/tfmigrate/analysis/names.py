@@ -186,7 +186,7 @@ class Names:
         # Which folders are on sys.path is not known, so the nearest that fits is taken.
         for folder in importer.path.parents:
             path = folder.joinpath(*parts)
-            is_code = path in self._files or len(parts) > 1 or not _is_common_library(parts[0])
+            is_code = path in self._files or len(parts) > 1 or not is_common_library(parts[0])
             if is_code and path in self._known and path != self.package_of(importer).path:
                 return Package(path)
         if parts[0] == self.root_name and PurePosixPath(*parts[1:]) in self._known:
@@ -196,7 +196,7 @@ class Names:
             for top in self._by_name.get(parts[0], [])
             if top.joinpath(*parts[1:]) in self._files
         ]
-        if len(elsewhere) == 1 and not _is_common_library(parts[0]):
+        if len(elsewhere) == 1 and not is_common_library(parts[0]):
             return Package(elsewhere[0])
         return dotted
 
@@ -280,6 +280,6 @@ class Names:
         return symbol if isinstance(symbol, Package) else None
 
 
-def _is_common_library(name: str) -> bool:
+def is_common_library(name: str) -> bool:
     libraries = ("numpy", "pandas", "absl", "horovod", "sklearn", "scipy", "six", "tf_slim")
     return name in sys.stdlib_module_names or name in libraries

@@ -36,6 +36,13 @@ class Project:
         self.__dict__.clear()  # Frees the flow now, whoever still holds this object.
         return Project(names.modules, root_name, names)
 
+    def discard(self) -> None:
+        """Free the index and its trees now, as `Module.discard` does."""
+        for module in self.modules.values():
+            module.discard()
+        self.names.__dict__.clear()
+        self.__dict__.clear()
+
     @functools.cached_property
     def flow(self) -> Flow:
         return Flow(self.names, self.modules.values())
@@ -52,7 +59,8 @@ class Project:
 
     def called(self, node: ast.AST) -> str:
         """The full name of what `node` calls, if it is a call of something from outside."""
-        return self.name_of(node.func) if isinstance(node, ast.Call) else ""
+        symbol = self.names.resolve(node.func) if type(node) is ast.Call else None
+        return canonical(symbol)[0] if type(symbol) is str else ""
 
     @functools.cached_property
     def _calls_by_name(self) -> dict[str, list[ast.Call]]:

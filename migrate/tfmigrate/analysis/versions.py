@@ -1,9 +1,13 @@
 """Which TensorFlow a project was written for."""
 
 import ast
+import enum
+import functools
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.names import Names, canonical
 from tfmigrate.analysis.project import Project
 from tfmigrate.conversion import Request
 
@@ -34,45 +38,75 @@ _ONLY_TF2 = tuple(
 )
 
 
-def _plain_names(project: Project, module: Module) -> list[tuple[str, ast.AST]]:
-    """The TensorFlow names that a file reaches without `compat`, outside its TODOs."""
-    if "tf" not in module.text and "tensorflow" not in module.text:
-        return []
-    return [
-        (f"{name}.", node)
-        for node in [*module.all(ast.Attribute), *module.all(ast.alias)]
-        if not isinstance(parent(node), ast.Attribute)
-        and (name := project.name_of(node)).startswith("tf.")
-        and not project.flavor_of(node)
-        and not str(project.names.resolve(node)).startswith("tf_slim")
-    ]
+class Sign(enum.IntEnum):
+    """What a name may show, the most telling first."""
+
+    TF1 = enum.auto()
+    TF2 = enum.auto()
+    COMPAT_V1 = enum.auto()
 
 
-def _evidence(project: Project, module: Module, marks: tuple[str, ...]) -> str:
-    for name, node in _plain_names(project, module):
-        if name.startswith(marks):
-            return f"{module.path}:{module.origin(node)} uses {name[:-1]}"
-    return ""
+class Clue(NamedTuple):
+    sign: Sign
+    path: PurePosixPath
+    text: str
+
+
+def _clues_in(names: Names, module: Module) -> dict[Sign, Clue]:
+    """The first of each kind."""
+    found: dict[Sign, Clue] = {}
+
+    def note(sign: Sign, node: ast.AST, name: str) -> None:
+        if sign not in found:
+            text = f"{module.path}:{module.origin(node)} uses {name}"
+            found[sign] = Clue(sign, module.path, text)
+
+    mentions_tensorflow = "tf" in module.text or "tensorflow" in module.text
+    for node in [*module.all(ast.alias), *module.all(ast.Attribute)]:
+        symbol = names.resolve(node)
+        if isinstance(symbol, str) and canonical(symbol)[1] == "v1":
+            note(Sign.COMPAT_V1, node, "compat.v1")
+            break
+    for node in [*module.all(ast.Attribute), *module.all(ast.alias)] if mentions_tensorflow else ():
+        symbol = names.resolve(node)
+        if not isinstance(symbol, str) or isinstance(parent(node), ast.Attribute):
+            continue
+        if sign := _sign_of(symbol):
+            note(sign, node, canonical(symbol)[0])
+    return found
+
+
+@functools.lru_cache(maxsize=2**14)
+def _sign_of(symbol: str) -> Sign | None:
+    name, flavor = canonical(symbol)
+    if flavor or symbol.startswith("tf_slim"):
+        return None
+    if f"{name}.".startswith(_ONLY_TF1):
+        return Sign.TF1
+    return Sign.TF2 if f"{name}.".startswith(_ONLY_TF2) else None
+
+
+def version_clues(project: Project) -> list[Clue]:
+    found = (project.names.kept(_clues_in, module) for module in project.modules.values())
+    return [clue for clues in found for clue in clues.values()]
 
 
 def infer_version(project: Project, request: Request) -> tuple[str | None, str]:
+    return version_from([] if request.source_version else version_clues(project), request)
+
+
+def version_from(clues: list[Clue], request: Request) -> tuple[str | None, str]:
     """The version, "1.15" or "2.15" unless the user named another, and why."""
     if request.source_version:
         return request.source_version, "given by --source-version"
-    modules = project.modules.values()
-    for module in modules:
-        if evidence := _evidence(project, module, _ONLY_TF1):
-            return "1.15", evidence
+    best = min(clues, default=None)
+    if best is not None and best.sign is Sign.TF1:
+        return "1.15", best.text
     if request.pinned_version:
         major = "1.15" if request.pinned_version.startswith("1") else "2.15"
         return major, f"the requirements ask for {request.pinned_version}"
-    for module in modules:
-        if evidence := _evidence(project, module, _ONLY_TF2):
-            return "2.15", evidence
-    for module in modules:
-        for node in [*module.all(ast.alias), *module.all(ast.Attribute)]:
-            if project.flavor_of(node) == "v1":
-                return "2.15", f"{module.path}:{module.origin(node)} uses compat.v1"
+    if best is not None:
+        return "2.15", best.text
     return None, "nothing in the code or its requirements tells"
 
 
@@ -84,12 +118,10 @@ def tf1_files(project: Project, request: Request, version: str | None) -> frozen
     """
     if version is None or not version.startswith("1"):
         return frozenset()
-    return frozenset(
-        path
-        for path, module in project.modules.items()
-        if not module.is_converted
-        and (
-            _evidence(project, module, _ONLY_TF1)
-            or not (request.converted_before or _evidence(project, module, _ONLY_TF2))
-        )
-    )
+    found = set()
+    for path, module in project.modules.items():
+        signs = project.names.kept(_clues_in, module)
+        newer = request.converted_before or Sign.TF2 in signs
+        if not module.is_converted and (Sign.TF1 in signs or not newer):
+            found.add(path)
+    return frozenset(found)

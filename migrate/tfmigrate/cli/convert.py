@@ -19,6 +19,7 @@ from tfmigrate.project.syntax import with_deep_stack
 from tfmigrate.report import formats
 from tfmigrate.report.model import Report, shown_prefix
 from tfmigrate.report.patch import patch
+from tfmigrate.workers import Workers
 
 _WORTH_A_WORD = 50  # Files, from which on a run takes long enough to wonder about.
 
@@ -33,6 +34,11 @@ _WORTH_A_WORD = 50  # Files, from which on a run takes long enough to wonder abo
     type=click.Path(file_okay=False, path_type=Path),
     help="Convert a copy of the project in this new or empty folder.",
 )
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    help="Processes to use. Default: one per core. The output is the same for any number.",
+)
 @options.source_version
 @options.format_name
 def convert(
@@ -40,6 +46,7 @@ def convert(
     diff: bool,
     check: bool,
     output: Path | None,
+    jobs: int | None,
     source_version: str | None,
     format_name: str,
 ) -> None:
@@ -57,7 +64,8 @@ def convert(
             if Journal(target.root).roll_back():
                 click.echo(f"Took back an interrupted run in {target.root}.", err=True)
     overrides = Settings(source_version=source_version)
-    plans = with_deep_stack(lambda: [_plan(target, overrides) for target in targets])
+    workers = Workers.for_terminal(jobs)
+    plans = with_deep_stack(lambda: [_plan(target, overrides, workers) for target in targets])
 
     report = Report("convert", written=not preview)
     for plan in plans:
@@ -80,11 +88,11 @@ def convert(
     sys.exit(1 if pending or report.of(Severity.ERROR) else 0)
 
 
-def _plan(target: Target, overrides: Settings) -> Plan:
-    project = load_project(target, overrides)
+def _plan(target: Target, overrides: Settings, workers: Workers) -> Plan:
+    project = load_project(target, overrides, workers)
     if (files := sum(map(target.includes, project.sources))) >= _WORTH_A_WORD:
         click.echo(f"Converting {files:,} files in {target.root} ...", err=True)
-    return plan_conversion(project)
+    return plan_conversion(project, workers)
 
 
 def _check_output(output: Path, targets: list[Target], preview: bool) -> None:

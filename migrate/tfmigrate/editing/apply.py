@@ -3,7 +3,6 @@
 import ast
 import bisect
 import re
-import tokenize
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from tfmigrate.analysis.modules import Module
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import REMOVED_LINE, Edit, Editor
+from tfmigrate.project.imports import statements
 
 
 @dataclass
@@ -25,9 +25,7 @@ def apply_edits(editor: Editor) -> Applied:
     pieces: list[str] = []
     origins, at = [module.origins[0]], 0
 
-    def row(offset: int) -> int:
-        return bisect.bisect_right(module.line_starts, offset) - 1
-
+    row = module.row
     replaced = [range(row(x.start), row(x.end) + 1) for x in edits if x.end > x.start]
     moved = _origins_by_text(module, (index for rows in replaced for index in rows))
     for edit in [*edits, Edit(len(module.text), len(module.text), 0, "")]:
@@ -68,6 +66,8 @@ def _trace(
 
 
 def _without_removed(lines: list[str], origins: list[int]) -> Applied:
+    if REMOVED_LINE not in lines:
+        return Applied("\n".join(lines), origins[: len(lines)], [])
     kept: list[tuple[str, int]] = []
     index = 0
     while index < len(lines):
@@ -85,42 +85,47 @@ def _without_removed(lines: list[str], origins: list[int]) -> Applied:
     return Applied("\n".join(line for line, _ in kept), [origin for _, origin in kept] or [1], [])
 
 
-def _comments(text: str) -> list[tokenize.TokenInfo]:
-    return [token for token in texts.tokens(text) if token.type == tokenize.COMMENT]
-
-
 def _restore_comments(module: Module, applied: Applied) -> None:
     """Put each comment that an edit dropped above the statement that now stands in its place."""
-    tree = ast.parse(applied.text)
-    present = Counter(token.string.strip() for token in _comments(applied.text))
     lines = applied.text.split("\n")
-    rows = sorted(
-        {
-            min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) - 1
-            for node in ast.walk(tree)
-            if isinstance(node, ast.stmt)
-            and not lines[node.lineno - 1].encode()[: node.col_offset].strip()
-            and not re.match(r"\s*elif\b", lines[node.lineno - 1])
-        }
-    )
-    kept_lines = Counter(line.strip() for line in lines)
-    lost = []
-    old = _comments(module.text)
-    # Of equal comments, those whose whole line is still there are the ones that survived.
-    for token in sorted(old, key=lambda token: not kept_lines[token.line.strip()]):
-        if present[token.string.strip()] > 0:
-            present[token.string.strip()] -= 1
-        else:
-            lost.append((module.origins[token.start[0] - 1], token.string.strip()))
+    lost = _lost_comments(module, applied.text, set(map(str.strip, lines)))
+    if not lost:
+        return
+    places = sorted((applied.origins[row], row) for row in _statement_rows(applied.text, lines))
     simple = [x for x in module.nodes if isinstance(x, ast.stmt) and not hasattr(x, "body")]
-    spans = [(module.origin(x), module.origins[(x.end_lineno or 1) - 1]) for x in simple]
+    starts: dict[int, int] = {}  # For each original line, where its statement began.
+    for statement in reversed(simple):
+        start, end = module.origin(statement), module.origins[(statement.end_lineno or 1) - 1]
+        starts.update(dict.fromkeys(range(start, end + 1), start))
     insertions = []
-    for origin, comment in sorted(lost):
-        first = next((start for start, end in spans if start <= origin <= end), origin)
-        later = [row for row in rows if applied.origins[row] >= first]
-        target = min(later, key=lambda row: applied.origins[row], default=len(lines) - 1)
+    for origin, comment in lost:
+        later = bisect.bisect_left(places, (starts.get(origin, origin), 0))
+        target = places[later][1] if later < len(places) else len(lines) - 1
         insertions.append((target, origin, comment))
     for target, origin, comment in sorted(insertions, reverse=True):
         lines.insert(target, texts.leading_space(lines[target]) + comment)
         applied.origins.insert(target, origin)
-    applied.text, applied.moved_comments = "\n".join(lines), sorted(lost)
+    applied.text, applied.moved_comments = "\n".join(lines), lost
+
+
+def _lost_comments(module: Module, text: str, kept_lines: set[str]) -> list[tuple[int, str]]:
+    present = Counter(comment for _, comment in texts.comments(text))
+    old, lost = texts.comments(module.text), []
+    # Of equal comments, those whose whole line is still there are the ones that survived.
+    for row, comment in sorted(old, key=lambda x: module.lines[x[0]].strip() not in kept_lines):
+        if present[comment] > 0:
+            present[comment] -= 1
+        else:
+            lost.append((module.origins[row], comment))
+    return sorted(lost)
+
+
+def _statement_rows(text: str, lines: list[str]) -> set[int]:
+    """The rows above which a comment can stand."""
+    return {
+        min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) - 1
+        for node in statements(ast.parse(text))
+        if isinstance(node, ast.stmt)
+        and not lines[node.lineno - 1].encode()[: node.col_offset].strip()
+        and not re.match(r"\s*elif\b", lines[node.lineno - 1])
+    }

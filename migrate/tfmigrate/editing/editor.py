@@ -4,8 +4,7 @@ import ast
 import bisect
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfmigrate.analysis.modules import Module, block_of, parent
 from tfmigrate.editing import text as texts
@@ -15,8 +14,7 @@ class EditConflict(Exception):
     """An edit fell inside text that another had already replaced: a fault in a rule."""
 
 
-@dataclass(frozen=True, order=True)
-class Edit:
+class Edit(NamedTuple):
     start: int
     end: int
     order: int
@@ -151,7 +149,7 @@ class Editor:
 
     def comments_start(self, statement: ast.stmt) -> int:
         """Where the comment lines that stand right above `statement` begin."""
-        row = self.module.text.count("\n", 0, self.module.span(statement)[0])
+        row = self.module.row(self.module.span(statement)[0])
         prefix, starts = self.indentation(statement), self.module.line_starts
         while row > 2 and self.source[starts[row - 1] : starts[row]].startswith(f"{prefix}#"):
             if self.source[starts[row - 1] - 1] != "\n":
@@ -171,7 +169,7 @@ class Editor:
 
     def _inside(self, start: int, end: int) -> tuple[int, int]:
         """The range of the edits within a span. Insertions at its ends are outside it."""
-        first = bisect.bisect_left(self.edits, (start, start + 1), key=lambda x: (x.start, x.end))
+        first = bisect.bisect_left(self.edits, (start, start + 1))
         last = first
         while last < len(self.edits) and self.edits[last].start < end >= self.edits[last].end:
             last += 1
@@ -198,7 +196,9 @@ class Editor:
             if not self._starts_line(each) and each not in self._own_line:
                 self._own_line.add(each)
                 start = self.module.span(each)[0]
-                gap = len(self.source[:start].rstrip(" \t;"))
+                gap = start
+                while gap and self.source[gap - 1] in " \t;":
+                    gap -= 1
                 self.replace_between(gap, start, f"\n{self.indentation(each)}")
 
 

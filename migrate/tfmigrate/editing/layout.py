@@ -1,5 +1,6 @@
 """Realigns and wraps the lines that a conversion changed. Other lines keep their bytes."""
 
+import functools
 import tokenize
 from dataclasses import dataclass, field
 
@@ -19,12 +20,17 @@ class _Bracket:
 
 
 def _brackets(lines: list[str]) -> list[_Bracket]:
+    return _brackets_in("\n".join(lines) + "\n")
+
+
+@functools.lru_cache(maxsize=1)  # Most steps leave the lines as they are.
+def _brackets_in(statement: str) -> list[_Bracket]:
     """The brackets of one statement, outermost first."""
     found: list[_Bracket] = []
     stack: list[_Bracket] = []
     previous: tokenize.TokenInfo | None = None
     in_names = strings = 0
-    for token in texts.tokens("\n".join(lines) + "\n"):
+    for token in texts.tokens(statement):
         kind, (row, column) = tokenize.tok_name[token.type], (token.start[0] - 1, token.start[1])
         strings += (kind == "FSTRING_START") - (kind == "FSTRING_END")
         if kind in ("NL", "NEWLINE", "INDENT", "DEDENT", "ENDMARKER") or (
@@ -60,7 +66,7 @@ def tidy(lines: list[str], changed: list[bool], width: int, unit: str) -> list[s
     if len(lines) == 2 and all(changed) and lines[0].endswith("(") and "#" not in "".join(lines):
         lines, changed = [lines[0] + lines[1].lstrip()], [True]  # It may fit now.
     hang = "\t" if unit == "\t" else "    "
-    for index in range(len(_brackets(lines))):
+    for index in range(len(_brackets(lines)) if len(lines) > 1 else 0):
         _realign(lines, changed, _brackets(lines)[index], hang)
     row = 0
     while row < len(lines):

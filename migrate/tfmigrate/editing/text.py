@@ -10,12 +10,27 @@ from collections.abc import Iterator
 STRING_NEWLINE = "\U000f0a0d"
 # Many times faster than the tokenizer, on text that is known to parse.
 _COMMENT_OR_STRING = re.compile(
-    r"""#[^\n]*|(["'])(?:\1\1(?:\\.|[^\\])*?\1\1\1|(?:\\.|[^\\\n])*?\1)""", re.DOTALL
+    r"#[^\n]*|"
+    + "|".join(
+        rf"{q}{q}{q}[^\\{q}]*(?:(?:\\.|{q}(?!{q}{q}))[^\\{q}]*)*{q}{q}{q}"
+        rf"|{q}[^\\\n{q}]*(?:\\.[^\\\n{q}]*)*{q}"
+        for q in "'\""
+    ),
+    re.DOTALL,
 )
 
 
 def tokens(text: str) -> Iterator[tokenize.TokenInfo]:
     return tokenize.generate_tokens(io.StringIO(text, newline="\n").readline)
+
+
+def comments(text: str) -> Iterator[tuple[int, str]]:
+    """Each comment of a text that parses, with its row, counted from 0."""
+    row = counted = 0
+    for found in _COMMENT_OR_STRING.finditer(text):
+        if text[found.start()] == "#":
+            row, counted = row + text.count("\n", counted, found.start()), found.start()
+            yield row, found[0].strip()
 
 
 def protect_strings(text: str) -> str:

@@ -1,11 +1,13 @@
 """Reads a whole project into memory. A file that cannot be read becomes a finding."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.errors import ToolError
 from tfmigrate.findings import Finding
+from tfmigrate.memory import collector_paused
 from tfmigrate.project import SUPPORT_PACKAGE, codes, pins
 from tfmigrate.project.discovery import is_source, list_files
 from tfmigrate.project.imports import ImportGraph, uses
@@ -13,6 +15,7 @@ from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings, load_settings, read_config
 from tfmigrate.project.sources import Source, read_source
 from tfmigrate.project.text import SavedText, Unreadable
+from tfmigrate.workers import ALONE, Progress, Workers
 
 _FRAMEWORKS = ("tensorflow", "tensorflow_estimator", "tf_slim", "horovod", "keras")
 
@@ -37,7 +40,8 @@ class Project:
         return ImportGraph(unknown | imports, self.root.name)
 
 
-def load_project(target: Target, overrides: Settings) -> Project:
+@collector_paused()
+def load_project(target: Target, overrides: Settings, workers: Workers = ALONE) -> Project:
     project = Project(target, load_settings(target.root).overridden_by(overrides))
     for path in target.named:
         if (target.root / path).is_file() and not is_source(path):
@@ -46,6 +50,7 @@ def load_project(target: Target, overrides: Settings) -> Project:
             )
     listing = list_files(target, project.settings.exclude)
     project.findings += listing.findings
+    code: list[PurePosixPath] = []
     for path in listing.files:
         if pins.declares_requirements(path):
             try:
@@ -55,17 +60,32 @@ def load_project(target: Target, overrides: Settings) -> Project:
                 project.findings.append(codes.PIN_CONFLICTS.at(path, error.line, message))
         if not is_source(path):
             continue
-        if SUPPORT_PACKAGE in path.with_suffix("").parts:
-            project.support_files.append(path)
-            continue
-        try:
-            project.sources[path] = read_source(target.root, path)
-        except Unreadable as error:
-            project.unreadable.add(path)
-            project.findings.append(error.finding(path))
+        is_support = SUPPORT_PACKAGE in path.with_suffix("").parts
+        (project.support_files if is_support else code).append(path)
+    read, sizes = functools.partial(_read, target.root), [_size(target.root / x) for x in code]
+    for outcome in workers.map("Reading", read, code, sizes):
+        if isinstance(outcome, Finding):
+            project.unreadable.add(outcome.path)
+            project.findings.append(outcome)
+        else:
+            project.sources[outcome.path] = outcome
     _keep_to_tensorflow_code(project)
     project.findings = [finding for finding in project.findings if target.includes(finding.path)]
     return project
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError:
+        return 0  # Reading it will say why.
+
+
+def _read(root: Path, path: PurePosixPath, progress: Progress) -> Source | Finding:
+    try:
+        return read_source(root, path)
+    except Unreadable as error:
+        return error.finding(path)
 
 
 def _keep_to_tensorflow_code(project: Project) -> None:

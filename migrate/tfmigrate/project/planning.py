@@ -1,12 +1,14 @@
 """Works out, in memory, all that `convert` would do to a project."""
 
 import dataclasses
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tfmigrate.conversion import Conversion, EntryPoint, Request
 from tfmigrate.findings import Finding, Severity
+from tfmigrate.memory import collector_paused
 from tfmigrate.project import codes, pins, requirements, shipping, support
 from tfmigrate.project.files import Change
 from tfmigrate.project.imports import uses
@@ -17,6 +19,7 @@ from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.sources import Source, rewrite
 from tfmigrate.project.syntax import check_compiles
 from tfmigrate.project.text import Unreadable
+from tfmigrate.workers import ALONE, Progress, Workers
 
 
 @dataclass
@@ -30,11 +33,15 @@ class Plan:
     entry_points: list[EntryPoint] = field(default_factory=list)
 
     def rewrite(self, path: PurePosixPath, text: str) -> None:
-        source = self.project.sources[path]
-        try:
-            self.rewritten[path] = rewrite(source, text)
-        except Unreadable as error:
-            self.findings.append(_blame(source, error))
+        self.rewrite_all({path: text}, ALONE)
+
+    def rewrite_all(self, texts: Mapping[PurePosixPath, str], workers: Workers) -> None:
+        edits = [(self.project.sources[path], text) for path, text in texts.items()]
+        for outcome in workers.map("Checking", _rewritten, edits, [*map(len, texts.values())]):
+            if isinstance(outcome, Finding):
+                self.findings.append(outcome)
+            else:
+                self.rewritten[outcome.path] = outcome
 
     def block(self, paths: Collection[PurePosixPath]) -> None:
         """These files have work left that the engine never saw, and so has what imports them."""
@@ -68,8 +75,9 @@ class Plan:
         self.findings = sorted(findings, key=Finding.sort_key)
 
 
-def plan_conversion(project: Project) -> Plan:
-    conversion = _convert(request_for(project))
+@collector_paused()
+def plan_conversion(project: Project, workers: Workers = ALONE) -> Plan:
+    conversion = _convert(request_for(project), workers)
     plan = Plan(project, conversion)
     # The comments that hold a notebook together are not the user's concern.
     plan.findings += (x for x in conversion.findings if MARK not in x.message)
@@ -78,8 +86,7 @@ def plan_conversion(project: Project) -> Plan:
         for path, source in project.sources.items()
         if source.ported and project.target.includes(path)
     }
-    for path, text in (ported | conversion.changed).items():
-        plan.rewrite(path, text)
+    plan.rewrite_all(ported | conversion.changed, workers)
     embedded = list(_embedded_code(project))
     plan.findings += embedded
     plan.entry_points = conversion.entry_points
@@ -94,8 +101,10 @@ def plan_conversion(project: Project) -> Plan:
 def request_for(project: Project) -> Request:
     """The named files, with every program that they are part of."""
     selected = frozenset(filter(project.target.includes, project.sources))
-    graph = project.import_graph()
-    related = graph.reached_from(graph.reaching(selected))
+    related: Collection[PurePosixPath] = selected
+    if len(selected) < len(project.sources):
+        graph = project.import_graph()
+        related = graph.reached_from(graph.reaching(selected))
     return Request(
         sources={path: source.text for path, source in project.sources.items() if path in related},
         root_name=project.root.name,
@@ -105,7 +114,16 @@ def request_for(project: Project) -> Request:
         ),
         selected=None if len(selected) == len(project.sources) else selected,
         converted_before=bool(project.support_files),
+        imports={path: source.imports for path, source in project.sources.items()},
     )
+
+
+def _rewritten(edit: tuple[Source, str], progress: Progress) -> Source | Finding:
+    source, text = edit
+    try:
+        return rewrite(source, text)
+    except Unreadable as error:
+        return _blame(source, error)
 
 
 def _blame(source: Source, error: Unreadable) -> Finding:
@@ -118,10 +136,10 @@ def _blame(source: Source, error: Unreadable) -> Finding:
     return codes.INVALID_OUTPUT.at(source.path, 1, message)
 
 
-def _convert(request: Request) -> Conversion:
+def _convert(request: Request, workers: Workers = ALONE) -> Conversion:
     from tfmigrate.engine import convert  # Slow to import, and `undo` never needs it.
 
-    return convert(request)
+    return convert(request, workers)
 
 
 def _embedded_code(project: Project) -> Iterator[Finding]:
@@ -171,10 +189,13 @@ def _add_support(plan: Plan) -> None:
 
 def _update_requirements(plan: Plan) -> None:
     """Only where code was converted: a folder that still needs the old TensorFlow keeps it."""
-    converted = [plan.rewritten[path] for path in plan.conversion.changed if path in plan.rewritten]
+    converted: dict[PurePosixPath, list[Source]] = defaultdict(list)  # By each folder above them.
+    for path in plan.conversion.changed.keys() & plan.rewritten.keys():
+        for folder in path.parents:
+            converted[folder].append(plan.rewritten[path])
     for path, text in plan.configuration().items():
         scope = requirements.scope_of(path)
-        served = [source for source in converted if source.path.is_relative_to(scope)]
+        served = converted[scope]
         if served and plan.project.target.includes(scope):
             uses_absl = any(uses(source.imports, "absl") for source in served)
             updated, findings = requirements.update(path, text, uses_absl)
