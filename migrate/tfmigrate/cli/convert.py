@@ -9,6 +9,7 @@ import click
 from tfmigrate.cli import options
 from tfmigrate.errors import ToolError
 from tfmigrate.findings import Severity
+from tfmigrate.memory import collector_paused
 from tfmigrate.project.files import copy_project
 from tfmigrate.project.loading import load_project
 from tfmigrate.project.originals import Journal
@@ -16,7 +17,7 @@ from tfmigrate.project.planning import Plan, plan_conversion
 from tfmigrate.project.roots import Target, find_targets, relative, repository_top
 from tfmigrate.project.settings import Settings
 from tfmigrate.project.syntax import with_deep_stack
-from tfmigrate.report import formats
+from tfmigrate.report import formats, history
 from tfmigrate.report.model import Report, shown_prefix
 from tfmigrate.report.patch import patch
 from tfmigrate.workers import Workers
@@ -41,6 +42,7 @@ _WORTH_A_WORD = 50  # Files, from which on a run takes long enough to wonder abo
 )
 @options.source_version
 @options.format_name
+@collector_paused()
 def convert(
     paths: tuple[Path, ...],
     diff: bool,
@@ -78,6 +80,9 @@ def convert(
         if not preview:
             Journal(root).apply(plan.changes)
         report.add(plan, prefix)
+        history.remember_conversion(report, plan, root, prefix)
+        if format_name == "markdown":
+            history.recall(report, root, prefix)
     pending = preview and any(plan.changes for plan in plans)
     if pending:
         version = ["--source-version", source_version] if source_version else []

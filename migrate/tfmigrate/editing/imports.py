@@ -1,6 +1,7 @@
 """Gives generated code the names that it needs, and keeps a file's imports in step with them."""
 
 import ast
+import functools
 import re
 import sys
 
@@ -69,11 +70,16 @@ class Imports:
 
     def _shadowed(self, local: str) -> bool:
         """Whether a function gives `local` a meaning of its own, other than by importing it."""
-        return any(
-            not isinstance(binding, ast.alias)
+        return local in self._inner_names
+
+    @functools.cached_property
+    def _inner_names(self) -> set[str]:
+        return {
+            name
             for scope in list(self.module.scopes.values())[1:]
-            for binding in scope.bindings.get(local, ())
-        )
+            for name, bindings in scope.bindings.items()
+            if not all(isinstance(binding, ast.alias) for binding in bindings)
+        }
 
     def _means(self, local: str, full: str) -> bool:
         if local not in self.module.scope.bindings:
