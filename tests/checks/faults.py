@@ -7,6 +7,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 AVERAGE = "tf.nn.compute_average_loss(losses, global_batch_size=TOTAL)"
 WEIGHTED = "tf.reduce_sum(losses * y)"
 ALL_REDUCE = "tf.distribute.get_replica_context().all_reduce"
+UNIQUE = "tf.gather(model.table.value, tf.unique(sparse.values)[0])"
 SCOPE = "with strategy.scope():\n"
 LOOP = "for batch in batches:\n    train(batch)"
 MODEL = "    model = Regression()\n"
@@ -80,6 +81,20 @@ ON_REPLICAS = {
         {
             "safe_embedding_lookup_sparse(self.table.value, sparse": "embedding_lookup_sparse("
             "self.table.value, sparse, None"
+        },
+    ),
+    "unique_ids": _error(
+        "TFM914",
+        "shape",
+        {"    gradients = ": f"    {ALL_REDUCE}('sum', {UNIQUE})\n    gradients = "},
+    ),
+    "read_on_save": _error(
+        "TFM916",
+        "ConcreteFunction",
+        {
+            "aggregation=": "synchronization=tf.VariableSynchronization.ON_READ, aggregation=",
+            "return steps.assign_add(1)": "return steps",
+            "signatures=skip": "signatures=skip.get_concrete_function()",
         },
     ),
     "integer_mean": _error("TFM915", "non-floating", {"ONLY_FIRST_REPLICA": "MEAN"}),

@@ -71,7 +71,7 @@ def _trained_objects(program: Program, node: ast.AST) -> Iterator[tuple[ast.expr
 
 def _made_outside(program: Program, used: ast.expr, role: str) -> Iterator[Fault]:
     makers = program.makers(used)
-    outside = list(filter(program.is_outside_scope, makers))
+    outside = [x for x in makers if program.is_outside_scope(_home_of_weights(program, x))]
     # Several makers are alternatives, unless they are the members of one collection.
     is_member = any(program.iterables_behind(used))
     for route in outside if is_member or len(outside) == len(makers) else ():
@@ -90,6 +90,15 @@ def _made_outside(program: Program, used: ast.expr, role: str) -> Iterator[Fault
         elif role == "metric" and program.is_a(maker, "metrics"):
             message = f"{subject}, so it is not summed over the workers."
             yield fault(OUTSIDE_SCOPE, place, message, Severity.WARNING)
+
+
+def _home_of_weights(program: Program, maker: Route) -> Route:
+    """A functional model's weights are made where its layers are called."""
+    if not isinstance(maker.node, ast.Call) or not program.called(maker.node).endswith(".Model"):
+        return maker
+    outputs = argument(maker.node, 1, "outputs")
+    found = program.ends(Route(outputs, maker.calls)) if outputs else []
+    return found[0] if len(found) == 1 and isinstance(found[0].node, ast.Call) else maker
 
 
 def _without_mirror(optimizer: ast.AST) -> Severity:

@@ -16,6 +16,7 @@ _COUNT = re.compile(
 )
 _BATCH = re.compile(r"batch|(?:^|_)bs(?:z|_|$)|^_?per_|^_?(?:global|local)(?:_size)?$")
 _LOCAL = re.compile(r"per_?(?:replica|gpu|device|core|worker)|^_?local|(?:local|replica)_batch")
+_NO_SIZE = re.compile(r"accum|steps|epochs|seed|(?:^|_)(?:lr|rate)(?:_|$)")
 _CASTS = ("cast", "constant", "convert_to_tensor", "float", "float32", "int")
 
 
@@ -66,6 +67,8 @@ class Sizes:
             ):
                 counts = any(is_replica_count(self._program, side) for side in (a, b))
                 only_rounds = isinstance(getattr(a, "op", None), ast.FloorDiv)
+                if counts and any(_NO_SIZE.search(last_name(side).lower()) for side in (a, b)):
+                    return Size.REPLICAS  # Times some other factor, which is no fault.
                 return Size.GLOBAL if counts and not only_rounds else None
             case (
                 ast.BinOp(op=ast.FloorDiv() | ast.Div(), right=divisor)
@@ -73,6 +76,8 @@ class Sizes:
             ):
                 return Size.PER_REPLICA if is_replica_count(self._program, divisor) else None
             case ast.Call() if last_name(node) == "get_per_replica_batch_size":
+                return Size.PER_REPLICA
+            case ast.Name() if any(map(_is_first_of_shape, self._program.bindings(node))):
                 return Size.PER_REPLICA
             case ast.Subscript(value=shape, slice=ast.Constant(value=0)):
                 names = map(last_name, self._program.trail(shape))
@@ -84,14 +89,23 @@ class Sizes:
         """The sizes that something multiplies or divides by the replicas, by their origin."""
         found: dict[Hashable, Size | None] = {}
         for module in self._program.modules.values():
-            products = (x for x in module.all(ast.BinOp) if _is_about_batches(x))
-            for node in products:
-                if result := self._computed(node):
+            for node in filter(self._is_about_batches, module.all(ast.BinOp)):
+                if (result := self._computed(node)) and result is not Size.REPLICAS:
                     is_swapped = is_replica_count(self._program, node.left)
                     other = Size.GLOBAL if result is Size.PER_REPLICA else Size.PER_REPLICA
                     for key in self._keys(Route(node.right if is_swapped else node.left)):
                         found[key] = other if found.get(key, other) is other else None
         return found
+
+    def _is_about_batches(self, product: ast.BinOp) -> bool:
+        sides = product.left, product.right
+        names = [last_name(x).lower() for x in (*sides, *getattr(parent(product), "targets", ()))]
+        if any(map(_BATCH.search, names)):
+            return True
+        if not any(map(_COUNT.fullmatch, names)) or any(map(_NO_SIZE.search, names)):
+            return False
+        values = (getattr(x, "value", None) for side in sides for x in self._program.origins(side))
+        return any(isinstance(value, int) for value in values)
 
     def _keys(self, route: Route, depth: int = 0) -> list[Hashable]:
         inputs = _inputs(self._program, route) if depth < 8 else []
@@ -109,9 +123,12 @@ def _agreed(sizes: Iterable[Size | None]) -> Size | None:
     return found.pop() if len(found) == 1 else None
 
 
-def _is_about_batches(product: ast.BinOp) -> bool:
-    parts = (product.left, product.right, *getattr(parent(product), "targets", ()))
-    return any(_BATCH.search(last_name(part).lower()) for part in parts)
+def _is_first_of_shape(binding: ast.AST) -> bool:
+    """Such as `rows` in `rows, columns = x.shape`."""
+    targets = parent(binding)
+    if not isinstance(targets, ast.Tuple) or targets.elts[0] is not binding:
+        return False
+    return last_name(getattr(parent(targets), "value", targets)) == "shape"
 
 
 def is_replica_count(program: Program, node: ast.AST) -> bool:

@@ -121,9 +121,11 @@ class LossReader:
 
     def _reduced(self, call: ast.Call, operand: ast.expr) -> list[Term] | None:
         axis, is_mean = argument(call, 1, "axis"), last_name(call).endswith("mean")
-        if axis and ast.unparse(axis) not in ("0", "None"):
+        if axis and ast.unparse(axis) not in ("0", "[0]", "(0,)", "None"):
             return None
         inner = self.terms(operand)
+        if is_mean and all(map(self._scales_each_example, inner)):
+            return [Term(Form.TWICE, call)]
         if any(term.form not in (Form.OTHER, Form.SUM) for term in inner):
             return [Term(x.form, call) if x.node is operand else x for x in inner]
         if last_name(call) == "add_n" or (is_mean and self._mentions_replicas(operand)):
@@ -132,6 +134,12 @@ class LossReader:
         if any(map(self._is_weight, squared)):
             return [Term(Form.PENALTY, call)]
         return [Term(Form.MEAN if is_mean else Form.SUM, call)]
+
+    def _scales_each_example(self, term: Term) -> bool:
+        if term.form is not Form.SCALED or not isinstance(term.node, ast.BinOp):
+            return False
+        is_division = isinstance(term.node.op, ast.Div)
+        return is_division and all(x.form is Form.OTHER for x in self.terms(term.node.left))
 
     def _is_weight(self, node: ast.AST) -> bool:
         made = (last_name(maker.node) for maker in self._program.makers(node))
@@ -160,6 +168,8 @@ class LossReader:
         forms = {term.form for term in terms}
         if size is None and forms == {Form.SUM} and self._counts_examples(divisor):
             size = Size.PER_REPLICA
+        if size is None and "all_reduce" in map(last_name, self._program.origins(divisor)):
+            size = Size.GLOBAL if forms == {Form.SUM} else None
         if size:
             return _scaled(terms, size, node)
         if forms & {Form.SUM, Form.MEAN} and self._is_batch_sum(divisor):
@@ -171,6 +181,8 @@ class LossReader:
         match self._program.origins(node):
             case [ast.Call(args=[inner, *_]) as call] if last_name(call) in ("cast", "float"):
                 return self._counts_examples(inner)
+            case [ast.Call(args=[shape]) as call] if last_name(call) in ("reduce_prod", "prod"):
+                return last_name(shape) == "shape"
             case [ast.Call() as call]:
                 return self._program.called(call) in ("builtins.len", "tf.size", "keras.ops.size")
         return False
@@ -193,8 +205,9 @@ class LossReader:
                     case ast.BinOp(left=ast.Constant(), op=ast.Div(), right=divisor):
                         if self._sizes.of(divisor):
                             return self._divided(loss, divisor, node)
-            if self._sizes.of(factor):
-                return None
+            if size := self._sizes.of(factor):
+                is_scaled = all(term.form is Form.SCALED for term in self.terms(loss))
+                return [Term(Form.LOCAL, node)] if is_scaled and size is Size.REPLICAS else None
         known = [x for x in map(self.terms, (a, b)) if any(t.form is not Form.OTHER for t in x)]
         return known[0] if len(known) == 1 else None
 

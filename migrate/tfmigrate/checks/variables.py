@@ -39,6 +39,9 @@ _DROP_EMPTY_ROWS = (
 _SEGMENT_SUMS = tuple(f"tf.math.segment_{combiner}" for combiner in ("max", "mean", "sum"))
 _ROW_A_MATCH = ("unique", "unique_with_counts", "boolean_mask")
 _RESTORES_ROWS = ("fill_empty_rows", "pad")
+_POSITION_OF_DTYPE = {"astype": 0, "get_variable": 2} | dict.fromkeys(
+    ("zeros", "ones", "constant", "cast", "array", "asarray"), 1
+)
 _UPDATES = ("assign", "assign_add", "assign_sub")
 
 
@@ -134,8 +137,7 @@ def _is_integer(program: Program, route: Route, depth: int = 0) -> bool:
             return are_integers(inner)
         case ast.Call():
             name = last_name(node)
-            typed = name in ("zeros", "ones", "constant", "cast", "array", "asarray")
-            dtype = argument(node, 0 if name == "astype" else 1 if typed else None, "dtype")
+            dtype = argument(node, _POSITION_OF_DTYPE.get(name), "dtype")
             types = (
                 [ast.unparse(x.node) for x in program.ends(Route(dtype, calls))] if dtype else []
             )
