@@ -86,13 +86,13 @@ ON_REPLICAS = {
     "unique_ids": _error(
         "TFM914",
         "shape",
-        {"    gradients = ": f"    {ALL_REDUCE}('sum', {UNIQUE})\n    gradients = "},
+        {"    gradients = ": f"    tf.print({ALL_REDUCE}('sum', {UNIQUE}))\n    gradients = "},
     ),
     "read_on_save": _error(
         "TFM916",
         "ConcreteFunction",
         {
-            "aggregation=": "synchronization=tf.VariableSynchronization.ON_READ, aggregation=",
+            "ONLY_FIRST_REPLICA": "SUM, synchronization=tf.VariableSynchronization.ON_READ",
             "return steps.assign_add(1)": "return steps",
             "signatures=skip": "signatures=skip.get_concrete_function()",
         },

@@ -1,10 +1,12 @@
 """Runs the checks on a few lines of code, after a header that makes a strategy."""
 
+import ast
 import textwrap
 from pathlib import PurePosixPath
 
 from tfmigrate.checks.search import find_faults
 from tfmigrate.conversion import Request
+from tfmigrate.project.imports import imported_names
 
 HEADER = """
 import contextlib, functools, glob, itertools, json, os, pathlib
@@ -20,8 +22,10 @@ n = strategy.num_replicas_in_sync
 def findings(*texts, **others):
     sources = {"main.py": HEADER + "\n".join(map(textwrap.dedent, texts))}
     sources |= {f"{name}.py": textwrap.dedent(text) for name, text in others.items()}
-    request = Request({PurePosixPath(path): text for path, text in sources.items()})
-    return [fault.finding for fault in find_faults([request])]
+    texts = {PurePosixPath(path): text for path, text in sources.items()}
+    imports = {path: imported_names(ast.parse(text), path) for path, text in texts.items()}
+    request = Request(texts, imports=imports)
+    return [fault.finding for fault in find_faults(request)]
 
 
 def codes(*texts, **others):

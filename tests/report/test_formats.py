@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tfmigrate.report.history import remember_verdict
 from tfmigrate.report.markdown import GITHUB_LIMIT, with_parity
 
 FILES = {"a b,c.py": "# SUPPORT\nOLD, 'MEANING 100%'\nMANUAL\n"}
@@ -50,6 +51,22 @@ def test_markdown_puts_meaning_first_and_counts_last(report):
     page = with_parity(report("markdown"), "passed.")
     order = ["**Parity:** passed.", "### Changes of meaning", "### Left to do", "- `OLD`: 1"]
     assert sorted(order, key=page.index) == order
+
+
+def test_a_later_description_tells_the_whole_conversion_and_its_verdict(workspace, small_engine):
+    first = workspace.write({"a.py": "OLD, MEANING\n"}).convert("--format", "markdown").stdout
+    workspace.write({"a.py": "NEW\n"})
+    assert workspace.convert("--format", "markdown").stdout == first
+
+    remember_verdict(workspace.root, ["a.py"], 1, "different")
+    remember_verdict(workspace.root, ["a.py"], 1, "parity")
+    remember_verdict(workspace.root, ["a.py", "b c"], 2, "different")
+    page = workspace.convert("--format", "markdown").stdout
+    assert [line for line in page.splitlines() if "Parity" in line] == [
+        "**Parity:** passed for `a.py`.",
+        "**Parity:** failed for `a.py 'b c'` on 2 workers.",
+    ]
+    assert "Parity" not in workspace.write({"b.py": ""}).convert("--format", "markdown").stdout
 
 
 def test_users_text_stays_text(report):

@@ -5,23 +5,47 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 from tfmigrate.checks.fault import Fault
-from tfmigrate.checks.search import find_faults
+from tfmigrate.checks.search import find_faults, may_start_a_fault
 from tfmigrate.findings import Finding, Severity
-from tfmigrate.project.loading import Project
+from tfmigrate.memory import collector_paused
+from tfmigrate.project.files import write_atomically
+from tfmigrate.project.loading import Project, load_project
 from tfmigrate.project.planning import Plan, plan_conversion, request_for
+from tfmigrate.project.roots import Target
+from tfmigrate.project.settings import Settings
 from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.splicing import Splice, splice
+from tfmigrate.workers import ALONE, Workers
 
 
-def plan_check(project: Project, faults_only: bool = False) -> Plan:
-    """The faults, and what would block a conversion. The plan changes nothing."""
-    faults = [fault.finding for fault in open_faults(project)]
-    if faults_only:
-        plan = Plan(project)
-        plan.finish()
-    else:
-        plan = plan_conversion(project)
-    plan = dataclasses.replace(plan, changes=[], rewritten={}, configured={})
+@dataclasses.dataclass(frozen=True)
+class Checker:
+    overrides: Settings
+    workers: Workers
+    fix: bool
+    faults_only: bool
+
+    @collector_paused()
+    def examine(self, target: Target) -> Plan:
+        """What is left to report of a project. The plan's changes are the fixes, already made."""
+        project = load_project(target, self.overrides, self.workers)
+        faults = open_faults(project, self.workers)
+        fixes = _plan_fixes(project, faults).changes if self.fix else []
+        for change in fixes:
+            write_atomically(target.root / change.path, change.new)
+        if fixes:
+            project = load_project(target, self.overrides, self.workers)
+            faults = open_faults(project, self.workers)
+        plan = Plan(project) if self.faults_only else plan_conversion(project, self.workers)
+        if self.faults_only:
+            plan.finish()
+        plan = dataclasses.replace(plan, changes=fixes, rewritten={}, configured={})
+        _add_faults(plan, [fault.finding for fault in faults])
+        return plan
+
+
+def _add_faults(plan: Plan, faults: list[Finding]) -> None:
+    """Of the conversion's findings, only those stay that would block it."""
     failing = {(fault.path, fault.line) for fault in faults if fault.severity is Severity.ERROR}
     blocking = [
         finding
@@ -31,12 +55,11 @@ def plan_check(project: Project, faults_only: bool = False) -> Plan:
     plan.findings = sorted([*blocking, *faults], key=Finding.sort_key)
     if plan.entry_points:
         plan.block({fault.path for fault in faults if fault.severity is not Severity.NOTE})
-    return plan
 
 
-def plan_fixes(project: Project) -> Plan:
+def _plan_fixes(project: Project, faults: list[Fault]) -> Plan:
     edits: dict[PurePosixPath, list[Splice]] = defaultdict(list)
-    for fix in dict.fromkeys(fault.fix for fault in open_faults(project)):
+    for fix in dict.fromkeys(fault.fix for fault in faults):
         if fix and project.target.includes(fix.path) and not project.sources[fix.path].ported:
             edits[fix.path] += fix.edits
     plan = Plan(project)
@@ -46,14 +69,13 @@ def plan_fixes(project: Project) -> Plan:
     return plan
 
 
-def open_faults(project: Project) -> list[Fault]:
+def open_faults(project: Project, workers: Workers = ALONE) -> list[Fault]:
     """Those in the named files that nothing silences."""
-    request = request_for(project)
-    groups = project.import_graph().groups(request.sources)
-    programs = [
-        dataclasses.replace(request, sources={path: request.sources[path] for path in group})
-        for group in groups
-    ]
-    faults = {fault.finding: fault for fault in find_faults(programs)}
+    request, graph = request_for(project), project.import_graph()
+    starts = (path for path, text in request.sources.items() if may_start_a_fault(text))
+    involved = graph.reached_from(graph.reaching(starts))
+    sources = {path: text for path, text in request.sources.items() if path in involved}
+    found = find_faults(dataclasses.replace(request, sources=sources), workers)
+    faults = {fault.finding: fault for fault in found}
     wanted = (finding for finding in faults if project.target.includes(finding.path))
     return [faults[finding] for finding in without_silenced(wanted, project)]

@@ -62,8 +62,13 @@ def _is_unsaveable(program: Program, node: ast.AST, trace: ast.Call) -> bool:
     """Whether it updates a distributed variable, or reads one that is combined on reading."""
     if isinstance(node, ast.Name | ast.Attribute):
         makers = [x.node for x in program.makers(node) if program.scoped.holds(x)]
-        return any(program.is_a(x, "metrics") or "ON_READ" in ast.unparse(x) for x in makers)
+        return any(program.is_a(x, "metrics") or _is_combined_on_reading(x) for x in makers)
     if not (owner := receiver(node)) or last_name(node) not in _UNSAVEABLE:
         return False
     known = [maker for maker in program.makers(owner) if isinstance(maker.node, ast.Call)]
     return any(map(program.scoped.holds, known)) if known else trace in program.scoped
+
+
+def _is_combined_on_reading(variable: ast.AST) -> bool:
+    text = ast.unparse(variable)
+    return "ON_READ" in text and "ONLY_FIRST_REPLICA" not in text

@@ -1,7 +1,6 @@
 """Runs every check on each program."""
 
-import gc
-from collections.abc import Sequence
+import re
 
 from tfmigrate.analysis.modules import Module
 from tfmigrate.checks import (
@@ -18,6 +17,9 @@ from tfmigrate.checks import (
 from tfmigrate.checks.fault import Fault
 from tfmigrate.checks.program import Program
 from tfmigrate.conversion import Request
+from tfmigrate.memory import collector_paused
+from tfmigrate.project.grouping import split
+from tfmigrate.workers import ALONE, Progress, Workers
 
 CHECKS = (
     ordering.unstable_order,
@@ -40,15 +42,34 @@ CHECKS = (
 )
 
 
-def find_faults(programs: Sequence[Request]) -> list[Fault]:
-    gc.disable()
-    return [fault for program in programs for fault in _faults_in(program)]
+# Every fault starts at one of these: a strategy, an aggregation, a set or a listing.
+_SIGNS = (
+    *("distribut", "trateg", "scope()", "aggregation", "experimental_run_v2"),
+    *("set(", "union(", "intersection(", "difference(", "keys()"),
+    *("glob(", "glob as", "Glob(", "listdir", "ListDirectory", "iterdir", "scandir", "walk("),
+)
+_NO_DICT = re.compile(r"""\{(?!\s*(?:\}|(?:"[^"\n]*"|'[^'\n]*'|[\w.]*)\s*[:}!]))""")
 
 
-def _faults_in(request: Request) -> list[Fault]:
+def may_start_a_fault(text: str) -> bool:
+    return any(sign in text for sign in _SIGNS) or bool(_NO_DICT.search(text))
+
+
+def find_faults(request: Request, workers: Workers = ALONE) -> list[Fault]:
+    programs = split(request)
+    sizes = [sum(map(len, program.sources.values())) for program in programs]
+    return [x for found in workers.map("Searching", _faults_in, programs, sizes) for x in found]
+
+
+@collector_paused()
+def _faults_in(request: Request, progress: Progress) -> list[Fault]:
     modules = {path: Module(path, text) for path, text in sorted(request.sources.items())}
     program = Program(modules, request.root_name, request.pinned_version)
-    faults = [fault for check in CHECKS for fault in check(program)]
+    faults: list[Fault] = []
+    for done, check in enumerate(CHECKS, 1):
+        faults += check(program)
+        progress(done / len(CHECKS))
+    program.discard()
     # Two ways to one fault may word it differently.
     by_place = {(x.finding.path, x.finding.line, x.finding.code): x for x in reversed(faults)}
     return list(by_place.values())

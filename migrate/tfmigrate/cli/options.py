@@ -25,6 +25,11 @@ source_version = click.option(
     callback=_source_version,
     help="The TensorFlow that the code was written for, such as 1.15. Inferred by default.",
 )
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    help="Processes to use. Default: one per core. The output is the same for any number.",
+)
 format_name = click.option(
     "--format",
     "format_name",

@@ -42,7 +42,9 @@ def module_parts(path: PurePosixPath) -> tuple[str, ...]:
 class ImportGraph:
     def __init__(self, imports: Mapping[PurePosixPath, frozenset[str]], root_name: str) -> None:
         self._by_name: dict[tuple[str, ...], list[PurePosixPath]] = defaultdict(list)
+        self._by_place: dict[tuple[str, ...], list[PurePosixPath]] = defaultdict(list)
         for path in (path for path in imports if path.suffix == ".py"):
+            self._by_place[module_parts(path)].append(path)
             parts = (root_name, *module_parts(path))
             for start in range(len(parts)):
                 self._by_name[parts[start:]].append(path)
@@ -63,33 +65,17 @@ class ImportGraph:
                 importers[path].add(importer)
         return _closure(paths, importers)
 
-    def groups(self, paths: Iterable[PurePosixPath]) -> list[list[PurePosixPath]]:
-        """`paths`, divided so that no import leads from one part to another."""
-        left = set(paths)
-        neighbours = {path: self._edges[path] & left for path in left}
-        for path in left:
-            for imported in self._edges[path] & left:
-                neighbours[imported].add(path)
-        found = []
-        for path in sorted(left):
-            if path in left:
-                found.append(sorted(_closure([path], neighbours)))
-                left.difference_update(found[-1])
-        return found
-
     def imported(self) -> set[PurePosixPath]:
         return set().union(*self._edges.values())
 
     def _resolve(self, name: str, importer: PurePosixPath) -> Iterator[PurePosixPath]:
         parts = tuple(name.split("."))
         for end in range(1, len(parts) + 1):
-            candidates = self._by_name.get(parts[:end], [])
+            if (candidates := self._by_name.get(parts[:end])) is None:
+                continue
             # Of several modules of one name, those that the importer's own folders offer win.
-            near = [
-                path
-                for path in (candidates if len(candidates) > 1 else ())
-                if importer.parts[: len(home := module_parts(path)[:-end])] == home
-            ]
+            homes = (importer.parts[:depth] for depth in range(len(importer.parts)))
+            near = [path for home in homes for path in self._by_place.get(home + parts[:end], ())]
             yield from near or candidates
 
 
