@@ -63,8 +63,8 @@ def module_of(node: ast.AST) -> "Module":
     return node.tfm_module  # type: ignore[attr-defined,no-any-return]
 
 
-def ancestors(node: ast.AST) -> Iterator[ast.AST]:
-    while (node := parent(node)) is not None:
+def ancestors(node: Any) -> Iterator[ast.AST]:
+    while (node := node.tfm_parent) is not None:
         yield node
 
 
@@ -91,8 +91,10 @@ def block_of(statement: ast.stmt) -> list[ast.stmt]:
     return next(block for block in blocks if statement in block)
 
 
-def contains(outer: ast.AST, node: ast.AST) -> bool:
-    return node is outer or any(each is outer for each in ancestors(node))
+def contains(outer: ast.AST, node: Any) -> bool:
+    while node is not outer and node is not None:
+        node = node.tfm_parent
+    return node is not None
 
 
 def position(node: Any) -> tuple[int, int]:
@@ -215,6 +217,14 @@ class Module:
             for use in self.uses.get(name, ()):
                 found[scope_of(use).owner_of(name)].append(use)
         return self._uses_by_owner[name]
+
+    @functools.cached_property
+    def attributes(self) -> dict[str, list[ast.Attribute]]:
+        """Every `x.name`, by that name."""
+        found = defaultdict(list)
+        for node in self.all(ast.Attribute):
+            found[node.attr].append(node)
+        return dict(found)
 
     @functools.cached_property
     def identifiers(self) -> set[str]:

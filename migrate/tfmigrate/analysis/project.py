@@ -3,12 +3,12 @@
 import ast
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis import summaries
 from tfmigrate.analysis.flow import Flow
-from tfmigrate.analysis.modules import Module, children_last_first, module_of, parent
+from tfmigrate.analysis.modules import Module, ancestors, children_last_first, module_of, parent
 from tfmigrate.analysis.names import Names, Package, Variable, canonical
 from tfmigrate.analysis.summaries import Mentions
 from tfmigrate.analysis.values import Class, Function, Instance, Made
@@ -24,6 +24,7 @@ class Project:
         self.names = names or Names(modules, root_name)
         self._method_calls: dict[tuple[str, ...], list[tuple[ast.Call, ast.Attribute]]] = {}
         self._runnables: dict[ast.ClassDef, list[ast.AST]] = {}
+        self._passing: dict[tuple[object, ast.AST], list[ast.AST]] = {}
         self._near: dict[Module, set[Module]] = {}
         self._referenced: dict[ast.AST, list[ast.AST]] = {}
         self._imports: dict[Module, list[Module]] = {}
@@ -120,7 +121,7 @@ class Project:
         seen: set[ast.AST] = set()
         pending = []
         for root in roots:
-            whole = root in module_of(root).scopes and not isinstance(root, ast.ClassDef | ast.expr)
+            whole = root in module_of(root).scopes and not isinstance(root, (ast.ClassDef, ast.expr))
             if whole or isinstance(root, ast.Lambda):
                 pending.append(root)
             else:
@@ -135,15 +136,25 @@ class Project:
                 pending += self._referenced[function]
         return seen
 
-    def code_reached(self, roots: Iterable[ast.AST]) -> Iterator[ast.AST]:
-        """Every node that `roots` may run, in a fixed order."""
+    def code_reached(
+        self, roots: Iterable[ast.AST], only: Callable[[ast.AST], bool] | None = None
+    ) -> Iterator[ast.AST]:
+        """Every node that `roots` may run, in a fixed order.
+
+        What passes the test `only` is remembered, which pays where many roots share their code.
+        """
         roots = list(roots)
         reached = self.reach(roots)
         for root in roots:
             if root not in reached:
-                yield from own_nodes(root)
+                yield from filter(only, own_nodes(root))
         for function in sorted(reached, key=place):
-            yield from module_of(function).code_in[function]
+            code = module_of(function).code_in[function]
+            if only is not None:
+                if (only, function) not in self._passing:
+                    self._passing[only, function] = list(filter(only, code))
+                code = self._passing[only, function]
+            yield from code
 
     def _functions_in(self, mentions: Mentions) -> list[ast.AST]:
         found: list[ast.AST] = []
@@ -177,10 +188,16 @@ class Project:
         """For an object of unknown class, the methods of that name in the modules it imports."""
         if any(not isinstance(value, Instance) for value in self.flow.values(node.value)):
             return []
+        if self.called(node.value) == "builtins.super" and self._has_known_bases(node):
+            return []  # The method is a library's.
         module = module_of(node)
         if module not in self._near:
             self._near[module] = set(self.imported_by(module))
         return [x for x in self._methods[node.attr] if module_of(x) in self._near[module]]
+
+    def _has_known_bases(self, inside: ast.AST) -> bool:
+        owner = next((x for x in ancestors(inside) if isinstance(x, ast.ClassDef)), None)
+        return owner is not None and all(map(self.name_of, owner.bases))
 
     @functools.cached_property
     def _methods(self) -> dict[str, list[ast.AST]]:
@@ -250,6 +267,6 @@ def own_nodes(root: ast.AST) -> Iterator[ast.AST]:
             pending += children_last_first(node)
 
 
-def place(node: ast.AST) -> tuple[PurePosixPath, int, int]:
+def place(node: ast.AST) -> tuple[tuple[str, ...], int, int]:
     """A key that sorts nodes by file and position."""
-    return module_of(node).path, getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+    return module_of(node).path.parts, getattr(node, "lineno", 0), getattr(node, "col_offset", 0)

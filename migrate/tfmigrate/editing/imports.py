@@ -32,6 +32,7 @@ class Imports:
     def __init__(self, project: Project, module: Module) -> None:
         self.project, self.module = project, module
         self.wanted: dict[str, str] = {}  # Full name by local name.
+        self._chosen: dict[str, str] = {}  # Local name by full name.
 
     def spell(self, name: str) -> str:
         """`name` as this file can write it: "tf.cast", "keras.layers.Dense", "absl.flags.FLAGS"."""
@@ -57,6 +58,11 @@ class Imports:
         return self._means(local, full) or self._is_free(local, full)
 
     def _local(self, full: str) -> str:
+        if full not in self._chosen:
+            self._chosen[full] = self._choose(full)
+        return self._chosen[full]
+
+    def _choose(self, full: str) -> str:
         usual = _USUAL_ALIASES.get(full, full.rpartition(".")[2])
         for local in [usual, *self.wanted, *self.module.scope.bindings]:
             if self.wanted.get(local) == full or self._means(local, full):
