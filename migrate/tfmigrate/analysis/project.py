@@ -121,8 +121,7 @@ class Project:
         seen: set[ast.AST] = set()
         pending = []
         for root in roots:
-            whole = root in module_of(root).scopes and not isinstance(root, (ast.ClassDef, ast.expr))
-            if whole or isinstance(root, ast.Lambda):
+            if isinstance(root, (*_FUNCTIONS, ast.Module)):
                 pending.append(root)
             else:
                 pending += self._functions_in(summaries.mentions(self.names, own_nodes(root)))
