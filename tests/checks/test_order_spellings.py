@@ -61,6 +61,7 @@ def test_order_in_a_model(init, called_in, expected):
             "901",
         ),
         ("A = set(a)\nA = sorted(A)\ndef make(): return [tf.Variable(0.0) for x in A]", ""),
+        ("a[[1]] = b\nfor x in c.get([2]) + c.d: tf.Variable(0.0)", ""),
         ("keras.optimizers.Adam().build(list({v.ref() for v in a}))", "901"),
         (
             "k = strategy.cluster_resolver.task_id\nwith strategy.scope():\n"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.checks.spelling import codes
+from tfmigrate.checks import search
 
 TRAINER = """
 class Trainer:
@@ -196,3 +197,8 @@ def test_updates_written_by_hand(changes, expected):
 def test_saving(export, expected):
     program = "with strategy.scope(): calls = tf.Variable(0)\ndef count(): calls.assign_add(1)\n"
     assert codes(program, export, "\ntf.saved_model.save(module, path)\n") == expected
+
+
+def test_a_check_that_fails_is_reported_and_the_others_go_on(monkeypatch):
+    monkeypatch.setattr(search, "CHECKS", (lambda program: 1 / 0, *search.CHECKS))
+    assert codes("strategy.experimental_run_v2(step)") == "900 904"

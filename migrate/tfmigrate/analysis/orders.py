@@ -79,7 +79,11 @@ class Orders:
             return [node.body, node.orelse]
         if isinstance(node, ast.Call):
             if getattr(node.func, "attr", "") == "get" and node.args:
-                return self._stored.get(constant(node.args[0]) or (), [])
+                return (
+                    self._stored.get(key, [])
+                    if isinstance(key := constant(node.args[0]), str)
+                    else []
+                )
             return [x for f in self.project.functions(node.func) for x in returns_of(f.node)]
         key = _key(node) if symbol is None else None
         return self._stored.get(key, []) if isinstance(key, str) else []
@@ -171,7 +175,8 @@ def _holds_numbers(node: ast.expr) -> bool:
 
 
 def _key(node: ast.AST) -> object:
-    return constant(node.slice) if isinstance(node, ast.Subscript) else getattr(node, "attr", None)
+    key = constant(node.slice) if isinstance(node, ast.Subscript) else getattr(node, "attr", None)
+    return key if isinstance(key, str) else None
 
 
 def _is_view(node: ast.expr) -> bool:

@@ -17,10 +17,18 @@ from tfmigrate.checks import (
 from tfmigrate.checks.fault import Fault
 from tfmigrate.checks.program import Program
 from tfmigrate.conversion import Request
+from tfmigrate.findings import Code, Severity
 from tfmigrate.memory import collector_paused
 from tfmigrate.project.grouping import split
 from tfmigrate.workers import ALONE, Progress, Workers
 
+CHECK_FAILED = Code(
+    "TFM900",
+    Severity.WARNING,
+    "A check failed",
+    "A fault in tfmigrate stopped one check on one program, so its findings there are missing.",
+    "Please report it, with the program attached.",
+)
 CHECKS = (
     ordering.unstable_order,
     roles.role_variable,
@@ -67,7 +75,11 @@ def _faults_in(request: Request, progress: Progress) -> list[Fault]:
     program = Program(modules, request.root_name, request.pinned_version)
     faults: list[Fault] = []
     for done, check in enumerate(CHECKS, 1):
-        faults += check(program)
+        try:
+            faults += check(program)
+        except Exception as error:  # The other checks, and the other programs, still count.
+            message = f"The check `{check.__name__}` failed on this file's program: {error!r}"
+            faults.append(Fault(CHECK_FAILED.at(min(modules), 1, message)))
         progress(done / len(CHECKS))
     program.discard()
     # Two ways to one fault may word it differently.
