@@ -90,6 +90,14 @@ def set_constraint(variable: tf.Variable, constraint: Any) -> None:
         part._constraint = constraint
 
 
+def renamed(variable: tf.Variable, name: str) -> tf.Variable:
+    """Given its name from the start, each variable would cost TensorFlow 8 ms for a kernel."""
+    for index, part in enumerate(getattr(variable, "values", [variable])):
+        part._handle_name = f"{name}/replica_{index}:0" if index else f"{name}:0"
+    variable._common_name = name
+    return variable
+
+
 @functools.cache
 def _like_tf1(kind: Any) -> Any:
     def as_tensor(variable: Any, *args: Any, **kwargs: Any) -> tf.Tensor:
@@ -127,6 +135,11 @@ def behave_as_in_graph(variable: tf.Variable) -> tf.Variable:
 def skip_gradient_reduction(optimizer: keras.Optimizer) -> None:
     """Stop `optimizer` from summing over the replicas: it is given combined gradients."""
     optimizer._all_reduce_sum_gradients = list
+
+
+def replace_update(optimizer: keras.Optimizer, update: Callable[..., None]) -> None:
+    """Have `apply` end in `update(gradients, weights, rate)`, once it has clipped and decayed."""
+    optimizer._backend_update_step = update
 
 
 def compile_arguments(model: keras.Model) -> dict[str, Any]:

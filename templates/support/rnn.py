@@ -93,30 +93,9 @@ class LSTMBlockFusedCell(LSTMBlockCell):
     def call(
         self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None
     ) -> Any:
-        steps, batch = tf.shape(inputs)[0], tf.shape(inputs)[1]
-        first = self.zero_state(batch, inputs.dtype) if initial_state is None else initial_state
-        lengths = tf.fill([batch], steps) if sequence_length is None else sequence_length
-        lengths, unused = tf.cast(lengths, tf.int32), tf.zeros([self._num_units], inputs.dtype)
-        _, memories, *_, outputs = tf.raw_ops.BlockLSTM(
-            seq_len_max=tf.cast(tf.reduce_max(lengths), tf.int64),
-            x=inputs,
-            cs_prev=first[0],
-            h_prev=first[1],
-            w=self._kernel,
-            b=self._bias,
-            forget_bias=self._forget_bias,
-            cell_clip=self._cell_clip or -1,
-            use_peephole=self._use_peepholes,
-            **{f"wc{gate}": getattr(self, f"_w_{gate}_diag", unused) for gate in "ifo"},
-        )
-        outputs *= tf.transpose(tf.sequence_mask(lengths, steps, inputs.dtype))[:, :, None]
-        outputs.set_shape([*inputs.shape[:2], self._num_units])
-        ends = tf.stack([lengths, tf.range(batch)], 1)
-        last = [
-            tf.gather_nd(tf.concat([[start], later], 0), ends)
-            for start, later in zip(first, (memories, outputs), strict=True)
-        ]
-        return outputs, LSTMStateTuple(*last)
+        if initial_state is None:
+            initial_state = self.zero_state(tf.shape(inputs)[1], inputs.dtype)
+        return self.over_time(inputs, initial_state, sequence_length)
 
 
 class FusedRNNCellAdaptor:

@@ -213,6 +213,43 @@ class LSTMCell(LayerRNNCell):
             h = _clipped(tf.matmul(h, self._proj_kernel), self._proj_clip)
         return h, LSTMStateTuple(c, h) if self._state_is_tuple else tf.concat([c, h], 1)
 
+    def has_kernel_for(self, inputs: Any) -> bool:
+        """Whether `over_time` computes what `call` would, step by step."""
+        own = type(self) in (LSTMCell, BasicLSTMCell, LSTMBlockCell) and self._state_is_tuple
+        extras = self._num_proj or self._use_peepholes or self._cell_clip is not None
+        plain = self._activation is tf.tanh and not extras
+        dense = isinstance(inputs, tf.Tensor) and inputs.shape.rank == 3
+        return own and plain and dense and inputs.dtype == tf.float32
+
+    def over_time(self, inputs: tf.Tensor, first: Any, lengths: Any) -> Any:
+        """The outputs and the last state for whole sequences, time first, from one kernel."""
+        steps, batch = tf.shape(inputs)[0], tf.shape(inputs)[1]
+        lengths = tf.fill([batch], steps) if lengths is None else tf.cast(lengths, tf.int32)
+        lengths, unused = (
+            tf.clip_by_value(lengths, 0, steps),
+            tf.zeros([self._num_units], inputs.dtype),
+        )
+        _, memories, *_, outputs = tf.raw_ops.BlockLSTM(
+            seq_len_max=tf.cast(tf.maximum(tf.reduce_max(lengths), 1), tf.int64),
+            x=inputs,
+            cs_prev=first[0],
+            h_prev=first[1],
+            w=self._kernel,
+            b=self._bias,
+            forget_bias=self._forget_bias,
+            cell_clip=self._cell_clip or -1,
+            use_peephole=self._use_peepholes,
+            **{f"wc{gate}": getattr(self, f"_w_{gate}_diag", unused) for gate in "ifo"},
+        )
+        outputs *= tf.transpose(tf.sequence_mask(lengths, steps, inputs.dtype))[:, :, None]
+        outputs.set_shape([*inputs.shape[:2], self._num_units])
+        ends = tf.stack([lengths, tf.range(batch)], 1)
+        last = [
+            tf.gather_nd(tf.concat([[start], later], 0), ends)
+            for start, later in zip(first, (memories, outputs), strict=True)
+        ]
+        return outputs, LSTMStateTuple(*last)
+
 
 class BasicLSTMCell(LSTMCell):
     def __init__(

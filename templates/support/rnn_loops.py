@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .rnn_cells import RNNCell
+from .rnn_cells import LSTMCell, RNNCell
 from .scopes import current_scope, variable_scope
 
 _map = tf.nest.map_structure
@@ -70,6 +70,10 @@ def dynamic_rnn(
     with variable_scope(scope or "rnn"):
         state = _first_state(cell, initial_state, swap_batch_and_time(first), dtype)
         advance, flat_state = _stepper(cell, sequence_length), tf.nest.flatten(state)
+        if isinstance(cell, LSTMCell) and cell.has_kernel_for(inputs):
+            advance(0, first[0], state)  # Only to make the weights.
+            output, state = cell.over_time(first, flat_state, sequence_length)
+            return output if time_major else swap_batch_and_time(output), state
         sources = _map(lambda x: tf.TensorArray(x.dtype, steps).unstack(x), inputs)
         dtype = dtype or flat_state[0].dtype
         sizes = tf.nest.flatten(cell.output_size)

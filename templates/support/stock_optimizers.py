@@ -1,6 +1,5 @@
 """Runs the optimizer that `compile` was given, keeping its state under TF1's names."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,11 +12,11 @@ from .weights import weight_name
 _ADAM_SLOTS = {"momentum": "Adam", "velocity": "Adam_1"}
 
 
-def follow_step(optimizer: keras.Optimizer, lag: int = 0) -> None:
+def follow_step(optimizer: keras.Optimizer) -> None:
     """Set the optimizer's count, which its schedule reads, from the model's."""
     count = optimizer.iterations.value
     # `assign` would broadcast the first replica's value, which all have already.
-    value = tf.cast(step.get_global_step() - lag, count.dtype)
+    value = tf.cast(step.get_global_step(), count.dtype)
     tf.raw_ops.AssignVariableOp(resource=count.handle, value=value)
 
 
@@ -57,27 +56,32 @@ def _build(optimizer: keras.Optimizer, weights: list[tf.Variable]) -> None:
 
 
 def _apply_adam(adam: keras.optimizers.Adam, grads: list[Any], weights: list[tf.Variable]) -> None:
-    """TF1 keeps Adam's age in two powers, which need not follow the global step."""
-    betas = {"beta1_power": adam.beta_1, "beta2_power": adam.beta_2}
-    powers = [variables.get_variable(name, beta, dtype=tf.float32) for name, beta in betas.items()]
-    schedule = internals.schedule_of(adam)
-    scheduled = isinstance(schedule, keras.optimizers.schedules.LearningRateSchedule)
-    counter = step.get_global_step()
-    lag = variables.outside_step(lambda: _lag(int(counter.numpy()), powers[1], adam.beta_2))
-    if lag:
-        follow_step(adam, lag)
-        if scheduled:
-            adam.learning_rate = lambda: schedule(counter)
+    """TF1's kernel is one op for Keras's fifteen, and reads Adam's age from the saved powers."""
+    betas = {"beta1": adam.beta_1, "beta2": adam.beta_2}
+    powers = {
+        f"{name}_power": variables.get_variable(f"{name}_power", beta, dtype=tf.float32)
+        for name, beta in betas.items()
+    }
+
+    def update(grads: list[Any], weights: list[tf.Variable], rate: Any) -> None:
+        given = {"lr": rate, "epsilon": adam.epsilon, **betas, **powers}
+        settings = {
+            dtype: {name: _as(x, dtype) for name, x in given.items()}
+            for dtype in dict.fromkeys(weight.dtype for weight in weights)
+        }
+        for gradient, weight in zip(grads, weights, strict=True):
+            m, v = (saved[f"{weight_name(weight)}/{x}"].handle for x in _ADAM_SLOTS.values())
+            tf.raw_ops.ResourceApplyAdam(
+                var=weight.handle, m=m, v=v, grad=gradient, **settings[weight.dtype]
+            )
+
+    saved = step.current().model.store.saved
+    if not (adam.amsgrad or adam.gradient_accumulation_steps):
+        internals.replace_update(adam, update)
     adam.apply(grads, weights)
-    if lag and scheduled:
-        adam.learning_rate = schedule
-    for power, beta in zip(powers, betas.values(), strict=True):
+    for power, beta in zip(powers.values(), betas.values(), strict=True):
         power.assign(power * beta)
 
 
-def _lag(global_step: int, power: tf.Variable, beta: float) -> int:
-    """How many steps the model had made before Adam's first."""
-    value = float(power.numpy())
-    if value < 1e-8 or not 0 < beta < 1:  # By then the correction no longer changes a float32.
-        return min(global_step - math.ceil(-19 / math.log(beta)), 0) if 0 < beta < 1 else 0
-    return global_step + 1 - round(math.log(value) / math.log(float(tf.constant(beta))))
+def _as(value: Any, dtype: tf.DType) -> tf.Tensor:
+    return tf.cast(tf.convert_to_tensor(value, dtype_hint=dtype), dtype)

@@ -170,9 +170,8 @@ class VariableStore:
         if stored is None:
             self.untouched.add(name)
         with self.strategy.scope():
-            return tf.Variable(
-                first, name=name, trainable=trainable, constraint=options.get("constraint")
-            )
+            made = tf.Variable(first, trainable=trainable, constraint=options.get("constraint"))
+        return internals.renamed(made, name)
 
 
 def _unescaped(name: str) -> str:

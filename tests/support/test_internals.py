@@ -29,6 +29,10 @@ def test_optimizers_have_the_hooks():
     optimizer = keras.optimizers.SGD(schedule)
     assert internals.schedule_of(optimizer) is schedule
     assert callable(optimizer._all_reduce_sum_gradients)
+    rates = []
+    internals.replace_update(optimizer, lambda gradients, weights, rate: rates.append(float(rate)))
+    optimizer.apply([keras.ops.ones([])], [keras.Variable(1.0)])
+    assert rates == [1.0]
 
 
 def test_a_traced_tensor_is_computed_by_itself_unless_it_needs_an_input():
