@@ -1,6 +1,7 @@
 """Finds where an input function sets the size of the batches that it yields."""
 
 import ast
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -83,6 +84,10 @@ class InputRun:
 
     def batch_sites(self) -> list[BatchSite]:
         """Those on the dataset itself, not inside a function that it maps or a window."""
+        return self._batch_sites
+
+    @functools.cached_property
+    def _batch_sites(self) -> list[BatchSite]:
         found = filter(None, (batch_site(self.project, node) for node in dict.fromkeys(self.code)))
         return [site for site in found if not self.is_mapped(function_of(site.call))]
 

@@ -1,6 +1,7 @@
 """Makes the batch size of training input global, in the place that shows it best."""
 
 import ast
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -166,12 +167,31 @@ class BatchSizes:
     def _others(self) -> list[InputRun]:
         return [other for other in self.runs.values() if other.use.kind != "train"]
 
+    @functools.cached_property
+    def _other_sites(self) -> set[BatchSite]:
+        return {site for other in self._others() for site in other.batch_sites()}
+
+    @functools.cached_property
+    def _other_sizes(self) -> set[tuple[ast.arg, ast.expr]]:
+        """The arguments that become a batch size outside training, each with its parameter."""
+        return {
+            (parameter, argument)
+            for other in self._others()
+            for site in other.batch_sites()
+            for parameter in self._chain(other, site.size)
+            for argument in other.arguments_for(parameter)
+        }
+
+    @functools.cached_property
+    def _arguments(self) -> set[ast.expr]:
+        return {each for passed in self.project.flow.passed.values() for each in passed}
+
     def _at_source(self, run: InputRun, sites: list[BatchSite]) -> Plan | None:
         """Multiply the size where it is written for training alone."""
         places: list[ast.expr | BatchSite] = []
         for site in sites:
             traced = self._traced(run, site.size) if site.size is not None else None
-            shared = any(site in other.batch_sites() for other in self._others())
+            shared = site in self._other_sites
             if traced is None and (shared or self._is_reused(run, site)):
                 return None
             places += traced or [site.size or site]
@@ -190,11 +210,7 @@ class BatchSizes:
             return None
         found: list[ast.expr] = []
         for argument in arguments:
-            shared = any(
-                argument in other.arguments_for(parameter)
-                and any(parameter in self._chain(other, x.size) for x in other.batch_sites())
-                for other in self._others()
-            )
+            shared = (parameter, argument) in self._other_sizes
             if constant(argument, 0) is None:
                 return None
             further = self._traced(run, argument, depth + 1) if shared else [argument]
@@ -232,11 +248,11 @@ class BatchSizes:
         return bindings[0] if len(bindings) == 1 and isinstance(bindings[0], ast.arg) else None
 
     def _serves_input_only(self, run: InputRun, parameter: ast.arg) -> bool:
-        inputs = estimators(self.project).input_code | set(run.roots)
+        inputs = estimators(self.project).input_code
         for use in uses_of(parameter, parameter.arg):
             stored = isinstance(parent(use), ast.Assign) and parent(use).value is use
             inside = function_of(use) in inputs or any(x in run.roots for x in ancestors(use))
-            handed_on = any(use in passed for passed in self.project.flow.passed.values())
+            handed_on = use in self._arguments
             if not (
                 inside or stored or (handed_on and len(uses_of(parameter, parameter.arg)) == 1)
             ):
