@@ -34,18 +34,25 @@ Training.rewind = counting
 def two_workers(options: argparse.Namespace) -> None:
     print_row("Steps per second", "Estimator", "converted", "ratio", "collectives", "KB sent")
     for name in options.models:
+        arguments = (ENDLESS, 10**6, "Adagrad") if name == "table" else (ENDLESS,)
+        settings = {"workers": 2, "seconds": options.seconds}
         with converted(name) as script:
             original = script.with_name("on_workers.py")
             original.write_text((LEGACY / script.name).read_text().replace(_ALONE, _ON_WORKERS))
             script.write_text(_COUNT_COLLECTIVES + script.read_text())
-            old, new = (
-                run(*side, ENDLESS, workers=2, seconds=options.seconds)[0]
-                for side in ((old_python("2.15"), original), (sys.executable, script))
-            )
-        rates = [1 / each.per_step("seconds") for each in (old, new)]
-        count, sent = new.at("collectives").line.split()[1], new.per_step("loopback_bytes") / 2e3
-        ratio = f"{rates[1] / rates[0]:.2f}x"
-        print_row(name, *(f"{rate:.1f}" for rate in rates), ratio, count, f"{sent:.0f}")
+            new = run(sys.executable, script, *arguments, **settings)[0]
+            rate = 1 / new.per_step("seconds")
+            try:
+                old = run(old_python("2.15"), original, *arguments, **settings)[0]
+                old_rate = 1 / old.per_step("seconds")
+                cells = f"{old_rate:.1f}", f"{rate:.1f}", f"{rate / old_rate:.2f}x"
+            except RuntimeError as error:
+                # Estimator cannot exchange sparse gradients whose size changes between steps.
+                if "Shape mismatch in the collective" not in str(error):
+                    raise
+                cells = "fails", f"{rate:.1f}", ""
+        sent = new.per_step("loopback_bytes") / 2e3
+        print_row(name, *cells, new.at("collectives").line.split()[1], f"{sent:.0f}")
 
 
 def write_images(folder: Path) -> None:
@@ -82,7 +89,8 @@ def main() -> None:
     parts = {"two-workers": two_workers, "decoding": decoding}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    parser.add_argument("--models", choices=MODELS, nargs="+", default=MODELS)
+    models = (*MODELS, "table")
+    parser.add_argument("--models", choices=models, nargs="+", default=models)
     parser.add_argument("--seconds", type=float, default=5)
     options = parser.parse_args()
     for name in options.only:

@@ -138,7 +138,7 @@ def run(
             statuses = [worker.process.poll() for worker in started]
             if any(statuses) or time.monotonic() > deadline:
                 output = "\n".join(x.line for worker in started for x in worker.moments[-30:])
-                sys.exit(f"{script} failed, or ran out of time:\n{output}")
+                raise RuntimeError(f"{script} failed, or ran out of time:\n{output}")
             if all(any(x.line == "ended" for x in worker.moments[:]) for worker in started):
                 break
             time.sleep(0.1)
