@@ -200,7 +200,7 @@ class FedModel(ScopedModel):
         given = {
             tensor.name: (tensor, value)
             for key, item in (feed or {}).items()
-            for tensor, value in feeds.fed_values(self._input(key), item)
+            for tensor, value in feeds.fed_values(self.trace, self._input(key), item)
         }
         computed = self._compute(symbolic, given) if symbolic else {}
         return tf.nest.pack_sequence_as(fetches, [feeds.fetched_value(x, computed) for x in flat])

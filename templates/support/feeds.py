@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from . import step
-from .trace import current_trace
+from .trace import Trace, current_trace
 
 
 class SparseValue(NamedTuple):
@@ -61,17 +61,20 @@ def stand_in(spec: Any) -> Any:
     return tensor
 
 
-def fed_values(key: Any, value: Any) -> Iterator[tuple[tf.Tensor, tf.Tensor]]:
+def fed_values(trace: Trace, key: Any, value: Any) -> Iterator[tuple[tf.Tensor, tf.Tensor]]:
     """The dense tensors that one entry of a feed is for, each with its value."""
     if isinstance(key, tf.Tensor):
         yield key, _checked(key, value)
+    elif isinstance(key, tf.Variable):
+        for read in trace.reads_of(key):
+            yield read, _checked(read, value)
     elif isinstance(key, tf.SparseTensor):
         sparse = isinstance(value, tf.SparseTensor)
         parts = (value.indices, value.values, value.dense_shape) if sparse else value
-        yield from fed_values([key.indices, key.values, key.dense_shape], parts)
+        yield from fed_values(trace, [key.indices, key.values, key.dense_shape], parts)
     elif isinstance(key, list | tuple):
         for part, item in zip(key, value, strict=True):
-            yield from fed_values(part, item)
+            yield from fed_values(trace, part, item)
     else:
         raise TypeError(f"Only inputs and tensors of the model can be fed, not {key!r}.")
 

@@ -1,7 +1,8 @@
 """Saves and restores a `FedModel` when the program says so, in TF1's format."""
 
+import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
@@ -93,6 +94,20 @@ class WeightSaver:
             raise tf.errors.NotFoundError(None, None, message)
         for name, variable in self._variables.items():
             assign_stored(variable, reader.get_tensor(name))
+
+
+def weights_loader(
+    model_path: Any, var_list: Any, ignore_missing_vars: bool = False
+) -> Callable[[FedModel], None] | None:
+    """A function that restores `var_list` into its model; None if there is nothing to restore."""
+    if not isinstance(var_list, Mapping):
+        var_list = {weight_name(_plain(variable)): variable for variable in var_list}
+    if ignore_missing_vars and var_list:
+        reader = tf.train.load_checkpoint(os.fspath(model_path))
+        var_list = {name: x for name, x in var_list.items() if reader.has_tensor(name)}
+        if not var_list:
+            return None
+    return functools.partial(WeightSaver(var_list).restore, save_path=model_path)
 
 
 def _is_single_file(path: str) -> bool:

@@ -131,6 +131,19 @@ class Trace:
         """The eager tensors that the trace uses, by the name of what stands for each."""
         return {inner.name: outer for outer, inner in self.graph.captures}
 
+    def reads_of(self, variable: tf.Variable) -> list[tf.Tensor]:
+        """The tensors that a feed for `variable` stands in for."""
+        made = [(self.variables.get(id(outer)), inner) for outer, inner in self.graph.captures]
+        users = [
+            op for x, inner in made if x and x.variable is variable for op in inner.consumers()
+        ]
+        if any(op.type != "ReadVariableOp" and not self.writes(op) for op in users):
+            raise TypeError(
+                f"{variable.name} cannot be fed, since a lookup, a branch or a loop reads it. "
+                "Use an `optional_input` that has it as its default."
+            )
+        return [op.outputs[0] for op in users if op.type == "ReadVariableOp"]
+
     def writes(self, op: tf.Operation) -> bool:
         return any(kind.startswith(_WRITES) for kind in self._kinds_in(op))
 

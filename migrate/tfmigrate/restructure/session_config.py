@@ -7,7 +7,10 @@ from tfmigrate.context import Context
 from tfmigrate.registry import Phase, project_rule
 from tfmigrate.restructure.run_config import DEVICE_SETTINGS
 
-_OPTIONS = ("tf.ConfigProto", "tf.GPUOptions", "tf.GraphOptions", "tf.OptimizerOptions")
+_OPTIONS = (
+    *("tf.ConfigProto", "tf.GPUOptions", "tf.GraphOptions", "tf.OptimizerOptions"),
+    *("tf.RunOptions", "tf.RunMetadata"),
+)
 
 
 @project_rule(Phase.RESTRUCTURE + 20)

@@ -60,3 +60,39 @@ def case_tutorial_data(training):
     arrays = [*table, *(x for batch in batches for x in batch), splits.validation.images]
     arrays.append(mnist.read_data_sets(folder, one_hot=True, validation_size=3).train.labels)
     return {"arrays": [tf.constant(each) for each in arrays]}
+
+
+def case_private_helpers(training):
+    import functools
+
+    from tensorflow.python.layers import utils
+    from tensorflow.python.ops import confusion_matrix, math_ops, weights_broadcast_ops
+    from tensorflow.python.util import function_utils
+
+    column, row = tf.constant([[1.0], [2.0]]), tf.constant([3.0, 4.0])
+    pairs = [(column, row, 0), (row, column, 0), (column, column, 1)]
+    squeezed = [x for each in pairs for x in confusion_matrix.remove_squeezable_dimensions(*each)]
+    lengths = [utils.conv_output_length(9, 3, x, 2, 2) for x in ("same", "valid", "full")]
+    partial = functools.partial(lambda a, b, c, d: 0, 1, c=2)
+    return {
+        "ranks": tf.stack([tf.rank(each) for each in squeezed]),
+        "weights": weights_broadcast_ops.broadcast_weights(column, tf.ones([2, 3])),
+        "scalar": weights_broadcast_ops.broadcast_weights(2.0, row),
+        "refused": tf.constant(refused(lambda: weights_broadcast_ops.assert_broadcastable(row, column))),
+        "shape": math_ops.reduced_shape([2, 3, 5, 7], [1, -1]),
+        "lengths": tf.constant(lengths),
+        "arguments": tf.constant(function_utils.fn_args(partial) + function_utils.fn_args(written)),
+    }
+
+
+def case_stepwise_decoder(training):
+    cell, steps = tf.nn.rnn_cell.GRUCell(2), tf.unstack(tf.reshape(tf.range(12.0) / 9, [3, 2, 2]))
+    state = cell.zero_state(2, tf.float32)
+    given, _ = tf.contrib.legacy_seq2seq.rnn_decoder(steps, state, cell)
+    looped, last = tf.contrib.legacy_seq2seq.rnn_decoder(steps, state, cell, lambda x, i: x * i, "again")
+    return {"given": tf.stack(given), "looped": tf.stack(looped), "last": last}
+
+
+def case_ragged_pairs(training):
+    pairs = np.array(list(zip(np.ones([4, 3]), np.ones([4, 2]))))
+    return {"shape": tf.constant(pairs.shape), "label": tf.constant(pairs[[2, 0]][0][1])}

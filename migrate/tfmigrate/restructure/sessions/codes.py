@@ -12,7 +12,8 @@ GLOBAL_BATCH = Code(
     Severity.NOTE,
     "A fed batch is now the global batch",
     "Every worker runs the program's loop, prints and file writes. A training step divides its "
-    "batch between the replicas, and computes what one device would.",
+    "batch between the replicas, and computes what one device would. A step whose ops are not "
+    "known to work row by row is computed whole on each replica, and logs that.",
     "Have all workers feed the same batches, and take the same steps and saves in the same order.",
     before="_, value = sess.run([train_op, loss], {x: batch})",
     after='_, value = model.train_batch(feed={"x": batch})',
@@ -46,6 +47,15 @@ GRAPH_DIFFERS = Code(
     "Name the inputs and outputs that a reader of the graph needs, with `name=`.",
     before='frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, ["y"])',
     after='frozen = freeze(model, ["y"])',
+)
+NO_META_FILE = Code(
+    "TFM809",
+    Severity.WARNING,
+    "A checkpoint has no .meta file",
+    "A saver now writes the index and the data alone. Code that looks for checkpoints by their "
+    ".meta files would find none, and might start afresh.",
+    "Look for .index files, or call `tf.train.latest_checkpoint`.",
+    before='saved = [name for name in os.listdir(folder) if name.endswith(".meta")]',
 )
 SETTINGS_DROPPED = Code(
     "TFM803",

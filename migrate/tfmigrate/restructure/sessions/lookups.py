@@ -8,7 +8,7 @@ import ast
 import functools
 import re
 
-from tfmigrate.analysis.modules import followed, module_of, parent
+from tfmigrate.analysis.modules import followed, module_of, parent, uses_of
 from tfmigrate.context import Call, Site, Unsupported, constant
 from tfmigrate.registry import calls, name_rule, node_rule
 from tfmigrate.restructure.sessions import vocabulary
@@ -137,7 +137,7 @@ def graph_of_session(site: Site) -> str | None:
         return None
     if node.attr == "graph_def" or site.project.called(parent(node)).endswith("write_graph"):
         return _graph_def(site, site.text(node.value))
-    if isinstance(parent(node), ast.Assign):
+    if _is_only_searched(node):
         return site.text(node.value)
     raise Unsupported("a model has no graph to hand out", code=BY_NAME)
 
@@ -155,8 +155,17 @@ def _is_taken_care_of(site: Site) -> bool:
 @owned
 def default_graph(call: Call) -> str | None:
     """Those of code that drives a model are that model already."""
-    handed_on = isinstance(parent(call.node), ast.keyword | ast.Call)
-    return None if handed_on else f"{call.support('fed_model.traced_model')}()"
+    if not _is_only_searched(call.node):
+        return None
+    return f"{call.support('fed_model.traced_model')}()"
+
+
+def _is_only_searched(graph: ast.AST) -> bool:
+    """Whether all that is done with a graph, or with the variable given it, can be done now."""
+    above = parent(graph)
+    if isinstance(above, ast.Assign) and isinstance(target := above.targets[0], ast.Name):
+        return all(map(_is_only_searched, uses_of(target, target.id)))
+    return getattr(above, "attr", "") in (*vocabulary.LOOKUPS, "as_graph_def", "finalize")
 
 
 @calls(

@@ -267,8 +267,9 @@ class Ownership:
     def _replace_defaults(self) -> None:
         """Where a driver asks for the default session or graph, it gets the model."""
         for call in self.project.calls_of(vocabulary.DEFAULT_SESSION, vocabulary.DEFAULT_GRAPH):
-            handed_on = isinstance(parent(call), ast.keyword | ast.Call)
-            dropped = handed_on and self.project.called(call) == vocabulary.DEFAULT_GRAPH
+            taker = parent(parent(call)) if isinstance(parent(call), ast.keyword) else parent(call)
+            handed_out = isinstance(taker, ast.Call) and not self.program.callees(taker)
+            dropped = handed_out and self.project.called(call) == vocabulary.DEFAULT_GRAPH
             in_driver = function_of(call) in self.program.drivers
             if self.program.owns(call) and in_driver and not dropped:
                 self.context.editor(call).replace(call, self.model_at(call))

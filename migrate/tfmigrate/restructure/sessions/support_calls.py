@@ -1,4 +1,4 @@
-"""Queue runners, hooks and exports of Session programs: calls that keep most of their arguments."""
+"""Queues, hooks, exports and folders of Session programs: calls that keep most arguments."""
 
 import ast
 from typing import NamedTuple
@@ -90,6 +90,12 @@ _TWINS = {
         "-summary_op saver !copy_from_scaffold",
         0,
     ),
+    **{
+        f"tf.contrib.{module}.assign_from_checkpoint_fn": Twin(
+            "saving.weights_loader", "model_path var_list ignore_missing_vars !reshape_variables"
+        )
+        for module in ("slim", "framework")
+    },
     "tf.train.ChiefSessionCreator": Twin(
         "monitoring.Origin", "scaffold -master -config checkpoint_dir checkpoint_filename_with_path"
     ),
@@ -109,6 +115,7 @@ _ADD = Twin(
     "sess tags signature_def_map -assets_collection -legacy_init_op -clear_devices -main_op "
     "-strip_default_attrs !saver",
 )
+_FOLDER_TESTS = ("os.path.exists", "os.path.isdir")
 _OTHER_QUEUES = [
     *(f"tf.{kind}Queue" for kind in ("FIFO", "RandomShuffle", "PaddingFIFO")),
     *(f"tf.train.{name}" for name in ("QueueRunner", "batch_join", "shuffle_batch_join")),
@@ -178,3 +185,17 @@ def add_to_export(site: Site) -> str | None:
     except Unbindable as error:
         raise Unsupported(f"this export was not converted: {error}") from None
     return _rewrite(call, _ADD, f"{site.text(site.node.func.value)}.add")
+
+
+@node_rule(ast.If, phase=DRIVERS)
+@owned
+def new_folder(site: Site) -> None:
+    """Another worker may make the folder between the test for it and the call."""
+    test = site.node.test
+    asks = isinstance(test, ast.UnaryOp) and site.project.called(test.operand) in _FOLDER_TESTS
+    for statement in site.node.body if asks else []:
+        call = getattr(statement, "value", None)
+        if isinstance(call, ast.Call) and site.project.called(call) in ("os.makedirs", "os.mkdir"):
+            if len(call.args) == 1 and not call.keywords:
+                folder = site.text(call.args[0])
+                site.editor.replace(call, f"{site.spell('os.makedirs')}({folder}, exist_ok=True)")

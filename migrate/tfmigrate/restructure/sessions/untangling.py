@@ -11,6 +11,7 @@ from tfmigrate.analysis.modules import (
     bindings_of,
     block_of,
     contains,
+    followed,
     function_of,
     module_of,
     parent,
@@ -20,13 +21,19 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.context import Context
+from tfmigrate.context import Context, Site
 from tfmigrate.editing import text as texts
-from tfmigrate.registry import project_rule
-from tfmigrate.restructure.sessions.codes import PREPARATION
+from tfmigrate.registry import node_rule, project_rule
+from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.codes import NO_META_FILE, PREPARATION
 from tfmigrate.restructure.sessions.program import Program, program_of
+from tfmigrate.restructure.sessions.rewriting import owned
 from tfmigrate.restructure.sessions.values import last_name
 
+_GRAPH_METHODS = """
+    add_to_collection control_dependencies device get_collection get_collection_ref name_scope
+""".split()
+_FILE_TESTS = ("exists", "Exists", "isfile", "is_file")
 _SIMPLE = ast.Expr | ast.Assign | ast.AugAssign | ast.Return
 _CONDITIONAL = ast.IfExp | ast.BoolOp | ast.Lambda | Comprehension
 
@@ -126,3 +133,34 @@ def _inline_fetches(context: Context, program: Program, run: ast.Call) -> None:
 
 def _is_store(node: ast.AST) -> bool:
     return isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
+
+
+@node_rule(ast.Attribute, phase=PREPARATION - 2)
+@owned
+def graph_method(site: Site) -> str | None:
+    """In a program with one graph, its methods are the functions of the default graph."""
+    graph, values = site.node.value, program_of(site.project).values
+    if site.node.attr not in _GRAPH_METHODS or site.project.name_of(site.node):
+        return None
+    source = followed(graph)
+    of_session = isinstance(source, ast.Attribute) and source.attr == "graph"
+    if not values.is_made_by(graph, vocabulary.DEFAULT_GRAPH):
+        own = values.is_made_by(graph, vocabulary.GRAPH) or of_session
+        if not own or len(site.project.calls_of(vocabulary.GRAPH)) > 1:
+            return None
+    return site.spell(f"tf.compat.v1.{site.node.attr}")
+
+
+@node_rule(ast.Constant, phase=PREPARATION - 2)
+def meta_file(site: Site) -> str | None:
+    """A checkpoint no longer has a .meta file, by which programs told that it exists."""
+    text = site.node.value
+    if not isinstance(text, str) or not text.endswith(".meta"):
+        return None
+    callers = {last_name(x.func) for x in ancestors(site.node) if isinstance(x, ast.Call)}
+    if not program_of(site.project).owns(site.node) or "import_meta_graph" in callers:
+        return None
+    if callers.isdisjoint(_FILE_TESTS) or isinstance(parent(site.node), ast.JoinedStr):
+        site.report(NO_META_FILE, "if this names a checkpoint's .meta file, there is none now")
+        return None
+    return site.literal(f"{text.removesuffix('.meta')}.index")

@@ -150,7 +150,9 @@ class Values:
         if any(made.name in names for made in self.project.made(node)):
             return True
         named = isinstance(node, ast.Name | ast.Attribute)
-        return named and any(self.project.called(x) in names for x in self.sources(node))
+        sources = list(self.sources(node)) if named else []
+        sources += [x for each in sources if isinstance(each, ast.arg) for x in self.sources(each)]
+        return any(self.project.called(each) in names for each in sources)
 
     def is_graph_piece(self, node: ast.AST) -> bool:
         """Whether `node` may be or hold a tensor, an op, a variable, an optimizer or the like."""

@@ -28,6 +28,16 @@ def contrib_data(site: Site) -> str | None:
     return None
 
 
+@calls(
+    "tf.contrib.data.sloppy_interleave",
+    signature="map_func, cycle_length, block_length",
+    phase=_EARLY,
+)
+def sloppy_interleave(call: Call) -> str:
+    """One of the orders that it allowed, and the same on every worker."""
+    return call.rewrite(as_v1(call, "tf.data.experimental.parallel_interleave"))
+
+
 @name_rule(_LEGACY_MAP_AND_BATCH, phase=_EARLY)
 def legacy_map_and_batch(site: Site) -> str:
     return as_v1(site, "tf.data.experimental.map_and_batch")

@@ -1,8 +1,11 @@
 """Names that NumPy 2 and Python 3.10 removed. Current TensorFlow needs both."""
 
-from tfmigrate.analysis.modules import scope_of
+import ast
+
+from tfmigrate.analysis.modules import assigned_value, followed, reaching, scope_of
+from tfmigrate.analysis.project import Project
 from tfmigrate.context import Call, Site
-from tfmigrate.registry import calls, name_rule
+from tfmigrate.registry import calls, name_rule, node_rule
 
 # Each was Python's own type. The second name serves where the file has hidden the first.
 _BUILTINS = {
@@ -67,3 +70,27 @@ def from_bytes(call: Call) -> str | None:
 @name_rule(*(f"collections.{name}" for name in _ABSTRACT))
 def abstract_collection(site: Site) -> str:
     return site.spell(site.name.replace("collections.", "collections.abc."))
+
+
+@node_rule(ast.Call)
+def ragged_array(site: Site) -> str | None:
+    """Pairs of examples and labels used to become an array of objects, and are now an error."""
+    call = site.node
+    if site.project.called(call) not in ("numpy.array", "numpy.asarray") or call.keywords:
+        return None
+    if len(call.args) != 1 or not _is_zipped(site.project, call.args[0]):
+        return None
+    return f"{site.support('arrays.ragged_array')}({site.text(call.args[0])})"
+
+
+def _is_zipped(project: Project, node: ast.AST | None, depth: int = 5) -> bool:
+    if node is None or depth == 0:
+        return False
+    if isinstance(node, ast.Call) and project.called(node) == "builtins.list" and node.args:
+        inner = followed(node.args[0])
+        return project.called(inner) == "builtins.zip" and len(getattr(inner, "args", [])) > 1
+    sources: list[ast.AST | None] = []
+    for binding in reaching(node) if isinstance(node, ast.Name) else []:
+        passed = project.flow.passed.get(binding, ()) if isinstance(binding, ast.arg) else ()
+        sources += [*passed, assigned_value(binding)]
+    return any(_is_zipped(project, each, depth - 1) for each in sources)

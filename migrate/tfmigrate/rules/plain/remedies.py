@@ -43,11 +43,13 @@ REMEDIES = {
     "SDCA": "Give the linear model another optimizer, such as Ftrl, and convert again.",
     "RNNClassifier RNNEstimator": "Write a model function with `sequence_input_layer`, an RNN and "
     "a head, and convert that.",
-    "learn.DNN learn.Linear learn.Estimator learn.SKCompat": "Move to the Estimator of the same "
+    "learn.DNN learn.Linear learn.SKCompat": "Move to the Estimator of the same "
     "name in tf.estimator, whose methods and defaults differ, and convert again.",
     "layers.sparse_column layers.real_valued layers.one_hot_column layers.embedding_column "
     "layers.bucketized layers.crossed layers.weighted_sparse from_feature_columns": "Move to the "
     "columns of tf.feature_column, whose order and combiners differ, and convert again.",
+    "slim.nets": "Copy that network's file and resnet_utils.py from tf_slim/nets into the project, "
+    "and convert them with it.",
     "timeseries": "Window the series with `keras.utils.timeseries_dataset_from_array`, and fit a "
     "Keras model to it.",
     "gan": "Write the two training steps in a `keras.Model` subclass.",

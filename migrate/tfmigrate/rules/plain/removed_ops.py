@@ -18,6 +18,7 @@ SUPPORTED = {
     "tf.Dimension": "ops.Dimension",
     "tf.Print": "ops.printed",
     "tf.contrib.framework.smart_cond": "ops.smart_cond",
+    "tf.contrib.legacy_seq2seq.rnn_decoder": "stepwise_decoder.rnn_decoder",
     "tf.convert_to_tensor_or_sparse_tensor": "ops.as_tensor_or_sparse",
     "tf.data.get_output_shapes": "ops.output_shapes",
     "tf.data.get_output_types": "ops.output_types",
@@ -30,6 +31,7 @@ SUPPORTED = {
     "tf.nn.fused_batch_norm": "ops.fused_batch_norm",
     "tf.nn.xw_plus_b": "ops.xw_plus_b",
     "tf.python.client.device_lib.list_local_devices": "devices.list_local_devices",
+    "tf.python.layers.utils.smart_cond": "ops.smart_cond",
     "tf.python.ops.control_flow_ops.with_dependencies": "ops.with_dependencies",
     "tf.setdiff1d": "ops.setdiff1d",
     "tf.sparse.merge": "ops.sparse_merge",
@@ -37,6 +39,19 @@ SUPPORTED = {
     "tf.sparse_to_dense": "ops.sparse_to_dense",
     "tf.string_split": "ops.string_split",
 }
+SUPPORTED |= {
+    f"tf.python.{module}.{name}": f"internal_ops.{name}"
+    for module, names in {
+        "estimator.util": "fn_args",
+        "layers.utils": "conv_output_length",
+        "ops.confusion_matrix": "remove_squeezable_dimensions",
+        "ops.math_ops": "reduced_shape",
+        "ops.weights_broadcast_ops": "assert_broadcastable broadcast_weights",
+        "util.function_utils": "fn_args",
+    }.items()
+    for name in names.split()
+}
+SUPPORTED["tf.contrib.slim.parallel_reader.get_data_files"] = "internal_ops.data_files"
 _RESIZE_METHODS = ("AREA", "BICUBIC", "BILINEAR", "NEAREST_NEIGHBOR")
 _COMPRESSIONS = {"NONE": "", "GZIP": "GZIP", "ZLIB": "ZLIB"}
 
@@ -76,6 +91,35 @@ def batch_gather(call: Call) -> str:
 @calls("tf.python.ops.math_ops._bucketize", signature="input, boundaries, name=None")
 def bucketize(call: Call) -> str:
     return call.rewrite(call.spell("tf.raw_ops.Bucketize"), by_position=0)
+
+
+@calls(
+    "tf.python.ops.resource_variable_ops.resource_scatter_add",
+    signature="resource, indices, updates, name=None",
+)
+def resource_scatter_add(call: Call) -> str:
+    return call.rewrite(call.spell("tf.raw_ops.ResourceScatterAdd"), by_position=0)
+
+
+@calls("tf.python.framework.tensor_shape.scalar", signature="")
+def scalar_shape(call: Call) -> str:
+    return f"{call.spell('tf.TensorShape')}([])"
+
+
+@name_rule("tf.python.framework.ops.NullContextmanager")
+def null_context(site: Site) -> str:
+    return site.spell("contextlib.nullcontext")
+
+
+@name_rule("tf.contrib.eager.Iterator")
+def eager_iterator(site: Site) -> str:
+    return "iter"
+
+
+@name_rule("tf.concat_v2", any_version=True)
+def concat(site: Site) -> str:
+    """What TensorFlow 0.12 called it."""
+    return site.spell("tf.concat")
 
 
 @calls("tf.python.framework.tensor_shape.unknown_shape", signature="rank=None, ndims=None")
