@@ -134,9 +134,8 @@ class Trace:
     def reads_of(self, variable: tf.Variable) -> list[tf.Tensor]:
         """The tensors that a feed for `variable` stands in for."""
         made = [(self.variables.get(id(outer)), inner) for outer, inner in self.graph.captures]
-        users = [
-            op for x, inner in made if x and x.variable is variable for op in inner.consumers()
-        ]
+        handles = [inner for x, inner in made if x and x.variable is variable]
+        users = [op for handle in handles for op in handle.consumers()]
         if any(op.type != "ReadVariableOp" and not self.writes(op) for op in users):
             raise TypeError(
                 f"{variable.name} cannot be fed, since a lookup, a branch or a loop reads it. "

@@ -221,6 +221,10 @@ def _binds(statement: Any, name: str) -> bool:
     return isinstance(statement, ast.Raise) or (simple and _stores(statement, name))
 
 
+def _takes_steps(assembly: Assembly, block: ast.With) -> bool:
+    return any(assembly.project.called(x) == vocabulary.COMPILED_STEP for x in ast.walk(block))
+
+
 def assemblies(project: Project) -> list[Assembly]:
     """Those whose blocks can move into a class."""
     made = [parent(call) for call in project.calls_of(vocabulary.MODEL)]
@@ -239,5 +243,5 @@ def assemblies(project: Project) -> list[Assembly]:
                 found[owners[0]].blocks.append(block)
     for each in found.values():
         # A later block that only looks at the model, say to count its weights, reads best in place.
-        each.blocks[1:] = [block for block in each.blocks[1:] if each.kept(block)]
+        each.blocks[1:] = [x for x in each.blocks[1:] if each.kept(x) and not _takes_steps(each, x)]
     return [each for target, each in found.items() if target not in shared and each.can_move]

@@ -70,11 +70,11 @@ CHOSEN_BY_CALLER = Code(
     "TFM804",
     Severity.NOTE,
     "A step's results are chosen when it runs",
-    "What was fetched is put together at run time, so the step takes it as an argument and is "
-    "compiled once for each choice.",
+    "What was fetched is put together at run time, so the step returns a variable of the program, "
+    "and is compiled once for each choice.",
     "To read better, write one step for each choice.",
     before="values = sess.run(fetches, feed)",
-    after="values = eval_fetches(fetches, feed=feed)",
+    after="values = eval_fetches(feed=feed)",
 )
 QUEUES = Code(
     "TFM805",

@@ -1,13 +1,14 @@
 """Moves the code that builds a model into a class, and gives each step a name and a home.
 
 A step becomes a method of that class if it computes the model's parts, a method of the program's
-own class if it computes that object's attributes, and else a function.
+own class if it computes that object's attributes, and else a function near what it reads.
 """
 
 import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from tfmigrate.analysis.flow import is_method
@@ -16,13 +17,16 @@ from tfmigrate.analysis.modules import (
     FunctionNode,
     Module,
     ancestors,
+    block_of,
     contains,
     followed,
+    function_of,
     module_of,
     parameters,
     parent,
     position,
     scope_of,
+    statement_of,
     uses_of,
 )
 from tfmigrate.analysis.tracing import TRACING
@@ -39,6 +43,7 @@ from tfmigrate.restructure.sessions.assemblies import (
 )
 from tfmigrate.restructure.sessions.codes import CHOSEN_BY_CALLER, LIFTING
 from tfmigrate.restructure.sessions.rewriting import code_of
+from tfmigrate.restructure.sessions.sections import is_elif
 from tfmigrate.restructure.sessions.step_names import step_name
 from tfmigrate.restructure.sessions.values import last_name
 
@@ -80,8 +85,10 @@ class Lifting:
             editor, code = self.context.editor(home), "\n\n".join(definitions)
             if isinstance(parent(home), ast.ClassDef):
                 editor.insert_after(home, f"\n{code}")
-            else:
+            elif isinstance(parent(home), ast.Module):
                 _insert_definition(self.context, home, "\n\n\n".join(definitions))
+            else:
+                _insert_definition(self.context, home, code, blank_lines=1)
 
     def _lift_step(self, step: ast.Call) -> None:
         function: Any = step.args[0]
@@ -107,11 +114,12 @@ class Lifting:
             body = f"with {editor.text(builder)}.tracing():\n{texts.indent(body, unit)}"
         if last_name(fetches) in passed and not isinstance(followed(fetches), ast.Call):
             self.context.report(CHOSEN_BY_CALLER, step, f"this step computes `{fetches.id}`")
+        beside = None if assembly or method else self._place_beside(step, reads)
+        passed = {} if beside else passed
         arguments = [own, *passed] if assembly or method else list(passed)
         code = f"({', '.join(arguments)}):\n{texts.indent(body, unit)}"
-        name = self._define(
-            assembly or method or self._place_for(step), step, step_name(fetches, run), code
-        )
+        home = assembly or method or beside or self._place_for(step)
+        name = self._define(home, step, step_name(fetches, run), code)
         callee = f"{assembly.name}.{name}" if assembly else f"{own}.{name}" if method else name
         self._name_inputs(run)
         opened = module_of(run).text.index("(", module_of(step).span(step)[1]) + 1
@@ -125,6 +133,23 @@ class Lifting:
         owner = owner_of(read)
         moves = any(each.holds(read) and each.is_made(read) for each in self.assemblies)
         return moves or (owner is not None and owner.parent is not None)
+
+    def _place_beside(self, step: ast.Call, reads: list[ast.Name]) -> Any:
+        """Where a step that reads its function's variables goes: above it, or above its loop."""
+        function, local = function_of(step), list(filter(self._is_local, reads))
+        if not local or isinstance(function, ast.Module | ast.Lambda):
+            return None
+        if any(each.holds(step) for each in self.assemblies):
+            return None
+        if not all(isinstance(getattr(owner_of(x), "node", None), ast.FunctionDef) for x in local):
+            return None
+        place = statement_of(step)
+        for around in takewhile(lambda each: each is not function, ancestors(step)):
+            if isinstance(around, ast.For | ast.While):
+                place = around
+        while is_elif(place):
+            place = parent(place)
+        return place
 
     def _place_for(self, step: ast.Call) -> Any:
         """The statement above which a function goes: those of a script's own code go together."""
@@ -152,23 +177,42 @@ class Lifting:
         """The name of the step with this code, which is defined unless its home has it already."""
         module = module_of(step)
         space = home if isinstance(home, Assembly) else parent(home)
+        if not isinstance(space, Assembly | ast.ClassDef | ast.Module):
+            return self._define_local(home, wanted, code)
         if code not in self.steps[space]:
-            members = () if isinstance(space, Assembly | ast.Module) else self._members()
+            members = self._members(space) if isinstance(space, ast.ClassDef) else ()
             used = {*self.steps[space].values(), *members}
             name = _free(wanted, used | (module.identifiers if space is module.tree else set()))
             self.steps[space][code] = name
-            decorator = self.context.support(step, "fed_model.compiled_step")
-            definition = f"@{decorator}\ndef {name}{code}"
-            self.definitions[home].append(definition)
+            self.definitions[home].append(self._definition(step, name, code))
         return self.steps[space][code]
 
-    def _members(self) -> set[str]:
-        """Every name that a class of the project, or one that extends it, may have."""
-        modules = self.context.project.modules.values()
-        names = {x.attr for module in modules for x in module.all(ast.Attribute)}
-        names |= {x.name for module in modules for x in module.all(ast.FunctionDef)}
-        owned = [x for space, x in self.steps.items() if isinstance(space, ast.ClassDef)]
-        return names | {name for each in owned for name in each.values()}
+    def _definition(self, near: ast.AST, name: str, code: str) -> str:
+        return f"@{self.context.support(near, 'fed_model.compiled_step')}\ndef {name}{code}"
+
+    def _define_local(self, place: ast.stmt, wanted: str, code: str) -> str:
+        """It is defined again wherever an earlier definition may not have run."""
+        known = self.steps[function_of(place)]
+        if code not in known:
+            used = {*known.values(), *self.steps[module_of(place).tree].values()}
+            known[code] = _free(wanted, used | module_of(place).identifiers)
+        definition = self._definition(place, known[code], code)
+        around = [x for x in [place, *ancestors(place)] if isinstance(x, ast.stmt)]
+        inside = takewhile(lambda each: each is not function_of(place), around)
+        earlier = [x for each in inside for x in block_of(each)[: block_of(each).index(each) + 1]]
+        if not any(definition in self.definitions.get(each, ()) for each in earlier):
+            self.definitions[place].append(definition)
+        return known[code]
+
+    def _members(self, owner: ast.ClassDef) -> set[str]:
+        """Every name that the class, its ancestors or its descendants may have."""
+        project = self.context.project
+        classes = [x for module in project.modules.values() for x in module.all(ast.ClassDef)]
+        heirs = [each for each in classes if owner in project.flow.lineage(each)]
+        family = {x for each in [owner, *heirs] for x in [each, *project.flow.lineage(each)]}
+        nodes = [node for each in family for node in ast.walk(each)]
+        names = {getattr(node, "attr", None) or getattr(node, "name", "") for node in nodes}
+        return names | {name for each in family for name in self.steps.get(each, {}).values()}
 
     def _name_inputs(self, run: ast.Call) -> None:
         """Feed the parts of a model by their names."""
@@ -269,6 +313,8 @@ def _class_name(assembly: Assembly) -> str:
     owner = getattr(assembly.scope.node, "name", "main")
     stem = module_of(assembly.construction).path.stem if owner in ("main", "run") else owner
     words = [word for word in re.split(r"[^A-Za-z0-9]+", stem) if word and word != "model"]
+    if sum(map(str.isdigit, words)):  # What comes before a lesson's number is no part of its name.
+        words = words[max(i for i, word in enumerate(words) if word.isdigit()) + 1 :] or words
     name = "".join(word[0].upper() + word[1:] for word in words).lstrip("0123456789")
     return f"{name[:1].upper()}{name[1:]}Model"
 
@@ -281,9 +327,11 @@ def _returned(names: list[str], unit: str) -> str:
     return "return dict(\n" + "".join(f"{unit}{pair},\n" for pair in pairs) + ")"
 
 
-def _insert_definition(context: Context, before: ast.stmt, code: str) -> None:
-    """Put a definition above a statement of the module, with two blank lines on either side."""
+def _insert_definition(context: Context, before: ast.stmt, code: str, blank_lines: int = 2) -> None:
+    """Put a definition above a statement, with blank lines on either side."""
     editor = context.editor(before)
     above = editor.module.text[: editor.comments_start(before)]
     blank = len(above) - len(above.rstrip("\n")) - 1
-    editor.insert_before(before, "\n" * max(2 - blank, 0) + f"{code}\n\n")
+    first = before is block_of(before)[0] and blank_lines == 1
+    missing = 0 if first else max(blank_lines - blank, 0)
+    editor.insert_before(before, "\n" * missing + code + "\n" * blank_lines)

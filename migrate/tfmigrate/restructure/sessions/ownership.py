@@ -212,6 +212,8 @@ class Ownership:
             self.model_at(scope)
         else:
             name = self.name_in(scope)
+            if name in [each.arg for each in [*parameters(scope), *scope.args.kwonlyargs]]:
+                return  # It was a session.
             add_parameter(self.context, scope, name)
             for call in self._calls_of(scope):
                 add_argument(self.context, call, name, self.model_at(call))

@@ -42,10 +42,10 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
         if drives or program.resets(statement):
             yield from filter(None, [run])
             run, between = [], []
-        in_header = drives and any(map(program.builds, header_of(statement)))
-        if (in_header and not _is_elif(statement)) or only_builds(program, statement):
+        in_header = drives and _header_builds(program, statement)
+        if (in_header and not is_elif(statement)) or only_builds(program, statement):
             yield [statement]
-        elif drives or _is_elif(statement) or (blocks_of(statement) and program.resets(statement)):
+        elif drives or is_elif(statement) or (blocks_of(statement) and program.resets(statement)):
             for inner in blocks_of(statement):
                 yield from sections(program, inner)
         elif program.builds(statement):
@@ -53,6 +53,15 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
         elif run:
             between.append(statement)
     yield from filter(None, [run])
+
+
+def _header_builds(program: Program, statement: ast.stmt) -> bool:
+    """The arithmetic that steers a loop or a branch is on numbers, whatever its operands seem."""
+    header = header_of(statement)
+    if isinstance(statement, ast.For | ast.While | ast.If):
+        calls = [x for each in header for x in own_nodes(each) if isinstance(x, ast.Call)]
+        header = [x for x in calls if program.callees(x) or program.project.called(x)[:3] == "tf."]
+    return any(map(program.builds, header))
 
 
 def only_builds(program: Program, statement: ast.stmt) -> bool:
@@ -64,7 +73,7 @@ def only_builds(program: Program, statement: ast.stmt) -> bool:
     return any(map(program.builds, body)) and not any(map(program.drives, body))
 
 
-def _is_elif(statement: ast.stmt) -> bool:
+def is_elif(statement: ast.stmt) -> bool:
     """No block can be put around one."""
     module = module_of(statement)
     return isinstance(statement, ast.If) and module.text.startswith(

@@ -1,7 +1,7 @@
 """Queues, hooks, exports and folders of Session programs: calls that keep most arguments."""
 
 import ast
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
@@ -194,8 +194,8 @@ def new_folder(site: Site) -> None:
     test = site.node.test
     asks = isinstance(test, ast.UnaryOp) and site.project.called(test.operand) in _FOLDER_TESTS
     for statement in site.node.body if asks else []:
-        call = getattr(statement, "value", None)
-        if isinstance(call, ast.Call) and site.project.called(call) in ("os.makedirs", "os.mkdir"):
-            if len(call.args) == 1 and not call.keywords:
-                folder = site.text(call.args[0])
-                site.editor.replace(call, f"{site.spell('os.makedirs')}({folder}, exist_ok=True)")
+        call: Any = getattr(statement, "value", statement)
+        plain = isinstance(call, ast.Call) and len(call.args) == 1 and not call.keywords
+        if plain and site.project.called(call) in ("os.makedirs", "os.mkdir"):
+            folder = site.text(call.args[0])
+            site.editor.replace(call, f"{site.spell('os.makedirs')}({folder}, exist_ok=True)")

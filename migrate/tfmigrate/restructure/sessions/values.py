@@ -54,7 +54,7 @@ class Values:
         for module in self.project.modules.values():
             for node in [*module.all(ast.Attribute), *module.all(ast.Subscript)]:
                 if isinstance(node.ctx, ast.Store):  # type: ignore[attr-defined]
-                    found[self._holder(node)] += _bound_from(node)
+                    found[self._holder(node)] += self._given(node)
             for call in module.all(ast.Call):
                 if last_name(call.func) in ("append", "extend", "add", "update"):
                     found[self._holder(getattr(call.func, "value", call))] += call.args
@@ -72,15 +72,27 @@ class Values:
             yield from self.project.flow.passed.get(node, ())
             return
         if isinstance(getattr(node, "ctx", None), ast.Store):
-            yield from _bound_from(node)
+            yield from self._given(node)
         symbol = self.project.names.resolve(node)
         if isinstance(symbol, Variable):
             near = reaching(node) if isinstance(node, ast.Name) else []
             imported = not near or any(isinstance(each, ast.alias) for each in near)
             for binding in symbol.bindings if imported else near:
-                yield from [binding] if isinstance(binding, ast.arg) else _bound_from(binding)
+                yield from [binding] if isinstance(binding, ast.arg) else self._given(binding)
         if (holder := self._holder(node)) and not isinstance(symbol, str):
             yield from self._stored.get(holder, ())
+
+    def _given(self, target: ast.AST) -> list[ast.expr]:
+        """As `_bound_from`, but of a function's several results only the one that `target` gets."""
+        group = parent(target)
+        call = getattr(parent(group), "value", None)
+        if isinstance(group, ast.Tuple) and isinstance(call, ast.Call) and call is not group:
+            results = list(self._results(call))
+            parts = [getattr(each, "elts", []) for each in results]
+            starred = any(isinstance(x, ast.Starred) for each in [*parts, group.elts] for x in each)
+            if parts and not starred and all(len(each) == len(group.elts) for each in parts):
+                return [each[group.elts.index(target)] for each in parts]  # type: ignore[arg-type]
+        return _bound_from(target)
 
     def _results(self, call: ast.Call) -> Iterator[ast.expr]:
         for function in self.project.functions(call.func):
