@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
+from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import Module, followed, module_of, statement_of
+from tfmigrate.analysis.modules import Module, module_of, statement_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracing import is_traced
@@ -18,7 +19,7 @@ from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.imports import Imports
 from tfmigrate.findings import Code, Finding
 
-UNKNOWN: Any = object()  # The value of an expression that is not a constant.
+__all__ = ["UNKNOWN", "Call", "Context", "Run", "Site", "Unsupported", "constant"]
 
 
 class Unsupported(Exception):
@@ -94,18 +95,6 @@ class Context:
         """Whether the TensorFlow name `node` has its TF1 meaning."""
         flavor = self.project.flavor_of(node)
         return flavor == "v1" or (not flavor and module_of(node).path in self.run.tf1_files)
-
-
-def constant(node: ast.expr | None, default: Any = None) -> Any:
-    """The value of a literal, or of a variable that is assigned one once; else `UNKNOWN`."""
-    if node is None:
-        return default
-    value = followed(node)
-    try:
-        found = ast.literal_eval(value)
-    except (ValueError, TypeError):
-        return UNKNOWN
-    return UNKNOWN if value is not node and isinstance(found, list | dict | set) else found
 
 
 @dataclass

@@ -7,46 +7,18 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any, TypeVar, get_args
 
+from tfmigrate.analysis.indexing import Comprehension as Comprehension
+from tfmigrate.analysis.indexing import Definition as Definition
+from tfmigrate.analysis.indexing import FunctionNode as FunctionNode
+from tfmigrate.analysis.indexing import Index
+from tfmigrate.analysis.indexing import Scope as Scope
+
 N = TypeVar("N", bound=ast.AST)
-FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-# Fields that hold no node, or one that the parser shares between places.
-_LEAF_FIELDS = frozenset(
-    """ctx op ops id attr arg asname module level kind type_comment conversion is_async simple
-    kwd_attrs rest tag lineno str""".split()
-)
-_OPENING_SCOPES = frozenset({*get_args(FunctionNode), *get_args(Comprehension), ast.ClassDef})
-_BINDING_BY_NAME = frozenset({*get_args(Definition), ast.ExceptHandler, ast.MatchAs, ast.MatchStar})
-_DECLARING = frozenset({ast.arg, ast.alias, ast.Global, ast.Nonlocal, *_BINDING_BY_NAME})
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.NamedExpr)
 _RUNNING_CODE = (*get_args(FunctionNode), ast.Module)
-
-
-@dataclass(eq=False)
-class Scope:
-    node: ast.AST
-    parent: "Scope | None"
-    # A binding is the Name that is assigned, or the alias, parameter or definition.
-    bindings: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
-    outer_names: dict[str, "Scope"] = field(default_factory=dict)  # From `global` and `nonlocal`.
-
-    def owner_of(self, name: str) -> "Scope | None":
-        """The scope whose variable `name` means here."""
-        scope: Scope | None = self
-        while scope is not None:
-            if name in scope.outer_names:
-                return scope.outer_names[name]
-            if name in scope.bindings and (
-                scope is self or not isinstance(scope.node, ast.ClassDef)
-            ):
-                return scope
-            scope = scope.parent
-        return None
 
 
 # The index hangs these three on each node: a dict would cost a lookup on the hottest path.
@@ -81,7 +53,7 @@ def function_of(node: ast.AST) -> FunctionNode | ast.Module:
     while not isinstance(scope.node, _RUNNING_CODE):
         assert scope.parent is not None
         scope = scope.parent
-    return scope.node  # type: ignore[return-value]
+    return scope.node
 
 
 def block_of(statement: ast.stmt) -> list[ast.stmt]:
@@ -116,11 +88,9 @@ class Module:
         self.origins = origins or list(range(1, len(self.lines) + 1))
         self.scope = scope or Scope(self.tree, None)
         self.scope.node = self.tree
-        self.scopes: dict[ast.AST, Scope] = {self.tree: self.scope}
-        self.nodes: list[ast.AST] = []  # Each node comes after its parent.
-        self._by_type: dict[type, list[Any]] = defaultdict(list)
         self._uses_by_owner: dict[str, dict[Scope | None, list[ast.Name]]] = {}
-        self._index()
+        index = Index(self.scope, self)
+        self.scopes, self.nodes, self._by_type = index.scopes, index.nodes, index.by_type
 
     def all(self, kind: type[N]) -> list[N]:
         return self._by_type.get(kind, [])
@@ -246,89 +216,6 @@ class Module:
     def quote(self) -> str:
         doubles = self.text.count('"') - 3 * self.text.count('"""')
         return '"' if doubles >= self.text.count("'") else "'"
-
-    def _index(self) -> None:
-        """This runs for each node after each pass that changes the file, so it avoids calls."""
-        node: Any = self.tree
-        node.tfm_parent, node.tfm_scope = None, self.scope
-        pending, nodes, by_type = [node], self.nodes, self._by_type
-        while pending:
-            node = pending.pop()
-            node.tfm_module, kind = self, type(node)
-            nodes.append(node)
-            by_type[kind].append(node)
-            if kind is ast.Name:
-                if type(node.ctx) is ast.Store:
-                    self._bind(node, node.id)
-                continue
-            if kind is ast.Constant:
-                continue
-            if kind in _DECLARING:
-                self._declare(node)
-            scope = node.tfm_scope
-            if kind in _OPENING_SCOPES:
-                self.scopes[node] = Scope(node, scope)
-            mixed = kind in _OPENING_SCOPES or kind is ast.arguments
-            for name in _child_fields(kind):
-                value = getattr(node, name)
-                if not value:
-                    continue
-                if mixed:
-                    scope = self._scope_of_field(node, name)
-                if type(value) is not list:
-                    value.tfm_parent, value.tfm_scope = node, scope
-                    pending.append(value)
-                    continue
-                for child in value[::-1]:
-                    if child is not None:
-                        child.tfm_parent, child.tfm_scope = node, scope
-                        pending.append(child)
-
-    def _scope_of_field(self, node: ast.AST, name: str) -> Scope:
-        if isinstance(node, ast.arguments):
-            return scope_of(node) if "defaults" in name else self.scopes[parent(node)]
-        inside = name == "body" or isinstance(node, Comprehension)
-        return self.scopes[node] if inside else scope_of(node)
-
-    def _declare(self, node: Any) -> None:
-        scope = scope_of(node)
-        if type(node) is ast.arg:
-            self._bind(node, node.arg)
-        elif type(node) is ast.alias:
-            self._bind(node, node.asname or node.name.partition(".")[0])
-        elif type(node) in _BINDING_BY_NAME:
-            if node.name is not None:
-                self._bind(node, node.name)
-        elif scope.parent is not None:
-            for outer in node.names:
-                owner = self.scope if isinstance(node, ast.Global) else scope.parent.owner_of(outer)
-                scope.outer_names[outer] = owner or scope.parent
-
-    def _bind(self, node: Any, name: str) -> None:
-        scope = node.tfm_scope
-        while type(node.tfm_parent) is ast.NamedExpr and isinstance(scope.node, Comprehension):
-            scope = scope.parent
-        scope.outer_names.get(name, scope).bindings[name].append(node)
-
-
-@functools.cache
-def _child_fields(kind: Any) -> tuple[str, ...]:
-    """The fields that may hold nodes, last first."""
-    if kind in (ast.Constant, ast.alias, ast.Global, ast.Nonlocal, ast.MatchSingleton):
-        return ()
-    skipped = _LEAF_FIELDS if kind.__name__ == "TypeAlias" else _LEAF_FIELDS | {"name"}
-    return tuple(name for name in reversed(kind._fields) if name not in skipped)
-
-
-def children_last_first(node: ast.AST) -> list[ast.AST]:
-    found: list[ast.AST] = []
-    for name in _child_fields(type(node)):
-        value = getattr(node, name)
-        if type(value) is list:
-            found += filter(None, value[::-1])
-        elif value is not None:
-            found.append(value)
-    return found
 
 
 def bindings_of(name: ast.Name) -> list[ast.AST]:

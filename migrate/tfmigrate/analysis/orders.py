@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tfmigrate.analysis.bindings import live_bindings, without_refined
+from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import (
     Comprehension,
     ancestors,
@@ -18,7 +19,6 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
-from tfmigrate.context import constant
 
 _LISTINGS = (
     *("glob.glob", "glob.iglob", "os.listdir", "tf.io.gfile.glob", "tf.io.gfile.listdir"),

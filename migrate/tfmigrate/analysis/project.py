@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 
 from tfmigrate.analysis import summaries
 from tfmigrate.analysis.flow import Flow
-from tfmigrate.analysis.modules import Module, ancestors, children_last_first, module_of, parent
+from tfmigrate.analysis.indexing import children_last_first
+from tfmigrate.analysis.modules import Module, ancestors, module_of, parent
 from tfmigrate.analysis.names import Names, Package, Variable, canonical
 from tfmigrate.analysis.summaries import Mentions
 from tfmigrate.analysis.values import Class, Function, Instance, Made
@@ -65,7 +66,7 @@ class Project:
 
     @functools.cached_property
     def _calls_by_name(self) -> dict[str, list[ast.Call]]:
-        found = defaultdict(list)
+        found: dict[str, list[ast.Call]] = defaultdict(list)
         for module in self.modules.values():
             for name, calls in self.names.kept(summaries.calls, module).items():
                 found[name] += calls
@@ -119,7 +120,7 @@ class Project:
         A root is a function, a module's tree, or any other node, for the code inside it.
         """
         seen: set[ast.AST] = set()
-        pending = []
+        pending: list[ast.AST] = []
         for root in roots:
             if isinstance(root, (*_FUNCTIONS, ast.Module)):
                 pending.append(root)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import libcst as cst
 
+_code = cst.Module([]).code_for_node
+
 
 @dataclass(frozen=True)
 class Argument:
@@ -40,7 +42,7 @@ def rewrite_call(text: str, function: str | None, arguments: Sequence[Argument])
                 else cst.MaybeSentinel.DEFAULT,
             )
         if argument.keyword and isinstance(arg.value, cst.GeneratorExp) and not arg.value.lpar:
-            arg = arg.with_changes(value=parse(cst.Module([]).code_for_node(arg.value)))
+            arg = arg.with_changes(value=parse(_code(arg.value)))
         comma, after = arg.comma, arg.whitespace_after_arg
         following = arguments[index + 1].source if index + 1 < len(arguments) else None
         if index == len(arguments) - 1:
@@ -53,7 +55,7 @@ def rewrite_call(text: str, function: str | None, arguments: Sequence[Argument])
     call = call.with_changes(args=new, func=parse(function) if function else call.func)
     if not new:
         call = call.with_changes(whitespace_before_args=tight)
-    return cst.Module([]).code_for_node(call)
+    return _code(call)
 
 
 def _breaks(comma: object) -> bool:
