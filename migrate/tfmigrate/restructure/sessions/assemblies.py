@@ -81,7 +81,7 @@ class Assembly:
 
     def later_reads(self, block: ast.With, name: str) -> list[ast.Name]:
         """The reads elsewhere in the file of what `block` gives `name`."""
-        reads = [x for x in module_of(block).uses.get(name, []) if owner_of(x) is self.scope]
+        reads = module_of(block).uses_by_owner(name).get(self.scope, [])
         outside = [read for read in reads if not contains(block, read)]
         return [x for x in outside if any(contains(block, each) for each in reaching(x))]
 

@@ -78,8 +78,8 @@ def _renamed(program: Program, node: ast.AST) -> bool:
     symbol = program.project.names.resolve(node)
     symbol = Variable(scope_of(node), node.arg) if isinstance(node, ast.arg) else symbol
     if not isinstance(symbol, Variable):
-        stores = [x for each in program.modules for x in each.all(ast.Attribute) if _binds(x)]
-        own = [each for each in stores if each.attr == last_name(node)]
+        named = (x for each in program.modules for x in each.attributes.get(last_name(node), ()))
+        own = filter(_binds, named)
         return isinstance(node, ast.Attribute) and any(map(program.values.is_given_session, own))
     return _can_be_renamed(program, symbol)
 

@@ -46,7 +46,7 @@ class Program:
 
     def _stands_alone(self, opening: ast.Call) -> bool:
         module = module_of(opening)
-        for_keras = any(last_name(x.func) == "set_session" for x in module.all(ast.Call))
+        for_keras = "set_session" in module.uses or "set_session" in module.attributes
         # An earlier run left this one, perhaps because of an Estimator that is gone by now.
         left = "TODO(tfmigrate TFM120" in module.lines[statement_of(opening).lineno - 2]
         if for_keras or left or self._serves_estimator(opening):
