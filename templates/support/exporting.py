@@ -39,14 +39,14 @@ class ModelExport:
     def __init__(self, export_dir: Any) -> None:
         self._directory = os.fspath(export_dir)
         self._signatures: dict[str, Signature] = {}
+        self._tags: list[str] = []
         self._weights: dict[str, tf.Variable] = {}
 
     def add(
         self, model: FedModel, tags: Sequence[str], signature_def_map: Mapping[str, Endpoint]
     ) -> None:
         """Take the model's weights as they are now."""
-        if list(tags) != [tf.saved_model.SERVING]:
-            raise ValueError(f'An export has the one tag "serve", not {list(tags)}.')
+        self._tags = list(tags)
         for key, endpoint in signature_def_map.items():
             with model.tracing():
                 outputs = {name: tf.convert_to_tensor(x) for name, x in endpoint.outputs.items()}
@@ -83,7 +83,7 @@ class ModelExport:
 
     def save(self, as_text: bool = False) -> str:
         if cluster.current_task().is_chief:
-            arguments: Any = self._directory, self._signatures, {}, as_text
+            arguments: Any = self._directory, self._signatures, {}, as_text, self._tags
             variables.outside_step(lambda: write_saved_model(*arguments))
         strategy = cluster.multi_worker_strategy()  # The others may be about to load it.
         variables.outside_step(lambda: cluster.agree(strategy, "has written an export"))

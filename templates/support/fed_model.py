@@ -69,6 +69,10 @@ class FedModel(ScopedModel):
         """The global step, if the program has made one."""
         return self.store.saved.get(self._own.counter_name)
 
+    def count_steps_in(self, variable: tf.Variable) -> None:
+        """Have `variable` be the global step, whatever its name."""
+        self._own.counter_name = variable.name.removesuffix(":0")
+
     @property
     def step_counter(self) -> tf.Variable:
         if self.existing_counter is None:

@@ -66,7 +66,10 @@ class Monitor:
         saves_at_end: bool = True,
         origin: Origin | None = None,
         checkpoint_path: Any = None,
+        global_step: tf.Variable | None = None,
     ) -> None:
+        if global_step is not None:
+            model.count_steps_in(global_step)
         if origin is not None:
             scaffold, checkpoint_dir, checkpoint_path = origin
         self._checkpoint_path = checkpoint_path and os.fspath(checkpoint_path)

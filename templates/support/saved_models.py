@@ -3,7 +3,7 @@
 import dataclasses
 import gc
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -40,7 +40,11 @@ def _resources(functions: list[Any]) -> list[Any]:
 
 
 def write_saved_model(
-    path: str, signatures: Mapping[str, Signature], assets_extra: Mapping[str, str], as_text: bool
+    path: str,
+    signatures: Mapping[str, Signature],
+    assets_extra: Mapping[str, str],
+    as_text: bool,
+    tags: Sequence[str] = (tf.saved_model.SERVING,),
 ) -> None:
     functions = {name: _function(name, signature) for name, signature in signatures.items()}
     root = tf.Module()
@@ -51,6 +55,7 @@ def write_saved_model(
     with tf.io.gfile.GFile(file, "rb") as stored:
         saved = saved_model_pb2.SavedModel.FromString(stored.read())
     _restore_names(saved.meta_graphs[0], signatures)
+    saved.meta_graphs[0].meta_info_def.tags[:] = tags
     for stale in (file, os.path.join(path, "fingerprint.pb")):
         if tf.io.gfile.exists(stale):
             tf.io.gfile.remove(stale)

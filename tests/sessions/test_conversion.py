@@ -158,3 +158,71 @@ tf.Session().run(train_op, {x: rng.randn(4, 2)})
     )
     assert "RandomState(shared_seed())" in result.text
     assert 'for name in sorted({"p", "q"})' in result.text
+
+
+def test_a_step_that_reads_local_variables_is_defined_beside_them():
+    result = converted(
+        GRAPH
+        + """\
+def fit(sess, extra):
+    fetches = {"loss": loss}
+    fetches.update(extra)
+    for batch in range(2):
+        sess.run(fetches)
+    listed = [loss, train_op]
+    return sess.run(listed)
+fit(tf.Session(), {})
+"""
+    )
+    assert "    def eval_fetches():\n        return fetches\n\n    for batch" in result.text
+    assert "listed" not in result.text and "return train_batch()" in result.text
+
+
+def test_a_number_returned_beside_a_tensor_does_not_make_the_loop_graph_code():
+    result = converted(
+        """\
+        import tensorflow as tf
+
+        def inputs():
+            return tf.random_normal([2]), 5
+
+        x, count = inputs()
+        sess = tf.Session()
+        for step in range(count + 1):
+            sess.run(x)
+        """
+    )
+    assert "\nfor step in range(count + 1):\n    model.eval_x()" in result.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("found = os.path.exists(path + '.meta')", "os.path.exists(path + '.index')"),
+        ("if not os.path.isdir(path): os.mkdir(path)", "os.makedirs(path, exist_ok=True)"),
+        ("print(tf.train.get_global_step())", "print(None)"),
+        ("tf.train.Saver().save(sess._sess._sess, path)", ".save(model, path)"),
+    ],
+)
+def test_habits_that_would_now_go_wrong(old, new):
+    result = converted(f"import os\n{GRAPH}sess = tf.Session()\nsess.run(w)\npath = 'm'\n{old}\n")
+    assert new in result.text.replace('"', "'") and not result.errors
+
+
+def test_other_mentions_of_a_meta_file_are_reported():
+    assert "TFM809" in converted(f"{GRAPH}tf.Session().run(w)\nsuffix = '.meta'\n").codes
+
+
+def test_options_that_are_kept_and_passed_on_go():
+    result = converted(
+        GRAPH
+        + """\
+class Job:
+    def __init__(self):
+        self.config = tf.ConfigProto(gpu_options=tf.GPUOptions())
+        self.config.gpu_options.allow_growth = True
+tf.Session(config=Job().config).run(w)
+"""
+    )
+    assert "self.config = None" in result.text and "allow_growth" not in result.text
+    assert "TFM803" in result.codes and not result.errors

@@ -1,13 +1,15 @@
 """Inputs, savers, summaries and iterators of Session programs."""
 
 import ast
+import functools
+import re
 
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.registry import calls, name_rule, node_rule
 from tfmigrate.restructure.sessions import vocabulary
 from tfmigrate.restructure.sessions.codes import DRIVERS, SETTINGS_DROPPED, WHOLE_BATCH
-from tfmigrate.restructure.sessions.program import program_of
+from tfmigrate.restructure.sessions.program import Program, program_of
 from tfmigrate.restructure.sessions.rewriting import drop_call, owned
 from tfmigrate.restructure.sessions.values import last_name
 
@@ -42,6 +44,7 @@ _SAVE = (
     "write_state, strip_default_attrs, save_debug_info"
 )
 _PRODUCERS = [f"tf.train.{kind}input_producer" for kind in ("", "range_", "string_")]
+_SERVICES = ("start_queue_runners", "start_standard_services")
 _LOOPS = (
     "tf.while_loop",
     "tf.scan",
@@ -108,6 +111,24 @@ def initializable_iterator(call: Call) -> str:
     return f"{call.support('iterators.Batches')}({call['dataset']}, started=False)"
 
 
+@calls(
+    "tf.train.get_global_step",
+    "tf.contrib.framework.get_global_step",
+    signature="graph",
+    phase=DRIVERS,
+)
+@owned
+def absent_step(call: Call) -> str | None:
+    """It was None unless the program made one, and the checkpoints then have none."""
+    return None if _has_step(program_of(call.project)) else "None"
+
+
+@functools.lru_cache(maxsize=1)
+def _has_step(program: Program) -> bool:
+    made = r"create_global_step|GLOBAL_STEP|['\"]global_step['\"]"
+    return any(re.search(made, module.text) for module in program.modules)
+
+
 @calls("tf.is_variable_initialized", signature="variable", phase=DRIVERS)
 @owned
 def is_initialized(call: Call) -> str:
@@ -147,6 +168,8 @@ def method_call(site: Site) -> str | None:
         return f"{site.support('iterators.Batches')}({owner}{started})"
     if method.attr in ("add_graph", "add_run_metadata") or _finalizes(site, method):
         return drop_call(site)
+    if method.attr in _SERVICES and values.is_made_by(method.value, vocabulary.SUPERVISOR):
+        return drop_call(site) if isinstance(site.statement, ast.Expr) else "[]"
     if method.attr == "dequeue" and values.is_made_by(method.value, *_PRODUCERS):
         return f"{site.support('queues.next_of')}({owner})"
     if method.attr == "load" and values.is_made_by(method.value, *vocabulary.VARIABLES):
@@ -174,12 +197,21 @@ def _save_or_restore(site: Site) -> str:
     return call.rewrite(drop=dropped, rename={"sess": "model"} if by_keyword else {})
 
 
+def _is_wrapped_session(program: Program, node: ast.expr) -> bool:
+    """Programs unwrapped a monitored session to give it to a saver."""
+    while isinstance(node, ast.Attribute) and node.attr == "_sess":
+        node = node.value
+    return program.values.is_session(node)
+
+
 @node_rule(ast.Attribute, phase=DRIVERS)
 @owned
 def member(site: Site) -> str | None:
     program, node = program_of(site.project), site.node
     if not isinstance(node.ctx, ast.Load):
         return None
+    if node.attr == "_sess" and _is_wrapped_session(program, node.value):
+        return site.text(node.value)
     if program.is_variable_initializer(node):
         return f"{site.support('fed_model.weights_initializer')}([{site.text(node.value)}])"
     if node.attr in ("output_types", "output_shapes") and program.values.is_graph_piece(node.value):

@@ -184,6 +184,9 @@ def add_to_export(site: Site) -> str | None:
         call = Call(site.context, site.node, "the builder", bind(site.node, _ADD.parameters))
     except Unbindable as error:
         raise Unsupported(f"this export was not converted: {error}") from None
+    if not call.given("signature_def_map"):
+        remedy = "Give it a `signature_def_map` that names the inputs and outputs."
+        raise Unsupported("an export now holds only what its signatures compute", remedy)
     return _rewrite(call, _ADD, f"{site.text(site.node.func.value)}.add")
 
 

@@ -86,7 +86,7 @@ class Values:
         """As `_bound_from`, but of a function's several results only the one that `target` gets."""
         group = parent(target)
         call = getattr(parent(group), "value", None)
-        if isinstance(group, ast.Tuple) and isinstance(call, ast.Call) and call is not group:
+        if isinstance(group, ast.Tuple) and isinstance(call, ast.Call):
             results = list(self._results(call))
             parts = [getattr(each, "elts", []) for each in results]
             starred = any(isinstance(x, ast.Starred) for each in [*parts, group.elts] for x in each)
