@@ -126,3 +126,21 @@ def test_the_chief_may_use_a_helper_outside_the_scope():
         if is_chief: build().save("copy.keras")
     """
     assert codes(program) == ""
+
+
+def test_an_order_is_followed_from_an_estimators_input_to_its_model(workspace):
+    program = """\
+import tensorflow as tf
+def input_fn():
+    features = {name: [1.0] for name in {"a", "b"}}
+    return tf.data.Dataset.from_tensor_slices((features, [1.0])).batch(1)
+def model_fn(features, labels, mode):
+    loss = 0.0
+    for name, x in features.items():
+        loss += tf.reduce_mean(x * tf.get_variable(name, []))
+    step = tf.train.AdamOptimizer().minimize(loss, tf.train.get_global_step())
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+tf.estimator.Estimator(model_fn).train(input_fn)
+"""
+    workspace.write({"train.py": program})
+    assert "train.py:3: TFM901" in workspace.run("check", workspace.root).stdout

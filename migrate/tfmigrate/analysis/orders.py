@@ -96,7 +96,8 @@ class Orders:
                 _is_view(x) or isinstance(x, ast.Set) or makes_set(self.project, x) for x in parts
             )
         if isinstance(node, ast.Set):  # Sets of numbers have the same order everywhere.
-            return not all(isinstance(constant(item), int | float) for item in node.elts)
+            is_single = len(node.elts) == 1 and not isinstance(node.elts[0], ast.Starred)
+            return not (is_single or all(isinstance(constant(x), int | float) for x in node.elts))
         if makes_set(self.project, node) and _holds_numbers(node):
             return False
         return (

@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 from tfmigrate.checks.fault import Fault
+from tfmigrate.checks.ordering import UNSTABLE_ORDER
 from tfmigrate.checks.search import find_faults, may_start_a_fault
 from tfmigrate.findings import Finding, Severity
 from tfmigrate.memory import collector_paused
@@ -16,6 +17,8 @@ from tfmigrate.project.settings import Settings
 from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.splicing import Splice, splice
 from tfmigrate.workers import ALONE, Workers
+
+_SORTED_BY_CONVERT = "TFM507"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +49,12 @@ class Checker:
 
 def _add_faults(plan: Plan, faults: list[Finding]) -> None:
     """Of the conversion's findings, only those stay that would block it."""
+    # The converter also follows an order from an Estimator's input to its model.
+    ordered = {fault.path for fault in faults if fault.code == UNSTABLE_ORDER.id}
+    message = "This order differs between workers, and reaches the model's variables."
+    unordered = (x for x in plan.findings if x.code == _SORTED_BY_CONVERT and x.path not in ordered)
+    found = (UNSTABLE_ORDER.at(each.path, each.line, message) for each in unordered)
+    faults = faults + without_silenced(found, plan.project)
     failing = {(fault.path, fault.line) for fault in faults if fault.severity is Severity.ERROR}
     blocking = [
         finding

@@ -57,7 +57,7 @@ _LEGACY_KERAS = re.compile(r"^[^#\n]*TF_USE_LEGACY_KERAS\W+(?:1|True|true)\b", r
 
 
 def not_under_run(program: Program) -> Iterator[Fault]:
-    if not program.scopes:
+    if not program.scopes or not program.surely_scoped:
         return
     yield from _given_distributed_batches(program)
     given = filter(None, (argument(run, 0, "fn") for run in program.runs))
