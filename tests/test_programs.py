@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.harness.processes import ROOT, assert_close, results
+from tests.harness.processes import ROOT, assert_close, launch, results
 from tests.harness.record_programs import PROGRAMS, RECORDINGS
 
 pytestmark = pytest.mark.tensorflow
@@ -33,6 +33,7 @@ def convert(name, tmp_path):
         ("masked_sums", 2, 1),
         ("registry", 2, 1),
         ("keras_inside", 1, 2),
+        ("steered", 2, 1),
         *(pytest.param(name, 1, 1, marks=sweep) for name in list(PROGRAMS)[1:]),
         *(pytest.param(x, 2, 1, marks=sweep) for x in ("digits_cnn", "ring_gan", "keras_inside")),
     ],
@@ -51,3 +52,21 @@ def test_prints_what_the_original_did_at_the_global_batch_size(name, workers, re
         assert_close(result, expected)
     for path in (RECORDINGS / name).glob("model.ckpt-2.*"):
         assert (model_dir / path.name).read_bytes() == path.read_bytes()
+
+
+@sweep
+def test_an_evaluator_scores_the_last_checkpoint_and_a_parameter_server_leaves(tmp_path):
+    folder = convert("steered", tmp_path)
+    model_dir = shutil.copytree(RECORDINGS / "steered", tmp_path / "model")
+    expected = json.loads((RECORDINGS / "steered.json").read_text())["1"]["scores"]
+
+    ended = launch(
+        folder, PROGRAMS["steered"].arguments(model_dir), roles=["chief", "evaluator", "ps"]
+    )
+
+    assert [status for status, _ in ended] == [0, 0, 0], ended
+    chief, evaluator = (
+        json.JSONDecoder().raw_decode(x.split("RESULT ")[1])[0] for _, x in ended[:2]
+    )
+    assert chief["scores"] is None
+    assert_close(evaluator["scores"], expected)

@@ -141,8 +141,10 @@ class Checkpoint(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._training = False
-        self.restore()
-        self._training = cluster.current_task().type != "evaluator"
+        # An evaluator stays at the step from which it has counted the steps that remain.
+        if cluster.current_task().type != "evaluator":
+            self.restore()
+            self._training = True
         self._saved_step, self._saved_at = self.model.global_step, time.monotonic()
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:

@@ -17,6 +17,8 @@ from .rnn_cells import (
     LSTMCell,
     LSTMStateTuple,
     RNNCell,
+    is_cell,
+    joined_shape,
     linear,
     zero_state,
 )
@@ -69,6 +71,8 @@ __all__ = [
     "TimeReversedFusedRNN",
     "bidirectional_dynamic_rnn",
     "dynamic_rnn",
+    "is_cell",
+    "joined_shape",
     "linear",
     "stack_bidirectional_dynamic_rnn",
     "stack_bidirectional_rnn",

@@ -25,6 +25,24 @@ def batch_shape(batch_size: Any, size: Any) -> list[Any]:
     return [batch_size, *(size if isinstance(size, tf.TensorShape) else [size])]
 
 
+def joined_shape(prefix: Any, suffix: Any, static: bool = False) -> Any:
+    """One shape from two, each a size or a shape: as a tensor, or a list of what is known."""
+
+    def sizes(part: Any) -> list[Any]:
+        if not tf.is_tensor(part):
+            return list(tf.TensorShape(part))
+        listed = [part] if part.shape.rank == 0 else tf.unstack(part)
+        return [tf.get_static_value(each) for each in listed] if static else listed
+
+    joined = [*sizes(prefix), *sizes(suffix)]
+    return tf.TensorShape(joined).as_list() if static else tf.stack(joined)
+
+
+def is_cell(cell: Any) -> bool:
+    needed = ("output_size", "state_size", "zero_state", "__call__")
+    return all(hasattr(cell, name) for name in needed)
+
+
 def zero_state(state_size: Any, batch_size: Any, dtype: tf.DType) -> Any:
     return tf.nest.map_structure(lambda x: tf.zeros(batch_shape(batch_size, x), dtype), state_size)
 

@@ -36,6 +36,8 @@ PROGRAMS = {
     "masked_sums": Program("tests/legacy/programs/masked_sums", "1.15", 6),
     "registry": Program("tests/legacy/programs/registry", "2.15", 8, ("-m", "trainer.task")),
     "keras_inside": Program("tests/legacy/programs/keras_inside", "1.15", 7),
+    "steered": Program("tests/legacy/programs/steered", "1.15", 5),
+    "experiment": Program("tests/legacy/programs/experiment", "1.15", 4),
 }
 
 

@@ -4,23 +4,28 @@ import ast
 from typing import TypeVar
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import ancestors, followed, parent, statement_of, uses_of
+from tfmigrate.analysis.modules import ancestors, followed, module_of, parent, statement_of, uses_of
 from tfmigrate.analysis.shapes import method_name
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.context import Call, Site, Unsupported, constant
 from tfmigrate.registry import Phase, calls, name_rule, node_rule
 from tfmigrate.restructure.strategies import NEW_STRATEGY
+from tfmigrate.restructure.wrappers import remove_with_guard, unwrapped
 
 _HVD = "horovod.tensorflow"
 _EARLY, _PHASE = Phase.PREPARE + 1, Phase.RESTRUCTURE + 5
+_STRATEGY = "keras_support.cluster.multi_worker_strategy"
 T = TypeVar("T")
 
 
 def _converts(site: Site) -> bool:
     """Horovod code that trains no Estimator is left alone."""
-    return any(
-        name.startswith("tf.") and "stimator" in name for name in site.context.run.mechanical
-    )
+    project, module = site.project, module_of(site.node)
+    if not any(x.startswith("tf.") and "stimator" in x for x in site.context.run.mechanical):
+        return False
+    trainers = {module_of(call) for call in project.calls_of(_STRATEGY)}
+    near = (project.imported_by(each) for each in project.modules.values())
+    return any(module in together and not trainers.isdisjoint(together) for together in near)
 
 
 def _of_rank_zero(site: Site, own: T, others: T) -> tuple[T, T] | None:
@@ -68,6 +73,13 @@ def all_reduce(call: Call) -> str | None:
 def all_gather(call: Call) -> str | None:
     inside = estimators(call.project).in_model(call.node)
     return f"{call.support('replicas.whole_batch')}({call['tensor']})" if inside else None
+
+
+@name_rule(f"{_HVD}.Compression.none", f"{_HVD}.Compression.fp16", phase=_PHASE)
+def compression(site: Site) -> str | None:
+    if _converts(site) and site.name.endswith("fp16"):
+        site.report(NEW_STRATEGY, "gradients are no longer rounded to float16 for the exchange")
+    return "None" if _converts(site) else None
 
 
 @name_rule("horovod.*", phase=_PHASE + 5)
@@ -126,13 +138,7 @@ def distributed_optimizer(call: Call) -> str | None:
         raise Unsupported("Horovod's local accumulation and scaling of gradients have no twin")
     if "op" in call.arguments and not call["op"].endswith(".Average"):
         raise Unsupported("Horovod combines these gradients by something other than their average")
-    if (
-        ast.unparse(call.statement).startswith(f"{call['optimizer']} = ")
-        and parent(call.node) is call.statement
-    ):
-        call.editor.remove(call.statement)
-        return None
-    return call["optimizer"]
+    return unwrapped(call, "optimizer")
 
 
 @calls(f"{_HVD}.BroadcastGlobalVariablesHook", signature="root_rank, device=''", phase=_PHASE)
@@ -144,10 +150,7 @@ def broadcast_hook(call: Call) -> str | None:
     uses = uses_of(target, target.id) if isinstance(target, ast.Name) else [call.node]
     lists = [parent(use) for use in uses]
     if method_name(parent(call.node)) == "append" and isinstance(call.statement, ast.Expr):
-        guard = parent(call.statement)
-        alone = isinstance(guard, ast.If) and guard.body == [call.statement] and not guard.orelse
-        gone = guard if alone and call.text(guard).startswith("if") else call.statement
-        call.editor.defer(gone, lambda: call.editor.remove(gone))
+        remove_with_guard(call)
         return None
     if not all(isinstance(each, ast.List) for each in lists):
         return f"{call.spell('keras.callbacks.Callback')}()"

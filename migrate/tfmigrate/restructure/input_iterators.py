@@ -45,6 +45,17 @@ def _dataset_of(project: Project, node: ast.AST) -> ast.expr | None:
     return receiver(maker) if method_name(maker) in _MAKERS else None
 
 
+@node_rule(ast.Try, phase=Phase.PREPARE + 1)
+def either_spelling(site: Site) -> None:
+    """Some code tried the dataset's method first, and then the function that does the same."""
+    node = site.node
+    blocks = [node.body, *(handler.body for handler in node.handlers)]
+    makers = [getattr(block[0], "value", None) for block in blocks if len(block) == 1]
+    alike = [method_name(each) in _MAKERS for each in makers] == [True] * len(blocks)
+    if alike and not node.orelse and not node.finalbody:
+        site.editor.replace_statement(node, site.editor.block(node.body))
+
+
 @node_rule(ast.If, phase=Phase.PREPARE + 1)
 def return_in_branches(site: Site) -> None:
     """Where each branch reads the batch, each gets the `return` that follows them."""

@@ -5,6 +5,7 @@ from tfmigrate.analysis.modules import module_of
 from tfmigrate.context import Call, Unsupported
 from tfmigrate.registry import Phase, calls
 from tfmigrate.restructure.strategies import NEW_STRATEGY
+from tfmigrate.restructure.wrappers import unwrapped
 
 _MODULE = "tf.contrib.estimator"
 
@@ -23,14 +24,12 @@ def replicate_model_fn(call: Call) -> str:
     call.report(
         NEW_STRATEGY, "the strategy takes over from replicate_model_fn; the batch stays global"
     )
-    return call["model_fn"]
+    return unwrapped(call, "model_fn")
 
 
 @calls(f"{_MODULE}.TowerOptimizer", signature="optimizer_or_optimizer_fn", phase=Phase.PREPARE + 1)
 def tower_optimizer(call: Call) -> str:
-    given = call.operand("optimizer_or_optimizer_fn")
-    return (
-        f"{given}()"
-        if call.project.functions(call.arguments["optimizer_or_optimizer_fn"])
-        else given
-    )
+    given = "optimizer_or_optimizer_fn"
+    if call.project.functions(call.arguments[given]):
+        return f"{call.operand(given)}()"
+    return unwrapped(call, given)

@@ -117,7 +117,8 @@ def tpu_spec(call: Call) -> str:
     values, drop = {}, ["host_call"]
     if _only_summarizes(call.project, call.arguments.get("host_call")):
         pair, unit = call.operand("host_call"), call.editor.module.indent_unit
-        code = f"if {pair}:\n{unit}{call.support('step.apply_to')}(*{pair})"
+        test = f"{call.operand('mode')} == {call.spell('tf.estimator.ModeKeys.TRAIN')}"
+        code = f"if {test}:\n{unit}if {pair}:\n{unit * 2}{call.support('step.apply_to')}(*{pair})"
         call.editor.insert_before(call.statement, code, above_comments=False)
     elif call.constant("host_call") is not None:
         call.report(TPU_REMOVED, "host_call is gone, with any summaries that it wrote")

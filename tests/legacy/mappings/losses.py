@@ -59,3 +59,15 @@ def case_total_loss(training):
         "penalty": tf.losses.get_regularization_loss(),
         "train_op": tf.train.GradientDescentOptimizer(0.01).minimize(total),
     }
+
+
+def case_metric_learning(training):
+    learning = tf.contrib.losses.metric_learning
+    rows = tf.get_variable("rows", [6, 3])
+    others, labels = tf.sin(rows * 5), tf.constant([0, 1, 0, 2, 1, 0])
+    found = [
+        learning.triplet_semihard_loss(labels, rows, margin=0.7),
+        learning.npairs_loss(labels, rows, others, 0.1),
+        learning.contrastive_loss(labels % 2, rows, others, 2.0),
+    ]
+    return {"found": found, "slopes": [tf.gradients(each, rows)[0] for each in found]}

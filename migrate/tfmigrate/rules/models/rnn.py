@@ -21,6 +21,8 @@ _ONLY_CONTRIB = """
 _HELPERS = {
     "_Linear": "rnn.Linear",
     "_linear": "rnn.linear",
+    "_concat": "rnn.joined_shape",
+    "_like_rnncell": "rnn.is_cell",
     "_zero_state_tensors": "rnn.zero_state",
 }
 _CRF = """

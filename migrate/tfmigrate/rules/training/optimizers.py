@@ -3,10 +3,10 @@
 import ast
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import block_of, parent
 from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, calls, name_rule, node_rule, project_rule
+from tfmigrate.restructure.wrappers import unwrapped
 from tfmigrate.rules.canned.defaults import HEADED_KINDS
 from tfmigrate.rules.training.support_names import OPTIMIZERS
 
@@ -42,15 +42,7 @@ _KERAS_2 = {
 def unwrap(call: Call) -> str:
     call.refuse("variable_averages", "reduction", "group_assignment")
     call.report(UNWRAPPED, f"{call.name} is gone: the strategy combines the replicas' gradients")
-    statement, inner = call.statement, call["opt"]
-    rewraps = isinstance(statement, ast.Assign) and statement.value is call.node
-    if rewraps and [call.text(target) for target in statement.targets] == [inner]:  # type: ignore[attr-defined]
-        guard = parent(statement)
-        only = isinstance(guard, ast.If) and block_of(statement) == guard.body == [statement]
-        plain = only and not guard.orelse and isinstance(guard.test, ast.Name | ast.Attribute)
-        removed = guard if plain and not call.text(guard).startswith("elif") else statement
-        call.editor.defer(removed, lambda: call.editor.remove(removed))
-    return inner
+    return unwrapped(call, "opt")
 
 
 @node_rule(ast.Call)

@@ -65,6 +65,16 @@ TWINS = {
     "tf.contrib.legacy_seq2seq.sequence_loss_by_example": (
         "sequence_losses.stepwise_loss_by_example"
     ),
+    **{
+        f"tf.contrib.losses.{module}.{name}": f"metric_learning.{name}"
+        for module in ("metric_learning", "python.metric_learning.metric_loss_ops")
+        for name in (
+            "contrastive_loss",
+            "npairs_loss",
+            "pairwise_distance",
+            "triplet_semihard_loss",
+        )
+    },
     "tf.contrib.metrics.aggregate_metric_map": "metrics.split_pairs",
     "tf.contrib.slim.metrics.aggregate_metric_map": "metrics.split_pairs",
     **{
