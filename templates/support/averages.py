@@ -104,7 +104,7 @@ class ExponentialMovingAverage:
 
 def _tensor_name(value: tf.Tensor) -> str:
     """TF1 used the name of the op, which is known only for the results of `tf.nn.moments`."""
-    this = step.current()
+    this, value = step.current(), getattr(value, "stands_for", value)
     moment = tf.is_symbolic_tensor(value) and value.op.type == "Squeeze"
     name = "moments/Squeeze" if moment else "averaged"
     return this.op_prefix + this.unique("averaged", this.op_prefix, name)

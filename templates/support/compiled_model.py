@@ -21,9 +21,16 @@ _TF1_NAMES = {
 }
 
 
+def _unbuilt(config: Any) -> Any:
+    """An inner layer that was built from its config would miss its wrapper's name."""
+    if not isinstance(config, dict):
+        return config
+    return {key: _unbuilt(value) for key, value in config.items() if key != "build_config"}
+
+
 def _copy(layer: keras.Layer) -> keras.Layer:
     """A layer like this one. The stock ones that are replaced would differ between replicas."""
-    config = layer.get_config()
+    config = _unbuilt(layer.get_config())
     if type(layer) is keras.layers.BatchNormalization:
         return layers.BatchNormalization(**config, updates="now", infers_when_frozen=True)
     if type(layer) is keras.layers.Dropout:
@@ -125,7 +132,14 @@ class CompiledModel(ScopedModel):
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         found = self.network.compute_metrics(*self._compared(x, y, y_pred))
-        return {self.renamed.get(key, key): x for key, x in found.items() if key != "loss"}
+        losses = ["loss", *(f"{name}_loss" for name in getattr(self.network, "output_names", []))]
+        return {self._old_name(key): x for key, x in found.items() if key not in losses}
+
+    def _old_name(self, key: str) -> str:
+        """With several outputs, a metric's name follows that of its output."""
+        output, joint, metric = key.rpartition("_")
+        prefixed = not output or output in getattr(self.network, "output_names", [])
+        return f"{output}{joint}{self.renamed.get(metric, metric)}" if prefixed else key
 
     def minimize(self, loss: tf.Tensor, outputs: Any) -> None:
         minimize(loss, [(self.given_optimizer, self.network.trainable_weights)])

@@ -189,7 +189,28 @@ def detached(tensors: Sequence[tf.Tensor]) -> Callable[[], list[tf.Tensor]] | No
 def sum_across_replicas(values: list[Any]) -> list[Any]:
     """`all_reduce` without its merge call, which fails on sparse values and inside `tf.cond`."""
     extended = tf.distribute.get_strategy().extended
-    return list(extended._replica_ctx_all_reduce(tf.distribute.ReduceOp.SUM, values))
+    sums = list(extended._replica_ctx_all_reduce(tf.distribute.ReduceOp.SUM, values))
+    graph = current_graph()
+    if hasattr(graph, "_forward_graph"):
+        _capture_from_outside(graph)
+    return sums
+
+
+def _capture_from_outside(gradient_graph: Any) -> None:
+    """The gradient of a `tf.cond` sees only the next graph out, and a collective looks farther."""
+    if "While" in type(gradient_graph).__name__:
+        raise NotImplementedError(
+            "Batch statistics inside a loop, as in an RNN cell, cannot span several replicas. Use "
+            'layer normalization there, or compile with replica_math="mirrored".'
+        )
+    around = gradient_graph.outer_graph
+    for tensor, inner in list(gradient_graph.captures):
+        if getattr(tensor, "graph", None) not in (around, gradient_graph._forward_graph):
+            with around.as_default():
+                near = around.capture(tensor)
+            gradient_graph.function_captures.add_or_replace(
+                id(tensor), near, inner, is_by_ref=False
+            )
 
 
 def gather_across_replicas(value: tf.Tensor, shape_number: tf.Tensor, shapes: int) -> tf.Tensor:

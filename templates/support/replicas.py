@@ -204,7 +204,10 @@ def moments(
     mean, variance = tf.nn.moments(x, axes, keepdims=keepdims)
     if not is_local(x):
         return mean, variance
-    return pooled_moments(mean, variance, tf.size(x) // tf.size(mean))[:2]
+    pooled = pooled_moments(mean, variance, tf.size(x) // tf.size(mean))[:2]
+    for each, own in zip(pooled, (mean, variance), strict=True):
+        each.stands_for = own  # A moving average is named after that one's op.
+    return pooled
 
 
 def pooled_moments(mean: tf.Tensor, variance: tf.Tensor, count: tf.Tensor) -> Any:

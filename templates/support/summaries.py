@@ -80,12 +80,17 @@ class Summaries(Periodic):
                 return
             if kind == "image":
                 pixels = value if value.dtype == np.uint8 else np.float32(value)
-                summary = tf.raw_ops.ImageSummary(tag=tag, tensor=pixels)
+                summary = _image_summary(tf.constant(tag), tf.constant(pixels), len(pixels) or 1)
             elif kind == "histogram":
                 summary = tf.raw_ops.HistogramSummary(tag=tag, values=np.float32(value))
             else:
                 summary = tf.raw_ops.ScalarSummary(tags=tag, values=np.float32(value).reshape(()))
             tf.summary.experimental.write_raw_pb(summary, now)
+
+
+@tf.function(autograph=False, reduce_retracing=True)  # The op cannot run eagerly.
+def _image_summary(tag: tf.Tensor, pixels: tf.Tensor, count: int) -> tf.Tensor:
+    return tf.raw_ops.ImageSummary(tag=tag, tensor=pixels, max_images=count)
 
 
 _TEXT_PLUGIN = b"\n\x06\n\x04text"  # SummaryMetadata(plugin_data={plugin_name: "text"})

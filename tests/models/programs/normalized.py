@@ -28,6 +28,11 @@ class Model(ScopedModel):
             x = get_layer(BatchNormalization, momentum=0.5)(x, training=training)[..., 0]
             _, state = rnn.dynamic_rnn(rnn.GRUCell(2), x, dtype=tf.float32)
             state = slim.batch_norm(state, 0.5, updates_collections=None, is_training=training)
+            state = tf.cond(
+                self.step_counter >= 0,
+                lambda x=state: slim.batch_norm(tf.sin(x), epsilon=0.5, updates_collections=None),
+                lambda x=state: x,
+            )
         mask = Dropout(0.5, seed=1)(tf.ones_like(state[:1, :1]) * tf.ones([1, 64]), training=True)
         record("masks", whole_batch(mask))
         return state * new_weight([1.0, 2.0], name="bare")

@@ -33,7 +33,9 @@ def with_version(call: Call) -> str | None:
     tf1 = meant_tf1(call)
     if call.constant("checkpoint_format", "saver" if tf1 else "checkpoint") != "saver":
         call.report(OBJECT_CHECKPOINTS, "the model cannot resume from its old checkpoints")
-    return call.rewrite(add={"version": "1" if tf1 else "2"})
+    # The names of the metrics went by the release, also under compat.v1.
+    version = call.context.run.source_version or ("1" if tf1 else "2")
+    return call.rewrite(add={"version": version[0]})
 
 
 @estimator_kind(_NAME, signature=_SIGNATURE)

@@ -10,7 +10,13 @@ from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import node_rule
-from tfmigrate.rules.models.keras_layers import KERAS_PHASE, is_keras_1, kept, keras_name
+from tfmigrate.rules.models.keras_layers import (
+    KERAS_PHASE,
+    is_keras_1,
+    kept,
+    keras_name,
+    may_be_compiled,
+)
 from tfmigrate.rules.models.layers import (
     DROPPED_BATCH_NORM,
     has_other_floats,
@@ -60,7 +66,7 @@ class _Change:
 
 @node_rule(ast.Call, phase=KERAS_PHASE)
 def keras_call(site: Site) -> str | None:
-    if not site.in_model:
+    if not site.in_model and not may_be_compiled(site.project):
         return None
     called = site.project.called(site.node)
     name = keras_name(called)
@@ -96,6 +102,18 @@ def _layer(call: Call, name: str, change: _Change) -> None:
     if call.given("batch_input_shape"):
         change.rename = change.rename | {"batch_input_shape": "input_shape"}
         change.values["batch_input_shape"] = f"{call.operand('batch_input_shape')}[1:]"
+    if _GATED.fullmatch(name):
+        old = is_keras_1(call)
+        if (old or "Conv" in name) and "recurrent_activation" not in call.arguments:
+            change.add["recurrent_activation"] = call.support("subclassing.hard_sigmoid")
+        if old and "GRU" in name and "reset_after" not in call.arguments:
+            change.add["reset_after"] = "False"
+    if call.in_model:
+        _in_model_function(call, name, change)
+
+
+def _in_model_function(call: Call, name: str, change: _Change) -> None:
+    """`CompiledModel` sees to these itself, when it copies a layer."""
     if call.constant("trainable") is False:
         call.report(FROZEN_BUT_TRAINED, "an optimizer's `minimize` trains this frozen layer")
     casts = not is_keras_1(call) and is_from_tf2(call) and has_other_floats(call.project)
@@ -110,12 +128,6 @@ def _layer(call: Call, name: str, change: _Change) -> None:
         matrix = f"{call.support('initializers.Constant')}({call['weights']})"
         change.drop += ["weights", "embeddings_initializer"]
         change.add["embeddings_initializer"] = matrix
-    elif _GATED.fullmatch(name):
-        old = is_keras_1(call)
-        if (old or "Conv" in name) and "recurrent_activation" not in call.arguments:
-            change.add["recurrent_activation"] = call.support("subclassing.hard_sigmoid")
-        if old and "GRU" in name and "reset_after" not in call.arguments:
-            change.add["reset_after"] = "False"
 
 
 @functools.lru_cache(maxsize=1)

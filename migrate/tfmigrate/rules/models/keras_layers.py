@@ -38,6 +38,11 @@ def is_keras_1(site: Site) -> bool:
     return site.context.is_tf1(site.node.func)
 
 
+def may_be_compiled(project: Project) -> bool:
+    """Whether a layer that is made outside a model function may be in `model_to_estimator`'s."""
+    return bool(project.calls_of("tf.keras.estimator.model_to_estimator"))
+
+
 def _is_layer_class(name: str) -> bool:
     name = keras_name(name)
     package, _, last = name.rpartition(".")
@@ -79,6 +84,8 @@ def kept(site: Site, text: str) -> str:
     name = keras_name(site.project.called(site.node))
     if not _makes_layer(site.project, site.node) or _WEIGHTLESS.fullmatch(name):
         return text
+    if not site.in_model and may_be_compiled(site.project):
+        return text
     old_cell = _RECURRENT.fullmatch(name) and (site.context.run.source_version or "2")[0] == "1"
     around = site.project.called(parent(site.node))
     wrapped = around.endswith(("keras_support.weights.keep_layer", "layers.Bidirectional"))
@@ -92,7 +99,8 @@ def subclass(site: Site) -> None:
     methods = [each for each in site.node.body if isinstance(each, ast.FunctionDef)]
     for base in site.node.bases:
         twin = _BASES.get(keras_name(site.project.name_of(base)))
-        if twin and any(Site(site.context, each.body[0]).in_model for each in methods):
+        used = (Site(site.context, each.body[0]).in_model for each in methods)
+        if twin and (may_be_compiled(site.project) or any(used)):
             site.editor.replace(base, site.support(twin))
 
 
