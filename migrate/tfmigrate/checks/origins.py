@@ -34,6 +34,10 @@ class Route(NamedTuple):
     node: ast.AST
     calls: Calls = ()  # Those that were entered to get there, the outermost first.
 
+    @property
+    def outermost(self) -> ast.AST:
+        return self.calls[0] if self.calls else self.node
+
 
 class Values(Project):
     """A project's index, which also answers where a value comes from."""

@@ -10,7 +10,8 @@ from tfmigrate.checks.calls import code_of
 from tfmigrate.checks.origins import Route, argument, last_name, receiver
 from tfmigrate.checks.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
 
-_MOST_PIPELINES = 16
+_MOST_PIPELINES = 32
+_LONGEST = 24
 PASSES_ITEMS = ("iter", "enumerate", "tqdm")
 BATCHES = ("batch", "padded_batch", "ragged_batch", "rebatch")
 _READS_BATCHES = re.compile(
@@ -63,20 +64,25 @@ class Pipeline:
 
 def pipelines(program: Program, node: ast.AST) -> list[Pipeline]:
     """Each way in which the dataset or iterator `node` may have been made."""
-    return _pipelines(program, Route(node), frozenset())
+    return _pipelines(program, Route(node), frozenset(), _MOST_PIPELINES)
 
 
-def _pipelines(program: Program, route: Route, later: frozenset[Route]) -> list[Pipeline]:
+def _pipelines(
+    program: Program, route: Route, later: frozenset[Route], most: int
+) -> list[Pipeline]:
+    """Branches share out `most`, so that the last choices of a long chain are all seen."""
+    if len(later) > _LONGEST:
+        return [Pipeline(route)]
+    ends = (
+        x for x in program.ends(route) if x not in later and not isinstance(x.node, ast.Constant)
+    )
+    ways = [(end, _inputs(program, end)[:most]) for end in ends][:most]
     found: list[Pipeline] = []
-    for end in program.ends(route) if len(later) < 24 else [route]:
-        if end in later or isinstance(end.node, ast.Constant):
-            continue
-        inputs = _inputs(program, end) if len(later) < 24 else []
-        earlier = (x for each in inputs for x in _pipelines(program, each, later | {end}))
+    for end, inputs in ways:
+        share = max(most // len(ways) // max(len(inputs), 1), 1)
+        earlier = (x for each in inputs for x in _pipelines(program, each, later | {end}, share))
         found += [Pipeline(x.source, (*x.steps, end)) for x in earlier] or [Pipeline(end)]
-        if len(found) >= _MOST_PIPELINES:
-            break
-    return found[:_MOST_PIPELINES]
+    return found
 
 
 def _inputs(program: Program, route: Route) -> list[Route]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.modules import Module, ancestors, function_of, module_of
+from tfmigrate.analysis.modules import Module, ancestors, function_of, module_of, parent
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.calls import CallGraph, calls_in, code_of
 from tfmigrate.checks.origins import Route, argument, last_name, receiver
@@ -54,8 +54,7 @@ class Region:
 
     def holds(self, route: Route) -> bool:
         """Whether it is inside when it is reached by this route, whoever else calls its helper."""
-        outermost, *inner = *route.calls, route.node
-        return outermost in self or any(map(self.surrounds, inner))
+        return route.outermost in self or any(map(self.surrounds, (*route.calls, route.node)))
 
     def surrounds(self, node: ast.AST) -> bool:
         function = function_of(node)
@@ -166,11 +165,30 @@ class Program(CallGraph):
 
     def is_outside_scope(self, route: Route) -> bool:
         """Whether it is sure to run outside every scope."""
-        return not (
-            self._has_hidden_scope
-            or self.scoped.holds(route)
-            or function_of((*route.calls, route.node)[0]) in self.possible_replica_functions
+        function = function_of(route.outermost)
+        if self._has_hidden_scope or self.scoped.holds(route):
+            return False
+        if function in self.possible_replica_functions:
+            return False
+        # A function that nothing here calls may be called in a scope, unless it is the driver.
+        return (
+            function in self._drivers
+            or isinstance(function, ast.Module)
+            or bool(self.callers(function))
         )
+
+    @cached_property
+    def _drivers(self) -> set[ast.AST]:
+        """The functions that make a strategy, enter its scope or run a step, and their callers."""
+        found: set[ast.AST] = {function_of(x) for x in (*self.strategies, *self.scopes, *self.runs)}
+        pending = list(found)
+        while pending:
+            new = {function_of(call) for call in self.callers(pending.pop())} - found
+            found |= new
+            pending += new
+        # A class that drives makes its objects in `__init__`, wherever it is made itself.
+        owners = (parent(x) for x in found if isinstance(parent(x), ast.ClassDef))
+        return found | {x for owner in owners for x in self.methods(owner, "__init__")}
 
     @cached_property
     def _has_hidden_scope(self) -> bool:

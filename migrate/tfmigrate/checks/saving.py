@@ -21,6 +21,7 @@ CONCRETE_FUNCTION = Code(
     before="tf.saved_model.save(model, path, serve.get_concrete_function(spec))",
     after="tf.saved_model.save(model, path, tf.function(serve, input_signature=[spec]))",
 )
+_MOST_FUNCTIONS = 40  # Past this, the calls of all of a library's models have been merged.
 _UNSAVEABLE = {
     *("assign", "assign_add", "assign_sub", "scatter_add", "scatter_update", "update_state"),
     *("result", "apply_gradients", "minimize", "all_reduce"),
@@ -34,6 +35,8 @@ def saved_concrete_function(program: Program) -> Iterator[Fault]:
         if call not in saved or not (function := receiver(call)):
             continue
         traced = program.called_from(program.callees(function))
+        if len(traced) > _MOST_FUNCTIONS:
+            traced = program.callees(function)
         runs = (run for run in program.runs if function_of(run) in traced)
         on_replicas = program.called_from(x for run in runs for x in program.functions_run_by(run))
         if any(_is_unsaveable(program, node, call) for node in code_of([*traced, *on_replicas])):
@@ -60,13 +63,24 @@ def _saved_values(program: Program) -> set[ast.AST]:
 
 def _is_unsaveable(program: Program, node: ast.AST, trace: ast.Call) -> bool:
     """Whether it updates a distributed variable, or reads one that is combined on reading."""
-    if isinstance(node, ast.Name | ast.Attribute):
-        makers = [x.node for x in program.makers(node) if program.scoped.holds(x)]
-        return any(program.is_a(x, "metrics") or _is_combined_on_reading(x) for x in makers)
-    if not (owner := receiver(node)) or last_name(node) not in _UNSAVEABLE:
-        return False
-    known = [maker for maker in program.makers(owner) if isinstance(maker.node, ast.Call)]
-    return any(map(program.scoped.holds, known)) if known else trace in program.scoped
+    is_update = last_name(node) in _UNSAVEABLE
+    used = (
+        receiver(node)
+        if is_update
+        else node
+        if isinstance(node, ast.Name | ast.Attribute)
+        else None
+    )
+    makers = [x for x in program.makers(used) if isinstance(x.node, ast.Call)] if used else []
+    if not makers:
+        return bool(is_update and used and trace in program.surely_scoped)
+    return all(
+        program.surely_scoped.holds(maker)
+        and (
+            is_update or program.is_a(maker.node, "metrics") or _is_combined_on_reading(maker.node)
+        )
+        for maker in makers
+    )
 
 
 def _is_combined_on_reading(variable: ast.AST) -> bool:

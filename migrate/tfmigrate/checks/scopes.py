@@ -73,9 +73,11 @@ def _made_outside(program: Program, used: ast.expr, role: str) -> Iterator[Fault
     makers = program.makers(used)
     outside = [x for x in makers if program.is_outside_scope(_home_of_weights(program, x))]
     # Several makers are alternatives, unless they are the members of one collection.
-    is_member = any(program.iterables_behind(used))
+    is_member = (
+        any(program.iterables_behind(used)) and len({module_of(x.node) for x in makers}) == 1
+    )
     for route in outside if is_member or len(outside) == len(makers) else ():
-        maker, place = route.node, (*route.calls, route.node)[0]
+        maker, place = route.node, route.outermost
         subject = f"The {role} {quoted(used)} {_OUTSIDE}"
         if role == "model" and program.holds_weights(maker):
             builds = [x in program.scoped for x in _early_builds(program, maker)]
@@ -85,6 +87,8 @@ def _made_outside(program: Program, used: ast.expr, role: str) -> Iterator[Fault
                 message = f"{subject}, and is mirrored only while no other code builds it first."
                 yield fault(OUTSIDE_SCOPE, place, message, Severity.WARNING)
         elif role == "optimizer" and program.is_a(maker, "optimizers"):
+            if any(".legacy." in kind for kind in program.kinds(maker)):
+                continue  # These make all their variables in the first step.
             message = f"{subject}, so its state is not mirrored."
             yield fault(OUTSIDE_SCOPE, place, message, _without_mirror(maker))
         elif role == "metric" and program.is_a(maker, "metrics"):
@@ -152,7 +156,7 @@ def _fitted_outside(program: Program, model: ast.expr) -> Iterator[Fault]:
         # A program may well have a second model on one device, so this needs a sign of intent.
         if is_mixed or _is_only_model(program, model):
             message = f"The model {quoted(model)} {_OUTSIDE}, so `fit` does not distribute it."
-            place = (*makers[0].calls, makers[0].node)[0]
+            place = makers[0].outermost
             yield fault(OUTSIDE_SCOPE, place, message, None if is_mixed else Severity.WARNING)
 
 

@@ -174,4 +174,5 @@ def _is_stock_model(program: Program, maker: ast.AST) -> bool:
     compiled = (
         x for call in program.named_calls("compile") for x in program.makers(receiver(call) or call)
     )
-    return program.is_model(maker) or any(each.node is maker for each in compiled)
+    is_compiled = any(each.node is maker for each in compiled)  # A model from another library.
+    return program.is_model(maker) or (is_compiled and "tf_keras" not in module_of(maker).text)

@@ -93,7 +93,7 @@ class LossReader:
         first = argument(call, 0, "per_example_loss", "input_tensor", "x", "regularization_loss")
         if objects := [x.node for x in self._program.makers(call.func) if self._is_loss(x.node)]:
             return [Term(Form.SCALED, call)] if all(map(self._averages, objects)) else None
-        if name in ("compute_loss", "compiled_loss") and not self._program.callees(call.func):
+        if name == "compute_loss" and not self._program.callees(call.func):
             return [Term(Form.SCALED, call)]
         if first is None:
             return None
