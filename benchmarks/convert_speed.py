@@ -75,14 +75,15 @@ def run_once(command: Command, source: Path) -> tuple[Cost, list[bytes]]:
 
 @contextlib.contextmanager
 def memory_samples(pid: int) -> Iterator[list[int]]:
-    """Resident bytes of a process and its children, in which shared pages count for each."""
+    """Resident bytes of a process and its children. On Linux, shared pages count once."""
     samples, done = [0], threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.2):
+        while not done.wait(0.25):
             with contextlib.suppress(psutil.Error):
                 tree = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-                samples.append(sum(each.memory_info().rss for each in tree))
+                usages = [each.memory_full_info() for each in tree]
+                samples.append(sum(getattr(each, "pss", each.rss) for each in usages))
 
     watcher = threading.Thread(target=watch)
     watcher.start()

@@ -15,3 +15,8 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_running:
             gc.enable()
+
+
+def collect_new_cycles() -> None:
+    """Free the cycles made since the last call, such as rules' closures. Older objects rest."""
+    gc.collect(0)

@@ -15,7 +15,7 @@ from tfmigrate.dispatch import Dispatch
 from tfmigrate.editing.apply import Applied, apply_edits
 from tfmigrate.editing.imports import add_imports
 from tfmigrate.findings import Code, Finding, Severity
-from tfmigrate.memory import collector_paused
+from tfmigrate.memory import collect_new_cycles, collector_paused
 from tfmigrate.registry import Phase, Rules, passes
 from tfmigrate.workers import Progress, no_progress
 
@@ -77,6 +77,7 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
     final.discard()
     for original in run.originals.values():
         original.discard()
+    collect_new_cycles()
     return Conversion(changed, findings, run.mechanical, entry_points, version, evidence)
 
 
@@ -128,7 +129,7 @@ def _advanced(context: Context, texts: dict[Module, Applied]) -> Project:
         for line, comment in applied.moved_comments:
             run.findings.append(COMMENT_MOVED.at(module.path, line, f"moved: {comment}"))
         try:
-            scope = module.yield_scope()
+            scope = module.yield_scope(still_needed=module is run.originals[module.path])
             edited[module.path] = Module(module.path, applied.text, applied.origins, scope)
         except Exception as error:
             raise _fault(module, error) from error

@@ -19,7 +19,6 @@ class Phase(enum.IntEnum):
     """Each pass sees the text that the one before left. `Phase.X + 1` makes a pass in between."""
 
     PREPARE = 100  # Brings legacy code into the forms that later passes know. It stays TF1 code.
-    DISTRIBUTE = 200  # Batch sizes, seeds, order and sums, while the Estimators can still be seen.
     API = 300  # One legacy name at a time. After this, plain `tf` is current TensorFlow.
     RESTRUCTURE = 400  # Model functions become classes, and Estimators their instances.
     LIFT = 500  # Layers, metrics and optimizers move to where Keras code has them.

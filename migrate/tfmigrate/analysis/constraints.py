@@ -15,7 +15,6 @@ from tfmigrate.analysis.modules import (
     FunctionNode,
     Module,
     ancestors,
-    default_of,
     is_decorated,
     parameters,
     scope_of,
@@ -27,7 +26,7 @@ from tfmigrate.analysis.values import Class, Container, Function, Instance, Valu
 class Effect(enum.IntEnum):
     """What is done with each value that enters a cell: the method of `Flow` with this name."""
 
-    ADD = 0
+    ADD = enum.auto()
     UNPACK = enum.auto()
     STORE_ELEMENT = enum.auto()
     STORE_ATTRIBUTE = enum.auto()
@@ -130,8 +129,11 @@ class Constraints:
             self._assign(node.optional_vars, self._cell(node.context_expr))
 
     def _on_Lambda(self, node: FunctionNode) -> None:
-        for parameter in [*parameters(node), *node.args.kwonlyargs]:
-            if (default := default_of(parameter)) is not None:
+        arguments, positional = node.args, parameters(node)
+        optional = positional[len(positional) - len(arguments.defaults) :] + arguments.kwonlyargs
+        defaults = [*arguments.defaults, *arguments.kw_defaults]
+        for parameter, default in zip(optional, defaults, strict=True):
+            if default is not None:
                 self._link(self._cell(default), self._cell(parameter))
         self.seeds.append((node, Function(node)))
         if isinstance(node, ast.Lambda):

@@ -6,7 +6,7 @@ the side of too many values.
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
 from tfmigrate.analysis.constraints import (
@@ -73,7 +73,19 @@ class Flow:
             pending += file.due
             for cell, value in file.seeds:
                 self._add(cell, value)
-        effects = [getattr(self, f"_{effect.name.lower()}") for effect in Effect]
+        effects: dict[Effect, Callable[[Any, Value], None]] = {
+            Effect.ADD: self._add,
+            Effect.UNPACK: self._unpack,
+            Effect.STORE_ELEMENT: self._store_element,
+            Effect.STORE_ATTRIBUTE: self._store_attribute,
+            Effect.LOAD: self._load,
+            Effect.LOAD_BY_NAME: self._load_by_name,
+            Effect.LOAD_FROM_BASES: self._load_from_bases,
+            Effect.BIND: self._bind,
+            Effect.CALL: self._call,
+            Effect.PARTIAL: self._partial,
+            Effect.REPLACE: self._replace,
+        }
         while pending:
             (effect, argument), value = pending.pop()
             effects[effect](argument, value)

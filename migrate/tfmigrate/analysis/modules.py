@@ -95,7 +95,7 @@ class Module:
     def all(self, kind: type[N]) -> list[N]:
         return self._by_type.get(kind, [])
 
-    def yield_scope(self) -> Scope:
+    def yield_scope(self, still_needed: bool = True) -> Scope:
         """Give up the top scope, emptied, for the file's next text, and go on with a copy.
 
         The file's variables thus stay equal, and what other files know of them still holds.
@@ -103,6 +103,8 @@ class Module:
         given = self.scope
         self.scope = self.scopes[self.tree] = Scope(self.tree, None, given.bindings)
         given.bindings, self._uses_by_owner = defaultdict(list), {}
+        if not still_needed:
+            return given
         node: Any
         for node in self.nodes:
             if node.tfm_scope is given:

@@ -135,7 +135,7 @@ class Orders:
             return [node.value]
         if isinstance(node, ast.List | ast.Tuple):
             return [item.value for item in node.elts if isinstance(item, ast.Starred)]
-        found = []
+        found: list[ast.expr] = []
         for place in self._fillings(node):
             found += (loop.iter for loop in ancestors(place) if isinstance(loop, ast.For))
             if isinstance(place, ast.YieldFrom):

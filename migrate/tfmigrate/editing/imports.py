@@ -115,11 +115,6 @@ _ABSL_TWINS = {
 }
 
 
-def is_replaced_alias(project: Project, module: Module, local: str, full: str) -> bool:
-    symbol = project.names.lookup(module.scope, local)
-    return isinstance(symbol, str) and canonical(symbol)[0] in _ABSL_TWINS.get(full, ())
-
-
 def remove_binding(editor: Editor, bindings: list[ast.AST]) -> None:
     """Remove imports and alias assignments, keeping the other names of their statements."""
     for statement in dict.fromkeys(parent(binding) for binding in bindings):
