@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from programs import ENDLESS, LEGACY, MODELS, converted, old_python, print_row, run
+from programs import ENDLESS, LEGACY, MODELS, Worker, converted, old_python, print_row, run
 
 _ALONE = "tf.estimator.Estimator(model_fn, sys.argv[1]).train(input_fn, steps=int(sys.argv[2]))"
 _ON_WORKERS = """
@@ -32,27 +32,37 @@ Training.rewind = counting
 
 
 def two_workers(options: argparse.Namespace) -> None:
+    """A program that had a strategy keeps its arithmetic. Any other gets that of one device."""
     print_row("Steps per second", "Estimator", "converted", "ratio", "collectives", "KB sent")
     for name in options.models:
         arguments = (ENDLESS, 10**6, "Adagrad") if name == "table" else (ENDLESS,)
         settings = {"workers": 2, "seconds": options.seconds}
-        with converted(name) as script:
-            original = script.with_name("on_workers.py")
-            original.write_text((LEGACY / script.name).read_text().replace(_ALONE, _ON_WORKERS))
-            script.write_text(_COUNT_COLLECTIVES + script.read_text())
-            new = run(sys.executable, script, *arguments, **settings)[0]
-            rate = 1 / new.per_step("seconds")
+        text = (LEGACY / f"{name}.py").read_text().replace(_ALONE, _ON_WORKERS)
+        with tempfile.TemporaryDirectory() as scratch:
+            original = Path(scratch, "on_workers.py")
+            original.write_text(text)
             try:
                 old = run(old_python("2.15"), original, *arguments, **settings)[0]
-                old_rate = 1 / old.per_step("seconds")
-                cells = f"{old_rate:.1f}", f"{rate:.1f}", f"{rate / old_rate:.2f}x"
             except RuntimeError as error:
                 # Estimator cannot exchange sparse gradients whose size changes between steps.
                 if "Shape mismatch in the collective" not in str(error):
                     raise
-                cells = "fails", f"{rate:.1f}", ""
-        sent = new.per_step("loopback_bytes") / 2e3
-        print_row(name, *cells, new.at("collectives").line.split()[1], f"{sent:.0f}")
+                old = None
+            for label, source in (
+                ("with a strategy", original),
+                ("without", LEGACY / f"{name}.py"),
+            ):
+                with converted(source) as script:
+                    script.write_text(_COUNT_COLLECTIVES + script.read_text())
+                    new = run(sys.executable, script, *arguments, **settings)[0]
+                _print_speed(f"{name}, {label}", old, new)
+
+
+def _print_speed(label: str, old: Worker | None, new: Worker) -> None:
+    rate, old_rate = (each and 1 / each.per_step("seconds") for each in (new, old))
+    cells = (f"{old_rate:.1f}", f"{rate / old_rate:.2f}x") if old else ("fails", "")
+    count, sent = new.at("collectives").line.split()[1], new.per_step("loopback_bytes") / 2e3
+    print_row(label, cells[0], f"{rate:.1f}", cells[1], count, f"{sent:.0f}")
 
 
 def write_images(folder: Path) -> None:
@@ -70,7 +80,7 @@ def write_images(folder: Path) -> None:
 def decoding(options: argparse.Namespace) -> None:
     print("\nThe busiest worker, for each training step and for 400 batches of evaluation")
     print_row("Input, workers", "step, ms CPU", "step, MB read", "eval, s CPU", "eval, MB read")
-    with tempfile.TemporaryDirectory() as data, converted("decoding") as script:
+    with tempfile.TemporaryDirectory() as data, converted(LEGACY / "decoding.py") as script:
         write_images(Path(data))
         for kind in ("files", "records"):
             for count in (1, 2, 4):

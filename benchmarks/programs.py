@@ -29,7 +29,7 @@ _LAUNCHER = Path(__file__).with_name("launcher.py")
 
 
 def print_row(label: str, *cells: str) -> None:
-    print(f"{label:<28}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+    print(f"{label:<30}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
 
 
 def old_python(version: str) -> str:
@@ -38,9 +38,9 @@ def old_python(version: str) -> str:
 
 
 @contextlib.contextmanager
-def converted(name: str) -> Iterator[Path]:
+def converted(original: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
-        script = Path(shutil.copy(LEGACY / f"{name}.py", scratch))
+        script = Path(shutil.copy(original, scratch))
         command = [sys.executable, "-m", "tfmigrate", "convert", scratch, "--source-version=2.15"]
         subprocess.run(command, check=True, capture_output=True)
         yield script

@@ -29,7 +29,7 @@ def heading(title: str) -> None:
 def speed(options: argparse.Namespace) -> None:
     found: dict[str, list[list[Worker]]] = {}
     for name in options.models:
-        with converted(name) as script:
+        with converted(LEGACY / f"{name}.py") as script:
             found[name] = [
                 [run(*side, ENDLESS, seconds=options.seconds)[0] for side in sides(name, script)]
                 for _ in range(options.repeats)
@@ -48,7 +48,7 @@ def speed(options: argparse.Namespace) -> None:
 def tables(options: argparse.Namespace) -> None:
     print()
     print_row("Steps per second", "2.15, 1M rows", "converted, 10k", "converted, 1M", "to 2.15")
-    with converted("table") as script:
+    with converted(LEGACY / "table.py") as script:
         for optimizer in OPTIMIZERS:
             runs = [(old_python("2.15"), LEGACY / "table.py", 10**6)]
             runs += [(sys.executable, script, rows) for rows in (10**4, 10**6)]
@@ -61,7 +61,7 @@ def tables(options: argparse.Namespace) -> None:
 
 def memory(options: argparse.Namespace) -> None:
     heading("Peak MB beyond imports")
-    with converted("table") as script:
+    with converted(LEGACY / "table.py") as script:
         for optimizer in ("SGD", "Adagrad", "Adam"):
             ran = [run(*side, 10, 10**6, optimizer)[0] for side in sides("table", script)]
             peaks = [x.since_import(x.at("ended"), "peak_bytes") / 1e6 for x in ran]

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import internals, normalizing, step, updates
+from . import internals, normalizing, replicas, step, updates
 from .weights import weight_name
 
 _LEAST_FUSED_EPSILON = 1.001e-5
@@ -113,6 +113,7 @@ class BatchNormalization(keras.layers.BatchNormalization):
                 found = tuple(tf.where(training, new, old) for new, old in pairs)
             y, kept = by(*found[:2]), [found[0], found[2]]
         if self.trainable or self.updates_when_frozen:
+            replicas.average_soon(kept)
             with tf.control_dependencies(self._schedule(lambda: self._move(*kept))):
                 y = tf.identity(y)
         return tf.cast(y, inputs.dtype)
@@ -123,6 +124,7 @@ class BatchNormalization(keras.layers.BatchNormalization):
             change = (tf.convert_to_tensor(moving) - value) * tf.cast(1 - self.momentum, mean.dtype)
             return updates.assign_sub(moving, tf.stop_gradient(change))
 
+        mean, variance = replicas.averaged([mean, variance])
         return [move(self.moving_mean, mean), move(self.moving_variance, variance)]
 
     def _schedule(self, update: Callable[[], list[tf.Tensor]]) -> list[tf.Tensor]:

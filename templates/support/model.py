@@ -256,11 +256,14 @@ class DistributedModel(keras.Model):
                 this.tape.watch([x for x in tf.nest.flatten(data) if _is_float_tensor(x)])
             outputs = self._outputs(features, labels)
             loss = self.compute_loss(features, labels, outputs, sample_weight, True)
+            logged = tf.reshape(loss, [])
+            replicas.average_soon([logged, *_float_scalars(this).values()])
             self.minimize(loss, outputs)
             if self.updates_statistics:
                 updates.update_statistics()
-            this.logs["loss"] = tf.reshape(loss, [])
-            _average_scalars(this)
+            this.logs["loss"] = logged
+            scalars = _float_scalars(this)  # Other logs stay this replica's.
+            this.logs.update(zip(scalars, replicas.averaged([*scalars.values()]), strict=True))
         return this
 
     def test_step(self, data: Any) -> tuple[Step, dict[str, Any]]:
@@ -310,12 +313,5 @@ def _is_float_tensor(value: Any) -> bool:
     return isinstance(value, tf.Tensor) and bool(value.dtype.is_floating)
 
 
-def _average_scalars(this: Step) -> None:
-    """Make the logged scalars those of the global batch. Other logs stay this replica's."""
-    names = [
-        name
-        for name, value in this.logs.items()
-        if value.shape == () and value.dtype.is_floating and replicas.is_local(value)
-    ]
-    parts = [this.logs[name] * tf.cast(this.share, this.logs[name].dtype) for name in names]
-    this.logs.update(zip(names, replicas.all_sum(parts), strict=True))
+def _float_scalars(this: Step) -> dict[str, tf.Tensor]:
+    return {name: x for name, x in this.logs.items() if x.shape == () and x.dtype.is_floating}

@@ -25,6 +25,12 @@ def all_sum(values: Sequence[Any]) -> list[Any]:
         for index, total in zip(sparse, exchange.totals(lengths), strict=True):
             sums[index] = total
         return list(mark_shared(sums))
+    carries = any(x is not None and x.dtype == tf.float32 for x in values)
+    if this.passengers and carries and internals.current_graph() is this.graph:
+        waiting, this.passengers = this.passengers, []
+        sums = all_sum([*values, *(tf.stop_gradient(x * this.share) for x in waiting)])
+        this.averages.update(zip(map(id, waiting), sums[len(values) :], strict=True))
+        return sums[: len(values)]
     groups: dict[Any, list[int]] = {}
     for index, value in enumerate(values):
         if value is not None:
@@ -110,6 +116,29 @@ def average(value: tf.Tensor) -> tf.Tensor:
     if value.dtype.is_floating:
         return all_sum([value * tf.cast(this.share, value.dtype)])[0]
     return tf.cast(tf.round(average(tf.cast(value, tf.float64))), value.dtype)
+
+
+def average_soon(values: Sequence[tf.Tensor]) -> None:
+    """Have `values` travel with the next collective, since `averaged` will be asked for them."""
+    this = step.running_step()
+    if this is not None and this.replicas > 1:
+        for x in values:
+            fits = x.dtype == tf.float32 and x.shape.is_fully_defined() and x.graph is this.graph
+            if fits and is_local(x):
+                mark_local(x)  # Which also keeps its id from being used again.
+                this.passengers.append(x)
+
+
+def averaged(values: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+    """Those of `values` that differ between replicas, averaged. No gradient flows back."""
+    this = step.running_step()
+    if this is None or this.replicas == 1:
+        return list(values)
+    missing = [x for x in values if id(x) not in this.averages and is_local(x)]
+    this.passengers = [x for x in this.passengers if not any(x is each for each in missing)]
+    sums = all_sum([x * tf.cast(this.share, x.dtype) for x in missing])
+    found = {**this.averages, **dict(zip(map(id, missing), sums, strict=True))}
+    return [found.get(id(x), x) for x in values]
 
 
 def mean_over_replicas(mean: tf.Tensor) -> tf.Tensor:

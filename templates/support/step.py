@@ -63,6 +63,9 @@ class Step:
     # By id: tensors that hold this replica's examples, and those known to be equal everywhere.
     local_tensors: dict[int, tf.Tensor] = dataclasses.field(default_factory=dict)
     shared_tensors: dict[int, tf.Tensor] = dataclasses.field(default_factory=dict)
+    # Tensors whose averages wait for a collective to travel with, and by id those that have.
+    passengers: list[tf.Tensor] = dataclasses.field(default_factory=list)
+    averages: dict[int, tf.Tensor] = dataclasses.field(default_factory=dict)
 
     @property
     def training(self) -> bool:
