@@ -17,7 +17,10 @@ def test_only_the_training_call_is_multiplied():
         f"def input_fn(size):\n    return {DATASET}.batch(size)",
         "model.train(lambda: input_fn(a + b))\nmodel.evaluate(lambda: input_fn(8))",
     )
-    assert f"input_fn((a + b) * {REPLICAS})" in text and "model.evaluate(input_fn(8))" in text
+    assert (
+        f"input_fn((a + b) * {REPLICAS})" in text
+        and "model.evaluate(input_fn(8), distributed=True)" in text
+    )
     assert "TFM502" in result.codes
 
 

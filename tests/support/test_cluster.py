@@ -58,6 +58,11 @@ def test_workers_share_input_and_evaluation_in_few_collectives(folder, workers, 
         assert seen["collectives"] == 6 * replicas
 
 
+def test_each_replicas_own_statistics_and_loss_travel_with_the_gradients(folder):
+    (result,) = results(folder, ["mirrored.py"], replicas=2)
+    assert_close(result, {"moving": [8.5, 13.0], "loss": 127.5, "collectives": 2})
+
+
 def test_workers_stop_together_and_a_different_order_of_variables_is_named(folder):
     chief, worker = results(folder, ["faults.py", "faults"], roles=["chief", "worker"])
     assert chief == worker
