@@ -11,7 +11,7 @@ _RANDOM = re.compile(r"Random(?!ShuffleQueue)|TruncatedNormal|Multinomial|Candid
 _WRITES = re.compile(r"(Resource)?(Sparse)?(Apply|Scatter)(?!Nd$)|Assign")
 _VARIABLES = ("VariableV2", "Variable", "VarHandleOp")
 _VIEWS = ("Identity", "ReadVariableOp", "Enter", "RefEnter", "Switch", "RefSwitch")
-_KINKED = ("Relu", "Relu6", "LeakyRelu", "Selu", "Abs")
+_KINKED = ("Relu", "Relu6", "LeakyRelu", "Selu", "Abs", "Maximum", "Minimum")
 _LAYERS = ("MatMul", "Conv2D", "DepthwiseConv2dNative", "Conv2DBackpropInput", "Conv3D")
 _ROUNDING = 2e-6  # How near a kink, in units of the typical input, rounding may cross it.
 _LARGE_POOL = 50_000  # With this many inputs, some window is likely to hold a near tie.
@@ -92,10 +92,10 @@ def fragility(ops: Iterable[Any], graph: Any) -> dict[str, Any]:
         if op.type not in (*_KINKED, "MaxPool", "Log") or not is_plain(op, graph):
             continue
         x = op.inputs[0]
-        if not x.dtype.is_floating:
+        if not x.dtype.is_floating or _is_bound(op):
             continue
         if op.type in _KINKED:
-            size = tf.abs(x)
+            size = tf.abs(x - op.inputs[1] if len(op.inputs) == 2 else x)
             kinks.append(tf.reduce_any((size > 0) & (size < _ROUNDING * tf.reduce_mean(size))))
         elif op.type == "MaxPool":
             kinks.append(tf.size(x) > _LARGE_POOL)
@@ -103,6 +103,14 @@ def fragility(ops: Iterable[Any], graph: Any) -> dict[str, Any]:
             saturated.append(tf.reduce_any(x < _SATURATED))
     found = {"kink": kinks, "saturation": saturated}
     return {name: tf.reduce_any(tf.stack(flags)) for name, flags in found.items() if flags}
+
+
+def _is_bound(op: Any) -> bool:
+    """Whether this is like maximum(p, 1e-10), and so no ReLU that was written by hand."""
+    if op.type not in ("Maximum", "Minimum"):
+        return False
+    values = map(sys.modules["tensorflow"].get_static_value, op.inputs)
+    return any(value is not None and (value != 0).any() for value in values)
 
 
 def _is_complement(tensor: Any) -> bool:
