@@ -17,6 +17,7 @@ from tfmigrate.analysis.modules import (
     FunctionNode,
     Module,
     ancestors,
+    assigned_value,
     block_of,
     contains,
     followed,
@@ -25,6 +26,7 @@ from tfmigrate.analysis.modules import (
     parameters,
     parent,
     position,
+    reaching,
     scope_of,
     statement_of,
     uses_of,
@@ -112,7 +114,7 @@ class Lifting:
         unit = module_of(step).indent_unit
         if builder is not None:
             body = f"with {editor.text(builder)}.tracing():\n{texts.indent(body, unit)}"
-        if last_name(fetches) in passed and not isinstance(followed(fetches), ast.Call):
+        if isinstance(fetches, ast.Name) and fetches.id in passed and _is_chosen(fetches):
             self.context.report(CHOSEN_BY_CALLER, step, f"this step computes `{fetches.id}`")
         beside = None if assembly or method else self._place_beside(step, reads)
         passed = {} if beside else passed
@@ -275,6 +277,13 @@ class Lifting:
         reads = [x for x in assembly.later_reads(block, name) if x not in self.settled]
         others = [x for x in reads if not (assembly.holds(x) and assembly.is_part(x))]
         return bool(others) or assembly.is_imported(name)
+
+
+def _is_chosen(fetches: ast.Name) -> bool:
+    """Whether it is a parameter, a container that the program fills, or has several values."""
+    first, *others = reaching(fetches) or [fetches]
+    listed = isinstance(assigned_value(first), ast.List | ast.Dict)
+    return bool(others) or listed or isinstance(first, ast.arg)
 
 
 def _is_outer(read: ast.Name, function: ast.Lambda) -> bool:

@@ -10,7 +10,6 @@ from typing import Any
 
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
-    Definition,
     Module,
     ancestors,
     assigned_value,
@@ -20,16 +19,15 @@ from tfmigrate.analysis.modules import (
     parameters,
     parent,
     position,
-    statement_of,
 )
-from tfmigrate.analysis.project import own_nodes
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.context import Context
 from tfmigrate.editing import text as texts
 from tfmigrate.registry import project_rule
 from tfmigrate.restructure.sessions import vocabulary
-from tfmigrate.restructure.sessions.codes import GLOBAL_BATCH, NO_OWNER, OWNERSHIP
+from tfmigrate.restructure.sessions.codes import NO_OWNER, OWNERSHIP
+from tfmigrate.restructure.sessions.constructions import Constructions
 from tfmigrate.restructure.sessions.preparation import model_name
 from tfmigrate.restructure.sessions.program import Program, program_of
 from tfmigrate.restructure.sessions.rewriting import (
@@ -38,7 +36,7 @@ from tfmigrate.restructure.sessions.rewriting import (
     code_of,
     replace_statements,
 )
-from tfmigrate.restructure.sessions.sections import blocks_of, is_open_at, only_builds, sections
+from tfmigrate.restructure.sessions.sections import is_open_at, sections
 from tfmigrate.restructure.sessions.values import has_fallback, last_name
 
 _STATEFUL = (
@@ -79,16 +77,21 @@ class Ownership:
         for root in self.roots:
             if root not in scopes:
                 found += [(each, self.model_at(each[0])) for each in self._sections(root)]
+        constructions = Constructions(self.context, program, self._graph_text)
         for call in filter(program.owns, self.project.calls_of(vocabulary.GRAPH)):
-            self._replace_graph(call)
-        self._replace_entries()
+            constructions.replace_graph(call)
+        constructions.replace_entries()
         for root in self.roots:
-            self._construct_in(root)
+            constructions.construct_in(root, self.name_in(root))
         for section, model in found:
             self._mark_section(section, model)
 
     def _sections(self, scope: Any) -> Iterator[list[ast.stmt]]:
-        return sections(self.program, scope.body)
+        """Those that do not say in a header of their own which graph they extend."""
+        for section in sections(self.program, scope.body):
+            items = getattr(section[0], "items", []) if len(section) == 1 else []
+            if not any(self.program.entered_graph(item.context_expr) for item in items):
+                yield section
 
     def name_in(self, node: ast.AST) -> str:
         if module_of(node) not in self._names:
@@ -192,8 +195,29 @@ class Ownership:
                 self._inherits[scope] = bool(self._building_imports(scope))
             elif not self._resets(scope):
                 places = [*self._calls_of(scope), scope]
-                self._inherits[scope] = any(map(self._has_graph_at, places))
+                inherits = any(map(self._has_graph_at, places))
+                self._inherits[scope] = inherits or self._takes_turns(scope)
         return self._inherits[scope]
+
+    def _takes_turns(self, scope: ast.AST) -> bool:
+        """Whether it and another function add to one default graph, each in a session that ends."""
+        for call in self._calls_of(scope) if self._adds_and_closes(scope) else []:
+            caller = function_of(call)
+            others = [] if self._resets(caller) else module_of(call).code_in[caller]
+            for other in others:
+                callees = [each for each in self.program.callees(other) if each is not scope]
+                adds = any(map(self._adds_and_closes, callees)) and not self._entered_at(other)
+                if adds and not _exclude_each_other(call, other):
+                    return True
+        return False
+
+    def _adds_and_closes(self, function: Any) -> bool:
+        if function not in self.program.drivers or isinstance(function, ast.Lambda):
+            return False
+        opened = [each for each in self.program.openings if function_of(each) is function]
+        closes = opened and all(isinstance(parent(each), ast.withitem) for each in opened)
+        found = self._sections(function) if closes and not self._resets(function) else []
+        return any(not self._entered_at(section[0]) for section in found)
 
     def _has_graph_at(self, node: ast.AST) -> bool:
         scope = function_of(node)
@@ -285,87 +309,8 @@ class Ownership:
             model = ast.unparse(session) if given and run.func.attr == "run" else self.model_at(run)
             add_argument(self.context, run, vocabulary.MODEL_ARGUMENT, model)
 
-    def _construction(self, node: ast.AST, target: str, scoped: bool = True) -> str:
-        self.context.report(GLOBAL_BATCH, node, "all workers must feed this model alike")
-        line = f"{target} = {self.context.support(node, 'fed_model.FedModel')}()"
-        unit = module_of(node).indent_unit
-        return f"with {self._scope(node)}:\n{unit}{line}" if scoped else line
-
-    def _scope(self, node: ast.AST) -> str:
-        return f"{self.context.support(node, 'cluster.multi_worker_strategy')}().scope()"
-
-    def _replace_graph(self, call: ast.Call) -> None:
-        statement, editor = statement_of(call), self.context.editor(call)
-        item = next((x for x in ancestors(call) if isinstance(x, ast.withitem)), None)
-        if isinstance(statement, ast.Assign) and statement.value is call:
-            target = editor.text(statement.targets[0])
-            editor.replace_statement(statement, self._construction(call, target))
-        elif item is not None and self.program.entered_graph(item.context_expr) is call:
-            self._replace_entry(statement, item, self._graph_text(call, item), new=True)
-        else:
-            name = self._graph_text(call, item)
-            editor.insert_before(statement, self._construction(call, name))
-            editor.replace(call, name)
-
-    def _replace_entries(self) -> None:
-        for module in self.program.modules:
-            for item in filter(self.program.owns, module.all(ast.withitem)):
-                graph = self.program.entered_graph(item.context_expr)
-                if graph is not None and self.project.called(graph) != vocabulary.GRAPH:
-                    self._replace_entry(parent(item), item, self._graph_text(graph), new=False)
-
-    def _replace_entry(self, statement: Any, item: ast.withitem, model: str, new: bool) -> None:
-        """Replace the `graph.as_default()` of a `with`."""
-        editor, span = self.context.editor(item), module_of(item).span
-        whole = span(item.context_expr)[0], span(item.optional_vars or item.context_expr)[1]
-        in_header = any(x is not item and self.program.builds(x) for x in statement.items)
-        traces = in_header or only_builds(self.program, statement)
-        if traces:
-            editor.replace_between(*whole, f"{model}.{TRACING}()")
-        else:
-            editor.replace_between(*whole, self._scope(item))
-        if new and (traces or self._is_needed_in_header(statement)):
-            editor.insert_before(statement, self._construction(item, model))
-        elif new:
-            editor.insert_before(statement.body[0], self._construction(item, model, scoped=False))
-        elif item.optional_vars is not None:
-            editor.insert_before(statement, f"{editor.text(item.optional_vars)} = {model}")
-
-    def _is_needed_in_header(self, statement: ast.With) -> bool:
-        opened = [x.context_expr for x in statement.items if self.program.drives(x)]
-        plain = (*vocabulary.PLAIN_SESSIONS, f"{vocabulary.GRAPH}.as_default", "")
-        return any(self.project.called(each) not in plain for each in opened)
-
-    def _construct_in(self, root: Any) -> None:
-        starts = [
-            x for x in own_statements(root.body) if not blocks_of(x) and self.program.resets(x)
-        ]
-        first = self._first_use(root.body)
-        if first is not None and not any(position(each) <= position(first) for each in starts):
-            starts.append(first)
-        for statement in starts:
-            code = self._construction(statement, self.name_in(statement))
-            self.context.editor(statement).insert_before(statement, code)
-
-    def _first_use(self, block: list[ast.stmt]) -> ast.stmt | None:
-        program = self.program
-        users = [
-            each
-            for each in block
-            if not isinstance(each, Definition)
-            if program.builds(each) or program.drives(each) or program.resets(each)
-        ]
-        if len(users) == 1 and isinstance(users[0], ast.If | ast.For) and not users[0].orelse:
-            loops_on = isinstance(users[0], ast.For) and not program.resets(users[0])
-            if not loops_on and program.drives(users[0]):
-                return self._first_use(users[0].body) or users[0]
-        return users[0] if users else None
-
     def _mark_section(self, section: list[ast.stmt], model: str) -> None:
         first = section[0]
-        items = first.items if isinstance(first, ast.With) and len(section) == 1 else []
-        if any(self.program.entered_graph(item.context_expr) for item in items):
-            return  # Its own header says which model it extends.
         editor, unit = self.context.editor(first), module_of(first).indent_unit
 
         def edit() -> None:
@@ -377,8 +322,11 @@ class Ownership:
         editor.defer(first, edit)
 
 
-def own_statements(block: list[ast.stmt]) -> list[ast.stmt]:
-    return [node for each in block for node in own_nodes(each) if isinstance(node, ast.stmt)]
+def _exclude_each_other(first: ast.AST, second: ast.AST) -> bool:
+    """Whether they stand in different branches of one `if`."""
+    around = next(each for each in ancestors(first) if contains(each, second))
+    branch = around.body if isinstance(around, ast.If) else []
+    return any(contains(x, first) for x in branch) != any(contains(x, second) for x in branch)
 
 
 def _dotted(statement: Any, source: Module) -> str:

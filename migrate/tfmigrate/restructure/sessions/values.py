@@ -114,6 +114,10 @@ class Values:
         if isinstance(node, ast.BoolOp | ast.IfExp):
             options = node.values if isinstance(node, ast.BoolOp) else [node.body, node.orelse]
             return any(map(self.is_session, options))
+        if isinstance(node, ast.Subscript):
+            return self._holds_sessions(node.value)
+        if isinstance(node, ast.Name) and any(map(self._holds_sessions, _looped_over(node))):
+            return True
         if not isinstance(node, ast.Name | ast.Attribute | ast.arg) or self.project.name_of(node):
             return False
         if isinstance(node, ast.Attribute) and self._is_model_of_callback(node):
@@ -124,6 +128,16 @@ class Values:
         own = any(isinstance(value, Instance) for value in self.project.flow.values(node))
         foreign = any(self.project.called(source) for source in sources)
         return bool(_SESSION_NAME.fullmatch(last_name(node))) and not own and not foreign
+
+    def _holds_sessions(self, container: ast.AST) -> bool:
+        named = isinstance(container, ast.Name | ast.Attribute)
+        items: list[ast.AST] = []
+        for each in self.sources(container) if named else [container]:
+            if isinstance(each, ast.ListComp | ast.DictComp):
+                items.append(each.value if isinstance(each, ast.DictComp) else each.elt)
+            else:  # What is written out in it, or else was appended to it.
+                items += getattr(each, "elts", None) or getattr(each, "values", None) or [each]
+        return any(self.is_session(each) for each in items if each is not container)
 
     def _is_model_of_callback(self, node: ast.Attribute) -> bool:
         own = node.attr == "model" and isinstance(node.value, ast.Name)
@@ -212,6 +226,20 @@ class Values:
 
 
 ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+
+
+def _looped_over(name: ast.Name) -> Iterator[ast.AST]:
+    """The containers whose items `name` takes in turn."""
+    for binding in reaching(name) if isinstance(name.ctx, ast.Load) else []:
+        above = parent(binding)
+        if isinstance(above, ast.For | ast.comprehension):
+            yield above.iter
+        elif isinstance(above, ast.Tuple):
+            pairing = getattr(parent(above), "iter", None)
+            kind = last_name(pairing.func) if isinstance(pairing, ast.Call) else ""
+            at = [each is binding for each in above.elts].index(True) - (kind == "enumerate")
+            if isinstance(pairing, ast.Call) and kind in ("zip", "enumerate") and at >= 0:
+                yield from pairing.args[at : at + 1]
 
 
 def has_fallback(session: ast.arg) -> bool:
