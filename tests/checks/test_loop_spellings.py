@@ -256,6 +256,25 @@ def test_each_section_of_a_notebook_is_judged_by_its_own_definitions():
     assert codes(MAIN, _edited(_outside(MODEL)), parts=PARTS) == "905"
 
 
+def test_a_step_may_also_serve_a_program_that_does_not_distribute():
+    library = """
+        class Agent:
+            def __init__(self, net): self.net = net
+            def train(self): return self.net.trainable_variables
+        class Other(Agent):
+            def __init__(self, net): self.own = net
+            def train(self): return self.own.trainable_variables
+        def step(agent): agent.train()
+    """
+    alone = "import keras, library\nlibrary.step(library.Other(keras.Model(a, b)))"
+    main = """
+        import library
+        with strategy.scope(): agent = library.Agent(keras.Model(a, b))
+        strategy.run(library.step, (agent,))
+    """
+    assert codes(main, library=library, alone=alone) == ""
+
+
 OWN_STEP = """
 class Own(keras.Model):
     def train_step(self, data):

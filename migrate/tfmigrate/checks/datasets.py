@@ -7,7 +7,7 @@ from tfmigrate.analysis.modules import module_of
 from tfmigrate.checks.calls import code_of
 from tfmigrate.checks.fault import Fault, fault
 from tfmigrate.checks.origins import Route, argument, last_name, receiver
-from tfmigrate.checks.pipelines import feeds, given_to_replicas, pipelines
+from tfmigrate.checks.pipelines import Pipeline, feeds, given_to_replicas, pipelines
 from tfmigrate.checks.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
 from tfmigrate.checks.roles import depends_on_role
 from tfmigrate.checks.sizes import Size, Sizes
@@ -54,16 +54,16 @@ def not_distributed(program: Program) -> Iterator[Fault]:
 
 def _gives_whole_batches(program: Program, run: ast.Call) -> bool:
     for found in feeds(program, run).values():
-        is_split = any(each.is_distributed or each.find("shard") for each in found)
-        known = [each for each in found if each.is_tf_data(program)]
-        if (
-            known
-            and not is_split
-            and not any(depends_on_role(program, x.source.node) for x in known)
-        ):
+        if found and all(_is_read_whole(program, each) for each in found):
             return True
     given = [origin for each in given_to_replicas(program, run) for origin in program.origins(each)]
     return any(_is_window(each) and not depends_on_role(program, each) for each in given)
+
+
+def _is_read_whole(program: Program, pipeline: Pipeline) -> bool:
+    is_split = pipeline.is_distributed or pipeline.find("shard")
+    is_known = pipeline.is_tf_data(program)
+    return is_known and not is_split and not depends_on_role(program, pipeline.source.node)
 
 
 def _is_window(node: ast.AST) -> bool:

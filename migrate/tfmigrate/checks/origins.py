@@ -157,6 +157,8 @@ class Values(Project):
         match node:
             case ast.IfExp(body=first, orelse=second):
                 yield from (Route(first, calls), Route(second, calls))
+            case ast.BoolOp(values=options):
+                yield from (Route(option, calls) for option in options)
             case ast.NamedExpr(value=value):
                 yield Route(value, calls)
             case ast.Call():

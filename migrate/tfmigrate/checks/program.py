@@ -166,29 +166,27 @@ class Program(CallGraph):
     def is_outside_scope(self, route: Route) -> bool:
         """Whether it is sure to run outside every scope."""
         function = function_of(route.outermost)
-        if self._has_hidden_scope or self.scoped.holds(route):
-            return False
-        if function in self.possible_replica_functions:
-            return False
-        # A function that nothing here calls may be called in a scope, unless it is the driver.
         return (
-            function in self._drivers
-            or isinstance(function, ast.Module)
-            or bool(self.callers(function))
+            function in self._driven
+            and not self._has_hidden_scope
+            and not self.scoped.holds(route)
+            and function not in self.possible_replica_functions
         )
 
     @cached_property
-    def _drivers(self) -> set[ast.AST]:
-        """The functions that make a strategy, enter its scope or run a step, and their callers."""
-        found: set[ast.AST] = {function_of(x) for x in (*self.strategies, *self.scopes, *self.runs)}
-        pending = list(found)
+    def _driven(self) -> set[ast.AST]:
+        """The code of the programs that distribute. A library's other users need no scope."""
+        drivers = {function_of(x): None for x in (*self.strategies, *self.scopes, *self.runs)}
+        pending = list(drivers)
         while pending:
-            new = {function_of(call) for call in self.callers(pending.pop())} - found
-            found |= new
+            callers = (function_of(call) for call in self.callers(pending.pop()))
+            new = [each for each in callers if each not in drivers]
+            drivers.update(dict.fromkeys(new))
             pending += new
-        # A class that drives makes its objects in `__init__`, wherever it is made itself.
-        owners = (parent(x) for x in found if isinstance(parent(x), ast.ClassDef))
-        return found | {x for owner in owners for x in self.methods(owner, "__init__")}
+        classes = (parent(each) for each in drivers if isinstance(parent(each), ast.ClassDef))
+        constructors = [method for each in classes for method in self.methods(each, "__init__")]
+        modules = {x.tree for each in set(map(module_of, drivers)) for x in self.imported_by(each)}
+        return set(self.called_from([*drivers, *constructors, *modules]))
 
     @cached_property
     def _has_hidden_scope(self) -> bool:
