@@ -101,7 +101,10 @@ def own_rows(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.d
         return WorkerRows(tf.nest.map_structure(declared, rows), total)
 
     decoded = undecoded.raw.map(tf.autograph.experimental.do_not_convert(decode))
-    return decoded.prefetch(2).with_options(dataset.options())
+    unfused = tf.data.Options()  # Inside a function, these fail on a map that uses a table.
+    unfused.experimental_optimization.map_and_batch_fusion = False
+    unfused.experimental_optimization.map_fusion = False
+    return decoded.prefetch(2).with_options(dataset.options().merge(unfused))
 
 
 def _ceiling(total: tf.Tensor, parts: int) -> tf.Tensor:

@@ -24,7 +24,8 @@ def last_stages(dataset: Any) -> tuple[Any, list[Stage]]:
     """The input of the call that made `dataset`, and what it did. No stages if that is unknown."""
     source, name = getattr(dataset, "_input_dataset", None), type(dataset).__name__
     if name in ("_MapDataset", "_ParallelMapDataset"):
-        return source, [_map(dataset, getattr(dataset, "_num_parallel_calls", None))]
+        # tf.data would have made a plain map parallel, but does not do so inside a function.
+        return source, [_map(dataset, getattr(dataset, "_num_parallel_calls", tf.data.AUTOTUNE))]
     if name in ("_BatchDataset", "_ParallelBatchDataset"):
         return source, [_batch(dataset._batch_size, dataset._drop_remainder)]
     if name == "_MapAndBatchDataset":
@@ -48,17 +49,16 @@ def _map(dataset: Any, parallel_calls: Any) -> Stage:
     function, spec = dataset._map_func.function, dataset._map_func.output_structure
 
     def apply(source: tf.data.Dataset) -> tf.data.Dataset:
-        arguments = {
-            "input_dataset": source._variant_tensor,
-            "other_arguments": function.captured_inputs,
-            "f": function,
-            "preserve_cardinality": True,
+        variant = tf.raw_ops.ParallelMapDatasetV2(
+            input_dataset=source._variant_tensor,
+            other_arguments=function.captured_inputs,
+            f=function,
+            num_parallel_calls=parallel_calls,
+            deterministic="true",
+            preserve_cardinality=True,
             **tf.data.experimental.from_variant(source._variant_tensor, spec)._flat_structure,
-        }
-        if parallel_calls is None:
-            return tf.data.experimental.from_variant(tf.raw_ops.MapDataset(**arguments), spec)
-        arguments |= {"num_parallel_calls": parallel_calls, "deterministic": "true"}
-        return tf.data.experimental.from_variant(tf.raw_ops.ParallelMapDatasetV2(**arguments), spec)
+        )
+        return tf.data.experimental.from_variant(variant, spec)
 
     return Stage("map", apply, function.graph)
 

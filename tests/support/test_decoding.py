@@ -115,3 +115,40 @@ def test_what_could_change_a_batch_is_not_divided(tf, name):
 
     numbers = tf.data.Dataset.range(8, output_type=tf.float32)
     assert not undecoded(UNSOUND[name](tf, numbers)).works_by_row
+
+
+def looked_up(tf, words):
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], [1]), 0)
+    return words.map(table.lookup, tf.data.AUTOTUNE).batch(2)
+
+
+SHAPES = {
+    "a table": looked_up,
+    "no labels": lambda tf, x: x.map(lambda x: ({"word": x}, None)).batch(2),
+    "none before": lambda tf, x: x.map(lambda x: (x, None)).cache().batch(2).map(lambda x, _: x),
+    "a dict": lambda tf, x: x.batch(2).map(lambda x: {"word": tf.strings.lower(x)}),
+    "empty": lambda tf, x: x.map(lambda x: (x, tf.zeros([0]))).cache().batch(2),
+    "padded": lambda tf, x: x.map(tf.strings.bytes_split).padded_batch(2).prefetch(1),
+    "batched twice": lambda tf, x: x.map(tf.strings.upper).batch(2, True).map(tf.identity).batch(2),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_any_shape_of_batch_can_be_decoded_late(tf, name, monkeypatch):
+    from keras_support import batches, cluster, decoding, shared_evaluation
+
+    def values(batch):
+        return tf.nest.map_structure(lambda x: x if x is None else x.numpy().tolist(), batch)
+
+    dataset = SHAPES[name](tf, tf.data.Dataset.from_tensor_slices(["a", "bb", "a", "ccc", "d"]))
+    undecoded = decoding.undecoded(dataset)
+    decode = shared_evaluation._decoder(undecoded)
+    marked = undecoded.raw.map(shared_evaluation._with_fingerprints)
+    assert [values(decode(raw)) for _, raw in marked] == list(map(values, dataset))
+
+    monkeypatch.setattr(cluster, "worker_index", lambda _: 0)
+    extended = SimpleNamespace(worker_devices=["CPU"])
+    own = batches.own_rows(dataset, SimpleNamespace(num_replicas_in_sync=2, extended=extended))
+    if own is not dataset:
+        first = tf.nest.map_structure(lambda x: x if x is None else x[:1], next(iter(dataset)))
+        assert values(next(iter(own)).rows) == values(first)
