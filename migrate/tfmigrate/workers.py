@@ -1,5 +1,6 @@
 """Spreads a stage of a run over processes, and shows how far it is."""
 
+import atexit
 import contextlib
 import os
 import sys
@@ -68,7 +69,12 @@ def _no_bar() -> contextlib.AbstractContextManager[Callable[[float], None]]:
 @contextlib.contextmanager
 def _bar(label: str, total: int) -> Iterator[Callable[[float], None]]:
     with click.progressbar(length=total, label=f"{label:<10}", file=sys.stderr) as bar:
-        yield lambda done: bar.update(max(int(done) - bar.pos, 0))
+        # Ctrl-C ends the main thread and not this one, which would leave the cursor hidden.
+        atexit.register(bar.render_finish)
+        try:
+            yield lambda done: bar.update(max(int(done) - bar.pos, 0))
+        finally:
+            atexit.unregister(bar.render_finish)
 
 
 def _cores() -> int:
