@@ -53,6 +53,9 @@ class RNNCell(ScopedLayer):
     state_size: Any
     output_size: Any
 
+    def build(self, input_shape: Any) -> None:
+        """Inner cells are built by their first call. Without this method, Keras warns of them."""
+
     def zero_state(self, batch_size: Any, dtype: tf.DType) -> Any:
         return zero_state(self.state_size, batch_size, dtype)
 

@@ -9,8 +9,8 @@ from tfmigrate.analysis.modules import (
     Scope,
     ancestors,
     assigned_value,
+    contains,
     parent,
-    scope_of,
     uses_of,
 )
 from tfmigrate.analysis.names import Variable
@@ -71,19 +71,24 @@ def _is_model(project: Project, value: object, kind: type) -> bool:
     return any(base.startswith("keras_support.") for base in project.outside_bases(value.node))
 
 
+def _scopes_in(module: Module, scope: Scope) -> list[Scope]:
+    if scope is module.scope:
+        return list(module.scopes.values())
+    return [module.scopes[node] for node in ast.walk(scope.node) if node in module.scopes]
+
+
 def _can_rename(project: Project, module: Module, scope: Scope, name: str, new: str) -> bool:
-    if isinstance(scope.node, ast.ClassDef) or any(
-        name in x.outer_names for x in module.scopes.values()
-    ):
+    inside = _scopes_in(module, scope)
+    if isinstance(scope.node, ast.ClassDef) or any(name in x.outer_names for x in inside):
         return False
-    inside = [x for x in module.scopes.values() if x is scope or scope.node in ancestors(x.node)]
     reads = uses_of(scope.bindings[name][0], name)
     hidden = any(
         new in each.bindings and any(each.node in ancestors(x) for x in reads) for each in inside
     )
     captured = any(
-        scope.node in ancestors(use) and scope_of(use).owner_of(new) not in inside
-        for use in module.uses.get(new, [])
+        contains(scope.node, use)
+        for owner in {None, *map(module.scopes.get, ancestors(scope.node))}
+        for use in module.uses_by_owner(new).get(owner, ())
     )
     in_text = any(isinstance(parent(use), ast.FormattedValue) for use in reads)
     dynamic = {"locals", "globals", "eval"} & module.uses.keys()

@@ -45,7 +45,7 @@ def _own_lines(module: Module, node: ast.stmt) -> tuple[int, int] | None:
     if body := getattr(node, "body", None):
         if module.lines[body[0].lineno - 1].encode()[: body[0].col_offset].strip():
             return None
-        last = module.text.count("\n", 0, module.span(body[0])[0])
+        last = module.row(module.span(body[0])[0])
     elif module.text[module.span(node)[1] : module.line_starts[last] - 1].strip()[:1] == ";":
         return None
     if hasattr(node, "cases") or module.lines[node.lineno - 1].encode()[: node.col_offset].strip():

@@ -41,7 +41,8 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
     by_statement = defaultdict(list)
     for finding in findings if rows else []:
         if finding not in placed:
-            nearest = min(rows, key=lambda origin: abs(origin - finding.line))
+            near = [finding.line] if finding.line in rows else rows
+            nearest = min(near, key=lambda origin: abs(origin - finding.line))
             row = _most_alike(module, rows[nearest], context.run.originals[module.path], nearest)
             by_statement[_first_on_line(module, statement_at[row])].append(finding)
     for finding, node in left:
@@ -51,7 +52,7 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
     answered: set[int] = set()
     for statement, found in by_statement.items():
         above = module.text[editor.comments_start(statement) : module.span(statement)[0]]
-        last = module.text.count("\n", 0, module.span(statement)[0])
+        last = module.row(module.span(statement)[0])
         answered.update(range(last - max(above.count("\n"), 2), last))
         if not any(
             _TODO.match(line) for line in module.lines[last - max(above.count("\n"), 1) : last]

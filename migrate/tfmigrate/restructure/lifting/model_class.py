@@ -113,12 +113,9 @@ class ModelClass:
         if self.project.name_of(node) and "FLAGS" not in ast.unparse(node):
             return True
         return not any(
-            each.attr == node.attr
-            and isinstance(each.ctx, ast.Store)
-            and getattr(function_of(each), "name", "") != "__init__"
+            isinstance(each.ctx, ast.Store) and getattr(function_of(each), "name", "") != "__init__"
             for module in self.project.modules.values()
-            if node.attr in module.text
-            for each in module.all(ast.Attribute)
+            for each in module.attributes.get(node.attr, ())
         )
 
     def block(self, statements: set[ast.stmt]) -> list[str]:

@@ -1,6 +1,7 @@
 """An optimizer that depends only on settings and the step is given to `compile`."""
 
 import ast
+import functools
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.flow import Instance
@@ -17,6 +18,7 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
+from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.shapes import assigned_name, method_name, receiver
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import Call
@@ -190,11 +192,7 @@ class OptimizerLifter:
     def _compile_with(self, expression: str | None) -> bool:
         """Pass the optimizer wherever the model is compiled. True if `expression` stands there."""
         own, values = Instance(self.model.node), self.project.flow.values
-        sites = {
-            call: method
-            for call, method in self.project.method_calls("compile")
-            if own in values(method.value)
-        }
+        sites = _compile_calls(self.project).get(own, {})
         parsed = ast.walk(ast.parse(f"({expression})"))
         names = {node.id for node in parsed if isinstance(node, ast.Name)}
         here = scope_of(self.model.node)
@@ -220,3 +218,13 @@ def _gives(statement: ast.stmt, made: list[ast.Call], variable: ast.Name) -> boo
     return (
         target is not None and target.id == variable.id and getattr(statement, "value", 0) in made
     )
+
+
+@functools.lru_cache(maxsize=1)
+def _compile_calls(project: Project) -> dict[object, dict[ast.Call, ast.Attribute]]:
+    """By each value that they may be called on."""
+    found: dict[object, dict[ast.Call, ast.Attribute]] = {}
+    for call, method in project.method_calls("compile"):
+        for value in project.flow.values(method.value):
+            found.setdefault(value, {})[call] = method
+    return found

@@ -144,7 +144,7 @@ class MethodWriter:
 
     def _lead_in(self, statement: ast.stmt) -> list[str]:
         """The comments and blank lines just above a statement."""
-        row = self.module.text.count("\n", 0, self.module.span(statement)[0])
+        row = self.module.row(self.module.span(statement)[0])
         if self.module.lines[row].encode()[: statement.col_offset].strip():
             return []
         starts, first = self.module.line_starts, row

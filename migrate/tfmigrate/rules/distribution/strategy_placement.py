@@ -94,12 +94,18 @@ class _Placement:
         )
 
     def _code(self, statement: ast.stmt) -> list[ast.AST]:
-        """What runs with a statement. A function that is only stored does not."""
+        """What runs with a statement and matters here. A function that is only stored does not."""
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             return []
         calls = [node for node in own_nodes(statement) if isinstance(node, ast.Call)]
         calls = [call for call in calls if self.project.called(call) != "functools.partial"]
-        return [*own_nodes(statement), *self.project.code_reached(calls)]
+        own = filter(self._matters, own_nodes(statement))
+        return [*own, *self.project.code_reached(calls, only=self._matters)]
+
+    def _matters(self, node: ast.AST) -> bool:
+        if type(node) is ast.Call:
+            return self._needs(node) or self._configures(node) or method_name(node) == "compile"
+        return type(node) is ast.Constant and self._configures(node)
 
     def place(self, block: list[ast.stmt], depth: int = 0) -> None:
         codes = [self._code(statement) for statement in block]
@@ -155,7 +161,7 @@ class _Placement:
         """Where control goes, if the statement itself runs no op."""
         if isinstance(statement, ast.If | ast.With | ast.Try):
             heads = [getattr(statement, "test", None), *getattr(statement, "items", [])]
-            code = self.project.code_reached(filter(None, heads))
+            code = self.project.code_reached(filter(None, heads), only=self._matters)
             return (
                 []
                 if any(map(self._needs, code))
@@ -166,7 +172,8 @@ class _Placement:
             return []
         named = [x for x in own if isinstance(x, ast.Name | ast.Attribute)]
         functions = {f.node for node in named for f in self.project.functions(node)}
-        needing = [f for f in functions if any(map(self._needs, self.project.code_reached([f])))]
+        codes = {f: self.project.code_reached([f], only=self._matters) for f in functions}
+        needing = [f for f, code in codes.items() if any(map(self._needs, code))]
         only = needing[0] if len(needing) == 1 else None
         return [only.body] if isinstance(only, ast.FunctionDef) else []
 
@@ -182,8 +189,8 @@ def _is_branch(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and not is_main_guard(statement)
 
 
-def _distributes(project: Project, entry: Module, calls: set[ast.Call]) -> bool:
-    return not calls.isdisjoint(project.code_reached(x.tree for x in project.imported_by(entry)))
+def _distributes(project: Project, entry: Module, makers: set[ast.AST]) -> bool:
+    return not makers.isdisjoint(project.reach(x.tree for x in project.imported_by(entry)))
 
 
 @project_rule(Phase.RESTRUCTURE + 30)
@@ -194,13 +201,11 @@ def strategy_placement(context: Context) -> None:
     if not calls or (written and not context.run.mechanical):
         return
     placement = _Placement(context)
-    for entry in project.entry_points:
-        if _distributes(project, entry, set(calls)):
-            for module in project.imported_by(entry):
-                body = module.tree.body
-                placement.place(
-                    body if module is entry else [x for x in body if not is_main_guard(x)]
-                )
+    makers: set[ast.AST] = set(map(function_of, calls))
+    entries = [entry for entry in project.entry_points if _distributes(project, entry, makers)]
+    run = ((module, module is entry) for entry in entries for module in project.imported_by(entry))
+    for module, is_main in dict.fromkeys(run):
+        placement.place([x for x in module.tree.body if is_main or not is_main_guard(x)])
     by_function: dict[ast.AST, list[ast.Call]] = defaultdict(list)
     for call in calls:
         by_function[
