@@ -5,6 +5,7 @@ import pytest
 
 from tests.workspace import Workspace
 from tfmigrate.project import originals
+from tfmigrate.project.files import copy_project
 
 pytestmark = pytest.mark.usefixtures("small_engine")
 
@@ -62,7 +63,8 @@ def test_the_original_tree_can_be_copied_out(workspace, tmp_path):
     before = workspace.write(FILES).snapshot()
     workspace.convert()
     converted = workspace.snapshot()
-    originals.copy_original(workspace.root, tmp_path / "original")
+    copy_project(workspace.root, tmp_path / "original")
+    originals.Journal(workspace.root).restore_in(tmp_path / "original")
     assert Workspace(tmp_path / "original").snapshot() == before
     assert workspace.snapshot() == converted
 

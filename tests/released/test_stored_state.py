@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tfmigrate.project.originals import copy_original
+from tfmigrate.project.files import copy_project
+from tfmigrate.project.originals import Journal
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/converted.json"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -25,7 +26,8 @@ def _texts(root):
 
 
 def test_verify_finds_the_originals(workspace, release, tmp_path):
-    copy_original(workspace.write(_stored(release, "converted")).root, tmp_path / "copy")
+    copy_project(workspace.write(_stored(release, "converted")).root, tmp_path / "copy")
+    Journal(workspace.root).restore_in(tmp_path / "copy")
     assert _texts(tmp_path / "copy") == _stored(release, "original")
 
 

@@ -68,10 +68,13 @@ class Orders:
         symbol = self.project.names.resolve(node)
         if isinstance(symbol, Variable):
             passed = self.project.flow.passed
-            is_own = isinstance(node, ast.Name) and symbol.bindings is bindings_of(node)
+            if isinstance(node, ast.Name) and symbol.bindings is bindings_of(node):
+                bindings = live_bindings(node)
+            else:
+                bindings = without_refined(symbol.bindings)
             return [
                 value
-                for binding in (live_bindings(node) if is_own else without_refined(symbol.bindings))  # type: ignore[arg-type]
+                for binding in bindings
                 for value in passed.get(binding, [assigned_value(binding)])  # type: ignore[call-overload]
                 if value is not None
             ]

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.flow import Class, Instance
 from tfmigrate.analysis.modules import Module, module_of, parameters
 from tfmigrate.analysis.project import place
+from tfmigrate.analysis.values import Class, Instance
 from tfmigrate.checks.origins import Route, Values, argument, last_name
 
 _KERAS = re.compile(
@@ -167,7 +167,7 @@ class CallGraph(Values):
 
     @cached_property
     def _instantiations(self) -> dict[ast.AST, list[ast.Call]]:
-        found = defaultdict(list)
+        found: dict[ast.AST, list[ast.Call]] = defaultdict(list)
         for call in self.calls_of(""):
             for definition in self.classes(call):
                 found[definition].append(call)

@@ -46,9 +46,9 @@ def uneven_workers(program: Program) -> Iterator[Fault]:
 
 def _uneven_part(program: Program, counts: Counts, pipeline: Pipeline) -> ast.AST | None:
     """What gives each worker its own number of batches."""
-    limits = [size for call in pipeline.find("take") if (size := argument(call, 0, "count"))]
+    limits = [limit for call in pipeline.find("take") if (limit := argument(call, 0, "count"))]
     if limits or not pipeline.is_finite(program):
-        return next((size for size in limits if depends_on_role(program, size)), None)
+        return next((each for each in limits if depends_on_role(program, each)), None)
     size = counts.examples(pipeline)
     for shard in pipeline.find("shard")[:1]:
         shards = counts.of(argument(shard, 0, "num_shards")) or 2

@@ -95,9 +95,9 @@ def _disorders(
         fix = Fix.wrapping(read, "sorted") if can_sort else None
         yield disorder(source, "the file system" if listed else "each process's hash seed", fix)
     for value in values:
-        for source in (value, *program.iterables_behind(value)):
-            if program.called(source) in ("os.scandir", "os.walk", "tf.io.gfile.walk"):
-                yield disorder(source, "the file system")
+        for listing in (value, *program.iterables_behind(value)):
+            if program.called(listing) in ("os.scandir", "os.walk", "tf.io.gfile.walk"):
+                yield disorder(listing, "the file system")
     for node in (*values, *reorderings) if program.scopes else ():
         branches = (x for x in (node, *ancestors(node)) if isinstance(x, ast.If | ast.IfExp))
         deciding: list[ast.AST] = [x.test for x in branches if x is node or not contains(x, loop)]
@@ -128,7 +128,8 @@ def _holds_names(program: Program, source: ast.AST, loop: ast.AST) -> bool:
         items and all(isinstance(getattr(x, "value", 0), str) for x in items) for items in literals
     ):
         return True
-    targets = {last_name(x.target) for x in own_nodes(loop) if hasattr(x, "iter")} - {""}  # type: ignore[attr-defined]
+    loops = (x for x in own_nodes(loop) if isinstance(x, ast.For | ast.comprehension))
+    targets = {last_name(each.target) for each in loops} - {""}
     return any(
         isinstance(node, ast.keyword) and node.arg == "name" and last_name(node.value) in targets
         for node in own_nodes(loop)

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tfmigrate.analysis.bindings import live_bindings, without_refined
-from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import (
     Module,
     assigned_value,
@@ -22,6 +21,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.values import Class, Function, Instance
 
 _MOST_STEPS = 200
 _DEEPEST_CALLS = 6
@@ -136,8 +136,8 @@ class Values(Project):
     def _stores(self, node: ast.Attribute) -> list[ast.AST]:
         """The assignments to this attribute of the same object, or else to that of its class."""
         owners = set(self.flow.values(node.value))
-        classes = [x.node for x in owners if isinstance(getattr(x, "node", None), ast.ClassDef)]  # type: ignore[union-attr]
-        lineage = [each for known in classes for each in self.flow.lineage(known)]  # type: ignore[arg-type]
+        classes = [x.node for x in self.flow.values(node.value) if isinstance(x, Class | Instance)]
+        lineage = [each for known in classes for each in self.flow.lineage(known)]
         modules = dict.fromkeys(map(module_of, (node, *lineage))) if owners else {}
         stores: list[ast.AST] = [
             other
@@ -189,7 +189,8 @@ class Values(Project):
         elif isinstance(above, ast.Tuple) and isinstance(statement := parent(above), ast.Assign):
             for whole, within in self.ends(Route(statement.value, calls)):
                 if isinstance(whole, ast.Tuple) and len(whole.elts) == len(above.elts):
-                    yield Route(whole.elts[above.elts.index(binding)], within)  # type: ignore[arg-type]
+                    pairs = zip(above.elts, whole.elts, strict=True)
+                    yield from (Route(x, within) for target, x in pairs if target is binding)
 
     def _arguments(self, parameter: ast.arg, calls: Calls) -> list[Route]:
         callers, default = self.callers(parent(parent(parameter))), default_of(parameter)
@@ -219,8 +220,9 @@ def _entries(literal: ast.AST, key: str) -> list[ast.expr]:
     if isinstance(literal, ast.Dict):
         pairs = zip(literal.keys, literal.values, strict=True)
         return [value for each, value in pairs if getattr(each, "value", None) == key]
-    is_dict = isinstance(literal, ast.Call) and last_name(literal) == "dict"
-    return [each.value for each in literal.keywords if each.arg == key] if is_dict else []  # type: ignore[attr-defined]
+    if isinstance(literal, ast.Call) and last_name(literal) == "dict":
+        return [each.value for each in literal.keywords if each.arg == key]
+    return []
 
 
 def argument(call: ast.Call, index: int | None, *names: str) -> ast.expr | None:

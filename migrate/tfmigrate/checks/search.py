@@ -56,6 +56,7 @@ _SIGNS = (
     *("set(", "union(", "intersection(", "difference(", "keys()"),
     *("glob(", "glob as", "Glob(", "listdir", "ListDirectory", "iterdir", "scandir", "walk("),
 )
+# An opening brace that starts neither a dict nor a field of a format may start a set.
 _NO_DICT = re.compile(r"""\{(?!\s*(?:\}|(?:"[^"\n]*"|'[^'\n]*'|[\w.]*)\s*[:}!]))""")
 
 

@@ -8,7 +8,7 @@ from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.calls import calls_in, code_of
 from tfmigrate.checks.fault import Fault, Fix, fault
-from tfmigrate.checks.origins import Route, argument, last_name, receiver
+from tfmigrate.checks.origins import Calls, Route, argument, last_name, receiver
 from tfmigrate.checks.program import Program
 from tfmigrate.findings import Code, Severity, quoted
 
@@ -99,10 +99,10 @@ def integer_mean(program: Program) -> Iterator[Fault]:
                 continue
             if program.functions(call.func):
                 continue  # A helper, in which the variable is judged.
-            callers = program.callers(function_of(call))
+            ways: list[Calls] = [(caller,) for caller in program.callers(function_of(call))]
             if not any(
                 _is_mean(program, Route(given, calls)) and _is_integer(program, Route(call, calls))
-                for calls in [(caller,) for caller in callers] or [()]
+                for calls in ways or [()]
             ):
                 continue
             message = f"{quoted(call.func)} makes an integer variable with MEAN aggregation."

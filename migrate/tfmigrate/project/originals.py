@@ -14,7 +14,6 @@ from tfmigrate.project import SUPPORT_PACKAGE
 from tfmigrate.project.files import (
     STATE_FOLDER,
     Change,
-    copy_project,
     digest,
     draft_of,
     read_if_present,
@@ -45,13 +44,6 @@ class Undone:
 
 def has_originals(root: Path) -> bool:
     return (root / _JOURNAL).is_file()
-
-
-def copy_original(root: Path, target: Path) -> None:
-    """Fill the new or empty folder `target` with the project as it was before `convert`."""
-    journal = Journal.existing(root)
-    copy_project(root, target)
-    journal.restore_in(target)
 
 
 class Journal:
@@ -143,6 +135,7 @@ class Journal:
         return undone
 
     def restore_in(self, copy: Path) -> None:
+        """Make a copy of the project what it was before `convert`."""
         for name, entry in self._files.items():
             self._put(copy / name, entry.original, entry.mode)
         self._remove_folders(copy)

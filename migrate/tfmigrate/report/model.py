@@ -42,8 +42,11 @@ class Report:
     def add(self, plan: Plan, prefix: PurePosixPath) -> None:
         """Take in one project, whose paths are shown under `prefix`."""
         self.files_read += sum(map(plan.project.target.includes, plan.project.sources))
-        for path in sorted({finding.path for finding in plan.findings}):
-            self.items += _items(plan, path, prefix)
+        by_file: dict[PurePosixPath, list[Finding]] = {}
+        for finding in plan.findings:
+            by_file.setdefault(finding.path, []).append(finding)
+        for path, findings in sorted(by_file.items()):
+            self.items += _items(plan, path, findings, prefix)
         for change in plan.changes:
             (self.added if change.old is None else self.changed).append(prefix / change.path)
         self.mechanical += plan.conversion.mechanical
@@ -64,12 +67,14 @@ def shown_prefix(root: Path, alone: bool) -> PurePosixPath:
     return PurePosixPath() if alone else PurePosixPath(root.as_posix())
 
 
-def _items(plan: Plan, path: PurePosixPath, prefix: PurePosixPath) -> Iterator[Item]:
+def _items(
+    plan: Plan, path: PurePosixPath, findings: list[Finding], prefix: PurePosixPath
+) -> Iterator[Item]:
     source, rewritten = plan.project.sources.get(path), plan.rewritten.get(path)
     saved = source or plan.project.requirements.get(path)
     lines = split_lines(saved.text) if saved else []
     moved = line_origins(split_lines(rewritten.text), lines) if rewritten else []
-    for finding in (finding for finding in plan.findings if finding.path == path):
+    for finding in findings:
         cell, line = source.place(finding.line) if source else (None, finding.line)
         shown = dataclasses.replace(finding, path=prefix / path, line=line)
         if not 0 < finding.line <= len(lines):
