@@ -39,5 +39,9 @@ lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m mypy
 
-bench: $(INSTALLED) ## Measure convert beside tf_upgrade_v2
+bench: $(INSTALLED) ## Measure the tool and converted programs beside their peers, for half an hour
 	$(BIN)/python benchmarks/convert_speed.py
+	$(BIN)/python benchmarks/check_speed.py
+	$(BIN)/python benchmarks/training_speed.py
+	$(BIN)/python benchmarks/cluster_scaling.py
+	$(BIN)/python benchmarks/verify_cost.py

@@ -72,7 +72,8 @@ def main() -> None:
     parts = {"speed": speed, "tables": tables, "memory": memory}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    parser.add_argument("--models", choices=MODELS, nargs="+", default=MODELS)
+    models = (*MODELS, "session")
+    parser.add_argument("--models", choices=models, nargs="+", default=models)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=3)
     options = parser.parse_args()

@@ -199,15 +199,21 @@ class FedModel(ScopedModel):
         return values
 
     def _values_of(self, fetches: Any, feed: Feed) -> Any:
-        flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
-        symbolic = [x for x in components(flat) if _graph_of(x) is not None]
+        # A small step takes as long here as in TensorFlow, so the usual list avoids `tf.nest`.
+        listed = type(fetches) in (list, tuple) and all(type(x) in _TRACED for x in fetches)
+        if listed:
+            flat = symbolic = list(fetches)
+        else:
+            flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
+            symbolic = [x for x in components(flat) if _graph_of(x) is not None]
         given = {
             tensor.name: (tensor, value)
             for key, item in (feed or {}).items()
             for tensor, value in feeds.fed_values(self.trace, self._input(key), item)
         }
         computed = self._compute(symbolic, given) if symbolic else {}
-        return tf.nest.pack_sequence_as(fetches, [feeds.fetched_value(x, computed) for x in flat])
+        values = [feeds.fetched_value(x, computed) for x in flat]
+        return type(fetches)(values) if listed else tf.nest.pack_sequence_as(fetches, values)
 
     def _input(self, key: Any) -> Any:
         if not isinstance(key, str):
@@ -245,6 +251,7 @@ class FedModel(ScopedModel):
         return {x.name: value for x, value in zip(compiled.outputs, compiled(values), strict=True)}
 
 
+_TRACED = (tf.Operation, trace_internals.SymbolicTensor)
 _FETCHABLE = (tf.Operation, tf.Variable, keras.Variable, tf.IndexedSlices)
 
 

@@ -81,11 +81,20 @@ def fed_values(trace: Trace, key: Any, value: Any) -> Iterator[tuple[tf.Tensor, 
 
 def _checked(tensor: tf.Tensor, value: Any) -> tf.Tensor:
     array = np.asarray(value, tensor.dtype.as_numpy_dtype)
-    if not tensor.shape.is_compatible_with(array.shape):
+    if not _fits(array.shape, tensor.shape):
         raise ValueError(
             f"The input {tensor.op.name!r} has shape {tensor.shape}, but was fed {array.shape}."
         )
-    return tf.convert_to_tensor(array, tensor.dtype)
+    return tf.constant(array, tensor.dtype)
+
+
+def _fits(sizes: tuple[int, ...], shape: tf.TensorShape) -> bool:
+    """`is_compatible_with`, in a tenth of its time."""
+    if shape.rank is None:
+        return True
+    return len(sizes) == shape.rank and all(
+        x in (None, y) for x, y in zip(shape, sizes, strict=True)
+    )
 
 
 def _widening(name: str) -> Callable[..., Any]:

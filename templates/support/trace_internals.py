@@ -6,6 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
+SymbolicTensor = tf.__internal__.SymbolicTensor
+
 
 def lasting_graph() -> tf.Graph:
     """A function's graph to which `extending` adds ops, any number of times."""
@@ -18,7 +20,7 @@ def lasting_graph() -> tf.Graph:
 @contextlib.contextmanager
 def extending(graph: tf.Graph) -> Iterator[None]:
     # Tensors must be hashable to be the keys of a feed, which those of a function are not.
-    kind = tf.__internal__.SymbolicTensor
+    kind = SymbolicTensor
     strict, kind.__hash__, graph._building_function = kind.__hash__, _identity, True
     try:
         with graph.as_default():
@@ -61,5 +63,4 @@ def rename(variable: tf.Variable, name: str) -> None:
 
 def flat_call(function: Any, arguments: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     """Call a concrete function with arguments that are already checked: several times faster."""
-    outputs: list[tf.Tensor] = function._call_flat(list(arguments), function.captured_inputs)
-    return outputs
+    return list(function._inference_function.call_flat(*arguments, *function.captured_inputs))
