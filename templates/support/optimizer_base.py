@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from . import gradients, internals, step, updates, variables
 from .scopes import current_scope
+from .sparse_rows import sum_duplicates as sum_duplicates
 from .weights import trainable_weights, weight_name
 
 Pairs = list[tuple[Any, tf.Variable]]
