@@ -85,6 +85,4 @@ class ModelExport:
         if cluster.current_task().is_chief:
             arguments: Any = self._directory, self._signatures, {}, as_text, self._tags
             variables.outside_step(lambda: write_saved_model(*arguments))
-        strategy = cluster.multi_worker_strategy()  # The others may be about to load it.
-        variables.outside_step(lambda: cluster.agree(strategy, "has written an export"))
         return os.path.join(self._directory, f"saved_model.pb{'txt' if as_text else ''}")

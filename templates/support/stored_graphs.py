@@ -9,7 +9,7 @@ from google.protobuf import text_format  # type: ignore[import-untyped]
 from tensorflow.core.framework import graph_pb2
 from tensorflow.core.protobuf import saved_model_pb2
 
-from . import feeds, pruning
+from . import cluster, feeds, pruning
 from .fed_model import FedModel, for_real
 
 
@@ -99,6 +99,7 @@ def load_export(model: FedModel, tags: Sequence[str], export_dir: Any) -> Any:
     Returns the export's `MetaGraphDef`, whose `signature_def` lists those names.
     """
     path = os.fsdecode(export_dir)
+    for_real(lambda: cluster.agree(model.strategy, "loads an export"))  # The chief may be writing.
     loaded = for_real(lambda: tf.saved_model.load(path, tags))
     stored = next(x for x in _meta_graphs(path) if set(x.meta_info_def.tags) == set(tags))
     model.trace.exports.append(loaded)

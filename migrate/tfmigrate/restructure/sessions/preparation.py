@@ -19,20 +19,19 @@ def model_name(program: Program, near: ast.AST) -> str:
     imported_by, here = program.project.imported_by, module_of(near)
     users = [module for module in program.modules if here in imported_by(module)]
     modules = {module for user in users for module in imported_by(user)}
-    taken = {name for module in modules for name in _other_names(program, module)}
     name = "model"
-    while name in taken:
+    while any(_is_taken(program, module, name) for module in modules):
         name = "keras_model" if name == "model" else f"{name}_"
     return name
 
 
 @functools.lru_cache(maxsize=512)
-def _other_names(program: Program, module: Module) -> set[str]:
-    """What a file binds to anything but a session."""
-    bindings = list(filter(_binds, module.nodes))
+def _is_taken(program: Program, module: Module, name: str) -> bool:
+    """Whether a file binds `name` to anything but a session."""
+    named = [x for scope in module.scopes.values() for x in scope.bindings.get(name, ())]
+    bindings = list(filter(_binds, [*named, *module.attributes.get(name, ())]))
     sessions = {_variable(x) for x in bindings if program.values.is_session(x)}
-    others = [x for x in bindings if _variable(x) not in sessions]
-    return {last_name(x) or getattr(x, "asname", None) or getattr(x, "name", "") for x in others}
+    return any(_variable(x) not in sessions for x in bindings)
 
 
 def _variable(binding: ast.AST) -> object:

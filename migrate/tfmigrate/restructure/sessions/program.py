@@ -30,6 +30,7 @@ from tfmigrate.restructure.sessions.values import (
 
 _OPENERS = (*vocabulary.PLAIN_SESSIONS, *vocabulary.MONITORED_SESSIONS, vocabulary.SUPERVISOR)
 _GRAPH_NAME = re.compile(r"(.*_)?graph\d*")
+_LEAVES = {ast.Name, ast.Constant, ast.keyword, ast.arg}  # They neither build nor run anything.
 
 
 class Program:
@@ -169,18 +170,28 @@ class Program:
 
     def _spreading(self, test: Callable[[ast.AST], bool], stop: Iterable[ast.AST] = ()) -> set:  # type: ignore[type-arg]
         """The functions that have a node which passes `test`, or that call such a function."""
-        callers: dict[ast.AST, set[ast.AST]] = defaultdict(set)
-        pending, found, stop = [], set(), set(stop)
-        for module in self.modules:
-            for function, code in module.code_in.items():
-                pending += [function] if any(map(test, code)) else []
-                for callee in (callee for node in code for callee in self.callees(node)):
-                    callers[callee].add(function)
+        found, stop = set(), set(stop)
+        functions = (each for module in self.modules for each in module.code_in.items())
+        pending = [
+            function
+            for function, code in functions
+            if function not in stop and any(test(x) for x in code if type(x) not in _LEAVES)
+        ]
         while pending:
             function = pending.pop()
             if function not in found and function not in stop:
                 found.add(function)
-                pending += callers[function]
+                pending += self._callers.get(function, ())
+        return found
+
+    @functools.cached_property
+    def _callers(self) -> dict[ast.AST, set[ast.AST]]:
+        found: dict[ast.AST, set[ast.AST]] = defaultdict(set)
+        for module in self.modules:
+            reads = (x for name in self._properties for x in module.attributes.get(name, ()))
+            for node in [*module.all(ast.Call), *reads]:
+                for callee in self.callees(node):
+                    found[callee].add(function_of(node))
         return found
 
     @functools.cached_property
