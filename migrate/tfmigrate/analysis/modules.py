@@ -18,6 +18,7 @@ from tfmigrate.analysis.indexing import Scope as Scope
 
 N = TypeVar("N", bound=ast.AST)
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.NamedExpr)
+_CERTAIN_BINDERS = (ast.Assign, ast.AugAssign, ast.AnnAssign, *get_args(Definition))
 _RUNNING_CODE = (*get_args(FunctionNode), ast.Module)
 
 
@@ -89,6 +90,7 @@ class Module:
         self.scope = scope or Scope(self.tree, None)
         self.scope.node = self.tree
         self._uses_by_owner: dict[str, dict[Scope | None, list[ast.Name]]] = {}
+        self.timelines: dict[ast.AST, _Timeline] = {}  # For `reaching`, by first binding.
         index = Index(self.scope, self)
         self.scopes, self.nodes, self._by_type = index.scopes, index.nodes, index.by_type
 
@@ -261,27 +263,52 @@ def followed(node: ast.expr) -> ast.expr:
     return node
 
 
+class _Timeline:
+    """The bindings of one variable, in the order in which they are written."""
+
+    def __init__(self, bindings: list[ast.AST]) -> None:
+        self.functions = set(map(function_of, bindings))
+        self._bindings = sorted(bindings, key=position)
+        # A handler's name is bound by its `try`, so statements need not start in that order.
+        starts = [
+            (0, 0) if isinstance(each, ast.arg) else position(statement_of(each))
+            for each in reversed(self._bindings)
+        ]
+        self._earliest_from = list(itertools.accumulate(starts, min))[::-1]
+
+    def back_from(self, statement: ast.stmt) -> Iterator[ast.AST]:
+        """From the last binding whose statement starts before this one, to the first."""
+        end = bisect.bisect_left(self._earliest_from, position(statement))
+        return (self._bindings[index] for index in reversed(range(end)))
+
+
 def reaching(name: ast.Name) -> list[ast.AST]:
     """The bindings whose value `name` may have where it is read."""
     bindings = bindings_of(name)
-    if len(bindings) < 2 or any(function_of(b) is not function_of(name) for b in bindings):
+    if len(bindings) < 2:
+        return bindings
+    timelines = module_of(name).timelines
+    if bindings[0] not in timelines:
+        timelines[bindings[0]] = _Timeline(bindings)
+    timeline = timelines[bindings[0]]
+    if timeline.functions != {function_of(name)}:
         return bindings
     here = statement_of(name)
-    loops = [each for each in ancestors(name) if isinstance(each, ast.For | ast.While)]
+    loops = [each for each in ancestors(name) if isinstance(each, (ast.For, ast.While))]
+    around = {parent(each): each for each in (here, *ancestors(here))}
     found: list[ast.AST] = []
-    for binding in sorted(bindings, key=position, reverse=True):
+    for binding in timeline.back_from(here):
         there = statement_of(binding)
         if isinstance(binding, ast.arg):
             found.append(binding)
         elif there is not here and position(there) < position(here):
             found.append(binding)
-            block = block_of(there)
-            certain = isinstance(there, ast.Assign | ast.AugAssign | ast.AnnAssign | Definition)
-            if certain and any(each in block for each in (here, *ancestors(here))):
+            certain = isinstance(there, _CERTAIN_BINDERS) and parent(there) in around
+            if certain and around[parent(there)] in block_of(there):
                 loops = [loop for loop in loops if not contains(loop, there)]
                 break
-    again = [b for b in bindings if b not in found and any(contains(loop, b) for loop in loops)]
-    return found + again or bindings
+    again = (b for b in bindings if b not in found and any(contains(loop, b) for loop in loops))
+    return [*found, *(again if loops else ())] or bindings
 
 
 def parameters(function: FunctionNode) -> list[ast.arg]:
