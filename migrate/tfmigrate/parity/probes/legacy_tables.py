@@ -18,7 +18,10 @@ class TableWatch:
 
     def __init__(self, variable: Any) -> None:
         tf = sys.modules["tensorflow"]
-        value = getattr(variable, "read_value_no_copy", lambda: variable)()
+        value = variable
+        if hasattr(variable, "read_value_no_copy"):
+            with tf.control_dependencies([tf.raw_ops.DisableCopyOnRead(resource=variable.handle)]):
+                value = tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype)
         self._variable, self._marks = variable, tf.bitcast(tf.fingerprint(value), tf.int64)
         self._at = tf.compat.v1.placeholder_with_default(np.zeros(0, np.int64), [None])
         self._rows = tf.gather(value, self._at)
