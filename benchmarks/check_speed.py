@@ -14,10 +14,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TFMIGRATE = [sys.executable, "-m", "tfmigrate"]
 PARSE_ALL = """
-import ast, gc, pathlib, sys
+import ast, contextlib, gc, pathlib, sys
 gc.disable()
 for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
-    ast.parse(path.read_bytes())
+    with contextlib.suppress(SyntaxError):
+        ast.parse(path.read_bytes())
 """
 # Hand-written distribution code, and the legacy programs that a fleet holds beside it.
 PROGRAMS = ("tests/checks/programs", "samples", "tests/sessions/legacy", "tests/legacy/programs")

@@ -202,3 +202,22 @@ def test_saving(export, expected):
 def test_a_check_that_fails_is_reported_and_the_others_go_on(monkeypatch):
     monkeypatch.setattr(search, "CHECKS", (lambda program: 1 / 0, *search.CHECKS))
     assert codes("strategy.experimental_run_v2(step)") == "900 904"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *(
+            (x, True)
+            for x in ("set(a)", "{a, b}", "{*a}", "{f'{x}_' for x in a}", "{\n'a:',\n'b'}")
+        ),
+        *((x, True) for x in ("a.keys() - b", "b & a.keys()", "s.scope()", "os.listdir(a)")),
+        *(
+            (x, False)
+            for x in ("Dataset(a)", "{'a': 1, 'b': 2}", "{**a, **b}", "f'{a[0] + 1:.2f}'")
+        ),
+        ("# distributed under the License", False),
+    ],
+)
+def test_a_file_is_searched_only_if_a_fault_could_start_in_it(text, expected):
+    assert search.may_start_a_fault(text) == expected

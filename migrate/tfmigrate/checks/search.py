@@ -51,17 +51,24 @@ CHECKS = (
 
 
 # Every fault starts at one of these: a strategy, an aggregation, a set or a listing.
-_SIGNS = (
-    *("distribut", "trateg", "scope()", "aggregation", "experimental_run_v2"),
-    *("set(", "union(", "intersection(", "difference(", "keys()"),
+_WORDS = (
+    *(".distribute", "_distribute", "distribute_", "trateg", ".scope()", "experimental_run_v2"),
+    *("aggregation", "frozenset(", ".union(", ".intersection(", "difference("),
     *("glob(", "glob as", "Glob(", "listdir", "ListDirectory", "iterdir", "scandir", "walk("),
 )
-# An opening brace that starts neither a dict nor a field of a format may start a set.
-_NO_DICT = re.compile(r"""\{(?!\s*(?:\}|(?:"[^"\n]*"|'[^'\n]*'|[\w.]*)\s*[:}!]))""")
+_SETS = (
+    re.compile(r"set\((?<!\wset\()"),
+    re.compile(r"\.keys\(\)\s*[-&|]|\.items\(\)\s*[-&|]"),
+    re.compile(r" [-&|] [\w.]+\.keys\(\)"),
+    # An opening brace that starts neither a dict nor a single item, as the field of a format is.
+    re.compile(
+        r"""\{(?!\s*(?:\*\*|(?:"[^"\n]*"|'[^'\n]*'|[\w.]*)\s*:)|(?:(?! for )[^,*{}\n])*\})"""
+    ),
+)
 
 
 def may_start_a_fault(text: str) -> bool:
-    return any(sign in text for sign in _SIGNS) or bool(_NO_DICT.search(text))
+    return any(word in text for word in _WORDS) or any(each.search(text) for each in _SETS)
 
 
 def find_faults(request: Request, workers: Workers = ALONE) -> list[Fault]:
