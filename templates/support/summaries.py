@@ -79,7 +79,7 @@ class Summaries(Periodic):
                 tf.summary.write(tag, value, now, metadata=_TEXT_PLUGIN)
                 return
             if kind == "image":
-                pixels = value if value.dtype == np.uint8 else np.float32(value)
+                pixels = value if value.dtype == np.uint8 else np.asarray(value, np.float32)
                 summary = _image_summary(tf.constant(tag), tf.constant(pixels), len(pixels) or 1)
             elif kind == "histogram":
                 summary = tf.raw_ops.HistogramSummary(tag=tag, values=np.float32(value))

@@ -45,7 +45,7 @@ def test_a_dict_that_is_seen_elsewhere_stays_and_is_read():
 def test_a_subclass_gives_up_the_names_that_keras_has():
     result = program(head=SUBCLASS, main="print(Ranker('Adam', model_dir='d').evaluate(input_fn))")
     text = squeezed(result.text)
-    assert "class Ranker(FunctionModel)" in text and "self.own_optimizer = optimizer" in text
+    assert "class Ranker(FunctionModel)" in text and "self.optimizer_ = optimizer" in text
     assert "def run_evaluation(self, input_fn): return self.evaluate(" in text
     assert ".run_evaluation(input_fn))" in text and not result.errors
 

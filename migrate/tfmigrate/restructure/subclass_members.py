@@ -31,7 +31,7 @@ _KERAS = """
     save_weights set_weights store strategy summary tables test_step train_step trainable
     trainable_variables variables weights _forward _layers _losses _metrics _outputs _state
 """
-_RENAMED = {name: f"_own{name}" if name[0] == "_" else f"own_{name}" for name in _KERAS.split()}
+_RENAMED = {name: f"{name}_" for name in _KERAS.split()}
 _RENAMED |= _RUNS
 
 
