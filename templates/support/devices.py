@@ -1,4 +1,6 @@
-"""Lists this machine's devices without starting the runtime, which must wait for the strategy."""
+"""Lists and sets up devices without starting the runtime, which must wait for the strategy."""
+
+import os
 
 import tensorflow as tf
 
@@ -8,3 +10,8 @@ def list_local_devices() -> list[tf.config.LogicalDevice]:
         tf.config.LogicalDevice(each.name.replace("physical_device", "device"), each.device_type)
         for each in tf.config.list_physical_devices()
     ]
+
+
+def grow_gpu_memory() -> None:
+    """Take a GPU's memory as it is needed, and not all at once. Call this before the strategy."""
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")

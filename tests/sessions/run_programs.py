@@ -47,4 +47,10 @@ if __name__ == "__main__":
         lines = [f' "{x}": {json.dumps(run_legacy(folder, scratch, x))}' for x in names]
         print("{\n" + ",\n".join(lines) + "\n}")
     else:
-        print("RESULT", json.dumps({name: run(folder, scratch, name) for name in names}))
+        undivided, printed = [], {}
+        tf.get_logger().addFilter(
+            lambda record: "computes the whole batch" not in record.msg or undivided.append(name)
+        )
+        for name in names:
+            printed[name] = run(folder, scratch, name)
+        print("RESULT", json.dumps({**printed, "undivided": sorted(set(undivided))}))

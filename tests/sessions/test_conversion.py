@@ -226,3 +226,36 @@ tf.Session(config=Job().config).run(w)
     )
     assert "self.config = None" in result.text and "allow_growth" not in result.text
     assert "TFM803" in result.codes and not result.errors
+
+
+AGENT = """\
+import tensorflow as tf
+
+
+class Agent:
+    def __init__(self):
+        self.w = tf.Variable(1.0)
+        self.sess = tf.Session()
+        tf.train.Saver().restore(self.sess, "agent")
+
+
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "reported"),
+    [
+        ("agent = Agent()", False),
+        ("first = Agent()\nsecond = Agent()", True),
+        ("agents = [Agent() for _ in range(2)]", True),
+    ],
+)
+def test_objects_that_shared_the_default_graph_are_reported(use, reported):
+    assert ("TFM810" in converted(f"{AGENT}{use}\n").codes) == reported
+
+
+def test_memory_growth_is_set_before_the_strategy():
+    options = "config = tf.ConfigProto(gpu_options=tf.GPUOptions(allow_growth=True))\n"
+    text = converted(f"{GRAPH}{options}tf.Session(config=config).run(train_op)\n").text
+    assert text.index("\ngrow_gpu_memory()\n") < text.index("multi_worker_strategy()")
+    assert "ConfigProto" not in text

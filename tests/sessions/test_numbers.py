@@ -15,6 +15,7 @@ from tests.harness.processes import add_support, assert_close, results
 HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "expected.json").read_text())
 CLUSTERS = {"alone": (1, 1), "two workers": (2, 1), "two local replicas": (1, 2)}
+UNDIVIDED = []
 
 pytestmark = pytest.mark.tensorflow
 
@@ -58,6 +59,12 @@ def test_each_replica_multiplies_only_its_share(run):
         "two local replicas": [[1, 1, 3, 3, 4, 4]],
     }
     assert [sorted(each["shares"]["rows"]) for each in printed] == shares[cluster]
+
+
+def test_the_programs_divide_their_training_steps(run):
+    cluster, _, printed = run
+    expected = [] if cluster == "alone" else UNDIVIDED
+    assert [each["undivided"] for each in printed] == [expected] * len(printed)
 
 
 def test_workers_see_the_same_values_under_dropout(run):

@@ -25,7 +25,7 @@ DEVICE_SETTINGS = Code(
     Severity.WARNING,
     "Session and device settings are gone",
     "There is no session to configure. Training uses every GPU that the process can see.",
-    "Choose GPUs with CUDA_VISIBLE_DEVICES, let memory grow with TF_FORCE_GPU_ALLOW_GROWTH=true, "
+    "A plain allow_growth = True is kept. Choose GPUs with CUDA_VISIBLE_DEVICES, "
     "and set threads with TF_NUM_INTRAOP_THREADS and TF_NUM_INTEROP_THREADS.",
 )
 

@@ -94,6 +94,16 @@ QUEUES_REPLACED = Code(
     before="images = tf.train.batch([image], 32, num_threads=4)",
     after="images = batched([image], 32)",
 )
+SEPARATE_NAMES = Code(
+    "TFM810",
+    Severity.WARNING,
+    "Objects that shared the default graph get a model each",
+    "TF1 numbered unnamed variables and layers across all of them, and each model now numbers its "
+    "own. From a TF1 checkpoint, a later object could restore the variables of an earlier one.",
+    "Start from new checkpoints, or build each object in a `variable_scope` of its own and write "
+    "its TF1 checkpoint again. `verify` compares the names.",
+    before="actor, critic = Network(), Network()",
+)
 NO_OWNER = Code(
     "TFM806",
     Severity.ERROR,

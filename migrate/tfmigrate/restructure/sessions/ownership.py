@@ -10,6 +10,7 @@ from typing import Any
 
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
+    Comprehension,
     Module,
     ancestors,
     assigned_value,
@@ -26,7 +27,7 @@ from tfmigrate.context import Context
 from tfmigrate.editing import text as texts
 from tfmigrate.registry import project_rule
 from tfmigrate.restructure.sessions import vocabulary
-from tfmigrate.restructure.sessions.codes import NO_OWNER, OWNERSHIP
+from tfmigrate.restructure.sessions.codes import NO_OWNER, OWNERSHIP, SEPARATE_NAMES
 from tfmigrate.restructure.sessions.constructions import Constructions
 from tfmigrate.restructure.sessions.preparation import model_name
 from tfmigrate.restructure.sessions.program import Program, program_of
@@ -83,6 +84,7 @@ class Ownership:
         constructions.replace_entries()
         for root in self.roots:
             constructions.construct_in(root, self.name_in(root))
+        self._report_separate_names()
         for section, model in found:
             self._mark_section(section, model)
 
@@ -289,6 +291,26 @@ class Ownership:
             if is_open_at(self.program, other, opening) and self._model_of(other) == model:
                 message = "two sessions are open on one graph, each with its own weights"
                 self.context.report(NO_OWNER, opening, message)
+
+    def _report_separate_names(self) -> None:
+        lasting = [
+            function_of(each)
+            for each in self.program.openings
+            if not isinstance(parent(each), ast.withitem)
+            and not (self._entered_at(each) or self._graph_argument(each))
+        ]
+        makers = [x for x in self.roots if x in lasting and not self._resets(x)]
+        calls = [call for maker in makers for call in self._calls_of(maker)]
+        for call in calls if self.project.calls_of(vocabulary.SAVER) else []:
+            earlier = (x for x in calls if module_of(x) is module_of(call))
+            follows = any(
+                position(x) < position(call) and not _exclude_each_other(x, call) for x in earlier
+            )
+            repeats = any(
+                isinstance(x, ast.For | ast.While | Comprehension) for x in ancestors(call)
+            )
+            if (follows or repeats) and not self._resets(function_of(call)):
+                self.context.report(SEPARATE_NAMES, call, "this object's names now start afresh")
 
     def _replace_defaults(self) -> None:
         """Where a driver asks for the default session or graph, it gets the model."""

@@ -61,6 +61,7 @@ _NO_OP = (
     *("keras.utils.", "keras.datasets.", "keras.initializers.", "keras.regularizers."),
     *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step")),
     *("keras_support.cluster.current_task", "keras_support.cluster.refuse_tpu"),
+    "keras_support.devices.",
     *("numpy.random.seed", "numpy.random.RandomState", "numpy.random.default_rng"),
     *("random.seed", "random.Random"),
 )
