@@ -5,7 +5,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from programs import ENDLESS, LEGACY, MODELS, Worker, converted, old_python, print_row, run
+from programs import (
+    ENDLESS,
+    LEGACY,
+    MODELS,
+    Worker,
+    converted,
+    old_python,
+    print_row,
+    run,
+    run_parts,
+)
 
 _ALONE = "tf.estimator.Estimator(model_fn, sys.argv[1]).train(input_fn, steps=int(sys.argv[2]))"
 _ON_WORKERS = """
@@ -95,17 +105,5 @@ def decoding(options: argparse.Namespace) -> None:
                 print_row(f"{kind}, {count}", *(f"{figure:.1f}" for figure in figures))
 
 
-def main() -> None:
-    parts = {"two-workers": two_workers, "decoding": decoding}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    models = (*MODELS, "table")
-    parser.add_argument("--models", choices=models, nargs="+", default=models)
-    parser.add_argument("--seconds", type=float, default=5)
-    options = parser.parse_args()
-    for name in options.only:
-        parts[name](options)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"two-workers": two_workers, "decoding": decoding}, (*MODELS, "table"))

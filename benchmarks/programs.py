@@ -1,5 +1,6 @@
 """Converts the programs in `legacy/`, runs them, and times the steps that they log."""
 
+import argparse
 import contextlib
 import json
 import os
@@ -11,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,19 @@ _TIMEOUT_SECONDS = 600
 # Both sides log the first step and every hundredth, by default.
 _STEP = re.compile(r"loss = \S+, step = (\d+)")
 _LAUNCHER = Path(__file__).with_name("launcher.py")
+
+
+def run_parts(
+    about: str | None, parts: dict[str, Callable[[argparse.Namespace], None]], models: Sequence[str]
+) -> None:
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    parser.add_argument("--models", choices=models, nargs="+", default=models)
+    parser.add_argument("--repeats", type=int, default=3, help="of the speed in one process")
+    parser.add_argument("--seconds", type=float, default=3, help="to train for, after warming up")
+    options = parser.parse_args()
+    for name in options.only:
+        parts[name](options)
 
 
 def print_row(label: str, *cells: str) -> None:

@@ -6,7 +6,17 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from programs import ENDLESS, LEGACY, MODELS, Worker, converted, old_python, print_row, run
+from programs import (
+    ENDLESS,
+    LEGACY,
+    MODELS,
+    Worker,
+    converted,
+    old_python,
+    print_row,
+    run,
+    run_parts,
+)
 
 VERSIONS = ("1.15", "2.15")
 OPTIMIZERS = ("SGD", "Momentum", "Adagrad", "Adadelta", "RMSProp", "Ftrl", "Adam")
@@ -68,18 +78,5 @@ def memory(options: argparse.Namespace) -> None:
             compare(f"128 MB table, {optimizer}", peaks)
 
 
-def main() -> None:
-    parts = {"speed": speed, "tables": tables, "memory": memory}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    models = (*MODELS, "session")
-    parser.add_argument("--models", choices=models, nargs="+", default=models)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=3)
-    options = parser.parse_args()
-    for name in options.only:
-        parts[name](options)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {"speed": speed, "tables": tables, "memory": memory}, (*MODELS, "session"))
