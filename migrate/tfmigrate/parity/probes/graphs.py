@@ -81,7 +81,10 @@ def written_variable(op: Any) -> Any:
 def is_plain(element: Any, graph: Any) -> bool:
     """Whether `element` is in `graph` itself, and in no loop or branch, so can be fetched."""
     op = op_of(element)
-    return op.graph is graph and op._get_control_flow_context() is None and graph.is_fetchable(op)
+    context = op._get_control_flow_context()
+    if context is not None and op.type == "Exit":  # Such as the gradient of an RNN's weight.
+        context = context.outer_context
+    return op.graph is graph and context is None and graph.is_fetchable(op)
 
 
 def fragility(ops: Iterable[Any], graph: Any) -> dict[str, Any]:
