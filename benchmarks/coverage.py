@@ -117,11 +117,15 @@ def left_by_upgrade(checkout: Path) -> int:
         upgraded = root.with_name("upgraded") / root.name
         command = [sys.executable, "-m", "tensorflow.tools.compatibility.tf_upgrade_v2_main"]
         command += ["--intree", root, "--outtree", upgraded, "--reportfile", "report.txt"]
-        subprocess.run(command, cwd=root.parent, capture_output=True, check=True)
-        # It empties a file that it cannot parse. Such a file counts as it was.
+        done = subprocess.run(command, cwd=root.parent, capture_output=True, text=True)
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[2]
+            print(f"tf_upgrade_v2 stopped in {checkout.name}: {reason}", file=sys.stderr)
+        # A file that it empties, as when it cannot parse it, or never reaches counts as it was.
         for path in root.rglob("*.py"):
             output = upgraded / path.relative_to(root)
             if not output.exists() or not output.stat().st_size:
+                output.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, output)
         return legacy_names(load(upgraded)).total()
 
