@@ -136,7 +136,11 @@ class Run:
             indices, own = logs.get(f"{LOG_PREFIX}indices:{name}"), name.rpartition("#")[0]
             found = rows.whole(value) if indices is None else rows.summed(indices, value)
             gradients.setdefault(theirs.get(own, own), []).append(found)
-        changes = self._mirror.differences() if step["mode"] == TRAIN else {}
+        followed, only = self._follower.reference.load(step["changes"]), {}
+        for name in step.get("unscanned", []):
+            own_rows = {"at": rows.in_gradient(name, gradients)}
+            only[name] = rows.union(own_rows, followed.get(name))
+        changes = self._mirror.differences(only) if step["mode"] == TRAIN else {}
         rates = _probed(logs, "rate").values()
         self._write(
             {
@@ -149,7 +153,7 @@ class Run:
                 **self._evidence(changes, "changes"),
             }
         )
-        self._mirror.follow(self._follower.reference.load(step["changes"]), changes)
+        self._mirror.follow(followed, changes)
         self._follower.keys.steps_trained += step["mode"] == TRAIN
 
     def _write(self, fields: Entry) -> None:

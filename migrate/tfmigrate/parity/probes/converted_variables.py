@@ -59,12 +59,18 @@ class Mirror:
         self._state = {name: start[name] for name in self._copies}
         self.complete = len(self._copies) == len(start)
 
-    def differences(self) -> dict[str, Entry]:
-        """The rows in which the model differs from the original as it was last set."""
-        found = {
-            name: rows.changed(self._state[name], _value(copies[0]))
-            for name, copies in self._copies.items()
-        }
+    def differences(self, only: dict[str, Array | None] | None = None) -> dict[str, Entry]:
+        """The rows in which the model differs from the original as it was last set.
+
+        Of a variable in `only`, just those rows are looked at.
+        """
+        found: dict[str, Entry | None] = {}
+        for name, copies in self._copies.items():
+            at, value = (only or {}).get(name), _value(copies[0])
+            if at is None:
+                found[name] = rows.changed(self._state[name], value)
+            else:
+                found[name] = {"at": at, "values": value[at]}
         return {name: change for name, change in found.items() if change is not None}
 
     def unequal_replicas(self) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 from . import graphs, legacy_inputs, randomness, rows
 from .bounds import Bounds
 from .job import Job
-from .legacy_tables import LARGE, TableWatch
+from .legacy_tables import LARGE, TableChanges, TableWatch
 from .legacy_variables import Fetch, Variables
 from .patching import user_line
 from .recording import LOOP, TRAIN, Array, Entry, RunKeys, Writer
@@ -139,7 +139,7 @@ class Run:
         names = [name for name in self._variables.parts if name not in self._unset]
         self._state = self._variables.read(fetch, names)
         self.state_bytes = sum(value.nbytes for value in self._state.values())
-        self._marks = {x: plan.tables[x].marks(fetch) for x in names if x in plan.tables}
+        self._tables = {x: TableChanges(plan.tables[x], fetch) for x in names if x in plan.tables}
         self.index: int | None = None
         self._steps_left: int | None = None
         self._skipped = False
@@ -188,14 +188,17 @@ class Run:
             rates=sorted({float(rate) for rate in values["rates"] if np.size(rate) == 1}),
             layers={name: float(size) for name, size in values["layers"].items()},
             fragile=[name for name, flag in values["fragility"].items() if flag],
-            changes=self._changes() if plan.mode == TRAIN else {},
+            changes=self._changes(gradients) if plan.mode == TRAIN else {},
+            unscanned=[name for name, table in self._tables.items() if not table.scanned],
         )
         self._recorder.keys.steps_trained += plan.mode == TRAIN
         return result
 
-    def _changes(self) -> dict[str, Entry]:
-        tables = self._plan.tables
-        changes = {x: tables[x].changed(self._fetch, marks) for x, marks in self._marks.items()}
+    def _changes(self, gradients: dict[str, list[Entry]]) -> dict[str, Entry]:
+        changes = {
+            name: table.after_step(rows.in_gradient(name, gradients))
+            for name, table in self._tables.items()
+        }
         others = [name for name in self._state if name not in changes]
         for name, value in self._variables.read(self._fetch, others).items():
             changes[name], self._state[name] = rows.changed(self._state[name], value), value

@@ -11,6 +11,7 @@ from . import rows
 from .recording import Array, Entry
 
 LARGE = 1 << 20  # Elements. Smaller variables are as quickly fetched whole.
+_FIRST_SCANS, _SCAN_EVERY = 3, 10
 
 
 class TableWatch:
@@ -30,10 +31,34 @@ class TableWatch:
         """A fingerprint of each row."""
         return np.asarray(fetch(self._marks))
 
-    def changed(self, fetch: Any, marks: Array) -> Entry | None:
-        """The rows that no longer have their `marks`, which are brought up to date."""
-        latest = self.marks(fetch)
-        at, marks[:] = np.flatnonzero(latest != marks), latest
-        if len(at) > len(marks) // 4:
+    def rows_at(self, fetch: Any, at: Array, length: int) -> Entry | None:
+        if len(at) > length // 4:
             return rows.whole(fetch(self._variable))
         return {"at": at, "values": fetch(self._rows, {self._at: at})} if len(at) else None
+
+
+class TableChanges:
+    """Scans all rows in the first steps and in every tenth.
+
+    In between it takes the rows of the gradient, for as long as no scan has found any others.
+    """
+
+    def __init__(self, watch: TableWatch, fetch: Any) -> None:
+        self._watch, self._fetch, self._marks = watch, fetch, watch.marks(fetch)
+        self._expected = np.zeros(len(self._marks), bool)
+        self._steps, self._strays = 0, False
+        self.scanned = True
+
+    def after_step(self, in_gradient: Array | None) -> Entry | None:
+        self._steps += 1
+        if in_gradient is not None:
+            self._expected[in_gradient] = True
+        due = self._steps <= _FIRST_SCANS or self._steps % _SCAN_EVERY == 0
+        self.scanned = due or self._strays or in_gradient is None
+        at = in_gradient
+        if self.scanned:
+            latest = self._watch.marks(self._fetch)
+            at, self._marks = np.flatnonzero(latest != self._marks), latest
+            self._strays |= not self._expected[at].all()
+            self._expected[:] = False
+        return self._watch.rows_at(self._fetch, at, len(self._marks))

@@ -53,6 +53,12 @@ def union(*parts: Entry | None) -> Array | None:
     return np.unique(np.concatenate([np.zeros(0, np.int64), *given]))
 
 
+def in_gradient(name: str, gradients: dict[str, list[Entry]]) -> Array | None:
+    """The rows in the gradient of `name`, or of the weight whose slot it is. None for all."""
+    found = [x for key, each in gradients.items() if f"{name}/".startswith(f"{key}/") for x in each]
+    return union(*found) if found else None
+
+
 def take(array: Array, at: Array | None) -> Array:
     return array if at is None else array[at]
 
