@@ -1,7 +1,7 @@
 """What a released tfmigrate stored must open whole.
 
 Each folder here holds one release's files, as JSON from path to text. They are never written again:
-a new format gets a new folder.
+each release gets a new folder.
 """
 
 import json

@@ -1,0 +1,34 @@
+"""What a released tfmigrate remembered of its runs is still told in a pull request's text."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+CONVERSIONS, VERDICTS = ".tfmigrate/conversions.json", ".tfmigrate/verdicts.json"
+PROJECTS = [
+    file
+    for file in sorted(Path(__file__).parent.glob("*/converted.json"))
+    if CONVERSIONS in json.loads(file.read_text())
+]
+pytestmark = pytest.mark.parametrize("project", PROJECTS, ids=lambda file: file.parent.name)
+
+
+def test_findings_and_rewrites_are_recalled(workspace, project):
+    files = json.loads(project.read_text())
+    page = workspace.write(files).convert("--format", "markdown").stdout
+    (run,) = json.loads(files[CONVERSIONS])["runs"]
+    for finding in run["findings"]:
+        assert f"`{finding['path']}:{finding['line']}` {finding['message']}" in page
+    for name, count in run["mechanical"].items():
+        assert f"`{name}`: {count}" in page
+
+
+def test_the_verdict_holds_while_the_code_is_the_same(workspace, project, monkeypatch):
+    # A newer keras_support is other code, of which the verdict says nothing.
+    monkeypatch.setattr("tfmigrate.project.support.package_changes", lambda *_: ([], []))
+    files = json.loads(project.read_text())
+    page = workspace.write(files).convert("--format", "markdown").stdout
+    (run,) = json.loads(files[VERDICTS])["runs"]
+    assert f"passed for `{shlex.join(run['command'])}` on {run['workers']} workers" in page
