@@ -81,9 +81,10 @@ class Module:
         text: str,
         origins: list[int] | None = None,
         scope: Scope | None = None,  # From `yield_scope` of the text before.
+        tree: ast.Module | None = None,  # That of `text`, if it has been parsed and not indexed.
     ) -> None:
         self.path, self.text = path, text
-        self.tree = ast.parse(text)
+        self.tree = tree or ast.parse(text)
         self.lines = text.split("\n")
         # For each line, the line that it came from in the file as the user wrote it.
         self.origins = origins or list(range(1, len(self.lines) + 1))

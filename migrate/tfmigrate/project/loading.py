@@ -1,8 +1,8 @@
 """Reads a whole project into memory. A file that cannot be read becomes a finding."""
 
 import functools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.errors import ToolError
@@ -42,6 +42,12 @@ class Project:
 
 @collector_paused()
 def load_project(target: Target, overrides: Settings, workers: Workers = ALONE) -> Project:
+    listed, code = list_project(target, overrides)
+    return with_sources(listed, read_files(target.root, code, workers))
+
+
+def list_project(target: Target, overrides: Settings) -> tuple[Project, list[PurePosixPath]]:
+    """A project that lacks its sources, and their paths."""
     project = Project(target, load_settings(target.root).overridden_by(overrides))
     for path in target.named:
         if (target.root / path).is_file() and not is_source(path):
@@ -62,8 +68,18 @@ def load_project(target: Target, overrides: Settings, workers: Workers = ALONE) 
             continue
         is_support = SUPPORT_PACKAGE in path.with_suffix("").parts
         (project.support_files if is_support else code).append(path)
-    read, sizes = functools.partial(_read, target.root), [_size(target.root / x) for x in code]
-    for outcome in workers.map("Reading", read, code, sizes):
+    return project, code
+
+
+def read_files(root: Path, code: list[PurePosixPath], workers: Workers) -> list[Source | Finding]:
+    read, sizes = functools.partial(_read, root), [_size(root / x) for x in code]
+    return workers.map("Reading", read, code, sizes)
+
+
+def with_sources(listed: Project, outcomes: Iterable[Source | Finding]) -> Project:
+    target = listed.target
+    project = replace(listed, sources={}, unreadable=set(), findings=[*listed.findings])
+    for outcome in outcomes:
         if isinstance(outcome, Finding):
             project.unreadable.add(outcome.path)
             project.findings.append(outcome)
