@@ -4,8 +4,9 @@ import ast
 import textwrap
 from pathlib import PurePosixPath
 
-from tfmigrate.checks.search import find_faults
+from tfmigrate.checks.search import faults_in
 from tfmigrate.conversion import Request
+from tfmigrate.project.grouping import split
 from tfmigrate.project.imports import imported_names
 
 HEADER = """
@@ -25,7 +26,7 @@ def findings(*texts, **others):
     texts = {PurePosixPath(path): text for path, text in sources.items()}
     imports = {path: imported_names(ast.parse(text), path) for path, text in texts.items()}
     request = Request(texts, imports=imports)
-    return [fault.finding for fault in find_faults(request)]
+    return [fault.finding for program in split(request) for fault in faults_in(program, {})]
 
 
 def codes(*texts, **others):

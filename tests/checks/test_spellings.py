@@ -4,6 +4,7 @@ import pytest
 
 from tests.checks.spelling import codes
 from tfmigrate.checks import search
+from tfmigrate.checks.selection import may_start_a_fault
 
 TRAINER = """
 class Trainer:
@@ -220,4 +221,4 @@ def test_a_check_that_fails_is_reported_and_the_others_go_on(monkeypatch):
     ],
 )
 def test_a_file_is_searched_only_if_a_fault_could_start_in_it(text, expected):
-    assert search.may_start_a_fault(text) == expected
+    assert may_start_a_fault(text) == expected

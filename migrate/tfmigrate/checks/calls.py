@@ -107,10 +107,10 @@ class CallGraph(Values):
 
     def named_calls(self, *names: str) -> list[ast.Call]:
         """The calls of a method or function of that name, whoever defines it."""
-        return [call for name in names for call in self._by_last_name.get(name, [])]
+        return [call for name in names for call in self.calls_by_last_name.get(name, [])]
 
     @cached_property
-    def _by_last_name(self) -> dict[str, list[ast.Call]]:
+    def calls_by_last_name(self) -> dict[str, list[ast.Call]]:
         found = defaultdict(list)
         for module in self.modules.values():
             for call in module.all(ast.Call):

@@ -127,6 +127,8 @@ class Program(CallGraph):
     @cached_property
     def scopes(self) -> dict[ast.With, ast.expr]:
         """The blocks that may enter a strategy's scope, and the expression that does it."""
+        if not any(map(_names_a_scope, self.calls_by_last_name)):
+            return {}  # This spares the flow analysis.
         return {
             block: item.context_expr
             for module in self.modules.values()
@@ -213,5 +215,8 @@ class Program(CallGraph):
 
 
 def _may_be_scope(node: ast.AST) -> bool:
-    name = last_name(node).lower()
-    return isinstance(node, ast.Call) and "scope" in name and not _OTHER_SCOPES.search(name)
+    return isinstance(node, ast.Call) and _names_a_scope(last_name(node))
+
+
+def _names_a_scope(name: str) -> bool:
+    return "scope" in name.lower() and not _OTHER_SCOPES.search(name.lower())

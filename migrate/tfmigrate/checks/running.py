@@ -6,17 +6,17 @@ from pathlib import PurePosixPath
 
 from tfmigrate.checks.fault import Fault
 from tfmigrate.checks.ordering import UNSTABLE_ORDER
-from tfmigrate.checks.search import find_faults, may_start_a_fault
+from tfmigrate.checks.survey import survey
 from tfmigrate.findings import Finding, Severity
 from tfmigrate.memory import collector_paused
 from tfmigrate.project.files import write_atomically
-from tfmigrate.project.loading import Project, load_project
-from tfmigrate.project.planning import Plan, plan_conversion, request_for
+from tfmigrate.project.loading import Project
+from tfmigrate.project.planning import Plan, plan_conversion
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings
 from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.splicing import Splice, splice
-from tfmigrate.workers import ALONE, Workers
+from tfmigrate.workers import Workers
 
 _SORTED_BY_CONVERT = "TFM507"
 
@@ -31,20 +31,25 @@ class Checker:
     @collector_paused()
     def examine(self, target: Target) -> Plan:
         """What is left to report of a project. The plan's changes are the fixes, already made."""
-        project = load_project(target, self.overrides, self.workers)
-        faults = open_faults(project, self.workers)
+        project, faults = self._open_faults(target)
         fixes = _plan_fixes(project, faults).changes if self.fix else []
         for change in fixes:
             write_atomically(target.root / change.path, change.new)
         if fixes:
-            project = load_project(target, self.overrides, self.workers)
-            faults = open_faults(project, self.workers)
+            project, faults = self._open_faults(target)
         plan = Plan(project) if self.faults_only else plan_conversion(project, self.workers)
         if self.faults_only:
             plan.finish()
         plan = dataclasses.replace(plan, changes=fixes, rewritten={}, configured={})
         _add_faults(plan, [fault.finding for fault in faults])
         return plan
+
+    def _open_faults(self, target: Target) -> tuple[Project, list[Fault]]:
+        """Those in the named files that nothing silences."""
+        project, found = survey(target, self.overrides, self.workers)
+        faults = {fault.finding: fault for fault in found}
+        wanted = (finding for finding in faults if target.includes(finding.path))
+        return project, [faults[finding] for finding in without_silenced(wanted, project)]
 
 
 def _add_faults(plan: Plan, faults: list[Finding]) -> None:
@@ -76,15 +81,3 @@ def _plan_fixes(project: Project, faults: list[Fault]) -> Plan:
         plan.rewrite(path, splice(project.sources[path].text, splices))
     plan.finish()
     return plan
-
-
-def open_faults(project: Project, workers: Workers = ALONE) -> list[Fault]:
-    """Those in the named files that nothing silences."""
-    request, graph = request_for(project), project.import_graph()
-    starts = (path for path, text in request.sources.items() if may_start_a_fault(text))
-    involved = graph.reached_from(graph.reaching(starts))
-    sources = {path: text for path, text in request.sources.items() if path in involved}
-    found = find_faults(dataclasses.replace(request, sources=sources), workers)
-    faults = {fault.finding: fault for fault in found}
-    wanted = (finding for finding in faults if project.target.includes(finding.path))
-    return [faults[finding] for finding in without_silenced(wanted, project)]

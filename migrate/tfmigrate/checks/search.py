@@ -1,6 +1,8 @@
-"""Runs every check on each program."""
+"""Runs every check on one program."""
 
-import re
+import ast
+from collections.abc import Mapping
+from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module
 from tfmigrate.checks import (
@@ -18,9 +20,8 @@ from tfmigrate.checks.fault import Fault
 from tfmigrate.checks.program import Program
 from tfmigrate.conversion import Request
 from tfmigrate.findings import Code, Severity
-from tfmigrate.memory import collector_paused
-from tfmigrate.project.grouping import split
-from tfmigrate.workers import ALONE, Progress, Workers
+from tfmigrate.project import syntax
+from tfmigrate.workers import Progress, no_progress
 
 CHECK_FAILED = Code(
     "TFM900",
@@ -50,36 +51,17 @@ CHECKS = (
 )
 
 
-# Every fault starts at one of these: a strategy, an aggregation, a set or a listing.
-_WORDS = (
-    *(".distribute", "_distribute", "distribute_", "trateg", ".scope()", "experimental_run_v2"),
-    *("aggregation", "frozenset(", ".union(", ".intersection(", "difference("),
-    *("glob(", "glob as", "Glob(", "listdir", "ListDirectory", "iterdir", "scandir", "walk("),
-)
-_SETS = (
-    re.compile(r"set\((?<!\wset\()"),
-    re.compile(r"\.keys\(\)\s*[-&|]|\.items\(\)\s*[-&|]"),
-    re.compile(r" [-&|] [\w.]+\.keys\(\)"),
-    # An opening brace that starts neither a dict nor a single item, as the field of a format is.
-    re.compile(
-        r"""\{(?!\s*(?:\*\*|(?:"[^"\n]*"|'[^'\n]*'|[\w.]*)\s*:)|(?:(?! for )[^,*{}\n])*\})"""
-    ),
-)
-
-
-def may_start_a_fault(text: str) -> bool:
-    return any(word in text for word in _WORDS) or any(each.search(text) for each in _SETS)
-
-
-def find_faults(request: Request, workers: Workers = ALONE) -> list[Fault]:
-    programs = split(request)
-    sizes = [sum(map(len, program.sources.values())) for program in programs]
-    return [x for found in workers.map("Searching", _faults_in, programs, sizes) for x in found]
-
-
-@collector_paused()
-def _faults_in(request: Request, progress: Progress) -> list[Fault]:
-    modules = {path: Module(path, text) for path, text in sorted(request.sources.items())}
+def faults_in(
+    request: Request,
+    trees: Mapping[PurePosixPath, ast.Module],
+    progress: Progress = no_progress,
+    frees: bool = True,
+) -> list[Fault]:
+    """`trees` are those at hand. A process that is about to end need not free the index."""
+    modules = {
+        path: Module(path, text, tree=trees.get(path) or syntax.parse(text))
+        for path, text in request.sources.items()
+    }
     program = Program(modules, request.root_name, request.pinned_version)
     faults: list[Fault] = []
     for done, check in enumerate(CHECKS, 1):
@@ -89,7 +71,8 @@ def _faults_in(request: Request, progress: Progress) -> list[Fault]:
             message = f"The check `{check.__name__}` failed on this file's program: {error!r}"
             faults.append(Fault(CHECK_FAILED.at(min(modules), 1, message)))
         progress(done / len(CHECKS))
-    program.discard()
+    if frees:
+        program.discard()
     # Two ways to one fault may word it differently.
     by_place = {(x.finding.path, x.finding.line, x.finding.code): x for x in reversed(faults)}
     return list(by_place.values())
