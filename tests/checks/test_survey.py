@@ -59,5 +59,14 @@ def test_usual_imports_are_guessed_rightly(workspace):
     )
     path = PurePosixPath("top/sub/file.py")
     source = skimming.skim(workspace.write({path: text}).root, path)
-    assert source.imports == {"a.b", "d", "top.f", "top.sub.g.h", "top.sub.g.l", "m.n", "m.o", "p.*"}
+    assert source.imports == {
+        "a.b",
+        "d",
+        "top.f",
+        "top.sub.g.h",
+        "top.sub.g.l",
+        "m.n",
+        "m.o",
+        "p.*",
+    }
     assert skimming.confirm(path, text, source.imports)

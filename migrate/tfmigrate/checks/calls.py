@@ -11,6 +11,7 @@ from tfmigrate.analysis.modules import Module, module_of, parameters
 from tfmigrate.analysis.project import place
 from tfmigrate.analysis.values import Class, Instance
 from tfmigrate.checks.origins import Route, Values, argument, last_name
+from tfmigrate.checks.remembering import remembered
 
 _KERAS = re.compile(
     r"^(?:tf\.(?:python\.)?keras\.|tf_keras\.|tf\.(?=(?:losses|metrics|optimizers)\.[A-Z]))"
@@ -33,15 +34,17 @@ _WRAPS_A_FUNCTION = ("tf.function", "tf.recompute_grad", "tf.autograph.experimen
 class CallGraph(Values):
     def __init__(self, modules: dict[PurePosixPath, Module], root_name: str) -> None:
         super().__init__(modules, root_name)
-        self._calls: dict[ast.AST, list[ast.AST]] = {}
         self._making: dict[ast.AST, bool] = {}
+        self._barren: set[ast.AST] = set()  # Functions under which no variable is made.
 
+    @remembered
     def callees(self, callee: ast.AST) -> list[ast.AST]:
         """The project's functions that a call of `callee` enters."""
         if self.name_of(callee):
             return []
-        found: list[ast.AST] = [each.node for each in self.functions(callee)]
-        for value in self.flow.values(callee):
+        values = self.flow.values(callee)
+        found: list[ast.AST] = [each.node for each in self.functions(callee)] if values else []
+        for value in values:
             if isinstance(value, Class):
                 found += self.methods(value.node, "__init__")
             elif isinstance(value, Instance):
@@ -80,11 +83,9 @@ class CallGraph(Values):
             pending += new
         return list(found)
 
+    @remembered
     def _called_by(self, function: ast.AST) -> list[ast.AST]:
-        if function not in self._calls:
-            calls = calls_in([function])
-            self._calls[function] = [x for call in calls for x in self.callees(call.func)]
-        return self._calls[function]
+        return [x for call in calls_in([function]) for x in self.callees(call.func)]
 
     def calls_under(self, code: Iterable[ast.AST]) -> Iterator[ast.Call]:
         """The calls among these nodes, and those of the functions that they enter."""
@@ -104,6 +105,20 @@ class CallGraph(Values):
             self._making[function] = False  # Ends a cycle.
             self._making[function] = self.makes_variables(calls_in([function]))
         return self._making[function]
+
+    def may_make_variables(self, calls: Iterable[ast.Call]) -> bool:
+        """The same, and never wrong about functions that call each other."""
+        entered: dict[ast.AST, None] = {}
+        pending = list(calls)
+        for call in pending:
+            if self.makes_variable(call):
+                return True
+            for function in self.callees(call.func):
+                if function not in entered and function not in self._barren:
+                    entered[function] = None
+                    pending += calls_in([function])
+        self._barren.update(entered)
+        return False
 
     def named_calls(self, *names: str) -> list[ast.Call]:
         """The calls of a method or function of that name, whoever defines it."""
@@ -129,6 +144,7 @@ class CallGraph(Values):
         chosen = [each.name for each in self.made(call) if each.node is call]
         return chosen + [base for each in self.classes(call) for base in self.outside_bases(each)]
 
+    @remembered
     def kinds(self, call: ast.AST) -> list[str]:
         """The same, with every way to reach Keras spelled `keras.`."""
         return [_KERAS.sub("keras.", name) for name in self.library_classes(call)]
@@ -143,14 +159,15 @@ class CallGraph(Values):
     def holds_weights(self, maker: ast.AST) -> bool:
         return any(_MODEL.fullmatch(x) or _HOLDS_WEIGHTS.fullmatch(x) for x in self.kinds(maker))
 
+    @remembered
     def makes_variable(self, call: ast.Call) -> bool:
         name = last_name(call)
         if name in ("add_weight", "add_variable", "get_variable"):
             return True
-        return any(map(_makes_variable, self.library_classes(call))) and not _WEIGHTLESS.search(
-            name
-        )
+        makes_one = any(map(_makes_variable, self.library_classes(call)))
+        return makes_one and not _WEIGHTLESS.search(name)
 
+    @remembered
     def makers(self, node: ast.AST) -> list[Route]:
         """The calls that may have made the object `node`."""
         followed = [end for end in self.ends(Route(node)) if not isinstance(end.node, ast.Constant)]
@@ -193,4 +210,5 @@ def code_of(functions: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def calls_in(functions: Iterable[ast.AST]) -> Iterator[ast.Call]:
-    return (node for node in code_of(functions) if type(node) is ast.Call)
+    for function in functions:
+        yield from [x for x in module_of(function).code_in[function] if type(x) is ast.Call]

@@ -152,7 +152,7 @@ def _catches_the_end(block: ast.AST) -> bool:
 
 def short_last_batch(program: Program) -> Iterator[Fault]:
     sizes, counts = Sizes(program), Counts(program)
-    for run in program.runs:
+    for run in program.runs if program.named_calls(*_FIXES_A_SHAPE) else ():
         found = [x for each in feeds(program, run).values() for x in each if x.is_distributed]
         short = [each for each in found if _may_end_short(counts, each)]
         is_sure = any(counts.examples(each) for each in short)

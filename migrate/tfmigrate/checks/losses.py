@@ -80,9 +80,9 @@ def badly_scaled(program: Program) -> Iterator[Fault]:
                 f"{quoted(divisions[0])} scales the gradients of a loss that is already scaled."
             )
             yield fault(SCALED_TWICE, divisions[0], message)
-        is_averaged = any(_averages(sizes, node) for node in afterwards)
-        for term in terms:
-            if term.form in _CODES and (not is_averaged or term.form in (Form.RATIO, Form.TWICE)):
+        for term in (term for term in terms if term.form in _CODES):
+            may_be_mended = term.form not in (Form.RATIO, Form.TWICE)
+            if not (may_be_mended and any(_averages(sizes, node) for node in afterwards)):
                 message = f"{quoted(term.node)} {term.form.value}."
                 yield fault(_CODES[term.form], term.node, message)
 

@@ -4,7 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tfmigrate.analysis.bindings import live_bindings, without_refined
 from tfmigrate.analysis.modules import (
@@ -22,6 +22,7 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.values import Class, Function, Instance
+from tfmigrate.checks.remembering import remembered
 
 _MOST_STEPS = 200
 _DEEPEST_CALLS = 6
@@ -46,11 +47,13 @@ class Values(Project):
         super().__init__(modules, root_name)
         self._steps: dict[Route, list[Route]] = {}
         self._trails: dict[Route, list[Route]] = {}
-        self._attributes: dict[Module, dict[str, list[ast.Attribute]]] = {}
+        self.answers: dict[object, dict[Any, Any]] = defaultdict(dict)  # For `remembered`.
 
     def functions(self, node: ast.AST | None) -> list[Function]:
-        return [each for each in super().functions(node) if self._may_mean(node, each.node)]
+        found = super().functions(node)
+        return found and [each for each in found if self._may_mean(node, each.node)]
 
+    @remembered
     def callers(self, function: ast.AST) -> list[ast.Call]:
         calls = (call for call, _ in self.flow.callers.get(function, []))
         return [call for call in calls if self._may_mean(call.func, function)]
@@ -64,18 +67,19 @@ class Values(Project):
 
     def steps(self, route: Route) -> list[Route]:
         """What it takes its value from directly. An `AugAssign` stands for its result."""
-        if route not in self._steps:
+        found = self._steps.get(route)
+        if found is None:
             self._steps[route] = []  # Ends a cycle.
-            self._steps[route] = list(self._step(*route))
-        return self._steps[route]
+            found = self._steps[route] = list(self._step(*route))
+        return found
 
     def routes(self, start: Route) -> list[Route]:
         """`start`, and every expression that its value passes through unchanged."""
         if start not in self._trails:
             found = self._trails[start] = [start]
             for each in found:
-                if len(found) < _MOST_STEPS:
-                    found += [step for step in self.steps(each) if step not in found]
+                if len(found) < _MOST_STEPS and (steps := self.steps(each)):
+                    found += [step for step in steps if step not in found]
         return self._trails[start]
 
     def ends(self, start: Route) -> list[Route]:
@@ -88,15 +92,9 @@ class Values(Project):
     def trail(self, node: ast.AST) -> list[ast.AST]:
         return _nodes(self.routes(Route(node)))
 
+    @remembered
     def origins(self, node: ast.AST) -> list[ast.AST]:
         return _nodes(self.ends(Route(node)))
-
-    def attributes(self, module: Module, name: str) -> list[ast.Attribute]:
-        if module not in self._attributes:
-            found = self._attributes[module] = defaultdict(list)
-            for node in module.all(ast.Attribute):
-                found[node.attr].append(node)
-        return self._attributes[module].get(name, [])
 
     def iterables_behind(self, node: ast.AST, depth: int = 0) -> Iterator[ast.expr]:
         """What `node` is an item of, or a part of an item, by way of a loop or `next`."""
@@ -124,6 +122,7 @@ class Values(Project):
                 return iterator if method in ("get_next", "next", "__next__") else None
         return None
 
+    @remembered
     def bindings(self, node: ast.AST) -> list[ast.AST]:
         if isinstance(node, ast.Name):
             found = live_bindings(node)
@@ -135,14 +134,16 @@ class Values(Project):
 
     def _stores(self, node: ast.Attribute) -> list[ast.AST]:
         """The assignments to this attribute of the same object, or else to that of its class."""
-        owners = set(self.flow.values(node.value))
-        classes = [x.node for x in self.flow.values(node.value) if isinstance(x, Class | Instance)]
+        if not (values := self.flow.values(node.value)):
+            return []
+        owners = set(values)
+        classes = [x.node for x in values if isinstance(x, (Class, Instance))]
         lineage = [each for known in classes for each in self.flow.lineage(known)]
-        modules = dict.fromkeys(map(module_of, (node, *lineage))) if owners else {}
+        modules = dict.fromkeys(map(module_of, (node, *lineage)))
         stores: list[ast.AST] = [
             other
             for module in modules
-            for other in self.attributes(module, node.attr)
+            for other in module.attributes.get(node.attr, ())
             if isinstance(other.ctx, ast.Store)
             and other is not node
             and owners.intersection(self.flow.values(other.value))
@@ -155,6 +156,9 @@ class Values(Project):
 
     def _step(self, node: ast.AST, calls: Calls) -> Iterator[Route]:
         match node:
+            case ast.Name() | ast.Attribute():
+                for binding in self.bindings(node):
+                    yield from self._values(binding, calls)
             case ast.IfExp(body=first, orelse=second):
                 yield from (Route(first, calls), Route(second, calls))
             case ast.BoolOp(values=options):
@@ -166,9 +170,6 @@ class Values(Project):
             case ast.Subscript(value=table, slice=ast.Constant(value=str(key))):
                 for literal, within in self.ends(Route(table, calls)):
                     yield from (Route(value, within) for value in _entries(literal, key))
-            case ast.Name() | ast.Attribute():
-                for binding in self.bindings(node):
-                    yield from self._values(binding, calls)
 
     def _results(self, call: ast.Call, calls: Calls) -> Iterator[Route]:
         within = calls if call in calls else (*calls, call)[-_DEEPEST_CALLS:]

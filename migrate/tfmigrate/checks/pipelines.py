@@ -9,6 +9,7 @@ from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.calls import code_of
 from tfmigrate.checks.origins import Route, argument, last_name, receiver
 from tfmigrate.checks.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
+from tfmigrate.checks.remembering import remembered
 
 _MOST_PIPELINES = 32
 _LONGEST = 24
@@ -62,6 +63,7 @@ class Pipeline:
         return bool(_FINITE.fullmatch(program.called(self.source.node))) and not endless
 
 
+@remembered
 def pipelines(program: Program, node: ast.AST) -> list[Pipeline]:
     """Each way in which the dataset or iterator `node` may have been made."""
     return _pipelines(program, Route(node), frozenset(), _MOST_PIPELINES)
@@ -116,6 +118,7 @@ def given_to_replicas(program: Program, run: ast.Call) -> list[ast.expr]:
     return found
 
 
+@remembered
 def feeds(program: Program, run: ast.Call) -> dict[ast.expr, list[Pipeline]]:
     """Each iterable whose items `run` passes to the replicas, and how it may have been made."""
     given = given_to_replicas(program, run)

@@ -10,6 +10,7 @@ from tfmigrate.analysis.modules import Module, ancestors, function_of, module_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.checks.calls import CallGraph, calls_in, code_of
 from tfmigrate.checks.origins import Route, argument, last_name, receiver
+from tfmigrate.checks.remembering import remembered
 from tfmigrate.project import SUPPORT_PACKAGE
 
 _STRATEGY = re.compile(r"tf\.(?:contrib\.|python\.)?distribute\.[\w.]*(?<!OneDevice)Strategy")
@@ -27,39 +28,49 @@ class Region:
 
     def __init__(self, program: CallGraph, blocks: Iterable[ast.With], seen_only: bool) -> None:
         """With `seen_only`, a function is inside if it is called there, not merely mentioned."""
-        self._blocks = set(blocks)
-        statements = [
+        self._program, self._blocks, self._seen_only = program, set(blocks), seen_only
+
+    @cached_property
+    def _statements(self) -> list[ast.stmt]:
+        return [
             statement
             for block in self._blocks
             for statement in block.body
             if not isinstance(statement, ast.FunctionDef)
         ]
-        callees = [
-            x.func for each in statements for x in own_nodes(each) if isinstance(x, ast.Call)
-        ]
-        # A decorator's wrapper calls a function that the flow analysis does not hand it.
-        unknown = (callee for callee in callees if not program.flow.values(callee))
-        self._wrapped = {function for callee in unknown for function in program.callees(callee)}
-        self._functions = (
-            set(program.called_from(x for callee in callees for x in program.callees(callee)))
-            if seen_only
-            else program.reach([*statements, *self._wrapped])
-        )
+
+    @cached_property
+    def _callees(self) -> list[ast.expr]:
+        code = (node for statement in self._statements for node in own_nodes(statement))
+        return [node.func for node in code if isinstance(node, ast.Call)]
+
+    @cached_property
+    def _wrapped(self) -> set[ast.AST]:
+        """A decorator's wrapper calls a function that the flow analysis does not hand it."""
+        unknown = (callee for callee in self._callees if not self._program.flow.values(callee))
+        return {function for callee in unknown for function in self._program.callees(callee)}
+
+    @cached_property
+    def _functions(self) -> set[ast.AST]:
+        program = self._program
+        if self._seen_only:
+            return set(program.called_from(x for y in self._callees for x in program.callees(y)))
+        return program.reach([*self._statements, *self._wrapped])
 
     def __bool__(self) -> bool:
         return bool(self._blocks)
 
     def __contains__(self, node: ast.AST) -> bool:
-        return function_of(node) in self._functions or self.surrounds(node)
+        return self.surrounds(node) or function_of(node) in self._functions
 
     def holds(self, route: Route) -> bool:
         """Whether it is inside when it is reached by this route, whoever else calls its helper."""
-        return route.outermost in self or any(map(self.surrounds, (*route.calls, route.node)))
+        return any(map(self.surrounds, (*route.calls, route.node))) or route.outermost in self
 
     def surrounds(self, node: ast.AST) -> bool:
         function = function_of(node)
         around = (x for x in ancestors(node) if x in self._blocks and function_of(x) is function)
-        return function in self._wrapped or any(around)
+        return any(around) or function in self._wrapped
 
 
 class Program(CallGraph):
@@ -73,6 +84,7 @@ class Program(CallGraph):
     def strategies(self) -> list[ast.Call]:
         return self.calls_of(*filter(_STRATEGY.fullmatch, self.called_names()))
 
+    @remembered
     def is_strategy(self, node: ast.expr) -> bool:
         if made := self.made(node):
             return any(_STRATEGY.fullmatch(each.name) for each in made)
@@ -107,11 +119,14 @@ class Program(CallGraph):
         return self.called_from(x for run in self.runs for x in self.functions_run_by(run))
 
     @cached_property
-    def possible_replica_functions(self) -> set[ast.AST]:
+    def _possible_replica_functions(self) -> set[ast.AST]:
         given = filter(None, (argument(run, 0, "fn") for run in self.runs))
         # A step that is called, and not passed, runs before `strategy.run` does.
         passed = (x for x in given if not isinstance(x, ast.Call) or self.callees(x))
         return self.reach([*passed, *self.replica_functions])
+
+    def may_run_on_replicas(self, function: ast.AST) -> bool:
+        return function in self.replica_functions or function in self._possible_replica_functions
 
     def distributed_methods(self, *names: str) -> list[ast.AST]:
         """What runs under these methods of the Keras objects that are made in a scope."""
@@ -169,10 +184,10 @@ class Program(CallGraph):
         """Whether it is sure to run outside every scope."""
         function = function_of(route.outermost)
         return (
-            function in self._driven
+            not self.scoped.holds(route)
+            and function in self._driven
             and not self._has_hidden_scope
-            and not self.scoped.holds(route)
-            and function not in self.possible_replica_functions
+            and not self.may_run_on_replicas(function)
         )
 
     @cached_property

@@ -68,8 +68,10 @@ def role_variable(program: Program) -> Iterator[Fault]:
     region = program.region(lambda x: program.is_multi_worker(x) or not program.made(x))
     for module in program.modules.values() if region else ():
         branches: list[_Branch] = [*module.all(ast.If), *module.all(ast.IfExp)]
-        has_hint = any(hint in module.text.lower() for hint in _HINTS)
-        for branch in branches if has_hint else ():
+        text = module.text.lower()
+        for branch in branches if any(hint in text for hint in _HINTS) else ():
+            if not _may_make_variables(program, branch):
+                continue
             if not depends_on_role(program, branch.test) or _leaves_other_roles(branch):
                 continue
             first, second = (
@@ -83,6 +85,13 @@ def role_variable(program: Program) -> Iterator[Fault]:
                 yield fault(ROLE_VARIABLE, branch, message, Severity.WARNING)
 
 
+def _may_make_variables(program: Program, branch: _Branch) -> bool:
+    """Few branches do, and this is quicker to learn than what their tests depend on."""
+    code = (node for arm in _arms(branch) for part in arm for node in own_nodes(part))
+    calls = [node for node in code if isinstance(node, ast.Call)]
+    return program.may_make_variables([*calls, *_callback_calls(program, calls)])
+
+
 def _variables_made(program: Program, region: Region, code: ast.AST) -> Iterator[ast.Call]:
     nodes = list(own_nodes(code))
     calls = list(program.calls_under(nodes))
@@ -92,7 +101,7 @@ def _variables_made(program: Program, region: Region, code: ast.AST) -> Iterator
     yield from filter(program.makes_variable, _callback_calls(program, nodes))
 
 
-def _callback_calls(program: Program, nodes: list[ast.AST]) -> Iterator[ast.Call]:
+def _callback_calls(program: Program, nodes: Sequence[ast.AST]) -> Iterator[ast.Call]:
     """`fit` runs a callback's hooks in the model's scope."""
     for definition in (each for node in nodes for each in program.classes(node)):
         if any(base.endswith("callbacks.Callback") for base in program.outside_bases(definition)):

@@ -71,7 +71,11 @@ def _trained_objects(program: Program, node: ast.AST) -> Iterator[tuple[ast.expr
 
 def _made_outside(program: Program, used: ast.expr, role: str) -> Iterator[Fault]:
     makers = program.makers(used)
+    if not any(program.kinds(maker.node) for maker in makers):
+        return
     outside = [x for x in makers if program.is_outside_scope(_home_of_weights(program, x))]
+    if not outside:
+        return
     # Several makers are alternatives, unless they are the members of one collection.
     is_member = (
         any(program.iterables_behind(used)) and len({module_of(x.node) for x in makers}) == 1
@@ -125,13 +129,14 @@ def _has_weights_at_once(program: Program, maker: ast.AST) -> bool:
 
 def _early_builds(program: Program, maker: ast.AST) -> Iterator[ast.Call]:
     """The calls that build a model before any step does."""
-    steps = program.possible_replica_functions
     first_run = min((x.lineno for x in program.runs if module_of(x) is module_of(maker)), default=0)
     for call in module_of(maker).all(ast.Call):
         is_build = last_name(call) == "build"
         built = receiver(call) if is_build else call.func
         is_early = is_build or call in program.scoped or call.lineno < first_run
-        if not built or not is_early or function_of(call) in steps or program.called(call):
+        if not built or not is_early or program.called(call):
+            continue
+        if program.may_run_on_replicas(function_of(call)):
             continue
         if any(each.node is maker for each in program.makers(built)):
             yield call
@@ -187,7 +192,7 @@ def _compiled_outside(program: Program, call: ast.Call) -> Iterator[Fault]:
 
 
 def scope_in_step(program: Program) -> Iterator[Fault]:
-    if not program.scopes:
+    if all(isinstance(function_of(block), ast.Module) for block in program.scopes):
         return
     keras_steps = (method for _, method in program.keras_methods(*_STEP_METHODS))
     steps = {*program.replica_functions, *program.called_from(keras_steps)}

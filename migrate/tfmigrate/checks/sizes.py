@@ -9,6 +9,7 @@ from functools import cached_property
 from tfmigrate.analysis.modules import parent
 from tfmigrate.checks.origins import Route, last_name
 from tfmigrate.checks.program import Program
+from tfmigrate.checks.remembering import remembered
 
 _COUNT = re.compile(
     r"_?(?:n|nb|num|number_of|total)_?(?:replica|worker|gpu|device|core)s?(?:_in_sync)?|world_size"
@@ -131,6 +132,7 @@ def _is_first_of_shape(binding: ast.AST) -> bool:
     return last_name(getattr(parent(targets), "value", targets)) == "shape"
 
 
+@remembered
 def is_replica_count(program: Program, node: ast.AST) -> bool:
     steps = program.routes(Route(node))
     inside = (

@@ -70,7 +70,7 @@ def not_under_run(program: Program) -> Iterator[Fault]:
     distributing = program.strategy_calls(DISTRIBUTES_DATASET, *DISTRIBUTES_FUNCTION)
     for call in program.named_calls("gradient", "minimize"):
         function, module = function_of(call), module_of(call)
-        if function in program.possible_replica_functions or function in under_fit:
+        if program.may_run_on_replicas(function) or function in under_fit:
             continue
         trained = [x for used in trained_variables(program, call) for x in program.makers(used)]
         trained = [maker for maker in trained if program.holds_weights(maker.node)]
@@ -101,7 +101,7 @@ def _given_distributed_batches(program: Program) -> Iterator[Fault]:
     """A step that is run properly in one place may be called directly in another."""
     for step in dict.fromkeys(x for run in program.runs for x in program.functions_run_by(run)):
         for call in program.callers(step):
-            if function_of(call) in program.possible_replica_functions:
+            if program.may_run_on_replicas(function_of(call)):
                 continue
             if program.called(call):  # A partial.
                 continue
@@ -117,7 +117,7 @@ def _given_distributed_batches(program: Program) -> Iterator[Fault]:
 
 def removed_run(program: Program) -> Iterator[Fault]:
     for module in program.modules.values():
-        for node in program.attributes(module, _REMOVED) if _REMOVED in module.text else ():
+        for node in module.attributes.get(_REMOVED, ()) if _REMOVED in module.text else ():
             is_own = isinstance(node.ctx, ast.Store) or program.functions(node)
             if not is_own and not _is_guarded(node):
                 fix = Fix.renaming(node, _REMOVED, "run")
@@ -150,7 +150,7 @@ def nested_function(program: Program) -> Iterator[Fault]:
 
 def stock_fit(program: Program) -> Iterator[Fault]:
     fits = program.named_calls("fit") if program.scopes else []
-    if not fits or any(_LEGACY_KERAS.search(x.text) for x in program.modules.values()):
+    if not fits or any(_selects_keras2(x.text) for x in program.modules.values()):
         return
     region = program.region(program.is_multi_worker)
     for call in fits:
@@ -161,6 +161,10 @@ def stock_fit(program: Program) -> Iterator[Fault]:
             if program.pinned_version:
                 message += f" The requirements ask for {program.pinned_version}, which has Keras 2."
             yield fault(STOCK_FIT, call, message, Severity.NOTE if program.pinned_version else None)
+
+
+def _selects_keras2(text: str) -> bool:
+    return "TF_USE_LEGACY_KERAS" in text and bool(_LEGACY_KERAS.search(text))
 
 
 def _is_stock_model(program: Program, maker: ast.AST) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.calls import calls_in, code_of
+from tfmigrate.checks.calls import code_of
 from tfmigrate.checks.fault import Fault, Fix, fault
 from tfmigrate.checks.origins import Calls, Route, argument, last_name, receiver
 from tfmigrate.checks.program import Program
@@ -56,9 +56,10 @@ def sparse_lookup(program: Program) -> Iterator[Fault]:
         if not is_mended and (function in program.replica_functions or function in layers):
             message = "A replica whose last examples have no ids gets too few rows here."
             yield fault(SPARSE_LOOKUP, call, message)
-    for call in calls_in(program.replica_functions):
-        value = argument(call, 1, "value") if last_name(call) == "all_reduce" else None
-        if value and _rows_depend_on_data(program, value):
+    for call in program.named_calls("all_reduce"):
+        value = argument(call, 1, "value")
+        is_on_replicas = function_of(call) in program.replica_functions
+        if value and is_on_replicas and _rows_depend_on_data(program, value):
             message = (
                 f"{quoted(value)} has a row for each id that its replica saw, and only equal "
                 "shapes can be reduced. Scatter it into a tensor of a fixed shape first."
