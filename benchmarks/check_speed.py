@@ -2,6 +2,8 @@
 
 import argparse
 import importlib.util
+import json
+import os
 import resource
 import shutil
 import statistics
@@ -13,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TFMIGRATE = [sys.executable, "-m", "tfmigrate"]
+CHECK = [*TFMIGRATE, "check", "--faults-only"]
 PARSE_ALL = """
 import ast, contextlib, gc, pathlib, sys
 gc.disable()
@@ -43,7 +46,20 @@ def _cpu_of_children() -> float:
 
 
 def lines_in(folder: Path) -> int:
+    """Those of Python files, and of the code cells of notebooks."""
+    return _script_lines(folder) + sum(map(_lines_of_code, folder.rglob("*.ipynb")))
+
+
+def _script_lines(folder: Path) -> int:
     return sum(path.read_bytes().count(b"\n") for path in folder.rglob("*.py"))
+
+
+def _lines_of_code(notebook: Path) -> int:
+    try:
+        cells = json.loads(notebook.read_bytes())["cells"]
+    except (ValueError, KeyError):
+        return 0
+    return sum(len("".join(x["source"]).splitlines()) for x in cells if x["cell_type"] == "code")
 
 
 def repeated(sources: tuple[str, ...], target: Path, lines: int) -> Path:
@@ -65,30 +81,44 @@ def default_inputs(scratch: Path, lines: int) -> list[Path]:
     return inputs
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", nargs="*", type=Path, help="folders to check")
-    parser.add_argument("--lines", type=int, default=200_000, help="of each generated input")
-    parser.add_argument("--runs", type=int, default=3, help="the median of this many is shown")
-    options = parser.parse_args()
+def checking(folders: list[Path], runs: int) -> None:
+    print("| input | lines | wall s | CPU s | lines/s | `ast.parse` alone, lines/s |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    for folder in folders:
+        lines = lines_in(folder)
+        wall, cpu = timed([*CHECK, str(folder)], runs)
+        parsing, _ = timed([sys.executable, "-c", PARSE_ALL, str(folder)], 1)
+        rates = f"{lines / wall:,.0f} | {_script_lines(folder) / parsing:,.0f}"
+        print(f"| {folder.name} | {lines:,} | {wall:.2f} | {cpu:.2f} | {rates} |", flush=True)
 
-    print("| input | lines | wall s | CPU s | lines/s | `ast.parse` alone, lines/s | ratio |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
-    with tempfile.TemporaryDirectory() as scratch:
-        for folder in options.paths or default_inputs(Path(scratch), options.lines):
-            lines = lines_in(folder)
-            wall, cpu = timed([*TFMIGRATE, "check", "--faults-only", str(folder)], options.runs)
-            parsing, _ = timed([sys.executable, "-c", PARSE_ALL, str(folder)], 1)
-            rates = f"{lines / wall:,.0f} | {lines / parsing:,.0f} | {parsing / wall:.2f}"
-            print(f"| {folder.name} | {lines:,} | {wall:.2f} | {cpu:.2f} | {rates} |", flush=True)
 
+def starting(runs: int) -> None:
     print("\n| command | wall ms | CPU ms |\n| --- | ---: | ---: |")
     commands = {"python -c pass": [sys.executable, "-c", "pass"]}
     for words in ([], ["convert"], ["verify"], ["check"], ["batch"]):
         commands[" ".join(["tfmigrate", *words, "--help"])] = [*TFMIGRATE, *words, "--help"]
     for name, command in commands.items():
-        wall, cpu = timed(command, 3 * options.runs)
+        wall, cpu = timed(command, 3 * runs)
         print(f"| `{name}` | {1000 * wall:.0f} | {1000 * cpu:.0f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="*", type=Path, help="folders to check")
+    parser.add_argument("--checkouts", type=Path, help="check each folder in this one, then all")
+    parser.add_argument("--lines", type=int, default=200_000, help="of each generated input")
+    parser.add_argument("--runs", type=int, default=3, help="the median of this many is shown")
+    options = parser.parse_args()
+    paths = options.paths
+    if options.checkouts:
+        paths += [*sorted(x for x in options.checkouts.iterdir() if x.is_dir()), options.checkouts]
+    with tempfile.TemporaryDirectory() as scratch:
+        # An installed tool runs from compiled bytecode.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(Path(scratch, "bytecode")))
+        timed([*CHECK, str(ROOT / "tests")], 1)
+        checking(paths or default_inputs(Path(scratch), options.lines), options.runs)
+        starting(options.runs)
 
 
 if __name__ == "__main__":
