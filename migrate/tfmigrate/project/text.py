@@ -5,6 +5,7 @@ import difflib
 import io
 import re
 import tokenize
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -39,6 +40,8 @@ def split_lines(text: str) -> list[str]:
 
 def line_origins(old: list[str], new: list[str]) -> list[int]:
     """For each line of `new`, the index of the line of `old` that it is, or stands in for."""
+    if old == new:
+        return list(range(len(old)))
     origins: list[int] = []
     for tag, start, end, new_start, new_end in difflib.SequenceMatcher(
         None, old, new
@@ -62,8 +65,7 @@ class SavedText:
     text: str
     _mark: bytes
     _encoding: str
-    _lines: list[bytes]
-    _endings: list[str]  # Of each line, and one more for a last line that has none.
+    _body: bytes
     _final_newline: bool
 
     @classmethod
@@ -91,31 +93,35 @@ class SavedText:
             raise Unreadable(cause, body.count(b"\n", 0, error.start) + 1) from None
         except (LookupError, UnicodeError):
             raise Unreadable(f"{encoding} is not an encoding for source files") from None
-        lines = split_lines(decoded)
-        saved_lines = body.splitlines(keepends=True)
-        if encoding.startswith("utf-16") or len(saved_lines) != len(lines):
-            saved_lines = [line.encode(encoding) for line in lines]
-        endings = _NEWLINE.findall(decoded)
-        endings.append(endings[-1] if endings else "\n")
         final_newline = not decoded or decoded.endswith(("\n", "\r"))
-        text = _NEWLINE.sub("\n", decoded) + ("" if final_newline else "\n")
-        return cls(text, mark, encoding, saved_lines, endings, final_newline)
+        text = decoded.replace("\r\n", "\n").replace("\r", "\n") + ("" if final_newline else "\n")
+        return cls(text, mark, encoding, body, final_newline)
 
     def encode(self, text: str) -> bytes:
         """`text` in this file's form. A new line ends as the one that it stands in for did."""
-        old, new = split_lines(self.text), split_lines(text)
-        saved = []
-        for line, origin in zip(new, line_origins(old, new), strict=True):
-            ending = self._endings[origin]
-            if old and line == old[origin]:
-                unended = not self._final_newline and origin == len(old) - 1
-                saved.append(self._lines[origin] + self._encode(ending * unended))
-            else:
-                saved.append(self._encode(line.replace("\n", ending)))
+        if self._encoding == "utf-8" and b"\r" not in self._body:
+            saved = [self._encode(text)]  # Each line has only one way to be written.
+        else:
+            saved = list(self._encoded_lines(text))
         if saved and not self._final_newline:
             for ending in ("\n", "\r"):
                 saved[-1] = saved[-1].removesuffix(self._encode(ending))
         return self._mark + b"".join(saved)
+
+    def _encoded_lines(self, text: str) -> Iterator[bytes]:
+        decoded = self._body.decode(self._encoding)
+        old, new = split_lines(self.text), split_lines(text)
+        saved_lines = self._body.splitlines(keepends=True)
+        if self._encoding.startswith("utf-16") or len(saved_lines) != len(old):
+            saved_lines = [line.encode(self._encoding) for line in split_lines(decoded)]
+        endings = _NEWLINE.findall(decoded)
+        endings.append(endings[-1] if endings else "\n")  # For a last line that has none.
+        for line, origin in zip(new, line_origins(old, new), strict=True):
+            if old and line == old[origin]:
+                unended = not self._final_newline and origin == len(old) - 1
+                yield saved_lines[origin] + self._encode(endings[origin] * unended)
+            else:
+                yield self._encode(line.replace("\n", endings[origin]))
 
     def _encode(self, text: str) -> bytes:
         return text.encode(self._encoding, "backslashreplace")

@@ -64,9 +64,9 @@ def is_python2(path: PurePosixPath, text: str) -> bool:
     if not worth_a_look or _ONLY_IN_PYTHON3.search(text) or _SERVES_BOTH.search(text):
         return False
     port = Port(path, text)
-    if any(isinstance(node, ast.JoinedStr) for node in port.nodes):
-        return False
-    return any(_shows_python2(port, node) for node in port.nodes)
+    telling = [*port.all(ast.Import), *port.all(ast.ImportFrom), *port.all(ast.Call)]
+    telling += (name for name in port.all(ast.Name) if name.id in _ONLY_IN_PYTHON2)
+    return not port.all(ast.JoinedStr) and any(_shows_python2(port, node) for node in telling)
 
 
 def _shows_python2(port: Port, node: ast.AST) -> bool:
