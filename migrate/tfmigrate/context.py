@@ -19,7 +19,7 @@ from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.imports import Imports
 from tfmigrate.findings import Code, Finding
 
-__all__ = ["UNKNOWN", "Call", "Context", "Run", "Site", "Unsupported", "constant"]
+__all__ = ["UNKNOWN", "Call", "Context", "Original", "Run", "Site", "Unsupported", "constant"]
 
 
 class Unsupported(Exception):
@@ -30,15 +30,32 @@ class Unsupported(Exception):
         self.cause, self.remedy, self.code = cause, remedy, code
 
 
+@dataclass(frozen=True)
+class Original:
+    """What rules may ask about a file as the user wrote it. Its tree does not last."""
+
+    text: str
+    lines: list[str]
+    names_read: frozenset[str]
+    identifiers: set[str]
+    is_converted: bool
+
+    @classmethod
+    def of(cls, module: Module) -> "Original":
+        read = frozenset(module.uses)
+        return cls(module.text, module.lines, read, module.identifiers, module.is_converted)
+
+
 @dataclass
 class Run:
     """What lasts from one pass to the next."""
 
     source_version: str | None  # None if nothing tells.
-    originals: Mapping[PurePosixPath, Module]
+    originals: Mapping[PurePosixPath, Original]
     writable: frozenset[PurePosixPath]
     # The files in which plain `tf` still means TensorFlow 1. Empty once the API pass has run.
     tf1_files: frozenset[PurePosixPath]
+    edited: set[PurePosixPath] = field(default_factory=set)  # By any pass so far.
     findings: list[Finding] = field(default_factory=list)
     # What is left in the final text, each with the node whose statement gets the TODO.
     leftovers: list[tuple[Finding, ast.AST]] = field(default_factory=list)

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from tfmigrate.analysis.modules import Module, function_of, module_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.versions import Clue, infer_version, tf1_files, version_clues
-from tfmigrate.context import Context, Run
+from tfmigrate.context import Context, Original, Run
 from tfmigrate.conversion import Conversion, EntryPoint, Request
 from tfmigrate.dispatch import Dispatch
 from tfmigrate.editing.apply import Applied, apply_edits
@@ -57,7 +57,8 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
     writable = frozenset(request.sources if request.selected is None else request.selected)
     faults: list[Finding] = []
     while True:
-        run = Run(version, project.modules, writable, tf1_files(project, request, version))
+        originals = {path: Original.of(module) for path, module in project.modules.items()}
+        run = Run(version, originals, writable, tf1_files(project, request, version))
         try:
             final = _run_passes(run, project, progress)
         except _Fault as fault:
@@ -75,8 +76,6 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
     }
     entry_points = _entry_points(final, findings)
     final.discard()
-    for original in run.originals.values():
-        original.discard()
     collect_new_cycles()
     return Conversion(changed, findings, run.mechanical, entry_points, version, evidence)
 
@@ -129,16 +128,15 @@ def _advanced(context: Context, texts: dict[Module, Applied]) -> Project:
         for line, comment in applied.moved_comments:
             run.findings.append(COMMENT_MOVED.at(module.path, line, f"moved: {comment}"))
         try:
-            scope = module.yield_scope(still_needed=module is run.originals[module.path])
-            edited[module.path] = Module(module.path, applied.text, applied.origins, scope)
+            edited[module.path] = Module(module.path, applied.text, applied.origins, module)
         except Exception as error:
             raise _fault(module, error) from error
     if not edited:
         return context.project
     project = context.project.advance(edited)
+    run.edited.update(edited)
     for module in texts:
-        if module is not run.originals[module.path]:
-            module.discard()
+        module.discard()
     return project
 
 

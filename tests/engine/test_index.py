@@ -5,8 +5,9 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from tfmigrate.analysis.modules import Module, bindings_of
+from tfmigrate.analysis.modules import Module, module_of, parent, scope_of
 from tfmigrate.analysis.project import Project, place
+from tfmigrate.project.text import line_origins
 
 FILES = {
     "common.py": "import tensorflow as tf\nlayers = tf.layers\ndef build(): pass\nmake = build\n",
@@ -39,12 +40,99 @@ def known(project):
 def test_other_files_see_an_edit(old, new):
     project, path = indexed(FILES), PurePosixPath("common.py")
     before, text = known(project), FILES["common.py"].replace(old, new)
-    edited = Module(path, text, scope=project.modules[path].yield_scope())
-    after = known(project.advance({path: edited}))
+    after = known(project.advance({path: Module(path, text, before=project.modules[path])}))
     assert after == known(indexed({**FILES, "common.py": text})) != before
 
 
-def test_a_module_still_answers_after_yielding_its_scope():
-    module = Module(PurePosixPath("a.py"), "x = 1\ndef f():\n    global x\n    return x\nx\n")
-    Module(module.path, "y = 2\n", scope=module.yield_scope())
-    assert [bindings_of(use) for use in module.uses["x"]] == [module.tree.body[0].targets] * 2
+def described(module):
+    """All that the index holds, with numbers for nodes."""
+    number = {node: index for index, node in enumerate(module.nodes)}
+    nodes = [(number.get(parent(x)), number[scope_of(x).node]) for x in module.nodes]
+    scopes = [
+        (
+            scope.parent and number[scope.parent.node],
+            [(name, [number[x] for x in bound]) for name, bound in scope.bindings.items()],
+            {name: number[owner.node] for name, owner in scope.outer_names.items()},
+        )
+        for scope in module.scopes.values()
+    ]
+    assert all(module_of(node) is module for node in module.nodes)
+    return ast.dump(module.tree, include_attributes=True), nodes, scopes
+
+
+def edited(module, text):
+    """The next `Module`, with the last one freed as the pipeline frees it."""
+    origins = [1 + row for row in line_origins(module.lines, text.split("\n"))]
+    after = Module(module.path, text, origins, before=module)
+    module.discard()
+    return after
+
+
+SCRIPT = """\
+import os
+count = 0
+@decorated(lambda x: x)
+def first(a, b=[n for n in os.sep]):
+    global count
+    count += 1
+    total = f"{a!r:>{b}} \u00e9"  # A comment.
+    def inner():
+        nonlocal total
+        total = [(last := n) for n in a]
+    return (total,
+            inner)
+class Second:
+    size = 1; other = 2
+    def method(self):
+        try:
+            with open(self) as file:
+                data = file.read()
+        except OSError as error:
+            data = "\u00e9"
+        if data:
+            head = 1
+        elif self:
+            head = 2
+        match data:
+            case [head, *rest]:
+                print(rest)
+if count: print(count)
+print(first)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("import os\n", ""),
+        ("import os\n", "import sys\n\nimport os\n"),
+        ("def first(a,", "def first(\n    c, a,"),
+        ("    global count\n", ""),
+        ("class Second:", "def second():"),
+        ("try:\n", "try:\n            before = 1\n"),
+        ("if data:", "if not data:"),
+        ("match data:", "match self:"),
+        ("print(rest)\n", "print(rest)\n                print(head)\n"),
+        ("print(count)\n", "print(count)\nelse:\n    count = 2\n"),
+        ("class Second", "@decorated\nclass Second"),
+        ("print(first)\n", "text = '''\nprint(first)\n'''\n"),
+        ("print(first)\n", "both = [\nprint(first)\n]\n"),
+    ],
+)
+def test_a_file_that_is_parsed_again_is_indexed_like_a_fresh_one(old, new):
+    path, text = PurePosixPath("a.py"), SCRIPT.replace(old, new)
+    assert text != SCRIPT
+    assert described(edited(Module(path, SCRIPT), text)) == described(Module(path, text))
+
+
+def test_statements_that_did_not_change_are_not_parsed_again():
+    module = Module(PurePosixPath("a.py"), SCRIPT)
+    definition, result = module.tree.body[3], module.tree.body[2].body[-1]
+    after = edited(module, SCRIPT.replace("count += 1", "count += 1\n    count *= 2"))
+    assert after.tree.body[3] is definition
+    assert after.tree.body[2].body[-1] is result
+
+
+def test_an_edit_that_breaks_the_syntax_is_noticed():
+    with pytest.raises(SyntaxError):
+        edited(Module(PurePosixPath("a.py"), SCRIPT), SCRIPT.replace("class Second:\n", "if\n"))

@@ -85,7 +85,7 @@ class Estimators:
         """Where the Estimator that `node` may be was made."""
         found = [x.node for x in self.project.made(node) if x.name in ESTIMATOR_KINDS]
         for value in self.project.flow.values(node) if self.subclasses else ():
-            lineage = self.project.flow.lineage(value.node) if isinstance(value, Instance) else []
+            lineage = self.project.lineage(value.node) if isinstance(value, Instance) else []
             found += [call for call, owner in self.subclasses.items() if owner in lineage]
         return tuple(found)
 

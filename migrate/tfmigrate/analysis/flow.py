@@ -18,6 +18,7 @@ from tfmigrate.analysis.constraints import (
     cell_of,
     fixed_values,
 )
+from tfmigrate.analysis.lineages import Lineage
 from tfmigrate.analysis.modules import Module, Scope, is_decorated, module_of, parameters, parent
 from tfmigrate.analysis.names import Names, Package, Variable
 from tfmigrate.analysis.values import Class, Container, Function, Instance, Made, Value
@@ -29,8 +30,8 @@ _ADD, _BIND, _CALL = Effect.ADD, Effect.BIND, Effect.CALL  # An enum's members a
 
 
 class Flow:
-    def __init__(self, names: Names, modules: Iterable[Module]) -> None:
-        self.names = names
+    def __init__(self, names: Names, modules: Iterable[Module], lineage: Lineage) -> None:
+        self.names, self.lineage = names, lineage
         self.callers: dict[ast.AST, list[tuple[ast.Call, int]]] = defaultdict(list)
         self.passed: dict[ast.arg, list[ast.expr]] = defaultdict(list)  # Arguments by parameter.
         self._cells: dict[Hashable, dict[Value, None]] = {}
@@ -38,7 +39,6 @@ class Flow:
         self._later_watchers: dict[Hashable, dict[Watcher, None]] = {}
         self._pending: list[tuple[Watcher, Value]] = []
         self._calls: set[tuple[ast.AST, ast.Call, int]] = set()
-        self._lineages: dict[ast.ClassDef, list[ast.ClassDef]] = {}
         self._solve([names.kept(Constraints, module) for module in modules])
 
     def values(self, node: ast.AST) -> list[Value]:
@@ -51,15 +51,6 @@ class Flow:
         """The values inside the lists, tuples, sets and dicts that `node` may be."""
         found = [self._cells.get(("elements", value), ()) for value in self.values(node)]
         return list(dict.fromkeys(value for cell in found for value in cell))
-
-    def lineage(self, node: ast.ClassDef) -> list[ast.ClassDef]:
-        """A class, then its ancestors within the project."""
-        if node not in self._lineages:
-            found = self._lineages[node] = [node]
-            for base in map(self.names.resolve, node.bases):
-                if isinstance(base, Variable) and isinstance(base.definition, ast.ClassDef):
-                    found += [each for each in self.lineage(base.definition) if each not in found]
-        return self._lineages[node]
 
     def _solve(self, files: list[Constraints]) -> None:
         shared: dict[Hashable, list[Watcher]] = defaultdict(list)

@@ -3,8 +3,9 @@
 import ast
 import functools
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -17,6 +18,8 @@ _LEAF_FIELDS = frozenset(
 _OPENING_SCOPES = frozenset({*get_args(FunctionNode), *get_args(Comprehension), ast.ClassDef})
 _BINDING_BY_NAME = frozenset({*get_args(Definition), ast.ExceptHandler, ast.MatchAs, ast.MatchStar})
 _DECLARING = frozenset({ast.arg, ast.alias, ast.Global, ast.Nonlocal, *_BINDING_BY_NAME})
+_WITHOUT_POSITION = frozenset({ast.arguments, ast.comprehension, ast.withitem, ast.match_case})
+_BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
 @dataclass(eq=False)
@@ -41,8 +44,23 @@ class Scope:
         return None
 
 
+class Kept(NamedTuple):
+    """A statement that a tree has taken over from the file's last one."""
+
+    nodes: list[Any]  # It, and all inside it.
+    scope: Scope  # The one that it stood in.
+    shift: int  # How many lines further down it is now.
+
+
 class Index:
-    def __init__(self, top: Scope, module: object) -> None:
+    def __init__(
+        self,
+        top: Scope,
+        module: object,
+        kept: Iterable[Kept] = (),
+        kept_scopes: Mapping[ast.AST, Scope] | None = None,
+    ) -> None:
+        self._kept, self._kept_scopes = {each.nodes[0]: each for each in kept}, kept_scopes or {}
         self.scope = top
         self.scopes: dict[ast.AST, Scope] = {top.node: top}
         self.nodes: list[ast.AST] = []  # Each node comes after its parent.
@@ -53,9 +71,12 @@ class Index:
         """This runs for each node after each pass that changes the file, so it avoids calls."""
         node: Any = self.scope.node
         node.tfm_parent, node.tfm_scope = None, self.scope
-        pending, nodes, by_type = [node], self.nodes, self.by_type
+        pending, nodes, by_type, kept = [node], self.nodes, self.by_type, self._kept
         while pending:
             node = pending.pop()
+            if node in kept:
+                self._adopt(kept[node], module)
+                continue
             node.tfm_module = module
             kind: Any = type(node)
             nodes.append(node)
@@ -86,6 +107,28 @@ class Index:
                     if child is not None:
                         child.tfm_parent, child.tfm_scope = node, scope
                         pending.append(child)
+
+    def _adopt(self, kept: Kept, module: object) -> None:
+        """What a kept statement's nodes know of each other still holds."""
+        (nodes, old_scope, shift), by_type = kept, self.by_type
+        scope, nodes[0].tfm_scope = nodes[0].tfm_scope, old_scope
+        self.nodes += nodes
+        for node in nodes:
+            node.tfm_module = module
+            kind = type(node)
+            by_type[kind].append(node)
+            if shift and kind not in _WITHOUT_POSITION:
+                node.lineno += shift
+                node.end_lineno += shift
+            if node.tfm_scope is old_scope:
+                node.tfm_scope = scope
+                if kind in _DECLARING:
+                    self._declare(node)
+                elif kind is ast.Name and type(node.ctx) is ast.Store:
+                    self._bind(node, node.id)
+            if kind in _OPENING_SCOPES:
+                self.scopes[node] = self._kept_scopes[node]
+                self.scopes[node].parent = node.tfm_scope
 
     def _scope_of_field(self, node: Any, name: str) -> Scope:
         around: Scope = node.tfm_scope
@@ -134,3 +177,30 @@ def children_last_first(node: Any) -> list[ast.AST]:
         elif value is not None:
             found.append(value)
     return found
+
+
+def last_inside(node: ast.AST) -> ast.AST:
+    """The last of `node` and all inside it, in the order of the index."""
+    while children := children_last_first(node):
+        node = children[0]
+    return node
+
+
+@functools.cache
+def _block_fields(kind: Any) -> tuple[str, ...]:
+    return tuple(name for name in _BLOCK_FIELDS if name in kind._fields)
+
+
+def blocks(node: Any) -> list[list[Any]]:
+    """The lists of statements, handlers and cases right inside one of these, or a module."""
+    return [getattr(node, name) for name in _block_fields(node.__class__)]
+
+
+def statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Every statement under `node`, without the cost of visiting expressions."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        for block in blocks(node):
+            pending += block

@@ -15,6 +15,7 @@ from tfmigrate.analysis.indexing import Definition as Definition
 from tfmigrate.analysis.indexing import FunctionNode as FunctionNode
 from tfmigrate.analysis.indexing import Index
 from tfmigrate.analysis.indexing import Scope as Scope
+from tfmigrate.analysis.reparsing import reparse
 
 N = TypeVar("N", bound=ast.AST)
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.NamedExpr)
@@ -80,48 +81,35 @@ class Module:
         path: PurePosixPath,
         text: str,
         origins: list[int] | None = None,
-        scope: Scope | None = None,  # From `yield_scope` of the text before.
+        before: "Module | None" = None,  # The file's last text. Afterwards it is only to discard.
         tree: ast.Module | None = None,  # That of `text`, if it has been parsed and not indexed.
     ) -> None:
         self.path, self.text = path, text
-        self.tree = tree or ast.parse(text)
         self.lines = text.split("\n")
         # For each line, the line that it came from in the file as the user wrote it.
         self.origins = origins or list(range(1, len(self.lines) + 1))
-        self.scope = scope or Scope(self.tree, None)
-        self.scope.node = self.tree
+        if before is None:
+            self.tree = tree or ast.parse(text)
+            index = Index(Scope(self.tree, None), self)
+        else:
+            self.tree, kept = reparse(before, self.lines, self.origins)
+            # With the same scope, the file's variables stay equal to those that others know.
+            before.scope.node, before.scope.bindings = self.tree, defaultdict(list)
+            index = Index(before.scope, self, kept, before.scopes)
+        self.scope: Scope = index.scope
+        self.scopes: dict[ast.AST, Scope] = index.scopes
         self._uses_by_owner: dict[str, dict[Scope | None, list[ast.Name]]] = {}
         self.timelines: dict[ast.AST, _Timeline] = {}  # For `reaching`, by first binding.
-        index = Index(self.scope, self)
-        self.scopes, self.nodes, self._by_type = index.scopes, index.nodes, index.by_type
+        self.nodes, self._by_type = index.nodes, index.by_type
 
     def all(self, kind: type[N]) -> list[N]:
         return self._by_type.get(kind, [])
 
-    def yield_scope(self, still_needed: bool = True) -> Scope:
-        """Give up the top scope, emptied, for the file's next text, and go on with a copy.
-
-        The file's variables thus stay equal, and what other files know of them still holds.
-        """
-        given = self.scope
-        self.scope = self.scopes[self.tree] = Scope(self.tree, None, given.bindings)
-        given.bindings, self._uses_by_owner = defaultdict(list), {}
-        if not still_needed:
-            return given
-        node: Any
-        for node in self.nodes:
-            if node.tfm_scope is given:
-                node.tfm_scope = self.scope
-        for scope in self.scopes.values():
-            scope.parent = self.scope if scope.parent is given else scope.parent
-            for name in [name for name, owner in scope.outer_names.items() if owner is given]:
-                scope.outer_names[name] = self.scope
-        return given
-
     def discard(self) -> None:
         """Free the tree now. It is full of cycles, which the collector is slow to find."""
         for node in self.__dict__.get("nodes", ()):
-            node.__dict__.clear()
+            if node.tfm_module is self:
+                node.__dict__.clear()
         self.__dict__.clear()
 
     def origin(self, node: ast.AST) -> int:
@@ -214,7 +202,7 @@ class Module:
 
     @functools.cached_property
     def is_converted(self) -> bool:
-        """Whether it shows traces of a conversion. Ask the original: any pass may add them."""
+        """Whether it shows traces of a conversion. Ask its `Original`: any pass may add them."""
         return "from keras_support" in self.text or "TODO(tfmigrate " in self.text
 
     @functools.cached_property

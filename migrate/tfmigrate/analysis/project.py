@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from tfmigrate.analysis import summaries
 from tfmigrate.analysis.flow import Flow
 from tfmigrate.analysis.indexing import children_last_first
+from tfmigrate.analysis.lineages import Lineages
 from tfmigrate.analysis.modules import Module, ancestors, module_of, parent
 from tfmigrate.analysis.names import Names, Package, Variable, canonical
 from tfmigrate.analysis.summaries import Mentions
@@ -23,8 +24,10 @@ class Project:
     ) -> None:
         self.modules, self.root_name = modules, root_name
         self.names = names or Names(modules, root_name)
+        self.lineage = Lineages(self.names).of
         self._method_calls: dict[tuple[str, ...], list[tuple[ast.Call, ast.Attribute]]] = {}
         self._runnables: dict[ast.ClassDef, list[ast.AST]] = {}
+        self._bases: dict[ast.ClassDef, list[str]] = {}
         self._passing: dict[tuple[object, ast.AST], list[ast.AST]] = {}
         self._near: dict[Module, set[Module]] = {}
         self._referenced: dict[ast.AST, list[ast.AST]] = {}
@@ -47,7 +50,7 @@ class Project:
 
     @functools.cached_property
     def flow(self) -> Flow:
-        return Flow(self.names, self.modules.values())
+        return Flow(self.names, self.modules.values(), self.lineage)
 
     def name_of(self, node: ast.AST) -> str:
         """The full name of something from outside the project, or "". TensorFlow's start "tf."."""
@@ -103,8 +106,10 @@ class Project:
 
     def outside_bases(self, node: ast.ClassDef) -> list[str]:
         """The full names of a class's ancestors from outside the project."""
-        bases = [base for each in self.flow.lineage(node) for base in each.bases]
-        return [name for name in map(self.name_of, bases) if name and name != "builtins.object"]
+        if node not in self._bases:
+            names = (self.name_of(base) for each in self.lineage(node) for base in each.bases)
+            self._bases[node] = [name for name in names if name and name != "builtins.object"]
+        return self._bases[node]
 
     def references(self, variable: Variable) -> list[ast.Name | ast.Attribute | ast.alias]:
         """Every name, attribute and import in the project that means `variable`."""
@@ -177,7 +182,7 @@ class Project:
             everything = bool(self.outside_bases(node))
             self._runnables[node] = [
                 method
-                for each in self.flow.lineage(node)
+                for each in self.lineage(node)
                 for method in each.body
                 if isinstance(method, ast.FunctionDef)
                 and (everything or method.name.startswith("__") or method.decorator_list)

@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tfmigrate.analysis.indexing import statements
 from tfmigrate.analysis.modules import Module
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import REMOVED_LINE, Edit, Editor
-from tfmigrate.project.imports import statements
 
 
 @dataclass

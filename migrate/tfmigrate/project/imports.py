@@ -5,17 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-
-
-def statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Every statement under `node`, without the cost of visiting expressions."""
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        yield node
-        for block in _BLOCKS:
-            pending.extend(getattr(node, block, ()))
+from tfmigrate.analysis.indexing import statements
 
 
 def imported_names(tree: ast.Module, path: PurePosixPath) -> frozenset[str]:

@@ -49,7 +49,7 @@ def inherited_call(project: Project, call: ast.Call) -> ast.ClassDef | None:
     owner = next((each for each in ancestors(call) if isinstance(each, ast.ClassDef)), None)
     if owner is None or not estimator_base(project, owner):
         return None
-    above = [module_of(each).scopes[each] for each in project.flow.lineage(owner)[1:]]
+    above = [module_of(each).scopes[each] for each in project.lineage(owner)[1:]]
     return None if any(method_name(call) in scope.bindings for scope in above) else owner
 
 
@@ -86,7 +86,7 @@ def subclass_members(context: Context) -> None:
             _make_factory(context, root)
             continue
         every = (x for module in context.modules for x in module.all(ast.ClassDef))
-        family = [node for node in every if root in project.flow.lineage(node)]
+        family = [node for node in every if root in project.lineage(node)]
         _rename_members(context, family)
         if "__init__" not in module_of(root).scopes[root].bindings:
             _add_constructor(context, root)

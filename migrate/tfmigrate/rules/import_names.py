@@ -12,8 +12,10 @@ _PREFIXES = ("_", "keras_", "absl_")
 @project_rule(Phase.FINISH + 2)
 def natural_import_names(context: Context) -> None:
     for module in context.modules:
+        if module.path not in context.run.edited:
+            continue
         original, taken = context.run.originals[module.path], set(module.identifiers)
-        for alias in module.all(ast.alias) if module is not original else ():
+        for alias in module.all(ast.alias):
             local = alias.asname or ""
             ours = (
                 local in (x + alias.name for x in _PREFIXES) and local not in original.identifiers

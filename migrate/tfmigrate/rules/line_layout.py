@@ -4,12 +4,12 @@ import ast
 import bisect
 
 from tfmigrate.analysis.modules import Module
-from tfmigrate.context import Context
+from tfmigrate.context import Context, Original
 from tfmigrate.editing.layout import tidy
 from tfmigrate.registry import Phase, project_rule
 
 
-def _width(original: Module) -> int:
+def _width(original: Original) -> int:
     """The common limit that nearly all of the file's lines keep to."""
     lengths = sorted(map(len, original.lines))
     longest = lengths[int(len(lengths) * 0.98) - 1] if len(lengths) > 1 else 0

@@ -7,7 +7,7 @@ from collections import defaultdict
 from difflib import SequenceMatcher
 
 from tfmigrate.analysis.modules import Module, block_of, module_of, parent, statement_of
-from tfmigrate.context import Context
+from tfmigrate.context import Context, Original
 from tfmigrate.findings import CODES, Finding, Severity
 from tfmigrate.registry import Phase, project_rule
 
@@ -70,7 +70,7 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
             )
 
 
-def _most_alike(module: Module, rows: list[int], original: Module, line: int) -> int:
+def _most_alike(module: Module, rows: list[int], original: Original, line: int) -> int:
     """New lines take the origin of their neighbours, so several rows may claim one line."""
     before = original.lines[line - 1]
     return max(rows, key=lambda row: SequenceMatcher(None, before, module.lines[row]).ratio())

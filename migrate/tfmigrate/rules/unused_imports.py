@@ -15,8 +15,8 @@ _MODERN = ("tf.keras", "tf.data", "tf.io", "tf.nn", "tf.math", "tf.image", "tf.s
 def unused_imports(context: Context) -> None:
     exported = _exported(context)
     for module in context.modules:
-        original = context.run.originals[module.path]
-        if module is original and "tensorflow" not in module.text and "tf" not in module.text:
+        edited = module.path in context.run.edited
+        if not edited and "tensorflow" not in module.text and "tf" not in module.text:
             continue
         unused: list[ast.AST] = []
         removed: set[ast.AST] = set()
@@ -58,8 +58,8 @@ def _is_removable(context: Context, module: Module, name: str, binding: ast.AST)
     if isinstance(binding, ast.Name) and not isinstance(parent(binding), ast.Assign):
         return False
     original = context.run.originals[module.path]
-    if name in original.uses or name not in original.identifiers:
-        return module is not original
+    if name in original.names_read or name not in original.identifiers:
+        return module.path in context.run.edited
     return _is_legacy(context, binding)
 
 

@@ -210,8 +210,8 @@ class Lifting:
         """Every name that the class, its ancestors or its descendants may have."""
         project = self.context.project
         classes = [x for module in project.modules.values() for x in module.all(ast.ClassDef)]
-        heirs = [each for each in classes if owner in project.flow.lineage(each)]
-        family = {x for each in [owner, *heirs] for x in [each, *project.flow.lineage(each)]}
+        heirs = [each for each in classes if owner in project.lineage(each)]
+        family = {x for each in [owner, *heirs] for x in [each, *project.lineage(each)]}
         nodes = [node for each in family for node in ast.walk(each)]
         names = {getattr(node, "attr", None) or getattr(node, "name", "") for node in nodes}
         return names | {name for each in family for name in self.steps.get(each, {}).values()}

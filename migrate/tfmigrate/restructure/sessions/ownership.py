@@ -153,7 +153,7 @@ class Ownership:
         session = None if opens else next(filter(is_session, given), None)
         if session is not None and not has_fallback(session):
             return session.arg
-        lineage = self.project.flow.lineage(parent(scope)) if is_method(scope) and given else []
+        lineage = self.project.lineage(parent(scope)) if is_method(scope) and given else []
         stores = [
             node
             for each in lineage

@@ -11,7 +11,6 @@ from tfmigrate.analysis.flow import Instance, is_method
 from tfmigrate.analysis.modules import (
     FunctionNode,
     Module,
-    ancestors,
     followed,
     function_of,
     module_of,
@@ -37,6 +36,7 @@ class Program:
     def __init__(self, project: Project) -> None:
         self.project, self.values = project, Values(project)
         self._holders: dict[str, set[str]] = {}
+        self._serving: dict[ast.AST, bool] = {}
 
     @functools.cached_property
     def openings(self) -> list[ast.Call]:
@@ -61,14 +61,18 @@ class Program:
         return {*found.model_functions, *map(function_of, found.sites), *found.input_code}
 
     def _serves_estimator(self, node: ast.AST) -> bool:
-        found = estimators(self.project)
-        for around in ancestors(node):
-            if around in self._estimator_code or around in found.model_code:
-                return True
-            bases = self.project.outside_bases(around) if isinstance(around, ast.ClassDef) else []
-            if any(base.endswith(("Hook", "Listener", "Exporter")) for base in bases):
-                return True
-        return False
+        around = parent(node)
+        if around is None:
+            return False
+        if around not in self._serving:
+            self._serving[around] = self._is_for_estimator(around) or self._serves_estimator(around)
+        return self._serving[around]
+
+    def _is_for_estimator(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.ClassDef):
+            bases = self.project.outside_bases(node)
+            return any(base.endswith(("Hook", "Listener", "Exporter")) for base in bases)
+        return node in self._estimator_code or node in estimators(self.project).model_code
 
     @functools.cached_property
     def modules(self) -> dict[Module, None]:
