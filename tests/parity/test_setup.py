@@ -119,7 +119,7 @@ def test_with_no_way_to_build_one_the_error_says_what_to_install(project, monkey
 
 def test_each_worker_gets_its_own_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,2")
-    monkeypatch.setattr(devices, "_output", lambda program, *_: {"py": "2"}.get(program, "550.5"))
+    monkeypatch.setattr(devices, "output_of", lambda words, _: {"py": "2"}.get(words[0], "550.5"))
 
     placement = devices.place("gpu", 2, "py")
 

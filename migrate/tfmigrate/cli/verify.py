@@ -12,7 +12,6 @@ import click
 
 from tfmigrate.cli import options
 from tfmigrate.errors import ToolError
-from tfmigrate.project.files import write_atomically
 from tfmigrate.report.wording import printable
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -144,6 +143,7 @@ def verify(
     from tfmigrate.parity import sandbox
     from tfmigrate.parity.reports.formats import FORMATS
     from tfmigrate.parity.verification import Verification
+    from tfmigrate.project.files import write_atomically
     from tfmigrate.report.history import remember_verdict
 
     for ending in (signal.SIGTERM, signal.SIGHUP):  # Clean up as after Ctrl-C.

@@ -2,12 +2,13 @@
 
 import os
 import shutil
-import subprocess
 from dataclasses import dataclass
 
 from tfmigrate.errors import ToolError
+from tfmigrate.parity.processes import output_of
 
 _COUNT_GPUS = "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"
+_NAME_DRIVER = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
 _QUERY_SECONDS = 120
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
@@ -33,23 +34,15 @@ class Placement:
         return {"CUDA_VISIBLE_DEVICES": self.gpus.ids[worker], "NVIDIA_TF32_OVERRIDE": "0"}
 
 
-def _output(*command: str) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=_QUERY_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return "" if done.returncode else done.stdout.strip()
-
-
 def find_gpus(python: str, thorough: bool) -> Gpus:
     """Those that `python`'s TensorFlow can use. Asking it is slow, so is put off if possible."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible in ("", "-1") or not (thorough or shutil.which("nvidia-smi")):
         return Gpus()
-    answer = _output(python, "-c", _COUNT_GPUS).rpartition("\n")[2]
+    answer = output_of([python, "-c", _COUNT_GPUS], _QUERY_SECONDS).rpartition("\n")[2]
     count = int(answer) if answer.isdigit() else 0
     ids = visible.split(",")[:count] if visible else [str(index) for index in range(count)]
-    driver = _output("nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader")
+    driver = output_of(_NAME_DRIVER, _QUERY_SECONDS)
     return Gpus(tuple(ids), driver.partition("\n")[0])
 
 

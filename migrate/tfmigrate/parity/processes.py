@@ -142,6 +142,15 @@ def _wait(
         time.sleep(_POLL_SECONDS)
 
 
+def output_of(command: Sequence[str], timeout: float = 30) -> str:
+    """What a short command prints, or nothing if it fails."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=timeout)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "" if done.returncode else done.stdout.strip()
+
+
 def end_process(process: subprocess.Popen[bytes]) -> None:
     """End a process that leads its own group, with all that it started."""
     children: list[psutil.Process] = []

@@ -16,7 +16,7 @@ from tfmigrate.analysis.modules import Module
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.versions import infer_version
 from tfmigrate.errors import ToolError
-from tfmigrate.parity.processes import end_process
+from tfmigrate.parity.processes import end_process, output_of
 from tfmigrate.project.loading import load_project
 from tfmigrate.project.planning import request_for
 from tfmigrate.project.roots import Target
@@ -77,7 +77,7 @@ def legacy_python(
     )
     if not (folder / _READY).exists():
         for python in [] if requirements else _installed_pythons(runtime, project):
-            if _answer(python, "-c", _TENSORFLOW_VERSION).startswith(f"{runtime.tensorflow}."):
+            if output_of([python, "-c", _TENSORFLOW_VERSION]).startswith(f"{runtime.tensorflow}."):
                 return python
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
@@ -86,20 +86,12 @@ def legacy_python(
     return str(folder / "bin/python")
 
 
-def _answer(*command: str) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return "" if done.returncode else done.stdout.strip()
-
-
 def _base_pythons(runtime: Runtime) -> Iterator[str]:
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     for version in runtime.pythons:
         found = [shutil.which(f"python{version}"), *pyenv.glob(f"versions/{version}.*/bin/python")]
         # A shim of pyenv's is on the path even when it cannot run.
-        yield from (str(x) for x in found if x and _answer(str(x), "-c", "print(1)"))
+        yield from (str(x) for x in found if x and output_of([str(x), "-c", "print(1)"]))
 
 
 def _installed_pythons(runtime: Runtime, project: Path) -> Iterator[str]:

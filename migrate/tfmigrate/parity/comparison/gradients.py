@@ -24,6 +24,10 @@ class Gradient:
     ours: Array
     found: measures.Gap | None = None
 
+    def is_scaled(self) -> bool:
+        """Whether ours is a multiple of theirs. A few values might be so by chance."""
+        return self.theirs.size >= 8 and bool(measures.factor(self.theirs, self.ours))
+
     def doubt(self) -> Entry:
         """For each element, the fraction of it on which the sides disagree."""
         size = np.maximum(np.abs(self.theirs), np.abs(self.ours))
@@ -64,12 +68,12 @@ class GradientCheck:
         floor = result.tolerances.loss / 10 * self._largest
         found = measures.gap(theirs, ours, result.tolerances.tensors, floor)
         small = max(measures.largest(theirs), measures.largest(ours)) < _NOISE * self._largest
-        if small and found.error > 0.1 and (theirs.size < 8 or not measures.factor(theirs, ours)):
+        if small and found.error > 0.1 and not gradient.is_scaled():
             if name not in result.noise_gradients:
                 result.noise_gradients.append(name)
             return measures.Gap(True, 0.0)
         # A kink bends a gradient. It does not scale it.
-        if not found.ok and fragile and (theirs.size < 8 or not measures.factor(theirs, ours)):
+        if not found.ok and fragile and not gradient.is_scaled():
             found = measures.gap(theirs, ours, FRAGILE_TOLERANCE, floor)
             if found.ok:
                 result.note(

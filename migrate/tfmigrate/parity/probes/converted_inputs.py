@@ -16,9 +16,12 @@ def is_grouped(batch: Any) -> bool:
     return any(kind.__name__ == "ReplicaBatches" for kind in type(batch).__mro__)
 
 
+def _has_parts(batch: Any) -> bool:
+    return isinstance(batch, (tuple, list)) and 1 <= len(batch) <= 3
+
+
 def _named(batch: Any, mode: str) -> dict[str, Any]:
-    paired = isinstance(batch, (tuple, list)) and 1 <= len(batch) <= 3
-    parts = dict(zip(("features", "labels", "weights"), batch if paired else [batch]))
+    parts = dict(zip(("features", "labels", "weights"), batch if _has_parts(batch) else [batch]))
     return {"features": parts["features"]} if mode == PREDICT else parts
 
 
@@ -40,8 +43,7 @@ def fits(own: dict[str, Array], recorded: dict[str, Array]) -> bool:
 def replayed(batch: Any, mode: str, recorded: dict[str, Array]) -> Any:
     """`batch` with the recorded values."""
     parts = [tensors.refill(part, name, recorded) for name, part in _named(batch, mode).items()]
-    paired = isinstance(batch, (tuple, list)) and 1 <= len(batch) <= 3
-    return type(batch)([*parts, *batch[len(parts) :]]) if paired else parts[0]
+    return type(batch)([*parts, *batch[len(parts) :]]) if _has_parts(batch) else parts[0]
 
 
 def suits(batch: Any, spec: Any) -> bool:

@@ -83,7 +83,7 @@ class Run:
         self._steps = follower.reference.steps(self._reference)
         self._mirror = Mirror(model, follower.reference.load(self._reference["start"]))
         traced = follower.traced.get(self._mode, Traced())
-        theirs = {own: name for name, own in self._mirror.names.items()}
+        theirs = self._mirror.original_names
         start = self._mirror.differences()
         follower.writer.log(
             "run",
@@ -130,7 +130,7 @@ class Run:
         if self._pending is None or self._mirror is None:
             return
         (step, fields), self._pending = self._pending, None
-        theirs = {own: name for name, own in self._mirror.names.items()}
+        theirs = self._mirror.original_names
         gradients: dict[str, list[Entry]] = {}
         for name, value in _probed(logs, "gradient").items():
             indices, own = logs.get(f"{LOG_PREFIX}indices:{name}"), name.rpartition("#")[0]

@@ -50,6 +50,7 @@ class Mirror:
 
     def __init__(self, model: Any, start: dict[str, Array]) -> None:
         self.names = pair_names(start, model.store.saved)
+        self.original_names = {own: name for name, own in self.names.items()}
         local = model.strategy.experimental_local_results
         self._copies = {
             name: local(model.store.saved[own])

@@ -89,9 +89,10 @@ class Plan:
 
     def _find_tables(self, variables: Variables) -> None:
         """Large variables with sparse gradients, and their slots."""
-        sparse = tuple(x for x, pieces in self.gradients if hasattr(pieces[0][1], "indices"))
+        sparse = [x for x, pieces in self.gradients if hasattr(pieces[0][1], "indices")]
         for name, (first, *others) in variables.parts.items():
-            if name.startswith(sparse) and not others and np.prod(variables.shape(name)) >= LARGE:
+            is_large = not others and np.prod(variables.shape(name)) >= LARGE
+            if is_large and any(rows.belongs_to(name, weight) for weight in sparse):
                 with self.graph.as_default(), self.graph.name_scope("tfmigrate/"):
                     self.tables[name] = TableWatch(first)
 

@@ -53,9 +53,14 @@ def union(*parts: Entry | None) -> Array | None:
     return np.unique(np.concatenate([np.zeros(0, np.int64), *given]))
 
 
+def belongs_to(name: str, weight: str) -> bool:
+    """Whether the variable `name` is that weight, or one of its slots."""
+    return f"{name}/".startswith(f"{weight}/")
+
+
 def in_gradient(name: str, gradients: dict[str, list[Entry]]) -> Array | None:
     """The rows in the gradient of `name`, or of the weight whose slot it is. None for all."""
-    found = [x for key, each in gradients.items() if f"{name}/".startswith(f"{key}/") for x in each]
+    found = [x for key, each in gradients.items() if belongs_to(name, key) for x in each]
     return union(*found) if found else None
 
 

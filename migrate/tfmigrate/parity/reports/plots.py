@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from tfmigrate.parity.probes.rows import belongs_to
 from tfmigrate.parity.result import Result
 
 _ERROR_RANGE = (-9.0, 1.0)  # Powers of ten.
@@ -96,7 +97,7 @@ def error_plots(result: Result) -> list[Plot]:
 
 
 def _is_noise(result: Result, name: str) -> bool:
-    return any(f"{name}/".startswith(f"{noisy}/") for noisy in result.noise_gradients)
+    return any(belongs_to(name, noisy) for noisy in result.noise_gradients)
 
 
 def _power(error: float) -> float:
