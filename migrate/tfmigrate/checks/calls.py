@@ -34,7 +34,6 @@ _WRAPS_A_FUNCTION = ("tf.function", "tf.recompute_grad", "tf.autograph.experimen
 class CallGraph(Values):
     def __init__(self, modules: dict[PurePosixPath, Module], root_name: str) -> None:
         super().__init__(modules, root_name)
-        self._making: dict[ast.AST, bool] = {}
         self._barren: set[ast.AST] = set()  # Functions under which no variable is made.
 
     @remembered
@@ -95,19 +94,6 @@ class CallGraph(Values):
 
     def makes_variables(self, calls: Iterable[ast.Call]) -> bool:
         """Whether one of these calls makes a variable, itself or further down."""
-        return any(
-            self.makes_variable(call) or any(map(self._makes_variables, self.callees(call.func)))
-            for call in calls
-        )
-
-    def _makes_variables(self, function: ast.AST) -> bool:
-        if function not in self._making:
-            self._making[function] = False  # Ends a cycle.
-            self._making[function] = self.makes_variables(calls_in([function]))
-        return self._making[function]
-
-    def may_make_variables(self, calls: Iterable[ast.Call]) -> bool:
-        """The same, and never wrong about functions that call each other."""
         entered: dict[ast.AST, None] = {}
         pending = list(calls)
         for call in pending:

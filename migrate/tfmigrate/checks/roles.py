@@ -89,7 +89,7 @@ def _may_make_variables(program: Program, branch: _Branch) -> bool:
     """Few branches do, and this is quicker to learn than what their tests depend on."""
     code = (node for arm in _arms(branch) for part in arm for node in own_nodes(part))
     calls = [node for node in code if isinstance(node, ast.Call)]
-    return program.may_make_variables([*calls, *_callback_calls(program, calls)])
+    return program.makes_variables([*calls, *_callback_calls(program, calls)])
 
 
 def _variables_made(program: Program, region: Region, code: ast.AST) -> Iterator[ast.Call]:
