@@ -28,6 +28,11 @@ def without_silenced(findings: Iterable[Finding], project: Project) -> list[Find
     ]
 
 
+def is_silenced_in(text: str, finding: Finding) -> bool:
+    """For code that is no file of the project."""
+    return finding.code in _codes_by_line(text).get(finding.line, ())
+
+
 def _codes_by_line(text: str) -> dict[int, set[str]]:
     by_line: dict[int, set[str]] = defaultdict(set)
     codes: set[str] = set()
