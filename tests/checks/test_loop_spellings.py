@@ -324,12 +324,19 @@ def test_fit(program, expected):
         ("layer.add_weight(shape=(), dtype='int32', aggregation='mean')", "915"),
         ("make(0.0, MEAN); make(0, tf.VariableAggregation.SUM)", ""),
         ("make(0.0, MEAN); make(0, MEAN)", "915"),
+        ("options = {'aggregation': MEAN}; tf.Variable(0, **options)", "915"),
+        ("options = dict(aggregation=MEAN); tf.Variable(0.0, **options)", ""),
+        ("options = {'name': 'mean'}; tf.Variable(0, **options)", ""),
+        ("pass_on(0, aggregation=MEAN)", "915"),
+        ("pass_on(0, **dict(aggregation=MEAN))", "915"),
+        ("pass_on(0.0, aggregation=MEAN); pass_on(0, name='steps')", ""),
     ],
 )
 def test_integer_means(program, expected):
     helper = """
         MEAN = tf.VariableAggregation.MEAN
         def make(first, how): return tf.Variable(first, aggregation=how)
+        def pass_on(first, **options): return tf.Variable(first, **options)
     """
     assert codes(helper, program) == expected
 

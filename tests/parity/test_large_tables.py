@@ -36,6 +36,11 @@ def test_a_row_outside_the_gradient_is_found_by_the_next_scan_and_ends_the_trust
     assert found[10:] == [([11], True), ([12], True)]
 
 
+def test_a_name_that_only_starts_like_a_weights_is_no_slot():
+    names = ("table", "table/Adam", "table_1", "table_1/Adam")
+    assert [x for x in names if rows.belongs_to(x, "table")] == ["table", "table/Adam"]
+
+
 def test_a_slot_has_the_rows_of_its_weight_and_a_dense_gradient_has_all():
     gradients = {"table": [{"at": np.array([3])}], "table_2": [{"at": None}]}
     assert rows.in_gradient("table/Adagrad", gradients).tolist() == [3]

@@ -13,6 +13,7 @@ from tfmigrate.analysis.values import Class, Instance
 from tfmigrate.checks.origins import Route, Values, argument, last_name
 from tfmigrate.checks.remembering import remembered
 
+ADD_A_VARIABLE = ("add_weight", "add_variable", "get_variable")
 _KERAS = re.compile(
     r"^(?:tf\.(?:python\.)?keras\.|tf_keras\.|tf\.(?=(?:losses|metrics|optimizers)\.[A-Z]))"
 )
@@ -148,7 +149,7 @@ class CallGraph(Values):
     @remembered
     def makes_variable(self, call: ast.Call) -> bool:
         name = last_name(call)
-        if name in ("add_weight", "add_variable", "get_variable"):
+        if name in ADD_A_VARIABLE:
             return True
         makes_one = any(map(_makes_variable, self.library_classes(call)))
         return makes_one and not _WEIGHTLESS.search(name)

@@ -96,6 +96,16 @@ class Values(Project):
     def origins(self, node: ast.AST) -> list[ast.AST]:
         return _nodes(self.ends(Route(node)))
 
+    def unpacked(self, call: ast.Call, calls: Calls, name: str) -> Iterator[Route]:
+        """What `**` passes under that name: an entry of a dict, or a keyword of the caller."""
+        for mapping in (each.value for each in call.keywords if each.arg is None):
+            for end, within in self.ends(Route(mapping, calls)):
+                yield from (Route(value, within) for value in _entries(end, name))
+                if within and any(map(_collects_keywords, self.bindings(end))):
+                    if given := argument(within[-1], None, name):
+                        yield Route(given, within[:-1])
+                    yield from self.unpacked(within[-1], within[:-1], name)
+
     def iterables_behind(self, node: ast.AST, depth: int = 0) -> Iterator[ast.expr]:
         """What `node` is an item of, or a part of an item, by way of a loop or `next`."""
         for each in self.trail(node) if depth < _DEEPEST_CALLS else ():
@@ -207,6 +217,10 @@ class Values(Project):
 def _call_around(given: ast.AST) -> ast.AST:
     above: ast.AST = parent(given)
     return parent(above) if isinstance(above, ast.keyword) else above
+
+
+def _collects_keywords(binding: ast.AST) -> bool:
+    return getattr(parent(binding), "kwarg", None) is binding
 
 
 def _nodes(routes: list[Route]) -> list[ast.AST]:

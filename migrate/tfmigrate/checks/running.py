@@ -4,6 +4,7 @@ import dataclasses
 from collections import defaultdict
 from pathlib import PurePosixPath
 
+from tfmigrate.checks.cells import faults_under_magics
 from tfmigrate.checks.fault import Fault
 from tfmigrate.checks.ordering import UNSTABLE_ORDER
 from tfmigrate.checks.survey import survey
@@ -47,6 +48,7 @@ class Checker:
     def _open_faults(self, target: Target) -> tuple[Project, list[Fault]]:
         """Those in the named files that nothing silences."""
         project, found = survey(target, self.overrides, self.workers)
+        found += faults_under_magics(project)
         faults = {fault.finding: fault for fault in found}
         wanted = (finding for finding in faults if target.includes(finding.path))
         return project, [faults[finding] for finding in without_silenced(wanted, project)]

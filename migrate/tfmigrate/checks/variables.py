@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.checks.calls import code_of
+from tfmigrate.checks.calls import ADD_A_VARIABLE, code_of
 from tfmigrate.checks.fault import Fault, Fix, fault
 from tfmigrate.checks.origins import Calls, Route, argument, last_name, receiver
 from tfmigrate.checks.program import Program
@@ -93,21 +93,29 @@ def _rows_depend_on_data(program: Program, node: ast.AST, depth: int = 0) -> boo
 
 
 def integer_mean(program: Program) -> Iterator[Fault]:
-    for module in program.modules.values():
-        for keyword in module.all(ast.keyword) if "aggregation" in module.text else ():
-            call, given = parent(keyword), keyword.value
-            if keyword.arg != "aggregation" or not isinstance(call, ast.Call):
-                continue
-            if program.functions(call.func):
-                continue  # A helper, in which the variable is judged.
-            ways: list[Calls] = [(caller,) for caller in program.callers(function_of(call))]
-            if not any(
-                _is_mean(program, Route(given, calls)) and _is_integer(program, Route(call, calls))
-                for calls in ways or [()]
-            ):
-                continue
-            message = f"{quoted(call.func)} makes an integer variable with MEAN aggregation."
-            yield fault(INTEGER_MEAN, call, message, fix=_first_replica(program, call, given))
+    for call in _may_set_aggregation(program):
+        if program.functions(call.func):
+            continue  # A helper, in which the variable is judged.
+        given = argument(call, None, "aggregation")
+        ways: list[Calls] = [(caller,) for caller in program.callers(function_of(call))]
+        for calls in ways or [()]:
+            found = [Route(given, calls)] if given else program.unpacked(call, calls, "aggregation")
+            is_mean = any(_is_mean(program, each) for each in found)
+            if is_mean and _is_integer(program, Route(call, calls)):
+                message = f"{quoted(call.func)} makes an integer variable with MEAN aggregation."
+                fix = _first_replica(program, call, given) if given else None
+                yield fault(INTEGER_MEAN, call, message, fix=fix)
+                break
+
+
+def _may_set_aggregation(program: Program) -> Iterator[ast.Call]:
+    modules = [module for module in program.modules.values() if "aggregation" in module.text]
+    for keyword in (each for module in modules for each in module.all(ast.keyword)):
+        if keyword.arg == "aggregation" and isinstance(parent(keyword), ast.Call):
+            yield parent(keyword)
+    for call in program.named_calls("Variable", *ADD_A_VARIABLE) if modules else ():
+        if any(keyword.arg is None for keyword in call.keywords):
+            yield call
 
 
 def _is_mean(program: Program, route: Route) -> bool:
