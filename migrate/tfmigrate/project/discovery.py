@@ -12,7 +12,7 @@ from pathspec import GitIgnoreSpec
 from tfmigrate.findings import Finding
 from tfmigrate.project import codes
 from tfmigrate.project.files import is_environment
-from tfmigrate.project.roots import Target, relative, repository_top
+from tfmigrate.project.roots import Target, repository_top
 
 _SOURCE_SUFFIXES = (".py", ".ipynb")
 
@@ -53,8 +53,8 @@ def is_pattern(line: str) -> bool:
 
 def list_files(target: Target, excluded: Sequence[Patterns] = ()) -> Listing:
     walk = _Walk(target, excluded)
-    walk.visit(target.root, _inherited_patterns(target.root))
-    walk.listing.files.sort()
+    walk.visit(target.root, PurePosixPath(), _inherited_patterns(target.root))
+    walk.listing.files.sort(key=lambda path: path.parts)
     return walk.listing
 
 
@@ -65,30 +65,33 @@ class _Walk:
         self._named = _with_parents(target.named)
         self.listing = Listing()
 
-    def visit(self, folder: Path, ignores: list[Patterns]) -> None:
+    def visit(self, folder: Path, place: PurePosixPath, ignores: list[Patterns]) -> None:
         ignores = [*ignores, *_patterns_in(folder / ".gitignore", folder)]
         try:
             entries = list(os.scandir(folder))
         except OSError as error:
             cause = f"This folder cannot be listed: {error.strerror}."
-            self.listing.findings.append(codes.UNREADABLE.at(self._name(folder), 1, cause))
+            self.listing.findings.append(codes.UNREADABLE.at(place, 1, cause))
             return
         for entry in entries:
-            path = Path(entry.path)
-            is_folder = os.path.isdir(path)
-            if not (is_folder or _may_matter(entry.name)) or self._skips(path, is_folder, ignores):
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            if not (is_folder or _may_matter(entry.name)):
+                continue
+            path, name = folder / entry.name, place / entry.name
+            if self._skips(path, name, is_folder, ignores):
                 continue
             if entry.is_symlink():
-                self._note_link(path, is_folder)
+                self._note_link(path, name, is_folder)
             elif is_folder:
-                self.visit(path, ignores)
+                self.visit(path, name, ignores)
             elif entry.is_file():
-                self.listing.files.append(self._name(path))
+                self.listing.files.append(name)
 
-    def _skips(self, path: Path, is_folder: bool, ignores: list[Patterns]) -> bool:
+    def _skips(
+        self, path: Path, name: PurePosixPath, is_folder: bool, ignores: list[Patterns]
+    ) -> bool:
         if _is_ignored(path, is_folder, self._excluded):
             return True
-        name = self._name(path)
         if name in self._named:
             return False
         if path.name.startswith(".") or path.name == "__pycache__":
@@ -97,15 +100,12 @@ class _Walk:
             return True
         return _is_ignored(path, is_folder, ignores) and name not in self._tracked
 
-    def _note_link(self, path: Path, is_folder: bool) -> None:
+    def _note_link(self, path: Path, name: PurePosixPath, is_folder: bool) -> None:
         """A link within the tree needs no word: what it points to is listed by itself."""
         leaves = not Path(os.path.realpath(path)).is_relative_to(self._root)
         if leaves and (is_folder or is_source(path)):
             message = "This link leads out of the project, and was not followed."
-            self.listing.findings.append(codes.LINK_SKIPPED.at(self._name(path), 1, message))
-
-    def _name(self, path: Path) -> PurePosixPath:
-        return relative(path, self._root)
+            self.listing.findings.append(codes.LINK_SKIPPED.at(name, 1, message))
 
     @cached_property
     def _tracked(self) -> set[PurePosixPath]:

@@ -61,7 +61,7 @@ def is_environment(folder: Path) -> bool:
     """Whether the folder holds installed packages rather than the user's code."""
     signs = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py", "Scripts/activate_this.py")
     return folder.name in {"site-packages", "dist-packages", "node_modules"} or any(
-        os.path.exists(folder / sign) for sign in signs
+        os.access(f"{folder}/{sign}", os.F_OK) for sign in signs
     )
 
 

@@ -11,9 +11,9 @@ from tfmigrate.conversion import Request
 from tfmigrate.project.imports import module_parts
 
 _Parts = tuple[str, ...]
-_COMPUTED_IMPORT = re.compile(
-    r"(import_module|__import__|load_source|load_module|spec_from_file_location|run_module"
-    r"|run_path|execfile)\(|%run "
+_COMPUTED_IMPORTS = (
+    *("import_module(", "__import__(", "load_source(", "load_module(", "run_module("),
+    *("spec_from_file_location(", "run_path(", "execfile(", "%run "),
 )
 _NO_CODE = re.compile(r'(?:\s|#[^\n]*\n|"""(?:[^"]|"(?!""))*""")*')
 
@@ -29,7 +29,7 @@ def split(request: Request) -> list[Request]:
     borrowed: dict[PurePosixPath, set[PurePosixPath]] = {}
     for path, text in sources.items():
         needed = {each for name in imports[path] for each in finder.files_run(name, path)}
-        if _COMPUTED_IMPORT.search(text):
+        if any(word in text for word in _COMPUTED_IMPORTS):
             needed.update(finder.files_around(path, edits_path="sys.path" in text))
         borrowed[path] = needed & empty
         for other in needed - empty:

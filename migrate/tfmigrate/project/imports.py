@@ -1,8 +1,9 @@
 """Which files may import which. It errs towards "may", since programs edit `sys.path`."""
 
 import ast
+import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.indexing import statements
@@ -38,10 +39,14 @@ class ImportGraph:
             parts = (root_name, *module_parts(path))
             for start in range(len(parts)):
                 self._by_name[parts[start:]].append(path)
-        self._edges = {
-            path: {found for name in names for found in self._resolve(name, path)} - {path}
-            for path, names in imports.items()
-        }
+        resolve = functools.cache(self._resolve)  # Neighbours import the same modules.
+        self._edges: dict[PurePosixPath, set[PurePosixPath]] = {}
+        for path, names in imports.items():
+            modules = {
+                parts[: end + 1] for parts in map(_split, names) for end in range(len(parts))
+            }
+            known = (resolve(x, path.parts[:-1]) for x in modules if x in self._by_name)
+            self._edges[path] = set().union(*known) - {path}
 
     def reached_from(self, paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
         """`paths`, and all that they import, directly or not."""
@@ -58,15 +63,15 @@ class ImportGraph:
     def imported(self) -> set[PurePosixPath]:
         return set().union(*self._edges.values())
 
-    def _resolve(self, name: str, importer: PurePosixPath) -> Iterator[PurePosixPath]:
-        parts = tuple(name.split("."))
-        for end in range(1, len(parts) + 1):
-            if (candidates := self._by_name.get(parts[:end])) is None:
-                continue
-            # Of several modules of one name, those that the importer's own folders offer win.
-            homes = (importer.parts[:depth] for depth in range(len(importer.parts)))
-            near = [path for home in homes for path in self._by_place.get(home + parts[:end], ())]
-            yield from near or candidates
+    def _resolve(self, module: tuple[str, ...], folder: tuple[str, ...]) -> set[PurePosixPath]:
+        """Of several modules of one name, those that the importer's own folders offer win."""
+        homes = (folder[:depth] for depth in range(len(folder) + 1))
+        near = {path for home in homes for path in self._by_place.get(home + module, ())}
+        return near or set(self._by_name[module])
+
+
+def _split(name: str) -> tuple[str, ...]:
+    return tuple(name.split("."))
 
 
 def _closure(

@@ -18,7 +18,7 @@ class Target:
     named: tuple[PurePosixPath, ...] = (PurePosixPath(),)
 
     def includes(self, path: PurePosixPath) -> bool:
-        return any(path.is_relative_to(named) for named in self.named)
+        return any(path.parts[: len(named.parts)] == named.parts for named in self.named)
 
 
 def find_targets(paths: Sequence[Path]) -> list[Target]:
