@@ -1,6 +1,5 @@
 """Runs every check on one program."""
 
-import ast
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
@@ -53,13 +52,13 @@ CHECKS = (
 
 def faults_in(
     request: Request,
-    trees: Mapping[PurePosixPath, ast.Module],
+    indexed: Mapping[PurePosixPath, Module],
     progress: Progress = no_progress,
     frees: bool = True,
 ) -> list[Fault]:
-    """`trees` are those at hand. A process that is about to end need not free the index."""
+    """`indexed` has the files at hand. A process that is about to end need not free the index."""
     modules = {
-        path: Module(path, text, tree=trees.get(path) or syntax.parse(text))
+        path: indexed.get(path) or Module(path, text, tree=syntax.parse(text))
         for path, text in request.sources.items()
     }
     program = Program(modules, request.root_name, request.pinned_version)

@@ -5,11 +5,11 @@ programs are chosen from skimmed files, and whoever searches a program confirms 
 guess was wrong, that file is read in full, and the programs that this changes are searched again.
 """
 
-import ast
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from tfmigrate.analysis.modules import Module
 from tfmigrate.checks.fault import Fault
 from tfmigrate.checks.search import faults_in
 from tfmigrate.checks.selection import programs_to_search
@@ -76,15 +76,17 @@ def _tasks(
 
 
 def _perform(task: _Task, progress: Progress) -> _Outcome:
-    trees: dict[PurePosixPath, ast.Module] = {}
-    for guess in task.guesses:
-        if tree := confirm(*guess):
-            trees[guess[0]] = tree
-    misread = [path for path, _, _ in task.guesses if path not in trees]
+    indexed: dict[PurePosixPath, Module] = {}
+    misread = []
+    for path, text, imports in task.guesses:
+        if (tree := confirm(path, text, imports)) is None:
+            misread.append(path)
+        elif task.program:  # Now, while the tree is in the processor's cache.
+            indexed[path] = Module(path, text, tree=tree)
     if misread or task.program is None:
         return _Outcome(misread)
     try:
-        return _Outcome([], faults_in(task.program, trees, progress, frees=not task.ends_last))
+        return _Outcome([], faults_in(task.program, indexed, progress, frees=not task.ends_last))
     except Unreadable:  # The task that confirms the file fails too.
         return _Outcome([])
 
