@@ -1,8 +1,10 @@
 """What goes into the engine and what comes out. Neither side touches the disk."""
 
+import enum
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from tfmigrate.findings import Finding
 
@@ -20,6 +22,20 @@ class Request:
     imports: dict[PurePosixPath, frozenset[str]] | None = None
 
 
+class Sign(enum.IntEnum):
+    """What a name may show of the source version, the most telling first."""
+
+    TF1 = enum.auto()
+    TF2 = enum.auto()
+    COMPAT_V1 = enum.auto()
+
+
+class Clue(NamedTuple):
+    sign: Sign
+    path: PurePosixPath
+    text: str
+
+
 @dataclass(frozen=True)
 class EntryPoint:
     path: PurePosixPath
@@ -35,3 +51,5 @@ class Conversion:
     entry_points: list[EntryPoint] = field(default_factory=list)
     source_version: str | None = None
     version_evidence: str = ""
+    clues: list[Clue] = field(default_factory=list)
+    imports: dict[PurePosixPath, frozenset[str]] = field(default_factory=dict)  # Of `changed`.

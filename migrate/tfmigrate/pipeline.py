@@ -8,14 +8,15 @@ from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, function_of, module_of
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.versions import Clue, infer_version, tf1_files, version_clues
+from tfmigrate.analysis.versions import tf1_files, version_clues, version_from
 from tfmigrate.context import Context, Original, Run
-from tfmigrate.conversion import Conversion, EntryPoint, Request
+from tfmigrate.conversion import Clue, Conversion, EntryPoint, Request
 from tfmigrate.dispatch import Dispatch
 from tfmigrate.editing.apply import Applied, apply_edits
 from tfmigrate.editing.imports import add_imports
 from tfmigrate.findings import Code, Finding, Severity
 from tfmigrate.memory import collect_new_cycles, collector_paused
+from tfmigrate.project.imports import imported_names
 from tfmigrate.registry import Phase, Rules, passes
 from tfmigrate.workers import Progress, no_progress
 
@@ -53,7 +54,8 @@ def clues(request: Request, progress: Progress = no_progress) -> list[Clue]:
 @collector_paused()
 def convert(request: Request, progress: Progress = no_progress) -> Conversion:
     project = _indexed(request)
-    version, evidence = infer_version(project, request)
+    shown = version_clues(project)
+    version, evidence = version_from(shown, request)
     writable = frozenset(request.sources if request.selected is None else request.selected)
     faults: list[Finding] = []
     while True:
@@ -75,9 +77,12 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
         if module.text != request.sources[path]
     }
     entry_points = _entry_points(final, findings)
+    imports = {path: imported_names(final.modules[path].tree, path) for path in changed}
     final.discard()
     collect_new_cycles()
-    return Conversion(changed, findings, run.mechanical, entry_points, version, evidence)
+    return Conversion(
+        changed, findings, run.mechanical, entry_points, version, evidence, shown, imports
+    )
 
 
 def _indexed(request: Request) -> Project:

@@ -1,15 +1,13 @@
 """Which TensorFlow a project was written for."""
 
 import ast
-import enum
 import functools
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.names import Names, canonical
 from tfmigrate.analysis.project import Project
-from tfmigrate.conversion import Request
+from tfmigrate.conversion import Clue, Request, Sign
 
 # Reached through plain `tf`, each of these exists in only one major version.
 _ONLY_TF1 = tuple(
@@ -36,20 +34,6 @@ _ONLY_TF2 = tuple(
     estimator.BinaryClassHead estimator.MultiClassHead estimator.RegressionHead
     """.split()
 )
-
-
-class Sign(enum.IntEnum):
-    """What a name may show, the most telling first."""
-
-    TF1 = enum.auto()
-    TF2 = enum.auto()
-    COMPAT_V1 = enum.auto()
-
-
-class Clue(NamedTuple):
-    sign: Sign
-    path: PurePosixPath
-    text: str
 
 
 def _clues_in(names: Names, module: Module) -> dict[Sign, Clue]:
@@ -84,6 +68,11 @@ def _sign_of(symbol: str) -> Sign | None:
     if f"{name}.".startswith(_ONLY_TF1):
         return Sign.TF1
     return Sign.TF2 if f"{name}.".startswith(_ONLY_TF2) else None
+
+
+def may_show_tf1(text: str) -> bool:
+    """A quick guess, for choosing which files to look at first."""
+    return "import tensorflow as tf" in text and any(name.rstrip(".") in text for name in _ONLY_TF1)
 
 
 def version_clues(project: Project) -> list[Clue]:

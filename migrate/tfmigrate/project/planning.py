@@ -33,10 +33,16 @@ class Plan:
     entry_points: list[EntryPoint] = field(default_factory=list)
 
     def rewrite(self, path: PurePosixPath, text: str) -> None:
-        self.rewrite_all({path: text}, ALONE)
+        self.rewrite_all({path: text}, {}, ALONE)
 
-    def rewrite_all(self, texts: Mapping[PurePosixPath, str], workers: Workers) -> None:
-        edits = [(self.project.sources[path], text) for path, text in texts.items()]
+    def rewrite_all(
+        self,
+        texts: Mapping[PurePosixPath, str],
+        imports: Mapping[PurePosixPath, frozenset[str]],
+        workers: Workers,
+    ) -> None:
+        sources = self.project.sources
+        edits = [(sources[path], text, imports.get(path)) for path, text in texts.items()]
         for outcome in workers.map("Checking", _rewritten, edits, [*map(len, texts.values())]):
             if isinstance(outcome, Finding):
                 self.findings.append(outcome)
@@ -86,7 +92,7 @@ def plan_conversion(project: Project, workers: Workers = ALONE) -> Plan:
         for path, source in project.sources.items()
         if source.ported and project.target.includes(path)
     }
-    plan.rewrite_all(ported | conversion.changed, workers)
+    plan.rewrite_all(ported | conversion.changed, conversion.imports, workers)
     embedded = list(_embedded_code(project))
     plan.findings += embedded
     plan.entry_points = conversion.entry_points
@@ -118,10 +124,12 @@ def request_for(project: Project) -> Request:
     )
 
 
-def _rewritten(edit: tuple[Source, str], progress: Progress) -> Source | Finding:
-    source, text = edit
+def _rewritten(
+    edit: tuple[Source, str, frozenset[str] | None], progress: Progress
+) -> Source | Finding:
+    source, text, imports = edit
     try:
-        return rewrite(source, text)
+        return rewrite(source, text, imports)
     except Unreadable as error:
         return _blame(source, error)
 

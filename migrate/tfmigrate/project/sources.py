@@ -69,10 +69,18 @@ def parse_source(path: PurePosixPath, content: bytes) -> Source:
     )
 
 
-def rewrite(source: Source, text: str) -> Source:
-    """The file with a new text, read back from its new bytes to prove that they are sound."""
+def rewrite(source: Source, text: str, imports: frozenset[str] | None = None) -> Source:
+    """The file with a new text, read back from its new bytes to prove that they are sound.
+
+    If its `imports` are known, a script that reads back as `text` need not be parsed again.
+    """
     syntax.check_compiles(text)
-    return parse_source(source.path, source.encode(text))
+    content = source.encode(text)
+    if imports is not None and not _is_notebook(source.path):
+        saved = SavedText.of_python(content)
+        if saved.text == text:
+            return Source(source.path, content, text, imports, saved.encode)
+    return parse_source(source.path, content)
 
 
 def _is_notebook(path: PurePosixPath) -> bool:
