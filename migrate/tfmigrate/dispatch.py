@@ -3,7 +3,7 @@
 import ast
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfmigrate.analysis.modules import Module, parent
@@ -12,7 +12,7 @@ from tfmigrate.analysis.shapes import assigned_name
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import CallRule, NameRule, Phase, Rules
+from tfmigrate.registry import CallRule, NameRule, NodeRule, Phase, Rules
 
 NOT_CONVERTED = Code(
     "TFM100",
@@ -28,14 +28,17 @@ class Dispatch:
         self.context, self.rules, self.phase = context, rules, phase
         self.project = context.project
         self._heads = {key.removesuffix(".*") for key in [*rules.calls, *rules.names]}
+        self._members = {
+            kind: {member for rule in each for member in rule.members}
+            for kind, each in rules.nodes.items()
+        }
 
     def run(self, module: Module) -> None:
-        named = self._named_nodes(module)
-        kinds = self.rules.nodes
+        named, asking = self._named_nodes(module), self._node_rules(module)
         if not (self.rules.calls or self.rules.names):
-            nodes = _by_end(module, kinds)
-        elif named or any(map(module.all, kinds)):
-            nodes = [x for x in module.leaves_first if type(x) in kinds or x in named]
+            nodes = sorted(asking, key=_end_first)
+        elif named or asking:
+            nodes = [node for node in module.leaves_first if node in asking or node in named]
         else:
             return
         for node in nodes:
@@ -44,10 +47,22 @@ class Dispatch:
                     self._call(node)
                 else:
                     self._name(node)
-            if type(node) in kinds:
+            if node in asking:
                 site = Site(self.context, node)
-                for convert in kinds[type(node)]:
-                    self._try(convert, site)
+                for rule in asking[node]:
+                    self._try(rule.convert, site)
+
+    def _node_rules(self, module: Module) -> dict[ast.AST, list[NodeRule]]:
+        """For each node that some ask about, those rules."""
+        found: dict[ast.AST, list[NodeRule]] = {}
+        for kind, rules in self.rules.nodes.items():
+            if general := [rule for rule in rules if not rule.members]:
+                found.update(dict.fromkeys(module.all(kind), general))
+            members = self._members[kind]
+            for member in sorted(members.intersection(module.attributes)) if members else ():
+                asking = [rule for rule in rules if not rule.members or member in rule.members]
+                found.update(dict.fromkeys(_uses_of_member(module, member, kind), asking))
+        return found
 
     def _named_nodes(self, module: Module) -> set[ast.AST]:
         """The calls and other uses of names that some rule of this pass may match."""
@@ -165,6 +180,12 @@ def _prefixes(symbol: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def _by_end(module: Module, kinds: Iterable[type[Any]]) -> list[ast.AST]:
-    nodes = [node for kind in kinds for node in module.all(kind)]
-    return sorted(nodes, key=lambda x: (x.end_lineno, x.end_col_offset, -x.lineno, -x.col_offset))
+def _uses_of_member(module: Module, member: str, kind: type) -> Sequence[ast.AST]:
+    uses = module.attributes[member]
+    if kind is ast.Attribute:
+        return uses
+    return [parent(use) for use in uses if getattr(parent(use), "func", None) is use]
+
+
+def _end_first(node: Any) -> tuple[int, int, int, int]:
+    return node.end_lineno, node.end_col_offset, -node.lineno, -node.col_offset

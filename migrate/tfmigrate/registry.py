@@ -6,7 +6,7 @@ import functools
 import importlib
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -39,15 +39,19 @@ class NameRule:
     any_version: bool
 
 
+@dataclass(frozen=True)
+class NodeRule:
+    convert: Callable[[Site], str | None]
+    members: frozenset[str]
+
+
 @dataclass
 class Rules:
     """The rules of one pass. `calls` and `names` are keyed by full name, or by "prefix.*"."""
 
     calls: dict[str, CallRule] = field(default_factory=dict)
     names: dict[str, NameRule] = field(default_factory=dict)
-    nodes: dict[type, list[Callable[[Site], str | None]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    nodes: dict[type, list[NodeRule]] = field(default_factory=lambda: defaultdict(list))
     whole: list[Callable[[Context], None]] = field(default_factory=list)
 
 
@@ -96,12 +100,17 @@ def name_rule(*names: str, any_version: bool = False, phase: int = Phase.API) ->
     return register
 
 
-def node_rule(*kinds: type[ast.AST], phase: int = Phase.API) -> Callable[[F], F]:
-    """Look at every node of these kinds, after its insides. Return new text for it, or None."""
+def node_rule(
+    *kinds: type[ast.AST], members: Iterable[str] = (), phase: int = Phase.API
+) -> Callable[[F], F]:
+    """Look at every node of these kinds, after its insides. Return new text for it, or None.
+
+    With `members`, look only at `x.member` or `x.member(...)`, which are found through an index.
+    """
 
     def register(convert: F) -> F:
         for kind in kinds:
-            _PASSES[phase].nodes[kind].append(convert)
+            _PASSES[phase].nodes[kind].append(NodeRule(convert, frozenset(members)))
         return convert
 
     return register

@@ -189,9 +189,11 @@ def _header(module: Module) -> list[ast.Import | ast.ImportFrom]:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             found.append(statement)
             continue
-        names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
-        ends = isinstance(statement, ast.FunctionDef | ast.ClassDef) or "tf" in names
-        ends = ends or any(_root(each) in ("tensorflow", "keras_support") for each in found)
+        ends = (
+            isinstance(statement, ast.FunctionDef | ast.ClassDef)
+            or any(_root(each) in ("tensorflow", "keras_support") for each in found)
+            or any(isinstance(x, ast.Name) and x.id == "tf" for x in ast.walk(statement))
+        )
         if ends and (not later_support or later_support[0] in found):
             break
     return found

@@ -116,10 +116,10 @@ def run_config(call: Call) -> str:
     return _settings(call, call.support("settings.RunSettings") + lenient)
 
 
-@node_rule(ast.Call, phase=_PHASE)
+@node_rule(ast.Call, members=["replace"], phase=_PHASE)
 def replace(site: Site) -> str | None:
     method = site.node.func
-    if getattr(method, "attr", "") != "replace" or not site.project.calls_of(RUN_CONFIG):
+    if not site.project.calls_of(RUN_CONFIG):
         return None
     if not any(made.name == RUN_CONFIG for made in site.project.made(method.value)):
         return None

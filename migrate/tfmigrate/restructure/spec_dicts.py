@@ -31,18 +31,18 @@ def _is_spec(site: Site, node: ast.expr) -> bool:
     )
 
 
-@node_rule(ast.Attribute, phase=_PHASE)
+@node_rule(ast.Attribute, members=_FIELDS, phase=_PHASE)
 def spec_field(site: Site) -> str | None:
     field = site.node.attr
-    if field not in _FIELDS or not _is_spec(site, site.node.value):
+    if not _is_spec(site, site.node.value):
         return None
     return f"{site.text(site.node.value)}.get({site.literal(_KEYS.get(field, field))})"
 
 
-@node_rule(ast.Call, phase=_PHASE)
+@node_rule(ast.Call, members=["_replace"], phase=_PHASE)
 def spec_replace(site: Site) -> str | None:
     method = site.node.func
-    if getattr(method, "attr", "") != "_replace" or not _is_spec(site, method.value):
+    if not _is_spec(site, method.value):
         return None
     try:
         call = Call(site.context, site.node, "", bind(site.node, "**fields"))

@@ -27,18 +27,18 @@ def cache(call: Call) -> str:
     return call["features"]
 
 
-@node_rule(ast.Attribute)
+@node_rule(ast.Attribute, members=_ATTRIBUTES)
 def attribute(site: Site) -> str | None:
     node = site.node
-    if node.attr in _ATTRIBUTES and isinstance(node.ctx, ast.Load) and _is_of_column(site, node):
+    if isinstance(node.ctx, ast.Load) and _is_of_column(site, node):
         return f"{site.text(node.value)}.{_ATTRIBUTES[node.attr]}"
     return None
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=["_get_sparse_tensors", *_WITH_WEIGHTS])
 def method(site: Site) -> str | None:
     name, member = method_name(site.node), site.node.func
-    if name not in ("_get_sparse_tensors", *_WITH_WEIGHTS) or not _is_of_column(site, member):
+    if not _is_of_column(site, member):
         return None
     if name in _WITH_WEIGHTS:
         raise Unsupported(

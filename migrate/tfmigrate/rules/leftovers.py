@@ -1,6 +1,7 @@
 """Reports each name and import that is left and would not run, or would run as legacy code."""
 
 import ast
+import functools
 from collections.abc import Iterator
 
 from tfmigrate import catalog
@@ -48,6 +49,7 @@ CUSTOM_OP = Code(
     before='ops = tf.load_op_library("libops.so")',
 )
 
+_NAMING = {ast.alias, ast.Name, ast.Attribute}
 _MARKS = ("tensorflow", "keras", "tf", *{name.partition(".")[0] for name in NEEDS_TF1})
 
 
@@ -72,11 +74,13 @@ def leftovers(context: Context) -> None:
 def outside_names(project: Project, module: Module) -> Iterator[tuple[ast.AST, str]]:
     """Each import and whole dotted name that leads out of the project, as it is reached."""
     for node in module.nodes:
+        if type(node) not in _NAMING:
+            continue
         if isinstance(node, ast.alias):
             symbol = project.names.resolve(node)
             if isinstance(symbol, str):
                 yield node, node.name if isinstance(parent(node), ast.Import) else symbol
-        elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+        elif isinstance(getattr(node, "ctx", None), ast.Load):
             above = parent(node)
             if not (isinstance(above, ast.Attribute) and isinstance(above.ctx, ast.Load)):
                 symbol = project.names.resolve(node)
@@ -94,6 +98,7 @@ def is_legacy(written: str) -> bool:
     return catalog.within(written, "tensorflow", "keras") and not catalog.exists(name)
 
 
+@functools.lru_cache(maxsize=2**14)
 def _judge(written: str, imported: bool) -> tuple[Code | None, str, str]:
     name, flavor = canonical(written)
     if name in ("tf.load_op_library", "tf.load_library"):

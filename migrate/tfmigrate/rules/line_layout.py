@@ -2,7 +2,10 @@
 
 import ast
 import bisect
+import itertools
+from collections.abc import Iterator
 
+from tfmigrate.analysis.indexing import blocks
 from tfmigrate.analysis.modules import Module
 from tfmigrate.context import Context, Original
 from tfmigrate.editing.layout import tidy
@@ -24,8 +27,8 @@ def line_layout(context: Context) -> None:
         if module.text == original.text:
             continue
         editor, old, width = context.editor(module.tree), set(original.lines), _width(original)
-        for node in module.nodes:
-            span = _own_lines(module, node) if isinstance(node, ast.stmt) else None
+        for node in _with_new_lines(module, module.tree, old):
+            span = _own_lines(module, node)
             if span is None or old.issuperset(module.text[slice(*span)].split("\n")):
                 continue
             lines = editor.source[slice(*span)].split("\n")
@@ -37,6 +40,15 @@ def line_layout(context: Context) -> None:
                 new = tidy(lines, [line not in old for line in lines], width, module.indent_unit)
             if new != lines:
                 editor.replace_between(*span, "\n".join(new))
+
+
+def _with_new_lines(module: Module, outer: ast.AST, old: set[str]) -> Iterator[ast.stmt]:
+    for node in itertools.chain(*blocks(outer)):
+        if isinstance(node, ast.stmt):
+            if old.issuperset(module.lines[node.lineno - 1 : node.end_lineno]):
+                continue
+            yield node
+        yield from _with_new_lines(module, node, old)
 
 
 def _own_lines(module: Module, node: ast.stmt) -> tuple[int, int] | None:

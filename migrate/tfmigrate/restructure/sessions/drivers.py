@@ -62,12 +62,12 @@ def driver_call(site: Site) -> str | None:
     )
 
 
-@node_rule(ast.Attribute, phase=DRIVERS)
+@node_rule(ast.Attribute, members=["run"], phase=DRIVERS)
 @owned
 def run_as_value(site: Site) -> None:
     node = site.node
     called = getattr(parent(node), "func", None) is node
-    if node.attr == "run" and not called and program_of(site.project).values.is_session(node.value):
+    if not called and program_of(site.project).values.is_session(node.value):
         remedy = "Call it where it is needed, with its fetches, and convert again."
         raise Unsupported("a session's `run` is handed on, so no step can be named", remedy)
 

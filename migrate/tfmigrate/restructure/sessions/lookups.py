@@ -127,11 +127,11 @@ def _is_frozen(site: Site, graph_def: ast.AST) -> bool:
     )
 
 
-@node_rule(ast.Attribute, phase=DRIVERS)
+@node_rule(ast.Attribute, members=["graph", "graph_def"], phase=DRIVERS)
 @owned
 def graph_of_session(site: Site) -> str | None:
     node = site.node
-    if node.attr not in ("graph", "graph_def") or not isinstance(node.ctx, ast.Load):
+    if not isinstance(node.ctx, ast.Load):
         return None
     if not program_of(site.project).values.is_session(node.value) or _is_taken_care_of(site):
         return None

@@ -8,7 +8,6 @@ from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.registry import calls, name_rule, node_rule
 from tfmigrate.restructure.sessions.codes import DRIVERS, QUEUES, QUEUES_REPLACED
 from tfmigrate.restructure.sessions.rewriting import drop_call, owned
-from tfmigrate.restructure.sessions.values import last_name
 
 
 class Twin(NamedTuple):
@@ -175,11 +174,9 @@ def other_queue(site: Site) -> None:
     raise Unsupported(f"{site.name} needs threads that run a session", code=QUEUES)
 
 
-@node_rule(ast.Call, phase=DRIVERS)
+@node_rule(ast.Call, members=["add_meta_graph_and_variables"], phase=DRIVERS)
 @owned
 def add_to_export(site: Site) -> str | None:
-    if last_name(site.node.func) != "add_meta_graph_and_variables":
-        return None
     try:
         call = Call(site.context, site.node, "the builder", bind(site.node, _ADD.parameters))
     except Unbindable as error:

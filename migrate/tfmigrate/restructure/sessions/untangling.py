@@ -135,12 +135,12 @@ def _is_store(node: ast.AST) -> bool:
     return isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
 
 
-@node_rule(ast.Attribute, phase=PREPARATION - 2)
+@node_rule(ast.Attribute, members=_GRAPH_METHODS, phase=PREPARATION - 2)
 @owned
 def graph_method(site: Site) -> str | None:
     """In a program with one graph, its methods are the functions of the default graph."""
     graph, values = site.node.value, program_of(site.project).values
-    if site.node.attr not in _GRAPH_METHODS or site.project.name_of(site.node):
+    if site.project.name_of(site.node):
         return None
     source = followed(graph)
     of_session = isinstance(source, ast.Attribute) and source.attr == "graph"

@@ -92,12 +92,10 @@ def optimizer_instance(site: Site) -> str:
 _SPEC = "features, mode, logits, labels, optimizer, {}, regularization_losses"
 
 
-@node_rule(ast.Call, phase=CANNED_PHASE)
+@node_rule(ast.Call, members=["create_estimator_spec"], phase=CANNED_PHASE)
 def spec_of_head(site: Site) -> str | None:
     """The head's call moves to a statement of its own, and a plain spec takes its place."""
     method = site.node.func
-    if not isinstance(method, ast.Attribute) or method.attr != "create_estimator_spec":
-        return None
     made = {each.name for each in site.project.made(method.value)}
     if not (made or site.project.functions(method)):
         made = {site.project.called(each) for each in site.project.calls_of(*_HEADS, *_JOINED)}

@@ -134,10 +134,10 @@ def model_functions(context: Context) -> None:
             editor.replace_between(end, end, ", mode")
 
 
-@node_rule(ast.Call, phase=_PHASE)
+@node_rule(ast.Call, members=_METHODS, phase=_PHASE)
 def run(site: Site) -> str | None:
     method = method_name(site.node)
-    if method not in _METHODS or not site.project.calls_of(*_ESTIMATORS):
+    if not site.project.calls_of(*_ESTIMATORS):
         return None
     if not any(made.name in _ESTIMATORS for made in site.project.made(receiver(site.node))):
         return None

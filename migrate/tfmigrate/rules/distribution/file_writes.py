@@ -6,7 +6,7 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.context import Context, constant
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
-from tfmigrate.rules.distribution.shuffles import training_program
+from tfmigrate.rules.distribution.shuffles import calls_in_training
 
 EVERY_WORKER_WRITES = Code(
     "TFM506",
@@ -44,6 +44,6 @@ def _writes(project: Project, call: ast.Call) -> bool:
 
 @project_rule(Phase.API + 20)
 def file_writes(context: Context) -> None:
-    for node in training_program(context.project):
-        if isinstance(node, ast.Call) and _writes(context.project, node):
+    for node in calls_in_training(context.project):
+        if _writes(context.project, node):
             context.report(EVERY_WORKER_WRITES, node, "on a cluster, every worker does this")

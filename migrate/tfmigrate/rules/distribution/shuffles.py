@@ -4,8 +4,8 @@ import ast
 import functools
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import parent
-from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.modules import function_of, module_of, parent
+from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.shapes import (
     all_arguments,
 )
@@ -66,7 +66,7 @@ def shuffles(context: Context) -> None:
     for node in project.code_reached(use.input_fn for use in training) if training else ():
         if isinstance(node, ast.Call):
             context.editor(node).defer(node, functools.partial(_input_call, context, node))
-    for node in training_program(project):
+    for node in calls_in_training(project):
         name = project.called(node)
         if name in _GENERATORS and not all_arguments(node):
             seed = context.support(node, "cluster.shared_seed")
@@ -82,16 +82,18 @@ def shuffles(context: Context) -> None:
             context.report(DIVERGING_INPUT, node, message)
 
 
-def training_program(project: Project) -> list[ast.AST]:
-    """The code of the entry points that train an Estimator."""
-    training = {use.call for use in estimators(project).uses if use.kind == "train"}
-    fed = traced_roots(project)
+@functools.lru_cache(maxsize=1)
+def calls_in_training(project: Project) -> list[ast.Call]:
+    """Those that the entry points which train an Estimator may make."""
+    training = [use.call for use in estimators(project).uses if use.kind == "train"]
+    trainers = set(map(function_of, [*training, *traced_roots(project)]))
     found: dict[ast.AST, None] = {}
-    for entry in project.entry_points if training or fed else ():
-        code = list(project.code_reached(each.tree for each in project.imported_by(entry)))
-        if not {*training, *fed}.isdisjoint(code):
-            found.update(dict.fromkeys(code))
-    return list(found)
+    for entry in project.entry_points if trainers else ():
+        reached = project.reach(each.tree for each in project.imported_by(entry))
+        if not trainers.isdisjoint(reached):
+            found.update(dict.fromkeys(sorted(reached.difference(found), key=place)))
+    code = (node for function in found for node in module_of(function).code_in[function])
+    return [node for node in code if type(node) is ast.Call]
 
 
 def _input_call(context: Context, node: ast.Call) -> None:

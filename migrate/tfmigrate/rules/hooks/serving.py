@@ -109,11 +109,9 @@ def own_exporters(context: Context) -> None:
                 context.editor(node).replace_between(at, at + len("export"), "write")
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=_METHODS)
 def export(site: Site) -> str | None:
     method = site.node.func
-    if not isinstance(method, ast.Attribute) or method.attr not in _METHODS:
-        return None
     if site.project.name_of(method) or site.project.functions(method):
         return None
     try:

@@ -68,12 +68,14 @@ def graph_keys_as_value(site: Site) -> str | None:
     return site.support("collected.GraphKeys") if whole else None
 
 
-@node_rule(ast.Attribute, phase=Phase.PREPARE)
+@node_rule(
+    ast.Attribute,
+    members=["get_collection", "get_collection_ref", "add_to_collection"],
+    phase=Phase.PREPARE,
+)
 def default_graph_method(site: Site) -> str | None:
     """The default graph's collections are those of the plain functions."""
     node = site.node
-    if node.attr not in ("get_collection", "get_collection_ref", "add_to_collection"):
-        return None
     of_graph = site.project.called(node.value) == "tf.get_default_graph"
     return site.spell(f"tf.compat.v1.{node.attr}") if of_graph else None
 

@@ -111,10 +111,10 @@ def is_layer(site: Site, node: ast.expr) -> bool:
     return (any(own) or any(stock)) and site.in_model
 
 
-@node_rule(ast.Attribute, phase=KERAS_PHASE)
+@node_rule(ast.Attribute, members=["updates", "apply", *_WEIGHT_LISTS], phase=KERAS_PHASE)
 def layer_attribute(site: Site) -> str | None:
     node, above = site.node, parent(site.node)
-    if node.attr not in ("updates", "apply", *_WEIGHT_LISTS) or not isinstance(node.ctx, ast.Load):
+    if not isinstance(node.ctx, ast.Load):
         return None
     if not is_layer(site, node.value):
         return None
@@ -128,11 +128,9 @@ def layer_attribute(site: Site) -> str | None:
     return f"{site.support('subclassing.tf_variables')}({site.text()})"
 
 
-@node_rule(ast.Call, phase=KERAS_PHASE)
+@node_rule(ast.Call, members=["get_updates_for", "get_losses_for"], phase=KERAS_PHASE)
 def layer_method(site: Site) -> str | None:
     method = site.node.func
-    if getattr(method, "attr", "") not in ("get_updates_for", "get_losses_for"):
-        return None
     if not site.in_model or len(site.node.args) != 1:
         return None
     layer, inputs = site.text(method.value), site.text(site.node.args[0])
@@ -143,9 +141,9 @@ def layer_method(site: Site) -> str | None:
     )
 
 
-@node_rule(ast.Attribute, phase=KERAS_PHASE)
+@node_rule(ast.Attribute, members=["set_learning_phase", "hard_sigmoid"], phase=KERAS_PHASE)
 def backend_function(site: Site) -> str | None:
-    if site.node.attr not in ("set_learning_phase", "hard_sigmoid") or not site.in_model:
+    if not site.in_model:
         return None
     if not keras_name(site.project.name_of(site.node)):
         return None

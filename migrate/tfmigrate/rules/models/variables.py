@@ -81,10 +81,10 @@ def eager_variable(site: Site) -> str:
     return site.spell("tf.Variable")
 
 
-@node_rule(ast.Attribute)
+@node_rule(ast.Attribute, members=["name", "initialized_value"])
 def graph_attribute(site: Site) -> str | None:
     node = site.node
-    if node.attr not in ("name", "initialized_value") or not isinstance(node.ctx, ast.Load):
+    if not isinstance(node.ctx, ast.Load):
         return None
     if node.attr == "initialized_value":
         called = isinstance(parent(node), ast.Call) and is_legacy_model_code(site)

@@ -64,17 +64,16 @@ def _applied_to(transformation: ast.Call) -> ast.Call | None:
     return above if getattr(getattr(above, "func", None), "attr", "") == "apply" else None
 
 
-@node_rule(ast.Attribute, phase=_EARLY)
+@node_rule(ast.Attribute, members=_METHODS, phase=_EARLY)
 def legacy_method(site: Site) -> None:
-    if site.node.attr in _METHODS:
-        end = site.editor.module.span(site.node)[1]
-        site.editor.replace_between(end - len(site.node.attr), end, _METHODS[site.node.attr])
+    end = site.editor.module.span(site.node)[1]
+    site.editor.replace_between(end - len(site.node.attr), end, _METHODS[site.node.attr])
 
 
-@node_rule(ast.Attribute)
+@node_rule(ast.Attribute, members=["output_shapes", "output_types"])
 def element_structure(site: Site) -> str | None:
     node = site.node
-    if node.attr not in ("output_shapes", "output_types") or not isinstance(node.ctx, ast.Load):
+    if not isinstance(node.ctx, ast.Load):
         return None
     if site.project.name_of(node) or site.project.flow.values(node.value):
         made = [each.name for each in site.project.made(node.value)]

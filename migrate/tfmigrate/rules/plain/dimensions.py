@@ -11,10 +11,10 @@ _SHAPE_METHODS = ("get_shape", "with_rank", "with_rank_at_least", "with_rank_at_
 _DIMENSION_METHODS = ("assert_is_compatible_with", "is_compatible_with", "merge_with")
 
 
-@node_rule(ast.Attribute)
+@node_rule(ast.Attribute, members=["value", *_DIMENSION_METHODS])
 def dimension_member(site: Site) -> str | None:
     node = site.node
-    if node.attr not in ("value", *_DIMENSION_METHODS) or not isinstance(node.ctx, ast.Load):
+    if not isinstance(node.ctx, ast.Load):
         return None
     if not any(mark in site.editor.module.text for mark in ("tensorflow", "tf.", "get_shape")):
         return None

@@ -28,11 +28,11 @@ def keras_gradients(call: Call) -> str:
     return call.rewrite(call.support("gradients.gradients"), rename=names, by_position=2)
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=["gradient"])
 def tape_gradients(site: Site) -> str | None:
     """A tape would give each replica the gradient of its own examples."""
     method = site.node.func
-    if not (isinstance(method, ast.Attribute) and method.attr == "gradient" and site.in_model):
+    if not site.in_model:
         return None
     if not any(made.name == "tf.GradientTape" for made in site.project.made(method.value)):
         return None

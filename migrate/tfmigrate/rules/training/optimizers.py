@@ -45,31 +45,24 @@ def unwrap(call: Call) -> str:
     return unwrapped(call, "opt")
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=["make_session_run_hook"])
 def sync_replicas_hook(site: Site) -> str | None:
     method = site.node.func
-    if not isinstance(method, ast.Attribute) or method.attr != "make_session_run_hook":
-        return None
     wrapped = any(made.name == _SYNC_REPLICAS for made in site.project.made(method.value))
     return f"{site.spell('keras.callbacks.Callback')}()" if wrapped else None
 
 
-@node_rule(ast.Attribute)
+@node_rule(ast.Attribute, members=["_lr", "_lr_t", "_learning_rate", "_learning_rate_tensor"])
 def private_rate(site: Site) -> str | None:
     node = site.node
-    if node.attr not in ("_lr", "_lr_t", "_learning_rate", "_learning_rate_tensor"):
-        return None
     if not any(made.name in OPTIMIZERS for made in site.project.made(node.value)):
         return None
     return f"{site.text(node.value)}.learning_rate"
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=["variables", "get_updates", "swapping_saver"])
 def optimizer_method(site: Site) -> str | None:
-    method = getattr(site.node.func, "attr", "")
-    if method not in ("variables", "get_updates", "swapping_saver"):
-        return None
-    receiver = site.node.func.value
+    method, receiver = site.node.func.attr, site.node.func.value
     kinds = {made.name for made in site.project.made(receiver)}
     if method == "variables" and kinds & OPTIMIZERS.keys():  # Keras has a property of that name.
         return f"{site.text(receiver)}.state_variables()"
