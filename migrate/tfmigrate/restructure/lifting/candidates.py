@@ -97,7 +97,8 @@ class Candidates:
             or self.project.called(node).endswith("current_scope")
             for node in self.model.code
         )
-        return [x for x in found if not x.maker or (not shares and self._is_nameable(x, found))]
+        nameable = set() if shares else self._nameable([x for x in found if x.maker])
+        return [x for x in found if not x.maker or x in nameable]
 
     def _read(self, call: ast.Call) -> Candidate | None:
         maker, first = self.project.called(call), positional(call)
@@ -171,30 +172,35 @@ class Candidates:
                 return False
         return False
 
-    def _is_nameable(self, one: Candidate, found: list[Candidate]) -> bool:
-        """Whether its TF1 name can be told without running the model."""
-        named = [x for x in found if x.maker and not is_none(x.name)]
-        unnamed = [x for x in found if x.maker and is_none(x.name)]
-        if one in named:
-            twins = [x for x in named if (x.prefix, _written(x)) == (one.prefix, _written(one))]
-            clashes = any(_is_numbered(one, other.family) for other in unnamed)
-            varies = constant(one.name) is UNKNOWN
-            return len(twins) == 1 and not clashes and varies == bool(one.loop)
-        family = [
+    def _nameable(self, found: list[Candidate]) -> set[Candidate]:
+        """Those whose TF1 name can be told without running the model."""
+        named = [x for x in found if not is_none(x.name)]
+        unnamed = [x for x in found if is_none(x.name)]
+        families = {x.family for x in unnamed}
+        written = Counter((x.prefix, _written(x)) for x in named)
+        countable = {x for x in families if self._is_countable(x, named, unnamed)}
+        return {x for x in unnamed if x.family in countable} | {
+            one
+            for one in named
+            if written[one.prefix, _written(one)] == 1
+            and not any(_is_numbered(one, family) for family in families)
+            and (constant(one.name) is UNKNOWN) == bool(one.loop)
+        }
+
+    def _is_countable(self, family: str, named: list[Candidate], unnamed: list[Candidate]) -> bool:
+        """Whether it is known which number TF1 gave to each unnamed layer of a family."""
+        numbered = {
             call
             for call in self.makers
             if self.project.called(call) != GET_WEIGHT
-            and self._family(call) in (one.family, "")
+            and self._family(call) in (family, "")
             and is_none(keyword_value(call, "name") or keyword_value(positional(call), "name"))
-        ]
-        members = [x for x in unnamed if x.made in family]
-        if (
-            self.has_unknown_code
-            or len(members) < len(family)
-            or len({x.maker for x in members}) > 1
-        ):
+        }
+        members = [x for x in unnamed if x.made in numbered]
+        mixed = len({x.maker for x in members}) > 1
+        if self.has_unknown_code or len(members) < len(numbered) or mixed:
             return False
-        if any(_is_numbered(other, one.family) for other in named):
+        if any(_is_numbered(other, family) for other in named):
             return False
         # With a loop, Keras numbers them itself, in the order of construction, which must be TF1's.
         loops = Counter(x.loop for x in members if x.loop)

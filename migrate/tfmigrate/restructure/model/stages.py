@@ -6,7 +6,7 @@ that `compute_metrics` or `minimize`. A part goes as late as all that depend on 
 
 import ast
 import enum
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.signatures import is_none
@@ -40,15 +40,17 @@ class Staging:
         self.repeatable = self._repeatable(settings)
         self.sources: dict[Part, set[Part]] = defaultdict(set)  # What each reads values from.
         self._before: dict[Part, set[Part]] = defaultdict(set)
+        self._numbers = {part: number for number, part in enumerate(self.parts)}
         for mode in ALL_MODES:
             self._order(mode)
         self._drop_placeholders()
         self._assign()
 
-    def _repeatable(self, settings: set[str]) -> list[Part]:
+    def _repeatable(self, settings: set[str]) -> dict[Part, None]:
         """Plain reads of settings, which each method that needs one can do again."""
-        written = [name for part in self.parts for name in part.writes]
-        known, found = settings - set(written), []
+        written = Counter(name for part in self.parts for name in part.writes)
+        known = settings - set(written)
+        found: dict[Part, None] = {}
         for part in self.parts:
             node = part.node
             if (
@@ -59,9 +61,9 @@ class Staging:
             ):
                 continue
             calls = [each for each in ast.walk(node) if isinstance(each, ast.Call)]
-            once = all(written.count(name) == 1 for name in part.writes)
+            once = all(written[name] == 1 for name in part.writes)
             if once and part.writes and part.reads <= known and all(map(self._is_plain, calls)):
-                found.append(part)
+                found[part] = None
                 known |= part.writes
         return found
 
@@ -83,6 +85,8 @@ class Staging:
             for name in part.writes:
                 self._before[part].update(readers[name], writers[name])
                 writers[name] = [part] if name in part.assigns else [*writers[name], part]
+                if not part.role and not _is_blank(part):
+                    readers[name] = []  # Later writers wait for this one, and so for these.
             for name in part.reads:
                 readers[name].append(part)
             if part.effect >= Effect.STATE:
@@ -91,11 +95,9 @@ class Staging:
 
     def _drop_placeholders(self) -> None:
         """`loss = None`, for the modes without one, goes if only the spec could have seen it."""
-        for part in list(self.parts):
-            values = ast.walk(part.node.value) if isinstance(part.node, ast.Assign) else [part.node]
-            blank = all(isinstance(x, ast.Tuple | ast.Load) or is_none(x) for x in values)
+        for part in list(filter(_is_blank, self.parts)):
             readers = [x for x in self.parts if part in self.sources[x]]
-            if not blank or part.role or not all(x.role and x.role != "loss" for x in readers):
+            if part.role or not all(x.role and x.role != "loss" for x in readers):
                 continue
             names = [each.node for each in readers if isinstance(each.node, ast.Name)]
             unset = [x for x in readers if self.sources[x] == {part}]
@@ -107,7 +109,7 @@ class Staging:
 
     def _assign(self) -> None:
         needed: dict[Part, Modes] = defaultdict(frozenset)
-        free = []
+        free, read = [], set().union(*self.sources.values())
         for part in reversed(self.parts):
             if part in self.repeatable:
                 continue
@@ -122,7 +124,7 @@ class Staging:
             elif part.effect is not Effect.NONE:
                 # Training must make every variable, for the checkpoint that the others read.
                 modes |= part.modes & {TRAIN}
-                if not any(part in sources for sources in self.sources.values()):
+                if part not in read:
                     modes |= part.modes - {PREDICT}  # It is there for its effect alone.
             self.stage[part] = covering(modes)
             for earlier in self._before[part]:
@@ -147,19 +149,19 @@ class Staging:
         """What nothing needs, such as a summary, stays amid the forward pass if it was there."""
         in_call = [part for part in self.parts if self.stage.get(part) is Stage.CALL]
         for part in reversed(free):
-            amid = in_call and self.parts.index(part) < self.parts.index(in_call[-1])
+            amid = in_call and self._numbers[part] < self._numbers[in_call[-1]]
             ready = all(self.stage[earlier] is Stage.CALL for earlier in self._before[part])
             if ready and "labels" not in part.reads and (amid or part.modes == ALL_MODES):
                 self.stage[part] = Stage.CALL
 
     def parts_of(self, stage: Stage) -> list[Part]:
         """A method's parts in order, with the settings that it reads again."""
-        own = [part for part in self.parts if self.stage.get(part) is stage]
+        own = {part for part in self.parts if self.stage.get(part) is stage}
         read_anywhere = {name for part in self.parts for name in part.reads}
         wanted = {name for part in own for name in part.reads}
         for part in reversed(self.repeatable):
             if part.writes & wanted or (stage is Stage.CALL and not part.writes & read_anywhere):
-                own.append(part)
+                own.add(part)
                 wanted |= part.reads
         return [part for part in self.parts if part in own]
 
@@ -167,12 +169,17 @@ class Staging:
         """The variables that `stage` takes from earlier ones, with the latest that wrote each."""
         found: dict[str, Stage] = {}
         for part in self.parts_of(stage):
-            for source in sorted(self.sources[part], key=self.parts.index):
-                origin = self.stage[source]
+            earlier = (x for x in self.sources[part] if self.stage[x] is not stage)
+            for source in sorted(earlier, key=self._numbers.__getitem__):
                 for name in sorted(source.writes & part.reads, key=lambda x: _first_use(source, x)):
-                    if origin is not stage and found.get(name) is not Stage.COMPUTE_LOSS:
-                        found[name] = origin
+                    if found.get(name) is not Stage.COMPUTE_LOSS:
+                        found[name] = self.stage[source]
         return found
+
+
+def _is_blank(part: Part) -> bool:
+    values = ast.walk(part.node.value) if isinstance(part.node, ast.Assign) else [part.node]
+    return all(isinstance(x, ast.Tuple | ast.Load) or is_none(x) for x in values)
 
 
 def _first_use(part: Part, name: str) -> tuple[int, int]:
