@@ -10,11 +10,12 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any
 
+from tfmigrate.analysis.indexing import last_inside
 from tfmigrate.analysis.modules import (
     Comprehension,
     FunctionNode,
     Module,
-    ancestors,
+    Scope,
     is_decorated,
     parameters,
     scope_of,
@@ -61,17 +62,50 @@ def fixed_values(cell: Any) -> tuple[Value, ...]:
     return outside_values(cell) if type(cell) is str else (cell,)
 
 
+def file_constraints(names: Names, module: Module) -> "Constraints":
+    """Those of each function's body are kept apart, since most edits leave it as it is."""
+    found, nodes, done = Constraints(names), module.nodes, 0
+    for function in module.all(ast.FunctionDef):
+        scope = module.scopes[function]
+        if scope.outermost_function is scope:
+            start = nodes.index(function.body[0], done)
+            found.add(nodes[done:start])
+            body = names.kept(_body_constraints, scope)
+            if not body.visited:
+                end = nodes.index(last_inside(function.body[-1]), start) + 1
+                body.add(nodes[start:end])
+            found.merge(body)
+            done = start + body.visited
+    found.add(nodes[done:])
+    return found
+
+
+def _body_constraints(names: Names, scope: Scope) -> "Constraints":
+    return Constraints(names)  # The caller fills them, as it knows where the body's nodes are.
+
+
 class Constraints:
-    def __init__(self, names: Names, module: Module) -> None:
+    def __init__(self, names: Names) -> None:
         self._names = names
         self.seeds: list[tuple[Hashable, Value]] = []
         self.due: list[tuple[Watcher, Value]] = []  # From cells that never change.
         self.watchers: dict[Hashable, list[Watcher]] = defaultdict(list)
         # On the variables at the top of any file, which other files may watch too.
         self.shared_watchers: dict[Hashable, list[Watcher]] = defaultdict(list)
-        for node in module.nodes:
+        self.visited = 0  # How many nodes these come from.
+
+    def add(self, nodes: list[ast.AST]) -> None:
+        self.visited += len(nodes)
+        for node in nodes:
             if visit := _VISITORS.get(type(node)):
                 visit(self, node)
+
+    def merge(self, body: "Constraints") -> None:
+        self.seeds += body.seeds
+        self.due += body.due
+        self.watchers.update(body.watchers)  # No code outside a function watches its cells.
+        for cell, watchers in body.shared_watchers.items():
+            self.shared_watchers[cell] += watchers
 
     def _cell(self, node: ast.AST) -> Hashable:
         return cell_of(self._names, node)
@@ -216,11 +250,10 @@ class Constraints:
 
     def _method_call(self, node: ast.Call, receiver: ast.expr, method: str) -> None:
         if isinstance(receiver, ast.Call) and self._cell(receiver.func) == "builtins.super":
-            around = next((x for x in ancestors(node) if isinstance(x, ast.ClassDef)), None)
             function = scope_of(node).node
-            if around is not None and isinstance(function, FunctionNode) and parameters(function):
+            if isinstance(function, FunctionNode) and parameters(function):
                 selves = self._cell(parameters(function)[0])
-                self._watch(selves, Effect.LOAD_FROM_BASES, (method, node.func, around))
+                self._watch(selves, Effect.LOAD_FROM_BASES, node.func)
         elif method in ("append", "add", "insert", "setdefault") and node.args:
             self._watch(self._cell(receiver), Effect.STORE_ELEMENT, self._cell(node.args[-1]))
         elif method in ("get", "pop"):

@@ -16,10 +16,19 @@ from tfmigrate.analysis.constraints import (
     Effect,
     Watcher,
     cell_of,
+    file_constraints,
     fixed_values,
 )
 from tfmigrate.analysis.lineages import Lineage
-from tfmigrate.analysis.modules import Module, Scope, is_decorated, module_of, parameters, parent
+from tfmigrate.analysis.modules import (
+    Module,
+    Scope,
+    ancestors,
+    is_decorated,
+    module_of,
+    parameters,
+    parent,
+)
 from tfmigrate.analysis.names import Names, Package, Variable
 from tfmigrate.analysis.values import Class, Container, Function, Instance, Made, Value
 
@@ -39,7 +48,7 @@ class Flow:
         self._later_watchers: dict[Hashable, dict[Watcher, None]] = {}
         self._pending: list[tuple[Watcher, Value]] = []
         self._calls: set[tuple[ast.AST, ast.Call, int]] = set()
-        self._solve([names.kept(Constraints, module) for module in modules])
+        self._solve([names.kept(file_constraints, module) for module in modules])
 
     def values(self, node: ast.AST) -> list[Value]:
         return list(self.held_in(cell_of(self.names, node)))
@@ -152,11 +161,11 @@ class Flow:
             for name in list(module.scope.bindings):
                 self._load((name, call, 0), owner)
 
-    def _load_from_bases(self, wanted: tuple[str, Hashable, ast.ClassDef], owner: Value) -> None:
-        """`super().name`, written in the class `around`."""
-        name, target, around = wanted
+    def _load_from_bases(self, method: ast.Attribute, owner: Value) -> None:
+        """`super().name`"""
+        around = next((x for x in ancestors(method) if isinstance(x, ast.ClassDef)), None)
         if type(owner) is Instance and around in self.lineage(owner.node):
-            self._load((name, target, self.lineage(owner.node).index(around) + 1), owner)
+            self._load((method.attr, method, self.lineage(owner.node).index(around) + 1), owner)
 
     def _bind(self, access: tuple[Class | Instance, Hashable], member: Value) -> None:
         """A member of a class, as it is seen through the class or an instance."""

@@ -30,6 +30,16 @@ class Scope:
     bindings: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
     outer_names: dict[str, "Scope"] = field(default_factory=dict)  # From `global` and `nonlocal`.
 
+    @property
+    def outermost_function(self) -> "Scope | None":
+        """Of this scope and those around it, the last that is not a class's or the file's."""
+        found, scope = None, self
+        while scope.parent is not None:
+            if type(scope.node) is not ast.ClassDef:
+                found = scope
+            scope = scope.parent
+        return found
+
     def owner_of(self, name: str) -> "Scope | None":
         """The scope whose variable `name` means here."""
         scope: Scope | None = self
@@ -65,6 +75,7 @@ class Index:
         self.scopes: dict[ast.AST, Scope] = {top.node: top}
         self.nodes: list[ast.AST] = []  # Each node comes after its parent.
         self.by_type: dict[type, list[Any]] = defaultdict(list)
+        self.undisturbed: set[Scope] = set()  # Kept, and in no function that was parsed again.
         self._walk(module)
 
     def _walk(self, module: object) -> None:
@@ -113,6 +124,7 @@ class Index:
         (nodes, old_scope, shift), by_type = kept, self.by_type
         scope, nodes[0].tfm_scope = nodes[0].tfm_scope, old_scope
         self.nodes += nodes
+        undisturbed = not (scope.outermost_function or old_scope.outermost_function)
         for node in nodes:
             node.tfm_module = module
             kind = type(node)
@@ -129,6 +141,8 @@ class Index:
             if kind in _OPENING_SCOPES:
                 self.scopes[node] = self._kept_scopes[node]
                 self.scopes[node].parent = node.tfm_scope
+                if undisturbed:
+                    self.undisturbed.add(self.scopes[node])
 
     def _scope_of_field(self, node: Any, name: str) -> Scope:
         around: Scope = node.tfm_scope

@@ -88,14 +88,18 @@ class Module:
         self.lines = text.split("\n")
         # For each line, the line that it came from in the file as the user wrote it.
         self.origins = origins or list(range(1, len(self.lines) + 1))
+        self.rebound: set[str] = set()  # What only this text or only the last binds at the top.
         if before is None:
             self.tree = tree or ast.parse(text)
             index = Index(Scope(self.tree, None), self)
         else:
             self.tree, kept = reparse(before, self.lines, self.origins)
             # With the same scope, the file's variables stay equal to those that others know.
+            bound = set(before.scope.bindings)
             before.scope.node, before.scope.bindings = self.tree, defaultdict(list)
             index = Index(before.scope, self, kept, before.scopes)
+            self.rebound = bound.symmetric_difference(index.scope.bindings)
+        self.undisturbed = index.undisturbed
         self.scope: Scope = index.scope
         self.scopes: dict[ast.AST, Scope] = index.scopes
         self._uses_by_owner: dict[str, dict[Scope | None, list[ast.Name]]] = {}

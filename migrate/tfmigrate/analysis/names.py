@@ -5,7 +5,7 @@ import builtins
 import functools
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +20,9 @@ from tfmigrate.analysis.modules import (
 )
 
 T = TypeVar("T")
+Code = TypeVar("Code", Module, Scope)
 _UNRESOLVED: Any = object()
+_NAMING = frozenset({ast.Name, ast.Attribute, ast.alias})
 
 
 class Package(NamedTuple):
@@ -77,34 +79,34 @@ class Names:
         for path in sorted(self._known):
             self._by_name[path.name].append(path)
         self._targets: dict[tuple[PurePosixPath, str, int], Symbol | None] = {}
-        self._nodes: dict[ast.AST, Symbol | None] = {}
+        self._nodes: dict[Scope, dict[ast.AST, Symbol | None]] = defaultdict(dict)
         self._variables: dict[Scope, dict[str, Symbol]] = defaultdict(dict)
-        self._kept: dict[Module, dict[Callable[..., Any], Any]] = defaultdict(dict)
+        self._kept: dict[Module | Scope, dict[Callable[..., Any], Any]] = defaultdict(dict)
         # All that one file has learnt about another.
         self._members: dict[Package, dict[str, Symbol | None]] = defaultdict(dict)
         self._starred_names: dict[tuple[PurePosixPath, str], Symbol | None] = {}
 
-    def kept(self, derive: Callable[["Names", Module], T], module: Module) -> T:
-        """`derive(self, module)`, kept until the file or the meaning of a name changes."""
-        kept = self._kept[module]
+    def kept(self, derive: Callable[["Names", Code], T], code: Code) -> T:
+        """`derive(self, code)`, kept until that file or scope, or a name's meaning, changes."""
+        kept = self._kept[code]
         if derive not in kept:
-            kept[derive] = derive(self, module)
+            kept[derive] = derive(self, code)
         return kept[derive]  # type: ignore[no-any-return]
 
     def replace(self, edited: Mapping[PurePosixPath, Module]) -> None:
-        """Go on to new texts of some files. What is known of the others stays if it still holds."""
-        members, starred = {}, self._starred_names
+        """Go on to new texts of some files. What is known stays if it still holds."""
+        members, variables, starred = {}, {}, self._starred_names
         for path, module in edited.items():
             old, package = self.modules[path], self.package_of(module)
-            for node in [*old.all(ast.Name), *old.all(ast.Attribute), *old.all(ast.alias)]:
-                self._nodes.pop(node, None)
-            for scope in [module.scope, *old.scopes.values()]:
-                self._variables.pop(scope, None)
+            variables[module] = self._variables[module.scope]
+            self._forget(x for x in old.scopes.values() if x not in module.undisturbed)
             self._kept.pop(old, None)
             if self._files[package.path] is old:
                 self._files[package.path] = module
             members[package] = self._members.pop(package, {})
         self.modules, self._starred_names = {**self.modules, **edited}, {}
+        for module, known in variables.items():
+            self._forget(self._misled(module, known))
         same_members = all(
             self.member(package, name) == symbol
             for package, known in members.items()
@@ -118,6 +120,23 @@ class Names:
                 cache.clear()
             self._starred_names.clear()
 
+    def _misled(self, module: Module, known: dict[str, Symbol]) -> list[Scope]:
+        """The scopes that may have taken a name from the top of the file which has changed."""
+        changed = module.rebound | {
+            name
+            for name, symbol in known.items()
+            if name not in module.rebound and self._follow(module.scope, name) != symbol
+        }
+        using = {scope_of(use) for name in changed for use in module.uses.get(name, ())}
+        outer = {scope.outermost_function or scope for scope in using}
+        return [x for x in module.undisturbed if outer and (x.outermost_function or x) in outer]
+
+    def _forget(self, scopes: Iterable[Scope]) -> None:
+        for scope in scopes:
+            self._nodes.pop(scope, None)
+            self._variables.pop(scope, None)
+            self._kept.pop(scope, None)
+
     @staticmethod
     def package_of(module: Module) -> Package:
         path = module.path
@@ -126,18 +145,20 @@ class Names:
     def module_at(self, package: Package) -> Module | None:
         return self._files.get(package.path)
 
-    def resolve(self, node: ast.AST) -> Symbol | None:
-        symbol = self._nodes.get(node, _UNRESOLVED)
+    def resolve(self, node: Any) -> Symbol | None:
+        kind = type(node)
+        if kind not in _NAMING:
+            return None
+        known = self._nodes[node.tfm_scope]
+        symbol = known.get(node, _UNRESOLVED)
         if symbol is _UNRESOLVED:
-            if type(node) is ast.Name:
-                symbol = self.lookup(scope_of(node), node.id)
-            elif type(node) is ast.Attribute:
+            if kind is ast.Name:
+                symbol = self.lookup(node.tfm_scope, node.id)
+            elif kind is ast.Attribute:
                 symbol = self.member(self.resolve(node.value), node.attr)
-            elif type(node) is ast.alias:
-                symbol = self._imported(node)
             else:
-                return None
-            self._nodes[node] = symbol
+                symbol = self._imported(node)
+            known[node] = symbol
         return symbol
 
     def lookup(self, scope: Scope, name: str) -> Symbol | None:

@@ -136,8 +136,9 @@ class Project:
             if function not in seen:
                 seen.add(function)
                 if function not in self._referenced:
-                    mentions = self.names.kept(summaries.MentionsIn, module_of(function))
-                    self._referenced[function] = self._functions_in(mentions[function])
+                    scope = module_of(function).scopes[function]
+                    mentions = self.names.kept(summaries.mentions_in, scope)
+                    self._referenced[function] = self._functions_in(mentions)
                 pending += self._referenced[function]
         return seen
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
-from tfmigrate.analysis.modules import Module, module_of
+from tfmigrate.analysis.modules import Module, Scope, module_of
 from tfmigrate.analysis.names import Names, Package, Symbol, canonical
 
 # Calls of these on an unknown object say nothing about the project's own methods.
@@ -83,12 +83,6 @@ def mentions(names: Names, code: Iterable[Any]) -> Mentions:
     return Mentions(cells, attributes)
 
 
-class MentionsIn(dict[ast.AST, Mentions]):
-    """Those of each function of a file, found when they are first asked for."""
-
-    def __init__(self, names: Names, module: Module) -> None:
-        self._names, self._module = names, module
-
-    def __missing__(self, function: ast.AST) -> Mentions:
-        self[function] = mentions(self._names, self._module.code_in[function])
-        return self[function]
+def mentions_in(names: Names, scope: Scope) -> Mentions:
+    """Those of a function's own code, or of a module's."""
+    return mentions(names, module_of(scope.node).code_in[scope.node])
