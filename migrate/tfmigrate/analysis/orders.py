@@ -38,6 +38,8 @@ class Orders:
         self.project = project
         self.unordered: dict[ast.expr, list[ast.expr]] = {}  # What is iterated, and its origins.
         self.visited: set[ast.AST] = set()  # Every value that an order was followed through.
+        self._sources_of: dict[ast.expr, list[ast.expr]] = {}  # These outlast `forget`.
+        self._orders_of: dict[ast.expr, list[ast.expr]] = {}
 
     @functools.cached_property
     def _stored(self) -> dict[object, list[ast.expr]]:
@@ -61,7 +63,9 @@ class Orders:
             return
         seen.add(node)
         yield node
-        for source in self._sources(node):
+        if node not in self._sources_of:
+            self._sources_of[node] = self._sources(node)
+        for source in self._sources_of[node]:
             yield from self.values(source, seen)
 
     def _sources(self, node: ast.expr) -> list[ast.expr]:
@@ -118,7 +122,9 @@ class Orders:
         for value in values:
             if value not in self.visited:
                 self.visited.add(value)
-                for source in self._ordered_by(value):
+                if value not in self._orders_of:
+                    self._orders_of[value] = self._ordered_by(value)
+                for source in self._orders_of[value]:
                     self.iterated(source)
 
     def _ordered_by(self, node: ast.expr) -> list[ast.expr]:
