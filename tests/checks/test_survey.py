@@ -55,7 +55,7 @@ def test_usual_imports_are_guessed_rightly(workspace):
     text = (
         '"""Use:\n\nimport example\n"""\nimport a.b as c, d  # import e\nfrom .. import f\n'
         "from .g import (\n    h as i,  # (j, k)\n    l,\n)\nif x:\n    from m import n, \\\n  o\n"
-        "from p import *\n"
+        "from p \\\n  import *\n"
     )
     path = PurePosixPath("top/sub/file.py")
     source = skimming.skim(workspace.write({path: text}).root, path)

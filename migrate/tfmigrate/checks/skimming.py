@@ -14,9 +14,9 @@ from tfmigrate.project.text import SavedText, Unreadable
 _LIKELY_PYTHON2 = re.compile(r"print (?<![^ \t\n]print )(?:['\"]|[\w.]+[\n,(\[])")
 _IMPORT = re.compile(
     r"[ \t]*(?:from +(?P<dots>\.*)(?P<module>[\w.]*) +)?import +"
-    r"(?:\((?P<enclosed>(?:[^)#]|#.*)*)\)|(?P<plain>(?:[\w.,* ]|\\\n)+)(?:[#;\n]))"
+    r"(?:\((?P<enclosed>(?:[^)#]|#.*)*)\)|(?P<plain>[\w.,* ]+)[#;\n])"
 )
-_COMMENT = re.compile(r"#.*|\\")
+_COMMENT = re.compile(r"#.*")
 
 
 def skim(root: Path, path: PurePosixPath) -> Source | None:
@@ -44,6 +44,7 @@ def confirm(path: PurePosixPath, text: str, imports: frozenset[str]) -> ast.Modu
 
 def _imports(text: str, path: PurePosixPath) -> Iterator[str]:
     code = "".join(text.split('"""')[::2])  # Docstrings hold examples.
+    code = code.replace("\\\n", " ")
     position = 0
     while (word := code.find("import ", position)) >= 0:
         position = word + 1

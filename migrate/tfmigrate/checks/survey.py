@@ -23,6 +23,9 @@ from tfmigrate.project.sources import Source
 from tfmigrate.project.text import Unreadable
 from tfmigrate.workers import Progress, Workers
 
+# The pool runs nothing beside a task that fills its memory, though confirming a file takes little.
+_LEAVES_ROOM = 3_000_000
+
 _Texts = tuple[tuple[PurePosixPath, str], ...]  # They identify a program.
 _Guess = tuple[PurePosixPath, str, frozenset[str]]
 
@@ -34,7 +37,9 @@ class _Task(NamedTuple):
 
     @property
     def size(self) -> int:
-        return _size(self.program) if self.program else sum(len(x[1]) for x in self.guesses)
+        if self.program is None:
+            return sum(len(text) for _, text, _ in self.guesses)
+        return min(_size(self.program), _LEAVES_ROOM) if self.ends_last else _size(self.program)
 
 
 class _Outcome(NamedTuple):
