@@ -36,7 +36,8 @@ def converted():
     for rules in passes().values():
         for name, rule in [*rules.calls.items(), *rules.names.items()]:
             names[inspect.unwrap(rule.convert).__module__].add(name)
-        for rule in [*rules.whole, *(each for found in rules.nodes.values() for each in found)]:
+        for_nodes = (each.convert for found in rules.nodes.values() for each in found)
+        for rule in [*rules.whole, *for_nodes]:
             names[rule.__module__].update()
     return [
         [sys.modules[module].__doc__.split("\n\n")[0], listed(x for x in found if "." in x)]

@@ -4,7 +4,7 @@ import ast
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import resources
 from pathlib import Path, PurePosixPath
@@ -34,23 +34,22 @@ def _templates() -> Path:
 
 def needed_modules(imports: Iterable[str]) -> dict[PurePosixPath, bytes]:
     """The sources of the support modules behind `imports`, and of all that those import."""
+    templates = _templates()
     modules: dict[PurePosixPath, bytes] = {}
-    pending = [name for name in imports if name.partition(".")[0] == SUPPORT_PACKAGE]
+    pending = {name for name in imports if name.partition(".")[0] == SUPPORT_PACKAGE}
+    listing = cache(lambda folder: os.listdir(templates / folder))
     while pending:
-        for path in _files_behind(pending.pop()):
-            if path not in modules and (template := _template(path)) is not None:
-                modules[path], imported = template
-                pending += imported
+        for path in _files_behind(pending.pop(), listing):
+            if path not in modules and (body := read_if_present(templates / path)) is not None:
+                modules[path] = body
+                pending |= _relative_imports(path, body)
     return modules
 
 
 @cache
-def _template(path: PurePosixPath) -> tuple[bytes, frozenset[str]] | None:
-    """A module's source, and what it imports of the package."""
-    if (body := read_if_present(_templates() / path)) is None:
-        return None
+def _relative_imports(path: PurePosixPath, body: bytes) -> frozenset[str]:
     imports_only = ast.parse(b"\n".join(_RELATIVE_IMPORT.findall(body)))
-    return body, imported_names(imports_only, SUPPORT_PACKAGE / path)
+    return imported_names(imports_only, SUPPORT_PACKAGE / path)
 
 
 def package_names(imports: Iterable[str]) -> list[str]:
@@ -58,22 +57,20 @@ def package_names(imports: Iterable[str]) -> list[str]:
     return sorted(".".join(folder.parts) for folder in folders)
 
 
-@cache
-def _files_behind(name: str) -> list[PurePosixPath]:
-    package, _, part = name.rpartition(".")
-    if not package:
-        return [PurePosixPath("__init__.py")]
-    found, folder = _files_behind(package), PurePosixPath(*package.split(".")[1:])
-    present = _listing(folder)
-    module = [folder / f"{part}.py"] if f"{part}.py" in present else []
-    return [*found, *module, *([folder / part / "__init__.py"] if part in present else [])]
-
-
-@cache
-def _listing(folder: PurePosixPath) -> list[str]:
-    """Listed, not probed: where case is ignored, the class `Model` would find model.py."""
-    is_listed = not folder.name or folder.name in _listing(folder.parent)
-    return os.listdir(_templates() / folder) if is_listed else []
+def _files_behind(
+    name: str, listing: Callable[[PurePosixPath], list[str]]
+) -> Iterator[PurePosixPath]:
+    folder = PurePosixPath()
+    yield folder / "__init__.py"
+    # Listed, not probed: where case is ignored, the class `Model` would find model.py.
+    for part in name.split(".")[1:]:
+        present = listing(folder)
+        if f"{part}.py" in present:
+            yield folder / f"{part}.py"
+        if part not in present:
+            return
+        folder /= part
+        yield folder / "__init__.py"
 
 
 def package_changes(
