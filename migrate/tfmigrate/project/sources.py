@@ -60,7 +60,7 @@ def parse_source(path: PurePosixPath, content: bytes) -> Source:
     saved = SavedText.of_python(content)
     text, tree = porting.parse_either(saved.text)
     source = Source(path, content, text, imported_names(tree, path), saved.encode)
-    if text == saved.text and not porting.is_python2(path, text):
+    if text == saved.text and not porting.is_python2(path, text, tree):
         return source
     origins = line_origins(split_lines(saved.text), split_lines(text))
     return _ported(
@@ -72,14 +72,16 @@ def parse_source(path: PurePosixPath, content: bytes) -> Source:
 def rewrite(source: Source, text: str, imports: frozenset[str] | None = None) -> Source:
     """The file with a new text, read back from its new bytes to prove that they are sound.
 
-    If its `imports` are known, a script that reads back as `text` need not be parsed again.
+    If its `imports` are known, a file that reads back as `text` need not be parsed again.
     """
     syntax.check_compiles(text)
     content = source.encode(text)
-    if imports is not None and not _is_notebook(source.path):
-        saved = SavedText.of_python(content)
+    if imports is not None:
+        is_notebook = _is_notebook(source.path)
+        saved = Notebook(source.path, content) if is_notebook else SavedText.of_python(content)
         if saved.text == text:
-            return Source(source.path, content, text, imports, saved.encode)
+            places = saved.places if isinstance(saved, Notebook) else ()
+            return Source(source.path, content, text, imports, saved.encode, places=places)
     return parse_source(source.path, content)
 
 
@@ -98,7 +100,7 @@ def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
     if notebook.has_python2_kernel:
         message = "The notebook's metadata names a Python 2 kernel."
         findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(path, 1, message))
-    if notebook.has_python2_grammar or porting.is_python2(path, text):
+    if notebook.has_python2_grammar or porting.is_python2(path, text, tree):
         return _ported(source, notebook.has_python2_grammar or notebook.has_python2_kernel)
     if notebook.has_python2_kernel:  # The metadata stays, so it cannot be a reason to rewrite.
         findings += porting.differences(path, text)

@@ -38,6 +38,9 @@ def is_foreign(code: str) -> bool:
 
 
 def hide(code: str) -> str:
+    starts = (0, *(newline.end() for newline in re.finditer("\n", code)))
+    if not any(_TIMED.match(code, start) or _MAGIC.match(code, start) for start in starts):
+        return code  # Telling statements from the insides of strings is the slow part.
     parts, position = [], 0
     while position < len(code):
         if (timed := _TIMED.match(code, position)) and _is_statement(timed["code"]):

@@ -13,8 +13,8 @@ from tfmigrate.project.splicing import Splice
 
 
 class Port(Module):
-    def __init__(self, path: PurePosixPath, text: str) -> None:
-        super().__init__(path, text)
+    def __init__(self, path: PurePosixPath, text: str, tree: ast.Module | None = None) -> None:
+        super().__init__(path, text, tree=tree)
         self.edits: list[Splice] = []
         self.findings: list[Finding] = []
 

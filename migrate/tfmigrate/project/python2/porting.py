@@ -54,8 +54,8 @@ def parse_either(text: str, print_function: bool = False) -> tuple[str, ast.Modu
             raise max(error, python2_error, key=lambda failure: failure.line) from None
 
 
-def is_python2(path: PurePosixPath, text: str) -> bool:
-    """Whether a module that parses as Python 3 could run only on Python 2."""
+def is_python2(path: PurePosixPath, text: str, tree: ast.Module | None = None) -> bool:
+    """Whether a module that parses as Python 3 could run only on Python 2. It uses up `tree`."""
     if _SHEBANG.match(text):
         return True
     worth_a_look = any(word in text for word in _TELLING_WORDS) or any(
@@ -63,10 +63,12 @@ def is_python2(path: PurePosixPath, text: str) -> bool:
     )
     if not worth_a_look or _ONLY_IN_PYTHON3.search(text) or _SERVES_BOTH.search(text):
         return False
-    port = Port(path, text)
+    port = Port(path, text, tree)
     telling = [*port.all(ast.Import), *port.all(ast.ImportFrom), *port.all(ast.Call)]
     telling += (name for name in port.all(ast.Name) if name.id in _ONLY_IN_PYTHON2)
-    return not port.all(ast.JoinedStr) and any(_shows_python2(port, node) for node in telling)
+    shown = not port.all(ast.JoinedStr) and any(_shows_python2(port, node) for node in telling)
+    port.discard()
+    return shown
 
 
 def _shows_python2(port: Port, node: ast.AST) -> bool:
