@@ -155,7 +155,7 @@ def _blamed(context: Context, error: Exception) -> Module:
     """The file that a rule for the whole project was last looking at."""
     for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
         for value in frame.f_locals.values():
-            module = module_of(value) if hasattr(value, "tfm_module") else value
+            module = module_of(value) if hasattr(value, "tfm_scope") else value
             if isinstance(module, Module) and module.path in context.run.writable:
                 return module
     raise error

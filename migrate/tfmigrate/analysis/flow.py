@@ -43,6 +43,7 @@ class Flow:
         self.names, self.lineage = names, lineage
         self.callers: dict[ast.AST, list[tuple[ast.Call, int]]] = defaultdict(list)
         self.passed: dict[ast.arg, list[ast.expr]] = defaultdict(list)  # Arguments by parameter.
+        self.constructions: dict[ast.ClassDef, list[ast.Call]] = defaultdict(list)
         self._cells: dict[Hashable, dict[Value, None]] = {}
         self._watchers: dict[Hashable, list[Watcher]] = {}  # The files' lists: never changed.
         self._later_watchers: dict[Hashable, dict[Watcher, None]] = {}
@@ -203,6 +204,7 @@ class Flow:
             self._watch(("method", call), (_CALL, call))
             if type(callee) is Class:
                 self._add(call, made)
+                self.constructions[callee.node].append(call)
         elif type(callee) is str:
             self._add(call, Made(call, callee))
             if callee.endswith(("add_metrics", "forward_features")) and call.args:

@@ -1,4 +1,4 @@
-"""The one walk over a new tree: it gives each node its parent, its scope and its module."""
+"""The one walk over a new tree: it gives each node its parent and its scope."""
 
 import ast
 import functools
@@ -26,6 +26,7 @@ _BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
 class Scope:
     node: ast.AST
     parent: "Scope | None"
+    module: Any  # The `Module` that it is in now.
     # A binding is the Name that is assigned, or the alias, parameter or definition.
     bindings: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
     outer_names: dict[str, "Scope"] = field(default_factory=dict)  # From `global` and `nonlocal`.
@@ -66,7 +67,6 @@ class Index:
     def __init__(
         self,
         top: Scope,
-        module: object,
         kept: Iterable[Kept] = (),
         kept_scopes: Mapping[ast.AST, Scope] | None = None,
     ) -> None:
@@ -76,9 +76,9 @@ class Index:
         self.nodes: list[ast.AST] = []  # Each node comes after its parent.
         self.by_type: dict[type, list[Any]] = defaultdict(list)
         self.undisturbed: set[Scope] = set()  # Kept, and in no function that was parsed again.
-        self._walk(module)
+        self._walk()
 
-    def _walk(self, module: object) -> None:
+    def _walk(self) -> None:
         """This runs for each node after each pass that changes the file, so it avoids calls."""
         node: Any = self.scope.node
         node.tfm_parent, node.tfm_scope = None, self.scope
@@ -86,9 +86,8 @@ class Index:
         while pending:
             node = pending.pop()
             if node in kept:
-                self._adopt(kept[node], module)
+                self._adopt(kept[node])
                 continue
-            node.tfm_module = module
             kind: Any = type(node)
             nodes.append(node)
             by_type[kind].append(node)
@@ -102,7 +101,7 @@ class Index:
                 self._declare(node)
             scope = node.tfm_scope
             if kind in _OPENING_SCOPES:
-                self.scopes[node] = Scope(node, scope)
+                self.scopes[node] = Scope(node, scope, scope.module)
             mixed = kind in _OPENING_SCOPES or kind is ast.arguments
             for name in _child_fields(kind):
                 value = getattr(node, name)
@@ -119,14 +118,12 @@ class Index:
                         child.tfm_parent, child.tfm_scope = node, scope
                         pending.append(child)
 
-    def _adopt(self, kept: Kept, module: object) -> None:
+    def _adopt(self, kept: Kept) -> None:
         """What a kept statement's nodes know of each other still holds."""
         (nodes, old_scope, shift), by_type = kept, self.by_type
         scope, nodes[0].tfm_scope = nodes[0].tfm_scope, old_scope
         self.nodes += nodes
-        undisturbed = not (scope.outermost_function or old_scope.outermost_function)
         for node in nodes:
-            node.tfm_module = module
             kind = type(node)
             by_type[kind].append(node)
             if shift and kind not in _WITHOUT_POSITION:
@@ -139,10 +136,10 @@ class Index:
                 elif kind is ast.Name and type(node.ctx) is ast.Store:
                     self._bind(node, node.id)
             if kind in _OPENING_SCOPES:
-                self.scopes[node] = self._kept_scopes[node]
-                self.scopes[node].parent = node.tfm_scope
-                if undisturbed:
-                    self.undisturbed.add(self.scopes[node])
+                inner = self.scopes[node] = self._kept_scopes[node]
+                inner.parent, inner.module = node.tfm_scope, scope.module
+                if not (scope.outermost_function or old_scope.outermost_function):
+                    self.undisturbed.add(inner)
 
     def _scope_of_field(self, node: Any, name: str) -> Scope:
         around: Scope = node.tfm_scope

@@ -23,7 +23,7 @@ _CERTAIN_BINDERS = (ast.Assign, ast.AugAssign, ast.AnnAssign, *get_args(Definiti
 _RUNNING_CODE = (*get_args(FunctionNode), ast.Module)
 
 
-# The index hangs these three on each node: a dict would cost a lookup on the hottest path.
+# The index hangs these two on each node: a dict would cost a lookup on the hottest path.
 def parent(node: ast.AST) -> Any:
     return node.tfm_parent  # type: ignore[attr-defined]
 
@@ -34,7 +34,7 @@ def scope_of(node: ast.AST) -> Scope:
 
 
 def module_of(node: ast.AST) -> "Module":
-    return node.tfm_module  # type: ignore[attr-defined,no-any-return]
+    return node.tfm_scope.module  # type: ignore[attr-defined,no-any-return]
 
 
 def ancestors(node: Any) -> Iterator[ast.AST]:
@@ -91,20 +91,21 @@ class Module:
         self.rebound: set[str] = set()  # What only this text or only the last binds at the top.
         if before is None:
             self.tree = tree or ast.parse(text)
-            index = Index(Scope(self.tree, None), self)
+            index = Index(Scope(self.tree, None, self))
         else:
-            self.tree, kept = reparse(before, self.lines, self.origins)
+            self.tree, kept, before.nodes = reparse(before, self.lines, self.origins)
             # With the same scope, the file's variables stay equal to those that others know.
-            bound = set(before.scope.bindings)
-            before.scope.node, before.scope.bindings = self.tree, defaultdict(list)
-            index = Index(before.scope, self, kept, before.scopes)
-            self.rebound = bound.symmetric_difference(index.scope.bindings)
+            top, bound = before.scope, set(before.scope.bindings)
+            top.node, top.module, top.bindings = self.tree, self, defaultdict(list)
+            index = Index(top, kept, before.scopes)
+            self.rebound = bound.symmetric_difference(top.bindings)
         self.undisturbed = index.undisturbed
         self.scope: Scope = index.scope
         self.scopes: dict[ast.AST, Scope] = index.scopes
         self._uses_by_owner: dict[str, dict[Scope | None, list[ast.Name]]] = {}
         self.timelines: dict[ast.AST, _Timeline] = {}  # For `reaching`, by first binding.
-        self.nodes, self._by_type = index.nodes, index.by_type
+        self.nodes: list[ast.AST] = index.nodes
+        self._by_type = index.by_type
 
     def all(self, kind: type[N]) -> list[N]:
         return self._by_type.get(kind, [])
@@ -112,8 +113,7 @@ class Module:
     def discard(self) -> None:
         """Free the tree now. It is full of cycles, which the collector is slow to find."""
         for node in self.__dict__.get("nodes", ()):
-            if node.tfm_module is self:
-                node.__dict__.clear()
+            node.__dict__.clear()
         self.__dict__.clear()
 
     def origin(self, node: ast.AST) -> int:
@@ -192,6 +192,21 @@ class Module:
         for node in self.all(ast.Attribute):
             found[node.attr].append(node)
         return dict(found)
+
+    @functools.cached_property
+    def keywords(self) -> dict[str | None, list[ast.keyword]]:
+        """Every `name=value` of a call or a class, by that name."""
+        found = defaultdict(list)
+        for node in self.all(ast.keyword):
+            found[node.arg].append(node)
+        return dict(found)
+
+    @functools.cached_property
+    def outer_variables(self) -> set[tuple[Scope, str]]:
+        """Those that a `global` or a `nonlocal` names, each with the scope that owns it."""
+        return {
+            (owner, name) for x in self.scopes.values() for name, owner in x.outer_names.items()
+        }
 
     @functools.cached_property
     def identifiers(self) -> set[str]:

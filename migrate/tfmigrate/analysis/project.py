@@ -29,6 +29,7 @@ class Project:
         self._runnables: dict[ast.ClassDef, list[ast.AST]] = {}
         self._bases: dict[ast.ClassDef, list[str]] = {}
         self._passing: dict[tuple[object, ast.AST], list[ast.AST]] = {}
+        self._naming: dict[str, list[Module]] = {}
         self._near: dict[Module, set[Module]] = {}
         self._referenced: dict[ast.AST, list[ast.AST]] = {}
         self._imports: dict[Module, list[Module]] = {}
@@ -113,11 +114,11 @@ class Project:
 
     def references(self, variable: Variable) -> list[ast.Name | ast.Attribute | ast.alias]:
         """Every name, attribute and import in the project that means `variable`."""
-        found: list[ast.Name | ast.Attribute | ast.alias] = []
-        for module in self.modules.values():
-            if variable.name in module.text:
-                found += self.names.kept(summaries.references, module).get(variable, ())
-        return found
+        if variable.name not in self._naming:
+            modules = self.modules.values()
+            self._naming[variable.name] = [x for x in modules if variable.name in x.text]
+        found = (self.names.kept(summaries.references, x) for x in self._naming[variable.name])
+        return [node for each in found for node in each.get(variable, ())]
 
     def reach(self, roots: Iterable[ast.AST]) -> set[ast.AST]:
         """The functions that `roots` may run, those among `roots` included.

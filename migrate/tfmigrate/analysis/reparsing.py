@@ -20,8 +20,11 @@ class Parsed(Protocol):
     def all(self, kind: type[Any]) -> list[Any]: ...
 
 
-def reparse(old: Parsed, lines: list[str], origins: list[int]) -> tuple[ast.Module, list[Kept]]:
-    """The tree of `lines`, and the statements that it has taken from `old`."""
+def reparse(
+    old: Parsed, lines: list[str], origins: list[int]
+) -> tuple[ast.Module, list[Kept], list[ast.AST]]:
+    """The tree of `lines`, the statements that it has taken from `old`, and the nodes it left."""
+    left: list[ast.AST] = []
     outline, kept, at = list(lines), {}, 0
     for statement, first, row in _unchanged(old, lines, origins):
         length = statement.end_lineno - first
@@ -30,14 +33,15 @@ def reparse(old: Parsed, lines: list[str], origins: list[int]) -> tuple[ast.Modu
         outline[row : row + length] = [""] * length
         outline[row] = lines[row][: statement.col_offset] + "pass"
         start = old.nodes.index(statement, at)
+        left += old.nodes[at:start]
         at = old.nodes.index(last_inside(statement), start) + 1
         kept[row + 1] = Kept(old.nodes[start:at], statement.tfm_scope, row - first)
     with contextlib.suppress(SyntaxError):
         tree = ast.parse("\n".join(outline))
         if _put_back(tree, kept) == len(kept):
-            return tree, list(kept.values())
+            return tree, list(kept.values()), left + old.nodes[at:]
     # An edit has made such lines part of something else, such as a string.
-    return ast.parse("\n".join(lines)), []
+    return ast.parse("\n".join(lines)), [], old.nodes
 
 
 def _unchanged(old: Parsed, lines: list[str], origins: list[int]) -> Iterator[tuple[Any, int, int]]:

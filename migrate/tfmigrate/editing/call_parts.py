@@ -5,10 +5,10 @@ import itertools
 import re
 from typing import Any, NamedTuple
 
-_SPACE = r"(?:\s|#[^\n]*\n)*"
+_SPACE = r"(?:\s|\\\n|#[^\n]*\n)*"
 _OPENING = re.compile(rf"( *\()({_SPACE})")
-_SEPARATOR = re.compile(rf",{_SPACE}")
-_TAIL = re.compile(rf",?{_SPACE}")
+_SEPARATOR = re.compile(rf"{_SPACE},{_SPACE}")
+_TAIL = re.compile(rf"{_SPACE}(?:,{_SPACE})?")
 _LABEL = re.compile(rf"(?:\w+{_SPACE}=|\*\*){_SPACE}")
 
 

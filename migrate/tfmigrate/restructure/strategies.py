@@ -1,9 +1,10 @@
 """How a program was distributed before, which decides the arithmetic that it keeps."""
 
 import ast
+import functools
 
 from tfmigrate.analysis.estimators import RUN_CONFIG, estimators
-from tfmigrate.analysis.modules import module_of
+from tfmigrate.analysis.modules import Module, module_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.context import Call, Context
@@ -53,12 +54,16 @@ def replica_math(call: Call) -> str:
 
 def stays_local(call: Call) -> bool:
     """Whether an Estimator ran in one process, beside others that were distributed."""
-    project, found = call.project, estimators(call.project)
+    project = call.project
     if _strategy_arguments(project, _config_of(call.node)):
         return False
-    near = project.imported_by(module_of(call.node))
-    others = [site for site in found.sites if site is not call.node and module_of(site) in near]
-    return any(_strategy_arguments(project, _config_of(site)) for site in others)
+    return not _distributing(project).isdisjoint(project.imported_by(module_of(call.node)))
+
+
+@functools.lru_cache(maxsize=1)
+def _distributing(project: Project) -> set[Module]:
+    sites = estimators(project).sites
+    return {module_of(site) for site in sites if _strategy_arguments(project, _config_of(site))}
 
 
 def replace_strategies(context: Context) -> None:

@@ -51,7 +51,7 @@ class LayerLifter:
                 self._lift_list(each, each.loop, made)
         for loop, lists in self._lists.items():
             self._rewrite_loop(loop, lists)
-        left = {call for call in self.found.makers if call not in self._moved}
+        left = set(self.found.makers).difference(self._moved)
         scopes = self.model.calls(SCOPE)
         emptied = [scope for scope in scopes if self._is_emptied(scope, left)]
         for scope in emptied:

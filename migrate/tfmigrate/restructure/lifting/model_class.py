@@ -2,10 +2,12 @@
 
 import ast
 import functools
+import itertools
 import keyword
 import re
 
 from tfmigrate.analysis.modules import (
+    ancestors,
     assigned_value,
     bindings_of,
     contains,
@@ -59,8 +61,8 @@ class ModelClass:
         """The first of `candidates` that is free, as an attribute's name."""
         cleaned = [re.sub(r"\W+", "_", each, flags=re.A).strip("_") for each in candidates]
         usable = [x for x in cleaned if x.isidentifier() and not keyword.iskeyword(x)] or ["part"]
-        numbered = (f"{usable[-1]}_{number}" for number in range(1, 1000))
-        name = next(each for each in (*usable, *numbered) if each not in self._taken)
+        numbered = (f"{usable[-1]}_{number}" for number in itertools.count(1))
+        name = next(each for each in itertools.chain(usable, numbered) if each not in self._taken)
         self._taken.add(name)
         return name
 
@@ -125,12 +127,12 @@ class ModelClass:
 
     def remove_unused(self, statements: set[ast.stmt], moved: list[ast.AST]) -> None:
         """Remove those of `statements` that only the `moved` nodes read."""
-        gone = list(moved)
+        gone = set(moved)
         for statement in sorted(statements, key=position, reverse=True):
             names = [x for x in ast.walk(statement) if isinstance(getattr(x, "ctx", 0), ast.Store)]
             reads = [use for name in names for use in uses_of(name, getattr(name, "id", ""))]
-            if all(any(contains(each, use) for each in gone) for use in reads):
-                gone.append(statement)
+            if all(not gone.isdisjoint([use, *ancestors(use)]) for use in reads):
+                gone.add(statement)
                 self.editor.remove(statement)
 
     def method(self, signature: str, lines: list[str]) -> str:

@@ -198,10 +198,10 @@ class ClassWriter:
         standalone = words.endswith(("Classifier", "Regressor", "er")) and self.owner is None
         name = words if standalone else f"{words.removesuffix('Model')}Model"
         modules = {self.module, *map(module_of, self._references())}
-        taken = {each for module in modules for each in module.identifiers}
-        taken |= self.context.run.generated_names.setdefault(self.module.path, set())
+        taken = [module.identifiers for module in modules]
+        taken.append(self.context.run.generated_names.setdefault(self.module.path, set()))
         options = (name, f"Keras{name}", *(f"{name}{number}" for number in range(2, 99)))
-        name = next(option for option in options if option not in taken)
+        name = next(option for option in options if not any(option in names for names in taken))
         self.context.run.generated_names[self.module.path].add(name)
         return name
 

@@ -170,7 +170,7 @@ class MethodWriter:
         """`train_op = ...` loses its target when only the spec read that."""
         node = part.node
         if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and part.effect:
-            readers = [x for x in self.staging.parts if part in self.staging.sources[x]]
+            readers = self.staging.readers[part]
             plain = isinstance(node.targets[0], ast.Name) and node.lineno == node.value.lineno
             if plain and readers and all(_is_named_update(reader) for reader in readers):
                 return node.value

@@ -43,6 +43,10 @@ class Staging:
         self._numbers = {part: number for number, part in enumerate(self.parts)}
         for mode in ALL_MODES:
             self._order(mode)
+        self.readers: dict[Part, set[Part]] = defaultdict(set)  # What reads values from each.
+        for part, sources in self.sources.items():
+            for source in sources:
+                self.readers[source].add(part)
         self._drop_placeholders()
         self._assign()
 
@@ -96,7 +100,7 @@ class Staging:
     def _drop_placeholders(self) -> None:
         """`loss = None`, for the modes without one, goes if only the spec could have seen it."""
         for part in list(filter(_is_blank, self.parts)):
-            readers = [x for x in self.parts if part in self.sources[x]]
+            readers = self.readers[part]
             if part.role or not all(x.role and x.role != "loss" for x in readers):
                 continue
             names = [each.node for each in readers if isinstance(each.node, ast.Name)]
@@ -104,6 +108,8 @@ class Staging:
             if len(names) == len(readers) and len(unset) == len(readers):
                 for each in [part, *unset]:
                     self.parts.remove(each)
+                    for source in self.sources[each]:
+                        self.readers[source].discard(each)
                 for earlier in self._before.values():
                     earlier.difference_update([part, *unset])
 

@@ -120,11 +120,7 @@ class Assembly:
             isinstance(owner, FunctionNode) and is_method(owner)
         ):
             return False
-        rebound = any(
-            self.scope is x
-            for s in module_of(owner).scopes.values()
-            for x in s.outer_names.values()
-        )
+        rebound = any(scope is self.scope for scope, _ in module_of(owner).outer_variables)
         return bool(self.blocks) and not rebound and all(map(self._can_move, self.blocks))
 
     def _can_move(self, block: ast.With) -> bool:

@@ -86,12 +86,9 @@ def _renamed(program: Program, node: ast.AST) -> bool:
 @functools.lru_cache(maxsize=64)
 def _can_be_renamed(program: Program, symbol: Variable) -> bool:
     module = module_of(symbol.scope.node)
-    own = [
-        x for x in module.uses.get(symbol.name, []) if program.project.names.resolve(x) == symbol
-    ]
-    references = program.project.references(symbol) if symbol.scope is module.scope else own
+    references = program.project.references(symbol) if symbol.scope is module.scope else []
     elsewhere = any(not isinstance(each, ast.Name) for each in references)
-    declared = any(symbol.name in x.outer_names for x in module.scopes.values())
+    declared = any(name == symbol.name for _, name in module.outer_variables)
     hidden_call = _has_hidden_caller(program, symbol)
     sessions = any(map(program.values.is_given_session, symbol.bindings))
     optional = any(isinstance(each, ast.arg) and has_fallback(each) for each in symbol.bindings)
@@ -102,11 +99,9 @@ def _has_hidden_caller(program: Program, variable: Variable) -> bool:
     """Whether a call that is not seen to reach this parameter's function may name it."""
     function = getattr(variable.scope.node, "name", None)
     return any(
-        keyword.arg == variable.name
-        and last_name(parent(keyword).func) == function
-        and not program.callees(parent(keyword))
+        last_name(parent(keyword).func) == function and not program.callees(parent(keyword))
         for module in program.modules
-        for keyword in module.all(ast.keyword)
+        for keyword in module.keywords.get(variable.name, ())
         if isinstance(parent(keyword), ast.Call)
     )
 

@@ -279,7 +279,7 @@ class Program:
     def builds(self, root: ast.AST) -> bool:
         """Whether `root` adds to the current graph, apart from what it fetches."""
         return any(
-            self._builds_itself(node) or self._builders.intersection(self.callees(node))
+            self._builds_itself(node) or any(x in self._builders for x in self.callees(node))
             for node in self._outside_fetches(root)
         )
 

@@ -3,7 +3,6 @@
 import ast
 import re
 
-from tfmigrate.analysis.flow import Class
 from tfmigrate.analysis.modules import (
     ancestors,
     followed,
@@ -95,13 +94,7 @@ def own_hooks(context: Context) -> None:
 
 def _record_named_tensors(context: Context, hook: ast.ClassDef) -> None:
     """Any string in the hook, or among its arguments, may be the name of a tensor."""
-    flow = context.project.flow
-    made = [
-        call
-        for module in context.project.modules.values()
-        for call in module.all(ast.Call)
-        if Class(hook) in flow.values(call.func)
-    ]
+    made = context.project.flow.constructions.get(hook, [])
     nodes = [each for root in (hook, *made) for each in ast.walk(root)]
     nodes += [x for each in nodes if isinstance(each, ast.Name) for x in ast.walk(followed(each))]
     texts = {each.value for each in nodes if isinstance(each, ast.Constant)}
