@@ -1,21 +1,13 @@
 """Measures converted programs on workers that share this machine. Linux only."""
 
 import argparse
+import contextlib
 import sys
 import tempfile
 from pathlib import Path
 
-from programs import (
-    ENDLESS,
-    LEGACY,
-    MODELS,
-    Worker,
-    converted,
-    old_python,
-    print_row,
-    run,
-    run_parts,
-)
+from jobs import Program, Worker, run_in_turns
+from programs import ENDLESS, LEGACY, MODELS, converted, old_python, print_row, run_parts
 
 _ALONE = "tf.estimator.Estimator(model_fn, sys.argv[1]).train(input_fn, steps=int(sys.argv[2]))"
 _ON_WORKERS = """
@@ -46,33 +38,30 @@ def two_workers(options: argparse.Namespace) -> None:
     print_row("Steps per second", "Estimator", "converted", "ratio", "collectives", "KB sent")
     for name in options.models:
         arguments = (ENDLESS, 10**6, "Adagrad") if name == "table" else (ENDLESS,)
-        settings = {"workers": 2, "seconds": options.seconds}
-        text = (LEGACY / f"{name}.py").read_text().replace(_ALONE, _ON_WORKERS)
-        with tempfile.TemporaryDirectory() as scratch:
-            original = Path(scratch, "on_workers.py")
-            original.write_text(text)
+        alone = LEGACY / f"{name}.py"
+        with contextlib.ExitStack() as stack:
+            original = Path(stack.enter_context(tempfile.TemporaryDirectory()), "on_workers.py")
+            original.write_text(alone.read_text().replace(_ALONE, _ON_WORKERS))
+            programs = [Program(old_python("2.15"), original, arguments, workers=2)]
+            for source in (original, alone):
+                script = stack.enter_context(converted(source))
+                script.write_text(_COUNT_COLLECTIVES + script.read_text())
+                programs.append(Program(sys.executable, script, arguments, workers=2))
             try:
-                old = run(old_python("2.15"), original, *arguments, **settings)[0]
+                old, *new = (chief for chief, _ in run_in_turns(programs, options.seconds))
             except RuntimeError as error:
                 # Estimator cannot exchange sparse gradients whose size changes between steps.
                 if "Shape mismatch in the collective" not in str(error):
                     raise
-                old = None
-            for label, source in (
-                ("with a strategy", original),
-                ("without", LEGACY / f"{name}.py"),
-            ):
-                with converted(source) as script:
-                    script.write_text(_COUNT_COLLECTIVES + script.read_text())
-                    new = run(sys.executable, script, *arguments, **settings)[0]
-                _print_speed(f"{name}, {label}", old, new)
+                old, new = None, [chief for chief, _ in run_in_turns(programs[1:], options.seconds)]
+        for label, each in zip(("with a strategy", "without"), new, strict=True):
+            _print_speed(f"{name}, {label}", old, each)
 
 
 def _print_speed(label: str, old: Worker | None, new: Worker) -> None:
-    rate, old_rate = (each and 1 / each.per_step("seconds") for each in (new, old))
-    cells = (f"{old_rate:.1f}", f"{rate / old_rate:.2f}x") if old else ("fails", "")
+    cells = (f"{old.rate:.1f}", f"{new.rate / old.rate:.2f}x") if old else ("fails", "")
     count, sent = new.at("collectives").line.split()[1], new.per_step("loopback_bytes") / 2e3
-    print_row(label, cells[0], f"{rate:.1f}", cells[1], count, f"{sent:.0f}")
+    print_row(label, cells[0], f"{new.rate:.1f}", cells[1], count, f"{sent:.0f}")
 
 
 def write_images(folder: Path) -> None:
@@ -93,8 +82,8 @@ def decoding(options: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as data, converted(LEGACY / "decoding.py") as script:
         write_images(Path(data))
         for kind in ("files", "records"):
-            for count in (1, 2, 4):
-                ran = run(sys.executable, script, 301, data, kind, workers=count)
+            programs = [Program(sys.executable, script, (301, data, kind), x) for x in (1, 2, 4)]
+            for ran in run_in_turns(programs):
                 spans = [(each.at("trained"), each.at("ended")) for each in ran]
                 figures = (
                     max(each.per_step("cpu_seconds") for each in ran) * 1e3,
@@ -102,7 +91,7 @@ def decoding(options: argparse.Namespace) -> None:
                     max(end.cpu_seconds - start.cpu_seconds for start, end in spans),
                     max(end.bytes_read - start.bytes_read for start, end in spans) / 1e6,
                 )
-                print_row(f"{kind}, {count}", *(f"{figure:.1f}" for figure in figures))
+                print_row(f"{kind}, {len(ran)}", *(f"{figure:.1f}" for figure in figures))
 
 
 if __name__ == "__main__":

@@ -6,24 +6,20 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from programs import (
-    ENDLESS,
-    LEGACY,
-    MODELS,
-    Worker,
-    converted,
-    old_python,
-    print_row,
-    run,
-    run_parts,
-)
+from jobs import Program, Worker, run_in_turns
+from programs import ENDLESS, LEGACY, MODELS, converted, old_python, print_row, run_parts
 
 VERSIONS = ("1.15", "2.15")
 OPTIMIZERS = ("SGD", "Momentum", "Adagrad", "Adadelta", "RMSProp", "Ftrl", "Adam")
 
 
-def sides(name: str, script: Path) -> list[tuple[str, Path]]:
-    return [*((old_python(x), LEGACY / f"{name}.py") for x in VERSIONS), (sys.executable, script)]
+def sides(script: Path, *arguments: object) -> list[Program]:
+    originals = [Program(old_python(x), LEGACY / script.name, arguments) for x in VERSIONS]
+    return [*originals, Program(sys.executable, script, arguments)]
+
+
+def run(programs: list[Program], seconds: float | None = None) -> list[Worker]:
+    return [worker for (worker,) in run_in_turns(programs, seconds)]
 
 
 def compare(label: str, figures: list[float], digits: int = 0) -> None:
@@ -40,10 +36,8 @@ def speed(options: argparse.Namespace) -> None:
     found: dict[str, list[list[Worker]]] = {}
     for name in options.models:
         with converted(LEGACY / f"{name}.py") as script:
-            found[name] = [
-                [run(*side, ENDLESS, seconds=options.seconds)[0] for side in sides(name, script)]
-                for _ in range(options.repeats)
-            ]
+            programs = sides(script, ENDLESS)
+            found[name] = [run(programs, options.seconds) for _ in range(options.repeats)]
 
     def medians(title: str, figure: Callable[[Worker], float], digits: int) -> None:
         heading(title)
@@ -51,7 +45,7 @@ def speed(options: argparse.Namespace) -> None:
             by_side = zip(*rounds, strict=True)
             compare(name, [statistics.median(map(figure, each)) for each in by_side], digits)
 
-    medians("Steps per second", lambda x: 1 / x.per_step("seconds"), 1)
+    medians("Steps per second", lambda x: x.rate, 1)
     medians("Seconds to the first step", lambda x: x.since_import(x.steps[0], "seconds"), 2)
 
 
@@ -60,12 +54,8 @@ def tables(options: argparse.Namespace) -> None:
     print_row("Steps per second", "2.15, 1M rows", "converted, 10k", "converted, 1M", "to 2.15")
     with converted(LEGACY / "table.py") as script:
         for optimizer in OPTIMIZERS:
-            runs = [(old_python("2.15"), LEGACY / "table.py", 10**6)]
-            runs += [(sys.executable, script, rows) for rows in (10**4, 10**6)]
-            rates = [
-                1 / run(*side, ENDLESS, rows, optimizer, seconds=2)[0].per_step("seconds")
-                for *side, rows in runs
-            ]
+            small, large = (sides(script, ENDLESS, rows, optimizer) for rows in (10**4, 10**6))
+            rates = [x.rate for x in run([large[-2], small[-1], large[-1]], options.seconds / 2)]
             print_row(optimizer, *(f"{x:.0f}" for x in rates), f"{rates[2] / rates[0]:.2f}x")
 
 
@@ -73,7 +63,7 @@ def memory(options: argparse.Namespace) -> None:
     heading("Peak MB beyond imports")
     with converted(LEGACY / "table.py") as script:
         for optimizer in ("SGD", "Adagrad", "Adam"):
-            ran = [run(*side, 10, 10**6, optimizer)[0] for side in sides("table", script)]
+            ran = run(sides(script, 10, 10**6, optimizer))
             peaks = [x.since_import(x.at("ended"), "peak_bytes") / 1e6 for x in ran]
             compare(f"128 MB table, {optimizer}", peaks)
 

@@ -1,6 +1,7 @@
 """The strategy, this worker's role, and agreement between workers."""
 
 import collections
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -34,6 +35,14 @@ class Task:
         """Counts from the chief, which is 0."""
         chiefs = len(self.cluster.get("chief", []))
         return self.index + chiefs if self.type == "worker" else 0
+
+    @property
+    def workers_on_host(self) -> int:
+        """How many workers have this one's host name, itself included."""
+        addresses = [*self.cluster.get("chief", []), *self.cluster.get("worker", [])]
+        hosts = [address.rpartition(":")[0] for address in addresses]
+        known = self.type in ("chief", "worker") and self.worker_index < len(hosts)
+        return hosts.count(hosts[self.worker_index]) if known else 1
 
     @property
     def is_chief(self) -> bool:
@@ -77,6 +86,7 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
     jobs = {job: task.cluster[job] for job in ("chief", "worker") if task.cluster.get(job)}
     if task.type == "evaluator" or task.num_workers == 1:
         jobs = {}
+    _share_cores(task)
     resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
         tf.train.ClusterSpec(jobs),
         task_type=task.type if jobs else None,
@@ -93,6 +103,16 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
         if len(set(_gather(strategy, hashlib.sha256(pickle.dumps(get_state())).hexdigest()))) > 1:
             seed(_seeds.base)
     return strategy
+
+
+def _share_cores(task: Task) -> None:
+    """Workers on one machine would each start a thread for every core, and crowd each other out."""
+    threading, cores = tf.config.threading, os.cpu_count() or 1
+    chosen = threading.get_intra_op_parallelism_threads() or "TF_NUM_INTRAOP_THREADS" in os.environ
+    pinned = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) < cores
+    if task.workers_on_host > 1 and not (chosen or pinned):
+        with contextlib.suppress(RuntimeError):  # An op has run, which the strategy will report.
+            threading.set_intra_op_parallelism_threads(max(cores // task.workers_on_host, 1))
 
 
 def worker_count(strategy: tf.distribute.Strategy) -> int:

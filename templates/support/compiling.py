@@ -1,5 +1,6 @@
 """Turns a choice of outputs and inputs into a function that runs on one replica or on all."""
 
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,6 +11,11 @@ from . import cluster, pruning, trace_internals
 from .copying import Copier, from_first_replica
 from .splitting import Indivisible, Splitter, batch_inputs
 from .step import Mode
+from .trace import Trace
+
+_FEW_WEIGHTS = 1 << 18
+# Ops that are slow with few weights, that wait, or that a single thread cannot run.
+_NEEDS_THREADS = re.compile("Conv|Iterator|Dataset|Queue|PyFunc|Switch|Merge")
 
 
 class Compiled:
@@ -41,6 +47,8 @@ class Compiled:
         self.replicas = model.strategy.num_replicas_in_sync if self.trains or varies else 1
         self.replicas = 1 if opaque else self.replicas
         self._learns = self.trains and any(op in self.trace.differentiations for op in self.ops)
+        small = self.replicas == 1 and _suits_one_thread(self.trace, self.ops)
+        self._executor = "SINGLE_THREADED_EXECUTOR" if small else ""
         self._functions: dict[tuple[str, ...], Any] = {}
 
     def _refuse_unfed(self, captures: dict[str, Any]) -> None:
@@ -65,7 +73,8 @@ class Compiled:
             self._functions[batches] = self._divided(batches) if divided else self._function(())
         if self._shuffles:
             values = [*values, tf.constant(cluster.shared_seed() + 1, tf.int64)]
-        return trace_internals.flat_call(self._functions[batches], values)[:-1]
+        with tf.experimental.function_executor_type(self._executor):
+            return trace_internals.flat_call(self._functions[batches], values)[:-1]
 
     def _check_feeds(self, values: list[tf.Tensor]) -> None:
         """Workers that number their words or order their examples differently must not train."""
@@ -131,6 +140,17 @@ class Compiled:
             return list(self.model.strategy.experimental_local_results(results)[0])
 
         return function
+
+
+def _suits_one_thread(trace: Trace, ops: Sequence[tf.Operation]) -> bool:
+    """Whether handing ops to other threads would cost more than the ops do.
+
+    An op that is worth it still spreads over the cores by itself.
+    """
+    weights = sum(made.variable.shape.num_elements() or 0 for made in trace.variables.values())
+    if weights > _FEW_WEIGHTS or len(tf.config.list_logical_devices()) > 1:
+        return False
+    return not any(trace.calls_functions(op) or _NEEDS_THREADS.search(op.type) for op in ops)
 
 
 def _is_op(target: Any) -> bool:

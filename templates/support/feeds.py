@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from . import step
+from . import step, trace_internals
 from .trace import Trace, current_trace
 
 
@@ -85,7 +85,7 @@ def _checked(tensor: tf.Tensor, value: Any) -> tf.Tensor:
         raise ValueError(
             f"The input {tensor.op.name!r} has shape {tensor.shape}, but was fed {array.shape}."
         )
-    return tf.constant(array, tensor.dtype)
+    return trace_internals.eager_tensor(array, tensor.dtype)
 
 
 def _fits(sizes: tuple[int, ...], shape: tf.TensorShape) -> bool:

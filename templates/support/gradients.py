@@ -45,10 +45,11 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
     mirrored = this.model.replica_math == "mirrored"
 
     def factor(y: Any) -> Any:
-        if not mirrored and not replicas.is_local(y):
+        if mirrored:
+            return replicas.has_examples()
+        if not replicas.is_local(y):
             return 1 / this.replicas  # Equal everywhere, so its way back needs no collective.
-        per_example = y.shape.num_elements() != 1 and replicas.is_local(y)
-        return replicas.has_examples() if mirrored or per_example else this.share
+        return this.share if y.shape.num_elements() == 1 else replicas.has_examples()
 
     seeds = [_scaled(y, seed, factor(y)) for y, seed in zip(ys, seeds, strict=True)]
     found = _differentiate(ys, xs, seeds, **options)

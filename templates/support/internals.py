@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -153,6 +154,19 @@ def compile_arguments(model: keras.Model) -> dict[str, Any]:
 def schedule_of(optimizer: keras.Optimizer) -> Any:
     """The learning rate as it was given: a schedule, a function or a variable."""
     return optimizer._learning_rate
+
+
+def scratch_handle(dtype: tf.DType) -> tf.Tensor:
+    """A variable without a value, which is new in each step and is freed after it."""
+    anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's name for having none.
+    return tf.raw_ops.VarHandleOp(dtype=dtype, shape=None, shared_name=anonymous)
+
+
+def initializer_behind(first_value: Callable[[], Any]) -> Any:
+    """The initializer that Keras has wrapped for `tf.Variable`; None for any other function."""
+    made_by_keras = getattr(first_value, "__module__", "").startswith("keras.")
+    plain = made_by_keras and inspect.isfunction(first_value)
+    return inspect.getclosurevars(first_value).nonlocals.get("initializer") if plain else None
 
 
 def global_seed() -> int | None:

@@ -83,7 +83,7 @@ def weighted_loss(
             parts.append(_divisor(reduction, tf.broadcast_to(weights, tf.shape(loss))))
         # A single number is a mean over this replica's examples already.
         combine = replicas.mean_over_replicas if loss.shape == () else replicas.sum_over_replicas
-        totals = combine(tf.stack(parts))
+        totals = tf.unstack(combine(tf.stack(parts))) if this and this.global_batch else parts
         loss = totals[0] if len(parts) == 1 else tf.math.divide_no_nan(totals[0], totals[1])
     loss = tf.cast(loss, losses.dtype)
     add_loss(loss, loss_collection)

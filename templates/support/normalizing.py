@@ -91,11 +91,12 @@ def _scaled_and_shifted(x: tf.Tensor, factor: tf.Tensor, shift: tf.Tensor) -> tf
 
 @tf.custom_gradient
 def _channel_moments(x: tf.Tensor) -> Any:
-    others = list(range(x.shape.rank - 1))
-    count, mean = tf.cast(tf.size(x) // x.shape[-1], x.dtype), tf.reduce_mean(x, others)
-    centred = tf.nn.bias_add(x, -mean)
+    count = tf.cast(tf.size(x) // x.shape[-1], x.dtype)
+    _, mean, variance = fused(x, None, None, epsilon=1.0, unbiased=False)
 
     def backward(by_mean: tf.Tensor, by_variance: tf.Tensor) -> tf.Tensor:
-        return _scaled_and_shifted(centred, 2 * by_variance / count, by_mean / count)
+        # Unlike `mean`, this has a gradient of its own. The graph computes both in one op.
+        centre, factor = _channel_moments(x)[0], 2 * by_variance / count
+        return _scaled_and_shifted(x, factor, by_mean / count - centre * factor)
 
-    return (mean, tf.reduce_mean(tf.square(centred), others)), backward
+    return (mean, variance), backward

@@ -11,8 +11,9 @@ import keras
 import tensorflow as tf
 
 from . import internals, step
+from .kernels import descend as descend
+from .kernels import run_kernel as run_kernel
 from .optimizer_base import Minimizer, Pairs
-from .sparse_rows import sum_duplicates
 
 
 class Optimizer(Minimizer, keras.optimizers.Optimizer):
@@ -70,25 +71,6 @@ class Optimizer(Minimizer, keras.optimizers.Optimizer):
 
     def _strengths(self, weight: tf.Variable) -> dict[str, tf.Tensor]:
         return {x: self._setting(f"{x}_regularization_strength", weight) for x in ("l1", "l2")}
-
-
-def run_kernel(kernel: str, gradient: Any, weight: tf.Variable, **arguments: Any) -> None:
-    """Run one of TensorFlow's update kernels. The sparse one touches only the rows given."""
-    if isinstance(gradient, tf.IndexedSlices):
-        rows = sum_duplicates(gradient)
-        apply = getattr(tf.raw_ops, f"ResourceSparseApply{kernel}")
-        apply(var=weight.handle, grad=rows.values, indices=rows.indices, **arguments)
-    else:
-        getattr(tf.raw_ops, f"ResourceApply{kernel}")(var=weight.handle, grad=gradient, **arguments)
-
-
-def descend(gradient: Any, weight: tf.Variable, rate: tf.Tensor) -> None:
-    if isinstance(gradient, tf.IndexedSlices):
-        tf.raw_ops.ResourceScatterSub(
-            resource=weight.handle, indices=gradient.indices, updates=gradient.values * rate
-        )
-    else:
-        tf.raw_ops.ResourceApplyGradientDescent(var=weight.handle, alpha=rate, delta=gradient)
 
 
 class SGD(Optimizer):

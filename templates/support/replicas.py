@@ -14,23 +14,33 @@ def all_sum(values: Sequence[Any]) -> list[Any]:
 
     Sparse ones stay sparse, and take one more collective between them.
     """
-    this = step.current()
-    if this.replicas == 1:
+    if step.current().replicas == 1:
         return list(values)
     sparse = {i: x for i, x in enumerate(values) if isinstance(x, tf.IndexedSlices)}
-    sums = [None if index in sparse else value for index, value in enumerate(values)]
-    if sparse:
-        exchange = SparseExchange(list(sparse.values()))
-        *sums, lengths = all_sum([*sums, exchange.own_lengths()])
-        for index, total in zip(sparse, exchange.totals(lengths), strict=True):
-            sums[index] = total
-        return list(mark_shared(sums))
+    if not sparse:
+        return _sum_with_passengers(values)
+    exchange = SparseExchange(list(sparse.values()))
+    dense = [None if index in sparse else value for index, value in enumerate(values)]
+    *sums, lengths = _sum_with_passengers([*dense, exchange.own_lengths()])
+    for index, total in zip(sparse, exchange.totals(lengths), strict=True):
+        sums[index] = total
+    return list(mark_shared(sums))
+
+
+def _sum_with_passengers(values: Sequence[Any]) -> list[Any]:
+    """Take along what waits in `average_soon`, if this collective can carry it."""
+    this = step.current()
     carries = any(x is not None and x.dtype == tf.float32 for x in values)
-    if this.passengers and carries and internals.current_graph() is this.graph:
-        waiting, this.passengers = this.passengers, []
-        sums = all_sum([*values, *(tf.stop_gradient(x * this.share) for x in waiting)])
-        this.averages.update(zip(map(id, waiting), sums[len(values) :], strict=True))
-        return sums[: len(values)]
+    if not (this.passengers and carries and internals.current_graph() is this.graph):
+        return _sum_dense(values)
+    waiting, this.passengers = this.passengers, []
+    sums = _sum_dense([*values, *(tf.stop_gradient(x * this.share) for x in waiting)])
+    this.averages.update(zip(map(id, waiting), sums[len(values) :], strict=True))
+    return sums[: len(values)]
+
+
+def _sum_dense(values: Sequence[Any]) -> list[Any]:
+    this, sums = step.current(), list(values)
     groups: dict[Any, list[int]] = {}
     for index, value in enumerate(values):
         if value is not None:

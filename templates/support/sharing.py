@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import step, variables
+from . import first_values, step, variables
 from .scopes import PLACEMENT_OPTIONS, current_scope
 
 REGULARIZATION_LOSSES = "regularization_losses"
@@ -32,16 +32,11 @@ class Penalty:
         return self.regularizer(self.weight)
 
 
-def _is_stock(initializer: Any) -> bool:
-    keras_class = isinstance(initializer, keras.Initializer)
-    return keras_class and type(initializer).__call__.__module__.startswith("keras.")
-
-
 def fresh_initializer(given: Any) -> Any:
     """A copy for each weight: one Keras initializer returns the same values on every call."""
     if isinstance(given, type):
         return given()
-    if not (_is_stock(given) and hasattr(given, "seed")):
+    if not (first_values.is_stock(given) and hasattr(given, "seed")):
         return given
     config = {key: _computed(value) for key, value in given.get_config().items()}
     return type(given).from_config(config)
@@ -55,8 +50,8 @@ def _computed(value: Any) -> Any:
 
 
 def _first_value(initializer: Any, shape: list[int], dtype: tf.DType) -> Any:
-    if _is_stock(initializer):
-        return initializer(tuple(shape), dtype=dtype.name)
+    if first_values.is_stock(initializer):
+        return first_values.drawn(initializer, shape, dtype.name)
     parameters = inspect.signature(initializer).parameters
     if not parameters:
         return initializer()

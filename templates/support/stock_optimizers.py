@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from . import gradients, internals, step, variables
+from .kernels import run_kernel
 from .weights import weight_name
 
 _ADAM_SLOTS = {"momentum": "Adam", "velocity": "Adam_1"}
@@ -71,9 +72,7 @@ def _apply_adam(adam: keras.optimizers.Adam, grads: list[Any], weights: list[tf.
         }
         for gradient, weight in zip(grads, weights, strict=True):
             m, v = (saved[f"{weight_name(weight)}/{x}"].handle for x in _ADAM_SLOTS.values())
-            tf.raw_ops.ResourceApplyAdam(
-                var=weight.handle, m=m, v=v, grad=gradient, **settings[weight.dtype]
-            )
+            run_kernel("Adam", gradient, weight, m=m, v=v, **settings[weight.dtype])
 
     saved = step.current().model.store.saved
     if not (adam.amsgrad or adam.gradient_accumulation_steps):

@@ -151,6 +151,9 @@ class Trace:
         kinds = self._kinds_in(op)
         return any(x.startswith(_RANDOM) or x.endswith(("PyFunc", "Sampler")) for x in kinds)
 
+    def calls_functions(self, op: tf.Operation) -> bool:
+        return len(self._kinds_in(op)) > 1
+
     def _kinds_in(self, op: tf.Operation) -> set[str]:
         if op not in self._kinds:
             calls = op.type != "Const"  # Reading a large constant's node would copy it.

@@ -63,4 +63,9 @@ def rename(variable: tf.Variable, name: str) -> None:
 
 def flat_call(function: Any, arguments: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     """Call a concrete function with arguments that are already checked: several times faster."""
-    return list(function._inference_function.call_flat(*arguments, *function.captured_inputs))
+    return list(function._inference_function.call_flat(*arguments, *function._captured_inputs))
+
+
+def eager_tensor(array: Any, dtype: tf.DType) -> tf.Tensor:
+    """`tf.constant` for an array that has `dtype` already, in a third of its time."""
+    return tf.__internal__.EagerTensor(array, "", dtype.as_datatype_enum)

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 import tensorflow as tf
 
-from . import cluster, internals, step
+from . import cluster, first_values, internals, step
 
 T = TypeVar("T")
 
@@ -193,6 +193,9 @@ def _plain(options: dict[str, Any], value: Callable[[], Any]) -> tf.Variable:
 
 def _first_value(options: dict[str, Any]) -> Callable[[], Any]:
     value = options["initial_value"]
+    if first_values.is_stock(initializer := internals.initializer_behind(value)):
+        dtype = tf.as_dtype(options["dtype"]).name
+        return lambda: first_values.drawn(initializer, options["shape"], dtype)
     return value if callable(value) else constant_function(value)
 
 
