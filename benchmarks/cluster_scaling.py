@@ -64,34 +64,45 @@ def _print_speed(label: str, old: Worker | None, new: Worker) -> None:
     print_row(label, cells[0], f"{new.rate:.1f}", cells[1], count, f"{sent:.0f}")
 
 
-def write_images(folder: Path) -> None:
+def write_images(folder: Path, side: int) -> None:
     import tensorflow as tf
 
     with tf.io.TFRecordWriter(str(folder / "all.tfrecord")) as writer:
         for index in range(256):
             coarse = tf.random.stateless_uniform([48, 48, 3], [0, index], maxval=255)
-            image = tf.cast(tf.image.resize(coarse, [384, 384]), tf.uint8)
+            image = tf.cast(tf.image.resize(coarse, [side, side]), tf.uint8)
             jpeg = tf.io.encode_jpeg(image).numpy()
             writer.write(jpeg)
             (folder / f"{index}.jpg").write_bytes(jpeg)
 
 
 def decoding(options: argparse.Namespace) -> None:
+    """Tiny images leave the model and its collectives, so the difference is the input's cost."""
     print("\nThe busiest worker, for each training step and for 400 batches of evaluation")
-    print_row("Input, workers", "step, ms CPU", "step, MB read", "eval, s CPU", "eval, MB read")
-    with tempfile.TemporaryDirectory() as data, converted(LEGACY / "decoding.py") as script:
-        write_images(Path(data))
-        for kind in ("files", "records"):
-            programs = [Program(sys.executable, script, (301, data, kind), x) for x in (1, 2, 4)]
-            for ran in run_in_turns(programs):
-                spans = [(each.at("trained"), each.at("ended")) for each in ran]
-                figures = (
-                    max(each.per_step("cpu_seconds") for each in ran) * 1e3,
-                    max(each.per_step("bytes_read") for each in ran) / 1e6,
-                    max(end.cpu_seconds - start.cpu_seconds for start, end in spans),
-                    max(end.bytes_read - start.bytes_read for start, end in spans) / 1e6,
-                )
-                print_row(f"{kind}, {len(ran)}", *(f"{figure:.1f}" for figure in figures))
+    heads = "step, ms CPU", "input, ms CPU", "step, MB read", "eval, s CPU", "eval, MB read"
+    print_row("Input, workers", *heads)
+    with contextlib.ExitStack() as stack:
+        script = stack.enter_context(converted(LEGACY / "decoding.py"))
+        large, tiny = (stack.enter_context(tempfile.TemporaryDirectory()) for _ in range(2))
+        write_images(Path(large), 384)
+        write_images(Path(tiny), 8)
+        inputs = (tiny, "files"), (large, "files"), (large, "records")
+        for count in (1, 2, 4):
+            programs = [Program(sys.executable, script, (301, *each), count) for each in inputs]
+            idle, *jobs = run_in_turns(programs)
+            for (_, kind), workers in zip(inputs[1:], jobs, strict=True):
+                _print_costs(f"{kind}, {count}", workers, idle)
+
+
+def _print_costs(label: str, workers: list[Worker], idle: list[Worker]) -> None:
+    step, rest = (max(x.per_step("cpu_seconds") for x in job) * 1e3 for job in (workers, idle))
+    spans = [(each.at("trained"), each.at("ended")) for each in workers]
+    figures = (
+        *(step, step - rest, max(each.per_step("bytes_read") for each in workers) / 1e6),
+        max(end.cpu_seconds - start.cpu_seconds for start, end in spans),
+        max(end.bytes_read - start.bytes_read for start, end in spans) / 1e6,
+    )
+    print_row(label, *(f"{figure:.1f}" for figure in figures))
 
 
 if __name__ == "__main__":

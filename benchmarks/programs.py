@@ -1,6 +1,7 @@
 """What the benchmarks of the programs in `legacy/` share: options, conversion and printing."""
 
 import argparse
+import compileall
 import contextlib
 import shutil
 import subprocess
@@ -44,4 +45,5 @@ def converted(original: Path) -> Iterator[Path]:
         script = Path(shutil.copy(original, scratch))
         command = [sys.executable, "-m", "tfmigrate", "convert", scratch, "--source-version=2.15"]
         subprocess.run(command, check=True, capture_output=True)
+        compileall.compile_dir(scratch, quiet=1)  # As after any first run.
         yield script

@@ -97,3 +97,44 @@ _ORDERS: dict[str, Callable[[Any, tf.data.Dataset], tf.data.Dataset]] = {
     "_SkipDataset": lambda old, source: source.skip(old._count),
     "_TakeDataset": lambda old, source: source.take(old._count),
 }
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """Passes each name in `files` to the function `graph`, and joins the datasets that it makes."""
+
+    files: tf.data.Dataset
+    graph: Any
+    again_with: Callable[[Any], tf.data.Dataset]  # Another function, joined in the same order.
+
+
+def reading_of_files(dataset: Any) -> Reading | None:
+    old = dataset._impl if type(dataset).__name__ == "TFRecordDatasetV2" else dataset
+    join = _JOINS.get(type(old).__name__)
+    if join is None or old._input_dataset.element_spec != tf.TensorSpec([], tf.string):
+        return None
+    return Reading(old._input_dataset, old._map_func.function.graph, lambda each: join(old, each))
+
+
+def listed_strings(dataset: Any) -> list[bytes] | None:
+    """All that a dataset of strings chooses from, if that is known without running it."""
+    while type(dataset).__name__ in (*_ORDERS, "_ShardDataset"):
+        dataset = dataset._input_dataset
+    if type(dataset).__name__ != "_TensorSliceDataset":
+        return None
+    strings = tf.get_static_value(dataset._tensors[0])
+    return None if strings is None else list(strings)
+
+
+_JOINS: dict[str, Callable[[Any, Any], tf.data.Dataset]] = {
+    "_FlatMapDataset": lambda old, each: old._input_dataset.flat_map(each),
+    "_InterleaveDataset": lambda old, each: old._input_dataset.interleave(
+        each, old._cycle_length, old._block_length
+    ),
+    "_ParallelInterleaveDataset": lambda old, each: old._input_dataset.interleave(
+        each, old._cycle_length, old._block_length, old._num_parallel_calls, deterministic=True
+    ),
+    "ParallelInterleaveDataset": lambda old, each: type(old)(
+        old._input_dataset, each, old._cycle_length, old._block_length, False, None, None
+    ),
+}

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from .dataset_internals import Stage, last_stages
 from .memory import remembers
+from .record_places import by_place
 from .row_rules import row_inputs
 
 # Each computes a row of every output from that row of the input named.
@@ -57,7 +58,7 @@ def undecoded(dataset: tf.data.Dataset) -> Undecoded:
             break
         pending.append((source, stages))
         source = earlier
-    found: Undecoded = getattr(source, "keras_support_undecoded", Undecoded(source))
+    found: Undecoded = getattr(source, "keras_support_undecoded", None) or _unread(source)
     for made, stages in reversed(pending):
         for stage in stages:
             if (found := _followed_by(found, stage, made)).raw is made:
@@ -65,6 +66,11 @@ def undecoded(dataset: tf.data.Dataset) -> Undecoded:
         # A shuffle gives another order to each pass, so its copy must last as long as it does.
         made.keras_support_undecoded = found
     return found
+
+
+def _unread(source: tf.data.Dataset) -> Undecoded:
+    found = by_place(source)
+    return Undecoded(source) if found is None else Undecoded(found[0], (found[1],))
 
 
 def _followed_by(before: Undecoded, stage: Stage, made: tf.data.Dataset) -> Undecoded:

@@ -85,17 +85,22 @@ def test_the_workers_rows_make_up_the_global_batches(tf, seed, monkeypatch):
     assert found == expected
 
 
-def test_a_second_pass_is_shuffled_as_it_would_have_been(tf):
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_second_pass_is_shuffled_as_it_would_have_been(tf, fused):
     from keras_support.decoding import undecoded
 
     def shuffled():
-        return tf.data.Dataset.range(9).map(lambda x: x + 1).shuffle(9, seed=1)
+        numbers = tf.data.Dataset.range(9).map(lambda x: x + 1)
+        if fused:
+            return numbers.apply(tf.data.experimental.shuffle_and_repeat(9, 2, seed=1))
+        return numbers.shuffle(9, seed=1)
 
     plain_input, input_put_off = shuffled(), shuffled()
     for _ in range(2):
-        found = undecoded(input_put_off.batch(9))
+        found = undecoded(input_put_off.batch(18))
         (batch,) = (found.decoded(raw).get_single_element() for raw in found.raw)
-        assert found.stages and batch.numpy().tolist() == [int(x) for x in plain_input]
+        (expected,) = plain_input.batch(18)
+        assert found.stages and batch.numpy().tolist() == expected.numpy().tolist()
 
 
 UNSOUND = {

@@ -66,3 +66,34 @@ def test_rows_are_read_from_a_table_in_place_unless_it_has_changed():
 
     assert trace().numpy().tolist() == [[0, 0]]
     assert kinds == ["ResourceGather"]
+
+
+def test_the_initializer_of_a_keras_variable_is_found():
+    import keras
+    import tensorflow as tf
+    from keras_support import internals
+
+    found, initializer = [], keras.initializers.Ones()
+
+    def look(create, **options):
+        found.append(internals.initializer_behind(options["initial_value"]))
+        return create(**options)
+
+    with tf.variable_creator_scope(look):
+        keras.Variable(initializer, [2])
+        tf.Variable(lambda: initializer([2]))
+    assert found == [initializer, None]
+
+
+def test_scratch_variables_are_apart():
+    import tensorflow as tf
+    from keras_support import internals
+
+    @tf.function(autograph=False)
+    def fill_two():
+        handles = [internals.scratch_handle(tf.int32) for _ in range(2)]
+        for value, handle in enumerate(handles):
+            tf.raw_ops.AssignVariableOp(resource=handle, value=value)
+        return [tf.raw_ops.ReadVariableOp(resource=x, dtype=tf.int32) for x in handles]
+
+    assert list(map(int, fill_two())) == [0, 1]

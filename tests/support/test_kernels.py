@@ -1,0 +1,34 @@
+"""The shortcuts that depend on a weight's size compute what the plain way does."""
+
+import pytest
+
+from tests.harness.processes import assert_close
+from tests.test_mappings import RECORDED, converted_cases, replay
+
+pytestmark = pytest.mark.tensorflow
+
+FAMILIES = ("optimizers", "keras2_training", "contrib_training")
+
+
+@pytest.mark.parametrize(
+    ("family", "name"), [(family, name) for family in FAMILIES for name in RECORDED[family]]
+)
+def test_large_weights_train_as_on_the_old_tensorflow(family, name, monkeypatch):
+    from keras_support import kernels
+
+    for limit in ("_SMALL", "_WIDE_ROW", "_LARGE_TABLE"):
+        monkeypatch.setattr(kernels, limit, 0)
+    assert_close(replay(converted_cases(family)[name]), RECORDED[family][name], 2e-5, 2e-6)
+
+
+@pytest.mark.parametrize("kind", ["RandomNormal", "TruncatedNormal", "GlorotUniform", "HeNormal"])
+def test_a_large_first_value_is_the_one_that_keras_draws(kind, monkeypatch):
+    import keras
+    import tensorflow as tf
+    from keras_support import first_values
+
+    monkeypatch.setattr(first_values, "_LARGE", 0)
+    initializer = getattr(keras.initializers, kind)(seed=5)
+    drawn = first_values.drawn(initializer, [6, 4], "float32")
+    assert drawn.numpy().tolist() == initializer((6, 4), "float32").numpy().tolist()
+    assert tf.config.optimizer.get_experimental_options()["constant_folding"]
