@@ -190,10 +190,12 @@ def children_last_first(node: Any) -> list[ast.AST]:
     return found
 
 
-def last_inside(node: ast.AST) -> ast.AST:
+def last_inside(node: Any) -> Any:
     """The last of `node` and all inside it, in the order of the index."""
-    while children := children_last_first(node):
-        node = children[0]
+    for name in _child_fields(node.__class__):
+        value = getattr(node, name)
+        if last := next(filter(None, reversed(value)), None) if type(value) is list else value:
+            return last_inside(last)
     return node
 
 

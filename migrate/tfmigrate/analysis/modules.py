@@ -174,7 +174,7 @@ class Module:
         """Every read of a plain name."""
         found = defaultdict(list)
         for node in self.all(ast.Name):
-            if not isinstance(node.ctx, ast.Store) or isinstance(parent(node), ast.AugAssign):
+            if type(node.ctx) is not ast.Store or type(parent(node)) is ast.AugAssign:
                 found[node.id].append(node)
         return found
 

@@ -277,7 +277,8 @@ class Names:
             targets.append(target)
         meanings = {canonical(each)[0] if isinstance(each, str) else each for each in targets}
         if len(meanings) == 1:
-            return next((x for x in targets if ".compat.v1" in str(x)), targets[-1])
+            outside = (x for x in targets if isinstance(x, str))
+            return next((x for x in outside if ".compat.v1" in x), targets[-1])
         # Imports of one thing from two places, as in a `try`. Aliases would be a real choice.
         imported = all(isinstance(binding, ast.alias) for binding in variable.bindings)
         return targets[0] if imported and targets else None

@@ -37,6 +37,8 @@ class Program:
         self.project, self.values = project, Values(project)
         self._holders: dict[str, set[str]] = {}
         self._serving: dict[ast.AST, bool] = {}
+        # Statements are asked about again and again, for each section that they may be in.
+        self.telling_nodes = functools.cache(_telling_nodes)
 
     @functools.cached_property
     def openings(self) -> list[ast.Call]:
@@ -298,18 +300,22 @@ class Program:
             return root in self.drivers
         return any(
             self._drives_itself(node) or node in self.drivers or self._calls(node, self.drivers)
-            for node in own_nodes(root)
+            for node in self.telling_nodes(root)
         )
 
     def resets(self, root: ast.AST) -> bool:
         """Whether `root` starts a new default graph for the code after it."""
         return any(
             self.project.called(node) == vocabulary.RESET or self._calls(node, self._resetters)
-            for node in own_nodes(root)
+            for node in self.telling_nodes(root)
         )
 
     def _calls(self, node: ast.AST, functions: set[ast.AST]) -> bool:
         return not functions.isdisjoint(self.callees(node))
+
+
+def _telling_nodes(root: ast.AST) -> list[ast.AST]:
+    return [node for node in own_nodes(root) if type(node) not in _LEAVES]
 
 
 @functools.lru_cache(maxsize=1)
