@@ -1,6 +1,6 @@
 """Computes the values that variables start with, outside the trace that asks for them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import keras

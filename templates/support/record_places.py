@@ -57,13 +57,13 @@ def _scan(path: bytes, start: np.int64) -> tuple[np.int64, np.ndarray]:
     """
     found: list[tuple[int, int]] = []
     with open(path, "rb", buffering=0) as file:
-        offset, size = file.seek(start), os.fstat(file.fileno()).st_size
+        offset, size = file.seek(int(start)), os.fstat(file.fileno()).st_size
         while len(found) < _RECORDS_PER_SCAN and len(head := file.read(_HEAD.size)) == _HEAD.size:
             end = offset + _HEAD.size + _HEAD.unpack(head)[0] + _TAIL.size
             if end > size:
                 break
             file.seek(end - _TAIL.size)
-            found.append((offset, *_TAIL.unpack(file.read(_TAIL.size))))
+            found.append((offset, _TAIL.unpack(file.read(_TAIL.size))[0]))
             offset = end
     if not found and offset != size:
         raise OSError(f"{os.fsdecode(path)} has a broken record at byte {offset}. Write it again.")

@@ -259,3 +259,17 @@ def test_memory_growth_is_set_before_the_strategy():
     text = converted(f"{GRAPH}{options}tf.Session(config=config).run(train_op)\n").text
     assert text.index("\ngrow_gpu_memory()\n") < text.index("multi_worker_strategy()")
     assert "ConfigProto" not in text
+
+
+def test_a_server_keeps_its_options():
+    result = converted(
+        """\
+        import tensorflow as tf
+
+        config = tf.ConfigProto(gpu_options=tf.GPUOptions(per_process_gpu_memory_fraction=0.5))
+        tf.train.Server({"local": ["localhost:0"]}, config=config).join()
+        """
+    )
+    assert "tf.compat.v1.ConfigProto(" in result.text
+    assert "tf.compat.v1.GPUOptions(" in result.text
+    assert "TFM120" not in result.codes

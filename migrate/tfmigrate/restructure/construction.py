@@ -15,6 +15,7 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Unsupported
 from tfmigrate.editing import text as texts
+from tfmigrate.editing.naming import free_name
 from tfmigrate.restructure import run_config, strategies
 from tfmigrate.restructure.scaffolds import render
 
@@ -111,21 +112,6 @@ def _check_hoistable(site: ast.Call, statement: ast.stmt) -> None:
             "an Estimator is made inside an expression that may not run",
             "Assign it to a variable in a statement of its own, and convert again.",
         )
-
-
-def free_name(node: ast.AST, wanted: str) -> str:
-    """`wanted`, or a variation, that can be assigned in the scope of `node` and hides nothing."""
-    scope, module = scope_of(node), module_of(node)
-
-    def is_free(name: str) -> bool:
-        outer = scope.owner_of(name)
-        reads = (x for x in module.uses.get(name, []) if scope_of(x).owner_of(name) is outer)
-        inside = (x for x in reads if scope.node in ancestors(x))
-        return name not in scope.bindings and next(inside, None) is None
-
-    return next(
-        filter(is_free, (wanted, f"keras_{wanted}", *(f"{wanted}{n}" for n in range(2, 99))))
-    )
 
 
 _CHECKPOINT = {

@@ -18,6 +18,7 @@ from tfmigrate.analysis.project import Project, place
 from tfmigrate.context import Call, Context, Unsupported
 from tfmigrate.dispatch import NOT_CONVERTED
 from tfmigrate.editing import text as texts
+from tfmigrate.editing.naming import free_name
 from tfmigrate.registry import Phase, project_rule
 from tfmigrate.restructure import strategies
 from tfmigrate.restructure.batch_sizes import BatchSizes
@@ -26,7 +27,6 @@ from tfmigrate.restructure.construction import (
     bound_site,
     construct,
     estimator_kind,
-    free_name,
 )
 from tfmigrate.restructure.estimator_members import convert_members
 from tfmigrate.restructure.model.classes import UNDIVIDED, ClassWriter, convertible_functions

@@ -26,8 +26,8 @@ from tfmigrate.analysis.shapes import (
 from tfmigrate.context import Context, Site, Unsupported
 from tfmigrate.dispatch import NOT_CONVERTED
 from tfmigrate.editing import text as texts
+from tfmigrate.editing.naming import free_name
 from tfmigrate.registry import Phase, node_rule, project_rule
-from tfmigrate.restructure.construction import free_name
 from tfmigrate.restructure.inputs import ARRAY_INPUTS, is_array_input
 
 _MAKERS = ("make_one_shot_iterator", "make_initializable_iterator")

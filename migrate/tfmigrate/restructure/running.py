@@ -23,8 +23,8 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.signatures import bind
 from tfmigrate.context import UNKNOWN, Call, Context, Unsupported
 from tfmigrate.editing import text as texts
+from tfmigrate.editing.naming import free_name
 from tfmigrate.restructure.batch_sizes import Plan
-from tfmigrate.restructure.construction import free_name
 from tfmigrate.restructure.inputs import InputCall, is_array_input
 from tfmigrate.restructure.roles import knows_roles
 

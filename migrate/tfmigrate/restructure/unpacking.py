@@ -23,10 +23,10 @@ from tfmigrate.analysis.shapes import assigned_name, method_name, receiver
 from tfmigrate.analysis.signatures import parse_signature
 from tfmigrate.context import Context
 from tfmigrate.editing import text as texts
+from tfmigrate.editing.naming import free_name
 from tfmigrate.registry import Phase, project_rule
-from tfmigrate.restructure.construction import free_name
+from tfmigrate.restructure.edit_plan import Plan
 from tfmigrate.restructure.subclass_members import estimator_base, inherited_call
-from tfmigrate.rules.hooks.editing import Plan
 
 _MODULES = ("tf.estimator.", "tf.contrib.estimator.", "tf.contrib.learn.", *TPU_ESTIMATORS)
 _RUNS = ("train", "evaluate", "predict")

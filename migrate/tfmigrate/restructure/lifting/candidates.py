@@ -9,6 +9,7 @@ from tfmigrate.analysis.modules import ancestors, bindings_of, contains, functio
 from tfmigrate.analysis.shapes import end_position, keyword_value, positional
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import UNKNOWN, constant
+from tfmigrate.editing.naming import snake_case
 from tfmigrate.restructure.lifting.model_class import ModelClass
 
 GET_LAYER = "keras_support.weights.get_layer"
@@ -52,11 +53,6 @@ class Candidate:
     prefix: str = ""
     loop: ast.For | None = None
     settings: list[ast.stmt] = field(default_factory=list)
-
-
-def snake_case(kind: str) -> str:
-    name = kind.rpartition(".")[2]
-    return re.sub(r"(?<=[a-z])([A-Z])|(?<=.)([A-Z])(?=[a-z])", r"_\1\2", name).lower()
 
 
 def plain_scope_name(statement: ast.AST) -> str | None:

@@ -16,7 +16,7 @@ from tfmigrate.analysis.shapes import assigned_name
 from tfmigrate.analysis.signatures import bind, is_none
 from tfmigrate.context import Call, constant
 from tfmigrate.editing import text as texts
-from tfmigrate.restructure.construction import free_name
+from tfmigrate.editing.naming import free_name
 from tfmigrate.restructure.lifting.candidates import (
     GET_WEIGHT,
     KEEP_LAYER,

@@ -37,7 +37,9 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
     between: list[ast.stmt] = []
     for statement in block:
         drives = program.drives(statement) and not _only_opens(program, statement)
-        pauses = any(isinstance(x, ast.Yield | ast.YieldFrom) for x in program.telling_nodes(statement))
+        pauses = any(
+            isinstance(x, ast.Yield | ast.YieldFrom) for x in program.telling_nodes(statement)
+        )
         drives |= pauses and not any(map(program.builds, header_of(statement)))
         if drives or program.resets(statement):
             yield from filter(None, [run])

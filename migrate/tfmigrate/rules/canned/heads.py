@@ -6,8 +6,8 @@ from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.editing import text as texts
+from tfmigrate.editing.naming import free_name
 from tfmigrate.registry import calls, name_rule, node_rule
-from tfmigrate.restructure.construction import free_name
 from tfmigrate.rules.canned.defaults import CANNED_PHASE, reduction
 
 _CORE, _CONTRIB = "tf.estimator.", "tf.contrib.estimator."

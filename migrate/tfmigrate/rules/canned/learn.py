@@ -15,9 +15,9 @@ from tfmigrate.analysis.modules import module_of, parameters, parent, returns_of
 from tfmigrate.analysis.shapes import method_name, receiver
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Site, Unsupported
+from tfmigrate.editing.naming import free_name
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, calls, name_rule, node_rule, project_rule
-from tfmigrate.restructure.construction import free_name
 from tfmigrate.restructure.run_config import DEVICE_SETTINGS
 
 EXPERIMENT_PACE = Code(

@@ -5,9 +5,8 @@ import ast
 from tfmigrate.analysis.modules import ancestors, module_of, parent
 from tfmigrate.analysis.project import Project
 from tfmigrate.context import Context
+from tfmigrate.editing.naming import free_name, snake_case
 from tfmigrate.registry import Phase, project_rule
-from tfmigrate.restructure.construction import free_name
-from tfmigrate.restructure.lifting.candidates import snake_case
 from tfmigrate.rules.canned.defaults import KINDS
 
 

@@ -16,9 +16,9 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
 from tfmigrate.analysis.shapes import method_name
 from tfmigrate.context import Context
+from tfmigrate.editing.naming import free_name
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
-from tfmigrate.restructure.construction import free_name
 
 LATE_SETTINGS = Code(
     "TFM510",

@@ -18,7 +18,8 @@ from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
-from tfmigrate.rules.hooks.editing import PHASE, Plan
+from tfmigrate.restructure.edit_plan import Plan
+from tfmigrate.rules.hooks import PHASE
 from tfmigrate.rules.hooks.hook_ops import own_attribute
 
 IDLE_HOOK = Code(

@@ -14,7 +14,7 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.shapes import all_arguments, method_name, positional
 from tfmigrate.context import Context, Unsupported, constant
 from tfmigrate.editing import text as texts
-from tfmigrate.rules.hooks.editing import Plan
+from tfmigrate.restructure.edit_plan import Plan
 from tfmigrate.rules.hooks.savers import LOADERS
 from tfmigrate.rules.training.global_step import GLOBAL_STEP
 

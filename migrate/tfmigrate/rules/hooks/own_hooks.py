@@ -17,8 +17,9 @@ from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import name_rule, project_rule
+from tfmigrate.restructure.edit_plan import Plan
 from tfmigrate.restructure.named_tensors import record_named
-from tfmigrate.rules.hooks.editing import PHASE, Plan
+from tfmigrate.rules.hooks import PHASE
 from tfmigrate.rules.hooks.fed_values import model_placeholders
 from tfmigrate.rules.hooks.hook_ops import BY_NAME, STEP, HookOps, own_attribute
 from tfmigrate.rules.hooks.savers import convert_restore

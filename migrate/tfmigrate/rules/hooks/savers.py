@@ -6,7 +6,7 @@ from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Unsupported
 from tfmigrate.findings import Code, Severity
-from tfmigrate.rules.hooks.editing import Plan
+from tfmigrate.restructure.edit_plan import Plan
 
 ALL_SAVED = Code(
     "TFM314",

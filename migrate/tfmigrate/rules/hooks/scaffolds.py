@@ -9,7 +9,8 @@ from tfmigrate.analysis.signatures import is_none
 from tfmigrate.context import Call, Context, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import project_rule
-from tfmigrate.rules.hooks.editing import PHASE, Plan
+from tfmigrate.restructure.edit_plan import Plan
+from tfmigrate.rules.hooks import PHASE
 from tfmigrate.rules.hooks.own_hooks import spellings
 from tfmigrate.rules.hooks.savers import bound, convert_restore, convert_savers
 

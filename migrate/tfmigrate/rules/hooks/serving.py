@@ -8,7 +8,7 @@ from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import calls, name_rule, node_rule, project_rule
-from tfmigrate.rules.hooks.editing import PHASE
+from tfmigrate.rules.hooks import PHASE
 from tfmigrate.rules.hooks.fed_values import PLACEHOLDERS
 
 EXPORT = Code(

@@ -7,10 +7,10 @@ from tfmigrate.analysis.modules import module_of, parameters, parent, uses_of
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import Context, Unsupported
 from tfmigrate.registry import project_rule
+from tfmigrate.restructure.edit_plan import Plan
 from tfmigrate.restructure.sessions import vocabulary
 from tfmigrate.restructure.sessions.codes import CALLBACKS
 from tfmigrate.restructure.sessions.program import program_of
-from tfmigrate.rules.hooks.editing import Plan
 from tfmigrate.rules.hooks.own_hooks import HOOK_CONVERTED, spellings
 
 # For each method: its new name, its new parameters, and what each old parameter held.

@@ -1,4 +1,4 @@
-"""Edits that the rules for hooks share: new headers for methods, and edits that nest."""
+"""Collects a rule's edits, so that it can still give up and leave the code whole."""
 
 import ast
 import re
@@ -6,10 +6,6 @@ from collections.abc import Callable
 
 from tfmigrate.analysis.modules import FunctionNode, Scope, module_of
 from tfmigrate.context import Context
-from tfmigrate.registry import Phase
-
-# Before the plain names, whose rules would take a hook's graph and session for a program's.
-PHASE = Phase.PREPARE + 10
 
 
 class Plan:
