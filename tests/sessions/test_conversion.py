@@ -273,3 +273,9 @@ def test_a_server_keeps_its_options():
     assert "tf.compat.v1.ConfigProto(" in result.text
     assert "tf.compat.v1.GPUOptions(" in result.text
     assert "TFM120" not in result.codes
+
+
+@pytest.mark.parametrize("use", ["Trainer(config).run()", "seen[config] = 1", "make(config).x = 1"])
+def test_a_statement_that_only_mentions_a_config_stays(use):
+    text = converted(f"import tensorflow as tf\nconfig = tf.ConfigProto()\n{use}\n").text
+    assert use in text and "config =" in text

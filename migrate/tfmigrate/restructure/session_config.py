@@ -43,4 +43,11 @@ def _only_sets_option(use: ast.Name) -> bool:
     target = statement.targets[0] if isinstance(statement, ast.Assign) else None
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
         target = statement.value.func
-    return isinstance(target, ast.Attribute | ast.Subscript) and contains(target, use)
+    return target is not use and _owner(target) is use
+
+
+def _owner(member: ast.expr | None) -> ast.expr | None:
+    """The `a` of `a.b[c].d`. In `Trainer(config).run`, the config is only an argument."""
+    while isinstance(member, ast.Attribute | ast.Subscript):
+        member = member.value
+    return member
