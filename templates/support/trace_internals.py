@@ -63,7 +63,10 @@ def rename(variable: tf.Variable, name: str) -> None:
 
 def flat_call(function: Any, arguments: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     """Call a concrete function with arguments that are already checked: several times faster."""
-    return list(function._inference_function.call_flat(*arguments, *function._captured_inputs))
+    captured = function._captured_inputs
+    if any(map(callable, captured)):  # On a cluster, some are computed for each call.
+        captured = function.captured_inputs
+    return list(function._inference_function.call_flat(*arguments, *captured))
 
 
 def eager_tensor(array: Any, dtype: tf.DType) -> tf.Tensor:
