@@ -79,3 +79,22 @@ def test_a_parameter_server_says_that_it_is_not_needed(folder):
     )
     assert (status, worker_status) == (0, 0)
     assert "no longer needs parameter servers" in output
+
+
+@pytest.mark.parametrize(
+    ("hosts", "variable", "threads"),
+    [("aaab", None, [4]), ("abcd", None, []), ("aaab", "6", [])],
+)
+def test_workers_on_one_host_divide_its_cores(hosts, variable, threads, monkeypatch):
+    from keras_support import cluster
+
+    chosen, threading = [], cluster.tf.config.threading
+    monkeypatch.setattr(threading, "set_intra_op_parallelism_threads", chosen.append)
+    monkeypatch.setattr(cluster.os, "cpu_count", lambda: 12)
+    monkeypatch.setattr(cluster.os, "sched_getaffinity", lambda _: range(12), raising=False)
+    monkeypatch.delenv("TF_NUM_INTRAOP_THREADS", raising=False)
+    if variable:
+        monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", variable)
+    addresses = [f"{host}:{2222 + port}" for port, host in enumerate(hosts)]
+    cluster._share_cores(cluster.Task("worker", 1, {"worker": addresses}))
+    assert chosen == threads
