@@ -143,3 +143,30 @@ def test_an_array_input_that_is_called_and_changed_is_mapped():
 def test_a_program_that_knows_its_role_evaluates_alone(role):
     result = program(main=f"{MAKE}if {role}:\n    model.evaluate(input_fn)")
     assert "model.evaluate(input_fn())" in result.text
+
+
+def test_a_name_that_each_branch_of_an_input_function_sets_is_its_own():
+    inputs = """
+        def input_fn(labelled=True):
+            iterator = DATA.batch(3).make_one_shot_iterator()
+            if not labelled:
+                x = iterator.get_next()
+                y = None
+            else:
+                x, y = iterator.get_next()
+            return x, y
+    """
+    text = program(inputs=inputs).text
+    assert "get_next" not in text and "nonlocal" not in text
+    compile(text, "main.py", "exec")
+
+
+def test_a_mapped_batch_still_reads_what_its_function_set():
+    inputs = """
+        def input_fn():
+            scale = 2
+            x, y = DATA.batch(3).make_one_shot_iterator().get_next()
+            scale = scale * 3
+            return x * scale, y
+    """
+    assert "nonlocal scale" in program(inputs=inputs).text

@@ -14,6 +14,8 @@ from tfmigrate.analysis.modules import (
     function_of,
     module_of,
     parent,
+    reaching,
+    scope_of,
     statement_of,
     uses_of,
 )
@@ -215,6 +217,21 @@ def _returns(statement: ast.stmt, target: ast.expr) -> bool:
     )
 
 
+def _is_shared(call: ast.Call, name: str, moved: list[ast.stmt]) -> bool:
+    """Whether a variable that the `moved` statements assign must stay that of their function."""
+
+    def stays(node: ast.AST) -> bool:
+        return not any(contains(each, node) for each in moved)
+
+    function = function_of(call)
+    if not any(map(stays, scope_of(call).bindings[name])):
+        return False
+    return any(
+        function_of(use) is not function if stays(use) else any(map(stays, reaching(use)))
+        for use in uses_of(call, name)
+    )
+
+
 def _map_rest(
     context: Context, call: ast.Call, target: ast.expr | None, rest: list[ast.stmt]
 ) -> None:
@@ -235,11 +252,7 @@ def _map_rest(
         for node in itertools.chain.from_iterable(map(ast.walk, body))
         if isinstance(node, ast.Name) and node in scope.bindings.get(node.id, ())
     }
-    outer = [
-        each
-        for each in sorted(stored - set(taken))
-        if any(not any(contains(x, b) for x in [statement, *body]) for b in scope.bindings[each])
-    ]
+    outer = [x for x in sorted(stored - set(taken)) if _is_shared(call, x, [statement, *body])]
     lines = [f"nonlocal {', '.join(outer)}"] if outer else []
     for each in body:
         start = module.span(each)[0] if each is statement else editor.comments_start(each)
