@@ -12,7 +12,7 @@ import random
 import secrets
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import tensorflow as tf
@@ -81,8 +81,7 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
     task = current_task()
     _joined[:] = [task]
     if task.type == "ps":
-        print("This program no longer needs parameter servers; this one exits.", file=sys.stderr)
-        raise SystemExit(0)
+        leave_as_parameter_server()
     jobs = {job: task.cluster[job] for job in ("chief", "worker") if task.cluster.get(job)}
     if task.type == "evaluator" or task.num_workers == 1:
         jobs = {}
@@ -103,6 +102,11 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
         if len(set(_gather(strategy, hashlib.sha256(pickle.dumps(get_state())).hexdigest()))) > 1:
             seed(_seeds.base)
     return strategy
+
+
+def leave_as_parameter_server() -> NoReturn:
+    print("This program no longer needs parameter servers; this one exits.", file=sys.stderr)
+    raise SystemExit(0)
 
 
 def _share_cores(task: Task) -> None:

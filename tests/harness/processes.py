@@ -19,7 +19,7 @@ def add_support(folder):
     shutil.copytree(ROOT / "templates/support", folder / "keras_support", ignore=ignored)
 
 
-def _addresses(count):
+def free_addresses(count):
     sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
     addresses = [f"127.0.0.1:{each.getsockname()[1]}" for each in sockets]
     for each in sockets:
@@ -31,7 +31,7 @@ def launch(folder, args, workers=1, replicas=1, python=sys.executable, timeout=3
     """Returns (exit status, output) for each worker. `replicas` counts those of one worker."""
     roles = roles or ["worker"] * workers
     cluster = {}
-    for role, address in zip(roles, _addresses(len(roles)), strict=True):
+    for role, address in zip(roles, free_addresses(len(roles)), strict=True):
         cluster.setdefault(role, []).append(address)
     devices = [Path(__file__).with_name("on_logical_cpus.py"), replicas] if replicas > 1 else []
     command = [str(part) for part in (python, *devices, *args)]

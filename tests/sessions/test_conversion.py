@@ -261,20 +261,6 @@ def test_memory_growth_is_set_before_the_strategy():
     assert "ConfigProto" not in text
 
 
-def test_a_server_keeps_its_options():
-    result = converted(
-        """\
-        import tensorflow as tf
-
-        config = tf.ConfigProto(gpu_options=tf.GPUOptions(per_process_gpu_memory_fraction=0.5))
-        tf.train.Server({"local": ["localhost:0"]}, config=config).join()
-        """
-    )
-    assert "tf.compat.v1.ConfigProto(" in result.text
-    assert "tf.compat.v1.GPUOptions(" in result.text
-    assert "TFM120" not in result.codes
-
-
 @pytest.mark.parametrize("use", ["Trainer(config).run()", "seen[config] = 1", "make(config).x = 1"])
 def test_a_statement_that_only_mentions_a_config_stays(use):
     text = converted(f"import tensorflow as tf\nconfig = tf.ConfigProto()\n{use}\n").text

@@ -215,7 +215,7 @@ class Module:
     @functools.cached_property
     def indent_unit(self) -> str:
         match = re.search(
-            r"^(?:def|class|if|for|with)\b.*:\n(?:[ \t]*\n)*([ \t]+)\S", self.text, re.M
+            r"^(?:def|class|if|for|with)\b.*:\n(?:[ \t]*(?:#.*)?\n)*([ \t]+)[^\s#]", self.text, re.M
         )
         return match[1] if match else "    "
 

@@ -23,3 +23,10 @@ def remove_with_guard(call: Call) -> None:
         plain = all(call.project.called(each) or not each.args for each in calls)
         gone = guard if plain and not call.text(guard).startswith("elif") else gone
     call.editor.defer(gone, lambda: call.editor.remove(gone))
+
+
+def dissolve_device_block(call: Call) -> None:
+    """Replace a `with tf.device(call):` by its body."""
+    block, editor = call.statement, call.editor
+    if isinstance(block, ast.With) and [x.context_expr for x in block.items] == [parent(call.node)]:
+        editor.defer(block, lambda: editor.replace_statement(block, editor.block(block.body)))

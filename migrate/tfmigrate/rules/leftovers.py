@@ -12,7 +12,6 @@ from tfmigrate.context import Context
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, project_rule
 from tfmigrate.rules.plain.remedies import NEEDS_TF1, STILL_SOUND, remedy_for
-from tfmigrate.rules.plain.servers import server_options
 
 LEFTOVER = Code(
     "TFM120",
@@ -62,8 +61,6 @@ def leftovers(context: Context) -> None:
             continue
         for node, written in outside_names(context.project, module):
             code, message, remedy = _judge(written, isinstance(node, ast.alias))
-            if name := server_options(context.project).get(node):
-                code, message, remedy = KEPT_AS_V1, f"a server still takes a {name}", ""
             if code is None:
                 continue
             place = module.path, module.origin(node)

@@ -12,6 +12,7 @@ from tfmigrate.restructure.sessions.codes import DRIVERS, SETTINGS_DROPPED, WHOL
 from tfmigrate.restructure.sessions.program import Program, program_of
 from tfmigrate.restructure.sessions.rewriting import drop_call, owned
 from tfmigrate.restructure.sessions.values import last_name
+from tfmigrate.restructure.wrappers import dissolve_device_block
 
 _TWINS = {
     "tf.placeholder": "feeds.model_input",
@@ -145,6 +146,7 @@ def is_initialized(call: Call) -> str:
 def device_setter(call: Call) -> str:
     message = "there are no parameter servers: every worker holds the weights, and updates are "
     call.report(SETTINGS_DROPPED, f"{message}synchronous")
+    dissolve_device_block(call)
     return "None"
 
 

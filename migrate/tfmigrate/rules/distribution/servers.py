@@ -1,35 +1,34 @@
-"""Keeps the ConfigProto of a server, since current TensorFlow still takes one there."""
+"""A program's own server only names its cluster now, since the strategy starts another."""
 
-import ast
-import functools
+from tfmigrate.context import Call
+from tfmigrate.findings import Code, Severity
+from tfmigrate.registry import calls
 
-from tfmigrate.analysis.modules import followed
-from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.shapes import all_arguments, keyword_value, positional
-from tfmigrate.context import Context
-from tfmigrate.registry import Phase, project_rule
-
-_OPTIONS = ("tf.ConfigProto", "tf.GPUOptions", "tf.GraphOptions", "tf.OptimizerOptions")
-
-
-@functools.lru_cache(maxsize=1)
-def server_options(project: Project) -> dict[ast.AST, str]:
-    """Where the classes of a server's options are named, each with its full name."""
-    found: dict[ast.AST, str] = {}
-    for server in project.calls_of("tf.distribute.Server"):
-        config = keyword_value(server, "config") or positional(server, 4)
-        pending: list[ast.expr] = [made.node for made in project.made(config)]
-        for call in pending:
-            name = project.called(call)
-            if isinstance(call, ast.Call) and name in _OPTIONS and call.func not in found:
-                found[call.func] = name
-                pending += map(followed, all_arguments(call))
-    return found
+OWN_SERVER = Code(
+    "TFM512",
+    Severity.WARNING,
+    "The program no longer starts a server",
+    "The strategy starts its own on the same address. Unless TF_CONFIG is set, it takes the "
+    "cluster from here. Workers now train in step, and parameter servers exit.",
+    "Start each task as before. All workers must take the same steps.",
+    before='server = tf.train.Server(cluster, job_name="worker", task_index=index)',
+    after='server = ClusterMember(cluster, job_name="worker", task_index=index)',
+)
 
 
-@project_rule(Phase.RESTRUCTURE + 22)  # The options that only sessions took are gone by now.
-def server_configs(context: Context) -> None:
-    for node, name in server_options(context.project).items():
-        if context.project.flavor_of(node) != "v1":
-            spelled = context.spell(node, f"tf.compat.v1{name.removeprefix('tf')}")
-            context.editor(node).replace(node, spelled)
+@calls(
+    "tf.train.Server",
+    signature="server_or_cluster_def, job_name=None, task_index=None, protocol=None, config=None, "
+    "start=True",
+)
+def server(call: Call) -> str:
+    call.report(OWN_SERVER, "this now names the cluster for the strategy, and starts no server")
+    return call.rewrite(
+        call.support("servers.ClusterMember"),
+        drop=("protocol", "config", "start"),
+        rename={"server_or_cluster_def": "cluster"} if _is_named(call) else {},
+    )
+
+
+def _is_named(call: Call) -> bool:
+    return any(keyword.arg == "server_or_cluster_def" for keyword in call.node.keywords)

@@ -48,6 +48,8 @@ IGNORED_SETTINGS = Code(
 )
 
 _STRATEGY = "keras_support.cluster.multi_worker_strategy"
+_NAMES_CLUSTER = "keras_support.servers.ClusterMember"
+_CONFIGURING = ("tf.config.set_", "tf.config.experimental.set_", _NAMES_CLUSTER)
 _NO_OP = (
     *(
         "tf.get_logger",
@@ -61,7 +63,7 @@ _NO_OP = (
     *("keras.utils.", "keras.datasets.", "keras.initializers.", "keras.regularizers."),
     *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step")),
     *("keras_support.cluster.current_task", "keras_support.cluster.refuse_tpu"),
-    "keras_support.devices.",
+    *("keras_support.devices.", _NAMES_CLUSTER),
     *("numpy.random.seed", "numpy.random.RandomState", "numpy.random.default_rng"),
     *("random.seed", "random.Random"),
 )
@@ -83,7 +85,7 @@ class _Placement:
         return sampled or (name.startswith(_NEEDING) and not name.startswith(_NO_OP))
 
     def _configures(self, node: ast.AST) -> bool:
-        if self.project.called(node).startswith(("tf.config.set_", "tf.config.experimental.set_")):
+        if self.project.called(node).startswith(_CONFIGURING):
             return True
         if getattr(node, "value", None) not in ("TF_CONFIG", "CUDA_VISIBLE_DEVICES"):
             return False

@@ -55,7 +55,8 @@ def adapted(call: Call, drop: Iterable[str] = ()) -> str:
         dropped.add(name)
     # TF1 took two names for some parameters, and None for the one that was not meant.
     doubled = {*changes.renamed, *changes.renamed.values()}
-    dropped |= {name for name in call.arguments.keys() & doubled if not call.given(name)}
+    if len(call.arguments) > 1:  # A lone None is meant, as in `tf.device(None)`.
+        dropped |= {name for name in call.arguments.keys() & doubled if not call.given(name)}
     values = {}
     for old, new in changes.renamed.items():
         if {old, new} <= call.arguments.keys() - dropped:

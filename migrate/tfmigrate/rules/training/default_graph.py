@@ -8,6 +8,7 @@ from tfmigrate.analysis.shapes import assigned_name, method_name
 from tfmigrate.context import Call
 from tfmigrate.registry import Phase, calls
 from tfmigrate.restructure.strategies import NEW_STRATEGY
+from tfmigrate.restructure.wrappers import dissolve_device_block
 
 _PHASE = Phase.PREPARE + 1
 
@@ -51,7 +52,5 @@ def device_setter(call: Call) -> str | None:
     if sessions or not estimators(call.project).sites:
         return None
     call.report(NEW_STRATEGY, "variables are no longer placed on parameter servers")
-    block, editor = call.statement, call.editor
-    if isinstance(block, ast.With) and [x.context_expr for x in block.items] == [parent(call.node)]:
-        editor.defer(block, lambda: editor.replace_statement(block, editor.block(block.body)))
+    dissolve_device_block(call)
     return call.literal("")
