@@ -5,7 +5,7 @@ import os
 import tensorflow as tf
 
 
-def list_local_devices() -> list[tf.config.LogicalDevice]:
+def list_local_devices(session_config: object = None) -> list[tf.config.LogicalDevice]:
     return [
         tf.config.LogicalDevice(each.name.replace("physical_device", "device"), each.device_type)
         for each in tf.config.list_physical_devices()

@@ -143,3 +143,17 @@ def test_an_estimator_with_unpacked_arguments_stays_with_its_uses():
     )
     assert "def model_fn(" in result.text and "model.train(input_fn)" in result.text
     assert "unpacked with **" in result.errors[0].message
+
+
+def test_an_update_that_comes_before_the_metrics_is_not_handed_on():
+    body = """
+        logits = tf.layers.dense(features, 1)
+        loss = tf.reduce_mean(logits)
+        train_op = tf.train.AdamOptimizer(0.1).minimize(loss, tf.train.get_global_step())
+        if mode == tf.estimator.ModeKeys.TRAIN:
+            return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+        head = tf.estimator.BinaryClassHead()
+        return head.create_estimator_spec(features, mode, logits, labels)
+    """
+    result = program(body=body)
+    assert not result.errors and "= train_op" not in result.text

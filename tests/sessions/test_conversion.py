@@ -261,6 +261,12 @@ def test_memory_growth_is_set_before_the_strategy():
     assert "ConfigProto" not in text
 
 
+def test_memory_growth_is_imported_before_it_is_set():
+    source = "import tensorflow as tf\n\nimport horovod.tensorflow.keras as hvd\n\nhvd.init()\n"
+    text = converted(f"{source}run(tf.GPUOptions(allow_growth=True))\n").text
+    assert text.index("import grow_gpu_memory") < text.index("\ngrow_gpu_memory()\n")
+
+
 @pytest.mark.parametrize("use", ["Trainer(config).run()", "seen[config] = 1", "make(config).x = 1"])
 def test_a_statement_that_only_mentions_a_config_stays(use):
     text = converted(f"import tensorflow as tf\nconfig = tf.ConfigProto()\n{use}\n").text

@@ -1,6 +1,7 @@
 """Carries over `allow_growth`, which must now be set before the strategy is made."""
 
 import ast
+import itertools
 
 from tfmigrate.analysis.modules import Module, assigned_value
 from tfmigrate.context import Context, constant
@@ -13,10 +14,10 @@ def growing_memory(context: Context) -> None:
         if "allow_growth" not in module.text or "grow_gpu_memory" in module.text:
             continue
         request = _first_request(module)
-        last_import = _last_import_before(module, request) if request else None
-        if last_import is not None:
-            call = f"{context.support(last_import, 'devices.grow_gpu_memory')}()"
-            context.editor(last_import).insert_after(last_import, f"\n{call}")
+        first = _after_imports(module, request) if request else None
+        if first is not None:
+            call = f"{context.support(first, 'devices.grow_gpu_memory')}()"
+            context.editor(first).insert_before(first, f"{call}\n")
 
 
 def _first_request(module: Module) -> ast.expr | None:
@@ -25,6 +26,11 @@ def _first_request(module: Module) -> ast.expr | None:
     return next((value for value in (*passed, *assigned) if constant(value) is True), None)
 
 
-def _last_import_before(module: Module, node: ast.expr) -> ast.stmt | None:
-    imports = (x for x in reversed(module.tree.body) if isinstance(x, ast.Import | ast.ImportFrom))
-    return next((statement for statement in imports if statement.lineno < node.lineno), None)
+def _after_imports(module: Module, node: ast.expr) -> ast.stmt | None:
+    """The statement that follows the last import above `node`."""
+    found = [
+        following
+        for statement, following in itertools.pairwise(module.tree.body)
+        if isinstance(statement, ast.Import | ast.ImportFrom) and statement.lineno < node.lineno
+    ]
+    return found[-1] if found else None

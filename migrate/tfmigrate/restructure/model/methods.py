@@ -12,7 +12,7 @@ from tfmigrate.editing import text as texts
 from tfmigrate.restructure.model.effects import Effect
 from tfmigrate.restructure.model.modes import EVAL, MODE_NAMES, TRAIN, Modes
 from tfmigrate.restructure.model.parts import Indivisible, Part
-from tfmigrate.restructure.model.stages import Stage, Staging
+from tfmigrate.restructure.model.stages import Stage, Staging, is_named_update
 
 _LATER = (Stage.PREDICT_STEP, Stage.COMPUTE_LOSS, Stage.COMPUTE_METRICS, Stage.MINIMIZE)
 _RESULTS = ("predictions", "loss", "eval_metric_ops")
@@ -172,7 +172,7 @@ class MethodWriter:
         if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and part.effect:
             readers = self.staging.readers[part]
             plain = isinstance(node.targets[0], ast.Name) and node.lineno == node.value.lineno
-            if plain and readers and all(_is_named_update(reader) for reader in readers):
+            if plain and readers and all(is_named_update(reader) for reader in readers):
                 return node.value
         return node
 
@@ -306,10 +306,6 @@ class MethodWriter:
             return None
         body = self._body(Stage.MINIMIZE, [])
         return Method("minimize", [self.loss_name, self.outputs], body or ["pass"])
-
-
-def _is_named_update(part: Part) -> bool:
-    return part.role == "train_op" and isinstance(part.node, ast.Name)
 
 
 def _returning_at_once(body: list[str]) -> list[str]:

@@ -174,13 +174,18 @@ class Staging:
     def inputs_of(self, stage: Stage) -> dict[str, Stage]:
         """The variables that `stage` takes from earlier ones, with the latest that wrote each."""
         found: dict[str, Stage] = {}
-        for part in self.parts_of(stage):
+        for part in (x for x in self.parts_of(stage) if not is_named_update(x)):
             earlier = (x for x in self.sources[part] if self.stage[x] is not stage)
             for source in sorted(earlier, key=self._numbers.__getitem__):
                 for name in sorted(source.writes & part.reads, key=lambda x: _first_use(source, x)):
                     if found.get(name) is not Stage.COMPUTE_LOSS:
                         found[name] = self.stage[source]
         return found
+
+
+def is_named_update(part: Part) -> bool:
+    """A spec's `train_op=name`. The update has run by then, so no code reads the name."""
+    return part.role == "train_op" and isinstance(part.node, ast.Name)
 
 
 def _is_blank(part: Part) -> bool:
