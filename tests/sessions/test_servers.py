@@ -44,6 +44,7 @@ def test_a_server_that_comes_after_the_model_is_manual_work():
     late = PROGRAM.replace(line, "").replace('"ps":\n', f'"ps":\n    {line}')
     late = late.replace("else:\n", f"else:\n    {line}")
     assert {finding.code for finding in converted(late).errors} == {"TFM510"}
+    assert not converted(late.replace("sys.argv[1:]", 'parse("TF_CONFIG")')).errors
 
 
 def test_a_lone_none_is_an_argument():

@@ -9,6 +9,7 @@ from tfmigrate.analysis.modules import (
     block_of,
     contains,
     function_of,
+    module_of,
     parent,
     position,
     scope_of,
@@ -49,7 +50,6 @@ IGNORED_SETTINGS = Code(
 
 _STRATEGY = "keras_support.cluster.multi_worker_strategy"
 _NAMES_CLUSTER = "keras_support.servers.ClusterMember"
-_CONFIGURING = ("tf.config.set_", "tf.config.experimental.set_", _NAMES_CLUSTER)
 _NO_OP = (
     *(
         "tf.get_logger",
@@ -85,7 +85,10 @@ class _Placement:
         return sampled or (name.startswith(_NEEDING) and not name.startswith(_NO_OP))
 
     def _configures(self, node: ast.AST) -> bool:
-        if self.project.called(node).startswith(_CONFIGURING):
+        name = self.project.called(node)
+        if name == _NAMES_CLUSTER:  # One that comes from TF_CONFIG tells the strategy nothing new.
+            return "TF_CONFIG" not in module_of(node).text
+        if name.startswith(("tf.config.set_", "tf.config.experimental.set_")):
             return True
         if getattr(node, "value", None) not in ("TF_CONFIG", "CUDA_VISIBLE_DEVICES"):
             return False
