@@ -43,6 +43,14 @@ def test_a_loop_of_the_programs_own_is_followed(tmp_path, warm):
     assert (result.compared["training steps"], result.compared["evaluation batches"]) == (6, 1)
 
 
+def test_a_copy_of_a_draw_must_be_a_copy(tmp_path, warm):
+    result = programs.follow(tmp_path / "sound", "targets")
+    assert result.verdict is Verdict.PARITY, as_text(result)
+    edit = "assign(target, online)", "assign(target, -online)"
+    result = programs.follow(tmp_path / "faulty", "targets", [edit])
+    assert "`target` does not start equal to `online`" in as_text(result)
+
+
 @pytest.mark.parametrize(
     ("title", "kind", "step"),
     [

@@ -44,14 +44,42 @@ def compare_start(pair: RunPair, state: dict[str, Array]) -> None:
         twin = pair.ours["variables"].get(name)
         if twin is None or twin["shape"] != variable["shape"]:
             continue
-        change = pair.converted.load(pair.ours["start"].get(name))
-        value = rows.over(state[name], None, change)
+        changed = pair.ours["start"].get(name) is not None
+        # What was computed from a draw differs as the draw does.
+        sources = [x for x in variable.get("reads", ()) if _starts_elsewhere(pair, x, state)]
         if variable["origin"] == "drawn":
+            value = _own_value(pair, name, state)
             drawn[name] = measures.thinned(value)
             _compare_initializer(pair, name, state[name], value)
-        elif change is not None:
-            _compare_value(pair, name, state[name], value)
+        elif changed and sources:
+            _compare_derived(pair, name, sources, state)
+        elif changed:
+            _compare_value(pair, name, state[name], _own_value(pair, name, state))
     _find_repeats(pair, drawn, state)
+
+
+def _own_value(pair: RunPair, name: str, state: dict[str, Array]) -> Array:
+    return rows.over(state[name], None, pair.converted.load(pair.ours["start"].get(name)))
+
+
+def _starts_elsewhere(pair: RunPair, name: str, state: dict[str, Array]) -> bool:
+    if pair.ours["start"].get(name) is None:
+        return False
+    ours = _own_value(pair, name, state)
+    return not measures.gap(state[name], ours, pair.result.tolerances.loss).ok
+
+
+def _compare_derived(pair: RunPair, name: str, sources: list[str], state: dict[str, Array]) -> None:
+    """A copy must be a copy on both sides. Anything else can only be alike in distribution."""
+    theirs, ours = state[name], _own_value(pair, name, state)
+    copied = next((x for x in sources if np.array_equal(state[x], theirs)), None)
+    if copied is None:
+        if not measures.same_distribution(measures.thinned(theirs), measures.thinned(ours)):
+            detail = f"starts with {_summary(ours)}, not {_summary(theirs)}"
+            pair.differ("initializer", name, detail, "It is computed otherwise.", source=name)
+    elif not np.array_equal(_own_value(pair, copied, state), ours):
+        cause = "The original copies it before the first step."
+        pair.differ("initializer", name, f"does not start equal to `{copied}`", cause, source=name)
 
 
 def _compare_initializer(pair: RunPair, name: str, theirs: Array, ours: Array) -> None:

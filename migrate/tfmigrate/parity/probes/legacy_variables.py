@@ -91,6 +91,7 @@ class Variables:
                 "trainable": self.is_trainable(name),
                 "origin": "drawn" if drawn else "restored" if restored else "fixed",
                 "line": user_line(project, first.op.traceback),
+                "reads": sorted({x for x in map(self.name_of, feeding) if x and x != name}),
             }
             fed = any(op.type == "Placeholder" for op in feeding)
             if drawn and not fed and tensors.needs_redrawing(int(np.prod(shape))):
