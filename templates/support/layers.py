@@ -97,11 +97,11 @@ class BatchNormalization(keras.layers.BatchNormalization):
             return normalizing.normalized(x, self.axes, mean, variance, *weights, epsilon=epsilon)
 
         def by_batch() -> Any:
-            return normalizing.fused(x, *weights, epsilon=epsilon, unbiased=was_fused)
+            return normalizing.fused(x, *weights, epsilon=epsilon, unbiased=True)
 
         if training is False:
             return tf.cast(by(*moving), inputs.dtype)
-        if normalizing.can_fuse(x, self.axes) and epsilon >= _LEAST_FUSED_EPSILON:
+        if was_fused and normalizing.can_fuse(x, self.axes):
             sure = training is True
             y, *kept = (
                 by_batch() if sure else tf.cond(training, by_batch, lambda: (by(*moving), *moving))

@@ -35,7 +35,10 @@ def fused(x: tf.Tensor, *weights: Any, epsilon: float, unbiased: bool) -> Normal
 
 
 def batch_statistics(x: tf.Tensor, axes: Sequence[int], unbiased: bool) -> Normalized:
-    """The global batch's mean and variance by `axes`, and the variance to keep."""
+    """The global batch's mean and variance by `axes`, and the variance to keep.
+
+    With `unbiased` they are those of TF1's fused kernel, and without, those of its `moments`.
+    """
     if _prefers_channel_kernels(x, axes):
         mean, variance = _channel_moments(x)
     else:
@@ -44,7 +47,9 @@ def batch_statistics(x: tf.Tensor, axes: Sequence[int], unbiased: bool) -> Norma
     count, this = tf.cast(tf.size(x) // mean.shape.num_elements(), x.dtype), step.running_step()
     if this is not None and this.global_batch and replicas.is_local(x):
         mean, variance, count = replicas.pooled_moments(mean, variance, count)
-    return mean, variance, variance * (count / tf.maximum(count - 1, 1)) if unbiased else variance
+    if unbiased:
+        return mean, variance, variance * (count / tf.maximum(count - 1, 1))
+    return mean, replicas.about_fixed_mean(mean, variance), variance
 
 
 def normalized(x: tf.Tensor, axes: Sequence[int], *statistics: Any, epsilon: float) -> tf.Tensor:

@@ -236,17 +236,23 @@ def whole_batch(rows: tf.Tensor) -> tf.Tensor:
 def moments(
     x: tf.Tensor, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Any:
-    """`tf.nn.moments`, over the global batch if `axes` has the batch axis."""
-    this = step.running_step()
-    if not (this and this.global_batch and 0 in tf.nest.flatten(list(axes))):
-        return tf.nn.moments(x, axes, keepdims=keepdims, name=name)
-    mean, variance = tf.nn.moments(x, axes, keepdims=keepdims)
-    if not is_local(x):
-        return mean, variance
-    pooled = pooled_moments(mean, variance, tf.size(x) // tf.size(mean))[:2]
-    for each, own in zip(pooled, (mean, variance), strict=True):
-        each.stands_for = own  # A moving average is named after that one's op.
-    return pooled
+    """TF1's `tf.nn.moments`, over the global batch if `axes` has the batch axis."""
+    this, own = step.running_step(), tf.nn.moments(x, axes, keepdims=keepdims, name=name)
+    mean, variance = own
+    if this and this.global_batch and 0 in tf.nest.flatten(list(axes)) and is_local(x):
+        mean, variance, _ = pooled_moments(mean, variance, tf.size(x) // tf.size(mean))
+    variance = about_fixed_mean(mean, variance)
+    mean.stands_for, variance.stands_for = own  # A moving average is named after that one's op.
+    return mean, variance
+
+
+def about_fixed_mean(mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+    """`variance`, with the second derivative that `tf.nn.moments` gave it up to TensorFlow 2.15.
+
+    It held the mean constant. That changes neither the value nor the gradient, but a gradient
+    penalty sees it.
+    """
+    return variance + tf.square(mean - tf.stop_gradient(mean))
 
 
 def pooled_moments(mean: tf.Tensor, variance: tf.Tensor, count: tf.Tensor) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from .replicas import about_fixed_mean
 from .scoped_layer import ScopedLayer
 from .scopes import current_scope, variable_scope
 from .weights import get_weight
@@ -358,6 +359,7 @@ class LayerNormBasicLSTMCell(RNNCell):
             for part, first in (("gamma", self._norm_gain), ("beta", self._norm_shift))
         )
         mean, variance = tf.nn.moments(x, [1], keepdims=True)
+        variance = about_fixed_mean(mean, variance)
         return tf.nn.batch_normalization(x, mean, variance, beta, gamma, 1e-12)
 
     def call(self, inputs: tf.Tensor, state: Any) -> Any:

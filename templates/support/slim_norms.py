@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from .arg_scopes import add_arg_scope
 from .layers import BatchNormalization
+from .replicas import about_fixed_mean
 from .scopes import Scope
 from .slim_variables import collect_named_outputs, layer_scope
 from .weights import get_layer, get_weight
@@ -90,6 +91,7 @@ def _normalized(
         weight = needed and get_weight(name, shape, inputs.dtype, first, trainable=trainable)
         parameters.append(tf.reshape(weight, broadcast) if needed else None)
     mean, variance = tf.nn.moments(inputs, axes, keepdims=True)
+    variance = about_fixed_mean(mean, variance)
     return tf.nn.batch_normalization(inputs, mean, variance, *parameters, epsilon)
 
 
