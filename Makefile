@@ -39,7 +39,7 @@ lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m mypy
 
-bench: $(INSTALLED) ## Measure the tool and converted programs beside their peers, for half an hour
+bench: $(INSTALLED) ## Measure the tool and converted programs beside their peers, for 20 minutes
 	$(BIN)/python benchmarks/convert_speed.py
 	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/training_speed.py
