@@ -62,7 +62,7 @@ def _differentiable_sum(*parts: tf.Tensor) -> Any:
         this = step.current()
         # Only where the share is marked local does that mark cover all that differs.
         if id(this.share) not in this.local_tensors or is_local(gradients):
-            return list(mark_shared(internals.sum_across_replicas(gradients)))
+            return list(mark_shared(tf.nest.flatten(_differentiable_sum(*gradients))))
         return [gradient * this.replicas for gradient in gradients]
 
     return internals.sum_across_replicas(list(parts)), backward

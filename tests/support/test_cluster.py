@@ -43,6 +43,13 @@ def test_any_number_of_replicas_computes_what_one_does(folder, alone, workers, r
         assert_close(result, alone)
 
 
+def test_a_gradient_through_the_global_batch_can_be_differentiated(folder, alone):
+    (expected,) = results(folder, ["mixed.py", "penalty1", "penalty"])
+    assert expected["scores"] != alone["scores"]
+    for result in results(folder, ["mixed.py", "penalty2", "penalty"], workers=2):
+        assert_close(result["variables"], expected["variables"])
+
+
 @pytest.mark.parametrize(
     ("workers", "replicas"), [(2, 1), pytest.param(2, 2, marks=pytest.mark.sweep)]
 )

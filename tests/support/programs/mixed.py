@@ -10,6 +10,7 @@ from keras_support import replicas, updates
 from keras_support.batches import replica_batches
 from keras_support.checkpoints import Checkpoint
 from keras_support.cluster import multi_worker_strategy, shared_seed
+from keras_support.gradients import gradients
 from keras_support.model import ScopedModel
 from keras_support.scopes import name_scope, variable_scope
 from keras_support.summaries import Summaries
@@ -44,7 +45,10 @@ class Model(ScopedModel):
             "add", get_weight("hits", initializer=[0.0] * 7, trainable=False), features["ids"], 1.0
         )
         mean, variance = replicas.moments(x, [0])
-        return self.head((x - mean) * tf.math.rsqrt(variance + 1.0) + x)[:, 0]
+        normalized = (x - mean) * tf.math.rsqrt(variance + 1.0)
+        if training and "penalty" in sys.argv:  # It is differentiated twice, across replicas.
+            normalized += gradients(tf.sin(normalized), [x])[0]
+        return self.head(normalized + x)[:, 0]
 
     def compute_loss(self, features, labels, outputs, sample_weight=None, training=True):
         total = replicas.sum_over_replicas(tf.reduce_sum(tf.square(outputs - labels)))
