@@ -89,9 +89,7 @@ class FedModel(ScopedModel):
             yield self
             return
         with contextlib.ExitStack() as stack:
-            # Only if it must: this scope stops tapes, on which some of TF's gradients rely.
-            if not tf.executing_eagerly():
-                stack.enter_context(tf.init_scope())
+            stack.enter_context(trace_internals.outside_functions())
             graph.seed = internals.global_seed() if graph.seed is None else graph.seed
             if not tf.distribute.has_strategy():
                 stack.enter_context(self.strategy.scope())

@@ -1,6 +1,7 @@
 """The private names of TensorFlow that a `FedModel` needs. Look here first after an upgrade."""
 
 import contextlib
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,18 @@ def lasting_graph() -> tf.Graph:
         graph = tf.__internal__.FuncGraph("trace")
     graph._add_control_dependencies = True  # Branches and loop bodies keep their writes.
     return graph
+
+
+@contextlib.contextmanager
+def outside_functions() -> Iterator[None]:
+    """`tf.init_scope`, but tapes record: TF takes some second derivatives with one."""
+    tapes = sys.modules[tf.GradientTape.__module__].pywrap_tfe
+    with tf.init_scope():
+        tapes.TFE_Py_TapeSetRestartOnThread()
+        try:
+            yield
+        finally:
+            tapes.TFE_Py_TapeSetStopOnThread()
 
 
 @contextlib.contextmanager
