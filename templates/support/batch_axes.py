@@ -51,7 +51,7 @@ def _batch_axis(target: tf.Tensor, inputs: Container[int]) -> int | None:
 def _after(tensor: tf.Tensor, axes: list[int | None]) -> int | None:
     """The batch axis of an op's result, given those of its inputs."""
     op, rank = tensor.op, tensor.shape.rank
-    if op.type in ("Shape", "Size", "CollectiveReduceV2", "IdentityN") or (
+    if op.type in ("Shape", "Size", "CollectiveReduceV2", "CollectiveGatherV2", "IdentityN") or (
         rank == 0 and tensor.dtype != tf.variant
     ):
         return None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from . import cluster, decoding, internals
+from . import cluster, decoding, dense_exchange
 
 
 class ReplicaBatches(NamedTuple):
@@ -134,7 +134,7 @@ def _widened(batch: Any) -> Any:
     own = [flat[index].dense_shape[1:] for index in places]
     position = tf.one_hot(context.replica_id_in_sync_group, context.num_replicas_in_sync, 1, 0)
     placed = [tf.cast(position[:, None], tf.int64) * width for width in own]
-    for index, widths in zip(places, internals.sum_across_replicas(placed), strict=True):
+    for index, widths in zip(places, dense_exchange.totals(placed), strict=True):
         x = flat[index]
         shape = tf.concat([x.dense_shape[:1], tf.reduce_max(widths, 0)], 0)
         flat[index] = tf.SparseTensor(x.indices, x.values, shape)

@@ -207,14 +207,26 @@ def sum_across_replicas(values: list[Any]) -> list[Any]:
     """`all_reduce` without its merge call, which fails on sparse values and inside `tf.cond`."""
     extended = tf.distribute.get_strategy().extended
     sums = list(extended._replica_ctx_all_reduce(tf.distribute.ReduceOp.SUM, values))
-    graph = current_graph()
-    if hasattr(graph, "_forward_graph"):
-        _capture_from_outside(graph)
+    _capture_from_outside(current_graph())
     return sums
+
+
+def stack_across_replicas(value: tf.Tensor) -> tf.Tensor:
+    """All replicas' `value`, which has one shape on all, along a new first axis."""
+    stacked = _launcher()._all_gather(value[None], None)
+    _capture_from_outside(current_graph())
+    return stacked
+
+
+def _launcher() -> Any:
+    context = tf.distribute.get_replica_context()
+    return context.strategy.extended._cross_device_ops._launchers[context._replica_id]
 
 
 def _capture_from_outside(gradient_graph: Any) -> None:
     """The gradient of a `tf.cond` sees only the next graph out, and a collective looks farther."""
+    if not hasattr(gradient_graph, "_forward_graph"):
+        return
     if "While" in type(gradient_graph).__name__:
         raise NotImplementedError(
             "Batch statistics inside a loop, as in an RNN cell, cannot span several replicas. Use "
@@ -235,8 +247,7 @@ def gather_across_replicas(value: tf.Tensor, shape_number: tf.Tensor, shapes: in
 
     `shape_number` is below `shapes`, and tells which this is.
     """
-    context = tf.distribute.get_replica_context()
-    launcher = context.strategy.extended._cross_device_ops._launchers[context._replica_id]
+    launcher = _launcher()
     group, device = launcher._group_key, launcher._device
     keys = [launcher._collective_keys.get_instance_key(group, device) for _ in range(shapes)]
     with tf.device(device):

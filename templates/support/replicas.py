@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import batch_axes, internals, step
+from . import batch_axes, dense_exchange, internals, step
 from .sparse_exchange import SparseExchange
 
 
@@ -49,7 +49,7 @@ def _sum_dense(values: Sequence[Any]) -> list[Any]:
     for dtype, indices in groups.items():
         parts = [values[index] for index in indices]
         plain = not dtype.is_floating
-        totals = internals.sum_across_replicas(parts) if plain else _differentiable_sum(*parts)
+        totals = dense_exchange.totals(parts) if plain else _differentiable_sum(*parts)
         for index, total in zip(indices, tf.nest.flatten(totals), strict=True):
             sums[index] = total
     return list(mark_shared(sums))
@@ -65,7 +65,7 @@ def _differentiable_sum(*parts: tf.Tensor) -> Any:
             return list(mark_shared(tf.nest.flatten(_differentiable_sum(*gradients))))
         return [gradient * this.replicas for gradient in gradients]
 
-    return internals.sum_across_replicas(list(parts)), backward
+    return dense_exchange.totals(parts), backward
 
 
 def _tensors(values: Any) -> list[tf.Tensor]:

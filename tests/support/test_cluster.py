@@ -43,6 +43,15 @@ def test_any_number_of_replicas_computes_what_one_does(folder, alone, workers, r
         assert_close(result, alone)
 
 
+def test_small_sums_are_gathered_and_large_ones_reduced(folder):
+    for result in results(folder, ["sums.py"], workers=2, replicas=2):
+        assert result == {
+            "small": ["CollectiveGatherV2", True],
+            "integers": ["CollectiveGatherV2", True],
+            "large": ["CollectiveReduceV2", True],
+        }
+
+
 def test_a_gradient_through_the_global_batch_can_be_differentiated(folder, alone):
     (expected,) = results(folder, ["mixed.py", "penalty1", "penalty"])
     assert expected["scores"] != alone["scores"]

@@ -4,15 +4,15 @@ import json
 
 import keras
 import tensorflow as tf
-from keras_support import internals
+from keras_support import dense_exchange
 from keras_support.cluster import multi_worker_strategy
 from keras_support.layers import BatchNormalization
 from keras_support.model import ScopedModel
 from keras_support.weights import get_layer
 
 strategy, collectives = multi_worker_strategy(), []
-sum_across_replicas = internals.sum_across_replicas
-internals.sum_across_replicas = lambda parts: collectives.append(1) or sum_across_replicas(parts)
+totals = dense_exchange.totals
+dense_exchange.totals = lambda parts: collectives.append(1) or totals(parts)
 
 
 class Model(ScopedModel):

@@ -83,6 +83,7 @@ def evaluated(dataset, keeps_largest=False):
 
 
 internals.sum_across_replicas = counted(internals.sum_across_replicas)
+internals.stack_across_replicas = counted(internals.stack_across_replicas)
 internals.gather_across_replicas = counted(internals.gather_across_replicas)
 with strategy.scope():
     model = Model()
