@@ -66,8 +66,7 @@ class Copier:
             inputs[2] = tf.where(unseeded, self.shuffle_seed + _number(op), inputs[2])
         trace_internals.share_functions(self.trace.graph, self.graph, op)
         with tf.control_dependencies([self.ops[x] for x in op.control_inputs if x in self.ops]):
-            types = [tensor.dtype for tensor in op.outputs]
-            self.ops[op] = self.graph.create_op(op.type, inputs, types, None, op.name, attributes)
+            self.ops[op] = trace_internals.op_like(op, self.graph, inputs, attributes)
         return self.ops[op]
 
     def _reseed(self, op: tf.Operation, first: Any, second: Any) -> None:

@@ -46,6 +46,12 @@ def _identity(tensor: tf.Tensor) -> int:
     return id(tensor)
 
 
+def op_like(op: tf.Operation, graph: tf.Graph, inputs: list[Any], attributes: Any) -> tf.Operation:
+    """`graph.create_op`, which spends half of its time looking for deprecated arguments."""
+    types = [tensor.dtype for tensor in op.outputs]
+    return graph._create_op_internal(op.type, inputs, types, None, op.name, attributes)
+
+
 def share_functions(source: tf.Graph, target: tf.Graph, op: tf.Operation) -> None:
     """Give `target` the functions that `op` calls."""
     for function in called_functions(source, op.node_def):
