@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from jobs import Program, Worker, run_in_turns
+from jobs import JobError, Program, Worker, run_in_turns
 from programs import ENDLESS, LEGACY, MODELS, converted, old_python, print_row, run_parts
 
 _ALONE = "tf.estimator.Estimator(model_fn, sys.argv[1]).train(input_fn, steps=int(sys.argv[2]))"
@@ -49,9 +49,9 @@ def two_workers(options: argparse.Namespace) -> None:
                 programs.append(Program(sys.executable, script, arguments, workers=2))
             try:
                 old, *new = (chief for chief, _ in run_in_turns(programs, options.seconds))
-            except RuntimeError as error:
+            except JobError as error:
                 # Estimator cannot exchange sparse gradients whose size changes between steps.
-                if "Shape mismatch in the collective" not in str(error):
+                if error.job.program != programs[0] or not error.mentions("Shape mismatch"):
                     raise
                 old, new = None, [chief for chief, _ in run_in_turns(programs[1:], options.seconds)]
         for label, each in zip(("with a strategy", "without"), new, strict=True):

@@ -152,11 +152,20 @@ class Job:
         self.clock.stop()
         self.traffic.stop()
         if any(x.process.poll() for x in self.workers) or self.clock.total > _TIMEOUT_SECONDS:
-            output = "\n".join(x.line for worker in self.workers for x in worker.moments[-30:])
-            raise RuntimeError(f"{self.program.script} failed, or ran out of time:\n{output}")
+            raise JobError(self)
 
     def all_printed(self, line: str) -> bool:
         return all(worker.printed(line) for worker in self.workers)
+
+
+class JobError(RuntimeError):
+    def __init__(self, job: Job) -> None:
+        output = "\n".join(x.line for worker in job.workers for x in worker.moments[-30:])
+        super().__init__(f"{job.program.script} failed, or ran out of time:\n{output}")
+        self.job = job
+
+    def mentions(self, text: str) -> bool:
+        return any(text in x.line for worker in self.job.workers for x in worker.moments[:])
 
 
 def _cluster(count: int) -> list[dict[str, str]]:
