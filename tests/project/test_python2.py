@@ -51,6 +51,12 @@ def _port(text):
         ("for k in d.keys(): del d[k]", "for k in list(d.keys()): del d[k]"),
         ("x = np.array(d.values()), hp.values()", "x = np.array(list(d.values())), hp.values()"),
         ("x = len(a) / 2, a[: n / 2], a / b", "x = len(a) // 2, a[: n // 2], a / b"),
+        ("n = a / b\nm = n + 1\nx[:m]", "n = a // b\nm = n + 1\nx[:m]"),
+        ("n = a / b\nfor i in xrange(n): pass", "n = a // b\nfor i in range(n): pass"),
+        ("n = a / b\nn = int(n)\nx[:n]", "n = a / b\nn = int(n)\nx[:n]"),
+        ("n = a / b\nx[: int(n)]", "n = a / b\nx[: int(n)]"),
+        ("n = len(a)\nx = n / 2", "n = len(a)\nx = n // 2"),
+        ("n = n + n\nx = n / 2", "n = n + n\nx = n / 2"),
     ],
 )
 def test_python2_is_ported_once(before, after):
@@ -70,6 +76,9 @@ def test_python2_is_ported_once(before, after):
         ("x = batches.next()", "TFM012"),
         ("execfile(a)", "TFM013"),
         ("x = a / 2.0, float(a) / b", None),
+        ("total = 0.0; total += a; x = total / b", None),
+        ("total = 0.0; total = a; x = total / b", "TFM011"),
+        ("total = 0; total += a; x = total / b", "TFM011"),
     ],
 )
 def test_what_may_change_a_result_is_reported(line, code):
@@ -125,6 +134,30 @@ def test_a_ported_program_prints_what_python2_printed(workspace, small_engine):
     workspace.convert("--check")
     workspace.run("undo", workspace.root)
     assert workspace.snapshot() == before
+
+
+@pytest.mark.parametrize("old_file", ["main.py", "log.py"])
+def test_python2_that_parses_is_known_by_the_program_that_it_is_in(
+    workspace, small_engine, old_file
+):
+    files = {
+        "main.py": "import log, model, modern, both\nif 0: import tensorflow\n"
+        "print(model.run(5))\n",
+        "log.py": "",
+        "model.py": "def run(n):\n    pairs = zip('abcde', 'fghij')\n"
+        "    return [[a for a, _ in pairs][: n / 2] for _ in 'ab']\n"
+        "def rate(n):\n    return 1 / n\n",
+        "modern.py": "from __future__ import division\nx = 1 / 2\n",
+        "both.py": "if 0: import six\nx = zip('a', 'b')\n",
+        "apart.py": "import tensorflow\nx = 1 / 2\n",
+    }
+    files[old_file] += "if 0: print 'a'\n"
+    report = workspace.write(files).convert().stdout
+    assert "model.py:5: TFM011" in report
+    assert not any(f"{name}.py:" in report for name in ("modern", "both", "apart"))
+    printed = subprocess.check_output([sys.executable, "-B", "main.py"], cwd=workspace.root)
+    assert printed == b"[['a', 'b'], ['a', 'b']]\n"
+    workspace.convert("--check")
 
 
 def test_a_real_error_in_python2_is_named_at_its_own_line(workspace, small_engine):

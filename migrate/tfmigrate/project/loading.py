@@ -13,7 +13,7 @@ from tfmigrate.project.discovery import is_source, list_files
 from tfmigrate.project.imports import ImportGraph, uses
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings, load_settings, read_config
-from tfmigrate.project.sources import Source, read_source
+from tfmigrate.project.sources import Source, in_python2_program, read_source
 from tfmigrate.project.text import SavedText, Unreadable
 from tfmigrate.workers import ALONE, Progress, Workers
 
@@ -43,7 +43,8 @@ class Project:
 @collector_paused()
 def load_project(target: Target, overrides: Settings, workers: Workers = ALONE) -> Project:
     listed, code = list_project(target, overrides)
-    return with_sources(listed, read_files(target.root, code, workers))
+    outcomes = read_files(target.root, code, workers)
+    return with_sources(listed, _spread_python2(listed, outcomes))
 
 
 def list_project(target: Target, overrides: Settings) -> tuple[Project, list[PurePosixPath]]:
@@ -102,6 +103,17 @@ def _read(root: Path, path: PurePosixPath, progress: Progress) -> Source | Findi
         return read_source(root, path)
     except Unreadable as error:
         return error.finding(path)
+
+
+def _spread_python2(listed: Project, outcomes: list[Source | Finding]) -> list[Source | Finding]:
+    """One file that needed Python 2 shows that its whole program ran on it."""
+    sources = {x.path: x for x in outcomes if isinstance(x, Source)}
+    old = [path for path, source in sources.items() if source.needed_python2]
+    if not old:
+        return outcomes
+    graph = listed.import_graph(sources)
+    ran = graph.reached_from(graph.reaching(old))
+    return [in_python2_program(sources[x.path]) if x.path in ran else x for x in outcomes]
 
 
 def _keep_to_tensorflow_code(project: Project) -> None:

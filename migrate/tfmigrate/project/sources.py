@@ -32,6 +32,7 @@ class Source:
     places: Sequence[tuple[int | None, int]] = ()  # Of each line; empty if they are the file's.
     embedded: Mapping[int, str] = field(default_factory=dict)  # Under cell magics, by cell.
     ported: bool = False  # The file is Python 2, and `text` is its port.
+    needed_python2: bool = False  # Python 3 could not even have loaded it.
 
     def place(self, line: int) -> Place:
         return Place(*self.places[line - 1]) if 0 < line <= len(self.places) else Place(None, line)
@@ -85,6 +86,16 @@ def rewrite(source: Source, text: str, imports: frozenset[str] | None = None) ->
     return parse_source(source.path, content)
 
 
+def in_python2_program(source: Source) -> Source:
+    """A file that shows no sign of Python 2, read as the Python 2 that ran it."""
+    if source.ported or _is_notebook(source.path):
+        return source
+    text, found = porting.port_silent_changes(source.path, source.text)
+    if text == source.text:
+        return dataclasses.replace(source, findings=found)
+    return _with_port(source, text, found)
+
+
 def _is_notebook(path: PurePosixPath) -> bool:
     return path.suffix.lower() == ".ipynb"
 
@@ -109,6 +120,10 @@ def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
 
 def _ported(source: Source, certain: bool) -> Source:
     text, found = porting.port_meaning(source.path, source.text, certain)
+    return dataclasses.replace(_with_port(source, text, found), needed_python2=certain)
+
+
+def _with_port(source: Source, text: str, found: list[Finding]) -> Source:
     note = codes.PYTHON2_PORTED.at(source.path, 1, "This was Python 2, and is now Python 3.")
     old, new = split_lines(source.text), split_lines(text)
     moved = line_origins(new, old)

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from tfmigrate.analysis.modules import followed, parent
+from tfmigrate.analysis.modules import assigned_value, bindings_of, followed, parent, uses_of
 from tfmigrate.findings import quoted
 from tfmigrate.project import codes
 from tfmigrate.project.python2.grammar import has_future
@@ -14,6 +14,7 @@ _GIVE_FLOATS = {
     *("ceil", "exp", "float", "float32", "float64", "floor", "log", "log10", "log2", "mean"),
     *("norm", "reduce_mean", "sigmoid", "softmax", "sqrt", "std", "time", "to_float"),
 }
+_HOPS, _FEW_BINDINGS = 3, 8  # Bound the search through variables, which may be circular.
 
 
 def port_division(port: Port, certain: bool) -> None:
@@ -28,7 +29,7 @@ def port_division(port: Port, certain: bool) -> None:
                 if true_division or _is_float(a) or _is_float(b):
                     continue
                 integers = certain and _is_integer(a) and _is_integer(b)
-                if integers or _must_be_integer(node):
+                if integers or _must_be_integer(node, _HOPS if certain else 0):
                     _floor(port, a, b)
                     message = "{} divides integers, so it is now written with `//`."
                 else:
@@ -46,35 +47,41 @@ def _floor(port: Port, left: ast.expr, right: ast.expr) -> None:
     port.edits.append(Splice(start + slash.start(), start + slash.end(), "//"))
 
 
-def _is_float(node: ast.expr) -> bool:
+def _is_float(node: ast.expr, hops: int = _HOPS) -> bool:
     match node:
         case ast.Constant(value=value):
             return isinstance(value, float)
         case ast.UnaryOp(operand=operand):
-            return _is_float(operand)
+            return _is_float(operand, hops)
         case ast.BinOp(left=left, right=right):
-            return _is_float(right) or _is_float(left)
+            return _is_float(right, hops) or _is_float(left, hops)
         case ast.Call(func=func):
             return (method_name(node) or getattr(func, "id", "")) in _GIVE_FLOATS
+        case ast.Name() if hops and len(bindings := bindings_of(node)) <= _FEW_BINDINGS:
+            # A float stays one whatever is added to it.
+            values = [assigned_value(x) for x in bindings if type(parent(x)) is not ast.AugAssign]
+            return bool(values) and all(x and _is_float(x, hops - 1) for x in values)
     return False
 
 
-def _is_integer(node: ast.expr) -> bool:
+def _is_integer(node: ast.expr, hops: int = _HOPS) -> bool:
     match node:
         case ast.Constant(value=value):
             return isinstance(value, int)
         case ast.UnaryOp(operand=operand):
-            return _is_integer(operand)
+            return _is_integer(operand, hops)
         case ast.BinOp(left=left, right=right) if not isinstance(node.op, ast.Pow):
-            return _is_integer(right) and _is_integer(left)
+            return _is_integer(right, hops) and _is_integer(left, hops)
         case ast.Name():
-            return isinstance(known := followed(node), ast.Constant) and _is_integer(known)
+            return hops > 0 and _is_integer(followed(node), hops - 1)
     return called_builtin(node) in ("int", "len", "long", "ord")
 
 
-def _must_be_integer(node: ast.AST) -> bool:
+def _must_be_integer(node: ast.AST, hops: int) -> bool:
     """Python 2 refused a float as an index or in a range."""
-    above = parent(node)
-    if isinstance(above, ast.BinOp | ast.UnaryOp):
-        return _must_be_integer(above)
+    match above := parent(node):
+        case ast.BinOp() | ast.UnaryOp():
+            return _must_be_integer(above, hops)
+        case ast.Assign(targets=[ast.Name() as name]) if hops and len(bindings_of(name)) == 1:
+            return any(_must_be_integer(use, hops - 1) for use in uses_of(name, name.id))
     return isinstance(above, ast.Slice) or called_builtin(above) in ("range", "xrange")

@@ -21,11 +21,11 @@ _ARRAY_MAKERS = {"array", "asarray", "concatenate", "stack", "concat", "add_n", 
 _LIST_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort"}
 
 
-def port_lists(port: Port) -> None:
+def port_lists(port: Port, only_one_shots: bool = False) -> None:
     for node in port.nodes:
         if not isinstance(node, ast.Call) or not (kind := _lazy_kind(node)):
             continue
-        if _is_read_once(node, kind):
+        if _is_read_once(node, kind) or (only_one_shots and kind not in _ONE_SHOT):
             continue
         # Objects other than dicts have `values` too, and a list of theirs may be wrong.
         if kind == "values" and not _needs_list(node, kind):

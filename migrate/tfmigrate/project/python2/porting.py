@@ -34,6 +34,7 @@ _MAYBE_USED_AS_LIST = [
     )
 ] + [re.compile(r"\.(?:keys|items)\(\) ?[\[+]")]
 _SERVES_BOTH = re.compile(r"\b(?:PY[23]|version_info|NameError|ImportError)\b")
+_USES_SIX = re.compile(r"\b(?:import|from) six\b")
 _ONLY_IN_PYTHON3 = re.compile(r"super\(\)\.|\) -> .*:\n")
 
 
@@ -104,6 +105,16 @@ def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, li
             break
         ported = splice(ported, port.edits)
     return _SHEBANG.sub(r"\g<1>3", ported), findings
+
+
+def port_silent_changes(path: PurePosixPath, text: str) -> tuple[str, list[Finding]]:
+    """For a module of a Python 2 program that runs on Python 3 too, but with other results."""
+    if _ONLY_IN_PYTHON3.search(text) or _SERVES_BOTH.search(text) or _USES_SIX.search(text):
+        return text, []
+    port = Port(path, text)
+    port_lists(port, only_one_shots=True)
+    port_division(port, certain=False)
+    return splice(text, port.edits), port.findings
 
 
 def differences(path: PurePosixPath, text: str) -> list[Finding]:
