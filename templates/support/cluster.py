@@ -10,6 +10,7 @@ import os
 import pickle
 import random
 import secrets
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -93,6 +94,7 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
         num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
     )
     strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    _restore_sigterm()
     _seeds.base = int(_gather(strategy, str(secrets.randbits(31)))[0])
     generators: list[tuple[Callable[[], Any], Callable[[int], None]]] = [
         (np.random.get_state, np.random.seed),
@@ -107,6 +109,14 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
 def leave_as_parameter_server() -> NoReturn:
     print("This program no longer needs parameter servers; this one exits.", file=sys.stderr)
     raise SystemExit(0)
+
+
+def _restore_sigterm() -> None:
+    """A cluster makes TensorFlow swallow it, so no worker or forked child could be terminated."""
+    handler = signal.getsignal(signal.SIGTERM)
+    if handler is not None:
+        with contextlib.suppress(ValueError):  # Only the main thread may set one.
+            signal.signal(signal.SIGTERM, handler)
 
 
 def _share_cores(task: Task) -> None:

@@ -1,6 +1,7 @@
 """The support package on real workers and on logical replicas."""
 
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -86,6 +87,10 @@ def test_workers_stop_together_and_a_different_order_of_variables_is_named(folde
     assert chief["steps until one worker stopped"] == 3
     assert chief["steps of uneven shards"] == 2
     assert "worker 0 creates b with shape (); worker 1 creates a" in chief["error"]
+
+
+def test_joining_a_cluster_does_not_change_what_sigterm_does(folder):
+    assert results(folder, ["terminated.py"], workers=2) == [[signal.SIGTERM], -signal.SIGTERM]
 
 
 @pytest.mark.sweep
