@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import itertools
 import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -242,6 +243,16 @@ def _capture_from_outside(gradient_graph: Any) -> None:
             )
 
 
+@functools.cache
+def _fixed_keys(group: int, device: str) -> Iterator[int]:
+    """Keys for collectives that are chosen in a trace, from the far end of TensorFlow's.
+
+    Its counters must stay level on all devices: replicas are traced in turn, and the first may
+    create a variable, with a collective, before the next has taken its keys.
+    """
+    return itertools.count(tf.int32.max, -1)
+
+
 def gather_across_replicas(value: tf.Tensor, shape_number: tf.Tensor, shapes: int) -> tf.Tensor:
     """All replicas' `value`, joined. A collective serves one shape, so each gets its own.
 
@@ -249,7 +260,7 @@ def gather_across_replicas(value: tf.Tensor, shape_number: tf.Tensor, shapes: in
     """
     launcher = _launcher()
     group, device = launcher._group_key, launcher._device
-    keys = [launcher._collective_keys.get_instance_key(group, device) for _ in range(shapes)]
+    keys = list(itertools.islice(_fixed_keys(group, device), shapes))
     with tf.device(device):
         return tf.raw_ops.CollectiveGatherV2(
             input=value,

@@ -60,9 +60,7 @@ def test_a_gradient_through_the_global_batch_can_be_differentiated(folder, alone
         assert_close(result["variables"], expected["variables"])
 
 
-@pytest.mark.parametrize(
-    ("workers", "replicas"), [(2, 1), pytest.param(2, 2, marks=pytest.mark.sweep)]
-)
+@pytest.mark.parametrize(("workers", "replicas"), [(2, 1), (2, 2)])
 def test_workers_share_input_and_evaluation_in_few_collectives(folder, workers, replicas):
     (alone,) = results(folder, ["scaling.py"])
     assert alone.pop("seen")["evaluated"] == [9, 9, 5]
