@@ -175,4 +175,4 @@ def test_the_page_stands_alone_and_names_stay_text(tmp_path):
     curves = {given["class"] for tag, given in tags if tag == "polyline"}
     assert curves == {"original", "converted", "error"}
     assert "\x1b" not in FORMATS["text"](result)
-    assert "`<script>\\x1b[2J@team`" in FORMATS["markdown"](result)
+    assert "@team" not in FORMATS["markdown"](result)

@@ -1,7 +1,6 @@
 """What a released tfmigrate remembered of its runs is still told in a pull request's text."""
 
 import json
-import shlex
 from pathlib import Path
 
 import pytest
@@ -31,4 +30,5 @@ def test_the_verdict_holds_while_the_code_is_the_same(workspace, project, monkey
     files = json.loads(project.read_text())
     page = workspace.write(files).convert("--format", "markdown").stdout
     (run,) = json.loads(files[VERDICTS])["runs"]
-    assert f"passed for `{shlex.join(run['command'])}` on {run['workers']} workers" in page
+    assert f"passed for `{run['command'][0]}` on {run['workers']} workers" in page
+    assert run["command"][1] not in page

@@ -64,8 +64,9 @@ def test_a_later_description_tells_the_whole_conversion_and_its_verdict(workspac
     page = workspace.convert("--format", "markdown").stdout
     assert [line for line in page.splitlines() if "Parity" in line] == [
         "**Parity:** passed for `a.py`.",
-        "**Parity:** failed for `a.py 'b c'` on 2 workers.",
+        "**Parity:** failed for `a.py` on 2 workers.",
     ]
+    assert "b c" not in (workspace.root / ".tfmigrate/verdicts.json").read_text()
     assert "Parity" not in workspace.write({"b.py": ""}).convert("--format", "markdown").stdout
 
 

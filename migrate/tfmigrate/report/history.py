@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -16,6 +15,7 @@ from tfmigrate.project.planning import Plan
 from tfmigrate.project.roots import Target
 from tfmigrate.report.explanation import all_codes
 from tfmigrate.report.model import Item, Report
+from tfmigrate.report.wording import program_of
 
 _VERSION = 1
 _CONVERSIONS, _VERDICTS = "conversions.json", "verdicts.json"
@@ -44,11 +44,10 @@ def remember_conversion(report: Report, plan: Plan, root: Path, prefix: PurePosi
 def remember_verdict(root: Path, command: Sequence[str], workers: int, verdict: str) -> None:
     """The verdict holds for as long as the project's code stays the same."""
     if has_originals(root):
-        asked = {"command": list(command), "workers": workers, "code": _fingerprint(root)}
-        others = [
-            x for x in _load(root, _VERDICTS) if x | asked != x and x["code"] == asked["code"]
-        ]
-        _save(root, _VERDICTS, [*others, asked | {"verdict": verdict}])
+        code = _fingerprint(root)
+        new = _without_arguments({"command": list(command), "workers": workers, "code": code})
+        others = [x for x in _verdicts(root) if x | new != x and x["code"] == code]
+        _save(root, _VERDICTS, [*others, new | {"verdict": verdict}])
 
 
 def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
@@ -75,7 +74,7 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
             and item.finding.code in codes
             and (item.finding.path, item.finding.code, item.finding.message) not in known
         )
-    verdicts = _load(root, _VERDICTS)
+    verdicts = _verdicts(root)
     code = _fingerprint(root) if verdicts else ""
     report.parity += (
         verdict_sentence(each["verdict"], each["command"], each["workers"])
@@ -87,7 +86,19 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
 def verdict_sentence(verdict: str, command: Sequence[str], workers: int = 1) -> str:
     outcome = {"parity": "passed", "different": "failed", "unknown": "undecided"}
     cluster = f" on {workers} workers" if workers > 1 else ""
-    return f"{outcome.get(verdict, verdict)} for `{shlex.join(command)}`{cluster}."
+    program = " ".join(program_of(command))
+    subject = f"`{program}`" if program else "the imports and tests"
+    return f"{outcome.get(verdict, verdict)} for {subject}{cluster}."
+
+
+def _verdicts(root: Path) -> list[dict[str, Any]]:
+    return [x if "digest" in x else _without_arguments(x) for x in _load(root, _VERDICTS)]
+
+
+def _without_arguments(run: dict[str, Any]) -> dict[str, Any]:
+    """A digest tells two commands apart, and keeps none of their secrets."""
+    command = run["command"]
+    return run | {"command": program_of(command), "digest": digest(ascii(command).encode())}
 
 
 def _stored(item: Item, path: str) -> dict[str, Any]:

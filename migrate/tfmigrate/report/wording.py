@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tfmigrate.findings import Severity
@@ -48,3 +49,8 @@ def source_version(report: Report) -> str:
         return ""
     evidence = f" ({report.version_evidence})" if report.version_evidence else ""
     return f"Read as TensorFlow {report.source_version}{evidence}."
+
+
+def program_of(command: Sequence[str]) -> list[str]:
+    """The script or `-m MODULE`, without the arguments, any of which may be a secret."""
+    return list(command[: 2 if "-m" in command[:1] else 1])

@@ -3,15 +3,15 @@
 import dataclasses
 import json
 import math
-import shlex
 from collections.abc import Callable
 from typing import Any
 
 from tfmigrate import __version__
 from tfmigrate.parity.reports import plots, wording
+from tfmigrate.parity.reports.publishing import published
 from tfmigrate.parity.result import Result
 from tfmigrate.report import markdown, pages
-from tfmigrate.report.wording import printable
+from tfmigrate.report.wording import printable, program_of
 
 JSON_VERSION = 1
 _SHOWN_IN_TEXT = 3
@@ -70,17 +70,18 @@ def as_json(result: Result) -> str:
     return json.dumps(_finite(data), indent=2) + "\n"
 
 
-def _page(template: str, result: Result, **more: Any) -> str:
+def _page(template: str, result: Result, public: Result, **more: Any) -> str:
+    """Pages get passed on, so a template is given only the result's `public` part."""
     return (
         pages.environment()
         .get_template(template)
         .render(
-            result=result,
+            result=public,
             title=wording.TITLES[result.verdict],
-            headline=wording.headline(result),
-            command=shlex.join(result.command),
-            facts=wording.facts(result),
-            notes=wording.notes(result),
+            headline=wording.headline(public),
+            program=" ".join(program_of(result.command)),
+            facts=wording.facts(public),
+            notes=wording.notes(public),
             sentence=wording.sentence,
             **more,
         )
@@ -89,16 +90,18 @@ def _page(template: str, result: Result, **more: Any) -> str:
 
 def as_markdown(result: Result) -> str:
     return _page(
-        "parity.md.jinja", result, prose=markdown.prose, code=markdown.code, printable=printable
+        "parity.md.jinja", result, published(result), prose=markdown.prose, code=markdown.code
     )
 
 
 def as_html(result: Result) -> str:
+    public = published(result, variables=result.update_errors)  # Their names title the plots.
     return _page(
         "parity.html.jinja",
         result,
-        loss_plot=plots.loss_plot(result),
-        error_plots=plots.error_plots(result),
+        public,
+        loss_plot=plots.loss_plot(public),
+        error_plots=plots.error_plots(public),
     )
 
 
