@@ -1,8 +1,9 @@
 """What a rule is given: the project's index, its editors, and a way to report."""
 
 import ast
+import contextlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -28,6 +29,14 @@ class Unsupported(Exception):
     def __init__(self, cause: str, remedy: str = "", code: Code | None = None) -> None:
         super().__init__(cause)
         self.cause, self.remedy, self.code = cause, remedy, code
+
+
+class Withdrawal(Exception):
+    """Ends a pass, which starts again and leaves `node` alone. See `Context.all_or_nothing`."""
+
+    def __init__(self, node: ast.AST, refusal: Unsupported) -> None:
+        super().__init__(refusal.cause)
+        self.node, self.refusal = node, refusal
 
 
 @dataclass(frozen=True)
@@ -64,12 +73,25 @@ class Run:
     # The files whose Estimators split each batch over towers themselves, so that it is global.
     towered: set[PurePosixPath] = field(default_factory=set)
 
+    def savepoint(self) -> Callable[[], None]:
+        """A function that takes back all that rules record from now on."""
+        saved = {name: _copied(value) for name, value in vars(self).items()}
+        return lambda: vars(self).update(saved)
+
+
+def _copied(value: Any) -> Any:
+    """Containers are copied, and the nodes and findings in them are not."""
+    if type(value) is dict:
+        return {key: _copied(each) for key, each in value.items()}
+    return value.copy() if isinstance(value, list | set | dict) else value
+
 
 class Context:
     """One pass over the project. Its edits are applied together when it ends."""
 
-    def __init__(self, run: Run, project: Project) -> None:
+    def __init__(self, run: Run, project: Project, withdrawn: Collection[ast.AST] = ()) -> None:
         self.run, self.project = run, project
+        self.withdrawn = withdrawn  # The nodes at which an earlier try of this pass gave up.
         self.editors: dict[Module, Editor] = {}
         self.imports: dict[Module, Imports] = {}
 
@@ -83,6 +105,24 @@ class Context:
         if module not in self.editors:
             self.editors[module] = Editor(module)
         return self.editors[module]
+
+    @contextlib.contextmanager
+    def all_or_nothing(self, node: ast.AST) -> Iterator[None]:
+        """If the block raises `Unsupported`, nothing that the pass has done remains.
+
+        The refusal is reported at `node`, and the pass starts again with it in `withdrawn`.
+        The rule must then leave alone that node and all that would not work without it.
+        """
+        try:
+            yield
+        except Unsupported as refusal:
+            if node in self.withdrawn:
+                raise
+            raise Withdrawal(node, refusal) from None
+
+    def defer_whole(self, node: ast.AST, edit: Callable[[], None]) -> None:
+        """`Editor.defer`, for an edit that is `all_or_nothing`."""
+        self.editor(node).defer(node, self.all_or_nothing(node)(edit))
 
     def text(self, node: ast.AST) -> str:
         """The source of `node`, with this pass's edits inside it."""

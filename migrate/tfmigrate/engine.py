@@ -6,7 +6,7 @@ from tfmigrate import pipeline
 from tfmigrate.analysis.versions import may_show_tf1, version_from
 from tfmigrate.conversion import Clue, Conversion, Request, Sign
 from tfmigrate.findings import Finding
-from tfmigrate.pipeline import TOOL_FAULT
+from tfmigrate.guard import TOOL_FAULT
 from tfmigrate.project.grouping import split
 from tfmigrate.registry import passes
 from tfmigrate.workers import ALONE, Workers

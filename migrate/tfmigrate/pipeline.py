@@ -2,19 +2,19 @@
 
 import ast
 import functools
-import os
-import traceback
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, function_of, module_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.versions import tf1_files, version_clues, version_from
-from tfmigrate.context import Context, Original, Run
+from tfmigrate.context import Context, Original, Run, Unsupported, Withdrawal
 from tfmigrate.conversion import Clue, Conversion, EntryPoint, Request
-from tfmigrate.dispatch import Dispatch
+from tfmigrate.dispatch import NOT_CONVERTED, Dispatch
 from tfmigrate.editing.apply import Applied, apply_edits
+from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.imports import add_imports
 from tfmigrate.findings import Code, Finding, Severity
+from tfmigrate.guard import TOOL_FAULT, blame, is_debugging, working_on
 from tfmigrate.memory import collect_new_cycles, collector_paused
 from tfmigrate.project.imports import imported_names
 from tfmigrate.registry import Phase, Rules, passes
@@ -28,48 +28,46 @@ COMMENT_MOVED = Code(
     "statement.",
     "Reword or delete it if it no longer holds.",
 )
-TOOL_FAULT = Code(
-    "TFM102",
-    Severity.ERROR,
-    "tfmigrate failed on a file",
-    "A rule crashed or produced invalid code, so the file was left as it was.",
-    "Convert the file by hand, and report the fault with the file attached.",
-)
-
-
-class _Fault(Exception):
-    def __init__(self, path: PurePosixPath, error: Exception) -> None:
-        self.finding = TOOL_FAULT.at(path, 1, f"tfmigrate failed here: {error!r}")
 
 
 @collector_paused()
 def clues(request: Request, progress: Progress = no_progress) -> list[Clue]:
     """What the files show of the TensorFlow that they were written for."""
-    project = _indexed(request)
-    found = version_clues(project)
+    try:
+        project = _indexed(request)
+        found = version_clues(project)
+    except Exception:
+        return []  # `convert` meets the same fault, and reports it.
     project.discard()
     return found
 
 
 @collector_paused()
 def convert(request: Request, progress: Progress = no_progress) -> Conversion:
-    project = _indexed(request)
-    shown = version_clues(project)
-    version, evidence = version_from(shown, request)
+    """After a fault, start again without its file, which is left whole while the rest converts."""
     writable = frozenset(request.sources if request.selected is None else request.selected)
     faults: list[Finding] = []
     while True:
-        originals = {path: Original.of(module) for path, module in project.modules.items()}
-        run = Run(version, originals, writable, tf1_files(project, request, version))
         try:
-            final = _run_passes(run, project, progress)
-        except _Fault as fault:
-            # Start again without that file, so that it is left whole and the rest converts.
-            faults.append(fault.finding)
-            writable -= {fault.finding.path}
-            project = _indexed(request)
-        else:
-            break
+            return _converted(request, writable, faults, progress)
+        except Exception as error:
+            if is_debugging():
+                raise
+            faults += blame(error, writable)
+            writable -= {fault.path for fault in faults}
+            if not writable:
+                return Conversion(findings=sorted(faults, key=Finding.sort_key))
+
+
+def _converted(
+    request: Request, writable: frozenset[PurePosixPath], faults: list[Finding], progress: Progress
+) -> Conversion:
+    project = _indexed(request)
+    shown = version_clues(project)
+    version, evidence = version_from(shown, request)
+    originals = {path: Original.of(module) for path, module in project.modules.items()}
+    run = Run(version, originals, writable, tf1_files(project, request, version))
+    final = _run_passes(run, project, progress)
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
     changed = {
         path: module.text
@@ -86,44 +84,66 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
 
 
 def _indexed(request: Request) -> Project:
-    modules = {path: Module(path, text) for path, text in sorted(request.sources.items())}
+    modules = {}
+    for path, text in sorted(request.sources.items()):
+        with working_on(path):
+            modules[path] = Module(path, text)
     return Project(modules, request.root_name)
 
 
 def _run_passes(run: Run, project: Project, progress: Progress) -> Project:
     for done, (phase, rules) in enumerate(passes().items()):
         progress(done / len(passes()))
-        project = _run_pass(Context(run, project), rules, phase)
+        project = _run_pass(run, project, rules, phase)
         if phase == Phase.API:
             run.tf1_files = frozenset()
     return project
 
 
-def _run_pass(context: Context, rules: Rules, phase: int) -> Project:
+def _run_pass(run: Run, project: Project, rules: Rules, phase: int) -> Project:
+    """When a rule withdraws from a node, the pass starts again from the text that it was given."""
+    withdrawn: dict[ast.AST, Unsupported] = {}
+    while True:
+        context, roll_back = Context(run, project, withdrawn), run.savepoint()
+        try:
+            _propose_edits(context, rules, phase)
+        except Withdrawal as withdrawal:
+            roll_back()
+            withdrawn[withdrawal.node] = withdrawal.refusal
+        else:
+            break
+    for node, refusal in withdrawn.items():
+        context.report(refusal.code or NOT_CONVERTED, node, refusal.cause, refusal.remedy)
+    return _advanced(context, _applied_edits(context))
+
+
+def _propose_edits(context: Context, rules: Rules, phase: int) -> None:
     dispatch = Dispatch(context, rules, phase)
     for module in context.modules:
-        try:
+        with working_on(module.path):
             dispatch.run(module)
-        except Exception as error:
-            raise _fault(module, error) from error
     for rule in rules.whole:
-        try:
-            rule(context)
-        except Exception as error:
-            raise _fault(_blamed(context, error), error) from error
-    return _advanced(context, _applied_edits(context))
+        rule(context)
+    # A deferred edit may open another file, or defer more in one that has had its turn.
+    while waiting := [editor for editor in _editors(context) if editor.has_deferred]:
+        for editor in waiting:
+            with working_on(editor.module.path):
+                editor.finish()
+
+
+def _editors(context: Context) -> list[Editor]:
+    return [x for x in context.editors.values() if x.module.path in context.run.writable]
 
 
 def _applied_edits(context: Context) -> dict[Module, Applied]:
     found = {}
-    for module, editor in context.editors.items():
-        try:
-            if module.path in context.run.writable and editor.finish():
+    for editor in _editors(context):
+        module = editor.module
+        if editor.edits:
+            with working_on(module.path):
                 if module in context.imports:
                     add_imports(context.project, editor, context.imports[module].wanted)
                 found[module] = apply_edits(editor)
-        except Exception as error:
-            raise _fault(module, error) from error
     return found
 
 
@@ -132,10 +152,8 @@ def _advanced(context: Context, texts: dict[Module, Applied]) -> Project:
     for module, applied in texts.items():
         for line, comment in applied.moved_comments:
             run.findings.append(COMMENT_MOVED.at(module.path, line, f"moved: {comment}"))
-        try:
+        with working_on(module.path):
             edited[module.path] = Module(module.path, applied.text, applied.origins, module)
-        except Exception as error:
-            raise _fault(module, error) from error
     if not edited:
         return context.project
     project = context.project.advance(edited)
@@ -145,27 +163,12 @@ def _advanced(context: Context, texts: dict[Module, Applied]) -> Project:
     return project
 
 
-def _fault(module: Module, error: Exception) -> Exception:
-    if os.environ.get("TFMIGRATE_DEBUG"):
-        return RuntimeError(f"while converting {module.path}")
-    return _Fault(module.path, error)
-
-
-def _blamed(context: Context, error: Exception) -> Module:
-    """The file that a rule for the whole project was last looking at."""
-    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
-        for value in frame.f_locals.values():
-            module = module_of(value) if hasattr(value, "tfm_scope") else value
-            if isinstance(module, Module) and module.path in context.run.writable:
-                return module
-    raise error
-
-
 def _entry_points(project: Project, findings: list[Finding]) -> list[EntryPoint]:
     manual: dict[PurePosixPath, set[int]] = {}
     for finding in findings:
         if finding.severity is Severity.ERROR:
             manual.setdefault(finding.path, set()).add(finding.line)
+    left_whole = {finding.path for finding in findings if finding.code == TOOL_FAULT.id}
 
     @functools.cache
     def is_blocked(function: ast.AST) -> bool:
@@ -183,6 +186,7 @@ def _entry_points(project: Project, findings: list[Finding]) -> list[EntryPoint]
         imported = project.imported_by(module)
         if any("tensorflow" in each.text or "keras" in each.text for each in imported):
             reached = project.reach(each.tree for each in imported)
-            clear = not any(map(is_blocked, reached))
+            converted = left_whole.isdisjoint(each.path for each in imported)
+            clear = converted and not any(map(is_blocked, reached))
             found.append(EntryPoint(module.path, clear, trains=not fitting.isdisjoint(reached)))
     return found

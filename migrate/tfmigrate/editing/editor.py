@@ -160,6 +160,10 @@ class Editor:
     def line_end(self, node: Any) -> int:
         return int(self.module.line_starts[node.end_lineno] - 1)
 
+    @property
+    def has_deferred(self) -> bool:
+        return bool(self._deferred)
+
     def finish(self) -> list[Edit]:
         while self._deferred:
             due, self._deferred = sorted(self._deferred), []

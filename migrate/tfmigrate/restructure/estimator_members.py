@@ -19,12 +19,14 @@ _MEMBERS = {
 _KEPT = ("train", "evaluate", "predict", "params")
 
 
-def convert_members(context: Context) -> None:
+def convert_members(context: Context, staying: set[ast.Call]) -> None:
     found = estimators(context.project)
     used = {use.call.func for use in found.uses}
     for module in context.modules:
         for node in module.all(ast.Attribute):
             if node in used or node.attr == "params" or not found.sites_of(node.value):
+                continue
+            if not staying.isdisjoint(found.sites_of(node.value)):
                 continue
             if not isinstance(node.ctx, ast.Load) or _is_own_member(context, node):
                 continue

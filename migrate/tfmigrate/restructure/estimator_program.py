@@ -2,7 +2,6 @@
 
 import ast
 import functools
-from collections.abc import Callable
 
 from tfmigrate.analysis.estimators import (
     ESTIMATOR,
@@ -15,8 +14,7 @@ from tfmigrate.analysis.estimators import (
 )
 from tfmigrate.analysis.modules import module_of
 from tfmigrate.analysis.project import Project, place
-from tfmigrate.context import Call, Context, Unsupported
-from tfmigrate.dispatch import NOT_CONVERTED
+from tfmigrate.context import Call, Context
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.naming import free_name
 from tfmigrate.registry import Phase, project_rule
@@ -31,22 +29,36 @@ from tfmigrate.restructure.construction import (
 from tfmigrate.restructure.estimator_members import convert_members
 from tfmigrate.restructure.model.classes import UNDIVIDED, ClassWriter, convertible_functions
 from tfmigrate.restructure.running import Runs
-from tfmigrate.restructure.subclasses import convert_subclass
+from tfmigrate.restructure.subclasses import convert_subclass, make_instances_in_scope
 
 
 @functools.lru_cache(maxsize=1)
 def _classes(context: Context) -> set[ast.FunctionDef]:
     project, found = context.project, estimators(context.project)
-    staying = (found.model_function_of(site) for site in _unreadable(context))
+    staying = (found.model_function_of(site) for site in found.sites if site in _staying(context))
     kept = {function.node for node in staying for function in project.functions(node)}
-    return convertible_functions(project, {module.tree for module in context.modules}, kept)
+    writable: set[ast.AST] = {module.tree for module in context.modules}
+    return convertible_functions(project, writable, {*kept, *context.withdrawn})
 
 
 @functools.lru_cache(maxsize=1)
-def _unreadable(context: Context) -> set[ast.Call]:
-    """The calls that make an Estimator from arguments that are not written out."""
-    sites = estimators(context.project).sites
-    return {site for site in sites if any(keyword.arg is None for keyword in site.keywords)}
+def _staying(context: Context) -> set[ast.Call]:
+    """The calls that make, describe or run an Estimator that is left as it is.
+
+    One refusal is enough, since a model would fit none of the Estimator's other uses.
+    """
+    project, found = context.project, estimators(context.project)
+    staying = {x for x in context.withdrawn if isinstance(x, ast.Call)}
+    if not staying:
+        return staying
+    together = [{use.call, *use.sites} for use in found.uses]
+    for call in project.calls_of(TRAIN_AND_EVALUATE):
+        given = (arguments(call, TRAIN_AND_EVALUATE) or {}).values()
+        specs = [made.node for node in given for made in project.made(node)]
+        together.append({call, *specs, *(x for node in given for x in found.sites_of(node))})
+    while joined := [calls for calls in together if calls & staying and not calls <= staying]:
+        staying.update(*joined)
+    return staying
 
 
 @estimator_kind(ESTIMATOR, signature=SIGNATURES[ESTIMATOR])
@@ -72,31 +84,27 @@ def estimator_program(context: Context) -> None:
     if not _mentions_estimators(project):
         return
     sizes = BatchSizes(context)
-    # An Estimator that stays keeps its model function and its uses, which would fit nothing else.
-    uses = [use for use in found.uses if _unreadable(context).isdisjoint(use.sites)]
+    staying, later = _staying(context), context.defer_whole
+    uses = [use for use in found.uses if use.call not in staying]
+    sites = [site for site in found.sites if site not in staying]
     runs = Runs(context, {use: sizes.plan(use) for use in uses})
-    strategies.replace_strategies(context)
-    convert_members(context)
+    if sites or not staying:
+        strategies.replace_strategies(context)
+    convert_members(context, staying)
     # Renaming comes first, since a function's name may stand inside another's body.
     writers = [ClassWriter(context, function) for function in sorted(_classes(context), key=place)]
     for writer in writers:
         writer.rename()
-
-    def later(node: ast.AST, edit: Callable[[], None]) -> None:
-        def guarded() -> None:
-            try:
-                edit()
-            except Unsupported as refusal:
-                context.report(refusal.code or NOT_CONVERTED, node, refusal.cause, refusal.remedy)
-
-        context.editor(node).defer(node, guarded)
-
     for writer in writers:
         later(writer.function, writer.write)
-    for site in found.sites:
+    for site in sites:
         convert = convert_subclass if site in found.subclasses else _convert_site
         later(site, functools.partial(convert, context, site))
-    combined = [x for x in project.calls_of(TRAIN_AND_EVALUATE) if arguments(x, TRAIN_AND_EVALUATE)]
+    combined = [
+        call
+        for call in project.calls_of(TRAIN_AND_EVALUATE)
+        if arguments(call, TRAIN_AND_EVALUATE) and call not in staying
+    ]
     dissolved = set(map(runs.dissolved_spec, combined))
     for use in uses:
         edit = {EVAL_SPEC: runs.eval_spec, TRAIN_SPEC: runs.train_spec}.get(
@@ -106,6 +114,7 @@ def estimator_program(context: Context) -> None:
             later(use.call, functools.partial(edit or runs.method, use))
     for call in combined:
         later(call, functools.partial(runs.train_and_evaluate, call))
+    make_instances_in_scope(context, [site for site in sites if site in found.subclasses])
 
 
 def _convert_site(context: Context, site: ast.Call) -> None:

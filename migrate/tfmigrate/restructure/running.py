@@ -27,6 +27,7 @@ from tfmigrate.editing.naming import free_name
 from tfmigrate.restructure.batch_sizes import Plan
 from tfmigrate.restructure.inputs import InputCall, is_array_input
 from tfmigrate.restructure.roles import knows_roles
+from tfmigrate.restructure.subclasses import makes_instance, under_strategy
 
 
 class Runs:
@@ -45,9 +46,15 @@ class Runs:
         text = self.context.text(node)
         if "(" in text:
             if not isinstance(parent(user), ast.stmt):
-                raise Unsupported("an Estimator is made and used within one expression")
+                raise Unsupported(
+                    "an Estimator is made and used within one expression",
+                    "Assign it to a variable in a statement of its own, and convert again.",
+                )
             name = free_name(user, "model")
-            self.context.editor(node).insert_before(statement_of(user), f"{name} = {text}", False)
+            code = f"{name} = {text}"
+            if makes_instance(self.project, node):
+                code = under_strategy(self.context, node, code)
+            self.context.editor(node).insert_before(statement_of(user), code, False)
             self.context.editor(node).replace(node, name)
             return name
         return text

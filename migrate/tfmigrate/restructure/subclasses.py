@@ -1,10 +1,13 @@
 """A subclass of Estimator becomes a subclass of `FunctionModel`, made under the strategy."""
 
 import ast
+from functools import partial
 
 from tfmigrate.analysis.estimators import ESTIMATOR, SIGNATURES, estimators
 from tfmigrate.analysis.flow import Class
 from tfmigrate.analysis.modules import ancestors, module_of, parent, statement_of
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.shapes import receiver
 from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.editing import text as texts
@@ -34,22 +37,41 @@ def convert_subclass(context: Context, site: ast.Call) -> None:
     base = next(each for each in owner.bases if project.name_of(each) == ESTIMATOR)
     call.editor.replace(base, call.support("outputs_model.FunctionModel"))
     context.run.mechanical[ESTIMATOR] += 1
-    for module in context.modules:
-        for node in module.all(ast.Call):
-            classes = [x for x in project.flow.values(node.func) if isinstance(x, Class)]
-            if classes and site in estimators(project).sites_of(node):
-                _put_in_scope(context, statement_of(node))
+
+
+def makes_instance(project: Project, node: ast.AST) -> bool:
+    """Whether `node` calls a subclass of Estimator."""
+    found = estimators(project)
+    if not found.subclasses or not isinstance(node, ast.Call):
+        return False
+    is_class = any(isinstance(each, Class) for each in project.flow.values(node.func))
+    return is_class and bool(found.sites_of(node))
+
+
+def under_strategy(context: Context, node: ast.AST, code: str) -> str:
+    strategy = context.support(node, "cluster.multi_worker_strategy")
+    return f"with {strategy}().scope():\n{texts.indent(code, module_of(node).indent_unit)}"
+
+
+def make_instances_in_scope(context: Context, sites: list[ast.Call]) -> None:
+    """Wherever the subclasses with these calls of `__init__` are called."""
+    project, found = context.project, estimators(context.project)
+    # `Runs` gives a statement of its own to a model that is made just to be trained.
+    trained = {receiver(use.call) for use in found.uses if use.kind == "train"}
+    calls = (call for module in context.modules for call in module.all(ast.Call)) if sites else ()
+    statements = [
+        statement_of(call)
+        for call in calls
+        if makes_instance(project, call) and call not in trained
+        if not set(sites).isdisjoint(found.sites_of(call))
+    ]
+    for statement in dict.fromkeys(statements):
+        context.editor(statement).defer(statement, partial(_put_in_scope, context, statement))
 
 
 def _put_in_scope(context: Context, statement: ast.stmt) -> None:
     editor = context.editor(statement)
-
-    def edit() -> None:
-        strategy = context.support(statement, "cluster.multi_worker_strategy")
-        body = texts.indent(editor.code(statement), module_of(statement).indent_unit)
-        editor.replace_statement(statement, f"with {strategy}().scope():\n{body}")
-
-    editor.defer(statement, edit)
+    editor.replace_statement(statement, under_strategy(context, statement, editor.code(statement)))
 
 
 @name_rule(

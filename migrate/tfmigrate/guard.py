@@ -1,0 +1,60 @@
+"""A fault of ours costs one file its conversion, and never the run."""
+
+import contextlib
+import os
+import traceback
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from tfmigrate.analysis.modules import Module, module_of
+from tfmigrate.context import Withdrawal
+from tfmigrate.findings import Code, Finding, Severity
+
+TOOL_FAULT = Code(
+    "TFM102",
+    Severity.ERROR,
+    "tfmigrate failed on a file",
+    "A rule crashed or produced invalid code, so the file was left as it was.",
+    "Convert the file by hand, and report the fault with the file attached.",
+)
+
+
+class _Fault(Exception):
+    """Raised from an error, to name the file that was being worked on."""
+
+    def __init__(self, path: PurePosixPath) -> None:
+        super().__init__(f"while converting {path}")
+        self.path = path
+
+
+def is_debugging() -> bool:
+    return bool(os.environ.get("TFMIGRATE_DEBUG"))
+
+
+@contextlib.contextmanager
+def working_on(path: PurePosixPath) -> Iterator[None]:
+    try:
+        yield
+    except Withdrawal:
+        raise
+    except Exception as error:
+        raise _Fault(path) from error
+
+
+def blame(error: Exception, candidates: frozenset[PurePosixPath]) -> list[Finding]:
+    """A finding for the file that `error` came from, or for every one if nothing tells."""
+    paths = [*_looked_at(error)]
+    cause: BaseException = error
+    if isinstance(error, _Fault):
+        paths, cause = [error.path], error.__cause__ or error
+    blamed = [path for path in paths if path in candidates][:1] or sorted(candidates)
+    return [TOOL_FAULT.at(path, 1, f"tfmigrate failed here: {cause!r}") for path in blamed]
+
+
+def _looked_at(error: Exception) -> Iterator[PurePosixPath]:
+    """The files that the failing code held a part of, the innermost first."""
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        for value in frame.f_locals.values():
+            # The object may be half made, or its tree discarded.
+            with contextlib.suppress(AttributeError):
+                yield (value if isinstance(value, Module) else module_of(value)).path
