@@ -42,6 +42,7 @@ class Imports:
             other = 5 - depth  # Where the usual name is taken, the other form beats an alias.
             if (
                 len(parts) > 2
+                and parts[1] != "nets"  # Importing that package loads none of its modules.
                 and not self._is_plain(parts[:depth])
                 and self._is_plain(parts[:other])
             ):

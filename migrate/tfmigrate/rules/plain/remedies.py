@@ -48,8 +48,7 @@ REMEDIES = {
     "layers.sparse_column layers.real_valued layers.one_hot_column layers.embedding_column "
     "layers.bucketized layers.crossed layers.weighted_sparse from_feature_columns": "Move to the "
     "columns of tf.feature_column, whose order and combiners differ, and convert again.",
-    "slim.nets": "Copy that network's file and resnet_utils.py from tf_slim/nets into the project, "
-    "and convert them with it.",
+    "slim.nets": "Copy that network's file from tf_slim/nets into the project, and convert it too.",
     "timeseries": "Window the series with `keras.utils.timeseries_dataset_from_array`, and fit a "
     "Keras model to it.",
     "gan": "Write the two training steps in a `keras.Model` subclass.",
