@@ -236,4 +236,4 @@ def _scalable(name: str, base: Callable[..., Outputs], last_size: int) -> Callab
 inception_v2 = _scalable("InceptionV2", inception_v2_base, 7)
 inception_v3 = _scalable("InceptionV3", inception_v3_base, 8)
 for _network, _size in ((inception_v1, 224), (inception_v2, 224), (inception_v3, 299)):
-    _network.default_image_size = _size  # type: ignore[attr-defined]
+    _network.default_image_size = _size  # type: ignore[union-attr]

@@ -49,7 +49,7 @@ def _pooled(kind: str, width: int, stddev: float = 0.0) -> list[Layer | Fork]:
 def _mixed_v1(name: str, *widths: int) -> Mixed:
     alone, into_wide, wide, into_narrow, narrow, pooled = widths
     last = "0a_3x3" if name == "5b" else "0b_3x3"
-    branches = [
+    branches: list[list[Layer | Fork]] = [
         _chain(("1x1", alone)),
         _chain(("1x1", into_wide), ("3x3", wide)),
         [_layer("0a_1x1", into_narrow), _layer(last, narrow)],
@@ -80,7 +80,7 @@ V1: list[Layer | Mixed] = [
 
 def _mixed_v2(name: str, *widths: int, pooling: str = "Avg") -> Mixed:
     alone, into_single, single, into_double, double, pooled = widths
-    branches = [
+    branches: list[list[Layer | Fork]] = [
         _chain(("1x1", alone)),
         _chain(("1x1", into_single), ("3x3", single), stddev=0.09),
         _chain(("1x1", into_double), ("3x3", double), ("3x3", double), stddev=0.09),
@@ -118,7 +118,7 @@ V2: list[Layer | Mixed] = [
 
 
 def _fine_v3(name: str, pooled: int, first: str = "0a_1x1", second: str = "0b_5x5") -> Mixed:
-    branches = [
+    branches: list[list[Layer | Fork]] = [
         _chain(("1x1", 64)),
         [_layer(first, 48), _layer(second, 64)],
         _chain(("1x1", 64), ("3x3", 96), ("3x3", 96)),
@@ -128,7 +128,7 @@ def _fine_v3(name: str, pooled: int, first: str = "0a_1x1", second: str = "0b_5x
 
 
 def _factored_v3(name: str, inner: int) -> Mixed:
-    branches = [
+    branches: list[list[Layer | Fork]] = [
         _chain(("1x1", 192)),
         _chain(("1x1", inner), ("1x7", inner), ("7x1", 192)),
         _chain(*((window, inner) for window in ("1x1", "7x1", "1x7", "7x1")), ("1x7", 192)),
@@ -141,7 +141,7 @@ def _coarse_v3(name: str, column: str) -> Mixed:
     def fork(*names: str) -> Fork:
         return Fork(tuple(_layer(each, 384) for each in names))
 
-    branches = [
+    branches: list[list[Layer | Fork]] = [
         _chain(("1x1", 320)),
         [*_chain(("1x1", 384)), fork("0b_1x3", column)],
         [*_chain(("1x1", 448), ("3x3", 384)), fork("0c_1x3", "0d_3x1")],
