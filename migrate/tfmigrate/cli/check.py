@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -32,6 +33,7 @@ def check(
     """
     from tfmigrate.checks.running import Checker
     from tfmigrate.findings import Severity
+    from tfmigrate.project.locking import locked_targets
     from tfmigrate.project.roots import find_targets
     from tfmigrate.project.settings import Settings
     from tfmigrate.project.syntax import with_deep_stack
@@ -39,11 +41,12 @@ def check(
     from tfmigrate.report.model import Report, shown_prefix
     from tfmigrate.workers import Workers
 
-    targets = find_targets(paths)
     settings = Settings(source_version=source_version)
     checker = Checker(settings, Workers.for_terminal(jobs), fix, faults_only)
     report = Report("check", written=fix)
-    for plan in with_deep_stack(lambda: list(map(checker.examine, targets))):
+    with locked_targets(paths) if fix else nullcontext(find_targets(paths)) as targets:
+        plans = with_deep_stack(lambda: list(map(checker.examine, targets)))
+    for plan in plans:
         report.add(plan, shown_prefix(plan.project.root, alone=len(targets) == 1))
         if plan.conversion.changed:
             report.next_step = shlex.join(["tfmigrate", "convert", *map(str, paths), "--diff"])

@@ -1,5 +1,6 @@
 """The work of `tfmigrate convert`. It is apart from the options, so that `--help` is quick."""
 
+import contextlib
 import shlex
 import sys
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,7 @@ from tfmigrate.findings import Severity
 from tfmigrate.memory import collector_paused
 from tfmigrate.project.files import copy_project
 from tfmigrate.project.loading import load_project
+from tfmigrate.project.locking import locked_targets
 from tfmigrate.project.originals import Journal
 from tfmigrate.project.planning import Plan, plan_conversion
 from tfmigrate.project.roots import Target, find_targets, relative, repository_top
@@ -34,32 +36,37 @@ def run(
     source_version: str | None,
     format_name: str,
 ) -> None:
-    targets = find_targets(paths)
     preview = diff or check
-    if output:
-        _check_output(output, targets, preview)
-    elif not preview:
-        for target in targets:
-            if Journal(target.root).roll_back():
-                click.echo(f"Took back an interrupted run in {target.root}.", err=True)
-    overrides = Settings(source_version=source_version)
-    workers = Workers.for_terminal(jobs)
-    plans = with_deep_stack(lambda: [_plan(target, overrides, workers) for target in targets])
-
-    report = Report("convert", written=not preview)
-    for plan in plans:
-        root = output.resolve() if output else plan.project.root
-        prefix = shown_prefix(root, alone=len(plans) == 1)
+    targets = find_targets(paths)
+    with contextlib.ExitStack() as held:
         if output:
-            copy_project(plan.project.root, root)
-        if diff:
-            _print_patch(plan, prefix if len(plans) > 1 else PurePosixPath())
-        if not preview:
-            Journal(root).apply(plan.changes)
-        report.add(plan, prefix)
-        history.remember_conversion(report, plan, root, prefix)
-        if format_name == "markdown":
-            history.recall(report, root, prefix)
+            _check_output(output, targets, preview)
+            output.mkdir(parents=True, exist_ok=True)
+            targets = held.enter_context(locked_targets(paths, output))
+            _check_output(output, targets, preview)  # Another run may have filled it meanwhile.
+        elif not preview:
+            targets = held.enter_context(locked_targets(paths))
+            for target in targets:
+                if Journal(target.root).roll_back():
+                    click.echo(f"Took back an interrupted run in {target.root}.", err=True)
+        overrides = Settings(source_version=source_version)
+        workers = Workers.for_terminal(jobs)
+        plans = with_deep_stack(lambda: [_plan(target, overrides, workers) for target in targets])
+
+        report = Report("convert", written=not preview)
+        for plan in plans:
+            root = output.resolve() if output else plan.project.root
+            prefix = shown_prefix(root, alone=len(plans) == 1)
+            if output:
+                copy_project(plan.project.root, root)
+            if diff:
+                _print_patch(plan, prefix if len(plans) > 1 else PurePosixPath())
+            if not preview:
+                Journal(root).apply(plan.changes)
+            report.add(plan, prefix)
+            history.remember_conversion(report, plan, root, prefix)
+            if format_name == "markdown":
+                history.recall(report, root, prefix)
     pending = preview and any(plan.changes for plan in plans)
     if pending:
         version = ["--source-version", source_version] if source_version else []

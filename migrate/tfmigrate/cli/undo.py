@@ -13,11 +13,11 @@ from tfmigrate.report.wording import count, printable
 @click.option("--force", is_flag=True, help="Also restore files that you have edited since.")
 def undo(path: Path, force: bool) -> None:
     """Restore the originals under PATH, and remove what `convert` added."""
+    from tfmigrate.project.locking import locked_targets
     from tfmigrate.project.originals import Journal
-    from tfmigrate.project.roots import find_targets
 
-    (target,) = find_targets([path])
-    undone = Journal.existing(target.root).undo(force, target.includes)
+    with locked_targets([path]) as (target,):
+        undone = Journal.existing(target.root).undo(force, target.includes)
     click.echo(f"Restored {count(len(undone.restored), 'file')} and removed {len(undone.removed)}.")
     for refused in undone.refused:
         click.echo(f"{printable(refused)}: edited since the conversion, so it was left as it is.")

@@ -10,6 +10,7 @@ from typing import Any
 from tfmigrate.findings import Finding, Severity
 from tfmigrate.project.discovery import is_source, list_files
 from tfmigrate.project.files import STATE_FOLDER, digest, read_if_present, write_atomically
+from tfmigrate.project.locking import locked
 from tfmigrate.project.originals import Journal, has_originals
 from tfmigrate.project.planning import Plan
 from tfmigrate.project.roots import Target
@@ -41,13 +42,19 @@ def remember_conversion(report: Report, plan: Plan, root: Path, prefix: PurePosi
     _save(root, _CONVERSIONS, [*earlier, run])
 
 
-def remember_verdict(root: Path, command: Sequence[str], workers: int, verdict: str) -> None:
-    """The verdict holds for as long as the project's code stays the same."""
-    if has_originals(root):
-        code = _fingerprint(root)
-        new = _without_arguments({"command": list(command), "workers": workers, "code": code})
-        others = [x for x in _verdicts(root) if x | new != x and x["code"] == code]
-        _save(root, _VERDICTS, [*others, new | {"verdict": verdict}])
+def remember_verdict(
+    root: Path, command: Sequence[str], workers: int, verdict: str, code: str | None = None
+) -> None:
+    """The verdict holds for as long as the project's code stays the same.
+
+    `code` is the project's `fingerprint` from before the programs ran.
+    """
+    with locked(root):
+        now = fingerprint(root)
+        if now and code in (None, now):
+            new = _without_arguments({"command": list(command), "workers": workers, "code": now})
+            others = [x for x in _verdicts(root) if x | new != x and x["code"] == now]
+            _save(root, _VERDICTS, [*others, new | {"verdict": verdict}])
 
 
 def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
@@ -75,7 +82,7 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
             and (item.finding.path, item.finding.code, item.finding.message) not in known
         )
     verdicts = _verdicts(root)
-    code = _fingerprint(root) if verdicts else ""
+    code = fingerprint(root) if verdicts else ""
     report.parity += (
         verdict_sentence(each["verdict"], each["command"], each["workers"])
         for each in verdicts
@@ -115,7 +122,10 @@ def _recalled(stored: dict[str, Any], prefix: PurePosixPath) -> Item:
     return Item(finding, cell=stored["cell"], converted_line=stored["converted_line"])
 
 
-def _fingerprint(root: Path) -> str:
+def fingerprint(root: Path) -> str:
+    """A digest of the code, or nothing if there is no `.tfmigrate/` to keep a verdict in."""
+    if not has_originals(root):
+        return ""
     sources = filter(is_source, list_files(Target(root)).files)
     return digest(ascii([(str(x), digest((root / x).read_bytes())) for x in sources]).encode())
 
