@@ -146,20 +146,24 @@ def test_a_job_that_hangs_or_crashes_fails(workspace, monkeypatch, code, timeout
 
 @pytest.mark.parametrize(("status", "parity"), [(0, "passed"), (1, "failed"), (2, "")])
 def test_the_verdict_of_verify_enters_the_report(
-    workspace, small_engine, monkeypatch, status, parity
+    workspace, small_engine, monkeypatch, capfd, status, parity
 ):
     Workspace(workspace / "a").write({"train.py": "OLD\n"})
-    stand_in = f"import sys; print('got', *sys.argv[2:]); sys.exit({status})"
+    stand_in = (
+        "import pathlib, sys; print('logged', *sys.argv[4:]); "
+        f"pathlib.Path(sys.argv[3]).write_text('## Its page\\n'); sys.exit({status})"
+    )
     monkeypatch.setattr(steps, "_VERIFY", [sys.executable, "-c", stand_in])
-    asked = {"verify": ["--", "train.py"], "options": {"source-version": "1.14"}}
+    asked = {"verify": ["--", "train.py", "--key=hunter2"], "options": {"source-version": "1.14"}}
     job = Job(Repository(str(workspace / "a"), **asked), str(workspace / "w"), False, False, 9, 9)
     job.folder.mkdir(parents=True)
     steps.take_steps(job)
     record, report = job.load(), (job.folder / "report.md").read_text()
     assert (record.parity, job.is_done(record)) == (parity, bool(parity))
-    assert (f"**Parity:** {parity} for `train.py`.\n\n    got -- train.py" in report) == bool(
-        parity
-    )
+    assert (f"**Parity:** {parity} for `train.py`." in report) == bool(parity)
+    assert report.endswith("## Its page\n") == bool(parity)
+    assert "logged -- train.py --key=hunter2" in capfd.readouterr().out
+    assert "hunter2" not in report + (job.folder / "record.json").read_text()
     assert small_engine.requests[0].source_version == "1.14"
 
 

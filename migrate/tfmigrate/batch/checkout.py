@@ -1,13 +1,16 @@
 """Makes the private clone in which one repository is converted."""
 
 import shutil
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from tfmigrate.batch.addresses import Address
 from tfmigrate.batch.git import ask, commit, git
 from tfmigrate.batch.manifest import slug
 from tfmigrate.batch.records import Job, Record
 from tfmigrate.errors import ToolError
+from tfmigrate.project.discovery import submodules
 from tfmigrate.project.files import copy_project
+from tfmigrate.project.locking import locked
 
 DEFAULT_BRANCH = "tfmigrate/keras3"
 
@@ -18,9 +21,10 @@ def check_out(job: Job, record: Record) -> None:
     if clone.exists():
         shutil.rmtree(clone)
     origin, inner = _locate(job, record)
+    address = Address.of(origin)
     if origin:
         options = ("--quiet", "--no-checkout", "--config", "core.autocrlf=false")
-        git(job.folder, "clone", *options, "--", origin, clone.name)
+        git(job.folder, "clone", *options, "--", address.public, clone.name, address=address)
     else:
         _start_history(job)
 
@@ -32,8 +36,11 @@ def check_out(job: Job, record: Record) -> None:
         record.base_branch = "" if ref == "HEAD" else ref
     elif not (start := _commit_of(clone, ref)):
         raise ToolError(f"The repository has no branch, tag or commit {ref!r}. Correct `ref`.")
-    git(clone, "checkout", "--quiet", "--no-track", "-B", record.branch, start)
+    git(clone, "checkout", "--quiet", "--no-track", "-B", record.branch, start, address=address)
     root = (clone / record.folder).resolve()
+    for submodule in submodules(clone):
+        if PurePosixPath(record.folder).is_relative_to(submodule):
+            raise ToolError(f"{submodule} is a submodule. Give its own repository as `source`.")
     if not root.is_dir() or not root.is_relative_to(clone.resolve()):
         raise ToolError(f"{ref} has no folder {record.folder!r}. Correct `folder`.")
 
@@ -75,7 +82,8 @@ def _start_history(job: Job) -> None:
     source = Path(job.repository.source)
     if job.folder.is_relative_to(source):
         raise ToolError(f"{source} holds the work folder. Give --workdir a place outside it.")
-    copy_project(source, job.clone)
+    with locked(source):
+        copy_project(source, job.clone)
     git(job.clone, "init", "--quiet", "--initial-branch=main")
     git(job.clone, "config", "core.autocrlf", "false")
     git(job.clone, "add", "--all")

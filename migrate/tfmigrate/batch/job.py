@@ -1,31 +1,31 @@
 """The steps for one repository. This module is run as a process of its own, with a job on stdin."""
 
 import os
-import re
 import subprocess
 import sys
 import threading
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import psutil
 from filelock import FileLock
 
+from tfmigrate.batch.addresses import Address
 from tfmigrate.batch.checkout import check_out, commit_once
-from tfmigrate.batch.git import ask, git, run
-from tfmigrate.batch.manifest import without_secrets
+from tfmigrate.batch.git import CommandFailed, git, run
 from tfmigrate.batch.records import Job, Record
+from tfmigrate.batch.remotes import remote_of, require_published_base, send_branch
 from tfmigrate.batch.supervision import kill_tree
 from tfmigrate.errors import ToolError
 from tfmigrate.findings import CODES
-from tfmigrate.project.files import write_atomically
+from tfmigrate.project.files import read_if_present
 from tfmigrate.project.loading import load_project
+from tfmigrate.project.locking import locked
 from tfmigrate.project.originals import Journal
 from tfmigrate.project.planning import plan_conversion
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import parse_settings
 from tfmigrate.project.syntax import with_deep_stack
 from tfmigrate.report import data, markdown, wording
-from tfmigrate.report.history import verdict_sentence
 from tfmigrate.report.model import Report
 
 _TITLE = "Convert to Keras 3"
@@ -35,14 +35,17 @@ _VERDICTS = {0: "passed", 1: "failed"}
 
 def take_steps(job: Job) -> None:
     record = job.load()
-    record.failure = ""
+    record.failure = record.cause = ""
     try:
         for step in (_convert, _deliver, _verify, _push, _open_pull_request):
             step(job, record)
-            _write_description(job, record)
+            job.write_description(record)
             job.save(record)
     except (ToolError, OSError) as error:
-        record.failure = without_secrets(str(error))
+        record.failure = str(error)
+        if isinstance(error, CommandFailed):
+            record.cause = error.cause
+            print(error.cause, file=sys.stderr)
         job.save(record)
 
 
@@ -50,6 +53,11 @@ def _convert(job: Job, record: Record) -> None:
     if record.report is not None:
         return
     check_out(job, record)
+    with locked(job.clone):
+        _convert_and_commit(job, record)
+
+
+def _convert_and_commit(job: Job, record: Record) -> None:
     root = (job.clone / record.folder).resolve()
     settings = parse_settings(job.repository.options, root)
     plan = with_deep_stack(lambda: plan_conversion(load_project(Target(root), settings)))
@@ -69,28 +77,33 @@ def _convert(job: Job, record: Record) -> None:
 def _deliver(job: Job, record: Record) -> None:
     """A repository on this machine gains the branch. Nothing else in it changes."""
     if record.commit and record.work_tree and not record.delivered:
-        _send_branch(job, record, record.work_tree)
+        send_branch(job, record, Address.of(record.work_tree))
     record.delivered = True
 
 
 def _verify(job: Job, record: Record) -> None:
     arguments = job.repository.verify
-    if record.verified == arguments:
+    if record.is_verified(arguments):
         return
-    record.parity = record.parity_details = ""
+    record.set_parity([])
+    parity, page = "", b""
     if arguments and record.commit:
-        command = [*_VERIFY, str(job.clone / record.folder), *arguments]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-        if done.returncode not in _VERDICTS:
-            raise ToolError(f"`verify` could not run (exit status {done.returncode}); see the log.")
-        record.parity = _VERDICTS[done.returncode]
-        record.parity_details = done.stdout.decode(errors="replace")[-20_000:]
-    record.verified = arguments
+        # What it prints goes to the log. Only its Markdown report is fit to be published.
+        report = job.folder / "parity.md"
+        report.unlink(missing_ok=True)
+        command = [*_VERIFY, str(job.clone / record.folder), "--report", str(report), *arguments]
+        status = subprocess.run(command, stdin=subprocess.DEVNULL).returncode
+        if status not in _VERDICTS:
+            raise ToolError(f"`verify` could not run (exit status {status}); see the log.")
+        parity, page = _VERDICTS[status], read_if_present(report) or b""
+    record.set_parity(arguments, parity, page.decode())
 
 
 def _push(job: Job, record: Record) -> None:
     if job.push and record.commit and not record.pushed:
-        _send_branch(job, record, _remote(job, record))
+        remote = remote_of(job, record)
+        require_published_base(job, record, remote)
+        send_branch(job, record, remote)
         record.pushed = True
 
 
@@ -98,7 +111,7 @@ def _open_pull_request(job: Job, record: Record) -> None:
     if not (job.pull_request and record.commit) or record.pull_request:
         return
     # `gh` finds the project on GitHub through the clone's remote.
-    git(job.clone, "remote", "set-url", "origin", _remote(job, record))
+    git(job.clone, "remote", "set-url", "origin", remote_of(job, record).public)
     head = ("--head", record.branch)
     listing = ("--state", "open", "--json", "url", "--jq", ".[].url")
     # A run that was killed may have opened it, and had no time to say so.
@@ -108,33 +121,6 @@ def _open_pull_request(job: Job, record: Record) -> None:
         text = ("--title", _TITLE, "--body-file", str(job.folder / "report.md"))
         url = run(job.clone, "gh", "pr", "create", *head, *base, *text)
     record.pull_request = url.rpartition("\n")[2] or "opened"
-
-
-def _remote(job: Job, record: Record) -> str:
-    asked = Path(record.work_tree) if record.work_tree else job.clone
-    url = ask(asked, "remote", "get-url", "--push", "origin")
-    if not url:
-        raise ToolError("There is no remote `origin` to push to. Add one, or leave out --push.")
-    is_path = not re.match(r"[^/]+:", url)
-    return str(asked / url) if is_path else url
-
-
-def _send_branch(job: Job, record: Record, destination: str) -> None:
-    """The empty lease lets git create the branch, but never move one."""
-    name = f"refs/heads/{record.branch}"
-    if git(job.clone, "ls-remote", "--", destination, name).startswith(record.commit):
-        return
-    options = ("--quiet", f"--force-with-lease={name}:")
-    git(job.clone, "push", *options, "--", destination, f"{record.commit}:{name}")
-
-
-def _write_description(job: Job, record: Record) -> None:
-    page = record.description
-    if record.parity:
-        program = record.verified[record.verified.index("--") + 1 :]
-        verdict = verdict_sentence(record.parity, program)
-        page = markdown.with_parity(page, verdict, record.parity_details)
-    write_atomically(job.folder / "report.md", page.encode(errors="backslashreplace"))
 
 
 def _end_with_the_supervisor() -> None:

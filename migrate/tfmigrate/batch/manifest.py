@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from tfmigrate.batch.addresses import Address
 from tfmigrate.errors import ToolError
 from tfmigrate.project.files import digest
 from tfmigrate.project.settings import (
@@ -24,12 +25,13 @@ from tfmigrate.project.text import SavedText, Unreadable
 _VERSION = 1
 _KEYS = ("source", "ref", "folder", "branch", "options", "verify")
 _URL = re.compile(r"(?:https?|ssh|git|file)://\S.*|[\w.-]+@[\w.-]+:\S+")
+_MISTYPED_URL = re.compile(r"[@?]|#.*=")
 _BAD_IN_REFS = re.compile(r"^[-/]|[\s:?*\[\\]|\.\.|//|[/.]$")
 
 
 @dataclass(frozen=True)
 class Repository:
-    source: str  # A URL, or an absolute path.
+    source: str  # An absolute path, or a URL that may hold secrets: show `address.public`.
     ref: str = ""
     folder: str = ""
     branch: str = ""
@@ -41,23 +43,24 @@ class Repository:
         return bool(_URL.fullmatch(self.source))
 
     @property
+    def address(self) -> Address:
+        return Address.of(self.source)
+
+    @property
     def label(self) -> str:
-        last = re.split(r"[/\\:]", self.source.rstrip("/"))[-1].removesuffix(".git")
+        last = re.split(r"[/\\:]", self.address.public.rstrip("/"))[-1].removesuffix(".git")
         return "/".join(filter(None, [last, self.folder]))
 
     @property
     def key(self) -> str:
         """The name of its folder. It stays the same when the manifest around it is edited."""
-        identity = ascii((without_secrets(self.source), self.folder, self.branch))
+        place = re.sub(r"(?<=^ssh://)[^/]*@", "", self.address.public)
+        identity = ascii((place, self.folder, self.branch))
         return f"{slug(self.label)}-{digest(identity.encode())[:8]}"
 
 
 def slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:60] or digest(ascii(text).encode())[:8]
-
-
-def without_secrets(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
 
 
 def read_manifest(file: Path) -> list[Repository]:
@@ -125,11 +128,15 @@ def _repository(value: object, base: Path) -> Repository:
         raise ValueError("a URL holds no space; to give a ref or a folder, write a TOML manifest")
     if repository.is_url:
         return repository
-    if "://" in source:
-        raise ValueError(f"{without_secrets(source)!r} is no URL that git can clone")
     source = os.fsdecode(source.encode())  # The locale may be unable to spell it.
     home = source.startswith("~/")
     path = Path.home() / source[2:] if home else base / source
+    if "://" in source or (_MISTYPED_URL.search(source) and not os.path.isdir(path)):
+        # It is not quoted, since nothing tells which part of it is a secret.
+        raise ValueError(
+            "`source` is no folder, and no URL that git can clone; write "
+            "https://HOST/PATH, ssh://HOST/PATH or USER@HOST:PATH"
+        )
     return dataclasses.replace(repository, source=str(path.resolve()))
 
 

@@ -9,8 +9,10 @@ from typing import Any
 from tfmigrate.batch.manifest import Repository
 from tfmigrate.errors import ToolError
 from tfmigrate.project.files import digest, read_if_present, write_atomically
+from tfmigrate.report.history import verdict_sentence
+from tfmigrate.report.markdown import with_parity
 
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass
@@ -26,13 +28,37 @@ class Record:
     base_branch: str = ""
     commit: str = ""  # Empty if nothing changed.
     work_tree: str = ""  # The user's own repository, which gets the branch.
-    verified: list[str] = field(default_factory=list)  # The command that gave `parity`.
+    verified: str = ""  # A digest of the arguments that gave `parity`.
     parity: str = ""
-    parity_details: str = ""
+    verdict: str = ""  # As a sentence.
+    parity_page: str = ""  # The Markdown report of `verify`.
     delivered: bool = False
     pushed: bool = False
     pull_request: str = ""
-    failure: str = ""
+    failure: str = ""  # In our own words, for the summary.
+    cause: str = ""  # In another program's, for the terminal.
+
+    def set_parity(self, arguments: list[str], parity: str = "", page: str = "") -> None:
+        program = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
+        self.verified, self.parity, self.parity_page = _digest_of(arguments), parity, page
+        self.verdict = parity and verdict_sentence(parity, program)
+
+    def is_verified(self, arguments: list[str]) -> bool:
+        return self.verified == _digest_of(arguments)
+
+
+def _digest_of(arguments: list[str]) -> str:
+    return digest(ascii(arguments).encode()) if arguments else ""
+
+
+def _from_version_1(stored: dict[str, Any]) -> Record:
+    """It held the arguments and output of `verify`, and git's messages with their URLs."""
+    arguments = stored.pop("verified")
+    del stored["parity_details"]
+    record = Record(**stored)
+    record.set_parity(arguments, record.parity)
+    record.failure = record.failure and "An earlier run failed."
+    return record
 
 
 @dataclass(frozen=True)
@@ -66,9 +92,12 @@ class Job:
         path = self.folder / "record.json"
         try:
             stored = json.loads(read_if_present(path) or "null")
-            if stored and stored.pop("version") != _VERSION:
+            if not stored:
+                return fresh
+            version = stored.pop("version")
+            if version not in (1, _VERSION):
                 raise ToolError(f"A newer tfmigrate wrote {path}. Upgrade tfmigrate.")
-            record = Record(**stored) if stored else fresh
+            record = _from_version_1(stored) if version == 1 else Record(**stored)
         except (ValueError, TypeError, KeyError, AttributeError):
             return fresh  # Starting afresh is safe: a branch that is there is recognized.
         return record if record.asked == fresh.asked else fresh
@@ -77,11 +106,17 @@ class Job:
         stored = {"version": _VERSION, **dataclasses.asdict(record)}
         write_atomically(self.folder / "record.json", json.dumps(stored, indent=1).encode())
 
+    def write_description(self, record: Record) -> None:
+        page = record.description
+        if record.verdict:
+            page = with_parity(page, record.verdict, record.parity_page)
+        write_atomically(self.folder / "report.md", page.encode(errors="backslashreplace"))
+
     def is_done(self, record: Record) -> bool:
         return (
             record.delivered
             and not record.failure
-            and record.verified == self.repository.verify
+            and record.is_verified(self.repository.verify)
             and (record.pushed or not (self.push and record.commit))
             and bool(record.pull_request or not (self.pull_request and record.commit))
         )

@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 
 from tfmigrate.batch import scheduling
 from tfmigrate.batch.records import Job, Record
-from tfmigrate.batch.summary import state_of, write_summary
+from tfmigrate.batch.summary import not_read, state_of, write_summary
+from tfmigrate.batch.upgrading import upgrade_folder
 from tfmigrate.errors import ToolError
 
 
@@ -26,6 +27,8 @@ def run_batch(
         workdir.mkdir(parents=True)
         (workdir / ".gitignore").write_text("*\n")
     with _locked(workdir):
+        for job in planned:
+            upgrade_folder(job)
         results: dict[str, tuple[Job, Record]] = {x.repository.key: (x, x.load()) for x in planned}
         waiting = [job for job, record in results.values() if not job.is_done(record)]
         done = len(planned) - len(waiting)
@@ -51,5 +54,7 @@ def _locked(workdir: Path) -> contextlib.AbstractContextManager[object]:
 
 
 def _outcome(job: Job, record: Record) -> str:
-    details = record.failure or (record.parity and f"parity {record.parity}")
+    unread = ", ".join(not_read(record))
+    parts = (record.parity and f"parity {record.parity}", unread and f"not read: {unread}")
+    details = f"{record.failure} {record.cause}".strip() or "; ".join(filter(None, parts))
     return f"{job.repository.label}: {state_of(job, record)}" + (f" ({details})" if details else "")

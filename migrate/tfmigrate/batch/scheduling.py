@@ -52,10 +52,14 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Results:
 
 
 def _run_on_worker(job_json: str) -> Record:
-    return supervise(Job.from_json(job_json))
+    job = Job.from_json(job_json)
+    try:
+        return supervise(job)
+    except Exception as error:  # Dask would log the task's argument, with the URL in it.
+        return _failed(job, error)
 
 
 def _failed(job: Job, error: BaseException) -> Record:
     record = job.load()
-    record.failure = f"The job could not be run: {error!r}"
+    record.failure, record.cause = "The job could not be run.", repr(error)
     return record

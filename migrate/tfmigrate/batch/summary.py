@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tfmigrate.batch.manifest import without_secrets
 from tfmigrate.batch.records import Job, Record
+from tfmigrate.project.codes import LINK_SKIPPED, SUBMODULE_SKIPPED
 from tfmigrate.project.files import write_atomically
 from tfmigrate.report.pages import environment
 
@@ -22,9 +22,15 @@ def state_of(job: Job, record: Record) -> str:
         return "failed"
     if not job.is_done(record):
         return "pending"
-    if record.parity == "failed" or _findings(record, "error"):
+    unread_code = any(x["code"] == SUBMODULE_SKIPPED.id for x in _findings(record, "note"))
+    if record.parity == "failed" or _findings(record, "error") or unread_code:
         return "work-left"
     return "converted" if record.commit else "unchanged"
+
+
+def not_read(record: Record) -> list[str]:
+    skipped = (SUBMODULE_SKIPPED.id, LINK_SKIPPED.id)
+    return [x["path"] for x in _findings(record, "note") if x["code"] in skipped]
 
 
 def write_summary(workdir: Path, results: Sequence[tuple[Job, Record]]) -> None:
@@ -49,7 +55,7 @@ def _repository(job: Job, record: Record) -> dict[str, Any]:
     entry_points = report["entry_points"] if report else []
     return {
         "name": job.repository.label,
-        "source": without_secrets(job.repository.source),
+        "source": job.repository.address.public,
         "state": state_of(job, record),
         "failure": record.failure or None,
         "parity": record.parity or None,
@@ -57,6 +63,7 @@ def _repository(job: Job, record: Record) -> dict[str, Any]:
         "commit": record.commit or None,
         "pushed": record.pushed,
         "pull_request": record.pull_request or None,
+        "not_read": not_read(record),
         "changed_files": len(report["changed"]) if report else 0,
         "errors": len(_findings(record, "error")),
         "warnings": len(_findings(record, "warning")),

@@ -31,7 +31,7 @@ def supervise(job: Job, stop: threading.Event | None = None) -> Record:
             kill_tree(tree)
     record = job.load()
     if failure:
-        record.failure = failure
+        record.failure, record.cause = failure, ""
         job.save(record)
     return record
 

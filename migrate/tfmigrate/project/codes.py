@@ -39,6 +39,14 @@ SUPPORT_EDITED = Code(
     "other, so none of them is refreshed, and later fixes do not reach this project.",
     "Move your change into your own code, delete the edited file and convert again.",
 )
+SUBMODULE_SKIPPED = Code(
+    "TFM006",
+    Severity.NOTE,
+    "A submodule was not read",
+    "The folder stands for another git repository, which is not checked out here.",
+    "Convert that repository, and point the submodule at the result. If it holds no TensorFlow "
+    "code, list it under `exclude`.",
+)
 PYTHON2_PORTED = Code(
     "TFM010",
     Severity.NOTE,

@@ -15,6 +15,7 @@ from tfmigrate.project.files import is_environment
 from tfmigrate.project.roots import Target, repository_top
 
 _SOURCE_SUFFIXES = (".py", ".ipynb")
+_SUBMODULE_MODE = b"160000"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,9 @@ class _Walk:
             cause = f"This folder cannot be listed: {error.strerror}."
             self.listing.findings.append(codes.UNREADABLE.at(place, 1, cause))
             return
+        if not entries and place in self._submodules:
+            message = "This submodule is not checked out, so its code was not read."
+            self.listing.findings.append(codes.SUBMODULE_SKIPPED.at(place, 1, message))
         for entry in entries:
             is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
             if not (is_folder or _may_matter(entry.name)):
@@ -110,12 +114,26 @@ class _Walk:
     @cached_property
     def _tracked(self) -> set[PurePosixPath]:
         """Git does not ignore a file that it tracks, whatever the patterns say."""
-        command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z"]
-        try:
-            listed = subprocess.run(command, cwd=self._root, capture_output=True).stdout
-        except OSError:
-            return set()
-        return _with_parents([PurePosixPath(os.fsdecode(name)) for name in listed.split(b"\0")])
+        return _with_parents(list(_index(self._root)))
+
+    @cached_property
+    def _submodules(self) -> list[PurePosixPath]:
+        return submodules(self._root)
+
+
+def submodules(root: Path) -> list[PurePosixPath]:
+    return [path for path, mode in _index(root).items() if mode == _SUBMODULE_MODE]
+
+
+def _index(root: Path) -> dict[PurePosixPath, bytes]:
+    """The mode of each path that git tracks under `root`."""
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"]
+    try:
+        listed = subprocess.run(command, cwd=root, capture_output=True).stdout
+    except OSError:
+        return {}
+    rows = (row.split(b"\t", 1) for row in listed.split(b"\0") if row)
+    return {PurePosixPath(os.fsdecode(name)): facts.split()[0] for facts, name in rows}
 
 
 def _may_matter(name: str) -> bool:

@@ -37,15 +37,12 @@ def render(report: Report) -> str:
     return page.encode(errors="replace")[:room].decode(errors="ignore")
 
 
-def with_parity(page: str, verdict: str, details: str = "") -> str:
-    """The verdict goes under the page's opening paragraph, where a reviewer starts."""
+def with_parity(page: str, verdict: str, parity_page: str = "") -> str:
+    """The verdict goes under the opening paragraph, where a reviewer starts; its page goes last."""
     title, opening, rest = [*page.split("\n\n", 2), "", ""][:3]
-    section = f"**Parity:** {prose(verdict)}"
-    tail = "\n".join(map(printable, details.splitlines())).encode()[-_PARITY_ROOM // 2 :]
-    if tail:
-        lines = tail.decode(errors="ignore").splitlines()
-        section += "\n\n" + "\n".join(f"    {line}" for line in lines[-40:])
-    return "\n\n".join([title, opening.rstrip("\n"), section, rest])
+    page = "\n\n".join([title, opening.rstrip("\n"), f"**Parity:** {prose(verdict)}", rest])
+    whole = f"{page}\n{parity_page}".encode(errors="backslashreplace")
+    return whole[:GITHUB_LIMIT].rpartition(b"\n")[0].decode() + "\n" if parity_page else page
 
 
 def code(text: object) -> str:
