@@ -3,15 +3,20 @@
 To record again: python -m tests.parity.programs PYTHON_WITH_TENSORFLOW_1_15 [NAME...]
 """
 
+import functools
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 
 from tests.harness.processes import add_support
+from tests.parity import warm_starts
+from tfmigrate.parity.containment.choice import choose
+from tfmigrate.parity.containment.orders import Containment, Kind
 from tfmigrate.parity.devices import Gpus, Placement
 from tfmigrate.parity.processes import Outcome
-from tfmigrate.parity.sandbox import Program
+from tfmigrate.parity.programs import Program
+from tfmigrate.parity.scratch import scratch_folder
 from tfmigrate.parity.verification import Verification
 
 HERE = Path(__file__).parent
@@ -19,6 +24,17 @@ RECORDINGS = HERE / "recordings"
 RECORDED = [(name, 1) for name in ("tagger", "optimizers", "layers", "arithmetic", "loop")]
 RECORDED += [("targets", 1), ("tagger", 2)]
 ON_CPU = Placement(Gpus())
+
+
+@functools.cache
+def strongest():
+    with scratch_folder() as scratch:
+        return choose(HERE, scratch, network=False)
+
+
+def containment(workers):
+    """A warm start is forked outside any containment, so it gets a copy of its project."""
+    return Containment(Kind.NONE) if warm_starts.in_use() and workers == 1 else strongest()
 
 
 def converted_copy(folder, name, edits=()):
@@ -43,13 +59,17 @@ def follow(work, name, edits=(), workers=1, args=(), placement=ON_CPU, **setting
     """Verify the converted program against the recording of its original."""
     program = converted_copy(work / "program", name, edits)
     command = [f"{name}.py", *args]
-    verification = Verification(program, program, command, workers=workers, **settings)
+    verification = Verification(
+        program, program, command, containment(workers), "", workers=workers, **settings
+    )
     return verification.follow(recording(work, name, workers), work, placement)
 
 
 def record(python, name, workers):
     legacy, title = Program(HERE / "legacy", HERE / "legacy"), f"{name}-{workers}"
-    verification = Verification(legacy, legacy, [f"{name}.py"], (), python, workers=workers)
+    verification = Verification(
+        legacy, legacy, [f"{name}.py"], strongest(), python, workers=workers
+    )
     with tempfile.TemporaryDirectory() as scratch:
         outcome = verification.record(Path(scratch))
         assert outcome.recording.last("finished"), outcome.last_output()

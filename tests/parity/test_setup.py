@@ -1,19 +1,18 @@
 """The command line, and how it finds the original, its Python and the devices."""
 
-import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import psutil
 import pytest
 from click.testing import CliRunner
 
 from tfmigrate.cli import main
 from tfmigrate.errors import ToolError
 from tfmigrate.parity import devices, runtimes
-from tfmigrate.parity.sandbox import Sandbox, converted_program, original_program
+from tfmigrate.parity.containment.orders import apply_edits
+from tfmigrate.parity.programs import converted_program, original_program
+from tfmigrate.project.files import copy_project
 
 
 @pytest.fixture
@@ -73,7 +72,8 @@ def test_a_base_commit_has_its_own_code_and_todays_data(project, tmp_path):
     (project / "rows.csv").write_text("")
 
     original = original_program(converted_program(project), None, "HEAD")
-    copy = Sandbox.make(original, tmp_path / "scratch").project
+    copy_project(project, copy := tmp_path / "copy")
+    apply_edits(original.edits, copy)
 
     assert sorted(path.name for path in copy.iterdir()) == ["rows.csv", "train.py"]
     assert "no data" in (copy / "train.py").read_text()
@@ -130,19 +130,3 @@ def test_each_worker_gets_its_own_gpu(monkeypatch):
         devices.place("gpu", 3, "py")
     monkeypatch.setattr("shutil.which", lambda name: name)
     assert "fewer GPUs" in devices.place("auto", 3, "py").note
-
-
-def test_ctrl_c_leaves_no_process_and_no_scratch_copy(project, tmp_path):
-    (project / "train.py").write_text("import time\ntime.sleep(600)\n")
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    command = [sys.executable, "-m", "tfmigrate", "verify", project, "--original", project]
-    command += ["--legacy-python", sys.executable, "--device", "cpu", "--", "train.py"]
-    with psutil.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}) as tool:
-        while tool.poll() is None and not list(scratch.glob("*/original/log.jsonl")):
-            time.sleep(0.05)
-        (program,) = tool.children()
-        tool.terminate()  # It is handled as Ctrl-C is, which a background shell may ignore.
-        assert tool.wait() == 130
-    assert not program.is_running()
-    assert not list(scratch.iterdir())

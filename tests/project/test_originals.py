@@ -4,6 +4,8 @@ import os
 import pytest
 
 from tests.workspace import Workspace
+from tfmigrate.parity.containment.orders import apply_edits
+from tfmigrate.parity.programs import converted_program, original_program
 from tfmigrate.project import originals
 from tfmigrate.project.files import copy_project
 
@@ -64,7 +66,8 @@ def test_the_original_tree_can_be_copied_out(workspace, tmp_path):
     workspace.convert()
     converted = workspace.snapshot()
     copy_project(workspace.root, tmp_path / "original")
-    originals.Journal(workspace.root).restore_in(tmp_path / "original")
+    original = original_program(converted_program(workspace.root), None, None)
+    apply_edits(original.edits, tmp_path / "original")
     assert Workspace(tmp_path / "original").snapshot() == before
     assert workspace.snapshot() == converted
 

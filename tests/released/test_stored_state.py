@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from tfmigrate.parity.containment.orders import apply_edits
+from tfmigrate.parity.programs import converted_program, original_program
 from tfmigrate.project.files import copy_project
-from tfmigrate.project.originals import Journal
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/converted.json"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -27,7 +28,8 @@ def _texts(root):
 
 def test_verify_finds_the_originals(workspace, release, tmp_path):
     copy_project(workspace.write(_stored(release, "converted")).root, tmp_path / "copy")
-    Journal(workspace.root).restore_in(tmp_path / "copy")
+    original = original_program(converted_program(workspace.root), None, None)
+    apply_edits(original.edits, tmp_path / "copy")
     assert _texts(tmp_path / "copy") == _stored(release, "original")
 
 

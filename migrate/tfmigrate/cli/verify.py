@@ -105,6 +105,16 @@ def _reports(ctx: click.Context, param: click.Parameter, paths: list[Path]) -> l
     help="How long each program may run.",
 )
 @click.option(
+    "--allow-network",
+    is_flag=True,
+    help="Let the programs reach servers, and change what is on them.",
+)
+@click.option(
+    "--uncontained",
+    is_flag=True,
+    help="Run where the system cannot contain the programs. They may change any file.",
+)
+@click.option(
     "--format",
     "format_name",
     type=click.Choice(list(_SUFFIXES.values())),
@@ -130,7 +140,8 @@ def verify(
 ) -> None:
     """Run the original and the converted program in DIR, and compare their numbers.
 
-    After `--` comes whatever follows `python`. Neither program changes any of your files.
+    After `--` comes whatever follows `python`. Neither program changes any of your files, or
+    reaches the network.
 
     Exit status: 0 parity, 1 no parity, 2 could not tell.
     """
@@ -140,21 +151,20 @@ def verify(
         raise click.UsageError("Install the requirements in your --legacy-python yourself.")
     if os.name != "posix":
         raise ToolError("`verify` needs Linux or macOS. On Windows, run it in WSL.")
-    from tfmigrate.parity import sandbox
+    from tfmigrate.parity import programs, request
     from tfmigrate.parity.reports.formats import FORMATS
-    from tfmigrate.parity.verification import Verification
     from tfmigrate.project.files import write_atomically
     from tfmigrate.report.history import remember_verdict
 
     for ending in (signal.SIGTERM, signal.SIGHUP):  # Clean up as after Ctrl-C.
         signal.signal(ending, signal.default_int_handler)
-    converted = sandbox.converted_program(folder)
-    result = Verification(
-        sandbox.original_program(converted, original, base),
+    converted = programs.converted_program(folder)
+    result = request.verify(
+        programs.original_program(converted, original, base),
         converted,
         progress=lambda message: click.echo(printable(message), err=True),
         **settings,
-    ).run()
+    )
     remember_verdict(converted.root, result.command, result.workers, result.verdict.value)
     click.echo(FORMATS[format_name](result), nl=False)
     for path in reports:

@@ -1,6 +1,7 @@
 """Turns two programs' recordings and endings into a result."""
 
 import re
+from dataclasses import replace
 
 from tfmigrate.parity.comparison.printed import compare_printed
 from tfmigrate.parity.comparison.runs import compare_runs
@@ -79,9 +80,8 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
             result.doubt = "The converted program's Python lacks a package. See `--python`."
         else:
             detail = f"fails: {failure.error.splitlines()[0]}"
-            result.add(
-                Difference("error", "an error", "the program", detail, converted_line=failure.line)
-            )
+            crash = Difference("error", "an error", "the program", detail)
+            result.differences.insert(0, replace(crash, converted_line=failure.line))
     elif not recordings[0].last("runtime"):
         result.differences.clear()
         result.doubt = "The program does not use keras_support, so it could not be followed."

@@ -1,29 +1,28 @@
 """Runs a program under its probe, alone or as a cluster, and leaves no process behind."""
 
 import contextlib
+import dataclasses
 import functools
 import json
 import os
-import signal
 import socket
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
-from tfmigrate.errors import ToolError
+from tfmigrate.parity.containment.keeping import Statuses, kept
+from tfmigrate.parity.containment.orders import Start
 from tfmigrate.parity.probes.job import Job
 from tfmigrate.parity.probes.recording import STOPPED, Recording
+from tfmigrate.parity.sandbox import Sandbox
 
 _LAUNCHER = Path(__file__).with_name("probes") / "launch.py"
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 5  # For the other workers to tell their side of a failure.
 
 
-@dataclass
+@dataclasses.dataclass
 class Outcome:
     """How one process ended. Its folder holds its recording and its output."""
 
@@ -67,65 +66,50 @@ def cluster_environments(count: int) -> list[dict[str, str]]:
 def run_probed(
     python: str,
     command: Sequence[str],
-    folder: Path,
+    sandbox: Sandbox,
     jobs: Sequence[Job],
     environments: Sequence[Mapping[str, str]],
     timeout: float,
 ) -> list[Outcome]:
-    """One process for each job, all started in `folder`."""
+    """One process for each job, all in one sandbox."""
     outcomes = [Outcome(Path(job.recording)) for job in jobs]
-    processes: list[subprocess.Popen[bytes]] = []
-    try:
-        for job, outcome, environment in zip(jobs, outcomes, environments, strict=True):
-            processes.append(_start(python, command, folder, job, outcome, environment))
-        _wait(processes, outcomes, timeout)
-    finally:
-        for process in processes:
-            end_process(process)
+    commands = []
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        outcome.folder.mkdir(parents=True)
+        job_file = str(outcome.folder / "job.json")
+        dataclasses.replace(job, real_mounts=sandbox.real_mounts()).save(job_file)
+        commands.append([python, str(_LAUNCHER), job_file, *sandbox.command(command)])
+    run_contained(commands, sandbox, outcomes, environments, timeout)
     return outcomes
 
 
-def _start(
-    python: str,
-    command: Sequence[str],
-    folder: Path,
-    job: Job,
-    outcome: Outcome,
-    settings: Mapping[str, str],
-) -> subprocess.Popen[bytes]:
-    outcome.folder.mkdir(parents=True)
-    job_file, temporary = outcome.folder / "job.json", Path(job.scratch, "tmp")
-    job.save(str(job_file))
-    temporary.mkdir(exist_ok=True)
-    environment = {"TF_CPP_MIN_LOG_LEVEL": "2", "MPLBACKEND": "agg", **os.environ}
-    environment.pop("TF_CONFIG", None)
-    environment |= {"PYTHONUNBUFFERED": "1", **settings}
-    environment |= {"TMPDIR": str(temporary), "PWD": str(folder)}
-    with outcome.output.open("wb") as output, outcome.errors.open("wb") as errors:
-        try:
-            return subprocess.Popen(
-                [python, str(_LAUNCHER), str(job_file), *command],
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=errors,
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise ToolError(
-                f"{python} could not be run: {error.strerror}. Name a Python."
-            ) from None
-
-
-def _wait(
-    processes: list[subprocess.Popen[bytes]], outcomes: list[Outcome], timeout: float
+def run_contained(
+    commands: Sequence[Sequence[str]],
+    sandbox: Sandbox,
+    outcomes: Sequence[Outcome],
+    environments: Sequence[Mapping[str, str]],
+    timeout: float,
 ) -> None:
+    """Each command may write to the folder of its outcome, which then tells how it ended."""
+    common = {"TF_CPP_MIN_LOG_LEVEL": "2", "MPLBACKEND": "agg", **os.environ}
+    common.pop("TF_CONFIG", None)
+    common |= {"PYTHONUNBUFFERED": "1", **sandbox.environment()}
+    starts = [
+        Start(command, sandbox.folder, {**common, **environment}, outcome.output, outcome.errors)
+        for command, outcome, environment in zip(commands, outcomes, environments, strict=True)
+    ]
+    cluster = json.loads(environments[0].get("TF_CONFIG", "{}")).get("cluster", {})
+    ports = [int(address.rpartition(":")[2]) for address in cluster.get("worker", [])]
+    with kept(sandbox.orders(starts, [each.folder for each in outcomes], ports)) as statuses:
+        _wait(statuses, outcomes, timeout)
+
+
+def _wait(statuses: Statuses, outcomes: Sequence[Outcome], timeout: float) -> None:
     deadline, failed = time.monotonic() + timeout, False
     while True:
-        running = []
-        for process, outcome in zip(processes, outcomes, strict=True):
-            status = process.poll()
+        running, ended = [], statuses()
+        for index, outcome in enumerate(outcomes):
+            status = ended.get(index)
             if status is None and not (outcome.folder / STOPPED).exists():
                 running.append(outcome)
             elif status:
@@ -149,17 +133,3 @@ def output_of(command: Sequence[str], timeout: float = 30) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return "" if done.returncode else done.stdout.strip()
-
-
-def end_process(process: subprocess.Popen[bytes]) -> None:
-    """End a process that leads its own group, with all that it started."""
-    children: list[psutil.Process] = []
-    with contextlib.suppress(psutil.Error):
-        if process.poll() is None:
-            children = psutil.Process(process.pid).children(recursive=True)
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    for child in children:
-        with contextlib.suppress(psutil.Error):
-            child.kill()
-    process.wait()

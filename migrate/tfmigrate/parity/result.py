@@ -62,7 +62,7 @@ class Result:
     command: list[str] = field(default_factory=list)
     workers: int = 1
     runtimes: dict[str, dict[str, Any]] = field(default_factory=dict)
-    differences: list[Difference] = field(default_factory=list)  # The first is where they part.
+    differences: list[Difference] = field(default_factory=list)  # A crash, then in order found.
     failure: Failure | None = None
     doubt: str = ""  # Why there is no verdict.
     notes: list[str] = field(default_factory=list)
@@ -77,6 +77,10 @@ class Result:
         if self.doubt:
             return Verdict.UNKNOWN
         return Verdict.DIFFERENT if self.differences else Verdict.PARITY
+
+    @property
+    def crashed(self) -> bool:
+        return any(each.kind == "error" for each in self.differences[:1])
 
     def add(self, difference: Difference) -> None:
         """Only the first time that a tensor differs is kept."""

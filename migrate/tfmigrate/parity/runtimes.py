@@ -4,8 +4,7 @@ import hashlib
 import os
 import platform
 import shutil
-import subprocess
-import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,9 @@ from tfmigrate.analysis.modules import Module
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.versions import infer_version
 from tfmigrate.errors import ToolError
-from tfmigrate.parity.processes import end_process, output_of
+from tfmigrate.parity.containment.keeping import kept
+from tfmigrate.parity.containment.orders import Containment, Kind, Orders, Start
+from tfmigrate.parity.processes import output_of
 from tfmigrate.project.loading import load_project
 from tfmigrate.project.planning import request_for
 from tfmigrate.project.roots import Target
@@ -140,15 +141,12 @@ def _build(
 def _succeeds(command: list[str], progress: Progress) -> bool:
     """The installer's own output is the progress shown."""
     progress(f"$ {' '.join(command)}")
+    here, deadline = Path.cwd(), time.monotonic() + _INSTALL_SECONDS
+    orders = Orders(Containment(Kind.NONE), here, here, [Start(command, here, dict(os.environ))])
     try:
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=sys.__stderr__, start_new_session=True
-        )
-    except OSError:
+        with kept(orders) as statuses:
+            while not (ended := statuses()) and time.monotonic() < deadline:
+                time.sleep(0.1)
+    except ToolError:
         return False
-    try:
-        return process.wait(_INSTALL_SECONDS) == 0
-    except subprocess.TimeoutExpired:
-        return False
-    finally:
-        end_process(process)
+    return ended == {0: 0}

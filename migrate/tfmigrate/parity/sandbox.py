@@ -1,105 +1,109 @@
-"""Scratch copies of the two programs, each inside a private view of the file system."""
+"""Where a program runs: in its own place within a private view, or else in a scratch copy."""
 
+import contextlib
 import os
-import shutil
-import tarfile
+import re
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfmigrate.batch.git import ask, git
-from tfmigrate.errors import ToolError
-from tfmigrate.parity.probes.overlay import open_up, view_in
+from tfmigrate.parity.containment.orders import Containment, Kind, Orders, Start, apply_edits
+from tfmigrate.parity.containment.view import mount_points
+from tfmigrate.parity.programs import Program
+from tfmigrate.parity.scratch import remove
+from tfmigrate.project.discovery import list_files
 from tfmigrate.project.files import copy_project
-from tfmigrate.project.originals import Journal, has_originals
-from tfmigrate.project.roots import find_targets
+from tfmigrate.project.roots import Target
 
-_LARGEST_COPY = 4 << 20  # Larger files are linked. The view copies one before it is changed.
-
-
-@dataclass(frozen=True)
-class Program:
-    root: Path  # The project.
-    folder: Path  # Where in it the command runs.
-    restore: Callable[[Path], None] | None = None  # Turns a copy of the project into this program.
-
-
-def converted_program(folder: Path) -> Program:
-    (target,) = find_targets([folder])
-    return Program(target.root, folder.resolve())
-
-
-def original_program(converted: Program, original: Path | None, base: str | None) -> Program:
-    root = converted.root
-    if original is not None:
-        return Program(original.resolve(), original.resolve())
-    if base is not None:
-        commit = ask(
-            root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}"
-        )
-        if not commit:
-            raise ToolError(f"{root} is in no git repository that has {base}. Name a commit of it.")
-        return Program(root, converted.folder, lambda copy: _check_out(root, commit, copy))
-    if not has_originals(root):
-        raise ToolError(
-            f"{root} has no originals in .tfmigrate/. Name the folder that `tfmigrate convert` "
-            "rewrote, or say where the original is with --original DIR or --base GIT_REF."
-        )
-    return Program(root, converted.folder, Journal.existing(root).restore_in)
-
-
-def _check_out(root: Path, commit: str, copy: Path) -> None:
-    """Files that git does not track stay, since data and checkpoints are among them."""
-    for name in filter(None, git(root, "ls-files", "-z").split("\0")):
-        if not (copy / name).is_dir():
-            (copy / name).unlink(missing_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = Path(scratch, "base.tar")
-        git(root, "archive", "--output", str(archive), commit)
-        with tarfile.open(archive) as files:
-            for member in files:
-                path = copy / member.name
-                if not path.parent.resolve().is_relative_to(copy):
-                    continue  # A folder that is now a link out of the project.
-                if not member.isdir() and not path.is_dir():
-                    path.unlink(missing_ok=True)
-                files.extract(member, copy, filter="tar")
+_LARGEST_COPY = 4 << 20  # Larger files are linked.
+_QUOTED_PATH = re.compile(rb"""["'](?:/|~/|\.\./)[^\s"'%{*\0]+""")
 
 
 @dataclass(frozen=True)
 class Sandbox:
+    program: Program
+    containment: Containment
     scratch: Path
-    project: Path
-    folder: Path
+    project: Path  # As the program sees it.
+    # A path in one of these stands for the same path in this program's folder.
+    aliases: Sequence[Path] = ()
 
     @classmethod
-    def make(cls, program: Program, scratch: Path) -> "Sandbox":
-        """The copy takes the project's own place in the view, so that "../data" still holds."""
-        view = view_in(str(scratch))
+    @contextlib.contextmanager
+    def made(
+        cls, program: Program, containment: Containment, scratch: Path, aliases: Sequence[Path] = ()
+    ) -> Iterator["Sandbox"]:
         scratch.mkdir(parents=True)
-        open_up(view, str(program.root.parent))
-        project = Path(f"{view}{program.root}")
-        project.unlink()
-        copy_project(program.root, project, link_above=_LARGEST_COPY)
-        if program.restore is not None:
-            program.restore(project)
-        return cls(scratch, project, Path(f"{view}{program.folder}"))
+        try:
+            in_view = containment.kind is Kind.VIEW
+            project = program.root if in_view else _copy(program, scratch)
+            yield cls(program, containment, scratch, project, aliases)
+        finally:
+            remove(scratch)
 
-    def command(self, command: Sequence[str], *folders: Path) -> list[str]:
-        """`command`, with a script that lies in one of `folders` taken from here."""
-        script = command[0]
-        for folder in folders if os.path.isabs(script) else []:
-            if Path(script).resolve().is_relative_to(folder):
-                script = str(Path(script).resolve().relative_to(folder))
-                break
-        return [script, *command[1:]]
+    @property
+    def folder(self) -> Path:
+        return self.project / self.program.folder.relative_to(self.program.root)
 
-    def python_path(self, *folders: Path) -> dict[str, str]:
-        """PYTHONPATH, with its entries in one of `folders` taken from here."""
-        entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-        moved = [self.command([entry], *folders)[0] for entry in entries if entry]
-        return {"PYTHONPATH": os.pathsep.join(moved)} if moved else {}
+    @property
+    def in_view(self) -> bool:
+        return self.containment.kind is Kind.VIEW
 
-    def remove(self) -> None:
-        shutil.rmtree(self.scratch, ignore_errors=True)
+    def real_mounts(self) -> list[str]:
+        return [str(point) for point in mount_points()] if self.in_view else []
+
+    def command(self, command: Sequence[str]) -> list[str]:
+        """`command`, with this program's script. A copy also stands in for the files named."""
+        script, *arguments = command
+        return [self._moved(script), *(arguments if self.in_view else map(self._moved, arguments))]
+
+    def environment(self) -> dict[str, str]:
+        entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        path = os.pathsep.join(map(self._moved, entries))
+        temporary = {} if self.in_view else {"TMPDIR": str(self.scratch / "tmp")}
+        return {"PWD": str(self.folder), **temporary, **({"PYTHONPATH": path} if path else {})}
+
+    def _moved(self, word: str) -> str:
+        option, path = word.split("=", 1) if re.match("-[^/]*=", word) else ("", word)
+        places = [(x, self.folder) for x in self.aliases] + [(self.program.root, self.project)]
+        for real, own in places if os.path.isabs(path) else []:
+            if (resolved := Path(os.path.realpath(path))).is_relative_to(real):
+                moved = str(own / resolved.relative_to(real)) + "/" * path.endswith("/")
+                return f"{option}={moved}" if option else moved
+        return word
+
+    def orders(
+        self, starts: Sequence[Start], results: Sequence[Path], ports: Sequence[int]
+    ) -> Orders:
+        needs_names = self.in_view and not self.containment.as_root
+        named = self._named_paths(starts) if needs_names else []
+        edits = self.program.edits if self.in_view else {}
+        return Orders(
+            self.containment, self.scratch, self.project, starts, edits, results, named, ports
+        )
+
+    def _named_paths(self, starts: Sequence[Start]) -> list[Path]:
+        """Those in the command, the environment and the code."""
+        root = self.program.root
+        words = [x for start in starts for x in (*start.command, *start.environment.values())]
+        names = {y for x in words for y in (x, x.partition("=")[2], *re.split("[=,:]", x))}
+        names.update(entry.path for entry in os.scandir(self.folder) if entry.is_symlink())
+        sources = (root / x for x in list_files(Target(root)).files if x.suffix == ".py")
+        for source in (x for x in sources if os.access(x, os.R_OK)):
+            names.update(os.fsdecode(x[1:]) for x in _QUOTED_PATH.findall(source.read_bytes()))
+        names.update((tempfile.gettempdir(), "/var/tmp", "~"))
+        return [Path(os.path.realpath(self.folder / os.path.expanduser(x))) for x in names]
+
+
+def _copy(program: Program, scratch: Path) -> Path:
+    """Links to the real files surround the copy, so that "../data" can still be read."""
+    (scratch / "tmp").mkdir()
+    project = scratch / "copy" / program.root.relative_to("/")
+    copy_project(program.root, project, link_above=_LARGEST_COPY)
+    for real, twin in zip(program.root.parents, project.parents, strict=False):
+        with contextlib.suppress(PermissionError):
+            for name in set(os.listdir(real)) - set(os.listdir(twin)):
+                (twin / name).symlink_to(real / name)
+    apply_edits(program.edits, project)
+    return project

@@ -1,17 +1,19 @@
 """One verification: record the original, take the converted program through it, and judge."""
 
+import contextlib
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfmigrate.errors import ToolError
-from tfmigrate.parity import devices, judgement, runtimes
+from tfmigrate.parity import devices, judgement
+from tfmigrate.parity.containment.orders import Containment
 from tfmigrate.parity.probes.job import Job
 from tfmigrate.parity.processes import Outcome, cluster_environments, run_probed
+from tfmigrate.parity.programs import Program
 from tfmigrate.parity.result import Result, Tolerances
-from tfmigrate.parity.sandbox import Program, Sandbox
+from tfmigrate.parity.sandbox import Sandbox
+from tfmigrate.parity.scratch import remove
 
 
 @dataclass(frozen=True)
@@ -19,66 +21,49 @@ class Verification:
     original: Program
     converted: Program
     command: Sequence[str]
+    containment: Containment
+    legacy_python: str
     original_command: Sequence[str] = ()  # If given, it trains on the batch of all workers.
-    legacy_python: str | None = None
-    source_version: str | None = None
-    requirements: Sequence[Path] = ()
     python: str = sys.executable
     steps: int | None = None
     workers: int = 1
-    device: str = "auto"
     rtol: float | None = None
     atol: float | None = None
     timeout: float = 900
     progress: Callable[[str], None] = lambda message: None
 
-    def run(self) -> Result:
-        placement = devices.place(self.device, self.workers, self.python)
-        self._check_script()
+    def run(self, scratch: Path, placement: devices.Placement) -> Result:
+        work = scratch / "work"
         for second_guess in (False, True):
-            with tempfile.TemporaryDirectory(prefix="tfmigrate-") as scratch:
-                work = Path(scratch).resolve()
-                original = self.record(work, second_guess)
-                result = self.follow(original, work, placement)
-                if not judgement.misjudged_batch(result, original):
-                    break
+            original = self.record(work, second_guess)
+            result = self.follow(original, work, placement)
+            if not judgement.misjudged_batch(result, original):
+                break
+            remove(work)
         return result
 
-    def _check_script(self) -> None:
-        script, folder = self.command[0], self.converted.folder
-        if script == "-m" and len(self.command) < 2:
-            raise ToolError("Name a module after -m.")
-        if script != "-m" and not (folder / script).exists():
-            raise ToolError(
-                f"{folder} has no {script}. After `--`, give what follows `python` when the "
-                "program is run in that folder: SCRIPT ARGS or -m MODULE ARGS."
-            )
+    def sandbox(self, program: Program, work: Path) -> contextlib.AbstractContextManager[Sandbox]:
+        """Both programs get one path where they can, since a program may compute with its own."""
+        folders = self.converted.folder, self.original.folder
+        return Sandbox.made(program, self.containment, work / "sandbox", folders)
 
     def record(self, work: Path, second_guess: bool = False) -> Outcome:
         """Run the original, and leave its recording in `work`."""
-        sandbox = Sandbox.make(self.original, work / "sandbox")
-        try:
-            python = self.legacy_python or runtimes.legacy_python(
-                runtimes.runtime_for(sandbox.project, self.source_version, self.progress),
-                self.converted.root,
-                self.requirements,
-                self.progress,
-            )
+        with self.sandbox(self.original, work) as sandbox:
             job = Job(
                 str(sandbox.project),
-                str(sandbox.scratch),
                 str(work / "original"),
                 steps=self.steps,
                 workers=self.workers,
                 multiply_batches=self.workers > 1 and not self.original_command,
                 second_guess=second_guess,
             )
-            self.progress(f"Running the original with {python}")
+            self.progress(f"Running the original with {self.legacy_python}")
             command = self.original_command or self.command
             environments = [cluster_environments(1)[0] | devices.NO_GPU]
-            return self._launch(sandbox, python, command, [job], environments)[0]
-        finally:
-            sandbox.remove()
+            return run_probed(
+                self.legacy_python, command, sandbox, [job], environments, self.timeout
+            )[0]
 
     def follow(self, original: Outcome, work: Path, placement: devices.Placement) -> Result:
         """Run the converted program against a recording of the original."""
@@ -88,13 +73,10 @@ class Verification:
         if result.doubt:
             return result
         self.progress(f"Running the converted program with {self.python}")
-        # It has the path that the original had, since a program may compute with its paths.
-        sandbox = Sandbox.make(self.converted, work / "sandbox")
-        try:
+        with self.sandbox(self.converted, work) as sandbox:
             jobs = [
                 Job(
                     str(sandbox.project),
-                    str(sandbox.scratch),
                     str(work / f"worker-{index}"),
                     reference=str(original.folder),
                     steps=self.steps,
@@ -108,9 +90,9 @@ class Verification:
                 environment | placement.environment(index)
                 for index, environment in enumerate(cluster_environments(self.workers))
             ]
-            workers = self._launch(sandbox, self.python, self.command, jobs, environments)
-        finally:
-            sandbox.remove()
+            workers = run_probed(
+                self.python, self.command, sandbox, jobs, environments, self.timeout
+            )
         judgement.judge_converted(result, original, workers)
         if placement.note:
             result.note(placement.note)
@@ -119,16 +101,3 @@ class Verification:
             if any(worker.recording.last("runtime").get("gpus") == 0 for worker in workers):
                 result.doubt = "The converted program hid its GPU, and ran on the CPU."
         return result
-
-    def _launch(
-        self,
-        sandbox: Sandbox,
-        python: str,
-        command: Sequence[str],
-        jobs: list[Job],
-        environments: list[dict[str, str]],
-    ) -> list[Outcome]:
-        folders = self.converted.folder, self.original.folder
-        environments = [each | sandbox.python_path(*folders) for each in environments]
-        command = sandbox.command(command, *folders)
-        return run_probed(python, command, sandbox.folder, jobs, environments, self.timeout)

@@ -134,11 +134,14 @@ class Journal:
             shutil.rmtree(self._root / STATE_FOLDER)
         return undone
 
-    def restore_in(self, copy: Path) -> None:
-        """Make a copy of the project what it was before `convert`."""
-        for name, entry in self._files.items():
-            self._put(copy / name, entry.original, entry.mode)
-        self._remove_folders(copy)
+    def originals(self) -> dict[str, tuple[bytes, int] | None]:
+        """The content and mode that each changed file had before `convert`. None if it is new."""
+        return {
+            name: (self._original(self._root / name, entry.original), entry.mode or 0o644)
+            if entry.original
+            else None
+            for name, entry in self._files.items()
+        }
 
     def _record(self, change: Change) -> None:
         name, path = str(change.path), self._root / change.path
@@ -165,13 +168,16 @@ class Journal:
             with contextlib.suppress(OSError):
                 (path.parent / "__pycache__").rmdir()
             return
+        write_atomically(path, self._original(path, content_digest), mode)
+
+    def _original(self, path: Path, content_digest: str) -> bytes:
         content = read_if_present(self._kept(content_digest))
         if content is None or digest(content) != content_digest:
             raise ToolError(
                 f"The original of {path} is missing from {STATE_FOLDER}/, or damaged. "
                 "Restore the file from version control."
             )
-        write_atomically(path, content, mode)
+        return content
 
     def _remove_folders(self, root: Path) -> None:
         for folder in sorted(self._folders, reverse=True):

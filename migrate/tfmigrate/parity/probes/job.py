@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import json
+from typing import Sequence
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    project: str  # The scratch copy of the program.
-    scratch: str  # The folder that holds the overlay and temporary files.
+    project: str  # Its folder, as the program sees it.
     recording: str  # The folder to write.
     reference: str = ""  # The original's recording, if this is the converted program.
     steps: int | None = None  # None leaves the bound to the size of the model.
@@ -20,6 +20,7 @@ class Job:
     # asks for the number of replicas. This turns that guess around.
     second_guess: bool = False
     gpu: bool = False
+    real_mounts: Sequence[str] = ()  # If it runs in a view, which has other mounts.
 
     def save(self, path: str) -> None:
         with open(path, "w") as file:

@@ -13,7 +13,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from . import graphs
-from .patching import Function, after_import, wrap
+from .patching import Function, after_import, in_project, wrap
 from .randomness import Noise
 
 _DATA = "tensorflow.python.data."
@@ -143,7 +143,7 @@ class BatchMultiplier:
             vars(module)
             for module in list(sys.modules.values())
             if inspect.ismodule(module)
-            and str(vars(module).get("__file__")).startswith(self._project)
+            and in_project(self._project, str(vars(module).get("__file__")))
         ]
         own += [vars(sys.modules["__main__"])]
         values = [params, *(value for names in own for value in names.values())]

@@ -66,6 +66,15 @@ def wrap(owner: Any, name: str) -> Callable[[Function], Function]:
     return install
 
 
+def in_project(project: str, filename: str) -> bool:
+    """An environment may lie in the project, and so may these probes."""
+    parts = os.path.relpath(filename, project).split(os.sep) if filename.endswith(".py") else None
+    if parts is None or os.path.dirname(filename) == os.path.dirname(__file__):
+        return False
+    installed = filename.startswith(os.path.dirname(os.__file__) + os.sep)
+    return not (installed or {os.pardir, "site-packages", "dist-packages"} & set(parts))
+
+
 def user_line(project: str, frames: Iterable[Any] | None = None) -> str:
     """The innermost of `frames`, or of the running ones, in the user's own files: "FILE:LINE"."""
     if frames is None:
@@ -73,7 +82,8 @@ def user_line(project: str, frames: Iterable[Any] | None = None) -> str:
         frames = [(frame.f_code.co_filename, line) for frame, line in walked][::-1]
     for frame in reversed(list(frames)):
         filename, line = frame[0], frame[1]
-        path = os.path.relpath(filename, project) if filename.endswith(".py") else os.pardir
-        if not {os.pardir, "keras_support"} & set(path.split(os.sep)):
-            return f"{path}:{line}"
+        if in_project(project, filename):
+            path = os.path.relpath(filename, project)
+            if "keras_support" not in path.split(os.sep):
+                return f"{path}:{line}"
     return ""

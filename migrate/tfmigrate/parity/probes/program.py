@@ -5,15 +5,11 @@ from __future__ import annotations
 import os
 import re
 import runpy
-import signal
 import sys
-import threading
-import time
 import traceback
 
-from . import converted, legacy, patching, randomness, redirection
+from . import converted, files, legacy, patching, randomness
 from .job import Job
-from .overlay import Overlay
 from .recording import Writer
 
 _PASSING_ON = re.compile(r"original\w*\(|_function\(|compiled\(|runpy\.|next\(self\._own|iter\(")
@@ -22,9 +18,8 @@ _PASSING_ON = re.compile(r"original\w*\(|_function\(|compiled\(|runpy\.|next\(se
 def run(job_file: str, command: list[str]) -> None:
     job = Job.load(job_file)
     writer = Writer(job.recording)
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     patching.watch_imports()
-    redirection.install(Overlay(job.scratch, job.project, unprotected=job.recording))
+    files.install(job)
     noise = randomness.install(job)
     (converted if job.reference else legacy).install(job, writer, noise)
     try:
@@ -42,20 +37,13 @@ def run(job_file: str, command: list[str]) -> None:
     writer.log("finished")
 
 
-def _end_with(parent: int) -> None:
-    """If tfmigrate is killed outright, nobody else would end this process and its children."""
-    while os.getppid() == parent:
-        time.sleep(1)
-    os.killpg(0, signal.SIGKILL)
-
-
 def _is_ours(project: str, frames: traceback.StackSummary) -> bool:
     """Whether the error arose in a probe's own work, and not in a call that it only passed on."""
     for frame in reversed(frames):
-        if frame.filename.startswith(project):
-            return False
         if os.path.dirname(frame.filename) == os.path.dirname(__file__):
-            return not _PASSING_ON.search(frame.line or "")
+            return frame.filename != files.__file__ and not _PASSING_ON.search(frame.line or "")
+        if patching.in_project(project, frame.filename):
+            return False
     return False
 
 

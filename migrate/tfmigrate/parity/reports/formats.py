@@ -9,7 +9,7 @@ from typing import Any
 from tfmigrate import __version__
 from tfmigrate.parity.reports import plots, wording
 from tfmigrate.parity.reports.publishing import published
-from tfmigrate.parity.result import Result
+from tfmigrate.parity.result import Failure, Result
 from tfmigrate.report import markdown, pages
 from tfmigrate.report.wording import printable, program_of
 
@@ -19,7 +19,11 @@ _SHOWN_IN_TEXT = 3
 
 def as_text(result: Result) -> str:
     lines = [f"{wording.TITLES[result.verdict]}. {wording.headline(result)}"]
-    for first in result.differences[:1]:
+    found, failure = wording.findings(result), result.failure
+    if failure and result.crashed:
+        lines += _last_output(failure)
+        lines += ["", f"Before that, the programs part at {found[0].where}."] if found else []
+    for first in found[:1]:
         lines.append(f"  {wording.sentence(first)}")
         told = {
             "Likely cause": first.cause,
@@ -27,16 +31,20 @@ def as_text(result: Result) -> str:
             "Converted": first.converted_line,
         }
         lines += [f"  {label}: {text}" for label, text in told.items() if text]
-    if later := result.differences[1:]:
+    if later := found[1:]:
         lines += ["", f"{len(later)} more may follow from that:"]
         lines += [f"  At {x.where}: {wording.sentence(x)}" for x in later[:_SHOWN_IN_TEXT]]
-    if failure := result.failure:
+    if failure and not result.crashed:
         place = f" at {failure.line}" if failure.line else ""
         lines += ["", f"The {failure.side} program failed{place}: {failure.error.splitlines()[0]}"]
-        lines += [f"  | {line[:200]}" for line in failure.output.splitlines()]
+        lines += _last_output(failure)
     lines += ["", *(f"{label}: {text}" for label, text in wording.facts(result).items())]
     lines += [f"Note: {note}" for note in wording.notes(result)]
     return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _last_output(failure: Failure) -> list[str]:
+    return [f"  | {line[:200]}" for line in failure.output.splitlines()]
 
 
 def _finite(value: Any) -> Any:

@@ -31,10 +31,18 @@ _COUNTED = {
 def headline(result: Result) -> str:
     if result.doubt:
         return result.doubt
+    if result.crashed and result.failure:
+        place = f" at {result.failure.line}" if result.failure.line else ""
+        return f"The converted program crashes{place}: {result.failure.error.splitlines()[0]}"
     if result.differences:
         return f"The programs part at {result.differences[0].where}."
     workers = f" on {result.workers} workers" if result.workers > 1 else ""
     return f"The converted program{workers} computes what the original does."
+
+
+def findings(result: Result) -> list[Difference]:
+    """The differences, less a crash, which the headline has told."""
+    return result.differences[result.crashed :]
 
 
 def sentence(difference: Difference) -> str:
