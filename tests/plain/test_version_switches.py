@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.harness.converting import converted
@@ -67,3 +69,46 @@ def test_a_function_that_only_chose_a_module_gives_way_to_it():
 def test_an_optional_tensorflow_stays_optional():
     source = "try:\n    import tensorflow as tf\nexcept ImportError:\n    tf = None\n"
     assert converted(source).text == source
+
+
+GUARDS = [
+    "assert {ok}, 'too old'",
+    "assert wanted and {ok}",
+    "assert not wanted or {ok}",
+    "fine = {ok}\nassert fine",
+    "fine = {ok}\nif wanted and not fine:\n    raise ImportError",
+    "if not ({ok}):\n    raise RuntimeError('too old: %s' % str(tf.__version__))",
+    "if wanted and not ({ok}):\n    print('too old')\n    sys.exit(1)",
+    "if {ok}:\n    print('fine')\nelse:\n    exit()",
+    "def check():\n    if not ({ok}):\n        raise ValueError\ncheck()",
+    "def check():\n    assert {ok}\ncheck()",
+]
+
+
+@pytest.mark.parametrize("guard", GUARDS)
+@pytest.mark.parametrize(
+    "ok",
+    [
+        '"1.4" <= tf.__version__',
+        'tf.__version__ == "1.4.1"',
+        'tf.__version__.startswith("1.12")',
+        'tf.__version__ < "2"',
+        "float(tf.__version__[:3]) >= 1.4",
+    ],
+)
+def test_a_converted_program_gets_past_its_guards(guard, ok):
+    text = converted(f"import sys\nimport tensorflow as tf\n{guard.format(ok=ok)}\ndone = 1\n").text
+    namespace = {"tf": SimpleNamespace(__version__="2.22.1"), "wanted": True}
+    exec(text.replace("import tensorflow as tf", ""), namespace)
+    assert namespace["done"]
+
+
+def test_a_guard_shows_which_release_the_program_ran_on():
+    guard = 'import tensorflow as tf\nassert "1.4" <= tf.__version__\n'
+    result = converted(f'{guard}y = tf.sin(x) if "1.3" < tf.__version__ else tf.cos(x)\n')
+    assert result.text == f"{guard}y = tf.sin(x)\n"
+
+
+def test_a_side_that_does_the_work_and_exits_is_no_guard():
+    source = f"{HEADER}if not NEW:\n    sys.exit(old())\nnew()\n"
+    assert converted(source).text.endswith("\nsys.exit(old())\nnew()\n")

@@ -1,6 +1,8 @@
+import re
+import shutil
 import subprocess
 import sys
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import pytest
 
@@ -49,41 +51,58 @@ def _port(text):
         ("x = map(int, s)", "x = list(map(int, s))"),
         ("for a in zip(b, c): sorted(d.keys())", "for a in zip(b, c): sorted(d.keys())"),
         ("for k in d.keys(): del d[k]", "for k in list(d.keys()): del d[k]"),
-        ("x = np.array(d.values()), hp.values()", "x = np.array(list(d.values())), hp.values()"),
-        ("x = len(a) / 2, a[: n / 2], a / b", "x = len(a) // 2, a[: n // 2], a / b"),
+        (
+            "x = np.array(d.values()), hp.values()",
+            "x = np.array(list(d.values())), view_as_list(hp.values())",
+        ),
+        ("x = d.values()\nx.remove(1)", "x = list(d.values())\nx.remove(1)"),
+        (
+            "x = 2 ** (a / b), (a + 1) / c",
+            "x = 2 ** classic_divide(a, b), classic_divide(a + 1, c)",
+        ),
+        ("x.y /= b", "x.y = classic_divide_in_place(x.y, b)"),
+        *(
+            (same, same)
+            for same in (
+                "x = a / 2.0, float(a) / b, np.zeros(3)[0] / b, a / np.sqrt(b)",
+                "total = 0.0\nfor a in b: total += a\nx = total / b",
+                "x = x.astype('float32')\nx /= 255",
+                "x = tf.reduce_sum(tf.cast(a, tf.float32)) / b",
+                "flags.DEFINE_float('rate', 1, '')\nx = FLAGS.rate / b",
+            )
+        ),
+        ("x = tf.reduce_mean(a) / 2", "x = classic_divide(tf.reduce_mean(a), 2)"),
+        ("for i in xrange(3): f(i / 2)", "for i in range(3): f(i // 2)"),
+        ("x = len(a) / 2, a[: n / 2], a / b", "x = len(a) // 2, a[: n // 2], classic_divide(a, b)"),
         ("n = a / b\nm = n + 1\nx[:m]", "n = a // b\nm = n + 1\nx[:m]"),
         ("n = a / b\nfor i in xrange(n): pass", "n = a // b\nfor i in range(n): pass"),
-        ("n = a / b\nn = int(n)\nx[:n]", "n = a / b\nn = int(n)\nx[:n]"),
-        ("n = a / b\nx[: int(n)]", "n = a / b\nx[: int(n)]"),
+        ("n = a / b\nn = int(n)\nx[:n]", "n = classic_divide(a, b)\nn = int(n)\nx[:n]"),
+        ("n = a / b\nx[: int(n)]", "n = classic_divide(a, b)\nx[: int(n)]"),
         ("n = len(a)\nx = n / 2", "n = len(a)\nx = n // 2"),
-        ("n = n + n\nx = n / 2", "n = n + n\nx = n / 2"),
+        ("n += n\nx = n / 2", "n += n\nx = classic_divide(n, 2)"),
     ],
 )
 def test_python2_is_ported_once(before, after):
     ported = _port(f"{OLD}{before}\n")
-    assert ported.text == f"print(0)\n{after}\n"
+    assert re.sub(r"from keras_support.*\n", "", ported.text) == f"print(0)\n{after}\n"
     assert not _port(ported.text).ported
 
 
 @pytest.mark.parametrize(
     ("line", "code"),
     [
-        ("x = a / b", "TFM011"),
-        ("x /= b", "TFM011"),
-        ("x = round(a)", "TFM011"),
+        ("x = 1 / 2", "TFM011"),
+        ("x[f()] /= b", "TFM013"),
         ("x = filter(f, a)", "TFM012"),
         ("x = d.values()", "TFM012"),
         ("x = batches.next()", "TFM012"),
         ("execfile(a)", "TFM013"),
         ("x = a / 2.0, float(a) / b", None),
-        ("total = 0.0; total += a; x = total / b", None),
-        ("total = 0.0; total = a; x = total / b", "TFM011"),
-        ("total = 0; total += a; x = total / b", "TFM011"),
     ],
 )
 def test_what_may_change_a_result_is_reported(line, code):
     findings = _port(f"{OLD}{line}\n").findings
-    assert [found.code for found in findings if found.line == 2] == ([code] if code else [])
+    assert [found.code for found in findings if found.code != "TFM010"] == ([code] if code else [])
 
 
 @pytest.mark.parametrize(
@@ -125,11 +144,12 @@ def test_a_ported_program_prints_what_python2_printed(workspace, small_engine):
     )
     helper = "def total(a):\n    return reduce(lambda x, y: x + y, a) + len(xrange(0))\n"
     files = {"main.py": program, "helper.py": helper, "unrelated.py": "print 'a'\n"}
+    files = {f"{'other' if 'unrelated' in x else 'app'}/{x}": text for x, text in files.items()}
     before = workspace.write(files).snapshot()
     report = workspace.convert().stdout
     assert "main.py:4 (now line 5): TFM012" in report and "unrelated.py:1: TFM014" in report
-    assert (workspace / "unrelated.py").read_text() == "print 'a'\n"
-    command = [sys.executable, "-B", "main.py"]
+    assert (workspace / "other/unrelated.py").read_text() == "print 'a'\n"
+    command = [sys.executable, "-B", "app/main.py"]
     assert subprocess.check_output(command, cwd=workspace.root) == b"12 1 14 'a' 8\n"
     workspace.convert("--check")
     workspace.run("undo", workspace.root)
@@ -137,9 +157,7 @@ def test_a_ported_program_prints_what_python2_printed(workspace, small_engine):
 
 
 @pytest.mark.parametrize("old_file", ["main.py", "log.py"])
-def test_python2_that_parses_is_known_by_the_program_that_it_is_in(
-    workspace, small_engine, old_file
-):
+def test_python2_that_parses_is_known_by_the_program_that_it_is_in(workspace, old_file):
     files = {
         "main.py": "import log, model, modern, both\nif 0: import tensorflow\n"
         "print(model.run(5))\n",
@@ -153,7 +171,7 @@ def test_python2_that_parses_is_known_by_the_program_that_it_is_in(
     }
     files[old_file] += "if 0: print 'a'\n"
     report = workspace.write(files).convert().stdout
-    assert "model.py:5: TFM011" in report
+    assert "classic_divide(1, n)" in (workspace / "model.py").read_text()
     assert not any(f"{name}.py:" in report for name in ("modern", "both", "apart"))
     printed = subprocess.check_output([sys.executable, "-B", "main.py"], cwd=workspace.root)
     assert printed == b"[['a', 'b'], ['a', 'b']]\n"
@@ -185,3 +203,53 @@ def test_an_implicit_relative_import_is_reported(workspace, small_engine):
 def test_what_python3_no_longer_calls_is_reported(workspace, small_engine, code, is_reported):
     workspace.write({"a.py": f"import tensorflow\nprint 1\n{code}\n"})
     assert ("TFM013" in workspace.convert(status=None).stdout) == is_reported
+
+
+def _printed(workspace, *arguments):
+    return subprocess.check_output(
+        [sys.executable, "-B", *arguments], cwd=workspace.root, text=True
+    )
+
+
+def test_division_and_lists_keep_their_meaning_in_every_module(workspace):
+    recorded = Path(__file__).parent.parent / "legacy/python2"
+    shutil.copytree(recorded, workspace.root, dirs_exist_ok=True)
+    workspace.write({"tools/count.py": "print 7 / 2\n"}).convert()
+    assert _printed(workspace, "main.py") == (recorded / "printed.txt").read_text()
+    assert _printed(workspace, "shapes/areas.py") == "4\n"
+    assert _printed(workspace, "tools/count.py") == "3\n"
+    workspace.convert("--check")
+
+
+@pytest.mark.parametrize(
+    ("main", "is_python2"),
+    [("lib.total(3)", True), ("lib.half(3)", False), ("lib.total(f'{a}')", False)],
+)
+def test_a_function_for_python2_counts_once_it_is_used(workspace, main, is_python2):
+    library = "def total(n): return sum(xrange(n))\ndef half(n): return n / 2\n"
+    workspace.write({"main.py": f"import tensorflow, lib\n{main}\n", "lib.py": library}).convert()
+    assert ("classic_divide(n, 2)" in (workspace / "lib.py").read_text()) == is_python2
+
+
+def test_arrays_and_frames_divide_as_they_did():
+    import numpy as np
+    import pandas as pd
+    from keras_support.python2 import classic_divide, classic_divide_in_place
+
+    counts = np.array([7, -7])
+    assert classic_divide(counts, [2, 2]).tolist() == [3, -4]
+    assert classic_divide(counts, 2.0).tolist() == [3.5, -3.5]
+    assert classic_divide(pd.Series(counts), 2).tolist() == [3.5, -3.5]
+    assert classic_divide_in_place(counts, np.int32(2)) is counts and counts.tolist() == [3, -4]
+
+
+@pytest.mark.tensorflow
+def test_tensors_divide_as_they_did():
+    import tensorflow as tf
+    from keras_support.python2 import classic_divide, classic_divide_in_place
+
+    divide = tf.function(classic_divide, autograph=False)
+    assert divide(tf.constant([7, -7]), 2).numpy().tolist() == [3, -4]
+    assert divide(7, tf.constant(2.0)).numpy() == 3.5
+    variable = tf.Variable(7)
+    assert classic_divide_in_place(variable, 2).numpy() == 3 and variable.numpy() == 7

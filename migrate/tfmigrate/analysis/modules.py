@@ -222,7 +222,9 @@ class Module:
     @functools.cached_property
     def is_converted(self) -> bool:
         """Whether it shows traces of a conversion. Ask its `Original`: any pass may add them."""
-        return "from keras_support" in self.text or "TODO(tfmigrate " in self.text
+        # A port from Python 2 comes first, and is no conversion yet.
+        imports = self.text.count("from keras_support") - self.text.count("keras_support.python2 ")
+        return imports > 0 or "TODO(tfmigrate " in self.text
 
     @functools.cached_property
     def quote(self) -> str:

@@ -2,6 +2,9 @@
 
 import ast
 
+# What `/` and `/=` became in a port from Python 2, where the types of their operands are unknown.
+CLASSIC_DIVISIONS = tuple(f"keras_support.python2.classic_divide{x}" for x in ("", "_in_place"))
+
 
 def method_name(node: ast.AST | None) -> str:
     """The "m" of a call `x.m(...)`; else ""."""

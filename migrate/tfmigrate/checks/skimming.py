@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from tfmigrate.project import syntax
 from tfmigrate.project.imports import imported_names
-from tfmigrate.project.python2.porting import is_python2
+from tfmigrate.project.python2.porting import python2_signs
 from tfmigrate.project.sources import Source, read_bounded
 from tfmigrate.project.text import SavedText, Unreadable
 
@@ -39,7 +39,7 @@ def confirm(path: PurePosixPath, text: str, imports: frozenset[str]) -> ast.Modu
         tree = syntax.parse(text)
     except Unreadable:
         return None
-    return tree if imported_names(tree, path) == imports and not is_python2(path, text) else None
+    return tree if imported_names(tree, path) == imports and not python2_signs(path, text) else None
 
 
 def _imports(text: str, path: PurePosixPath) -> Iterator[str]:

@@ -62,8 +62,8 @@ PYTHON2_DIVISION = Code(
     Severity.WARNING,
     "Division or rounding differs from Python 2",
     "In Python 2, `/` between integers or integer tensors dropped the remainder, and `round` took "
-    "halves away from zero and gave a float. `/` becomes `//` only where the result is provably "
-    "an integer.",
+    "halves away from zero and gave a float. Both keep that meaning in a program that is certain "
+    "to be Python 2, and are only reported in one that may have run on Python 3.",
     "If both sides are integers, write `//`.",
     before="steps = examples / batch_size",
     after="steps = examples // batch_size",

@@ -1,6 +1,7 @@
 """Reads a whole project into memory. A file that cannot be read becomes a finding."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
@@ -11,9 +12,10 @@ from tfmigrate.memory import collector_paused
 from tfmigrate.project import SUPPORT_PACKAGE, codes, pins
 from tfmigrate.project.discovery import is_source, list_files
 from tfmigrate.project.imports import ImportGraph, uses
+from tfmigrate.project.python2.programs import ported_programs
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings, load_settings, read_config
-from tfmigrate.project.sources import Source, in_python2_program, read_source
+from tfmigrate.project.sources import Source, read_source
 from tfmigrate.project.text import SavedText, Unreadable
 from tfmigrate.workers import ALONE, Progress, Workers
 
@@ -106,18 +108,15 @@ def _read(root: Path, path: PurePosixPath, progress: Progress) -> Source | Findi
 
 
 def _spread_python2(listed: Project, outcomes: list[Source | Finding]) -> list[Source | Finding]:
-    """One file that needed Python 2 shows that its whole program ran on it."""
     sources = {x.path: x for x in outcomes if isinstance(x, Source)}
-    old = [path for path, source in sources.items() if source.needed_python2]
-    if not old:
+    if not any(source.ported for source in sources.values()):
         return outcomes
-    graph = listed.import_graph(sources)
-    ran = graph.reached_from(graph.reaching(old))
-    return [in_python2_program(sources[x.path]) if x.path in ran else x for x in outcomes]
+    ported = ported_programs(sources, listed.import_graph(sources))
+    return [ported.get(x.path, x) for x in outcomes]
 
 
 def _keep_to_tensorflow_code(project: Project) -> None:
-    """Port and comment on only the files that share a program with TensorFlow code."""
+    """Port and comment on only the programs that have TensorFlow code, and Python 2 beside them."""
     special = [source for source in project.sources.values() if source.findings]
     if not special:
         return
@@ -126,6 +125,9 @@ def _keep_to_tensorflow_code(project: Project) -> None:
         path for path, source in project.sources.items() if uses(source.imports, *_FRAMEWORKS)
     ]
     connected = graph.reached_from(graph.reaching(direct))
+    homes = {source.path.parent for source in special if source.path in connected and source.ported}
+    beside = (x.path for x in special if x.ported and not homes.isdisjoint(x.path.parents))
+    connected |= graph.reached_from(beside)
     for source in special:
         if source.path in connected:
             project.findings += [*source.findings, *_implicit_imports(project, source)]
@@ -141,6 +143,7 @@ def _implicit_imports(project: Project, source: Source) -> Iterator[Finding]:
         for name in sorted(
             {name.partition(".")[0] for name in source.imports} - {source.path.stem}
         ):
-            if source.path.with_name(f"{name}.py") in project.sources:
+            is_bare = re.search(rf"^(?:import(?: .*,)?|from) +{name}\b", source.text, re.MULTILINE)
+            if is_bare and source.path.with_name(f"{name}.py") in project.sources:
                 message = f"`import {name}` now finds its neighbour only in a script run from here."
                 yield codes.PYTHON2_IMPORT.at(source.path, 1, message)

@@ -1,16 +1,17 @@
 """Reads each file of a project into the plain Python 3 text that the engine works on."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from tfmigrate.findings import Finding
 from tfmigrate.project import codes, syntax
-from tfmigrate.project.imports import imported_names
+from tfmigrate.project.imports import imported_names, uses
 from tfmigrate.project.notebooks.cells import Notebook
 from tfmigrate.project.python2 import porting
+from tfmigrate.project.python2.neighbours import with_relative_imports
 from tfmigrate.project.text import SavedText, Unreadable, line_origins, split_lines
 
 MAX_NOTEBOOK_BYTES = 128 * 2**20
@@ -32,7 +33,8 @@ class Source:
     places: Sequence[tuple[int | None, int]] = ()  # Of each line; empty if they are the file's.
     embedded: Mapping[int, str] = field(default_factory=dict)  # Under cell magics, by cell.
     ported: bool = False  # The file is Python 2, and `text` is its port.
-    needed_python2: bool = False  # Python 3 could not even have loaded it.
+    needed_python2: bool = False  # Python 3 could not have run it.
+    python2_functions: frozenset[str] = frozenset()  # Nor these, if anything calls them.
 
     def place(self, line: int) -> Place:
         return Place(*self.places[line - 1]) if 0 < line <= len(self.places) else Place(None, line)
@@ -55,19 +57,19 @@ def read_source(root: Path, path: PurePosixPath) -> Source:
     return parse_source(path, read_bounded(root / path, limit))
 
 
-def parse_source(path: PurePosixPath, content: bytes) -> Source:
+def parse_source(path: PurePosixPath, content: bytes, ran_on_python2: bool = False) -> Source:
     if _is_notebook(path):
-        return _parse_notebook(path, content)
+        return _parse_notebook(path, content, ran_on_python2)
     saved = SavedText.of_python(content)
     text, tree = porting.parse_either(saved.text)
     source = Source(path, content, text, imported_names(tree, path), saved.encode)
-    if text == saved.text and not porting.is_python2(path, text, tree):
+    signs = porting.python2_signs(path, text, tree) if text == saved.text else porting.Signs(True)
+    if signs is None:
         return source
     origins = line_origins(split_lines(saved.text), split_lines(text))
-    return _ported(
-        dataclasses.replace(source, places=[(None, n + 1) for n in origins]),
-        text != saved.text,
-    )
+    places = [(None, n + 1) for n in origins]
+    source = dataclasses.replace(source, places=places, python2_functions=signs.functions)
+    return _ported(source, signs.certain or ran_on_python2)
 
 
 def rewrite(source: Source, text: str, imports: frozenset[str] | None = None) -> Source:
@@ -87,7 +89,9 @@ def rewrite(source: Source, text: str, imports: frozenset[str] | None = None) ->
 
 
 def in_python2_program(source: Source) -> Source:
-    """A file that shows no sign of Python 2, read as the Python 2 that ran it."""
+    """A file that does not prove it by itself, read as the Python 2 that ran it."""
+    if source.ported and not source.needed_python2:
+        return parse_source(source.path, source.content, ran_on_python2=True)
     if source.ported or _is_notebook(source.path):
         return source
     text, found = porting.port_silent_changes(source.path, source.text)
@@ -96,11 +100,19 @@ def in_python2_program(source: Source) -> Source:
     return _with_port(source, text, found)
 
 
+def in_package(source: Source, neighbours: Collection[str]) -> Source:
+    """A Python 2 module that found these by their bare names, when its package was imported."""
+    if _is_notebook(source.path) or not uses(source.imports, *neighbours):
+        return source
+    text = with_relative_imports(source.path, source.text, neighbours)
+    return source if text == source.text else _with_port(source, text, [])
+
+
 def _is_notebook(path: PurePosixPath) -> bool:
     return path.suffix.lower() == ".ipynb"
 
 
-def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
+def _parse_notebook(path: PurePosixPath, content: bytes, ran_on_python2: bool) -> Source:
     notebook = Notebook(path, content)
     text, findings = notebook.text, notebook.findings
     tree = syntax.parse(text)
@@ -111,8 +123,13 @@ def _parse_notebook(path: PurePosixPath, content: bytes) -> Source:
     if notebook.has_python2_kernel:
         message = "The notebook's metadata names a Python 2 kernel."
         findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(path, 1, message))
-    if notebook.has_python2_grammar or porting.is_python2(path, text, tree):
-        return _ported(source, notebook.has_python2_grammar or notebook.has_python2_kernel)
+    signs = (
+        porting.Signs(True)
+        if notebook.has_python2_grammar
+        else porting.python2_signs(path, text, tree)
+    )
+    if signs:
+        return _ported(source, signs.certain or notebook.has_python2_kernel or ran_on_python2)
     if notebook.has_python2_kernel:  # The metadata stays, so it cannot be a reason to rewrite.
         findings += porting.differences(path, text)
     return source
@@ -130,9 +147,10 @@ def _with_port(source: Source, text: str, found: list[Finding]) -> Source:
     return dataclasses.replace(
         source,
         text=text,
+        imports=source.imports | imported_names(syntax.parse(text), source.path),
         findings=[
             dataclasses.replace(finding, line=moved[finding.line - 1] + 1)
-            for finding in (*source.findings, note, *found)
+            for finding in (*source.findings, *([] if source.ported else [note]), *found)
         ],
         places=[source.place(origin + 1) for origin in line_origins(old, new)],
         ported=True,

@@ -3,11 +3,12 @@
 import ast
 import math
 
-from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.modules import bindings_of, followed, parent, uses_of
+from tfmigrate.analysis.shapes import assigned_name, receiver
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.findings import quoted
 from tfmigrate.project import codes
 from tfmigrate.project.python2.port import Port, called_builtin, method_name
-from tfmigrate.project.splicing import Splice
 
 _ONE_SHOT = {"map", "filter", "zip"}
 _VIEWS = {"keys", "values", "items"}
@@ -18,25 +19,56 @@ _READERS = {
 }
 _READING_METHODS = {"extend", "join", "update", "writelines", "Counter", "OrderedDict"}
 _ARRAY_MAKERS = {"array", "asarray", "concatenate", "stack", "concat", "add_n", "constant"}
-_LIST_METHODS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort"}
+_LIST_METHODS = {"append", "extend", "index", "insert", "remove", "reverse", "sort"}
+_CHANGING_METHODS = {*_LIST_METHODS - {"index"}, "clear", "pop", "popitem", "setdefault", "update"}
+_DICT_METHODS = ("has_key", "items", "iteritems", "iterkeys", "itervalues", "keys", "setdefault")
 
 
-def port_lists(port: Port, only_one_shots: bool = False) -> None:
+def port_lists(port: Port) -> None:
     for node in port.nodes:
         if not isinstance(node, ast.Call) or not (kind := _lazy_kind(node)):
             continue
-        if _is_read_once(node, kind) or (only_one_shots and kind not in _ONE_SHOT):
+        if kind == "map" and node.args and is_none(node.args[0]):
+            message = "`map(None, ...)` is gone. Use `itertools.zip_longest`."
+            port.report(codes.PYTHON2_NAME, node, message)
+        if _is_read_once(node, kind):
             continue
-        # Objects other than dicts have `values` too, and a list of theirs may be wrong.
-        if kind == "values" and not _needs_list(node, kind):
-            message = f"If {quoted(node)} is a dict's, it is no longer a list."
+        if kind == "filter" and not _is_list(node.args[-1] if node.args else node):
+            port.replace(node.func, port.helper("classic_filter"))
+        elif kind == "values" and not _is_dict_view(port, node):
+            port.wrap(node, port.helper("view_as_list"))
         else:
-            start, end = port.span(node)
-            port.edits += [Splice(start, start, "list("), Splice(end, end, ")")]
-            order = " Its order is now that of insertion." if kind in _VIEWS else ""
-            text = " On a text, `filter` gave a text." if kind == "filter" else ""
-            message = f"{quoted(node)} is made a list, as it was in Python 2.{order}{text}"
+            port.wrap(node, "list")
+        order = " Its order is now that of insertion." if kind in _VIEWS else ""
+        message = f"{quoted(node)} is made a list, as it was in Python 2.{order}"
         port.report(codes.PYTHON2_ITERATOR, node, message)
+
+
+def _is_list(node: ast.expr) -> bool:
+    node = followed(node)
+    made = called_builtin(node) in ("list", "sorted", "xrange") or _lazy_kind(node) not in (
+        None,
+        "filter",
+    )
+    listed = method_name(node) in ("split", "splitlines", "readlines", "listdir", "glob")
+    return made or listed or isinstance(node, ast.List | ast.ListComp)
+
+
+def _is_dict_view(port: Port, values: ast.Call) -> bool:
+    """Objects other than dicts have `values` too, and a list of theirs would be wrong."""
+    owner = receiver(values) or values
+    made = followed(owner)
+    if isinstance(made, ast.Dict | ast.DictComp) or _needs_list(values, "values"):
+        return True
+    if isinstance(made, ast.Call) and ast.unparse(made.func).lower().endswith(("dict", "counter")):
+        return True
+    if isinstance(above := parent(values), ast.Assign) and (name := assigned_name(above)):
+        uses = uses_of(name, name.id) if len(bindings_of(name)) == 1 else []
+        if any(_needs_list(use, "values") for use in uses):
+            return True
+    written = ast.unparse(owner)
+    methods = (x for name in _DICT_METHODS for x in port.attributes.get(name, ()))
+    return any(ast.unparse(method.value) == written for method in methods)
 
 
 def is_misused_iterator(port: Port, node: ast.AST) -> bool:
@@ -67,9 +99,9 @@ def _lazy_kind(node: ast.AST) -> str | None:
 
 def _is_read_once(node: ast.Call, kind: str) -> bool:
     match above := parent(node):
-        case ast.For():
-            return kind not in _VIEWS or not _changes_receiver(above, node)
-        case ast.comprehension() | ast.Starred():
+        case ast.For() | ast.comprehension():
+            return not _changes_source(above, node, kind)
+        case ast.Starred():
             return True
         case ast.Assign(targets=[ast.Tuple() | ast.List()]):
             return True
@@ -77,21 +109,32 @@ def _is_read_once(node: ast.Call, kind: str) -> bool:
             return True
         case ast.Call() if node in above.args:
             reader = called_builtin(above) or getattr(above.func, "id", None)
+            if reader in ("enumerate", "iter"):  # These read it only as they are read.
+                loop = parent(above)
+                return not isinstance(loop, ast.For) or not _changes_source(loop, node, kind)
             sized = kind not in _ONE_SHOT and reader in ("len", "reversed")
             return sized or reader in _READERS or method_name(above) in _READING_METHODS
     return False
 
 
-def _changes_receiver(loop: ast.For, view: ast.Call) -> bool:
-    receiver = ast.unparse(view.func).rpartition(".")[0]
-    for node in ast.walk(loop):
+def _changes_source(loop: ast.For | ast.comprehension, call: ast.Call, kind: str) -> bool:
+    """Whether the loop may change what `call` reads, of which Python 2 had made a copy."""
+    if kind == "range":
+        return False
+    sources = {ast.unparse(x) for x in ([receiver(call) or call] if kind in _VIEWS else call.args)}
+    body = loop.body if isinstance(loop, ast.For) else [parent(loop)]
+    for node in (node for root in body for node in ast.walk(root)):
         match node:
-            case (
-                ast.Subscript(value=value, ctx=ast.Store() | ast.Del())
-                | ast.Attribute(value=value, attr="pop" | "update" | "setdefault" | "clear")
-            ):
-                if ast.unparse(value) == receiver:
-                    return True
+            case ast.Subscript(value=value, ctx=ast.Store() | ast.Del()):
+                changed = [value]
+            case ast.Attribute(value=value, attr=method) if method in _CHANGING_METHODS:
+                changed = [value]
+            case ast.Call(args=arguments) if kind in _VIEWS and not called_builtin(node):
+                changed = arguments
+            case _:
+                continue
+        if not sources.isdisjoint(map(ast.unparse, changed)):
+            return True
     return False
 
 
@@ -107,7 +150,8 @@ def _fails_unless_list(node: ast.expr, kind: str | None) -> bool:
         case ast.BinOp(op=ast.Add(), left=left, right=right):
             return any(isinstance(side, ast.List | ast.ListComp) for side in (left, right))
         case ast.Attribute(attr=attribute):
-            return attribute in _LIST_METHODS and kind in (*_ONE_SHOT, "range")
+            lacking = _LIST_METHODS - ({"index"} if kind == "range" else set())
+            return attribute in lacking or (attribute == "pop" and kind != "values")
         case ast.Call() if node in above.args:
             shuffled = ast.unparse(above.func).endswith("random.shuffle") and kind not in _VIEWS
             return shuffled or (kind in _ONE_SHOT and called_builtin(above) == "len")

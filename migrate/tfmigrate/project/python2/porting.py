@@ -4,7 +4,9 @@ import ast
 import dataclasses
 import re
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
+from tfmigrate.analysis.modules import function_of, parent
 from tfmigrate.findings import Finding
 from tfmigrate.project import codes, syntax
 from tfmigrate.project.python2.division import port_division
@@ -34,7 +36,7 @@ _MAYBE_USED_AS_LIST = [
     )
 ] + [re.compile(r"\.(?:keys|items)\(\) ?[\[+]")]
 _SERVES_BOTH = re.compile(r"\b(?:PY[23]|version_info|NameError|ImportError)\b")
-_USES_SIX = re.compile(r"\b(?:import|from) six\b")
+_KNOWS_BOTH = re.compile(r"\b(?:PY[23]|version_info|(?:import|from) six|from builtins)\b")
 _ONLY_IN_PYTHON3 = re.compile(r"super\(\)\.|\) -> .*:\n")
 
 
@@ -55,21 +57,52 @@ def parse_either(text: str, print_function: bool = False) -> tuple[str, ast.Modu
             raise max(error, python2_error, key=lambda failure: failure.line) from None
 
 
-def is_python2(path: PurePosixPath, text: str, tree: ast.Module | None = None) -> bool:
-    """Whether a module that parses as Python 3 could run only on Python 2. It uses up `tree`."""
-    if _SHEBANG.match(text):
+class Signs(NamedTuple):
+    """What shows that a module which parses as Python 3 was written for Python 2."""
+
+    certain: bool  # Its own top level gets to code that only Python 2 can run.
+    functions: frozenset[str] = frozenset()  # The functions and classes that get to such code.
+
+
+def needs_python3(text: str) -> bool:
+    if _ONLY_IN_PYTHON3.search(text):
         return True
+    maybe_formatted = re.search(r"""(?<![\w%.])[fF][rR]?['"]""", text)
+    return bool(maybe_formatted) and ast.JoinedStr in map(type, ast.walk(syntax.parse(text)))
+
+
+def python2_signs(path: PurePosixPath, text: str, tree: ast.Module | None = None) -> Signs | None:
+    """None if Python 3 can run the module. It uses up `tree`."""
+    if _SHEBANG.match(text):
+        return Signs(certain=True)
     worth_a_look = any(word in text for word in _TELLING_WORDS) or any(
         pattern.search(text) for pattern in _MAYBE_USED_AS_LIST
     )
     if not worth_a_look or _ONLY_IN_PYTHON3.search(text) or _SERVES_BOTH.search(text):
-        return False
+        return None
     port = Port(path, text, tree)
     telling = [*port.all(ast.Import), *port.all(ast.ImportFrom), *port.all(ast.Call)]
     telling += (name for name in port.all(ast.Name) if name.id in _ONLY_IN_PYTHON2)
-    shown = not port.all(ast.JoinedStr) and any(_shows_python2(port, node) for node in telling)
+    shown = [] if port.all(ast.JoinedStr) else [x for x in telling if _shows_python2(port, x)]
+    signs = _followed_to_the_top(port, shown) if shown else None
     port.discard()
-    return shown
+    return signs
+
+
+def _followed_to_the_top(port: Port, pending: list[ast.AST]) -> Signs:
+    names: set[str] = set()
+    while pending:
+        function = function_of(pending.pop())
+        if isinstance(function, ast.Module):
+            return Signs(certain=True)
+        name = getattr(function, "name", "")
+        name = getattr(parent(function), "name", "") if name.startswith("__") else name
+        if not name:
+            pending.append(function)
+        elif name not in names:
+            names.add(name)
+            pending += [*port.uses.get(name, ()), *port.attributes.get(name, ())]
+    return Signs(False, frozenset(names))
 
 
 def _shows_python2(port: Port, node: ast.AST) -> bool:
@@ -93,8 +126,8 @@ def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, li
     """The findings carry the line numbers of `text`."""
     port = Port(path, text)
     port_lists(port)
-    port_division(port, certain or bool(_SHEBANG.match(text)))
-    ported = splice(text, port.edits)
+    port_division(port, certain)
+    ported = port.edited()
     findings = port.findings
     # A rewritten call hides those inside it, which the next round sees.
     for round_number in range(3):
@@ -108,13 +141,14 @@ def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, li
 
 
 def port_silent_changes(path: PurePosixPath, text: str) -> tuple[str, list[Finding]]:
-    """For a module of a Python 2 program that runs on Python 3 too, but with other results."""
-    if _ONLY_IN_PYTHON3.search(text) or _SERVES_BOTH.search(text) or _USES_SIX.search(text):
+    """For a module of a Python 2 program that shows no sign of it."""
+    if needs_python3(text):
         return text, []
+    if not _KNOWS_BOTH.search(text):
+        return port_meaning(path, text, certain=True)
     port = Port(path, text)
-    port_lists(port, only_one_shots=True)
-    port_division(port, certain=False)
-    return splice(text, port.edits), port.findings
+    port_division(port, certain=True)
+    return port.edited(), port.findings
 
 
 def differences(path: PurePosixPath, text: str) -> list[Finding]:

@@ -31,7 +31,7 @@ _INDEPENDENT = tuple(
     columns.SequenceFeatures flags gradients initializers layers. logs losses metrics model. ops
     optimizers regularizers replicas serving step. tables updates collectives fed_values train_ops
     schedules sequence_losses class_metrics optimizer_variants keras2_optimizers step_callbacks
-    warm_start weights.all_weights
+    arrays python2 warm_start weights.all_weights
     weights.get_table weights.no_regularizer weights.regularization_loss weights.trainable_weights
     weights.weight_name
     """.split()

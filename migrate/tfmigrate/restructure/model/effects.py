@@ -15,6 +15,8 @@ class Effect(enum.IntEnum):
 
 
 _PURE_SUPPORT = (
+    "arrays.",
+    "python2.",
     "ops.",
     "replicas.",
     "initializers.",

@@ -15,6 +15,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.shapes import (
+    CLASSIC_DIVISIONS,
     all_arguments,
     keyword_value,
     positional,
@@ -55,7 +56,10 @@ _MEANS = _both("reduce_mean")
 _MIXING = _both("reduce_std", "reduce_variance", "reduce_logsumexp", "reduce_prod") | {"tf.norm"}
 _LINEAR = _both("add", "add_n", "subtract", "negative") | {"tf.identity", "tf.cast", "tf.stack"}
 _WEIGHTS = ("get_weight", "new_weight", "trainable_weights", "all_weights", "gradients", "losses")
-_DIVISIONS = _both("divide", "truediv", "divide_no_nan") | {"keras_support.ops.divide"}
+_DIVISIONS = _both("divide", "truediv", "divide_no_nan") | {
+    "keras_support.ops.divide",
+    *CLASSIC_DIVISIONS,
+}
 
 
 @project_rule(Phase.API + 40)
@@ -159,6 +163,8 @@ def _is_used_linearly(
     if isinstance(above, ast.Return):
         return all(linear(call) for call, _ in project.flow.callers.get(function_of(above), []))
     name = project.called(above)
+    if name in CLASSIC_DIVISIONS:
+        return positional(above) is node and linear(above)
     if name in _LINEAR | _MEANS | _ALWAYS | _both("multiply"):
         return linear(above)
     ends = name.startswith(

@@ -6,6 +6,7 @@ from tfmigrate import catalog
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import assigned_value, followed, function_of, parent, reaching
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.shapes import CLASSIC_DIVISIONS
 
 _TENSOR_MODULES = ("tf", "tf.math", "tf.nn", "tf.linalg", "tf.strings", "tf.random", "tf.layers")
 # Their results are lists, dicts, Python values, or whatever they were given.
@@ -43,6 +44,8 @@ def is_tensor(project: Project, node: ast.AST | None, depth: int = 6) -> bool:
     if node is None or depth == 0:
         return False
     if isinstance(node, ast.Call):
+        if project.called(node) in CLASSIC_DIVISIONS:
+            return any(is_tensor(project, each, depth - 1) for each in node.args)
         name = _op(project, node)
         module, _, function = name.rpartition(".")
         known = catalog.twin(project.called(node)) or function.startswith("to_")

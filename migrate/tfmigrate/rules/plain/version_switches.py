@@ -4,6 +4,7 @@ import ast
 import functools
 
 from tfmigrate import catalog
+from tfmigrate.analysis.guards import passing_value
 from tfmigrate.analysis.modules import Module, module_of, parent
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.version_tests import existed, verdict
@@ -44,21 +45,56 @@ def _releases(site: Site) -> list[str]:
         return [known["tf1"], known["tf2"]]
     if run.source_version.startswith("1") and module.path not in run.tf1_files:
         return []
-    latest = {"1.15": known["tf1"], "2.15": known["tf2"]}
-    return [latest.get(run.source_version, ".".join([*run.source_version.split("."), "0"][:3]))]
+    if run.source_version == "1.15":
+        return [_latest_allowed(site.project)]
+    if run.source_version == "2.15":
+        return [known["tf2"]]
+    return [".".join([*run.source_version.split("."), "0"][:3])]
+
+
+@functools.lru_cache(maxsize=1)
+def _latest_allowed(project: Project) -> str:
+    """The last TensorFlow 1 with which the program gets past the guards at its top level."""
+    guards = [
+        (node.test, passing_value(node.test))
+        for module in _may_switch(project)
+        for node in module.code_in[module.tree]
+        if isinstance(node, ast.Assert | ast.If) and passing_value(node.test) is not None
+    ]
+    latest = catalog.versions()["tf1"]
+    allowed = (
+        release
+        for release in (latest, *(f"1.{minor}.0" for minor in range(14, -1, -1)))
+        if all(verdict(project, test, release) in (None, passing) for test, passing in guards)
+    )
+    return next(allowed, latest)
+
+
+def _verdicts(site: Site, test: ast.expr) -> set[bool | None]:
+    if module_of(test) not in _may_switch(site.project):
+        return set()
+    return {verdict(site.project, test, release) for release in _releases(site)}
 
 
 def _taken(site: Site, test: ast.expr) -> bool | None:
-    if module_of(test) not in _may_switch(site.project):
+    """The program got past its guards, whatever they say of the release that we assume."""
+    found = _verdicts(site, test)
+    if not found or None in found:
         return None
-    found = {verdict(site.project, test, release) for release in _releases(site)}
-    return found.pop() if len(found) == 1 else None
+    passing = passing_value(test)
+    if len(found) == 1:
+        return found.pop() if passing is None else passing
+    return None if passing in (None, _current_verdict(site, test)) else passing
+
+
+def _current_verdict(site: Site, test: ast.expr) -> bool | None:
+    return verdict(site.project, test, catalog.versions()["current"])
 
 
 def _flips(site: Site, test: ast.expr) -> bool:
-    """Whether current TensorFlow would take the other side."""
+    """Whether the test, if it stayed, might take the other side."""
     taken = _taken(site, test)
-    return taken is not None and taken != verdict(site.project, test, catalog.versions()["current"])
+    return taken is not None and {taken} != {_current_verdict(site, test), *_verdicts(site, test)}
 
 
 def _uses_tensorflow(site: Site, roots: list[ast.AST] | list[ast.stmt]) -> bool:
@@ -135,7 +171,7 @@ def conditional(site: Site) -> str | None:
 
 @node_rule(ast.Assert, phase=_FIRST)
 def assertion(site: Site) -> None:
-    if _taken(site, site.node.test) and _flips(site, site.node.test):
+    if _flips(site, site.node.test):
         _replace(site, "")
 
 
@@ -149,13 +185,22 @@ def bare_test(site: Site) -> str | None:
     return str(_taken(site, site.node))
 
 
+@node_rule(ast.Name, ast.Attribute, phase=_FIRST)
+def stored_test(site: Site) -> str | None:
+    """A term of a guard whose variable is about to hold a result that would stop the program."""
+    if passing_value(site.node) is None or not _flips(site, site.node):
+        return None
+    return str(_taken(site, site.node))
+
+
 @node_rule(ast.BoolOp, phase=_FIRST)
 def neutral_operands(site: Site) -> str | None:
-    if not isinstance(parent(site.node), ast.If) or _taken(site, site.node) is not None:
+    is_condition = isinstance(parent(site.node), ast.If | ast.Assert)
+    if not is_condition or _taken(site, site.node) is not None:
         return None
     neutral = isinstance(site.node.op, ast.And)
     kept = [x for x in site.node.values if _taken(site, x) is not neutral or not _flips(site, x)]
-    if len(kept) == len(site.node.values):
+    if len(kept) in (0, len(site.node.values)):
         return None
     needed = texts.precedence(site.node) + 1
     operands = (texts.parenthesized(site.text(each), needed) for each in kept)

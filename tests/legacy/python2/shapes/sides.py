@@ -1,0 +1,2 @@
+def half(length):
+    return length / 2
