@@ -196,6 +196,11 @@ _ARITHMETIC = {
         "steps_per_epoch=1)\nmodel.evaluate",
         "steps_per_epoch=model.steps_until(1))\nmodel.evaluate",
     ),
+    "the rate leaps after step 150": (
+        "factor of 1000",
+        "SGD(0.01)",
+        "SGD(keras.optimizers.schedules.PiecewiseConstantDecay([150], [0.01, 10.0]))",
+    ),
     "the default rate is Keras's": ("learning rate", "SGD(0.01)", "SGD(0.001)"),
     "columns keep their listed order": (
         "`ordered/",
@@ -243,6 +248,17 @@ _ARITHMETIC = {
         "`integer_mean/",
         "tf.reduce_mean(count,",
         "keras.ops.mean(count,",
+    ),
+}
+
+_RESTARTS = {
+    "a late boundary is later": ("moved to 5001", "[200, 5000]", "[200, 6000]"),
+    "a boundary is one step early": ("moved to 200", "[200, 5000]", "[199, 5000]"),
+    "a term joins the loss too late": ("moved to 3000", "epoch >= 30", "epoch > 30"),
+    "a second initialization repeats the first": (
+        "same draw as in an earlier initialization",
+        "initializer=glorot",
+        "initializer=keras.initializers.GlorotUniform(seed=1)",
     ),
 }
 
@@ -325,6 +341,7 @@ FAULTS = {
     **_faults("optimizers", _OPTIMIZERS),
     **_faults("layers", _LAYERS),
     **_faults("arithmetic", _ARITHMETIC),
+    **_faults("restarts", _RESTARTS),
     **_faults("tagger", _INPUT),
     **_faults("tagger", _DISTRIBUTION, workers=2),
 }

@@ -36,9 +36,9 @@ class Gradient:
 
 
 class GradientCheck:
-    def __init__(self, pair: RunPair, state: dict[str, Array]) -> None:
+    def __init__(self, pair: RunPair, state: dict[str, Array], largest: float = 0.0) -> None:
         self._pair, self._state = pair, state
-        self._largest = 0.0  # In any step so far.
+        self.largest = largest  # In any step so far.
         self.gradients: dict[str, list[Gradient]] = {}
 
     def measure(self, theirs: Entry, ours: Entry) -> None:
@@ -49,7 +49,7 @@ class GradientCheck:
             if len(second := ours["gradients"].get(name, [])) == len(first)
         }
         sizes = (measures.largest(each.theirs) for _, each in self._all())
-        self._largest = max([self._largest, *filter(math.isfinite, sizes)])
+        self.largest = max([self.largest, *filter(math.isfinite, sizes)])
         for name, gradient in self._all():
             gradient.found = self._judged(name, gradient, bool(theirs["fragile"]))
         self._pair.result.compared["gradients"] += len(self.gradients)
@@ -65,9 +65,9 @@ class GradientCheck:
 
     def _judged(self, name: str, gradient: Gradient, fragile: bool) -> measures.Gap:
         result, theirs, ours = self._pair.result, gradient.theirs, gradient.ours
-        floor = result.tolerances.loss / 10 * self._largest
+        floor = result.tolerances.loss / 10 * self.largest
         found = measures.gap(theirs, ours, result.tolerances.tensors, floor)
-        small = max(measures.largest(theirs), measures.largest(ours)) < _NOISE * self._largest
+        small = max(measures.largest(theirs), measures.largest(ours)) < _NOISE * self.largest
         if small and found.error > 0.1 and not gradient.is_scaled():
             if name not in result.noise_gradients:
                 result.noise_gradients.append(name)

@@ -17,6 +17,7 @@ class RunPair:
     theirs: Entry  # The original's run.
     ours: Entry
     step: int = 0  # Counts from 1; 0 stands for the run as a whole.
+    moved_to: int | None = None  # The count of steps that the counters were set to, if they were.
     mode: str = field(init=False)  # That of the step.
     training_step: int = field(init=False)  # The training steps so far, in all runs.
 
@@ -31,6 +32,8 @@ class RunPair:
 
     @property
     def where(self) -> str:
+        if self.moved_to is not None:
+            return f"a training step with the step counter moved to {self.moved_to}"
         if self.mode == TRAIN:
             before = "" if self.step else "the start of "
             return f"{before}training step {self.training_step + (not self.step)}"

@@ -3,6 +3,7 @@
 from tfmigrate.parity.comparison import forward, starts
 from tfmigrate.parity.comparison.gradients import GradientCheck
 from tfmigrate.parity.comparison.inputs import InputCheck
+from tfmigrate.parity.comparison.late_steps import compare_late_steps
 from tfmigrate.parity.comparison.pairs import PHASES, RunPair
 from tfmigrate.parity.comparison.updates import UpdateCheck
 from tfmigrate.parity.comparison.workers import WorkerCheck
@@ -16,24 +17,35 @@ _ARRANGEMENTS = {
     "shuffle": "Shuffles were given one seed on both sides, and reshuffling was switched off.",
     "array shuffle": "The shuffling of arrays and data frames was switched off on both sides.",
 }
+_NO_LATE_STEPS = (
+    "A training step has effects that cannot be undone, so it was not tried at later points of "
+    "its schedule."
+)
 
 
 def compare_runs(result: Result, original: Recording, workers: list[Recording]) -> bool:
     """Returns whether the converted program got through all of the original's runs."""
     converted, complete = workers[0], True
+    late: list[Result] = []
+    first_values = starts.FirstValues()
     # Which checkpoints are evaluated during training depends on the clock.
     watched = any(run["key"][1] for run in converted.runs)
     for theirs in original.runs:
         ours = converted.run_like(theirs["key"])
         if ours is not None:
             pair = RunPair(result, original, converted, theirs, ours)
-            complete &= _compare_run(pair, workers[1:])
+            complete &= _compare_run(pair, workers[1:], late, first_values)
         elif not (theirs["key"][1] and watched):
             complete = False
             if converted.last("finished"):
                 result.add(_unmatched(theirs, "does not happen", original_line=_call(theirs)))
     for extra in converted.events("extra"):
         result.add(_unmatched(extra, "is not in the original", converted_line=_call(extra)))
+    for each in late:
+        for difference in each.differences:
+            result.add(difference)
+    if original.last("no late steps"):
+        result.note(_NO_LATE_STEPS)
     return complete
 
 
@@ -47,7 +59,9 @@ def _unmatched(run: Entry, detail: str, **lines: str) -> Difference:
     return Difference("run", where, f"the {PHASES[mode]}", detail, "", step, None, **lines)
 
 
-def _compare_run(pair: RunPair, others: list[Recording]) -> bool:
+def _compare_run(
+    pair: RunPair, others: list[Recording], late: list[Result], first_values: starts.FirstValues
+) -> bool:
     result = pair.result
     for arrangement in _ARRANGEMENTS.keys() & pair.theirs["arranged"]:
         result.note(_ARRANGEMENTS[arrangement])
@@ -56,6 +70,7 @@ def _compare_run(pair: RunPair, others: list[Recording]) -> bool:
     state = pair.original.load(pair.theirs["start"])
     result.compared["variables"] = max(result.compared["variables"], len(state))
     starts.compare_start(pair, state)
+    first_values.compare(pair, state)
     inputs, cluster = InputCheck(pair), WorkerCheck(pair, others)
     gradients = GradientCheck(pair, state)
     updates, saturated = UpdateCheck(pair, state, gradients), False
@@ -85,6 +100,8 @@ def _compare_run(pair: RunPair, others: list[Recording]) -> bool:
         if pair.mode == TRAIN:
             result.losses.append((theirs["loss"], ours["loss"]))
             updates.step(theirs, ours)
+        if theirs.get("late"):
+            late.append(compare_late_steps(pair, theirs["late"], state, gradients))
     ending = pair.original.ending(pair.theirs)
     if ending and not ending.get("cut") and pair.converted.ending(pair.ours).get("wanted_more"):
         pair.advance(pair.mode)

@@ -58,6 +58,26 @@ def compare_start(pair: RunPair, state: dict[str, Array]) -> None:
     _find_repeats(pair, drawn, state)
 
 
+class FirstValues:
+    """Finds an initialization that repeats an earlier one, where the original's draws anew."""
+
+    def __init__(self) -> None:
+        self._earlier: dict[tuple[str, bytes], set[bytes]] = {}  # The original's, by our draw.
+
+    def compare(self, pair: RunPair, state: dict[str, Array]) -> None:
+        # An Estimator with no checkpoint draws for each call, where a model keeps its first values.
+        for name, variable in pair.theirs["variables"].items() if pair.trains else ():
+            if variable["origin"] != "drawn" or pair.ours["start"].get(name) is None:
+                continue
+            theirs, ours = (x.ravel()[:64] for x in (state[name], _own_value(pair, name, state)))
+            seen = self._earlier.setdefault((name, ours.tobytes()), set())
+            seen.add(theirs.tobytes())
+            if len(seen) > 1 and np.unique(ours).size >= _DISTINCT_SIZE:
+                detail = "starts from the same draw as in an earlier initialization"
+                cause = "The original draws new values each time that it is initialized."
+                pair.differ("initializer", name, detail, cause, source=name)
+
+
 def _own_value(pair: RunPair, name: str, state: dict[str, Array]) -> Array:
     return rows.over(state[name], None, pair.converted.load(pair.ours["start"].get(name)))
 

@@ -38,9 +38,15 @@ class UpdateCheck:
 
     def step(self, theirs: Entry, ours: Entry) -> None:
         """Compare the step, and advance the state to the original's."""
+        for name, change in self.compare(theirs, ours).items():
+            self._state[name] = rows.applied(self._state[name], change)
+
+    def compare(self, theirs: Entry, ours: Entry) -> dict[str, Entry]:
+        """Returns the original's changes."""
+        changes: dict[str, Entry] = self._pair.original.load(theirs["changes"])
         pair, failed, norm_error = self._pair, [], self._gradients.norm_error
         for name in self._state:
-            first = pair.original.load(theirs["changes"].get(name))
+            first = changes.get(name)
             second = pair.converted.load(ours["changes"].get(name))
             if first is None and second is None:
                 continue
@@ -49,9 +55,8 @@ class UpdateCheck:
             pair.result.update_errors.setdefault(name, {})[pair.training_step] = update.found.error
             if not update.found.ok:
                 failed.append(update)
-            if first is not None:
-                self._state[name] = rows.applied(self._state[name], first)
         self._report(failed, theirs["rates"], ours["rates"])
+        return changes
 
     def _compare(
         self, name: str, first: Entry | None, second: Entry | None, norm_error: float

@@ -11,6 +11,16 @@ _LATE_TRAININGS = 4  # Calls that still get one step when the steps are used up.
 _LATE_RUNS = 20
 _EVALUATIONS_PER_STEP = 4
 _MOST_SKIPS = 2000
+_MOST_LATE_STEPS = 32
+
+
+def _fitting(state_bytes: int) -> int:
+    return max(_DEFAULT_BYTES // max(state_bytes, 1), _FEWEST_STEPS)
+
+
+def most_late_steps(state_bytes: int) -> int:
+    """How many steps of one kind may be tried with the counters moved on."""
+    return min(_MOST_LATE_STEPS, _fitting(state_bytes))
 
 
 class Bounds:
@@ -21,8 +31,7 @@ class Bounds:
         self._evaluated = self._skipped = 0
 
     def _limit(self, state_bytes: int) -> int:
-        fitting = max(_DEFAULT_BYTES // max(state_bytes, 1), _FEWEST_STEPS)
-        return self._steps or min(DEFAULT_STEPS, fitting)
+        return self._steps or min(DEFAULT_STEPS, _fitting(state_bytes))
 
     def in_loop(self, mode: str, trained: int, state_bytes: int, seen_before: bool) -> str:
         """What to do with a step of the program's own loop, which cannot be cut short.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import types
 from typing import Any, Iterator
@@ -13,7 +14,7 @@ from .converted_tracing import Tracer
 from .job import Job
 from .patching import Function, after_import, wrap
 from .randomness import SEED, Noise
-from .recording import EVAL, PREDICT, TRAIN, Writer
+from .recording import EVAL, PREDICT, TRAIN, Entry, Writer
 
 
 class _Batches:
@@ -82,12 +83,19 @@ class _Probe:
             except FloatingPointError:  # The step that made the loss NaN is the one to show.
                 training.probe_run.record(as_numpy(training._logs), {})
                 raise
-            training.probe_run.record(as_numpy(training._logs), {})
+
+            def retake() -> tuple[Entry, Entry]:
+                with contextlib.suppress(FloatingPointError):
+                    original(training, 1, sys.maxsize)
+                return as_numpy(training._logs), {}
+
+            training.probe_logs = {k: x.numpy() for k, x in own_logs(training._logs).items()}
+            training.probe_run.record(as_numpy(training._logs), {}, retake)
             return ran
 
         @wrap(module.Training, "logs")
         def _logs(original: Function, training: Any) -> Any:
-            return {name: value.numpy() for name, value in own_logs(training._logs).items()}
+            return dict(training.probe_logs)  # A late step may have run since.
 
     def patch_loops(self, module: Any) -> None:
         keys = self._follower.keys

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import sys
 from typing import Any
 
@@ -23,6 +24,14 @@ class _Plan:
     outputs: Entry
     latest: Any = None
 
+    def read(self, computed: Entry) -> tuple[Entry, Entry]:
+        """The logs and the outputs."""
+        logs, outputs = (
+            as_numpy({name: computed[x.name] for name, x in table.items()})
+            for table in (self.logs, self.outputs)
+        )
+        return logs, outputs
+
 
 class _Skipped(Exception):
     """The original did not take this step, since enough had been compared."""
@@ -36,6 +45,7 @@ class LoopProbe:
         self._fetches: Entry | None = None  # Those of the step that is starting.
         self._targets: Any = None  # The ids of those of the step that is running.
         self._plan: _Plan | None = None
+        self._latest_call: Any = None
 
     def patch_model(self, module: Any) -> None:
         @wrap(module.FedModel, "_step")
@@ -93,11 +103,12 @@ class LoopProbe:
         finally:
             self._plan = self._targets = None
         assert self._run is not None
-        logs, outputs = (
-            as_numpy({name: computed[x.name] for name, x in table.items()})
-            for table in (plan.logs, plan.outputs)
-        )
-        self._run.record(logs, outputs)
+        compiled, again = self._latest_call
+
+        def retake() -> tuple[Entry, Entry]:
+            return plan.read({x.name: value for x, value in zip(compiled.outputs, again())})
+
+        self._run.record(*plan.read(computed), retake, compiled.ops)
         plan.latest = computed
         return computed
 
@@ -128,7 +139,9 @@ class LoopProbe:
         if paired and all(x.shape.is_compatible_with(recorded[k].shape) for k, x in inputs.items()):
             by_name.update({x.name: tf.constant(recorded[k], x.dtype) for k, x in inputs.items()})
         self._run.expect(step, own if paired else None)
-        return original(compiled, [by_name[x.name] for x in compiled.inputs])
+        call = functools.partial(original, compiled, [by_name[x.name] for x in compiled.inputs])
+        self._latest_call = compiled, call
+        return call()
 
 
 def _op(gradient: Any) -> Any:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator, Tuple
 
 import numpy as np
 
-from . import converted_inputs, rows
+from . import boundaries, converted_inputs, rows
 from .bounds import DEFAULT_STEPS
 from .converted_variables import Mirror, Origin, digest
 from .job import Job
@@ -18,6 +18,8 @@ from .recording import LOOP, TRAIN, Entry, Recording, RunKeys, Writer
 
 LOG_PREFIX = "tfmigrate:"  # Marks what the probe adds to the logs of a step.
 
+Retake = Callable[[], Tuple[Entry, Entry]]  # Takes a step again, and gives its logs and outputs.
+
 
 @dataclasses.dataclass
 class Traced:
@@ -26,6 +28,7 @@ class Traced:
     used: list[str] = dataclasses.field(default_factory=list)
     trainable: set[str] = dataclasses.field(default_factory=set)
     lines: dict[str, str] = dataclasses.field(default_factory=dict)
+    graph: Any = None
 
 
 class Follower:
@@ -125,36 +128,67 @@ class Run:
         evidence["unequal_replicas"] = self._mirror.unequal_replicas() if self._mirror else []
         return evidence
 
-    def record(self, logs: Entry, outputs: Entry) -> None:
-        """Call this after the step, with its logs as NumPy values."""
+    def record(
+        self, logs: Entry, outputs: Entry, retake: Retake | None = None, ops: Any = None
+    ) -> None:
+        """Call this after the step, with its logs as NumPy values.
+
+        `ops` are those that it ran, if not all of the model's.
+        """
         if self._pending is None or self._mirror is None:
             return
         (step, fields), self._pending = self._pending, None
-        theirs = self._mirror.original_names
+        computed = self._described(logs, outputs)
+        followed, only = self._follower.reference.load(step["changes"]), {}
+        for name in step.get("unscanned", []):
+            own_rows = {"at": rows.in_gradient(name, computed["gradients"])}
+            only[name] = rows.union(own_rows, followed.get(name))
+        changes = self._mirror.differences(only) if step["mode"] == TRAIN else {}
+        if self._follower.job.worker:
+            computed["gradients"] = {}
+        self._write({**fields, **computed, **self._evidence(changes, "changes")})
+        self._mirror.follow(followed, changes)
+        self._follower.keys.steps_trained += step["mode"] == TRAIN
+        if step.get("late") and retake is not None:
+            self._try_late_steps(step["late"], retake, ops)
+
+    def _described(self, logs: Entry, outputs: Entry) -> Entry:
+        assert self._mirror is not None
+        theirs, rates = self._mirror.original_names, _probed(logs, "rate").values()
         gradients: dict[str, list[Entry]] = {}
         for name, value in _probed(logs, "gradient").items():
             indices, own = logs.get(f"{LOG_PREFIX}indices:{name}"), name.rpartition("#")[0]
             found = rows.whole(value) if indices is None else rows.summed(indices, value)
             gradients.setdefault(theirs.get(own, own), []).append(found)
-        followed, only = self._follower.reference.load(step["changes"]), {}
-        for name in step.get("unscanned", []):
-            own_rows = {"at": rows.in_gradient(name, gradients)}
-            only[name] = rows.union(own_rows, followed.get(name))
-        changes = self._mirror.differences(only) if step["mode"] == TRAIN else {}
-        rates = _probed(logs, "rate").values()
-        self._write(
-            {
-                **fields,
-                "loss": float(np.sum(logs["loss"])) if "loss" in logs else None,
-                "outputs": {**_probed(logs, "output"), **outputs},
-                "gradients": gradients if self._follower.job.worker == 0 else {},
-                "rates": sorted({float(rate) for rate in rates if np.size(rate) == 1}),
-                "layers": {theirs.get(k, k): float(x) for k, x in _probed(logs, "layer").items()},
-                **self._evidence(changes, "changes"),
-            }
-        )
-        self._mirror.follow(followed, changes)
-        self._follower.keys.steps_trained += step["mode"] == TRAIN
+        return {
+            "loss": float(np.sum(logs["loss"])) if "loss" in logs else None,
+            "outputs": {**_probed(logs, "output"), **outputs},
+            "gradients": gradients,
+            "rates": sorted({float(rate) for rate in rates if np.size(rate) == 1}),
+            "layers": {theirs.get(k, k): float(x) for k, x in _probed(logs, "layer").items()},
+        }
+
+    def _try_late_steps(self, late: Entry, retake: Retake, ops: Any) -> None:
+        """Take the step again with the counters where the original had them, and undo it."""
+        follower, mirror = self._follower, self._mirror
+        assert mirror is not None
+        now = {name: rows.whole(mirror.value(name)) for name in late["counters"]}
+        unsaved = [(x, x.read_value()) for x in self._model.store.local.values()]
+        for step in follower.reference.steps(late):
+            moved = {x: rows.whole(np.full_like(now[x]["values"], step["point"])) for x in now}
+            mirror.follow(moved, {})
+            computed = self._described(*retake())
+            changes = mirror.differences()
+            if not follower.job.worker:
+                follower.writer.step(late["run"], changes=changes, **computed)
+            mirror.follow(now, changes)
+            for variable, value in unsaved:
+                variable.assign(value)
+        ops = None if ops is None else set(ops)
+        graph = follower.traced.get(self._mode, Traced()).graph
+        counters = [mirror.handle_in(graph, name) for name in late["counters"] if graph]
+        edges = {n for x in counters if x is not None for n in boundaries.boundaries(x, ops)}
+        follower.writer.log("boundaries", run=late["run"], found=sorted(edges))
 
     def _write(self, fields: Entry) -> None:
         assert self._reference is not None

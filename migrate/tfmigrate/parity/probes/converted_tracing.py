@@ -170,7 +170,7 @@ class Tracer:
             made_at = (self._line(op.traceback) for op in newest)
             lines["loss"] = next((x for x in made_at if x and x != called_at), "")
         self._follower.traced[mode] = Traced(
-            used, trainable, {"optimizer": self._optimizer_line, **lines}
+            used, trainable, {"optimizer": self._optimizer_line, **lines}, this.graph
         )
 
     def _finish(self, this: Any) -> None:

@@ -81,6 +81,14 @@ class Mirror:
             if any(_value(first).tobytes() != _value(other).tobytes() for other in others)
         ]
 
+    def value(self, name: str) -> Array:
+        return self._state[name]
+
+    def handle_in(self, graph: Any, name: str) -> Any:
+        """The tensor that stands for the variable in `graph`, or None."""
+        handles = {id(copy.handle) for copy in self._copies[name]}
+        return next((inner for outer, inner in graph.captures if id(outer) in handles), None)
+
     def follow(self, theirs: dict[str, Entry], ours: dict[str, Entry]) -> None:
         """Take on the original's changes, and drop the model's own."""
         tf = sys.modules["tensorflow"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import sys
-from typing import Any, Iterable
+from typing import Any, Container, Iterable
 
 _RANDOM = re.compile(r"Random(?!ShuffleQueue)|TruncatedNormal|Multinomial|CandidateSampler")
 _WRITES = re.compile(r"(Resource)?(Sparse)?(Apply|Scatter)(?!Nd$)|Assign")
@@ -65,6 +65,27 @@ def is_random(op: Any) -> bool:
     return bool(_RANDOM.search(op.type))
 
 
+def is_variable(op: Any) -> bool:
+    return op.type in _VARIABLES
+
+
+def readers(variable: Any, among: Container[Any]) -> list[tuple[Any, Any]]:
+    """The ops that compute from the variable of this op, each with the tensor that it takes."""
+    found, pending = [], [variable.outputs[0]]
+    while pending:
+        tensor = pending.pop()
+        for op in (x for x in tensor.consumers() if x in among):
+            if op.type in _VIEWS and op.inputs[0] is tensor:
+                pending += op.outputs
+            elif written_variable(op) is not variable:
+                found.append((op, tensor))
+    return found
+
+
+def is_read(variable: Any, among: Container[Any]) -> bool:
+    return bool(readers(variable, among))
+
+
 def variable_op(tensor: Any) -> Any:
     """The op of the variable that `tensor` is, or is read from; else None."""
     op = tensor.op
@@ -85,6 +106,12 @@ def is_plain(element: Any, graph: Any) -> bool:
     if context is not None and op.type == "Exit":  # Such as the gradient of an RNN's weight.
         context = context.outer_context
     return op.graph is graph and context is None and graph.is_fetchable(op)
+
+
+def can_stand_in(tensor: Any, graph: Any) -> bool:
+    """Whether `tensor` can be fetched in one step, and fed in another."""
+    opaque = tensor.dtype.name in ("variant", "resource")
+    return bool(not opaque and is_plain(tensor, graph) and graph.is_feedable(tensor))
 
 
 def fragility(ops: Iterable[Any], graph: Any) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import math
+import numbers
 import random
 import sys
 import weakref
@@ -13,7 +15,9 @@ from typing import Any
 from . import graphs, legacy_inputs, legacy_variables, tensors
 from .job import Job
 from .legacy_loops import Loop
-from .legacy_steps import Gradients, Plan, Recorder, Run, notes_on
+from .legacy_plans import Gradients, Plan, notes_on
+from .legacy_retakes import Call
+from .legacy_steps import Recorder, Run
 from .legacy_variables import Variables
 from .patching import Function, after_import, user_line, wrap
 from .randomness import Noise, host_state
@@ -79,6 +83,14 @@ class _Probe:
             original(optimizer, *args, **kwargs)
             line = user_line(self._job.project)
             notes_on(_tf().get_default_graph()).optimizers.append((optimizer, line))
+
+    def patch_hooks(self, module: Any) -> None:
+        @wrap(module.StopAtStepHook, "__init__")
+        def _(original: Function, hook: Any, *args: Any, **kwargs: Any) -> None:
+            original(hook, *args, **kwargs)
+            steps = hook._last_step or hook._num_steps
+            known = isinstance(steps, numbers.Real) and math.isfinite(steps)
+            self._recorder.late_steps.last_step = int(steps) if known else None
 
     def patch_estimator(self, module: Any) -> None:
         keys = self._recorder.keys
@@ -185,10 +197,13 @@ class _Probe:
         graph, fetch = session.graph, functools.partial(original, weakref.proxy(session))
         notes, ops = notes_on(graph), _ops_behind(graph, fetches)
 
-        def run(more: Entry) -> Any:
-            switched = {} if notes.switch is None else {notes.switch: True}
-            feeds = {**(feed_dict or {}), **switched}
-            return original(session, [fetches, more], feeds, *args, **kwargs)
+        def feeds() -> Any:
+            return {**(feed_dict or {}), **({} if notes.switch is None else {notes.switch: True})}
+
+        call = Call(
+            lambda more: original(session, [fetches, more], feeds(), *args, **kwargs),
+            lambda others, fed: original(session, others, {**feeds(), **fed}),
+        )
 
         plan = next((plan for plan in notes.plans if not plan.anchors.isdisjoint(ops)), None)
         if plan is not None:
@@ -197,7 +212,7 @@ class _Probe:
                 runs[plan] = Run(self._recorder, plan.mode, plan, fetch)
             if plan.mode == EVAL:
                 self._latest_evaluation = runs[plan]
-            return runs[plan].step(run, ops)
+            return runs[plan].step(call, ops)
 
         # Beside an Estimator, a session of the program's own only prepares data or tries an export.
         if not self._has_estimator and session not in self._loops:
@@ -205,7 +220,7 @@ class _Probe:
         loop = self._loops.get(session)
         plan = loop.plan_for(fetches, feed_dict or {}) if loop else None
         if loop and plan:
-            return loop.step(plan, run)
+            return loop.step(plan, call)
         result = original(session, fetches, feed_dict, *args, **kwargs)
         writes = {op: x for op in ops for x in [graphs.written_variable(op)] if x is not None}
         for op, variable in writes.items():
@@ -238,6 +253,7 @@ def install(job: Job, writer: Writer, noise: Noise) -> None:
     legacy_inputs.keep_array_order(noise)
     after_import(f"{_TF}ops.gradients_util", probe.patch_gradients)
     after_import(f"{_TF}training.optimizer", probe.patch_optimizer)
+    after_import(f"{_TF}training.basic_session_run_hooks", probe.patch_hooks)
     after_import(f"{_TF}client.session", probe.patch_session)
     after_import("tensorflow_estimator.python.estimator.estimator", probe.patch_estimator)
     after_import(

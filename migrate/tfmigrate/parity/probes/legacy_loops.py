@@ -7,10 +7,12 @@ steps between which nothing else, such as a restore, changes the variables.
 from __future__ import annotations
 
 import sys
-from typing import Any, Callable
+from typing import Any
 
 from . import graphs, legacy_variables, tensors
-from .legacy_steps import Plan, Recorder, Run, notes_on
+from .legacy_plans import Plan, notes_on
+from .legacy_retakes import Call
+from .legacy_steps import Recorder, Run
 from .legacy_variables import Fetch, Variables
 from .recording import EVAL, LOOP, TRAIN, Entry
 
@@ -72,7 +74,7 @@ class Loop:
         plain = loss is not None and graphs.is_plain(loss, self._graph)
         return Plan(mode, list(named.values()), numbered, loss if plain else None, outputs, fed)
 
-    def step(self, plan: Plan, run: Callable[[Entry], tuple[Any, Entry]]) -> Any:
+    def step(self, plan: Plan, call: Call) -> Any:
         recorder = self._recorder
         if self._run is None:
             self._run = Run(recorder, LOOP, plan, self._fetch)
@@ -84,7 +86,7 @@ class Loop:
         if action == "skip":
             self._run.skip()
             return self._results[plan]
-        result = self._run.record(plan, run, plan.ops)
+        result = self._run.record(plan, call, plan.ops)
         if plan.mode == TRAIN:
             self._results[plan] = result
         return result

@@ -26,6 +26,13 @@ class TableWatch:
         self._variable, self._marks = variable, tf.bitcast(tf.fingerprint(value), tf.int64)
         self._at = tf.compat.v1.placeholder_with_default(np.zeros(0, np.int64), [None])
         self._rows = tf.gather(value, self._at)
+        handle = variable.op.outputs[0]
+        self._given = tf.raw_ops.Placeholder(dtype=variable.dtype.base_dtype)
+        written = {"indices": self._at, "updates": self._given}
+        if handle.dtype == tf.resource:
+            self._write = tf.raw_ops.ResourceScatterUpdate(resource=handle, **written)
+        else:
+            self._write = tf.raw_ops.ScatterUpdate(ref=handle, **written).op
 
     def marks(self, fetch: Any) -> Array:
         """A fingerprint of each row."""
@@ -35,6 +42,13 @@ class TableWatch:
         if len(at) > length // 4:
             return rows.whole(fetch(self._variable))
         return {"at": at, "values": fetch(self._rows, {self._at: at})} if len(at) else None
+
+    def changed(self, fetch: Any, marks: Array) -> Entry | None:
+        """The rows that no longer have these `marks`."""
+        return self.rows_at(fetch, np.flatnonzero(self.marks(fetch) != marks), len(marks))
+
+    def write(self, fetch: Any, change: Entry) -> None:
+        fetch(self._write, {self._at: change["at"], self._given: change["values"]})
 
 
 class TableChanges:
@@ -48,6 +62,9 @@ class TableChanges:
         self._expected = np.zeros(len(self._marks), bool)
         self._steps, self._strays = 0, False
         self.scanned = True
+
+    def current_marks(self) -> Array:
+        return self._marks if self.scanned else self._watch.marks(self._fetch)
 
     def after_step(self, in_gradient: Array | None) -> Entry | None:
         self._steps += 1

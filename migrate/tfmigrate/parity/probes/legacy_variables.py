@@ -53,6 +53,11 @@ class Variables:
             joined[self._window(part.op)] = piece
         return joined
 
+    def split(self, name: str, value: Array) -> list[tuple[Any, Array]]:
+        """`value` as the variable's parts hold it, each with its op."""
+        ops = [part.op for part in self.parts[name]]
+        return [(op, value[self._window(op)] if len(ops) > 1 else value) for op in ops]
+
     def _window(self, op: Any) -> tuple[slice, ...]:
         info = self._places[op][1]
         return tuple(slice(at, at + size) for at, size in zip(info.var_offset, info.var_shape))

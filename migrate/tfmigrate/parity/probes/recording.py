@@ -33,7 +33,7 @@ class Writer:
     def log(self, event: str, **fields: Any) -> None:
         self._append("log.jsonl", {"event": event, **fields})
 
-    def step(self, run: int, **fields: Any) -> None:
+    def step(self, run: int | str, **fields: Any) -> None:
         self._append(f"run-{run}.jsonl", fields)
 
     def stop(self) -> None:

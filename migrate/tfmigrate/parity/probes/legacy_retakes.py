@@ -1,0 +1,72 @@
+"""Takes a step of the original again, on the same batch, in a way that the program cannot see."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import re
+from typing import Any, Callable, Iterator
+
+from . import graphs, legacy_state
+from .legacy_state import Access, State
+from .recording import Entry
+
+# Their results are fed, or else they would read on.
+_READS = re.compile(r"IteratorGetNext|QueueDequeue|ReaderRead|DatasetToSingle")
+# What these do cannot be undone.
+_LASTING = re.compile(
+    r"QueueEnqueue|.*([Ss]tage|Accumulator|Barrier)|LookupTable(Insert|Remove|Import)|Save|"
+    r"Write(File|.*Summary)|MakeIterator|Horovod"
+)
+
+
+@dataclasses.dataclass
+class Call:
+    """One call to `Session.run`."""
+
+    run: Callable[[Entry], tuple[Any, Entry]]  # Gives the program's results, and more fetches'.
+    again: Callable[[Any, Any], Any]  # Runs other fetches, with more feeds beside the program's.
+
+
+class Retakes:
+    """Make it while ops may be added to the graph."""
+
+    def __init__(self, targets: list[Any], inputs: list[Any], fed: list[Any]) -> None:
+        self._targets, graph = targets, graphs.op_of(targets[0]).graph
+        names = {x.name for x in fed}
+        inputs = [x for x in inputs if x.name not in names and graph.is_feedable(x)]
+        inputs = [x for x in inputs if graphs.is_plain(x, graph)]
+        ops = graphs.ancestors(targets, [*fed, *inputs])
+        reads = [x for op in ops if _READS.match(op.type) for x in op.outputs]
+        ops = graphs.ancestors(targets, [*fed, *inputs, *reads])
+        self.possible = all(graphs.can_stand_in(x, graph) for x in reads) and not any(
+            _READS.match(op.type) or _LASTING.match(op.type) or _makes_data(op) for op in ops
+        )
+        self.repeated = {x.name: x for x in [*inputs, *reads]} if self.possible else {}
+        self.ops = ops
+        with graph.control_dependencies(None), graph.name_scope("tfmigrate/"):
+            self.accesses = {op: Access(op) for op in ops if graphs.is_variable(op)}
+        self.written = set(filter(None, map(graphs.written_variable, ops)))
+
+    def unsaved(self, state: State) -> list[tuple[Access, Any]]:
+        """The values of the variables that the step writes and `state` lacks, such as metrics."""
+        known = state.variables.name_of
+        accesses = [self.accesses[op] for op in self.written if known(op) not in state.values]
+        return list(zip(accesses, state.fetch([x.value for x in accesses]) if accesses else []))
+
+    @contextlib.contextmanager
+    def keeping_unsaved(self, state: State) -> Iterator[None]:
+        unsaved = self.unsaved(state)
+        try:
+            yield
+        finally:
+            legacy_state.assign(state.fetch, unsaved)
+
+    def take(self, call: Call, fetches: Entry, feeds: Entry) -> Entry:
+        found: Entry = call.again([self._targets, fetches], feeds)[1]
+        return found
+
+
+def _makes_data(op: Any) -> bool:
+    """A Python function of no arguments, which is likely to give the next batch."""
+    return op.type in ("PyFunc", "EagerPyFunc") and not op.inputs

@@ -1,0 +1,66 @@
+"""Steps that are tried with the counters moved on, and initializations after the first."""
+
+import pytest
+
+from tests.parity import programs
+from tests.parity.faults import FAULTS
+from tfmigrate.parity.probes.boundaries import boundaries, late_points
+from tfmigrate.parity.reports.formats import as_text
+from tfmigrate.parity.result import Verdict
+
+
+def test_boundaries_come_before_the_spread_and_nothing_before_now():
+    points = late_points(5, 1000, [3, 200], varies=True)
+    assert points[:3] == [999, 200, 199]
+    assert min(points) > 5 and max(points) == 999 and len(points) >= 7
+
+
+def test_one_far_point_will_do_for_a_step_that_ignores_its_count():
+    assert late_points(1, 4, [], varies=False) == [100_001]
+
+
+@pytest.mark.tensorflow
+def test_the_boundaries_of_a_graph_are_found():
+    import tensorflow as tf
+
+    def found(schedule):
+        graph = tf.function(schedule, autograph=False).get_concrete_function(
+            tf.TensorSpec([], tf.int64)
+        )
+        return boundaries(graph.inputs[0])
+
+    def floating(step):
+        return tf.cast(step, tf.float32)
+
+    assert found(lambda step: step > 150) == {151}
+    assert found(lambda step: tf.equal(step + 1, 70)) == {69, 70}
+    assert found(lambda step: step // 100 >= 30) == {100, 3000}
+    assert found(lambda step: tf.minimum(floating(step) / 400, 1.0)) == {400}
+    assert found(lambda step: 1 - floating(step) / 64 < tf.constant([0.5, 0])) == {33, 65}
+    assert found(lambda step: tf.floor(floating(step) / (tf.constant(5.0) * 10))) == {50}
+    assert found(lambda x: tf.cond(x < 9, lambda: x < 4, lambda: x > 20)) == {4, 9, 21}
+    assert found(lambda step: 0.5 ** floating(step)) == set()
+
+
+@pytest.mark.tensorflow
+def test_late_steps_leave_the_program_as_it_was(tmp_path, warm):
+    result = programs.follow(tmp_path, "restarts")
+    assert result.verdict is Verdict.PARITY, as_text(result)
+    assert result.compared["late steps"] > 8
+    assert result.compared["printed numbers"] > 12
+    assert '"done": 2,' in programs.recording(tmp_path, "restarts").output.read_text()
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize(
+    "title",
+    [
+        "arithmetic: the rate leaps after step 150",
+        "restarts: a boundary is one step early",
+        "restarts: a second initialization repeats the first",
+    ],
+)
+def test_what_the_ordinary_steps_hide_is_caught(tmp_path, warm, title):
+    fault = FAULTS[title]
+    first = programs.follow(tmp_path, fault.program, fault.edits).differences[0]
+    assert fault.named in f"{first.where} {first.detail} {first.cause}"
