@@ -94,12 +94,6 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
         compare_printed(result, original.output, workers[0].output)
 
 
-def misjudged_batch(result: Result, original: Outcome) -> bool:
-    """One process does not show whether a distributed original divides its batch or not."""
-    resized = any((x.subject, x.step) == ("the batch", 1) for x in result.differences)
-    return resized and bool(original.recording.last("strategy"))
-
-
 def _lacks_package(failure: Failure) -> bool:
     return failure.error.startswith("ModuleNotFoundError") and not re.search(
         r"'(keras_support|tensorflow\.|tensorflow_estimator|tf_slim|horovod)", failure.error

@@ -71,6 +71,10 @@ class Result:
     largest_errors: dict[str, float] = field(default_factory=dict)  # By kind.
     losses: list[tuple[float | None, float | None]] = field(default_factory=list)
     update_errors: dict[str, dict[int, float]] = field(default_factory=dict)  # By name and step.
+    # Boundaries that only the converted program has, and at which no step was tried.
+    untried_steps: list[int] = field(default_factory=list)
+    left_to_a_role: bool = False  # The workers skipped something, as the original's might.
+    forward_room: float = 0.0  # The most that a loss or an output was allowed, beyond tolerance.
 
     @property
     def verdict(self) -> Verdict:

@@ -3,17 +3,24 @@
 import contextlib
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from tfmigrate.parity import devices, judgement
+from tfmigrate.parity.attempts import Attempt
 from tfmigrate.parity.containment.orders import Containment
 from tfmigrate.parity.probes.job import Job
 from tfmigrate.parity.processes import Outcome, cluster_environments, run_probed
 from tfmigrate.parity.programs import Program
-from tfmigrate.parity.result import Result, Tolerances
+from tfmigrate.parity.result import Result, Tolerances, Verdict
 from tfmigrate.parity.sandbox import Sandbox
 from tfmigrate.parity.scratch import remove
+
+_FIRST = Attempt()
+_OTHER_ROLE = (
+    "The program asks for its role in the cluster, and its workers skip an evaluation or a "
+    "prediction. So it was also compared as one process."
+)
 
 
 @dataclass(frozen=True)
@@ -34,12 +41,17 @@ class Verification:
 
     def run(self, scratch: Path, placement: devices.Placement) -> Result:
         work = scratch / "work"
-        for second_guess in (False, True):
-            original = self.record(work, second_guess)
-            result = self.follow(original, work, placement)
-            if not judgement.misjudged_batch(result, original):
-                break
+        attempt: Attempt | None = _FIRST
+        while attempt is not None:
             remove(work)
+            original = self.record(work, attempt)
+            result = self.follow(original, work, placement)
+            attempt = attempt.after(result, original)
+        if result.left_to_a_role and result.verdict is Verdict.PARITY:
+            self.progress("Comparing, on one worker, what the workers leave to another role")
+            alone = replace(self, workers=1, original_command=()).run(scratch, placement)
+            result = result if alone.verdict is Verdict.PARITY else alone
+            result.note(_OTHER_ROLE)
         return result
 
     def sandbox(self, program: Program, work: Path) -> contextlib.AbstractContextManager[Sandbox]:
@@ -47,7 +59,7 @@ class Verification:
         folders = self.converted.folder, self.original.folder
         return Sandbox.made(program, self.containment, work / "sandbox", folders)
 
-    def record(self, work: Path, second_guess: bool = False) -> Outcome:
+    def record(self, work: Path, attempt: Attempt = _FIRST) -> Outcome:
         """Run the original, and leave its recording in `work`."""
         with self.sandbox(self.original, work) as sandbox:
             job = Job(
@@ -56,7 +68,7 @@ class Verification:
                 steps=self.steps,
                 workers=self.workers,
                 multiply_batches=self.workers > 1 and not self.original_command,
-                second_guess=second_guess,
+                **asdict(attempt),
             )
             self.progress(f"Running the original with {self.legacy_python}")
             command = self.original_command or self.command

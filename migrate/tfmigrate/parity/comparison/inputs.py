@@ -23,7 +23,7 @@ class InputCheck:
             lambda: (set(), set())
         )
         self._inexact = False
-        self.random = (
+        self._random = (
             "random input" in pair.theirs["arranged"]
             or pair.theirs["host_random"]
             or pair.ours["host_random"]
@@ -34,16 +34,22 @@ class InputCheck:
             detail = "is not shuffled" if shuffled[0] else "is shuffled, unlike the original's"
             pair.differ("input", "the input", detail, source="input")
 
+    def is_random(self, step: Entry) -> bool:
+        return bool(self._random or step.get("random_input"))
+
     def step(self, theirs: Entry, ours: Entry) -> None:
         pair = self._pair
         if ours["inputs"] is None:
             return
         first, second = pair.original.load(theirs["inputs"]), pair.converted.load(ours["inputs"])
-        if not (self._same_tensors(first, second) and self._same_size(first, second, ours)):
+        inexact = self.is_random(theirs) or "part_of" in ours
+        if not (
+            self._same_tensors(first, second) and self._same_size(first, second, ours, inexact)
+        ):
             return
         for name in first:
             found = measures.gap(first[name], second[name], pair.result.tolerances.loss)
-            if self.random or "part_of" in ours:
+            if inexact:
                 self._inexact |= not found.ok
                 self._sample(name, first[name], second[name])
             elif not found.ok:
@@ -64,11 +70,11 @@ class InputCheck:
             self._pair.differ("input", name, detail, "It is parsed differently.", source="input")
         return not faults
 
-    def _same_size(self, first: Entry, second: Entry, ours: Entry) -> bool:
+    def _same_size(self, first: Entry, second: Entry, ours: Entry, inexact: bool) -> bool:
         pair, parts = self._pair, ours.get("part_of", 1)
         wanted, size = _batch_size(first), _batch_size(second) * parts
         # Where the input is random or in parts, short batches fall on other steps.
-        if wanted == size or ((self.random or parts > 1) and pair.step > 1):
+        if wanted == size or (inexact and pair.step > 1):
             return True
         cause = "The batch sizes differ."
         if pair.mode == TRAIN and not pair.in_loop and pair.result.workers > 1:

@@ -33,7 +33,8 @@ def compare_late_steps(
         gradients.report()
         UpdateCheck(apart, moved, gradients).compare(theirs, ours)
     pair.result.compared["late steps"] += len(points)
-    if _untried(pair, late, points):
+    if untried := _untried(pair, late, points):
+        pair.result.untried_steps += untried
         pair.result.note("The converted program has a boundary at which no step was compared.")
     return apart.result
 

@@ -35,6 +35,8 @@ def compare_runs(result: Result, original: Recording, workers: list[Recording]) 
         if ours is not None:
             pair = RunPair(result, original, converted, theirs, ours)
             complete &= _compare_run(pair, workers[1:], late, first_values)
+        elif theirs["key"][0] in (EVAL, PREDICT) and _may_skip(result, original, converted):
+            result.left_to_a_role |= not theirs["key"][1]
         elif not (theirs["key"][1] and watched):
             complete = False
             if converted.last("finished"):
@@ -47,6 +49,11 @@ def compare_runs(result: Result, original: Recording, workers: list[Recording]) 
     if original.last("no late steps"):
         result.note(_NO_LATE_STEPS)
     return complete
+
+
+def _may_skip(result: Result, original: Recording, converted: Recording) -> bool:
+    """Whether what a worker did not evaluate may be meant for another role."""
+    return bool(result.workers > 1 and original.last("role") and not converted.last("failed"))
 
 
 def _call(run: Entry) -> str:
@@ -79,6 +86,10 @@ def _compare_run(
         ours = next(our_steps, None)
         if "skipped" in theirs and ours is not None and "skipped" in ours:
             continue
+        unseen = theirs["mode"] == EVAL and (ours is None or "skipped" in ours)
+        if unseen and pair.in_loop and _may_skip(result, pair.original, pair.converted):
+            result.left_to_a_role = True
+            continue
         pair.advance(theirs["mode"])
         if ours is None:
             if pair.converted.last("finished") or pair.converted.runs[-1] is not pair.ours:
@@ -96,10 +107,10 @@ def _compare_run(
         forward.compare_loss(pair, theirs, ours, gradients.cause())
         forward.compare_outputs(pair, theirs, ours)
         gradients.report()
-        cluster.step(ours, inputs.random)
         if pair.mode == TRAIN:
+            cluster.step(ours, inputs.is_random(theirs))
             result.losses.append((theirs["loss"], ours["loss"]))
-            updates.step(theirs, ours)
+        updates.step(theirs, ours)
         if theirs.get("late"):
             late.append(compare_late_steps(pair, theirs["late"], state, gradients))
     ending = pair.original.ending(pair.theirs)

@@ -7,7 +7,7 @@ import functools
 import sys
 from typing import Any
 
-from . import tensors
+from . import graphs, tensors
 from .converted_inputs import fits
 from .converted_steps import Follower, Run, as_numpy
 from .converted_tracing import Tracer, gradient_logs
@@ -86,12 +86,29 @@ class LoopProbe:
         captures = trace.captures()
         read = (captures.get(x.name) for op in ops for x in op.outputs)
         weights = (trace.variables.get(id(handle)) for handle in read)
-        if compiled.trains or not (outputs and tensors.numbered_inputs(compiled.inputs)):
+        if not outputs or _writes_weights(trace, ops, self._tracer.support("pruning")):
+            return None
+        if not (tensors.numbered_inputs(compiled.inputs) or self._is_unfed_step(compiled, outputs)):
             return None
         if not any(each and each.variable.trainable for each in weights):
             return None
         self._tracer.describe(model._own.step, LOOP, None)
         return _Plan(EVAL, {}, outputs)
+
+    def _is_unfed_step(self, compiled: Any, outputs: Entry) -> bool:
+        numbers = [x for x in outputs.values() if x.dtype.name != "string"]
+        computes = any(graphs.behind_views(x).op.type != "Placeholder" for x in numbers)
+        asked = self._follower.reference.last("unfed steps")
+        return bool(asked and computes and not compiled.trains)
+
+    def _next_step(self, plan: _Plan) -> Entry | None:
+        """In a cluster, the program may leave its evaluations to another worker."""
+        step = self._run.next_step() if self._run is not None else None
+        may_skip = self._follower.job.workers > 1 and plan.mode == TRAIN
+        while may_skip and self._run and step and step["mode"] == EVAL and not step["changes"]:
+            self._run.skip()
+            step = self._run.next_step()
+        return step
 
     def _take(self, plan: _Plan, compute: Function, targets: Any) -> Any:
         wanted = [*targets, *plan.logs.values()]
@@ -116,10 +133,10 @@ class LoopProbe:
         plan = self._plan
         if plan is None or tuple(map(id, compiled.targets)) != self._targets:
             return original(compiled, values)
-        step = self._run.next_step() if self._run is not None else None
+        step = self._next_step(plan)
         if step is None:
             self._run = Run(self._follower, compiled.model, LOOP)
-            step = self._run.next_step()
+            step = self._next_step(plan)
         assert self._run is not None and step is not None
         if step["mode"] != plan.mode or (step.get("skipped") and plan.latest is None):
             self._run.give_up({"mode": plan.mode})
@@ -138,10 +155,15 @@ class LoopProbe:
         paired = fits(own, recorded)
         if paired and all(x.shape.is_compatible_with(recorded[k].shape) for k, x in inputs.items()):
             by_name.update({x.name: tf.constant(recorded[k], x.dtype) for k, x in inputs.items()})
-        self._run.expect(step, own if paired else None)
+        self._run.expect(step, own if paired else None, mode=plan.mode, writes=compiled.trains)
         call = functools.partial(original, compiled, [by_name[x.name] for x in compiled.inputs])
         self._latest_call = compiled, call
         return call()
+
+
+def _writes_weights(trace: Any, ops: Any, pruning: Any) -> bool:
+    captures = trace.captures()
+    return any(x.trainable for op in ops for x in pruning.written_variables(trace, op, captures))
 
 
 def _op(gradient: Any) -> Any:

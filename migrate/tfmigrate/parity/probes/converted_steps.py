@@ -143,7 +143,8 @@ class Run:
         for name in step.get("unscanned", []):
             own_rows = {"at": rows.in_gradient(name, computed["gradients"])}
             only[name] = rows.union(own_rows, followed.get(name))
-        changes = self._mirror.differences(only) if step["mode"] == TRAIN else {}
+        writes = step.get("writes") or fields.get("writes")  # Such as moving statistics.
+        changes = self._mirror.differences(only) if step["mode"] == TRAIN or writes else {}
         if self._follower.job.worker:
             computed["gradients"] = {}
         self._write({**fields, **computed, **self._evidence(changes, "changes")})

@@ -13,7 +13,8 @@ import numpy as np
 from . import graphs, tensors
 from .converted_steps import LOG_PREFIX, Follower, Traced
 from .converted_variables import Origin
-from .patching import Function, user_line, wrap
+from .patching import Function, after_import, user_line, wrap
+from .randomness import in_input_pipeline
 from .recording import PREDICT, TRAIN, Entry
 
 _OPTIMIZERS = "tfmigrate_optimizers"
@@ -25,8 +26,22 @@ class Tracer:
         self._follower = follower
         self._package = ""
         self._optimizer_line = ""
+        follower.noise.shares_seeds = self._in_fed_model
+        after_import("keras_support.copying", self._patch_copying)
 
-    def _support(self, name: str) -> Any:
+    def _in_fed_model(self) -> bool:
+        this = self.support("step").running_step() if self._package else None
+        return this is not None and this.trace is not None
+
+    def _patch_copying(self, module: Any) -> None:
+        @wrap(module.Copier, "clone")
+        def _(original: Function, copier: Any, op: Any, inputs: Any) -> Any:
+            """What fills a queue draws as usual in the original, since no step runs it."""
+            if op.type == "SelectV2" and _SWITCH in op.inputs[0].name and in_input_pipeline():
+                inputs = [sys.modules["tensorflow"].constant(False), *inputs[1:]]
+            return original(copier, op, inputs)
+
+    def support(self, name: str) -> Any:
         return importlib.import_module(f"{self._package}.{name}")
 
     def _line(self, frames: Any = None) -> str:
@@ -34,13 +49,13 @@ class Tracer:
 
     def _step(self) -> Any:
         """The running step, if a tensor made here can leave it."""
-        this = self._support("step").running_step()
+        this = self.support("step").running_step()
         if this is None or this.trace is not None:  # A fed model's steps ask for what they need.
             return None
-        return this if self._support("internals").current_graph() is this.graph else None
+        return this if self.support("internals").current_graph() is this.graph else None
 
     def switch(self) -> Any:
-        if not self._package or self._support("step").running_step() is None:
+        if not self._package or self.support("step").running_step() is None:
             return None
         return sys.modules["tensorflow"].constant(True, name=_SWITCH)
 
@@ -77,7 +92,7 @@ class Tracer:
         noise, state = self._follower.noise, np.random.get_state()
         noise.redrawing = True
         try:
-            outside_step = self._support("variables").outside_step
+            outside_step = self.support("variables").outside_step
             return outside_step(lambda: tensors.redraw(lambda: {"": np.asarray(make())})[""])
         finally:
             noise.redrawing = False
@@ -87,11 +102,11 @@ class Tracer:
         @wrap(module, "weight_from_value")
         def _(original: Function, name: str, value: Any, *args: Any, **kwargs: Any) -> Any:
             """Such a weight's value is computed once, so its distribution is not seen later."""
-            store = self._support("step").current().model.store
+            store = self.support("step").current().model.store
             new, variable = name not in store.saved, original(name, value, *args, **kwargs)
             origin = self._follower.origins.get(id(variable))
             if new and origin is not None and origin.draws is not None:
-                compute = self._support("variables").constant_function(value)
+                compute = self.support("variables").constant_function(value)
                 origin.draws = self._draws(compute, variable.shape)
             return variable
 
@@ -102,7 +117,7 @@ class Tracer:
             if this is not None and this.mode == TRAIN:
                 # Under a strategy's own arithmetic, they are summed only when they are applied.
                 late = this.model.replica_math == "mirrored"
-                whole = self._support("replicas").all_sum(found) if late else found
+                whole = self.support("replicas").all_sum(found) if late else found
                 xs = sys.modules["tensorflow"].nest.flatten(
                     list(xs) if isinstance(xs, ValuesView) else xs
                 )
@@ -126,7 +141,7 @@ class Tracer:
             self._optimizer_line = self._line()
             original(optimizer, *args, **kwargs)
             if self._step() is not None:
-                self._support("step").collection(_OPTIMIZERS).append(optimizer)
+                self.support("step").collection(_OPTIMIZERS).append(optimizer)
 
     def _apply(self, original: Function, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         this = self._step() if self._package else None
@@ -139,7 +154,7 @@ class Tracer:
         @wrap(module.DistributedModel, "stepping")
         @contextlib.contextmanager
         def _stepping(original: Function, *args: Any, **kwargs: Any) -> Iterator[Any]:
-            outermost = self._support("step").running_step() is None
+            outermost = self.support("step").running_step() is None
             with original(*args, **kwargs) as this:
                 yield this
                 if outermost:
@@ -158,8 +173,8 @@ class Tracer:
 
     def describe(self, this: Any, mode: str, loss: Any) -> None:
         """Note what the step `this` has used, for the run that is about to start."""
-        with self._support("step").running(this):
-            weights = self._support("weights")
+        with self.support("step").running(this):
+            weights = self.support("weights")
             trainable = {weights.weight_name(weight) for weight in weights.trainable_weights()}
         used, lines = [*this.model.store.declared, *this.variables], {}
         if loss is not None:

@@ -86,11 +86,15 @@ def is_read(variable: Any, among: Container[Any]) -> bool:
     return bool(readers(variable, among))
 
 
+def behind_views(tensor: Any) -> Any:
+    while tensor.op.type in _VIEWS:
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
 def variable_op(tensor: Any) -> Any:
     """The op of the variable that `tensor` is, or is read from; else None."""
-    op = tensor.op
-    while op.type in _VIEWS:
-        op = op.inputs[0].op
+    op = behind_views(tensor).op
     return op if op.type in _VARIABLES else None
 
 

@@ -19,6 +19,8 @@ class Job:
     # With a strategy of its own, a program is taken to divide its batch if its input function
     # asks for the number of replicas. This turns that guess around.
     second_guess: bool = False
+    unfed: bool = False  # Take calls with no input for steps, since the program has no others.
+    late_points: Sequence[int] = ()  # More counts of steps at which to try the original's step.
     gpu: bool = False
     real_mounts: Sequence[str] = ()  # If it runs in a view, which has other mounts.
 

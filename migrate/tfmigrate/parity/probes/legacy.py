@@ -12,7 +12,7 @@ import sys
 import weakref
 from typing import Any
 
-from . import graphs, legacy_inputs, legacy_variables, tensors
+from . import graphs, legacy_inputs, legacy_roles, legacy_variables, tensors
 from .job import Job
 from .legacy_loops import Loop
 from .legacy_plans import Gradients, Plan, notes_on
@@ -95,6 +95,7 @@ class _Probe:
     def patch_estimator(self, module: Any) -> None:
         keys = self._recorder.keys
         wrap(module.Estimator, "_call_model_fn")(self._call_model_fn)
+        wrap(module.Estimator, "_extract_keys")(self._extract_keys)
         wrap(module.Estimator, "_call_input_fn")(self._call_input_fn)
 
         @wrap(module.Estimator, "__init__")
@@ -157,21 +158,32 @@ class _Probe:
             spec = original(estimator, features, labels, mode, config)
         self._recorder.generators_drifted |= generators != host_state()
         inputs = _as_tensors(inputs)
+        if mode == PREDICT:  # The caller may yet choose among the outputs.
+            notes_on(_tf().get_default_graph()).prediction_inputs = inputs
+            return spec
         outputs = _as_tensors(tensors.flatten(spec.predictions, "outputs"))
-        if mode == PREDICT:
-            # An output that is only a variable is also behind the call that restores it.
-            computed = graphs.descendants(inputs.values()) | {x.op for x in inputs.values()}
-            anchors = [x for x in outputs.values() if x.op in computed] or list(outputs.values())
-            plan = Plan(mode, anchors, inputs, None, outputs)
-        else:
-            anchor = spec.train_op if mode == TRAIN else spec.loss
-            plan = Plan(mode, [anchor], inputs, spec.loss, outputs)
-        plan.lines["input"] = self._input_line
+        anchor = spec.train_op if mode == TRAIN else spec.loss
+        plan = Plan(mode, [anchor], inputs, spec.loss, outputs)
         if mode == TRAIN:
             fetched = _tf().nest.flatten(plan.fetches(), expand_composites=True)
             legacy_variables.order_updates(plan.ops, [x for x in fetched if x is not None])
-        notes_on(plan.graph).plans.append(plan)
+        self._add(plan)
         return spec
+
+    def _extract_keys(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        chosen = original(*args, **kwargs)
+        inputs = notes_on(_tf().get_default_graph()).prediction_inputs
+        if inputs is not None:
+            outputs = _as_tensors(tensors.flatten(chosen, "outputs"))
+            # An output that is only a variable is also behind the call that restores it.
+            computed = graphs.descendants(inputs.values()) | {x.op for x in inputs.values()}
+            anchors = [x for x in outputs.values() if x.op in computed] or list(outputs.values())
+            self._add(Plan(PREDICT, anchors, inputs, None, outputs))
+        return chosen
+
+    def _add(self, plan: Plan) -> None:
+        plan.lines["input"] = self._input_line
+        notes_on(plan.graph).plans.append(plan)
 
     def patch_session(self, module: Any) -> None:
         wrap(module.BaseSession, "run")(self._run)
@@ -249,8 +261,12 @@ def _ops_behind(graph: Any, fetches: Any) -> set[Any]:
 
 def install(job: Job, writer: Writer, noise: Noise) -> None:
     probe = _Probe(job, writer, noise)
+    if job.unfed:
+        writer.log("unfed steps")
     noise.switch = _switch
     legacy_inputs.keep_array_order(noise)
+    if job.workers > 1:
+        legacy_roles.watch(job.project, writer)
     after_import(f"{_TF}ops.gradients_util", probe.patch_gradients)
     after_import(f"{_TF}training.optimizer", probe.patch_optimizer)
     after_import(f"{_TF}training.basic_session_run_hooks", probe.patch_hooks)

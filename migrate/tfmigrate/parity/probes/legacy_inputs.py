@@ -26,10 +26,28 @@ _ARRAY_QUEUES = "tensorflow_estimator.python.estimator.inputs.queues.feeding_fun
 
 def unrepeatable(graph: Any, inputs: list[Any]) -> bool:
     """Whether the input has an order or content that no seed of ours settles."""
-    return any(map(graphs.is_random, graphs.ancestors(inputs))) or any(
+    ops = graphs.ancestors(inputs)
+    if any(op.type.startswith("QueueDequeue") for op in ops):
+        ops |= graphs.ancestors(_fillers(ops))
+        runners = [x for x in graph.get_collection("queue_runners") if x.queue.queue_ref.op in ops]
+        if any(len(runner.enqueue_ops) > 1 for runner in runners):  # Its threads take turns.
+            return True
+    return any(map(graphs.is_random, ops)) or any(
         "ShuffleAndRepeat" in op.type or "RandomShuffleQueue" in op.type or _is_sloppy(op)
         for op in graph.get_operations()
     )
+
+
+def _fillers(ops: set[Any]) -> set[Any]:
+    """The ops that fill the queues which `ops` read, and the queues behind those."""
+    found: set[Any] = set()
+    while True:
+        queues = [op.inputs[0] for op in ops if op.type.startswith("QueueDequeue")]
+        users = {op for queue in queues for op in queue.consumers()}
+        more = {op for op in users if op.type.startswith("QueueEnqueue")} - found
+        if not more:
+            return found
+        found, ops = found | more, graphs.ancestors(more)
 
 
 def is_parallel(graph: Any) -> bool:

@@ -58,8 +58,9 @@ class LateSteps:
         now = int(max(state.values[name] for name in names))
         varies = any(graphs.is_read(op, plan.retakes.ops) for op in ops)
         points = boundaries.late_points(now, self.last_step, edges, varies)
+        asked = [n for n in self._job.late_points[:most] if n > now]
         title, marks = f"late-{len(self._tried)}", state.marks()
-        for point in points[:most]:
+        for point in dict.fromkeys([*points[:most], *asked]):
             with plan.retakes.keeping_unsaved(state):
                 step = _at(point, names, plan, state, marks, take)
             if step is not None:

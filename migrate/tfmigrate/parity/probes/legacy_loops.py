@@ -61,18 +61,30 @@ class Loop:
             return None
         used = {x.name for op in ops for x in op.inputs}
         inputs = [x for x in fed if x.name in used]
-        inputs += [x for op in ops if op.type.startswith("IteratorGetNext") for x in op.outputs]
+        reads = [op for op in ops if op.type.startswith(("IteratorGetNext", "QueueDequeue"))]
+        inputs += [x for op in reads if graphs.is_plain(op, self._graph) for x in op.outputs]
         numbered = tensors.numbered_inputs(inputs)  # A saver is fed only a path, so it has none.
         outputs = {path: x for path, x in named.items() if isinstance(x, tf.Tensor)}
         outputs = {path: x for path, x in outputs.items() if graphs.variable_op(x) is None}
         losses = [each.loss for each in notes_on(self._graph).gradients if each.is_among(ops)]
-        writes = any(variables.name_of(graphs.written_variable(op)) for op in ops)
+        written = list(filter(None, (variables.name_of(graphs.written_variable(x)) for x in ops)))
         weights = any(variables.is_trainable(x) for x in filter(None, map(variables.name_of, ops)))
-        if not (writes and losses) and (writes or not (weights and outputs and numbered)):
-            return None
-        mode, loss = (TRAIN, losses[0]) if writes else (EVAL, None)
+        mode, loss = (TRAIN, losses[0]) if written and losses else (EVAL, None)
+        if mode == EVAL:
+            if not (weights and outputs) or any(map(variables.is_trainable, written)):
+                return None
+            if not numbered and not self._is_unfed_step(ops, outputs, written):
+                return None
         plain = loss is not None and graphs.is_plain(loss, self._graph)
         return Plan(mode, list(named.values()), numbered, loss if plain else None, outputs, fed)
+
+    def _is_unfed_step(self, ops: set[Any], outputs: Entry, written: list[str]) -> bool:
+        """Most calls with no input only look at the weights, so they count only on request."""
+        asks_if_set = any("Initialized" in op.type for op in ops)
+        if written or asks_if_set or all(x.dtype.name == "string" for x in outputs.values()):
+            return False
+        self._recorder.writer.log("unfed call")
+        return self._recorder.job.unfed
 
     def step(self, plan: Plan, call: Call) -> Any:
         recorder = self._recorder

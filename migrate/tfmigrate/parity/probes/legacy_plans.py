@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import graphs, rows
+from . import graphs, legacy_inputs, rows
 from .legacy_retakes import Retakes
 from .legacy_tables import LARGE, TableWatch
 from .legacy_variables import Variables
@@ -32,6 +32,7 @@ class Notes:
 
     switch: Any = None
     has_input: bool = False
+    prediction_inputs: Entry | None = None
     gradients: list[Gradients] = dataclasses.field(default_factory=list)
     optimizers: list[tuple[Any, str]] = dataclasses.field(default_factory=list)
     sources: dict[Any, Any] = dataclasses.field(default_factory=dict)
@@ -76,6 +77,8 @@ class Plan:
         with self.graph.as_default():
             targets = [*anchors, *([] if loss is None else [loss])]
             self.retakes = Retakes(targets, list(inputs.values()), list(fed))
+        self.writes = any(map(variables.name_of, self.retakes.written))
+        self._random_input: bool | None = None
         self.steps = 0  # Those recorded so far.
 
     def _find_gradients(self, variables: Variables) -> None:
@@ -109,6 +112,11 @@ class Plan:
             rate = vars(optimizer).get("learning_rate")  # Where hand-written ones tend to keep it.
             if isinstance(rate, tf.Tensor) and rate.op in self.ops:
                 self.rates += [rate] if graphs.is_plain(rate, self.graph) else []
+
+    def has_random_input(self) -> bool:
+        if self._random_input is None:
+            self._random_input = legacy_inputs.unrepeatable(self.graph, list(self.inputs.values()))
+        return self._random_input
 
     def fetches(self) -> Entry:
         return {

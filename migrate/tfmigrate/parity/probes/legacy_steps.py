@@ -78,7 +78,9 @@ class Run:
             self._begin()
         plan.steps += 1
         step = self._described(plan, values)
-        step["changes"] = changes = state.changes(step["gradients"]) if plan.mode == TRAIN else {}
+        step["writes"] = plan.mode == TRAIN or (plan.writes and self._mode == LOOP)
+        step["changes"] = changes = state.changes(step["gradients"]) if step["writes"] else {}
+        step["random_input"] = plan.has_random_input()
         step["unscanned"] = [name for name, table in state.tables.items() if not table.scanned]
 
         def retake() -> Entry:
@@ -115,7 +117,7 @@ class Run:
         self.index, recorder.runs = recorder.runs, recorder.runs + 1
         project, notes = recorder.job.project, notes_on(plan.graph)
         arranged = recorder.noise.take_used()
-        if legacy_inputs.unrepeatable(plan.graph, list(plan.inputs.values())):
+        if plan.has_random_input():
             arranged.append("random input")
         if notes.switch is not None and notes.switch.op in plan.ops:
             arranged.append("noise")

@@ -15,6 +15,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from . import samplers
 from .job import Job
 from .patching import Function, after_import, wrap
 
@@ -41,6 +42,8 @@ class Noise:
     def __init__(self, job: Job) -> None:
         # Gives a tensor that is true in compared steps, or None outside the model's code.
         self.switch: Callable[[], Any] = lambda: None
+        # Whether keras_support would give this shuffle one seed on all workers.
+        self.shares_seeds: Callable[[], bool] = lambda: False
         self.redrawing = False  # Initializers are being sampled, and must not repeat themselves.
         self.used: set[str] = set()  # What was arranged since the last `take_used`.
         self.shuffles_seeded = 0
@@ -64,15 +67,18 @@ class Noise:
         shape, dtype = given["shape"], given.get("dtype", "float32")
         if self.redrawing:
             return self._ops[kind](shape, dtype, seed=SEED, seed2=next(self._redraws))
-        if _in_input_pipeline():
+        if in_input_pipeline():
             self.used.add("random input")
             if "seed2" in given:
                 return self._ops[kind](shape, dtype, seed=SEED, seed2=SEED)
             return original(*args, **kwargs)
-        drawn, switch = original(*args, **kwargs), self.switch()
+        return self._switched(original(*args, **kwargs), lambda: self._fixed(kind, shape, dtype))
+
+    def _switched(self, drawn: Any, fixed: Callable[[], Any]) -> Any:
+        switch = self.switch()
         if switch is None:
             return drawn
-        chosen = sys.modules["tensorflow"].where(switch, self._fixed(kind, shape, dtype), drawn)
+        chosen = sys.modules["tensorflow"].where(switch, fixed(), drawn)
         chosen.set_shape(drawn.shape)
         return chosen
 
@@ -87,15 +93,24 @@ class Noise:
             return tf.broadcast_to(draw(shape[1:][-1:], [SEED, SEED], dtype), shape)
 
     def patch_seeded(self, names: str, module: Any) -> None:
-        def seeded(original: Function, *args: Any, **kwargs: Any) -> Any:
-            if _in_input_pipeline():
+        def seeded(name: str, original: Function, *args: Any, **kwargs: Any) -> Any:
+            if in_input_pipeline():
                 self.used.add("random input")
             if "seed2" in kwargs and not self.redrawing:
                 kwargs.update(seed=SEED, seed2=SEED)
-            return original(*args, **kwargs)
+            drawn = original(*args, **kwargs)
+            eager = sys.modules["tensorflow"].executing_eagerly()
+            if name not in samplers.FIXED or eager or self.redrawing or in_input_pipeline():
+                return drawn
+            return self._switched(drawn, lambda: samplers.fixed(name, drawn, self._uniform))
 
         for name in names.split():
-            wrap(module, name)(seeded)
+            wrap(module, name)(functools.partial(seeded, name))
+
+    def _uniform(self, shape: Any, by_rows: bool) -> Any:
+        if by_rows:
+            return self._fixed("random_uniform", shape, "float32")
+        return self._ops["stateless_random_uniform"](shape, [SEED, SEED], "float32")
 
     def patch_shuffle(self, module: Any) -> None:
         @wrap(module.DatasetV2, "shuffle")
@@ -110,14 +125,27 @@ class Noise:
         def _(original: Function, seed: Any) -> Any:
             tf = sys.modules["tensorflow"]
             self.shuffles_seeded += isinstance(seed, int) and seed == SEED
-            # Workers that were given no seed must shuffle apart, as they really would.
-            seed = SEED + self._job.worker if seed is None else seed
+            seed = self._stand_in_seed() if seed is None else seed
             return tf.constant(SEED, tf.int64), tf.cast(seed, tf.int64)
 
+    def _stand_in_seed(self) -> int:
+        """Workers that have no seed at all must shuffle apart, as they really would."""
+        tf = sys.modules["tensorflow"]
+        if not self._job.reference:
+            return SEED
+        context = sys.modules["tensorflow.python.eager.context"]
+        given = context.global_seed() if tf.executing_eagerly() else _default_graph().seed
+        if given is not None:
+            self.used.add(f"global seed {given}")  # The workers' must be equal.
+        return SEED if given is not None or self.shares_seeds() else SEED + self._job.worker
 
-def _in_input_pipeline() -> bool:
-    ops = sys.modules["tensorflow.python.framework.ops"]
-    graph = ops.get_default_graph()
+
+def _default_graph() -> Any:
+    return sys.modules["tensorflow.python.framework.ops"].get_default_graph()
+
+
+def in_input_pipeline() -> bool:
+    graph = _default_graph()
     while getattr(graph, "outer_graph", None) is not None:
         if str(getattr(graph, "name", "")).startswith("Dataset_"):
             return True

@@ -19,6 +19,7 @@ _SUBJECTS = {
 }
 _COUNTED = {
     "training steps": "training step",
+    "late steps": "late step",
     "evaluation batches": "evaluation batch",
     "prediction batches": "prediction batch",
     "variables": "variable",
