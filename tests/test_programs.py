@@ -34,6 +34,7 @@ def convert(name, tmp_path):
         ("registry", 2, 1),
         ("keras_inside", 1, 2),
         ("steered", 2, 1),
+        ("two_inputs", 2, 1),
         *(pytest.param(name, 1, 1, marks=sweep) for name in list(PROGRAMS)[1:]),
         *(pytest.param(x, 2, 1, marks=sweep) for x in ("digits_cnn", "ring_gan", "keras_inside")),
     ],

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from . import cluster, decoding, dense_exchange
+from . import cluster, decoding, dense_exchange, shards
 
 
 class ReplicaBatches(NamedTuple):
@@ -33,12 +33,26 @@ def replica_batches(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) 
     return dataset if count == 1 else _grouped(dataset, count, ReplicaBatches)
 
 
-def sharded(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.data.Dataset:
-    """Mark per-replica batches that are this worker's own. Training ends with the first shard."""
-    if strategy.num_replicas_in_sync == 1:
+def sharded(
+    dataset: tf.data.Dataset, strategy: tf.distribute.Strategy, generator_shards: bool = True
+) -> tf.data.Dataset:
+    """Mark per-replica batches that are this worker's own. Training ends with the first shard.
+
+    If all workers turn out to have the same input, this is `replica_batches`. What a Python
+    generator yields cannot be seen, so it counts as a shard unless `generator_shards` is False.
+    """
+    alone = cluster.worker_count(strategy) == 1
+    if alone or not shards.are_own(dataset, strategy, generator_shards):
+        return replica_batches(dataset, strategy)
+    return _grouped(dataset, len(strategy.extended.worker_devices), ShardBatches)
+
+
+def consecutive(dataset: tf.data.Dataset, count: int) -> tf.data.Dataset:
+    """Each `count` elements as one, for as long as there are so many."""
+    if count == 1:
         return dataset
-    kind = ShardBatches if cluster.worker_count(strategy) > 1 else ReplicaBatches
-    return _grouped(dataset, len(strategy.extended.worker_devices), kind)
+    groups = _grouped(dataset, count, ReplicaBatches)
+    return groups.filter(lambda group: group.filled == count).map(lambda group: group.parts)
 
 
 def _grouped(dataset: tf.data.Dataset, count: int, kind: type[ReplicaBatches]) -> tf.data.Dataset:

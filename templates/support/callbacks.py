@@ -11,6 +11,7 @@ import keras
 import tensorflow as tf
 
 from . import cluster, step
+from .checkpoint_files import open_checkpoint
 
 
 class Periodic(keras.callbacks.Callback):
@@ -172,7 +173,7 @@ class Evaluation(keras.callbacks.Callback):
     def _watch(self) -> None:
         time.sleep(self.start_delay_secs)
         for path in tf.train.checkpoints_iterator(self.model.checkpoint.directory):
-            final = self._is_last(int(tf.train.load_variable(path, "global_step")))
+            final = self._is_last(int(open_checkpoint(path).get_tensor("global_step")))
             self._evaluate(final, path)
             if final:
                 return

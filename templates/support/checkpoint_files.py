@@ -5,11 +5,25 @@ import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import tensorflow as tf
 
+from . import internals
+
 # A file beside each checkpoint that this package wrote. No other checkpoint is ever removed.
 _MARKER, _FORMAT = ".keras_support", 1
+
+
+def open_checkpoint(path: str | os.PathLike[str]) -> Any:
+    """A reader of the checkpoint `path`, or of the latest one in that directory.
+
+    A file system that has no real directories may take a checkpoint's prefix for one.
+    """
+    path = os.fspath(path)
+    if tf.io.gfile.exists(f"{path}.index"):
+        return internals.checkpoint_reader(path)
+    return tf.train.load_checkpoint(path)
 
 
 def is_ours(path: str) -> bool:

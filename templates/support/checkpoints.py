@@ -12,7 +12,7 @@ import keras
 import tensorflow as tf
 
 from . import cluster, step, variables
-from .checkpoint_files import CheckpointFiles, unclaimed
+from .checkpoint_files import CheckpointFiles, open_checkpoint, unclaimed
 from .warm_start import WarmStart, assign_stored
 from .weights import weight_name
 
@@ -85,7 +85,7 @@ class Checkpoint(keras.callbacks.Callback):
             )
         if path is None or (path == self._loaded and not self._borrowed):
             return
-        self._reader, store.source = tf.train.load_checkpoint(path), self
+        self._reader, store.source = open_checkpoint(path), self
         self._loaded, self._borrowed = path, False
         for name, variable in store.saved.items():
             assign_stored(variable, self.value_for(name, variable.trainable))
@@ -99,7 +99,7 @@ class Checkpoint(keras.callbacks.Callback):
     def borrow(self, sources: dict[str, tf.Variable]) -> None:
         """Give variables the values that are saved under other names, until the next restore."""
         if self._loaded is not None:
-            reader, self._borrowed = tf.train.load_checkpoint(self._loaded), True
+            reader, self._borrowed = open_checkpoint(self._loaded), True
             for key, variable in sources.items():
                 assign_stored(variable, reader.get_tensor(key))
 

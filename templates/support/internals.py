@@ -5,6 +5,7 @@ import functools
 import inspect
 import itertools
 import random
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -179,6 +180,19 @@ def global_seed() -> int | None:
 def current_graph() -> tf.Graph | None:
     """The graph that is being traced, if any."""
     return None if tf.executing_eagerly() else tf.constant(0).graph
+
+
+def leave_out(graph: tf.Graph, ops: Sequence[tf.Operation]) -> None:
+    """Keep `ops` out of the function that `graph` becomes. No op can be deleted from a graph."""
+    every, hidden = graph.get_operations, set(ops)
+    if hidden:
+        graph.get_operations = lambda: [op for op in every() if op not in hidden]
+
+
+def checkpoint_reader(prefix: str) -> Any:
+    """`tf.train.load_checkpoint`, without its test for a directory."""
+    module = sys.modules[tf.train.load_checkpoint.__module__]
+    return module.py_checkpoint_reader.NewCheckpointReader(prefix)
 
 
 def detached(tensors: Sequence[tf.Tensor]) -> Callable[[], list[tf.Tensor]] | None:

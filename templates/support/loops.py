@@ -13,7 +13,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from . import cluster, internals
+from . import cluster, fetching, internals
 from .batches import examples
 from .shared_evaluation import SharedEvaluation
 from .step import Mode, Step
@@ -109,6 +109,8 @@ def _train_epoch(
         if not count:
             break
         audience.tell("train_batch_begin", done, None)
+        summaries = (getattr(x, "steps_until_summary", None) for x in audience.members)
+        training.summarizes = any(due() <= count for due in summaries if due)
         ran = training.run(count, last_step)
         if ran:
             done += ran
@@ -130,6 +132,16 @@ def _compiled(model: Any, spec: Any, one_step: Callable[[Any], Any]) -> Callable
     specs = [each for each in tf.nest.flatten(spec) if _is_spec(each)]
     function = tf.function(flat_step, autograph=False).get_concrete_function(*specs)
     return lambda batch: function(*(x for x in tf.nest.flatten(batch) if x is not None))
+
+
+def _fetch(this: Step, audience: _Audience, results: Any) -> dict[str, Any]:
+    """End the trace of an evaluation or a prediction, and return the logs that it computes."""
+    watched = any(watches_batches(x, audience.phase) for x in [*audience.members, *this.callbacks])
+    unwanted = this.summaries if watched else this.on_demand
+    wanted = [value for name, value in this.logs.items() if name not in unwanted]
+    scratch = () if this.mode == Mode.EVAL else this.model.store.local.values()
+    skipped = set(fetching.skip_unfetched([results, wanted, this.fetched], scratch))
+    return {name: x for name, x in this.logs.items() if not fetching.is_among(x, skipped)}
 
 
 def _is_spec(spec: Any) -> bool:
@@ -181,7 +193,9 @@ def evaluate(
     def one_step(batch: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         this, metrics = self.test_step(batch)
         traced[:] = [this]
-        return this.logs, {key: _value(key, metric, readers) for key, metric in metrics.items()}
+        values = {key: _value(key, metric, readers) for key, metric in metrics.items()}
+        pairs = [metric for metric in metrics.values() if isinstance(metric, tuple | list)]
+        return _fetch(this, audience, [values, pairs, this.logs["loss"]]), values
 
     run = _compiled(self, dataset.element_spec, one_step)
     audience.join(traced[0].callbacks if traced else [])
@@ -260,7 +274,7 @@ def predict(
             with self.stepping(Mode.PREDICT) as this:
                 outputs = _chosen(self.predict_step(batch), keys)
             traced.append((this, list(outputs) if isinstance(outputs, dict) else None))
-            return outputs, this.logs
+            return outputs, _fetch(this, audience, outputs)
 
         run = _compiled(self, dataset.element_spec, one_step)
         audience.join(traced[0][0].callbacks if traced else [])

@@ -13,9 +13,21 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import internals, loops, replicas, step, stock_optimizers, updates, variables, weights
+from . import (
+    fetching,
+    internals,
+    loops,
+    replicas,
+    step,
+    stock_optimizers,
+    updates,
+    variables,
+    weights,
+)
 from .batches import ReplicaBatches, replica_part
 from .step import Mode, Step
+
+_LASTING = ("shadows", "moving_average_variables", "model_variables")
 
 
 class _Owned(keras.Layer):
@@ -50,6 +62,7 @@ class _State:
         self.seeds = random.Random(internals.global_seed())
         self.params: Any = None
         self.tables: dict[str, Any] = {}
+        self.lasting: dict[str, list[Any]] = {}
         self.callbacks: list[keras.callbacks.Callback] = []
 
 
@@ -121,6 +134,11 @@ class DistributedModel(keras.Model):
     @property
     def tables(self) -> dict[str, Any]:
         return self._state.tables
+
+    @property
+    def lasting_collections(self) -> dict[str, list[Any]]:
+        """What the latest pass of the model's code said about variables, for callbacks."""
+        return self._state.lasting
 
     @property
     def strategy(self) -> tf.distribute.Strategy:
@@ -206,6 +224,7 @@ class DistributedModel(keras.Model):
             yield this
             for finish in this.at_end:
                 finish()
+            self._state.lasting = {name: this.collected.get(name, []) for name in _LASTING}
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
@@ -218,6 +237,8 @@ class DistributedModel(keras.Model):
             return self._forward(*args, **kwargs)
 
     def _forward(self, *args: Any, **kwargs: Any) -> Any:
+        if not self.built and type(self).build is DistributedModel.build:
+            self.build(None)  # Keras would ask for the input's rank, which `call` may yet set.
         return super().__call__(*args, **kwargs)
 
     def _outputs(self, features: Any, labels: Any = None) -> Any:
@@ -258,7 +279,11 @@ class DistributedModel(keras.Model):
             loss = self.compute_loss(features, labels, outputs, sample_weight, True)
             logged = tf.reshape(loss, [])
             replicas.average_soon([logged, *_float_scalars(this).values()])
-            self.minimize(loss, outputs)
+            # `minimize` returns no op to fetch, so all that it ends in runs, except summaries.
+            ends = fetching.loose_ends(lambda: self.minimize(loss, outputs))
+            summaries = [this.logs[key] for key in this.summaries if key in this.logs]
+            summarized = set(fetching.ops_of(summaries))
+            this.fetched += [op for op in ends if op not in summarized]
             if self.updates_statistics:
                 updates.update_statistics()
             this.logs["loss"] = logged

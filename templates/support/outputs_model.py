@@ -25,6 +25,7 @@ class OutputsModel(ScopedModel):
         step.add_callbacks([outputs.get("setup"), *(outputs.get(f"{kind}_callbacks") or [])])
         if mode == step.Mode.TRAIN:
             step.add_callbacks(outputs.get("chief_callbacks"), chief_only=True)
+            step.current().fetched.append(outputs.get("train_op"))
         return outputs
 
     def compute_loss(

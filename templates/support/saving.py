@@ -9,7 +9,7 @@ import keras
 import tensorflow as tf
 
 from . import cluster, step
-from .checkpoint_files import CheckpointFiles, unclaimed
+from .checkpoint_files import CheckpointFiles, open_checkpoint, unclaimed
 from .fed_model import FedModel, for_real
 from .warm_start import assign_stored
 from .weights import weight_name
@@ -84,7 +84,7 @@ class WeightSaver:
         model.note_change()
 
     def _load(self, path: str) -> None:
-        reader = tf.train.load_checkpoint(path)
+        reader = open_checkpoint(path)
         missing = [name for name in self._variables if not reader.has_tensor(name)]
         if missing:
             message = (
@@ -103,7 +103,7 @@ def weights_loader(
     if not isinstance(var_list, Mapping):
         var_list = {weight_name(_plain(variable)): variable for variable in var_list}
     if ignore_missing_vars and var_list:
-        reader = tf.train.load_checkpoint(os.fspath(model_path))
+        reader = open_checkpoint(model_path)
         var_list = {name: x for name, x in var_list.items() if reader.has_tensor(name)}
         if not var_list:
             return None

@@ -1,6 +1,7 @@
 """Exports a model as a SavedModel with the signatures that TF1 gave it."""
 
 import atexit
+import contextlib
 import contextvars
 import dataclasses
 import os
@@ -12,7 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import cluster, step
+from . import cluster, fetching, step
 from .saved_models import Signature, write_saved_model
 
 DEFAULT_SIGNATURE = "serving_default"
@@ -188,7 +189,9 @@ def _signatures(model: Any, function: ServingInputFunction) -> dict[str, Signatu
         with model.stepping(step.Mode.PREDICT):
             received = _receive(function, _Inputs(dict(zip(calls, sent, strict=True))))
             declared.update(_declared(model.predict_step((received.features,))))
-        return {name: output.outputs for name, output in declared.items()}
+        outputs = {name: output.outputs for name, output in declared.items()}
+        fetching.skip_unfetched(outputs, model.store.local.values())
+        return outputs
 
     # The inputs of a function must be known before its trace, so the first trace only finds them.
     tf.function(discover, autograph=False).get_concrete_function()
@@ -202,6 +205,20 @@ def _signatures(model: Any, function: ServingInputFunction) -> dict[str, Signatu
     if DEFAULT_SIGNATURE not in signatures:
         tf.get_logger().warning("The default signature is left out: it takes one string input.")
     return signatures
+
+
+def _publish(partial: str, path: str) -> None:
+    """Only a local folder moves in one step. Elsewhere, the file that servers wait for is last."""
+    if "://" not in partial:
+        tf.io.gfile.rename(partial, path)
+        return
+    files = [os.path.join(x, name) for x, _, names in tf.io.gfile.walk(partial) for name in names]
+    for file in sorted(files, key=lambda x: os.path.basename(x).startswith("saved_model.pb")):
+        target = path + file.removeprefix(partial)
+        tf.io.gfile.makedirs(os.path.dirname(target))
+        tf.io.gfile.rename(file, target)
+    with contextlib.suppress(tf.errors.NotFoundError):  # It may have gone with its last file.
+        tf.io.gfile.rmtree(partial)
 
 
 def export_model(
@@ -234,7 +251,7 @@ def export_model(
         # A server that watches the folder must never see half an export.
         partial, path = os.path.join(base, f"temp-{number}"), os.path.join(base, str(number))
         write_saved_model(partial, signatures, assets_extra or {}, as_text)
-        tf.io.gfile.rename(partial, path)
+        _publish(partial, path)
     finally:
         if checkpoint is not None:
             checkpoint.on_predict_end()

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from . import updates
+from .checkpoint_files import open_checkpoint
 from .checkpoints import restore_as
 from .warm_start import assign_stored
 from .weights import all_weights, weight_name
@@ -29,7 +29,7 @@ class StoredWeights:
         self.kept = max_to_keep, keep_checkpoint_every_n_hours
 
     def restore(self, save_path: str, ignore_missing: bool = False) -> None:
-        reader = tf.train.load_checkpoint(save_path)
+        reader = open_checkpoint(save_path)
         for name, variable in self.by_name.items():
             if reader.has_tensor(name):
                 assign_stored(variable, reader.get_tensor(name))

@@ -44,6 +44,9 @@ class Step:
 
     logs: dict[str, tf.Tensor] = dataclasses.field(default_factory=dict)
     summaries: dict[str, str] = dataclasses.field(default_factory=dict)  # Log name to its kind.
+    # The logs that only a callback may want, and what else runs even if nothing waits for it.
+    on_demand: set[str] = dataclasses.field(default_factory=set)
+    fetched: list[Any] = dataclasses.field(default_factory=list)
     callbacks: list[keras.callbacks.Callback] = dataclasses.field(default_factory=list)
     at_end: list[Callable[[], None]] = dataclasses.field(default_factory=list)
     collected: dict[str, list[Any]] = dataclasses.field(default_factory=dict)
@@ -140,6 +143,7 @@ def record(name: str, value: Any) -> Any:
     # A tensor cannot leave the branch, loop or input pipeline that made it.
     if step is not None and internals.current_graph() is step.graph:
         step.logs[name] = tf.convert_to_tensor(value)
+        step.on_demand.add(name)
     return value
 
 

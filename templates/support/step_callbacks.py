@@ -27,6 +27,9 @@ def with_weights(method: Callable[..., Any]) -> Callable[..., Any]:
             self.model.checkpoint.borrow({})
         with self.model.stepping(step.Mode.TRAIN) as this, this.tape.stop_recording():
             this.variables.update(self.model.store.saved)
+            this.collected.update(
+                {name: [*x] for name, x in self.model.lasting_collections.items()}
+            )
             return method(self, *args, **kwargs)
 
     return wrapper

@@ -1,6 +1,7 @@
 """Progress for the log and for TensorBoard. `tf.summary.scalar` would need that package."""
 
 import os
+import sys
 import time
 from typing import Any
 
@@ -35,6 +36,9 @@ class Summaries(Periodic):
 
     def steps_until_due(self) -> int:
         return min(super().steps_until_due(), self._progress.steps_until_due())
+
+    def steps_until_summary(self) -> int:
+        return sys.maxsize if self._writer is None else super().steps_until_due()
 
     def on_train_begin(self, logs: Any = None) -> None:
         super().on_train_begin(logs)

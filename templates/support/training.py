@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from . import cluster, variables
+from . import cluster, fetching, variables
 from .batches import ShardBatches, own_rows
 from .step import Step
 
@@ -39,6 +39,7 @@ class Training:
         self.model, self.dataset = model, own_rows(dataset, model.strategy)
         self.exhausted = False
         self.pace = 1  # The steps that fit into one run.
+        self.summarizes = False  # Whether the next run's last step is one to write summaries of.
         self.callbacks: list[keras.callbacks.Callback] = []
         self._logs: dict[str, Any] = {}
         self._one_at_a_time = False
@@ -55,7 +56,7 @@ class Training:
         self.exhausted, self._iterator = False, iter(self.dataset)
         self._loop: Any = self._steps
         if not self.model.run_eagerly:
-            specs = tf.TensorSpec([], tf.int32), tf.TensorSpec([], tf.int64)
+            specs = [tf.TensorSpec([], dtype) for dtype in (tf.int32, tf.int64, tf.int32)]
             self._loop = tf.function(self._steps, autograph=False).get_concrete_function(*specs)
             cluster.agree(self.model.strategy, "creates no more variables")
 
@@ -66,7 +67,8 @@ class Training:
         limit = tf.constant(last_step, tf.int64)
         while more and healthy and ran < count and now < last_step:
             most = tf.constant(1 if self._one_at_a_time else count - ran)
-            steps, more, healthy, now = (value.numpy() for value in self._loop(most, limit))
+            summary_at = tf.constant(count - ran - 1 if self.summarizes else -1, tf.int32)
+            steps, more, healthy, now = (x.numpy() for x in self._loop(most, limit, summary_at))
             ran += steps
         self.exhausted = not more
         self.model.store.untouched.clear()
@@ -80,12 +82,12 @@ class Training:
         """What the last step recorded."""
         return {name: value.numpy() for name, value in self._logs.items()}
 
-    def _steps(self, most: tf.Tensor, last_step: tf.Tensor) -> Any:
+    def _steps(self, most: tf.Tensor, last_step: tf.Tensor, summary_at: tf.Tensor) -> Any:
         def goes_on(count: tf.Tensor, more: tf.Tensor, healthy: tf.Tensor, step: tf.Tensor) -> Any:
             return more & healthy & (count < most) & (step < last_step)
 
         def body(count: tf.Tensor, *_: tf.Tensor) -> Any:
-            more, healthy = self._advance()
+            more, healthy = self._advance(tf.equal(count, summary_at))
             return count + tf.cast(more, tf.int32), more, healthy, self._step_now()
 
         start = (tf.constant(0), tf.constant(True), tf.constant(True), self._step_now())
@@ -95,7 +97,7 @@ class Training:
         counters = self.model.strategy.experimental_local_results(self.model.step_counter)
         return counters[0].read_value()
 
-    def _advance(self) -> tuple[tf.Tensor, tf.Tensor]:
+    def _advance(self, summarizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Train on the next batch. Returns whether there was one, and whether its loss is sound."""
         strategy, batch = self.model.strategy, self._iterator.get_next_as_optional()
         more = batch.has_value()
@@ -103,22 +105,39 @@ class Training:
             missing = strategy.run(lambda: 1.0 - tf.cast(batch.has_value(), tf.float32))
             more = strategy.reduce("SUM", missing, axis=None) == 0
         return more, tf.cond(
-            more, lambda: self._train(batch.get_value()), lambda: tf.constant(True)
+            more, lambda: self._train(batch.get_value(), summarizes), lambda: tf.constant(True)
         )
 
-    def _train(self, batch: Any) -> tf.Tensor:
+    def _train(self, batch: Any, summarizes: tf.Tensor) -> tf.Tensor:
         steps: list[Step] = []
         self.model.strategy.run(lambda: steps.append(self.model.train_step(batch)))
         first = steps[0]
         # Within one call, a collective must have the same shape each time that it runs.
         self._one_at_a_time = first.varying_collectives
         self.callbacks, self.model.summary_kinds = first.callbacks, first.summaries
+        always = [value for name, value in first.logs.items() if name not in first.summaries]
+        fetched = [always, [each.fetched for each in steps]]
+        skipped = fetching.skip_unfetched(fetched, self.model.store.local.values())
         # Variables carry the logs out of the loop, whose outputs would need known shapes.
         for name, value in first.logs.items():
             if name not in self._logs:
                 self._logs[name] = _holder(value.dtype)
-            self._logs[name].assign(value)
+            if fetching.is_among(value, skipped):
+                _assign_if(summarizes, self._logs[name], value, skipped)
+            else:
+                self._logs[name].assign(value)
         return ~tf.math.is_nan(first.logs["loss"])
+
+
+def _assign_if(
+    wanted: tf.Tensor, holder: tf.Variable, value: tf.Tensor, skipped: list[tf.Operation]
+) -> None:
+    """A summary that runs Python or a check does so only in the steps that are written."""
+
+    def assign() -> None:
+        holder.assign(fetching.traced_again(value, skipped))
+
+    tf.cond(wanted, assign, lambda: None)
 
 
 def _holder(dtype: tf.DType) -> tf.Variable:

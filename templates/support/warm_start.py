@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from . import step, variables
+from .checkpoint_files import open_checkpoint
 from .weights import weight_name
 
 
@@ -84,7 +85,7 @@ class WarmStart:
 
     @functools.cached_property
     def reader(self) -> Any:
-        return tf.train.load_checkpoint(self.path)
+        return open_checkpoint(self.path)
 
     def value_for(self, name: str, trainable: bool) -> Any:
         if isinstance(self.patterns, str):
@@ -122,7 +123,7 @@ def init_from_checkpoint(path: str, assignment_map: Mapping[str, Any]) -> None:
         keys = {name: key for name, key in keys.items() if name not in this.unshared}
 
     def load() -> None:
-        reader = tf.train.load_checkpoint(path)
+        reader = open_checkpoint(path)
         for name in pending:
             assign_stored(store.saved[name], _read(reader, keys[name], path))
 

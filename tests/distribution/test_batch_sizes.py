@@ -89,3 +89,13 @@ def test_towers_had_a_global_batch_already():
         model.train(lambda: input_fn(64))
     """
     assert "model.fit(input_fn(64))" in program(main=main).text
+
+
+@pytest.mark.parametrize(
+    ("rows", "shard", "told"),
+    [("ROWS", ".shard(COUNT, INDEX)", True), ("ROWS[INDEX::COUNT]", "", False)],
+)
+def test_a_generator_counts_as_a_shard_only_if_it_may_take_one(rows, shard, told):
+    dataset = f"tf.data.Dataset.from_generator(lambda: {rows}, tf.int32){shard}.batch(4)"
+    text = program(inputs=f"def input_fn():\n    return {dataset}").text
+    assert "sharded(" in text and ("generator_shards=False" in text) == told

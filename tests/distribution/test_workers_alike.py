@@ -1,6 +1,10 @@
 import pytest
 
-from tests.restructure.programs import BODY, MAIN, method, program, squeezed
+from tests.harness.converting import converted
+from tests.harness.processes import add_support, results
+from tests.harness.record_programs import RECORDINGS
+from tests.restructure.programs import BODY, MAIN, method, program, source, squeezed
+from tfmigrate.rules.distribution.strategy_placement import may_run_an_op
 
 LOOP = "for name in {}:\n    tf.get_variable(name, [1])"
 
@@ -90,3 +94,59 @@ def test_the_programs_own_writes_are_reported():
 def test_a_cluster_that_the_estimator_never_saw_is_only_reported():
     result = program(main=MAIN + "os.environ['TF_CONFIG'] = config()", head="import os")
     assert "TFM511" in result.codes and not result.errors
+
+
+@pytest.mark.parametrize(
+    "head",
+    ["class Settings:\n    one = tf.constant(1)", "def scaled(x, by=tf.ones([])):\n    pass"],
+)
+def test_an_op_in_a_definition_gets_the_strategy_before_it(head):
+    assert f"multi_worker_strategy()\n{head}" in program(head=head).text.replace("\n\n", "\n")
+
+
+def test_a_regularizer_outside_the_model_runs_no_op():
+    text = program(head="PENALTY = tf.contrib.layers.l1_regularizer(0.1)").text
+    assert "regularizers.L1" not in text and "multi_worker_strategy()\nPENALTY" not in text
+
+
+def test_settings_that_come_after_an_imported_op_are_manual_work():
+    main = source(main="os.environ['TF_CONFIG'] = config()" + MAIN, head="import os\nimport shapes")
+    result = converted({"main.py": main, "shapes.py": "import tensorflow as tf\nONE = tf.ones([])"})
+    assert [(each.code, "shapes.py" in each.message) for each in result.errors] == [
+        ("TFM510", True)
+    ]
+
+
+BEFORE_THE_STRATEGY = """
+tf.get_logger() tf.io.gfile.exists('x') tf.io.TFRecordWriter('x').close() tf.TensorSpec([1])
+tf.config.list_physical_devices() tf.compat.as_str('x') tf.io.FixedLenFeature([],tf.int64)
+tf.random.set_seed(1) tf.train.Example() tf.train.Int64List() tf.train.ClusterSpec({})
+tf.train.Coordinator() tf.train.latest_checkpoint('.') tf.train.load_variable(SAVED,'global_step')
+keras.utils.to_categorical([1]) keras.utils.pad_sequences([[1]]) keras.utils.set_random_seed(1)
+keras.initializers.Constant([1.0]) keras.initializers.HeNormal(1) keras.regularizers.L2(0.1)
+keras_support.columns.numeric_column('x') keras_support.devices.list_local_devices()
+keras_support.columns.categorical_column_with_vocabulary_list('x',['a'])
+keras_support.regularizers.l1_regularizer(0.1) keras_support.settings.RunSettings()
+keras_support.hparams.HParams(a=1)
+""".split()
+
+
+@pytest.mark.tensorflow
+def test_what_may_precede_the_strategy_leaves_the_runtime_unstarted(tmp_path):
+    assert not [x for x in BEFORE_THE_STRATEGY if may_run_an_op(x.partition("(")[0])]
+    assert may_run_an_op("keras.regularizers.L1")
+    assert may_run_an_op("tf.config.list_logical_devices")
+    add_support(tmp_path)
+    lines = [
+        "import keras, tensorflow as tf",
+        *(
+            f"import keras_support.{x}"
+            for x in ("columns", "devices", "settings", "hparams", "regularizers")
+        ),
+        f"SAVED = {str(RECORDINGS / 'steered')!r}",
+        *BEFORE_THE_STRATEGY,
+        "tf.config.threading.set_inter_op_parallelism_threads(3)  # Refused once it has started.",
+        "print('RESULT 1')",
+    ]
+    (tmp_path / "main.py").write_text("\n".join(lines))
+    assert results(tmp_path, ["main.py"]) == [1]

@@ -38,6 +38,7 @@ PROGRAMS = {
     "keras_inside": Program("tests/legacy/programs/keras_inside", "1.15", 7),
     "steered": Program("tests/legacy/programs/steered", "1.15", 5),
     "experiment": Program("tests/legacy/programs/experiment", "1.15", 4),
+    "two_inputs": Program("tests/legacy/programs/two_inputs", "1.15", 3),
 }
 
 

@@ -78,16 +78,6 @@ def test_what_an_input_function_did_to_a_batch_is_mapped():
     assert ".map(prepare_batch)" in text and "iterator" not in text
 
 
-def test_two_iterators_are_manual_work():
-    inputs = """
-        def input_fn():
-            x = A.make_one_shot_iterator().get_next()
-            y = B.make_one_shot_iterator().get_next()
-            return x, y
-    """
-    assert any("more than one iterator" in each.message for each in program(inputs=inputs).errors)
-
-
 def test_a_logged_name_is_recorded_and_an_unknown_one_reported():
     body = BODY.replace("if mode ==", "tf.identity(logits, name='out')\nif mode ==", 1)
     result = program(body=body, main=MAKE + "tf.train.LoggingTensorHook(['out', 'lost'], 1)")

@@ -28,7 +28,7 @@ from tfmigrate.context import UNKNOWN, Context, constant
 from tfmigrate.editing import text as texts
 from tfmigrate.findings import Code, Severity
 from tfmigrate.restructure.batch_sites import BatchSite, InputRun
-from tfmigrate.restructure.inputs import asked_for
+from tfmigrate.restructure.inputs import asked_for, reads_steps
 
 GLOBAL_BATCH = Code(
     "TFM502",
@@ -45,7 +45,8 @@ OWN_SHARDS = Code(
     Severity.WARNING,
     "The input shards itself",
     "Each worker keeps reading its own shard, in per-replica batches. All stop when the first "
-    "shard ends, so the remainder of longer shards is dropped.",
+    "shard ends, so the remainder of longer shards is dropped. If the workers turn out to have "
+    "the same input, as when a setting switches the sharding off, they share its batches out.",
     "Give the shards equal lengths, or repeat the input and limit the steps.",
 )
 
@@ -58,6 +59,7 @@ class Plan:
     """What the expression for a training dataset needs, beyond the edits already made."""
 
     wrapper: str = ""  # A function of keras_support.batches.
+    options: str = ""  # Its arguments after the dataset and the strategy.
     in_scope: bool = False  # The input function must be called inside the strategy's scope.
     params: str | None = None  # What to pass as `params`, with "{}" for the model's own.
 
@@ -72,11 +74,11 @@ class BatchSizes:
         run = self.runs[use]
         if use.kind != "train" or self._is_already_global(use):
             return Plan()
-        shards = (x for x in run.code if self._shards(x) and not self._is_switched_off(x, use))
-        if shard := next(shards, None):
-            self.context.report(OWN_SHARDS, shard, "workers stop together when one shard ends")
-            return Plan("sharded")
-        sites = run.batch_sites()
+        shards = [x for x in run.code if self._shards(x) and not self._is_switched_off(x, use)]
+        if shards:
+            self.context.report(OWN_SHARDS, shards[0], "workers stop together when one shard ends")
+            return Plan("sharded", options=self._shard_options(run, shards))
+        sites = [] if reads_steps(self.project, run.code) else run.batch_sites()
         if sites and self._are_final(run, sites):
             for attempt in (self._at_source, self._in_params, self._by_scope):
                 if (plan := attempt(run, sites)) is not None:
@@ -97,6 +99,12 @@ class BatchSizes:
         if isinstance(node, ast.Slice) and node.step is not None and node.lower is not None:
             return constant(node.step) is UNKNOWN and constant(node.lower) is UNKNOWN
         return getattr(node, "attr", "") == "input_pipeline_id"
+
+    def _shard_options(self, run: InputRun, shards: list[ast.AST]) -> str:
+        """`sharded` sees what tf.data does, but must be told that a generator takes no shard."""
+        generates = any(getattr(node, "attr", "") == "from_generator" for node in run.code)
+        by_tf_data = all(isinstance(node, ast.Call) for node in shards)
+        return ", generator_shards=False" if generates and by_tf_data else ""
 
     def _is_switched_off(self, node: ast.AST, use: Use) -> bool:
         """Whether `node` stands under `if input_context:` in a function that is never given one."""

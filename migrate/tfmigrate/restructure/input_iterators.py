@@ -6,11 +6,11 @@ import itertools
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import (
-    FunctionNode,
+    Comprehension,
+    ancestors,
     bindings_of,
     block_of,
     contains,
-    followed,
     function_of,
     module_of,
     parent,
@@ -21,30 +21,26 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.shapes import (
-    all_arguments,
     method_name,
     receiver,
 )
-from tfmigrate.context import Context, Site, Unsupported
+from tfmigrate.context import Context, Site
 from tfmigrate.dispatch import NOT_CONVERTED
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.naming import free_name
 from tfmigrate.registry import Phase, node_rule, project_rule
-from tfmigrate.restructure.inputs import ARRAY_INPUTS, is_array_input
+from tfmigrate.restructure.input_readers import (
+    MAKERS,
+    Readers,
+    dataset_read,
+    iterated,
+    reader_groups,
+)
+from tfmigrate.restructure.inputs import STEP_ITERATOR
 
-_MAKERS = ("make_one_shot_iterator", "make_initializable_iterator")
+_NOT_ONCE = ast.For | ast.While | ast.IfExp | ast.BoolOp | Comprehension
+_COMPOUND = ast.If | ast.With
 _REMEDY = "Make the input function return a tf.data.Dataset, and convert again."
-
-
-def _dataset_of(project: Project, node: ast.AST) -> ast.expr | None:
-    """The dataset behind an `iterator.get_next()`."""
-    iterator = receiver(node)
-    if iterator is None or method_name(node) != "get_next":
-        return None
-    maker = followed(iterator)
-    if project.called(maker).endswith(_MAKERS):
-        return all_arguments(maker)[0]
-    return receiver(maker) if method_name(maker) in _MAKERS else None
 
 
 @node_rule(ast.Try, phase=Phase.PREPARE + 1)
@@ -53,7 +49,7 @@ def either_spelling(site: Site) -> None:
     node = site.node
     blocks = [node.body, *(handler.body for handler in node.handlers)]
     makers = [getattr(block[0], "value", None) for block in blocks if len(block) == 1]
-    alike = [method_name(each) in _MAKERS for each in makers] == [True] * len(blocks)
+    alike = [method_name(each) in MAKERS for each in makers] == [True] * len(blocks)
     if alike and not node.orelse and not node.finalbody:
         site.editor.replace_statement(node, site.editor.block(node.body))
 
@@ -79,35 +75,54 @@ def return_in_branches(site: Site) -> None:
 
 @project_rule(Phase.PREPARE + 10)
 def input_iterators(context: Context) -> None:
+    """Functions that hand batches to each other all return datasets now, or all keep iterators."""
     project = context.project
-    reads = [call for call, _ in project.method_calls("get_next") if _dataset_of(project, call)]
-    if project.calls_of(*ARRAY_INPUTS):  # Calling one of these read a batch too.
-        calls = (call for module in context.modules for call in module.all(ast.Call))
-        reads += [call for call in calls if is_array_input(project, call.func)]
-    if not reads:
-        return
-    found = estimators(project)
-    named = [x for x in map(function_of, reads) if "input_fn" in getattr(x, "name", "")]
-    inputs = found.input_code | set(named if found.sites or found.model_functions else [])
-    sources: dict[ast.AST, list[ast.Call]] = {}
-    pending = [call for call in reads if function_of(call) in inputs]
-    while pending:
-        call = pending.pop()
-        function = function_of(call)
-        if function not in inputs and _is_only_shown(project, call):
-            context.editor(call).wrap(call, "{}.element_spec", texts.ATOM)
+    for readers in reader_groups(context):
+        if readers.obstacle is not None:
+            context.report(NOT_CONVERTED, *readers.obstacle, _REMEDY)
             continue
-        if function not in sources:  # Its callers now get a dataset too.
-            callers = [each for each, _ in project.flow.callers.get(function, [])]
-            pending += [x for x in callers if project.called(x) != "functools.partial"]
-        if call not in sources.setdefault(function, []):
-            sources[function].append(call)
-    for reader in sorted(sources, key=place):
-        for call in sources[reader]:
-            context.editor(call).defer(
-                statement_of(call),
-                functools.partial(_convert, context, call, sources[reader]),
-            )
+        plain = readers.is_regular and all(
+            _can_return_dataset(project, call, reads)
+            for reads in readers.reads.values()
+            for call in reads
+        )
+        if plain:
+            for call in sorted(itertools.chain(*readers.reads.values()), key=place):
+                edit = functools.partial(_return_dataset, context, call)
+                context.editor(call).defer(statement_of(call), edit)
+        else:
+            _keep_iterators(context, readers)
+        for call in readers.outside_calls:
+            _read_outside(context, call, plain)
+
+
+def _keep_iterators(context: Context, readers: Readers) -> None:
+    """The code stays as it is, and `dataset_from` makes its dataset when the program runs."""
+    for statement in readers.initializations:
+        context.editor(statement).remove(statement)
+    for maker in readers.makers:
+        context.editor(maker).defer(maker, functools.partial(_step_iterator, context, maker))
+    for call in readers.array_reads:
+        context.editor(call).wrap(call, f"{context.support(call, STEP_ITERATOR)}({{}}).get_next()")
+
+
+def _step_iterator(context: Context, maker: ast.Call) -> None:
+    dataset = iterated(context.project, maker)
+    assert dataset is not None
+    kind = context.support(maker, STEP_ITERATOR)
+    context.editor(maker).replace(maker, f"{kind}({context.text(dataset)})")
+
+
+def _read_outside(context: Context, call: ast.Call, gives_dataset: bool) -> None:
+    """Code that is no input function, such as a Session's, still gets a batch from `call`."""
+    dataset = "{}"
+    if not gives_dataset:
+        dataset = f"{context.support(call, 'inputs.dataset_from')}(lambda: {{}})"
+    if _is_only_shown(context.project, call):
+        context.editor(call).wrap(call, f"{dataset}.element_spec", texts.ATOM)
+    else:
+        maker = context.spell(call, "tf.compat.v1.data.make_one_shot_iterator")
+        context.editor(call).wrap(call, f"{maker}({dataset}).get_next()")
 
 
 def _is_only_shown(project: Project, call: ast.Call) -> bool:
@@ -123,42 +138,51 @@ def _is_only_shown(project: Project, call: ast.Call) -> bool:
     )
 
 
-def _convert(context: Context, call: ast.Call, others: list[ast.Call]) -> None:
-    try:
-        _return_dataset(context, call, others)
-    except Unsupported as refusal:
-        context.report(NOT_CONVERTED, call, refusal.cause, _REMEDY)
+def _is_returned(call: ast.Call) -> bool:
+    return isinstance(parent(call), ast.Return) or parent(call) is function_of(call)
 
 
-def _return_dataset(context: Context, call: ast.Call, others: list[ast.Call]) -> None:
-    editor, function, statement = context.editor(call), function_of(call), statement_of(call)
-    returned = parent(call) is function or (
-        isinstance(statement, ast.Return) and statement.value is call
-    )
-    if returned:
+def _target(call: ast.Call) -> ast.expr | None:
+    statement = parent(call)
+    return statement.targets[0] if isinstance(statement, ast.Assign) else None
+
+
+def _is_passed_on(call: ast.Call, rest: list[ast.stmt]) -> bool:
+    """Whether all that follows is to return the batch as it came."""
+    target = _target(call)
+    return target is not None and len(rest) == 1 and _returns(rest[0], target)
+
+
+def _can_return_dataset(project: Project, call: ast.Call, reads: list[ast.Call]) -> bool:
+    """Whether this is the one batch that its function reads, whichever way it goes from here."""
+    statement = statement_of(call)
+    if _is_returned(call):
+        return True
+    if isinstance(function_of(call), ast.Lambda):
+        return False
+    around = itertools.takewhile(lambda x: x is not function_of(call), ancestors(call))
+    if any(isinstance(x, _NOT_ONCE) for x in around) or isinstance(statement, _COMPOUND):
+        return False
+    rest = _rest(statement)
+    others = [each for each in reads if each is not call]
+    if any(contains(each, other) for each in [statement, *rest] for other in others):
+        return False
+    # What is mapped cannot make another iterator, even one that it never reads.
+    if any(iterated(project, node) for each in rest for node in ast.walk(each)):
+        return False
+    return _is_passed_on(call, rest) or _is_only_way_to(statement, rest[-1] if rest else statement)
+
+
+def _return_dataset(context: Context, call: ast.Call) -> None:
+    editor, statement = context.editor(call), statement_of(call)
+    if _is_returned(call):
         editor.replace(call, _take_dataset(context, call))
-        return
-    if isinstance(function, ast.Lambda | ast.Module):
-        raise Unsupported("a batch is read from an iterator outside an input function's own body")
-    tails = _tails(statement, function)
-    rest = [each for tail in tails for each in tail]
-    if any(
-        contains(each, other)
-        for each in [statement, *rest]
-        for other in others
-        if other is not call
-    ):
-        raise Unsupported("an input function reads more than one iterator")
-    target = statement.targets[0] if isinstance(statement, ast.Assign) else None
-    target = target if getattr(statement, "value", None) is call else None
-    if target is not None and len(rest) == 1 and _returns(rest[0], target):
+    elif _is_passed_on(call, rest := _rest(statement)):
         editor.replace_statement(statement, f"return {_moved(context, call)}")
         if _is_only_way_to(statement, rest[0]):
             editor.remove(rest[0])
-        return
-    if not _is_only_way_to(statement, rest[-1] if rest else statement):
-        raise Unsupported("a batch is read in a branch and changed after it")
-    _map_rest(context, call, target, rest)
+    else:
+        _map_rest(context, call, _target(call), rest)
 
 
 def _moved(context: Context, call: ast.Call) -> str:
@@ -168,7 +192,7 @@ def _moved(context: Context, call: ast.Call) -> str:
 
 def _take_dataset(context: Context, call: ast.Call) -> str:
     """The dataset's text. Statements that only served the iterator go."""
-    dataset, editor = _dataset_of(context.project, call), context.editor(call)
+    dataset, editor = dataset_read(context.project, call), context.editor(call)
     if dataset is None:
         return editor.text(call)
     iterator = receiver(call)
@@ -176,8 +200,6 @@ def _take_dataset(context: Context, call: ast.Call) -> str:
         binding = bindings_of(iterator)[0]
         uses = uses_of(binding, iterator.id)
         others = [statement_of(x) for x in uses if getattr(parent(x), "attr", "") != "get_next"]
-        if not all("TABLE_INITIALIZERS" in editor.text(each) for each in others):
-            raise Unsupported("an input function's iterator is also used elsewhere, as by a hook")
         text = (
             editor.module.source(dataset)
             if statement_of(binding) in editor.removed
@@ -189,19 +211,17 @@ def _take_dataset(context: Context, call: ast.Call) -> str:
     return editor.text(dataset)
 
 
-def _tails(statement: ast.stmt, function: FunctionNode) -> list[list[ast.stmt]]:
-    """What runs after `statement`, up to the first `return`, block by block."""
-    tails = []
+def _rest(statement: ast.stmt) -> list[ast.stmt]:
+    """What runs after `statement`, up to the end of the first block that has a `return`."""
+    rest: list[ast.stmt] = []
+    function = function_of(statement)
     while statement is not function:
         block = block_of(statement)
-        tail = block[block.index(statement) + 1 :]
-        tails.append(tail)
-        if isinstance(statement, ast.Return) or any(isinstance(x, ast.Return) for x in tail):
+        rest += block[block.index(statement) + 1 :]
+        if any(isinstance(each, ast.Return) for each in [statement, *rest]):
             break
         statement = statement_of(parent(statement))
-        if isinstance(statement, ast.For | ast.While):
-            raise Unsupported("an input function reads its iterator in a loop")
-    return tails
+    return rest
 
 
 def _is_only_way_to(statement: ast.stmt, later: ast.stmt) -> bool:

@@ -1,6 +1,7 @@
 """Turns the input function that an Estimator was given into an expression for its dataset."""
 
 import ast
+from collections.abc import Iterable
 
 from tfmigrate.analysis.estimators import Use
 from tfmigrate.analysis.flow import Function
@@ -29,6 +30,7 @@ ARRAY_SIGNATURE = (
     "x, y=None, batch_size=128, num_epochs=1, shuffle=None, queue_capacity=1000, num_threads=1, "
     "target_column='target'"
 )
+STEP_ITERATOR = "step_iterators.StepIterator"
 _MODES = {"train": "TRAIN", "evaluate": "EVAL", "predict": "PREDICT"}
 _OFFERED = ("params", "mode", "config", "input_context")
 
@@ -61,9 +63,16 @@ def asked_for(function: Function) -> tuple[str, ...]:
     return tuple(each.arg for each in open_ones if each.arg in _OFFERED and each.arg not in fixed)
 
 
+def reads_steps(project: Project, code: Iterable[ast.AST]) -> bool:
+    """Whether this input code gives tensors, which only `dataset_from` makes a dataset of."""
+    made = project.calls_of(f"keras_support.{STEP_ITERATOR}")
+    return bool(made) and not set(made).isdisjoint(code)
+
+
 def _makes_dataset(project: Project, function: Function) -> bool:
     """False where it may return plain tensors."""
-    for node in project.code_reached([function.node]):
+    code = list(project.code_reached([function.node]))
+    for node in () if reads_steps(project, code) else code:
         name = project.name_of(node)
         if name.startswith("tf.data.") or name in ARRAY_INPUTS:
             return not all(isinstance(x, ast.Tuple | ast.Dict) for x in returns_of(function.node))

@@ -64,7 +64,8 @@ class Runs:
         dataset = InputCall(self.context, use, model, plan.params).text()
         strategy = f"{self.context.support(at, 'cluster.multi_worker_strategy')}()"
         if plan.wrapper:
-            return f"{self.context.support(at, f'batches.{plan.wrapper}')}({dataset}, {strategy})"
+            wrapper = self.context.support(at, f"batches.{plan.wrapper}")
+            return f"{wrapper}({dataset}, {strategy}{plan.options})"
         if not plan.in_scope:
             return dataset
         name, editor = free_name(at, "train_dataset"), self.context.editor(at)

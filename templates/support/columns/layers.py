@@ -10,6 +10,7 @@ import keras
 import tensorflow as tf
 
 from .. import internals, step, variables
+from ..checkpoint_files import open_checkpoint
 from ..embeddings import safe_embedding_lookup_sparse
 from ..scopes import current_scope
 from ..sharing import fresh_initializer
@@ -87,7 +88,7 @@ class _ColumnLayer(keras.Layer):
         if path and key and in_step:
             init_from_checkpoint(path, {key: tf_variable(table)})
         elif path:
-            variables.outside_step(lambda: table.assign(tf.train.load_variable(path, key)))
+            variables.outside_step(lambda: table.assign(open_checkpoint(path).get_tensor(key)))
         return table
 
     def _table_beside(self, column: SharedEmbeddingColumn, shape: Any, initializer: Any) -> Any:

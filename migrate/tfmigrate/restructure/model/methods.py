@@ -193,7 +193,12 @@ class MethodWriter:
             return [f"return {code}"]
         if part.role == "train_op":
             calls = any(isinstance(node, ast.Call) for node in own_nodes(part.node))
-            return [code] if calls and part.effect is not Effect.NONE else []
+            # Updates have run by now, but a py_func or a check runs only if something waits for it.
+            waits = any(each.effect < Effect.STATE for each in self.staging.sources[part])
+            waits = waits or any(
+                self.found.project.called(x).endswith("_function") for x in ast.walk(part.node)
+            )
+            return [code] if calls and (part.effect is not Effect.NONE or waits) else []
         if part.role == "export_outputs":
             return [f"{self.context.support(part.node, 'serving.declare_signatures')}({code})"]
         chief = ", chief_only=True" if part.role == "training_chief_hooks" else ""

@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import (
     Module,
@@ -50,25 +51,42 @@ IGNORED_SETTINGS = Code(
 
 _STRATEGY = "keras_support.cluster.multi_worker_strategy"
 _NAMES_CLUSTER = "keras_support.servers.ClusterMember"
+# What is known to run no op, as the start of a name. A test calls a sample of each.
 _NO_OP = (
-    *(
-        "tf.get_logger",
-        "tf.io.gfile.",
-        "tf.io.TFRecord",
-        "tf.config.",
-        "tf.TensorS",
-        "tf.compat.as_",
-    ),
-    *("tf.train.", "tf.io.FixedLen", "tf.io.VarLen", "tf.random.set_seed", "tf.as_dtype"),
-    *("keras.utils.", "keras.datasets.", "keras.initializers.", "keras.regularizers."),
-    *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step")),
+    *("tf.get_logger", "tf.io.gfile.", "tf.io.TFRecord", "tf.config.", "tf.TensorS"),
+    *("tf.compat.as_", "tf.io.FixedLen", "tf.io.VarLen", "tf.random.set_seed", "tf.as_dtype"),
+    *(f"tf.train.{x}" for x in ("Example", "SequenceExample", "Feature", "ClusterSpec")),
+    *("tf.train.Coordinator", "tf.train.checkpoints_iterator"),
+    *(f"tf.train.{x}List" for x in ("Bytes", "Float", "Int64")),
+    *(f"tf.train.{x}" for x in ("latest_checkpoint", "get_checkpoint_state", "list_var", "load_")),
+    *(f"keras.utils.{x}" for x in ("get_file", "to_categorical", "pad_seq", "set_random_seed")),
+    *("keras.datasets.", "keras.initializers.", "keras.regularizers.L2"),
+    *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step.")),
     *("keras_support.cluster.current_task", "keras_support.cluster.refuse_tpu"),
-    *("keras_support.devices.", _NAMES_CLUSTER),
+    *("keras_support.devices.", "keras_support.regularizers.l", _NAMES_CLUSTER),
     *("numpy.random.seed", "numpy.random.RandomState", "numpy.random.default_rng"),
     *("random.seed", "random.Random"),
 )
+_STARTS_DEVICES = ("list_logical_devices", "get_memory_info", "get_memory_usage")
 # The strategy also gives the workers one random state.
 _NEEDING = ("tf.", "keras.", "keras_support.", "numpy.random.", "random.", "sklearn.")
+
+
+def may_run_an_op(name: str) -> bool:
+    harmless = name.startswith(_NO_OP) and not name.endswith(_STARTS_DEVICES)
+    return name.startswith(_NEEDING) and not harmless
+
+
+def _run_by_definition(statement: ast.stmt) -> Iterator[ast.AST]:
+    """A function's defaults and a class's body run where the definition stands."""
+    if isinstance(statement, ast.FunctionDef):
+        for each in [*statement.args.defaults, *filter(None, statement.args.kw_defaults)]:
+            yield from own_nodes(each)
+    elif isinstance(statement, ast.ClassDef):
+        for inner in statement.body:
+            yield from _run_by_definition(inner)
+    else:
+        yield from own_nodes(statement)
 
 
 class _Placement:
@@ -82,7 +100,7 @@ class _Placement:
         sampled = (
             not name and isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "sample"
         )
-        return sampled or (name.startswith(_NEEDING) and not name.startswith(_NO_OP))
+        return sampled or may_run_an_op(name)
 
     def _configures(self, node: ast.AST) -> bool:
         name = self.project.called(node)
@@ -101,11 +119,10 @@ class _Placement:
 
     def _code(self, statement: ast.stmt) -> list[ast.AST]:
         """What runs with a statement and matters here. A function that is only stored does not."""
-        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-            return []
-        calls = [node for node in own_nodes(statement) if isinstance(node, ast.Call)]
+        nodes = list(_run_by_definition(statement))
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
         calls = [call for call in calls if self.project.called(call) != "functools.partial"]
-        own = filter(self._matters, own_nodes(statement))
+        own = filter(self._matters, nodes)
         return [*own, *self.project.code_reached(calls, only=self._matters)]
 
     def _matters(self, node: ast.AST) -> bool:
@@ -132,6 +149,20 @@ class _Placement:
         for index in range(needing[0] + 1, len(codes)):
             for node in filter(self._configures, codes[index]):
                 self._report_late(node, [each for code in codes[:index] for each in code])
+
+    def check_imports(self, entry: Module) -> None:
+        """A module that runs an op makes the strategy before its importer can set anything."""
+        imported = {module.tree for module in self.project.imported_by(entry)} - {entry.tree}
+        early = [x for x in self.points.values() if parent(x) in imported and not is_main_guard(x)]
+        if not early:
+            return
+        imports = (x for x in entry.tree.body if isinstance(x, ast.Import | ast.ImportFrom))
+        last = max(map(position, imports), default=(0, 0))
+        for statement in (x for x in entry.tree.body if position(x) > last):
+            for node in filter(self._configures, self._code(statement)):
+                where = module_of(early[0]).path
+                message = f"this is set after {where} has used TensorFlow, on being imported"
+                self.context.report(LATE_SETTINGS, node, message)
 
     def _report_late(self, setting: ast.AST, earlier: list[ast.AST]) -> None:
         has_model = any(method_name(node) == "compile" for node in earlier)
@@ -174,7 +205,7 @@ class _Placement:
                 else [statement.body, getattr(statement, "orelse", [])]
             )
         own = list(own_nodes(statement))
-        if any(map(self._needs, own)):
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef) or any(map(self._needs, own)):
             return []
         named = [x for x in own if isinstance(x, ast.Name | ast.Attribute)]
         functions = {f.node for node in named for f in self.project.functions(node)}
@@ -212,6 +243,8 @@ def strategy_placement(context: Context) -> None:
     run = ((module, module is entry) for entry in entries for module in project.imported_by(entry))
     for module, is_main in dict.fromkeys(run):
         placement.place([x for x in module.tree.body if is_main or not is_main_guard(x)])
+    for entry in entries:
+        placement.check_imports(entry)
     by_function: dict[ast.AST, list[ast.Call]] = defaultdict(list)
     for call in calls:
         by_function[

@@ -34,7 +34,7 @@ _FIND_VARIABLES = (
     *LOADERS,
     *(f"tf.{kind}_variables" for kind in ("trainable", "global", "all", "model")),
     *(f"tf.contrib.{x}.get_{y}" for x in ("slim", "framework") for y in ("var", "model", "train")),
-    "tf.train.Saver",
+    *("tf.train.Saver", "tf.train.ExponentialMovingAverage", "tf.moving_average_variables"),
 )
 _ASSIGNMENTS = ("assign", "assign_add", "assign_sub")
 

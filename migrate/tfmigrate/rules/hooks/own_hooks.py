@@ -241,13 +241,13 @@ class _Hook:
             self.edits.replace(call, lambda x=call.args[0]: self.context.text(x))  # type: ignore[misc]
         elif role == "session" and (call := _called_as(node, "run")):
             self._run(call)
+        elif role == "session" and convert_restore(self.edits, node):
+            self.ops.need_weights(node)
         elif role == "session" and (call := _passed_to(node, "load")) and call.args:
             variable, value = receiver(call), call.args[0]
             self.ops.need_weights(call)
             text = self.context.text
             self.edits.replace(call, lambda: f"{text(variable)}.assign({text(value)})")  # type: ignore[arg-type]
-        elif role == "session" and convert_restore(self.edits, node):
-            self.ops.need_weights(node)
         elif role == "values" and (parameter := self._handed_to(node)):
             self.edits.replace(node, f"{self.own}.fetched({self.logs})")
             self._follow(parameter, parameter.arg, "results")

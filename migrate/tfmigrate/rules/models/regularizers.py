@@ -22,5 +22,7 @@ def norm_regularizer(call: Call) -> str | None:
     if call.project.called(followed(call.arguments["scale"])).startswith(("tf.", "numpy.")):
         return None  # Keras takes only a Python number.
     if call.name.endswith("l1_regularizer"):
+        if not call.in_model:
+            return None  # Keras's runs an op when it is made, which may be before the strategy.
         return f"{call.spell('keras.regularizers.L1')}({call['scale']})"
     return f"{call.spell('keras.regularizers.L2')}({call.operand('scale', PRODUCT)} / 2)"
