@@ -11,3 +11,10 @@ def ragged_array(rows: Any) -> Any:
         return np.array(rows)
     except ValueError:
         return np.array(rows, dtype=object)
+
+
+def scalar(value: Any) -> Any:
+    """The one element of an array, which NumPy no longer takes for a number. All else is kept."""
+    if set(getattr(value, "shape", ())) == {1}:
+        return np.asarray(value).flat[0]
+    return value

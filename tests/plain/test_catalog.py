@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tfmigrate import catalog
-from tfmigrate.rules.plain import other_libraries, remedies, removed_ops
+from tfmigrate.rules.plain import remedies, removed_ops
 from tfmigrate.rules.plain.changed_ops import EXACT
 
 ROOT = Path(__file__).parents[2]
@@ -55,8 +55,6 @@ def test_every_target_of_a_written_table_exists():
         assert callable(getattr(importlib.import_module(f"keras_support.{module}"), name))
     for name in remedies.STILL_SOUND:
         assert callable(found(name.replace("tf.", "tf.compat.v1.", 1)))
-    for name in other_libraries.RENAMED.values():
-        assert found(f"numpy.{name}") is not None
 
 
 def test_the_page_of_rules_is_current():

@@ -23,7 +23,9 @@ _QUALIFIED = (
     "rnn",
     "initializers",
 )
-_USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np"}
+_USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np", "pandas": "pd"}
+# Importing one of these need not load its modules.
+_LAZY_PACKAGES = ("PIL", "matplotlib", "scipy", "sklearn", "xml")
 
 
 class Imports:
@@ -49,6 +51,7 @@ class Imports:
                 depth = other
         else:
             depth = 2 if parts[0] == "absl" else 1
+            depth = max(len(parts) - 1, 1) if parts[0] in _LAZY_PACKAGES else depth
             depth = 4 if parts[:2] == ["tensorflow", "core"] else depth  # It must be imported.
         return ".".join([self._local(".".join(parts[:depth])), *parts[depth:]])
 
@@ -66,7 +69,7 @@ class Imports:
     def _choose(self, full: str) -> str:
         usual = _USUAL_ALIASES.get(full, full.rpartition(".")[2])
         for local in [usual, *self.wanted, *self.module.scope.bindings]:
-            if self.wanted.get(local) == full or self._means(local, full):
+            if local != "*" and (self.wanted.get(local) == full or self._means(local, full)):
                 return local
         prefix = {"absl": "absl_", "keras_support": "keras_"}.get(full.partition(".")[0], "_")
         local = usual

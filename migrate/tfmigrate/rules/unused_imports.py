@@ -4,9 +4,11 @@ import ast
 
 from tfmigrate.analysis.modules import Module, parent, uses_of
 from tfmigrate.analysis.names import Package
+from tfmigrate.catalog import libraries
 from tfmigrate.context import Context
 from tfmigrate.editing.imports import remove_binding
 from tfmigrate.registry import Phase, project_rule
+from tfmigrate.rules.libraries.common import has_fallback
 
 _MODERN = ("tf.keras", "tf.data", "tf.io", "tf.nn", "tf.math", "tf.image", "tf.summary")
 
@@ -16,7 +18,8 @@ def unused_imports(context: Context) -> None:
     exported = _exported(context)
     for module in context.modules:
         edited = module.path in context.run.edited
-        if not edited and "tensorflow" not in module.text and "tf" not in module.text:
+        gone = (libraries.removed_part(context.project.name_of(x)) for x in module.all(ast.alias))
+        if not (edited or "tensorflow" in module.text or "tf" in module.text or any(gone)):
             continue
         unused: list[ast.AST] = []
         removed: set[ast.AST] = set()
@@ -60,7 +63,9 @@ def _is_removable(context: Context, module: Module, name: str, binding: ast.AST)
     original = context.run.originals[module.path]
     if name in original.names_read or name not in original.identifiers:
         return module.path in context.run.edited
-    return _is_legacy(context, binding)
+    return _is_legacy(context, binding) or (
+        bool(libraries.removed_part(full)) and not has_fallback(binding)
+    )
 
 
 def _exported(context: Context) -> set[tuple[Module, str]]:

@@ -1,4 +1,4 @@
-"""Names that NumPy 2 and Python 3.10 removed. Current TensorFlow needs both."""
+"""Removed names of NumPy and pandas that have no plain twin, but can be spelled out."""
 
 import ast
 
@@ -18,19 +18,6 @@ _BUILTINS = {
     "str": ("str", "str_"),
     "unicode": ("str", "str_"),
 }
-RENAMED = dict(
-    pair.split("=")
-    for pair in """
-    Inf=inf Infinity=inf NAN=nan NaN=nan PINF=inf alltrue=all bool8=bool_ cfloat=complex128
-    complex_=complex128 cumproduct=cumprod float_=float64 infty=inf int0=intp mat=asmatrix
-    product=prod round_=round row_stack=vstack sometrue=any string_=bytes_ trapz=trapezoid
-    unicode_=str_
-    """.split()
-)
-_ABSTRACT = """
-Callable Container Hashable ItemsView Iterable Iterator KeysView Mapping MutableMapping
-MutableSequence MutableSet Sequence Set Sized ValuesView
-""".split()
 
 
 @name_rule(*(f"numpy.{name}" for name in _BUILTINS))
@@ -40,19 +27,9 @@ def builtin_type(site: Site) -> str:
     return site.spell(f"numpy.{own}") if hidden else builtin
 
 
-@name_rule(*(f"numpy.{name}" for name in RENAMED))
-def renamed(site: Site) -> str:
-    return site.spell(f"numpy.{RENAMED[site.name.removeprefix('numpy.')]}")
-
-
 @name_rule("numpy.NINF")
 def negative_infinity(site: Site) -> str:
     return f"-{site.spell('numpy.inf')}"
-
-
-@name_rule("numpy.math")
-def math_module(site: Site) -> str:
-    return site.spell("math")
 
 
 @calls("numpy.asscalar", signature="a")
@@ -67,9 +44,30 @@ def from_bytes(call: Call) -> str | None:
     return f"{call.rewrite(call.spell('numpy.frombuffer'))}.copy()"
 
 
-@name_rule(*(f"collections.{name}" for name in _ABSTRACT))
-def abstract_collection(site: Site) -> str:
-    return site.spell(site.name.replace("collections.", "collections.abc."))
+@calls("numpy.in1d", signature="ar1, ar2, assume_unique=False, invert=False")
+def is_in(call: Call) -> str | None:
+    if len(call.node.args) < 2:
+        return None
+    return f"{call.rewrite(call.spell('numpy.isin'))}.ravel()"
+
+
+@calls("numpy.asfarray", signature="a, dtype=None")
+def as_floats(call: Call) -> str:
+    return call.rewrite(
+        call.spell("numpy.asarray"), add={} if call.given("dtype") else {"dtype": "float"}
+    )
+
+
+@calls("numpy.alen", signature="a")
+def length(call: Call) -> str:
+    return f"len({call['a']})"
+
+
+@calls("pandas.value_counts", signature="values, **options")
+def value_counts(call: Call) -> str:
+    return call.rewrite(
+        f"{call.spell('pandas.Series')}({call['values']}).value_counts", drop=["values"]
+    )
 
 
 @node_rule(ast.Call)

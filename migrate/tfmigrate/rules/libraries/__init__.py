@@ -1,0 +1,1 @@
+"""The Python, NumPy, SciPy, pandas and scikit-learn that current TensorFlow runs with."""
