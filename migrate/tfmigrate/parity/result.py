@@ -74,7 +74,10 @@ class Result:
     # Boundaries that only the converted program has, and at which no step was tried.
     untried_steps: list[int] = field(default_factory=list)
     left_to_a_role: bool = False  # The workers skipped something, as the original's might.
-    forward_room: float = 0.0  # The most that a loss or an output was allowed, beyond tolerance.
+    # The most that was allowed, where the tolerances alone would not have done.
+    room: dict[str, float] = field(
+        default_factory=lambda: {"forward": 0, "gradient": 0, "change": 0}
+    )
 
     @property
     def verdict(self) -> Verdict:
@@ -96,6 +99,9 @@ class Result:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def needed(self, kind: str, room: float) -> None:
+        self.room[kind] = max(self.room[kind], room)
 
     def measured(self, kind: str, error: float) -> None:
         self.largest_errors[kind] = max(self.largest_errors.get(kind, 0.0), error)

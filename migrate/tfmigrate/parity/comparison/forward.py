@@ -6,6 +6,7 @@ import numpy as np
 
 from tfmigrate.parity.comparison import measures
 from tfmigrate.parity.comparison.pairs import RunPair
+from tfmigrate.parity.comparison.room import room
 from tfmigrate.parity.probes.recording import PREDICT, Array, Entry
 
 # 1 - p keeps about four digits there, and its logarithm magnifies the rest.
@@ -25,9 +26,9 @@ def compare_loss(pair: RunPair, theirs: Entry, ours: Entry, cause: str) -> None:
             "A logarithm is taken of 1 - p with p near 1, where versions round differently. "
             f"The loss of those steps was held to {rtol:g}."
         )
-    found = measures.gap(
-        np.array(theirs["loss"]), np.array(ours["loss"]), rtol, tolerances.absolute
-    )
+    losses = np.array(theirs["loss"]), np.array(ours["loss"])
+    found = measures.gap(*losses, rtol, tolerances.absolute)
+    found = _with_room(pair, found, room(theirs, "loss"))
     pair.result.measured("loss", found.error)
     if found.ok:
         return
@@ -63,9 +64,11 @@ def compare_outputs(pair: RunPair, theirs: Entry, ours: Entry) -> None:
         if pair.in_loop and values[0].dtype == object and not values[0].ndim:
             continue  # A summary for TensorBoard.
         found = _gap(pair, *values)
+        decisive = pair.mode == PREDICT or pair.in_loop
+        found = _with_room(pair, found, room(theirs, f"output:{name}") if decisive else 0)
         # An Estimator's outputs in training and evaluation need not be those of the Keras
         # model's `call`. They only help to place a difference that shows elsewhere too.
-        if not (found.ok or pair.mode == PREDICT or pair.in_loop or pair.result.differences):
+        if not (found.ok or decisive or pair.result.differences):
             continue
         pair.result.measured("output", found.error)
         if not found.ok:
@@ -73,7 +76,8 @@ def compare_outputs(pair: RunPair, theirs: Entry, ours: Entry) -> None:
             pair.differ("output", name, found.detail, place, found.error, layer or "run")
 
 
-def compare_metrics(pair: RunPair, saturated: bool) -> None:
+def compare_metrics(pair: RunPair, saturated: bool, loss_room: float) -> None:
+    """`loss_room` is the most that a batch's loss had."""
     first = pair.original.load(pair.original.ending(pair.theirs).get("metrics"))
     second = pair.converted.load(pair.converted.ending(pair.ours).get("metrics"))
     if first is None or second is None:
@@ -83,6 +87,7 @@ def compare_metrics(pair: RunPair, saturated: bool) -> None:
         pair.result.compared["metrics"] += 1
         least = SATURATED_TOLERANCE if saturated and "loss" in name else 0.0
         found = _gap(pair, first[name], second[name], least)
+        found = _with_room(pair, found, loss_room) if measures.is_float(first[name]) else found
         pair.result.measured("metric", found.error)
         if not found.ok:
             cause = "The metric is defined, weighted or averaged over batches differently."
@@ -96,6 +101,13 @@ def _compare_keys(pair: RunPair, kind: str, first: Entry, second: Entry) -> None
     for name in second:
         if name not in first:
             pair.result.note(f"Only the converted program has `{name}`.")
+
+
+def _with_room(pair: RunPair, found: measures.Gap, allowed: float) -> measures.Gap:
+    if found.ok or found.error > allowed:
+        return found
+    pair.result.needed("forward", allowed)
+    return measures.Gap(True, found.error)
 
 
 def _gap(pair: RunPair, theirs: Array, ours: Array, least: float = 0.0) -> measures.Gap:

@@ -7,8 +7,10 @@ import numpy as np
 
 from tfmigrate.parity.comparison import measures
 from tfmigrate.parity.comparison.pairs import RunPair
+from tfmigrate.parity.comparison.room import gradient_room, is_noise
 from tfmigrate.parity.probes import rows
 from tfmigrate.parity.probes.recording import Array, Entry
+from tfmigrate.parity.probes.tensors import norm_apart
 
 # An input that rounding carries across a ReLU's kink changes one example's whole gradient.
 FRAGILE_TOLERANCE = 5e-2
@@ -51,7 +53,7 @@ class GradientCheck:
         sizes = (measures.largest(each.theirs) for _, each in self._all())
         self.largest = max([self.largest, *filter(math.isfinite, sizes)])
         for name, gradient in self._all():
-            gradient.found = self._judged(name, gradient, bool(theirs["fragile"]))
+            gradient.found = self._judged(name, gradient, theirs)
         self._pair.result.compared["gradients"] += len(self.gradients)
 
     def _all(self) -> list[tuple[str, Gradient]]:
@@ -63,17 +65,22 @@ class GradientCheck:
         zeros = np.zeros(shape if at is None else (len(at), *shape[1:]), both[0]["values"].dtype)
         return Gradient(at, rows.over(zeros, at, both[0]), rows.over(zeros, at, both[1]))
 
-    def _judged(self, name: str, gradient: Gradient, fragile: bool) -> measures.Gap:
+    def _judged(self, name: str, gradient: Gradient, step: Entry) -> measures.Gap:
         result, theirs, ours = self._pair.result, gradient.theirs, gradient.ours
         floor = result.tolerances.loss / 10 * self.largest
         found = measures.gap(theirs, ours, result.tolerances.tensors, floor)
         small = max(measures.largest(theirs), measures.largest(ours)) < _NOISE * self.largest
         if small and found.error > 0.1 and not gradient.is_scaled():
-            if name not in result.noise_gradients:
-                result.noise_gradients.append(name)
-            return measures.Gap(True, 0.0)
-        # A kink bends a gradient. It does not scale it.
-        if not found.ok and fragile and not gradient.is_scaled():
+            return self._as_noise(name)
+        # Rounding, or a kink, bends a gradient. It does not scale it.
+        bent = not found.ok and not gradient.is_scaled()
+        if bent and norm_apart(theirs, ours) <= (allowed := gradient_room(step, name)):
+            if is_noise(step, name):
+                return self._as_noise(name)
+            result.needed("gradient", allowed)
+            result.measured("gradient", found.error)
+            return measures.Gap(True, found.error)
+        if bent and step["fragile"]:
             found = measures.gap(theirs, ours, FRAGILE_TOLERANCE, floor)
             if found.ok:
                 result.note(
@@ -84,6 +91,11 @@ class GradientCheck:
         if not small:
             result.measured("gradient", found.error)
         return found
+
+    def _as_noise(self, name: str) -> measures.Gap:
+        if name not in self._pair.result.noise_gradients:
+            self._pair.result.noise_gradients.append(name)
+        return measures.Gap(True, 0.0)
 
     def _failed(self) -> list[tuple[str, Gradient]]:
         """Those nearest the loss come first, since a fault spreads from there."""

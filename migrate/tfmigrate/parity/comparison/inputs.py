@@ -1,5 +1,6 @@
 """The batches that the converted program made for itself, which replaying would hide."""
 
+import copy
 import zlib
 from collections import defaultdict
 
@@ -23,10 +24,10 @@ class InputCheck:
             lambda: (set(), set())
         )
         self._inexact = False
+        self._drifted = pair.theirs["host_random"] or pair.ours["host_random"]
         self._random = (
             "random input" in pair.theirs["arranged"]
-            or pair.theirs["host_random"]
-            or pair.ours["host_random"]
+            or self._drifted
             or pair.original.ending(pair.theirs).get("host_random", False)
         )
         shuffled = ["array shuffle" in run["arranged"] for run in (pair.theirs, pair.ours)]
@@ -58,6 +59,23 @@ class InputCheck:
         if ours.get("unreplayable"):
             cause = "The input fixes a shape that the original's batch does not have."
             pair.differ("input", "the input", "has other shapes", cause, source="input")
+
+    def skipped_step(self, theirs: Entry, ours: Entry) -> None:
+        """A step beyond the limit is not taken, but a schedule in Python still feeds it."""
+        pair, own = self._pair, ours.get("settings", {})
+        for name, value in theirs.get("settings", {}).items():
+            if name not in own or self._drifted:
+                continue
+            pair.result.compared["fed numbers"] += 1
+            found = measures.gap(
+                np.array(value), np.array(own[name]), pair.result.tolerances.tensors
+            )
+            if not found.ok:
+                later = copy.copy(pair)
+                later.step, later.mode = 1, TRAIN
+                later.training_step = pair.training_step + pair.result.compared["skipped steps"]
+                cause = "A number that the program computes and feeds, such as a rate, differs."
+                later.differ("input", name, found.detail, cause, found.error, "input")
 
     def _same_tensors(self, first: Entry, second: Entry) -> bool:
         faults = {name: "is missing" for name in first if name not in second}

@@ -15,15 +15,16 @@ from tfmigrate.parity.result import Result
 
 
 def compare_late_steps(
-    pair: RunPair, late: Entry, state: dict[str, Array], ordinary: GradientCheck
+    pair: RunPair, step: Entry, state: dict[str, Array], ordinary: GradientCheck
 ) -> Result:
-    """`state` is what they started from. What they show is kept apart, to be told last."""
-    apart = copy.copy(pair)
+    """They repeat `step` from the `state` that it left. What they show is to be told last."""
+    apart, late = copy.copy(pair), step["late"]
     apart.result = Result(pair.result.tolerances, workers=pair.result.workers)
     both = zip(pair.original.steps(late), pair.converted.steps(late), strict=False)
     points = []
     for theirs, ours in sorted(both, key=lambda steps: steps[0]["point"]):
         points.append(theirs["point"])
+        theirs["spread"] = step.get("spread", {})
         apart.moved_to, apart.training_step = points[-1], points[-1] + 1
         moved = state | {name: np.full_like(state[name], points[-1]) for name in late["counters"]}
         gradients = GradientCheck(apart, moved, ordinary.largest)

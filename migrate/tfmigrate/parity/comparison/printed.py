@@ -47,13 +47,14 @@ def _numbers(first: Any, second: Any, path: str) -> Iterator[tuple[str, Decimal,
 
 def compare_printed(result: Result, original: Path, converted: Path) -> None:
     ours, tolerances = _documents(converted), result.tolerances
+    rtol = max(tolerances.tensors, result.room["forward"])
     for key, document in _documents(original).items():
         for path, first, second in _numbers(document, ours.get(key), ""):
             result.compared["printed numbers"] += 1
             if first.is_finite() and second.is_finite():
                 digits = min(int(x.as_tuple().exponent) for x in (first, second))
                 rounding = 1.01 * 10.0**digits if digits < -1 else 0.0
-                allowed = tolerances.tensors * abs(float(first)) + 10 * tolerances.absolute
+                allowed = rtol * abs(float(first)) + 10 * tolerances.absolute
                 if abs(float(first - second)) <= allowed + rounding:
                     continue
             cause = "The programs differ in what they do with the model: exports, hooks or sums."

@@ -5,6 +5,7 @@ from tfmigrate.parity.comparison.gradients import GradientCheck
 from tfmigrate.parity.comparison.inputs import InputCheck
 from tfmigrate.parity.comparison.late_steps import compare_late_steps
 from tfmigrate.parity.comparison.pairs import PHASES, RunPair
+from tfmigrate.parity.comparison.room import note_room, room
 from tfmigrate.parity.comparison.updates import UpdateCheck
 from tfmigrate.parity.comparison.workers import WorkerCheck
 from tfmigrate.parity.probes.recording import EVAL, PREDICT, TRAIN, Entry, Recording
@@ -48,6 +49,7 @@ def compare_runs(result: Result, original: Recording, workers: list[Recording]) 
             result.add(difference)
     if original.last("no late steps"):
         result.note(_NO_LATE_STEPS)
+    note_room(result)
     return complete
 
 
@@ -80,11 +82,13 @@ def _compare_run(
     first_values.compare(pair, state)
     inputs, cluster = InputCheck(pair), WorkerCheck(pair, others)
     gradients = GradientCheck(pair, state)
-    updates, saturated = UpdateCheck(pair, state, gradients), False
+    updates, saturated, loss_room = UpdateCheck(pair, state, gradients), False, 0.0
     our_steps = pair.converted.steps(pair.ours)
     for theirs in pair.original.steps(pair.theirs):
         ours = next(our_steps, None)
         if "skipped" in theirs and ours is not None and "skipped" in ours:
+            result.compared["skipped steps"] += 1
+            inputs.skipped_step(theirs, ours)
             continue
         unseen = theirs["mode"] == EVAL and (ours is None or "skipped" in ours)
         if unseen and pair.in_loop and _may_skip(result, pair.original, pair.converted):
@@ -103,6 +107,7 @@ def _compare_run(
             return False
         result.compared[_UNITS[pair.mode]] += 1
         saturated |= "saturation" in theirs["fragile"]
+        loss_room = max(loss_room, room(theirs, "loss"))
         gradients.measure(theirs, ours)
         forward.compare_loss(pair, theirs, ours, gradients.cause())
         forward.compare_outputs(pair, theirs, ours)
@@ -112,14 +117,14 @@ def _compare_run(
             result.losses.append((theirs["loss"], ours["loss"]))
         updates.step(theirs, ours)
         if theirs.get("late"):
-            late.append(compare_late_steps(pair, theirs["late"], state, gradients))
+            late.append(compare_late_steps(pair, theirs, state, gradients))
     ending = pair.original.ending(pair.theirs)
     if ending and not ending.get("cut") and pair.converted.ending(pair.ours).get("wanted_more"):
         pair.advance(pair.mode)
         _differ_in_length(pair, "goes on after the original's has ended")
     inputs.finish()
     pair.step = 0
-    forward.compare_metrics(pair, saturated)
+    forward.compare_metrics(pair, saturated, loss_room)
     return True
 
 

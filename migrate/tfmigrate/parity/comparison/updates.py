@@ -8,6 +8,7 @@ import numpy as np
 from tfmigrate.parity.comparison import measures
 from tfmigrate.parity.comparison.gradients import GradientCheck
 from tfmigrate.parity.comparison.pairs import RunPair
+from tfmigrate.parity.comparison.room import room
 from tfmigrate.parity.probes import rows
 from tfmigrate.parity.probes.recording import Array, Entry
 
@@ -50,7 +51,7 @@ class UpdateCheck:
             second = pair.converted.load(ours["changes"].get(name))
             if first is None and second is None:
                 continue
-            update = self._compare(name, first, second, norm_error)
+            update = self._compare(name, first, second, norm_error, room(theirs, f"change:{name}"))
             pair.result.compared["updates"] += 1
             pair.result.update_errors.setdefault(name, {})[pair.training_step] = update.found.error
             if not update.found.ok:
@@ -59,7 +60,12 @@ class UpdateCheck:
         return changes
 
     def _compare(
-        self, name: str, first: Entry | None, second: Entry | None, norm_error: float
+        self,
+        name: str,
+        first: Entry | None,
+        second: Entry | None,
+        norm_error: float,
+        allowed: float,
     ) -> _Update:
         at, tolerances = rows.union(first, second), self._pair.result.tolerances
         before = rows.take(self._state[name], at)
@@ -78,6 +84,10 @@ class UpdateCheck:
             size = max(measures.largest(theirs), measures.largest(ours))
             doubt = self._doubt(name, weight, at, theirs)
             found = measures.gap(theirs, ours, rtol, slack + _GAIN * size * doubt)
+            # In a first step, a race may well change a statistic by a plain factor.
+            if not found.ok and measures.gap(theirs, ours, 0, slack + allowed * size).ok:
+                self._pair.result.needed("change", allowed)
+                found = measures.Gap(True, 0.0)
         return _Update(name, at, theirs, ours, found)
 
     def _doubt(self, name: str, weight: str | None, at: Array | None, update: Array) -> Array:

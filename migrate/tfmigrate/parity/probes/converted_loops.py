@@ -23,6 +23,7 @@ class _Plan:
     logs: Entry
     outputs: Entry
     latest: Any = None
+    paired: bool = False  # Whether its inputs are numbered as the original's are.
 
     def read(self, computed: Entry) -> tuple[Entry, Entry]:
         """The logs and the outputs."""
@@ -140,19 +141,16 @@ class LoopProbe:
         assert self._run is not None and step is not None
         if step["mode"] != plan.mode or (step.get("skipped") and plan.latest is None):
             self._run.give_up({"mode": plan.mode})
+        tf, inputs = sys.modules["tensorflow"], tensors.numbered_inputs(compiled.inputs)
+        by_name = dict(zip((x.name for x in compiled.inputs), values))
         if step.get("skipped"):
-            self._run.skip()
+            self._run.skip(settings=tensors.settings(inputs, by_name) if plan.paired else {})
             raise _Skipped
-        tf, by_name = (
-            sys.modules["tensorflow"],
-            dict(zip((x.name for x in compiled.inputs), values)),
-        )
-        inputs = tensors.numbered_inputs(compiled.inputs)
         own = as_numpy({path: by_name[x.name] for path, x in inputs.items()})
         recorded = self._follower.reference.load(step["inputs"])
         # Inputs are paired by the order in which they were made. Where that fails, the program
         # keeps its own, and a difference in them shows in the outputs.
-        paired = fits(own, recorded)
+        plan.paired = paired = fits(own, recorded)
         if paired and all(x.shape.is_compatible_with(recorded[k].shape) for k, x in inputs.items()):
             by_name.update({x.name: tf.constant(recorded[k], x.dtype) for k, x in inputs.items()})
         self._run.expect(step, own if paired else None, mode=plan.mode, writes=compiled.trains)

@@ -63,8 +63,8 @@ class Run:
         own = digest(list((inputs or {}).values()))
         self._pending = step, {"inputs": inputs, "input_digest": own, **fields}
 
-    def skip(self) -> None:
-        self._write({"skipped": True})
+    def skip(self, **fields: Any) -> None:
+        self._write({"skipped": True, **fields})
 
     def give_up(self, fields: Entry) -> None:
         """The original's step cannot be taken here, so nothing more can be compared."""

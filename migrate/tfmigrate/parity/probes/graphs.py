@@ -47,7 +47,7 @@ def descendants(tensors: Iterable[Any]) -> set[Any]:
     return found
 
 
-def elements(graph: Any, table: dict[str, Any]) -> dict[str, Any]:
+def elements(graph: Any, table: dict[Any, Any]) -> dict[Any, Any]:
     """The tensors and ops that the fetches or feeds in `table` stand for."""
     found = {}
     for path, fetch in table.items():
@@ -167,6 +167,10 @@ def layer_size(variable: Any, allowed: set[Any]) -> Any:
         return None
     first = min(products, key=lambda op: op._id).outputs[0]
     return tf.norm(tf.cast(first, tf.float64))
+
+
+def layer_types(ops: Iterable[Any]) -> set[str]:
+    return {op.outputs[0].dtype.name for op in ops if op.type in _LAYERS}
 
 
 def applied_rates(ops: Iterable[Any], graph: Any) -> list[Any]:

@@ -209,12 +209,13 @@ class _Probe:
         graph, fetch = session.graph, functools.partial(original, weakref.proxy(session))
         notes, ops = notes_on(graph), _ops_behind(graph, fetches)
 
-        def feeds() -> Any:
-            return {**(feed_dict or {}), **({} if notes.switch is None else {notes.switch: True})}
+        def feeds(more: Any) -> Any:
+            switched = {} if notes.switch is None else {notes.switch: True}
+            return {**more, **(feed_dict or {}), **switched}
 
         call = Call(
-            lambda more: original(session, [fetches, more], feeds(), *args, **kwargs),
-            lambda others, fed: original(session, others, {**feeds(), **fed}),
+            lambda more, fed: original(session, [fetches, more], feeds(fed), *args, **kwargs),
+            lambda others, fed: original(session, others, feeds(fed)),
         )
 
         plan = next((plan for plan in notes.plans if not plan.anchors.isdisjoint(ops)), None)
@@ -232,7 +233,7 @@ class _Probe:
         loop = self._loops.get(session)
         plan = loop.plan_for(fetches, feed_dict or {}) if loop else None
         if loop and plan:
-            return loop.step(plan, call)
+            return loop.step(plan, call, feed_dict or {})
         result = original(session, fetches, feed_dict, *args, **kwargs)
         writes = {op: x for op in ops for x in [graphs.written_variable(op)] if x is not None}
         for op, variable in writes.items():

@@ -86,7 +86,7 @@ class Loop:
         self._recorder.writer.log("unfed call")
         return self._recorder.job.unfed
 
-    def step(self, plan: Plan, call: Call) -> Any:
+    def step(self, plan: Plan, call: Call, feeds: Any) -> Any:
         recorder = self._recorder
         if self._run is None:
             self._run = Run(recorder, LOOP, plan, self._fetch)
@@ -96,7 +96,9 @@ class Loop:
         if action == "stop":
             recorder.writer.stop()
         if action == "skip":
-            self._run.skip()
+            keys = graphs.elements(self._graph, dict(enumerate(feeds)))
+            given = {keys[i].name: value for i, value in enumerate(feeds.values()) if i in keys}
+            self._run.skip(tensors.settings(plan.inputs, given))
             return self._results[plan]
         result = self._run.record(plan, call, plan.ops)
         if plan.mode == TRAIN:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import graphs, legacy_inputs, rows
+from .legacy_races import Races
 from .legacy_retakes import Retakes
 from .legacy_tables import LARGE, TableWatch
 from .legacy_variables import Variables
@@ -79,6 +80,7 @@ class Plan:
             self.retakes = Retakes(targets, list(inputs.values()), list(fed))
         self.writes = any(map(variables.name_of, self.retakes.written))
         self._random_input: bool | None = None
+        self._races: Races | None = None
         self.steps = 0  # Those recorded so far.
 
     def _find_gradients(self, variables: Variables) -> None:
@@ -117,6 +119,14 @@ class Plan:
         if self._random_input is None:
             self._random_input = legacy_inputs.unrepeatable(self.graph, list(self.inputs.values()))
         return self._random_input
+
+    def races(self) -> Races:
+        """Ask only once the step's updates have been put in order."""
+        if self._races is None:
+            gradients = [getattr(x, "values", x) for _, each in self.gradients for _, x in each]
+            first = [*gradients, *([] if self.loss is None else [self.loss])]
+            self._races = Races(self.retakes.ops, first)
+        return self._races
 
     def fetches(self) -> Entry:
         return {

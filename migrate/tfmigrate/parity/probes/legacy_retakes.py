@@ -13,6 +13,7 @@ from .recording import Entry
 
 # Their results are fed, or else they would read on.
 _READS = re.compile(r"IteratorGetNext|QueueDequeue|ReaderRead|DatasetToSingle")
+_STREAMS = re.compile(r"^(Eager)?PyFunc$|CandidateSampler|SampleDistorted")
 # What these do cannot be undone.
 _LASTING = re.compile(
     r"QueueEnqueue|.*([Ss]tage|Accumulator|Barrier)|LookupTable(Insert|Remove|Import)|Save|"
@@ -24,7 +25,7 @@ _LASTING = re.compile(
 class Call:
     """One call to `Session.run`."""
 
-    run: Callable[[Entry], tuple[Any, Entry]]  # Gives the program's results, and more fetches'.
+    run: Callable[[Any, Any], tuple[Any, Entry]]  # With more fetches and feeds. Gives both results.
     again: Callable[[Any, Any], Any]  # Runs other fetches, with more feeds beside the program's.
 
 
@@ -44,6 +45,12 @@ class Retakes:
         )
         self.repeated = {x.name: x for x in [*inputs, *reads]} if self.possible else {}
         self.ops = ops
+        # A step that only the original takes again must not move these on.
+        streams = [x for op in ops if _STREAMS.search(op.type) for x in op.outputs]
+        hidden = self.possible and all(graphs.can_stand_in(x, graph) for x in streams)
+        left = graphs.ancestors(targets, [*fed, *inputs, *reads, *streams]) if streams else ops
+        self.possible_alone = hidden and not any(_STREAMS.search(op.type) for op in left)
+        self.drawn = {x.name: x for x in streams} if self.possible_alone else {}
         with graph.control_dependencies(None), graph.name_scope("tfmigrate/"):
             self.accesses = {op: Access(op) for op in ops if graphs.is_variable(op)}
         self.written = set(filter(None, map(graphs.written_variable, ops)))

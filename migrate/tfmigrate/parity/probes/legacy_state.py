@@ -75,6 +75,16 @@ class State:
             for name, x in changes.items()
         }
 
+    def feeds(self, reads: dict[Any, Any], instead: dict[str, Array]) -> dict[Any, Array]:
+        """Feeds for the ops that read variables: `values`, or those `instead`."""
+        named = {read: self.variables.name_of(variable) for read, variable in reads.items()}
+        return {
+            read.outputs[0]: instead.get(name, self.values[name])
+            for read, name in named.items()
+            if name in self.values and len(self.variables.parts[name]) == 1
+            if name not in self.tables
+        }
+
     def write(self, changes: dict[str, Entry], accesses: dict[Any, Access]) -> None:
         """Have the session's variables hold `values` with `changes`. `values` stay as they are."""
         pieces = []

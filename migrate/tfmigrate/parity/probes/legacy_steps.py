@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import sys
 from typing import Any
 
@@ -12,6 +13,7 @@ from .bounds import Bounds, most_late_steps
 from .job import Job
 from .legacy_plans import Plan, notes_on
 from .legacy_retakes import Call
+from .legacy_spread import Spread
 from .legacy_state import State
 from .legacy_variables import Fetch, Variables
 from .patching import user_line
@@ -25,6 +27,7 @@ class Recorder:
         self.job, self.writer, self.noise = job, writer, noise
         self.keys, self.bounds = RunKeys(), Bounds(job.steps)
         self.late_steps = legacy_late_steps.LateSteps(job, writer)
+        self.spreads: dict[Any, Spread] = collections.defaultdict(Spread)  # By the kind of step.
         self.runs = 0
         # NumPy's or Python's generator may no longer be where the converted program's is.
         self.generators_drifted = False
@@ -60,38 +63,53 @@ class Run:
         self._steps_left -= 1
         return self.record(self._plan, call, asked)
 
-    def skip(self) -> None:
+    def skip(self, settings: dict[str, float]) -> None:
         if self.index is None:
             self._begin()
         if not self._skipped:
             self.end(cut=True)
         self._skipped = True
-        self._recorder.writer.step(self.index or 0, mode=TRAIN, skipped=True)
+        self._recorder.writer.step(self.index or 0, mode=TRAIN, skipped=True, settings=settings)
 
     def record(self, plan: Plan, call: Call, asked: set[Any]) -> Any:
         """Make the call, which runs the ops `asked`, and return the program's own results."""
         recorder, state, retakes = self._recorder, self._state, plan.retakes
         outputs = {name: x for name, x in plan.outputs.items() if x.op in asked}
         fetches = {**plan.fetches(), "outputs": outputs}
-        result, values = call.run({**fetches, "inputs": plan.inputs, "repeated": retakes.repeated})
+        writes = plan.mode == TRAIN or (plan.writes and self._mode == LOOP)
+        spread = recorder.spreads[plan.mode, len(plan.ops), tuple(outputs)]
+        measuring = spread.is_due() and retakes.possible_alone and writes >= plan.writes
+        unsaved = retakes.unsaved(state) if measuring else []
+        # An Estimator's step is put in order instead, since its hooks may change variables unseen.
+        pinned = plan.races().pinned if self._mode == LOOP else {}
+        kept = {"inputs": plan.inputs, "repeated": retakes.repeated, "drawn": retakes.drawn}
+        result, values = call.run({**fetches, **kept}, state.feeds(pinned, {}))
         if self.index is None:
             self._begin()
         plan.steps += 1
         step = self._described(plan, values)
-        step["writes"] = plan.mode == TRAIN or (plan.writes and self._mode == LOOP)
-        step["changes"] = changes = state.changes(step["gradients"]) if step["writes"] else {}
+        step["writes"] = writes
+        step["changes"] = changes = state.changes(step["gradients"]) if writes else {}
         step["random_input"] = plan.has_random_input()
         step["unscanned"] = [name for name, table in state.tables.items() if not table.scanned]
 
-        def retake() -> Entry:
-            return self._described(plan, retakes.take(call, fetches, values["repeated"]))
+        def retake(nudged: Entry, feeds: Entry) -> Entry:
+            feeds = {**state.feeds(pinned, nudged), **values["repeated"], **feeds}
+            return self._described(plan, retakes.take(call, fetches, feeds))
 
+        if measuring:
+            spread.measure(
+                plan, state, step, unsaved, lambda x, y: retake(x, {**values["drawn"], **y})
+            )
+        step["spread"] = spread.known()
         is_first = plan.mode == TRAIN and plan.steps == 1
         counters = legacy_late_steps.counters(plan, state, changes) if is_first else []
         state.advance(changes)
         if counters:
             most = most_late_steps(state.size)
-            step["late"] = recorder.late_steps.try_out(plan, state, counters, most, retake)
+            step["late"] = recorder.late_steps.try_out(
+                plan, state, counters, most, lambda: retake({}, {})
+            )
         inputs = {name: np.asarray(value) for name, value in values["inputs"].items()}
         recorder.writer.step(self.index or 0, inputs=inputs, **step)
         recorder.keys.steps_trained += plan.mode == TRAIN

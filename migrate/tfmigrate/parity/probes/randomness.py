@@ -93,16 +93,16 @@ class Noise:
             return tf.broadcast_to(draw(shape[1:][-1:], [SEED, SEED], dtype), shape)
 
     def patch_seeded(self, names: str, module: Any) -> None:
-        def seeded(name: str, original: Function, *args: Any, **kwargs: Any) -> Any:
+        def seeded(kind: str, original: Function, *args: Any, **kwargs: Any) -> Any:
             if in_input_pipeline():
                 self.used.add("random input")
             if "seed2" in kwargs and not self.redrawing:
                 kwargs.update(seed=SEED, seed2=SEED)
             drawn = original(*args, **kwargs)
             eager = sys.modules["tensorflow"].executing_eagerly()
-            if name not in samplers.FIXED or eager or self.redrawing or in_input_pipeline():
+            if kind not in samplers.FIXED or eager or self.redrawing or in_input_pipeline():
                 return drawn
-            return self._switched(drawn, lambda: samplers.fixed(name, drawn, self._uniform))
+            return self._switched(drawn, lambda: samplers.fixed(kind, drawn, self._uniform))
 
         for name in names.split():
             wrap(module, name)(functools.partial(seeded, name))

@@ -58,6 +58,17 @@ def numbered_inputs(inputs: list[Any]) -> dict[str, Any]:
     return {f"input {index + 1}": tensor for index, tensor in enumerate(data)}
 
 
+def settings(inputs: dict[str, Any], given: dict[str, Any]) -> dict[str, float]:
+    """The single numbers, such as a rate, among the values `given` by the names of `inputs`."""
+    found = {}
+    for path, tensor in inputs.items():
+        value = given.get(tensor.name)
+        is_single = np.isscalar(value) or getattr(value, "shape", None) == ()
+        if is_single and (tensor.dtype.is_floating or tensor.dtype.is_integer):
+            found[path] = float(np.asarray(value).astype(tensor.dtype.as_numpy_dtype))
+    return found
+
+
 def _is_handle(tensor: Any) -> bool:
     return bool(tensor.dtype.name == "string" and tensor.shape.ndims == 0)
 
@@ -75,6 +86,17 @@ def redraw(draw: Callable[[], dict[str, Array]]) -> dict[str, Array]:
             elif name in wanted:
                 known.append(fresh)
     return {name: np.concatenate(known) for name, known in draws.items()}
+
+
+def norm_apart(first: Array, second: Array) -> float:
+    """The norm of the difference, over that of `first`."""
+    wide = np.promote_types(first.dtype, np.float32)
+    first, second = first.astype(wide, copy=False), second.astype(wide, copy=False)
+    scale = float(np.abs(first).max()) if first.size else 0.0
+    if not scale:
+        return float("inf") if second.any() else 0.0
+    with np.errstate(all="ignore"):
+        return float(np.linalg.norm((second - first) / scale) / np.linalg.norm(first / scale))
 
 
 def needs_redrawing(size: int) -> bool:
