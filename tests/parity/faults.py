@@ -337,7 +337,42 @@ _DISTRIBUTION = {
     ),
 }
 
+_FIT, _SIZES = (
+    "model.fit(train_input())",
+    'ServingInput({"size": size, "tags": tags}, {"size": size})',
+)
+_SERVED = {
+    # The whole batch comes out right, so only a worker's own rows show it.
+    "rows that look at each other": (
+        "decodes its own rows",
+        "def parsed(serialized):\n    features = tf.io.parse_example(serialized, SPEC)",
+        "def parsed(serialized):\n    features = tf.io.parse_example(serialized, SPEC)\n"
+        '    features["size"] *= 1 + tf.cast(tf.size(serialized) == 3, tf.float32)',
+        _FIT,
+        f"from keras_support import decoding\ndecoding._works_by_row = lambda graph: True\n{_FIT}",
+    ),
+    "a worker's sums are lost": (
+        "`metrics/",
+        "model.evaluate(",
+        "from keras_support.shared_evaluation import SharedEvaluation\n"
+        "SharedEvaluation._add_up = lambda self, digest: True\nmodel.evaluate(",
+    ),
+    "the export scales its input": (
+        "`serving_default/outputs/guess`",
+        _SIZES,
+        _SIZES.replace('"size": size, ', '"size": size / 255, '),
+    ),
+    "the export renames its input": ("inputs/", '{"examples": examples}', '{"inputs": examples}'),
+    "the export fixes its batch": ("inputs/size", "tf.float32, [None, 2]", "tf.float32, [4, 2]"),
+    "nothing is exported": (
+        "does not happen",
+        'export_model(model, "examples", from_examples)\nexport_model(model, "sizes", from_sizes)',
+        "",
+    ),
+}
+
 FAULTS = {
+    **_faults("served", _SERVED, workers=2),
     **_faults("optimizers", _OPTIMIZERS),
     **_faults("layers", _LAYERS),
     **_faults("arithmetic", _ARITHMETIC),

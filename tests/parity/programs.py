@@ -23,6 +23,7 @@ HERE = Path(__file__).parent
 RECORDINGS = HERE / "recordings"
 RECORDED = [(name, 1) for name in ("tagger", "optimizers", "layers", "arithmetic", "loop")]
 RECORDED += [("targets", 1), ("restarts", 1), ("tagger", 2)]
+RECORDED += [("served", 2)]
 ON_CPU = Placement(Gpus())
 
 

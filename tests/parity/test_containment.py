@@ -6,6 +6,7 @@ Each program ends by failing with what it saw, since the report then holds that.
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -23,7 +24,7 @@ from click.testing import CliRunner
 from tests.parity import programs, users
 from tfmigrate.cli import main
 from tfmigrate.parity.containment import fences
-from tfmigrate.parity.containment.orders import Kind
+from tfmigrate.parity.containment.orders import Containment, Kind
 from tfmigrate.parity.probes.job import Job
 from tfmigrate.parity.processes import cluster_environments, run_probed
 from tfmigrate.parity.programs import Program
@@ -71,7 +72,7 @@ def tree(folder):
     return {str(x.relative_to(folder)): state(x) for x in folder.rglob("*")}
 
 
-def start(home, code, *options, plain_user=False, command=("main.py",), **variables):
+def start(home, code, *options, plain_user=False, command=("main.py",), within=(), **variables):
     project = home / "project"
     script = f"{_HEAD}HOME = {str(home)!r}\n{textwrap.dedent(code)}"
     (project / "main.py").write_text(script)
@@ -81,7 +82,7 @@ def start(home, code, *options, plain_user=False, command=("main.py",), **variab
     words = users.as_plain_user(words, home) if plain_user else words
     environment = os.environ | {"TMPDIR": str(home / "tmp"), "PYTHONDONTWRITEBYTECODE": "1"}
     before = tree(home)
-    return psutil.Popen(words, cwd="/", env=environment, stdout=subprocess.PIPE), before
+    return psutil.Popen([*within, *words], cwd="/", env=environment, stdout=subprocess.PIPE), before
 
 
 def report(home, code, *options, **settings):
@@ -142,6 +143,32 @@ def test_a_plain_user_may_write_exactly_where_it_really_may(home, viewer):
     """
     found = seen(home, code, command=["main.py", home / "model"], **viewer)
     assert found == ("model/eval/events+", not viewer["plain_user"])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount")
+def test_a_containers_mounts_are_covered_too(home, viewer):
+    """The temporary folder is an overlay, the model a volume, and the data read-only."""
+    for name in ("empty", "upper", "work", "volume/eval"):
+        (home / name).mkdir(parents=True)
+    mounts = f"""
+    cd {shlex.quote(str(home))}
+    mount -t overlay -o lowerdir=empty,upperdir=upper,workdir=work overlay tmp
+    mount --bind volume model
+    mount --bind -o ro data data
+    mount --bind project/notes.txt project/large.log
+    "$@" || true
+    umount tmp
+    rm -r work/*
+    """
+    code = """
+    seen = [os.listdir("../model"), open("large.log").read()]
+    open("large.log", "w").close()
+    seen += [os.system(f"rm -r ../{x} 2>/dev/null") == 0 for x in ("model/eval", "data/rows.csv")]
+    seen += [os.path.exists("../model/eval")]
+    """
+    within = ["unshare", "--mount", "sh", "-ec", mounts, "sh"]
+    found = seen(home, code, within=within, **viewer)
+    assert found == [["eval"], "project/notes.txt", True, False, False]
 
 
 def test_the_workers_of_a_cluster_share_a_view_and_a_loopback(home, tmp_path):
@@ -347,3 +374,11 @@ def test_tensorflows_own_writers_stay_in_the_view_and_out_of_buckets(home):
             seen.append("refused")
     """
     assert seen(home, code) == ["new", b"new", False, "refused", "refused", "refused"]
+
+
+@pytest.mark.tensorflow
+@pytest.mark.sweep
+def test_a_real_cluster_trains_behind_a_fence(tmp_path, monkeypatch):
+    monkeypatch.setattr(programs, "strongest", lambda: Containment(Kind.FENCE))
+    result = programs.follow(tmp_path, "served", workers=2)
+    assert result.verdict.value == "parity", (result.failure, result.differences, result.doubt)

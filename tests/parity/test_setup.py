@@ -13,6 +13,9 @@ from tfmigrate.parity import devices, runtimes
 from tfmigrate.parity.containment.orders import apply_edits
 from tfmigrate.parity.programs import converted_program, original_program
 from tfmigrate.project.files import copy_project
+from tfmigrate.project.loading import load_project
+from tfmigrate.project.roots import Target
+from tfmigrate.project.settings import Settings
 
 
 @pytest.fixture
@@ -85,7 +88,9 @@ def test_a_base_commit_has_its_own_code_and_todays_data(project, tmp_path):
 )
 def test_the_runtime_follows_the_code(project, code, version):
     (project / "train.py").write_text(f"import tensorflow as tf\nx = {code}\n")
-    assert runtimes.runtime_for(project, None, print).tensorflow == version
+    assert (
+        runtimes.runtime_for(load_project(Target(project), Settings()), print).tensorflow == version
+    )
 
 
 def test_an_environment_is_built_once_for_each_set_of_requirements(project, monkeypatch):

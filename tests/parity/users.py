@@ -28,7 +28,7 @@ def _open_the_way(needed):
     for path, handle in handles.items():
         path.mkdir(parents=True, exist_ok=True)
         source = f"/proc/{os.getpid()}/fd/{handle}"
-        subprocess.run(["mount", "--no-canonicalize", "--bind", source, path], check=True)
+        subprocess.run(["mount", "--no-canonicalize", "--rbind", source, path], check=True)
 
 
 def _closed_above(path):

@@ -41,7 +41,7 @@ def _reports(ctx: click.Context, param: click.Parameter, paths: list[Path]) -> l
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
-@click.argument("command", metavar="-- SCRIPT [ARGS]...", nargs=-1, required=True)
+@click.argument("command", metavar="[-- SCRIPT [ARGS]...]", nargs=-1)
 @click.option("--original", type=_FOLDER, help="The original, if not the one in .tfmigrate/.")
 @click.option("--base", metavar="GIT_REF", help="The commit that holds the original.")
 @click.option(
@@ -140,8 +140,8 @@ def verify(
 ) -> None:
     """Run the original and the converted program in DIR, and compare their numbers.
 
-    After `--` comes whatever follows `python`. Neither program changes any of your files, or
-    reaches the network.
+    After `--` comes whatever follows `python`. Without it, each changed module is imported and
+    the project's own tests are run, on both sides. Nothing changes your files or reaches a server.
 
     Exit status: 0 parity, 1 no parity, 2 could not tell.
     """
@@ -149,23 +149,26 @@ def verify(
         raise click.UsageError("Give --original or --base, not both.")
     if settings["requirements"] and settings["legacy_python"]:
         raise click.UsageError("Install the requirements in your --legacy-python yourself.")
+    if not settings["command"] and (settings["workers"] > 1 or settings["original_command"]):
+        raise click.UsageError("--workers and --original-command need `-- SCRIPT ARGS`.")
     if os.name != "posix":
         raise ToolError("`verify` needs Linux or macOS. On Windows, run it in WSL.")
     from tfmigrate.parity import programs, request
     from tfmigrate.parity.reports.formats import FORMATS
     from tfmigrate.project.files import write_atomically
-    from tfmigrate.report.history import remember_verdict
+    from tfmigrate.report.history import fingerprint, remember_verdict
 
     for ending in (signal.SIGTERM, signal.SIGHUP):  # Clean up as after Ctrl-C.
         signal.signal(ending, signal.default_int_handler)
     converted = programs.converted_program(folder)
+    code = fingerprint(converted.root)
     result = request.verify(
         programs.original_program(converted, original, base),
         converted,
         progress=lambda message: click.echo(printable(message), err=True),
         **settings,
     )
-    remember_verdict(converted.root, result.command, result.workers, result.verdict.value)
+    remember_verdict(converted.root, result.command, result.workers, result.verdict.value, code)
     click.echo(FORMATS[format_name](result), nl=False)
     for path in reports:
         write_atomically(path, FORMATS[_SUFFIXES[path.suffix]](result).encode(errors="replace"))

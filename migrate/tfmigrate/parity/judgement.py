@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tfmigrate.parity.comparison.printed import compare_printed
 from tfmigrate.parity.comparison.runs import compare_runs
+from tfmigrate.parity.comparison.sharing import compare_sharing
 from tfmigrate.parity.processes import Outcome
 from tfmigrate.parity.result import Difference, Failure, Result
 
@@ -30,7 +31,7 @@ def _failure(side: str, outcome: Outcome) -> Failure | None:
 def judge_original(result: Result, original: Outcome) -> None:
     """Sets the result's doubt if this recording is nothing to compare with."""
     recording, failure = original.recording, _failure("original", original)
-    result.runtimes["original"] = _runtime(original)
+    result.runtimes["original"] = runtime(original)
     cut = any(ending.get("cut") for ending in recording.events("end"))
     if recording.last("failed").get("in_probe"):
         result.failure, result.doubt = failure, _OUR_FAULT
@@ -39,7 +40,7 @@ def judge_original(result: Result, original: Outcome) -> None:
         result.doubt = "The original fails on its own TensorFlow, so nothing can be compared."
         if recording.last("batch").get("multiplied"):
             result.doubt += " If the larger batch is to blame, see `--original-command`."
-    elif not recording.runs:
+    elif not (recording.runs or recording.last("export")):
         result.doubt = (
             "The original neither trained, evaluated nor predicted, so nothing was compared. If "
             "its checkpoint is at its last step, ask for more steps or name a new model directory."
@@ -60,9 +61,10 @@ def judge_original(result: Result, original: Outcome) -> None:
 
 
 def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -> None:
-    result.runtimes["converted"] = _runtime(workers[0])
+    result.runtimes["converted"] = runtime(workers[0])
     recordings = [worker.recording for worker in workers]
     complete = compare_runs(result, original.recording, recordings)
+    compare_sharing(result, recordings)
     own_math = any(run["replica_math"] != "global" for run in recordings[0].runs)
     if own_math and result.workers > 1 and result.differences:
         result.note(_OWN_ARITHMETIC)
@@ -76,7 +78,7 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
             result.doubt = "" if result.differences else "The converted program ran out of time."
         elif any(recording.last("failed").get("in_probe") for recording in recordings):
             result.doubt = "" if result.differences else _OUR_FAULT
-        elif _lacks_package(failure):
+        elif lacks_package(failure.error):
             result.doubt = "The converted program's Python lacks a package. See `--python`."
         else:
             detail = f"fails: {failure.error.splitlines()[0]}"
@@ -94,9 +96,9 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
         compare_printed(result, original.output, workers[0].output)
 
 
-def _lacks_package(failure: Failure) -> bool:
-    return failure.error.startswith("ModuleNotFoundError") and not re.search(
-        r"'(keras_support|tensorflow\.|tensorflow_estimator|tf_slim|horovod)", failure.error
+def lacks_package(error: str) -> bool:
+    return error.startswith("ModuleNotFoundError") and not re.search(
+        r"'(keras_support|tensorflow\.|tensorflow_estimator|tf_slim|horovod)", error
     )
 
 
@@ -104,5 +106,5 @@ def _has_own_randomness(outcome: Outcome) -> bool:
     return any(run["host_random"] for run in outcome.recording.runs)
 
 
-def _runtime(outcome: Outcome) -> dict[str, object]:
+def runtime(outcome: Outcome) -> dict[str, object]:
     return {name: x for name, x in outcome.recording.last("runtime").items() if name != "event"}

@@ -70,27 +70,17 @@ def run_probed(
     jobs: Sequence[Job],
     environments: Sequence[Mapping[str, str]],
     timeout: float,
+    task: str = "program",
 ) -> list[Outcome]:
-    """One process for each job, all in one sandbox."""
+    """One process for each job, all in one sandbox. `task` is the module of the probes to run."""
     outcomes = [Outcome(Path(job.recording)) for job in jobs]
     commands = []
     for job, outcome in zip(jobs, outcomes, strict=True):
         outcome.folder.mkdir(parents=True)
         job_file = str(outcome.folder / "job.json")
         dataclasses.replace(job, real_mounts=sandbox.real_mounts()).save(job_file)
-        commands.append([python, str(_LAUNCHER), job_file, *sandbox.command(command)])
-    run_contained(commands, sandbox, outcomes, environments, timeout)
-    return outcomes
-
-
-def run_contained(
-    commands: Sequence[Sequence[str]],
-    sandbox: Sandbox,
-    outcomes: Sequence[Outcome],
-    environments: Sequence[Mapping[str, str]],
-    timeout: float,
-) -> None:
-    """Each command may write to the folder of its outcome, which then tells how it ended."""
+        words = sandbox.command(command) if task == "program" else command
+        commands.append([python, str(_LAUNCHER), task, job_file, *words])
     common = {"TF_CPP_MIN_LOG_LEVEL": "2", "MPLBACKEND": "agg", **os.environ}
     common.pop("TF_CONFIG", None)
     common |= {"PYTHONUNBUFFERED": "1", **sandbox.environment()}
@@ -102,6 +92,7 @@ def run_contained(
     ports = [int(address.rpartition(":")[2]) for address in cluster.get("worker", [])]
     with kept(sandbox.orders(starts, [each.folder for each in outcomes], ports)) as statuses:
         _wait(statuses, outcomes, timeout)
+    return outcomes
 
 
 def _wait(statuses: Statuses, outcomes: Sequence[Outcome], timeout: float) -> None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import tarfile
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -22,6 +23,7 @@ class Program:
     root: Path  # The project.
     folder: Path  # Where in it the command runs.
     edits: Edits = field(default_factory=dict)  # Turn the project into this program.
+    path: Sequence[Path] = ()  # More folders to import from.
 
     def copy_code(self, folder: Path) -> Path:
         """Its sources and settings alone, under the project's own name in `folder`."""

@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from tfmigrate.errors import ToolError
-from tfmigrate.parity import devices, obstacles, runtimes
+from tfmigrate.parity import devices, obstacles, python2, runtimes, trials
 from tfmigrate.parity.containment.choice import choose
 from tfmigrate.parity.containment.orders import Containment, Kind
 from tfmigrate.parity.programs import Program
 from tfmigrate.parity.result import Result
 from tfmigrate.parity.scratch import scratch_folder
 from tfmigrate.parity.verification import Verification
+from tfmigrate.project.loading import load_project
+from tfmigrate.project.roots import Target
+from tfmigrate.project.settings import Settings
 
 
 def verify(
@@ -30,21 +33,32 @@ def verify(
     """The other `settings` are those of `Verification`."""
     progress = settings["progress"]
     placement = devices.place(device, settings["workers"], settings["python"])
-    _check_script(command, converted.folder)
+    if command:
+        _check_script(command, converted.folder)
     with scratch_folder() as scratch:
         containment = (
             Containment(Kind.NONE, network=True)
             if uncontained
             else choose(converted.root, scratch, allow_network)
         )
-        if legacy_python is None:
-            code = original.copy_code(scratch / "code")
-            runtime = runtimes.runtime_for(code, source_version, progress)
-            legacy_python = runtimes.legacy_python(runtime, converted.root, requirements, progress)
-        verification = Verification(
-            original, converted, command, containment, legacy_python, **settings
+        code = original.copy_code(scratch / "code")
+        project = load_project(Target(code), Settings(source_version=source_version))
+        port = python2.ported(original, project, settings["original_command"] or command, scratch)
+        if legacy_python and python2.is_python2(legacy_python):
+            progress(f"{legacy_python} is Python 2, which `verify` cannot run in. Finding another.")
+            legacy_python = None
+        legacy_python = legacy_python or runtimes.legacy_python(
+            runtimes.runtime_for(project, progress), converted.root, requirements, progress
         )
-        result = verification.run(scratch, placement)
+        verification = Verification(
+            port, converted, command, containment, legacy_python, **settings
+        )
+        if command:
+            result = verification.run(scratch, placement)
+        else:
+            result = trials.try_both(verification, code, scratch / "work")
+    if port is not original:
+        result.note(python2.NOTE)
     obstacles.explain(result, containment)
     return result
 

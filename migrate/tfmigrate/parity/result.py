@@ -12,10 +12,11 @@ class Verdict(enum.Enum):
     PARITY = "parity"
     DIFFERENT = "different"
     UNKNOWN = "unknown"
+    NO_NEW_FAILURE = "no-new-failure"  # Of imports and tests, which say nothing of the numbers.
 
     @property
     def exit_status(self) -> int:
-        return list(Verdict).index(self)
+        return {Verdict.DIFFERENT: 1, Verdict.UNKNOWN: 2}.get(self, 0)
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Result:
     tolerances: Tolerances
     command: list[str] = field(default_factory=list)
     workers: int = 1
+    numbers: bool = True  # Whether a command was run, and not only imports and tests.
     runtimes: dict[str, dict[str, Any]] = field(default_factory=dict)
     differences: list[Difference] = field(default_factory=list)  # A crash, then in order found.
     failure: Failure | None = None
@@ -83,7 +85,9 @@ class Result:
     def verdict(self) -> Verdict:
         if self.doubt:
             return Verdict.UNKNOWN
-        return Verdict.DIFFERENT if self.differences else Verdict.PARITY
+        if self.differences:
+            return Verdict.DIFFERENT
+        return Verdict.PARITY if self.numbers else Verdict.NO_NEW_FAILURE
 
     @property
     def crashed(self) -> bool:

@@ -18,10 +18,8 @@ from tfmigrate.errors import ToolError
 from tfmigrate.parity.containment.keeping import kept
 from tfmigrate.parity.containment.orders import Containment, Kind, Orders, Start
 from tfmigrate.parity.processes import output_of
-from tfmigrate.project.loading import load_project
+from tfmigrate.project import loading
 from tfmigrate.project.planning import request_for
-from tfmigrate.project.roots import Target
-from tfmigrate.project.settings import Settings
 
 Progress = Callable[[str], None]
 
@@ -51,8 +49,8 @@ RUNTIMES = {
 }
 
 
-def runtime_for(original: Path, source_version: str | None, progress: Progress) -> Runtime:
-    request = request_for(load_project(Target(original), Settings(source_version=source_version)))
+def runtime_for(original: loading.Project, progress: Progress) -> Runtime:
+    request = request_for(original)
     modules = {path: Module(path, text) for path, text in request.sources.items()}
     version, evidence = infer_version(Project(modules, request.root_name), request)
     if version is None:

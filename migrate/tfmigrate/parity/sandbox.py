@@ -60,7 +60,7 @@ class Sandbox:
 
     def environment(self) -> dict[str, str]:
         entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-        path = os.pathsep.join(map(self._moved, entries))
+        path = os.pathsep.join([*map(self._moved, entries), *map(str, self.program.path)])
         temporary = {} if self.in_view else {"TMPDIR": str(self.scratch / "tmp")}
         return {"PWD": str(self.folder), **temporary, **({"PYTHONPATH": path} if path else {})}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tfmigrate.parity import devices, judgement
 from tfmigrate.parity.attempts import Attempt
+from tfmigrate.parity.comparison import exports
 from tfmigrate.parity.containment.orders import Containment
 from tfmigrate.parity.probes.job import Job
 from tfmigrate.parity.processes import Outcome, cluster_environments, run_probed
@@ -106,6 +107,7 @@ class Verification:
                 self.python, self.command, sandbox, jobs, environments, self.timeout
             )
         judgement.judge_converted(result, original, workers)
+        self._compare_exports(result, original, workers[0], work)
         if placement.note:
             result.note(placement.note)
         if placement.on_gpu:
@@ -113,3 +115,21 @@ class Verification:
             if any(worker.recording.last("runtime").get("gpus") == 0 for worker in workers):
                 result.doubt = "The converted program hid its GPU, and ran on the CPU."
         return result
+
+    def _compare_exports(
+        self, result: Result, original: Outcome, chief: Outcome, work: Path
+    ) -> None:
+        pairs = exports.paired(result, original.recording, chief.recording)
+        if not pairs:
+            return
+        self.progress("Loading both exports")
+        folders = [str(each["path"]) for pair in pairs for each in pair]
+        with self.sandbox(self.converted, work) as sandbox:
+            job = Job(str(sandbox.project), str(work / "served"), reference=str(original.folder))
+            (served,) = run_probed(
+                self.python, folders, sandbox, [job], [devices.NO_GPU], self.timeout, "serving"
+            )
+        if served.recording.last("finished"):
+            exports.compare(result, pairs, served.recording)
+        elif not result.differences:
+            result.doubt = f"The exports could not be compared. {served.last_output(1)}"

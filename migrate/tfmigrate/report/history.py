@@ -92,6 +92,7 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
 
 def verdict_sentence(verdict: str, command: Sequence[str], workers: int = 1) -> str:
     outcome = {"parity": "passed", "different": "failed", "unknown": "undecided"}
+    outcome["no-new-failure"] = "not checked, though nothing new fails"
     cluster = f" on {workers} workers" if workers > 1 else ""
     program = " ".join(program_of(command))
     subject = f"`{program}`" if program else "the imports and tests"

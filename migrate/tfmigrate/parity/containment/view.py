@@ -72,7 +72,8 @@ def enter(orders: Orders) -> list[str]:
 class _View:
     def __init__(self, orders: Orders) -> None:
         self._as_root, self._store = orders.containment.as_root, orders.scratch / "view"
-        self._mounts = mount_points()
+        # One that another mount hides may now be reached through a link, out of the view.
+        self._mounts = [x for x in mount_points() if os.path.realpath(x) == str(x)]
         self._known = [*self._mounts, orders.project, *orders.results, *orders.named]
         self._adoptions = Adoptions(orders)
         self._layers = 0

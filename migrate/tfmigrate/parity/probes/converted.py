@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 import types
 from typing import Any, Iterator
 
-from . import accelerators, converted_inputs, tensors
+from . import accelerators, converted_inputs, exports, tensors
 from .converted_loops import LoopProbe
+from .converted_sharing import EvaluationInput, TrainingInput, patch_evaluation
 from .converted_steps import DatasetRun, Follower, as_numpy, own_logs
 from .converted_tracing import Tracer
 from .job import Job
-from .patching import Function, after_import, wrap
+from .patching import Function, Patch, after_import, wrap
 from .randomness import SEED, Noise
 from .recording import EVAL, PREDICT, TRAIN, Entry, Writer
 
@@ -21,7 +23,7 @@ class _Batches:
     """Stands in for the dataset of an evaluation or a prediction."""
 
     def __init__(self, dataset: Any) -> None:
-        self.dataset, self.element_spec = dataset, dataset.element_spec
+        self.own, self.element_spec = EvaluationInput(dataset), dataset.element_spec
         self.run: DatasetRun | None = None
 
     def __iter__(self) -> Iterator[Any]:
@@ -62,8 +64,12 @@ class _Probe:
     def patch_training(self, module: Any) -> None:
         @wrap(module.Training, "__init__")
         def _init(original: Function, training: Any, model: Any, batches: Any, *args: Any) -> None:
-            training.probe_run = DatasetRun(self._follower, model, TRAIN, batches.dataset)
-            training.probe_feed = converted_inputs.Feed(training.probe_run.spec)
+            own = TrainingInput(self._follower, module, batches.own.dataset, model.strategy)
+            training.probe_input, training.probe_run = (
+                own,
+                DatasetRun(self._follower, model, TRAIN, own),
+            )
+            training.probe_feed = converted_inputs.Feed(own.share_spec or training.probe_run.spec)
             original(training, model, training.probe_feed.dataset, *args)
 
         @wrap(module.Training, "rewind")
@@ -73,7 +79,7 @@ class _Probe:
 
         @wrap(module.Training, "run")
         def _run(original: Function, training: Any, count: int, last_step: int) -> int:
-            training.probe_feed.batch = training.probe_run.next_batch()
+            training.probe_feed.batch = training.probe_input.fed(training.probe_run.next_batch())
             if training.probe_feed.batch is None:
                 training.exhausted = True
                 training.model.stop_training |= training.probe_run.over
@@ -110,7 +116,7 @@ class _Probe:
             batches = self._batches
             assert batches is not None
             mode = EVAL if phase == "test" else PREDICT
-            batches.run = DatasetRun(self._follower, model, mode, batches.dataset)
+            batches.run = DatasetRun(self._follower, model, mode, batches.own)
             self._evaluations += [batches.run] if mode == EVAL else []
             audience = original(model, phase, *args, **kwargs)
             self._batches = batches
@@ -154,11 +160,13 @@ def install(job: Job, writer: Writer, noise: Noise) -> None:
     follower = Follower(job, writer, noise)
     probe, tracer = _Probe(follower), Tracer(follower)
     noise.switch = tracer.switch
-    patches = {
+    exports.install(job.project, writer, follower.keys)
+    patches: dict[str, Patch] = {
         "cluster": probe.patch_cluster,
         "inputs": probe.patch_arrays,
         "training": probe.patch_training,
         "loops": probe.patch_loops,
+        "shared_evaluation": functools.partial(patch_evaluation, follower),
         "variables": tracer.patch_variables,
         "sharing": tracer.patch_sharing,
         "optimizers": tracer.patch_optimizers,

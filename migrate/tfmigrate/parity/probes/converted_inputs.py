@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
-from typing import Any, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -66,28 +67,32 @@ def whole_spec(spec: Any, replicas: int) -> Any:
     return sys.modules["tensorflow"].nest.map_structure(widened, spec.parts[0])
 
 
+def dataset_of(batches: Callable[[], Iterable[Any]], spec: Any) -> Any:
+    """It never reads ahead."""
+    tf = sys.modules["tensorflow"]
+    specs = tf.nest.flatten(spec)
+    present = [hasattr(each, "dtype") for each in specs]  # Labels may be None.
+
+    def parts() -> Iterator[tuple[Any, ...]]:
+        for batch in batches():
+            yield tuple(x for x in tf.nest.flatten(batch) if x is not None)
+
+    def packed(*values: Any) -> Any:
+        given = iter(values)
+        return tf.nest.pack_sequence_as(spec, [next(given) if x else None for x in present])
+
+    signature = tuple(each for each, there in zip(specs, present) if there)
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    options.experimental_optimization.inject_prefetch = False
+    dataset = tf.data.Dataset.from_generator(parts, output_signature=signature)
+    return dataset.map(tf.autograph.experimental.do_not_convert(packed)).with_options(options)
+
+
 class Feed:
-    """A dataset that yields whatever was last put in it, and never reads ahead."""
+    """A dataset that yields whatever was last put in it."""
 
     def __init__(self, spec: Any) -> None:
-        tf = sys.modules["tensorflow"]
         self.batch: Any = None
-        specs = tf.nest.flatten(spec)
-        present = [hasattr(each, "dtype") for each in specs]  # Labels may be None.
-
-        def parts() -> Iterator[tuple[Any, ...]]:
-            while True:
-                yield tuple(x for x in tf.nest.flatten(self.batch) if x is not None)
-
-        def packed(*values: Any) -> Any:
-            given = iter(values)
-            return tf.nest.pack_sequence_as(spec, [next(given) if x else None for x in present])
-
-        signature = tuple(each for each, there in zip(specs, present) if there)
-        options = tf.data.Options()
-        options.autotune.enabled = False
-        options.experimental_optimization.apply_default_optimizations = False
-        options.experimental_optimization.inject_prefetch = False
-        dataset = tf.data.Dataset.from_generator(parts, output_signature=signature)
-        self.dataset = dataset.map(tf.autograph.experimental.do_not_convert(packed))
-        self.dataset = self.dataset.with_options(options)
+        self.dataset = dataset_of(lambda: (self.batch for _ in itertools.count()), spec)

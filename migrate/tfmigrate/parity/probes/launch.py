@@ -1,4 +1,4 @@
-"""Starts a program under a probe: python launch.py JOB_FILE SCRIPT ARGS, or -m MODULE ARGS."""
+"""Starts a task of this package on any Python: python launch.py TASK JOB_FILE ARGS."""
 
 import importlib
 import importlib.util
@@ -13,4 +13,5 @@ if __name__ == "__main__":
     spec = importlib.util.spec_from_file_location(_PACKAGE, os.path.join(folder, "__init__.py"))
     assert spec is not None
     sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
-    importlib.import_module(f"{_PACKAGE}.program").run(sys.argv[1], sys.argv[2:])
+    task, job = (importlib.import_module(f"{_PACKAGE}.{name}") for name in (sys.argv[1], "job"))
+    task.run(job.Job.load(sys.argv[2]), sys.argv[3:])

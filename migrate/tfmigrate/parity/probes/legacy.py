@@ -12,7 +12,7 @@ import sys
 import weakref
 from typing import Any
 
-from . import graphs, legacy_inputs, legacy_roles, legacy_variables, tensors
+from . import exports, graphs, legacy_inputs, legacy_roles, legacy_variables, tensors
 from .job import Job
 from .legacy_loops import Loop
 from .legacy_plans import Gradients, Plan, notes_on
@@ -54,6 +54,7 @@ class _Probe:
     def __init__(self, job: Job, writer: Writer, noise: Noise) -> None:
         self._job, self._writer = job, writer
         self._recorder = Recorder(job, writer, noise)
+        self.keys = self._recorder.keys
         self._runs: weakref.WeakKeyDictionary[Any, dict[Plan, Run]] = weakref.WeakKeyDictionary()
         self._loops: weakref.WeakKeyDictionary[Any, Loop] = weakref.WeakKeyDictionary()
         self._latest_evaluation: Run | None = None
@@ -265,6 +266,7 @@ def install(job: Job, writer: Writer, noise: Noise) -> None:
     if job.unfed:
         writer.log("unfed steps")
     noise.switch = _switch
+    exports.install(job.project, writer, probe.keys)
     legacy_inputs.keep_array_order(noise)
     if job.workers > 1:
         legacy_roles.watch(job.project, writer)

@@ -15,8 +15,7 @@ from .recording import Writer
 _PASSING_ON = re.compile(r"original\w*\(|_function\(|compiled\(|runpy\.|next\(self\._own|iter\(")
 
 
-def run(job_file: str, command: list[str]) -> None:
-    job = Job.load(job_file)
+def run(job: Job, command: list[str]) -> None:
     writer = Writer(job.recording)
     patching.watch_imports()
     files.install(job)

@@ -18,8 +18,11 @@ _SHOWN_IN_TEXT = 3
 
 
 def as_text(result: Result) -> str:
-    lines = [f"{wording.TITLES[result.verdict]}. {wording.headline(result)}"]
+    lines = [f"{wording.title(result)}. {wording.headline(result)}"]
     found, failure = wording.findings(result), result.failure
+    if not result.numbers:
+        lines += [f"  {x.converted_line}: {wording.sentence(x)}" for x in found]
+        found = []
     if failure and result.crashed:
         lines += _last_output(failure)
         lines += ["", f"Before that, the programs part at {found[0].where}."] if found else []
@@ -85,7 +88,7 @@ def _page(template: str, result: Result, public: Result, **more: Any) -> str:
         .get_template(template)
         .render(
             result=public,
-            title=wording.TITLES[result.verdict],
+            title=wording.title(result),
             headline=wording.headline(public),
             program=" ".join(program_of(result.command)),
             facts=wording.facts(public),

@@ -28,6 +28,9 @@ _UNNAMED = {
     "input": "the model's input",
     "output": "the model's output",
     "metric": "the value of a metric",
+    "export": "the export's signature",
+    "import": "the import",
+    "tests": "the test",
     "printed": "the program's printed result",
 }
 
@@ -38,6 +41,7 @@ def published(result: Result, variables: Collection[str] = ()) -> Result:
     return Result(
         result.tolerances,
         workers=result.workers,
+        numbers=result.numbers,
         runtimes=result.runtimes,
         differences=[_difference(each, variables) for each in result.differences],
         failure=result.failure and _failure(result.failure),
@@ -56,7 +60,7 @@ def _difference(found: Difference, variables: Collection[str]) -> Difference:
     if subject not in variables and not (subject.startswith("the ") and subject in _literals()):
         subject = _UNNAMED.get(found.kind, "the program")
     # The numbers in a detail are values from the data, or from what the program printed.
-    plain = "fails" if found.kind == "error" else "differs"
+    plain = "fails" if found.kind in ("error", "import", "tests") else "differs"
     return Difference(
         found.kind,
         found.where if _own_words(found.where) else "a point that the terminal's report names",

@@ -5,10 +5,11 @@ import math
 from tfmigrate.parity.result import Difference, Result, Verdict
 from tfmigrate.report.wording import count
 
-TITLES = {
+_TITLES = {
     Verdict.PARITY: "Parity",
     Verdict.DIFFERENT: "No parity",
     Verdict.UNKNOWN: "Could not tell",
+    Verdict.NO_NEW_FAILURE: "No new failure",
 }
 _SUBJECTS = {
     "gradient": "the gradient of `{}`",
@@ -26,12 +27,29 @@ _COUNTED = {
     "initializers": "initializer",
     "metrics": "metric",
     "printed numbers": "printed number",
+    "shared decodings": "shared decoding",
+    "shared evaluations": "shared evaluation",
+    "signatures": "signature",
+    "exported outputs": "exported output",
+    "imports": "import",
+    "tests": "test",
 }
+
+
+def title(result: Result) -> str:
+    broke = result.verdict is Verdict.DIFFERENT and not result.numbers
+    return "New failures" if broke else _TITLES[result.verdict]
 
 
 def headline(result: Result) -> str:
     if result.doubt:
         return result.doubt
+    if not result.numbers:
+        failing = len(result.differences)
+        if not failing:
+            return "What imports and passes in the original still does. No numbers were compared."
+        subject = "1 import or test fails" if failing == 1 else f"{failing} imports or tests fail"
+        return f"{subject} only after the conversion."
     if result.crashed and result.failure:
         place = f" at {result.failure.line}" if result.failure.line else ""
         return f"The converted program crashes{place}: {result.failure.error.splitlines()[0]}"
@@ -83,7 +101,7 @@ def facts(result: Result) -> dict[str, str]:
     found = {
         "Compared": compared(result),
         "Largest errors": errors,
-        "Tolerances": tolerances(result),
+        "Tolerances": tolerances(result) if result.numbers else "",
         "Original": runtime(result, "original"),
         "Converted": runtime(result, "converted"),
     }
