@@ -262,6 +262,36 @@ _RESTARTS = {
     ),
 }
 
+_HALVES = {
+    "the rate is 2% off": ("learning rate", "SGD(0.1)", "SGD(0.102)"),
+    "the activation is another": ("loss", "tf.tanh(", "tf.nn.softsign("),
+}
+
+_RACES = {
+    "a gradient is taken after the other update": (
+        "gradient of `maker/",
+        "        train_maker = ",
+        "        with tf.control_dependencies([train_judge]):\n"
+        "            maker_loss = tf.reduce_mean(tf.square(judged(tf.identity(made), True) - 1))\n"
+        "        train_maker = ",
+    ),
+}
+
+_SAMPLERS = {
+    "classes are drawn at another temperature": ("loss", "(3 * hidden, 1)", "(-3 * hidden, 1)"),
+    "the chosen output is another": ("`outputs/shares`", "tf.nn.softmax(", "tf.sigmoid("),
+}
+
+_QUEUED = {
+    "a fed rate falls gradually": ("feeds", "(step // 150)", "(step / 150 * (step > 100))"),
+    "the noise before a queue is wider": ("distribution", "uniform([2])", "uniform([2], 0, 2)"),
+    "each worker has its own global seed": (
+        "seed that all workers share",
+        "set_seed(7)",
+        "set_seed(7 + __import__('keras_support.cluster').cluster.current_task().index)",
+    ),
+}
+
 _GLOBAL_BATCH = "args.batch_size * multi_worker_strategy().num_replicas_in_sync"
 _INPUT = {
     "a wrong batch size": ("has 9 examples, not 8", _GLOBAL_BATCH, "9"),
@@ -377,6 +407,10 @@ FAULTS = {
     **_faults("layers", _LAYERS),
     **_faults("arithmetic", _ARITHMETIC),
     **_faults("restarts", _RESTARTS),
+    **_faults("halves", _HALVES),
+    **_faults("races", _RACES),
+    **_faults("samplers", _SAMPLERS, workers=2),
+    **_faults("queued", _QUEUED, workers=2),
     **_faults("tagger", _INPUT),
     **_faults("tagger", _DISTRIBUTION, workers=2),
 }

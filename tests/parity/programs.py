@@ -24,6 +24,7 @@ RECORDINGS = HERE / "recordings"
 RECORDED = [(name, 1) for name in ("tagger", "optimizers", "layers", "arithmetic", "loop")]
 RECORDED += [("targets", 1), ("restarts", 1), ("tagger", 2)]
 RECORDED += [("served", 2)]
+RECORDED += [("halves", 1), ("races", 1), ("samplers", 2), ("queued", 2)]
 ON_CPU = Placement(Gpus())
 
 

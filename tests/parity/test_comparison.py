@@ -18,9 +18,12 @@ from tfmigrate.parity.result import Result, Tolerances, Verdict
 
 WEIGHT = np.linspace(-1, 1, 12, dtype="float32").reshape(3, 4)
 GRADIENT = np.cos(np.arange(12, dtype="float32")).reshape(3, 4)
+BENT = GRADIENT + 0.15 * np.eye(3, 4, dtype="float32")  # More than any kink is granted unmeasured.
 
 
-def side(folder, *, loss=1.0, gradient=GRADIENT, rate=0.1, fragile=(), name="w", printed=""):
+def side(
+    folder, *, loss=1.0, gradient=GRADIENT, rate=0.1, fragile=(), name="w", printed="", **more
+):
     """One step of gradient descent."""
     writer = Writer(str(folder))
     writer.log("runtime", tensorflow="0", device="CPU")
@@ -49,6 +52,7 @@ def side(folder, *, loss=1.0, gradient=GRADIENT, rate=0.1, fragile=(), name="w",
         rates=[rate],
         layers={},
         fragile=list(fragile),
+        **more,
     )
     writer.log("finished")
     (folder / "stdout.txt").write_text(printed)
@@ -108,6 +112,25 @@ def test_nan_equals_nothing(tmp_path):
 )
 def test_only_a_kink_may_bend_a_gradient(tmp_path, fragile, gradient, verdict):
     assert judge(tmp_path, {"fragile": fragile}, gradient=gradient).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    ("spread", "converted", "verdict"),
+    [
+        ({"gradient:w": 0.05}, {"gradient": BENT}, Verdict.PARITY),
+        ({"gradient:w": 0.005}, {"gradient": BENT}, Verdict.DIFFERENT),
+        ({"gradient:v": 0.05, "loss": 0.05}, {"gradient": BENT}, Verdict.DIFFERENT),
+        ({"gradient:w": 0.05}, {"gradient": GRADIENT * np.float32(1.01)}, Verdict.DIFFERENT),
+        ({"gradient:w": 0.05}, {"rate": 0.102}, Verdict.DIFFERENT),
+        ({"loss": 1e-4}, {"loss": 1.0002}, Verdict.PARITY),
+        ({"loss": 1e-4}, {"loss": 1.002}, Verdict.DIFFERENT),
+        ({"loss": 1e-4}, {"loss": math.nan}, Verdict.DIFFERENT),
+    ],
+)
+def test_a_tensor_gets_room_for_its_own_spread_alone(tmp_path, spread, converted, verdict):
+    result = judge(tmp_path, {"fragile": ["kink"], "spread": spread}, **converted)
+    assert result.verdict is verdict
+    assert any("differs from itself" in x for x in result.notes) == (verdict is Verdict.PARITY)
 
 
 @pytest.mark.parametrize(

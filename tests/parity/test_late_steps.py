@@ -4,6 +4,7 @@ import pytest
 
 from tests.parity import programs
 from tests.parity.faults import FAULTS
+from tfmigrate.parity.attempts import Attempt
 from tfmigrate.parity.probes.boundaries import boundaries, late_points
 from tfmigrate.parity.reports.formats import as_text
 from tfmigrate.parity.result import Verdict
@@ -49,6 +50,16 @@ def test_late_steps_leave_the_program_as_it_was(tmp_path, warm):
     assert result.compared["late steps"] > 8
     assert result.compared["printed numbers"] > 12
     assert '"done": 2,' in programs.recording(tmp_path, "restarts").output.read_text()
+
+
+@pytest.mark.tensorflow
+def test_a_boundary_of_the_converted_program_alone_calls_for_another_attempt(tmp_path, warm):
+    window = "Momentum(rate", "Momentum(tf.where((done > 700) & (done < 720), 9.0, rate)"
+    result = programs.follow(tmp_path, "restarts", [window])
+    original = programs.recording(tmp_path, "restarts")
+    second = Attempt().after(result, original)
+    assert second.late_points == (701,)
+    assert second.after(result, original) is None
 
 
 @pytest.mark.tensorflow

@@ -15,13 +15,17 @@ from tfmigrate.parity.result import Result
 
 
 def compare_late_steps(
-    pair: RunPair, step: Entry, state: dict[str, Array], ordinary: GradientCheck
+    pair: RunPair,
+    step: Entry,
+    state: dict[str, Array],
+    ordinary: GradientCheck,
+    peaks: dict[str, float],
 ) -> Result:
     """They repeat `step` from the `state` that it left. What they show is to be told last."""
     apart, late = copy.copy(pair), step["late"]
     apart.result = Result(pair.result.tolerances, workers=pair.result.workers)
     both = zip(pair.original.steps(late), pair.converted.steps(late), strict=False)
-    points = []
+    points, peaks = [], dict(peaks)
     for theirs, ours in sorted(both, key=lambda steps: steps[0]["point"]):
         points.append(theirs["point"])
         theirs["spread"] = step.get("spread", {})
@@ -32,7 +36,7 @@ def compare_late_steps(
         forward.compare_loss(apart, theirs, ours, gradients.cause())
         forward.compare_outputs(apart, theirs, ours)
         gradients.report()
-        UpdateCheck(apart, moved, gradients).compare(theirs, ours)
+        UpdateCheck(apart, moved, gradients, peaks).compare(theirs, ours)
     pair.result.compared["late steps"] += len(points)
     if untried := _untried(pair, late, points):
         pair.result.untried_steps += untried

@@ -82,7 +82,8 @@ def _compare_run(
     first_values.compare(pair, state)
     inputs, cluster = InputCheck(pair), WorkerCheck(pair, others)
     gradients = GradientCheck(pair, state)
-    updates, saturated, loss_room = UpdateCheck(pair, state, gradients), False, 0.0
+    peaks: dict[str, float] = {}
+    updates, saturated, loss_room = UpdateCheck(pair, state, gradients, peaks), False, 0.0
     our_steps = pair.converted.steps(pair.ours)
     for theirs in pair.original.steps(pair.theirs):
         ours = next(our_steps, None)
@@ -117,7 +118,7 @@ def _compare_run(
             result.losses.append((theirs["loss"], ours["loss"]))
         updates.step(theirs, ours)
         if theirs.get("late"):
-            late.append(compare_late_steps(pair, theirs, state, gradients))
+            late.append(compare_late_steps(pair, theirs, state, gradients, peaks))
     ending = pair.original.ending(pair.theirs)
     if ending and not ending.get("cut") and pair.converted.ending(pair.ours).get("wanted_more"):
         pair.advance(pair.mode)

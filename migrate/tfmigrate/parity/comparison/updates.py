@@ -26,7 +26,15 @@ class _Update:
 
 
 class UpdateCheck:
-    def __init__(self, pair: RunPair, state: dict[str, Array], gradients: GradientCheck) -> None:
+    def __init__(
+        self,
+        pair: RunPair,
+        state: dict[str, Array],
+        gradients: GradientCheck,
+        peaks: dict[str, float],
+    ) -> None:
+        """`peaks` holds the size of each variable's largest update, and is kept up to date."""
+        self._peaks = peaks
         self._pair, self._state, self._gradients = pair, state, gradients
         variables = pair.theirs["variables"]
         self._weights = {name for name in variables if variables[name]["trainable"]}
@@ -77,6 +85,10 @@ class UpdateCheck:
         weight = self._weight_of(name)
         if weight is None:
             slack = slack + tolerances.absolute / 10
+        self._peaks[name] = max(self._peaks.get(name, 0.0), measures.largest(theirs))
+        if self._pair.moved_to is not None:
+            # Where a schedule nears zero, as 1 + cos(x) does, little but rounding is left of it.
+            slack = slack + tolerances.loss / 10 * self._peaks[name]
         rtol = tolerances.tensors + _GAIN * norm_error
         found = measures.gap(theirs, ours, rtol, slack)
         if not found.ok:

@@ -11,6 +11,7 @@ import numpy as np
 from . import graphs, legacy_inputs, rows
 from .legacy_races import Races
 from .legacy_retakes import Retakes
+from .legacy_state import Access
 from .legacy_tables import LARGE, TableWatch
 from .legacy_variables import Variables
 from .recording import TRAIN, Entry
@@ -36,6 +37,7 @@ class Notes:
     prediction_inputs: Entry | None = None
     gradients: list[Gradients] = dataclasses.field(default_factory=list)
     optimizers: list[tuple[Any, str]] = dataclasses.field(default_factory=list)
+    accesses: dict[Any, Access] = dataclasses.field(default_factory=dict)  # By a variable's op.
     sources: dict[Any, Any] = dataclasses.field(default_factory=dict)
     plans: list[Plan] = dataclasses.field(default_factory=list)
     ancestors: dict[Any, set[Any]] = dataclasses.field(default_factory=dict)  # By fetches.
@@ -77,7 +79,9 @@ class Plan:
             self._find_tables(variables)
         with self.graph.as_default():
             targets = [*anchors, *([] if loss is None else [loss])]
-            self.retakes = Retakes(targets, list(inputs.values()), list(fed))
+            self.retakes = Retakes(
+                targets, list(inputs.values()), list(fed), notes_on(self.graph).accesses
+            )
         self.writes = any(map(variables.name_of, self.retakes.written))
         self._random_input: bool | None = None
         self._races: Races | None = None

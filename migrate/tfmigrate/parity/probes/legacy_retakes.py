@@ -12,8 +12,9 @@ from .legacy_state import Access, State
 from .recording import Entry
 
 # Their results are fed, or else they would read on.
-_READS = re.compile(r"IteratorGetNext|QueueDequeue|ReaderRead|DatasetToSingle")
+_READS = re.compile(r"(MultiDevice)?IteratorGetNext|QueueDequeue|ReaderRead|DatasetToSingle")
 _STREAMS = re.compile(r"^(Eager)?PyFunc$|CandidateSampler|SampleDistorted")
+_CALLS = ("If", "Case", "While", "StatefulPartitionedCall")  # They may write what they are given.
 # What these do cannot be undone.
 _LASTING = re.compile(
     r"QueueEnqueue|.*([Ss]tage|Accumulator|Barrier)|LookupTable(Insert|Remove|Import)|Save|"
@@ -30,9 +31,11 @@ class Call:
 
 
 class Retakes:
-    """Make it while ops may be added to the graph."""
+    """Make it while ops may be added to the graph. It adds to the graph's `accesses`."""
 
-    def __init__(self, targets: list[Any], inputs: list[Any], fed: list[Any]) -> None:
+    def __init__(
+        self, targets: list[Any], inputs: list[Any], fed: list[Any], accesses: dict[Any, Access]
+    ) -> None:
         self._targets, graph = targets, graphs.op_of(targets[0]).graph
         names = {x.name for x in fed}
         inputs = [x for x in inputs if x.name not in names and graph.is_feedable(x)]
@@ -52,8 +55,14 @@ class Retakes:
         self.possible_alone = hidden and not any(_STREAMS.search(op.type) for op in left)
         self.drawn = {x.name: x for x in streams} if self.possible_alone else {}
         with graph.control_dependencies(None), graph.name_scope("tfmigrate/"):
-            self.accesses = {op: Access(op) for op in ops if graphs.is_variable(op)}
-        self.written = set(filter(None, map(graphs.written_variable, ops)))
+            new = [op for op in ops if graphs.is_variable(op) and op not in accesses]
+            accesses.update({op: Access(op) for op in new})
+        self.accesses = accesses
+        passed = [
+            x for op in ops if op.type in _CALLS for x in op.inputs if x.dtype.name == "resource"
+        ]
+        written = [*map(graphs.written_variable, ops), *map(graphs.variable_op, passed)]
+        self.written = set(filter(None, written))
 
     def unsaved(self, state: State) -> list[tuple[Access, Any]]:
         """The values of the variables that the step writes and `state` lacks, such as metrics."""
