@@ -2,7 +2,7 @@
 
 A legacy name is counted once per file. It is one that current TensorFlow lacks, or one in
 compat.v1, Estimator, contrib, feature columns, tensorflow.python, tf_keras or tf_slim. Each tool
-works on a copy, and notebooks are left out.
+works on a copy, and notebooks are left out unless asked for.
 """
 
 import argparse
@@ -55,10 +55,12 @@ class Result:
 
 
 @contextmanager
-def copy_of(checkout: Path) -> Iterator[Path]:
+def copy_of(checkout: Path, notebooks: bool = False) -> Iterator[Path]:
+    copied = (*COPIED, ".ipynb") if notebooks else COPIED
+
     def ignored(folder: str, names: list[str]) -> list[str]:
         files = [name for name in names if not Path(folder, name).is_dir()]
-        return [".git", *(x for x in files if not x.endswith(COPIED) and "requirements" not in x)]
+        return [".git", *(x for x in files if not x.endswith(copied) and "requirements" not in x)]
 
     with tempfile.TemporaryDirectory() as scratch:
         yield shutil.copytree(checkout, Path(scratch, checkout.name), True, ignored)
@@ -87,8 +89,8 @@ def comments(loaded: loading.Project) -> set[str]:
     }
 
 
-def measure(checkout: Path, twice: bool) -> Result:
-    with copy_of(checkout) as root:
+def measure(checkout: Path, twice: bool, notebooks: bool) -> Result:
+    with copy_of(checkout, notebooks) as root:
         start = time.process_time()
         before = load(root)
         plan = plan_conversion(before)
@@ -149,6 +151,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="measure only these subfolders")
     parser.add_argument("--alone", action="store_true", help="do not run tf_upgrade_v2")
     parser.add_argument("--twice", action="store_true", help="check that a second run is idle")
+    parser.add_argument("--notebooks", action="store_true", help="convert notebooks too")
     parser.add_argument("--left", type=int, default=0, metavar="N", help="list N names left")
     options = parser.parse_args()
     checkouts = [options.folder / name for name in options.names] or options.folder.glob("*/")
@@ -160,7 +163,7 @@ def main() -> int:
     print_row(["---"] * len(HEADINGS))
     results = []
     for checkout in checkouts:
-        results.append(measure(checkout, options.twice))
+        results.append(measure(checkout, options.twice, options.notebooks))
         results[-1].left_by_upgrade = None if options.alone else left_by_upgrade(checkout)
         print_row(results[-1].row())
     print_row(total(results).row())

@@ -137,6 +137,8 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
                 first: Any = next(iter(tf.nest.flatten(inputs)), None)
                 if self.weight_dtype is None and tf.is_tensor(first) and first.dtype.is_floating:
                     self.weight_dtype = first.dtype
+                if self.weight_dtype in (tf.float16, tf.bfloat16, tf.float64):
+                    self.dtype_policy = self.weight_dtype.name  # Some ask for `self.dtype`.
                 self.build(tf.nest.map_structure(self.shape_for_build, inputs))
             outputs = self.call(inputs, *args, **kwargs)
         self._was_called = True

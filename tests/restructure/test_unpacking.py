@@ -117,3 +117,14 @@ def test_what_is_left_of_horovod_is_reported():
         main="hvd.init()\ntf.estimator.Estimator(model_fn).train(input_fn)\nhvd.join()",
     )
     assert ["horovod.tensorflow.join" in each.message for each in result.errors] == [True]
+
+
+def test_the_options_of_a_metric_are_written_out():
+    body = """
+        loss = tf.reduce_mean(tf.layers.dense(features, 1))
+        given = {"labels": labels, "predictions": features}
+        found = {"accuracy": tf.metrics.accuracy(**given)}
+        return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=found)
+    """
+    result = program(body=body)
+    assert not result.errors and "lambda" not in result.text and "**" not in result.text

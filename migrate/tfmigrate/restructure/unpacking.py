@@ -28,7 +28,13 @@ from tfmigrate.registry import Phase, project_rule
 from tfmigrate.restructure.edit_plan import Plan
 from tfmigrate.restructure.subclass_members import estimator_base, inherited_call
 
-_MODULES = ("tf.estimator.", "tf.contrib.estimator.", "tf.contrib.learn.", *TPU_ESTIMATORS)
+_MODULES = (
+    "tf.estimator.",
+    "tf.contrib.estimator.",
+    "tf.contrib.learn.",
+    "tf.metrics.",
+    *TPU_ESTIMATORS,
+)
 _RUNS = ("train", "evaluate", "predict")
 # What defaults to None in every kind of Estimator that has it.
 _OPTIONAL = "model_dir config params warm_start_from weight_column label_vocabulary dropout"

@@ -6,6 +6,7 @@ import re
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import (
     ancestors,
+    assigned_value,
     bindings_of,
     followed,
     function_of,
@@ -127,14 +128,23 @@ def _may_reduce_rows(call: ast.Call, parameter: str) -> bool:
 def _is_weight(project: Project, node: ast.expr, depth: int = 0) -> bool:
     """Whether `node` plainly holds no example. The step checks the rest when it is traced."""
     node = followed(node)
-    if isinstance(node, ast.Name) and len(bindings := bindings_of(node)) == 1 and depth < 5:
-        loop = parent(bindings[0])
-        looped = isinstance(loop, ast.For | ast.comprehension) and loop.target is bindings[0]
-        return looped and _is_weight(project, loop.iter, depth + 1)
+    if isinstance(node, ast.ListComp) and depth < 8:
+        return _is_weight(project, node.elt, depth + 1)
+    if isinstance(node, ast.Name) and depth < 8:
+        values = [_source(each) for each in bindings_of(node)]
+        return bool(values) and all(x and _is_weight(project, x, depth + 1) for x in values)
     name = project.called(node)
     if name in _both("square", "abs") | {"tf.cast"} and (inner := positional(node)):
         return _is_weight(project, inner, depth + 1)
     return name.startswith("keras_support.") and name.endswith(_WEIGHTS)
+
+
+def _source(binding: ast.AST) -> ast.expr | None:
+    """What a variable is assigned, or takes its values from in a loop."""
+    loop = parent(binding)
+    if isinstance(loop, ast.For | ast.comprehension) and loop.target is binding:
+        return loop.iter
+    return assigned_value(binding)
 
 
 def _is_used_linearly(

@@ -1,0 +1,45 @@
+import numpy as np
+import tensorflow as tf
+
+X = np.float32([[0.5, -1.0], [1.5, 0.25], [-0.75, 2.0], [0.125, 0.25]])
+
+
+def scaled(manager, optimizer):
+    """The gradients overflow in float16 at a scale of 2**17, and not at 2**14."""
+    kernel, table = tf.get_variable("kernel", [2]), tf.get_variable("table", [3, 2])
+    weights = tf.cast(kernel + tf.gather(table, [0, 0, 2, 2]), tf.float16)
+    loss = tf.reduce_sum(tf.cast(weights * np.float16(X), tf.float32))
+    optimizer = tf.contrib.mixed_precision.LossScaleOptimizer(optimizer, manager)
+    train_op = optimizer.minimize(loss, tf.train.get_global_step())
+    return {"train_op": train_op}
+
+
+def case_fixed_scale(training):
+    manager = tf.contrib.mixed_precision.FixedLossScaleManager(128)
+    return scaled(manager, tf.train.MomentumOptimizer(0.1, 0.9))
+
+
+def case_scale_that_grows(training):
+    manager = tf.contrib.mixed_precision.ExponentialUpdateLossScaleManager(8, 2)
+    return scaled(manager, tf.train.AdamOptimizer(0.1))
+
+
+def case_scale_that_overflows(training):
+    manager = tf.contrib.mixed_precision.ExponentialUpdateLossScaleManager(2**17, 5, decr_ratio=0.125)
+    return scaled(manager, tf.train.GradientDescentOptimizer(0.1))
+
+
+def case_bfloat16_scope(training):
+    with tf.tpu.bfloat16_scope():
+        with tf.variable_scope("net"):
+            rounded = tf.get_variable("rounded", [2], tf.bfloat16)
+            whole = tf.get_variable("whole", [2])
+    return {"bits": tf.constant([rounded.dtype.size, whole.dtype.size])}
+
+
+def case_float16_layers(training):
+    images = tf.cast(np.tile(X, 2).reshape(2, 2, 2, 2), tf.float16)
+    hidden = tf.layers.batch_normalization(tf.layers.conv2d(images, 2, 1), training=training)
+    logits = tf.layers.dense(tf.layers.flatten(hidden), 2)
+    sizes = [each.dtype.size for each in [logits] + tf.trainable_variables()]
+    return {"sizes": tf.constant(sizes), "coarse": tf.round(tf.cast(logits, tf.float32) * 4)}
