@@ -31,30 +31,30 @@ class Adaptation:
 
 
 @functools.cache
-def _table(file: str) -> dict[str, Any]:
-    table: dict[str, Any] = json.loads(resources.files(__name__).joinpath(file).read_bytes())
-    return table
+def table(file: str) -> dict[str, Any]:
+    found: dict[str, Any] = json.loads(resources.files(__name__).joinpath(file).read_bytes())
+    return found
 
 
 @functools.cache
-def members(file: str, table: str, owner: str) -> dict[str, str]:
+def members(file: str, part: str, owner: str) -> dict[str, str]:
     """The full name that each member of `owner` stands for."""
     found = {}
-    for entry in _table(file)[table].get(owner, "").split():
+    for entry in table(file)[part].get(owner, "").split():
         member, _, target = entry.partition("=")
         target = target or f"{owner}."
         found[member] = target + member if target.endswith(".") else target
     return found
 
 
-def _look_up(file: str, table: str, name: str) -> str | None:
+def _look_up(file: str, part: str, name: str) -> str | None:
     """What the longest listed start of `name` stands for, followed by the rest of `name`."""
     owner, rest = name, ""
     while "." in owner:
-        if owner in _table(file)[table] and rest:
+        if owner in table(file)[part] and rest:
             return None  # A module that lacks the member.
         owner, _, member = owner.rpartition(".")
-        if target := members(file, table, owner).get(member):
+        if target := members(file, part, owner).get(member):
             return target + rest
         rest = f".{member}{rest}"
     return None
@@ -66,7 +66,7 @@ def within(name: str, *modules: str) -> bool:
 
 def versions() -> dict[str, str]:
     """The releases that the catalog was derived from: "tf1", "tf2" and "current"."""
-    return dict(_table("names.json")["versions"])
+    return dict(table("names.json")["versions"])
 
 
 def exists(name: str) -> bool:
@@ -84,13 +84,13 @@ def twin(name: str) -> str | None:
 def twins() -> dict[str, str]:
     return {
         f"{owner}.{member}": target
-        for owner in _table("names.json")["twins"]
+        for owner in table("names.json")["twins"]
         for member, target in members("names.json", "twins", owner).items()
     }
 
 
 def adaptation(name: str) -> Adaptation | None:
-    entry = _table("names.json")["adaptations"].get(name)
+    entry = table("names.json")["adaptations"].get(name)
     if entry is None:
         return None
     return Adaptation(**{**entry, "old": entry["old"].split(), "new": entry["new"].split()})
@@ -103,11 +103,11 @@ def public_name(name: str) -> str | None:
 
 def is_module(name: str) -> bool:
     """Whether current TensorFlow has a module, or a class that serves as one, of this name."""
-    return name in _table("names.json")["present"]
+    return name in table("names.json")["present"]
 
 
 def existed_in_tf1(name: str) -> bool:
     """Whether 1.15 had a public name. Of a private one, whether it is known at all."""
     if within(name, "tf.python"):
-        return name in _table("past.json")["public"] or public_name(name) is not None
+        return name in table("past.json")["public"] or public_name(name) is not None
     return "." not in name or _look_up("past.json", "tf1", name) is not None
