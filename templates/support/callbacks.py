@@ -74,15 +74,22 @@ class LogValues(Periodic):
     on_test_end = on_predict_end = on_train_end
 
     def report(self, logs: dict[str, Any]) -> None:
-        values = {label: logged(self.model, logs, name) for label, name in self.names.items()}
+        values = _ByLabel({x: logged(self.model, logs, name) for x, name in self.names.items()})
         plain = ", ".join(f"{label} = {value}" for label, value in values.items())
         tf.get_logger().info("%s", self.formatter(values) if self.formatter else plain)
+
+
+class _ByLabel(dict[str, Any]):
+    """A tensor that was listed without a label is its own key, though it cannot be hashed."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(getattr(key, "name", key))
 
 
 def _log_name(label: str, value: Any) -> str:
     if isinstance(value, str):
         return value
-    name = step.current().unique("log", "", f"logged/{label}")
+    name = step.current().unique("log", "", f"logged/{label}".replace(":", "_"))
     step.record(name, value)
     return name
 

@@ -1,5 +1,6 @@
 """The base of a program's own optimizers, with the methods that TF1 had them fill in."""
 
+import abc
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,7 +12,16 @@ from .optimizer_base import Minimizer, Pairs
 from .sparse_rows import sum_duplicates
 
 
-class CustomOptimizer(Minimizer):
+class _BaseOfAll(abc.ABCMeta):
+    """TF1's stock optimizers had the same base as a program's own, and programs test for it."""
+
+    def __subclasscheck__(cls, kind: type) -> bool:
+        if cls is CustomOptimizer and issubclass(kind, Minimizer):
+            return not hasattr(kind, "of_keras_2")
+        return super().__subclasscheck__(kind)
+
+
+class CustomOptimizer(Minimizer, metaclass=_BaseOfAll):
     """Override `apply_gradients`, or else `_create_slots` and the methods that apply one gradient.
 
     Those are `_resource_apply_dense` and `_resource_apply_sparse`, or the two without "resource".

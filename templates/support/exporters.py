@@ -45,7 +45,7 @@ class LatestExporter(Exporter):
     ) -> None:
         if exports_to_keep is not None and exports_to_keep <= 0:
             raise ValueError(f"exports_to_keep is positive or None, not {exports_to_keep}.")
-        self.name, self.exports_to_keep = name, exports_to_keep
+        self.name, self._exports_to_keep = name, exports_to_keep
         self._settings = serving_input_receiver_fn, assets_extra, as_text
 
     def _is_due(self, model: Any, scores: Scores, final: bool) -> bool:
@@ -62,12 +62,15 @@ class LatestExporter(Exporter):
         if not self._is_due(estimator, eval_result, is_the_final_export):
             return None
         path = export_model(estimator, export_path, *self._settings, checkpoint_path)
-        if self.exports_to_keep is not None:
+        self._garbage_collect_exports(export_path)
+        return path
+
+    def _garbage_collect_exports(self, export_path: str) -> None:
+        if self._exports_to_keep is not None:
             names = (name.rstrip("/") for name in tf.io.gfile.listdir(export_path))
             exports = sorted(name for name in names if len(name) == 10 and name.isdigit())
-            for name in exports[: -self.exports_to_keep]:
+            for name in exports[: -self._exports_to_keep]:
                 tf.io.gfile.rmtree(os.path.join(export_path, name))
-        return path
 
 
 class FinalExporter(LatestExporter):

@@ -16,6 +16,7 @@ from .sparse_rows import sum_duplicates
 class _Keras2(Optimizer):
     """Counts its steps in `iterations`, which a model function sets to the global step."""
 
+    of_keras_2 = True  # These were no `tf.train.Optimizer`s.
     default_rate = 0.001
     defaults: tuple[tuple[str, Any], ...] = ()  # The other parameters, in order.
     saved: tuple[str, ...] = ()  # Those that Keras 2 kept in variables.

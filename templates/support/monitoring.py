@@ -1,6 +1,7 @@
 """Restores, saves and calls back around a program's own training loop."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from .loop_callbacks import LoopCallback, SaveWeights, WriteSummaries
 from .saving import WeightSaver
 
 Callbacks = Sequence[keras.callbacks.Callback] | None
+_ALL_SUMMARIES = 0  # The value of `Supervisor.USE_DEFAULT`.
 
 
 class Setup(NamedTuple):
@@ -67,7 +69,10 @@ class Monitor:
         origin: Origin | None = None,
         checkpoint_path: Any = None,
         global_step: tf.Variable | None = None,
+        summary_op: Any = _ALL_SUMMARIES,
     ) -> None:
+        if summary_op is not _ALL_SUMMARIES:
+            self.summary_op = summary_op
         if global_step is not None:
             model.count_steps_in(global_step)
         if origin is not None:
@@ -103,13 +108,23 @@ class Monitor:
     def global_step(self) -> tf.Variable | None:
         return self.model.existing_counter
 
+    @functools.cached_property
+    def summary_op(self) -> Any:
+        """The model's summaries, merged; None if it has none."""
+        with self.model.tracing():
+            return events.all_summaries()
+
     def should_stop(self) -> bool:
         return bool(self.model.stop_training)
 
     def request_stop(self) -> None:
         self.model.stop_training = True
 
-    stop = request_stop
+    def stop(self, threads: Any = None, close_summary_writer: bool = True) -> None:
+        """No threads feed the model any more, so there are none to wait for."""
+        self.request_stop()
+        if close_summary_writer and self.summary_writer is not None:
+            self.summary_writer.flush()
 
     def summary_computed(self, model: FedModel, summary: Any, global_step: Any = None) -> None:
         if self.summary_writer is not None:

@@ -31,6 +31,9 @@ class Scope:
     partitioner: Any = None
     custom_getter: Callable[..., Any] | None = None
     original_name_scope: str = ""
+    # These chose where and how a variable was stored, which the strategy now decides.
+    caching_device: Any = None
+    use_resource: bool | None = None
 
     @property
     def prefix(self) -> str:
@@ -53,6 +56,12 @@ class Scope:
 
     def set_custom_getter(self, custom_getter: Callable[..., Any] | None) -> None:
         self.custom_getter = custom_getter
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        self.caching_device = caching_device
+
+    def set_use_resource(self, use_resource: bool | None) -> None:
+        self.use_resource = use_resource
 
     def get_collection(self, name: str) -> list[Any]:
         from .collected import get_collection  # It needs this module first.

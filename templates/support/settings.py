@@ -78,6 +78,17 @@ class RunSettings:
         return 0
 
     @property
+    def master(self) -> str:
+        """This task's address; empty for a process alone, or an evaluator."""
+        task = current_task()
+        trains = task.type != "evaluator" and sum(map(len, task.cluster.values())) > 1
+        return f"grpc://{task.cluster[task.type][task.index]}" if trains else ""
+
+    @property
+    def evaluation_master(self) -> str:
+        return ""
+
+    @property
     def cluster_spec(self) -> tf.train.ClusterSpec:
         return tf.train.ClusterSpec(current_task().cluster)
 

@@ -109,6 +109,7 @@ def test_hook_keeps_clear_of_a_callbacks_own_names():
             logs = self.model.log
             session = context.session
             logs.append(self.rate.eval(session=session))
+        rate = None
     """)
     assert "def on_train_batch_end(self, batch, step_logs=None):  # Each step." in result.text
     assert "super().on_train_batch_end(batch, step_logs)" in result.text

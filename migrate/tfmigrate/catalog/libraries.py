@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable
 
-from tfmigrate.catalog import _table
+from tfmigrate.catalog import table
 from tfmigrate.catalog.library_twins import MOVED
 
 _FILE = "libraries.json"
@@ -13,7 +13,7 @@ _FILE = "libraries.json"
 def _removed() -> dict[str, str]:
     """Each removed name, with its twin or ""."""
     found = {}
-    for owner, entries in _table(_FILE)["removed"].items():
+    for owner, entries in table(_FILE)["removed"].items():
         for member, _, target in (entry.partition("=") for entry in entries.split()):
             found[f"{owner}.{member}".lstrip(".")] = target + member * target.endswith(".")
     return found | MOVED
@@ -55,14 +55,14 @@ def lost_members() -> frozenset[str]:
 @functools.cache
 def changed_methods() -> frozenset[str]:
     """The names of the methods that take other arguments in some class."""
-    return _members_among([*_table(_FILE)["keywords"], *_table(_FILE)["positions"]])
+    return _members_among([*table(_FILE)["keywords"], *table(_FILE)["positions"]])
 
 
 def lost_keywords(function: str) -> list[str]:
-    return str(_table(_FILE)["keywords"].get(function, "")).split()
+    return str(table(_FILE)["keywords"].get(function, "")).split()
 
 
 def positions(function: str) -> tuple[int, list[str]] | None:
     """How many arguments it still takes by position, and what those after them were called."""
-    count, *names = _table(_FILE)["positions"].get(function, "").split() or [""]
+    count, *names = table(_FILE)["positions"].get(function, "").split() or [""]
     return (int(count), names) if count else None

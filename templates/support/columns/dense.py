@@ -25,6 +25,10 @@ class DenseColumn(Column):
         """The column's numbers. Only an embedding needs `table`."""
 
     @property
+    def variable_shape(self) -> tf.TensorShape:
+        return tf.TensorShape([self.width])
+
+    @property
     def is_sequence(self) -> bool:
         return False
 
@@ -53,6 +57,10 @@ class _Numbers(DenseColumn):
     @property
     def width(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def variable_shape(self) -> tf.TensorShape:
+        return tf.TensorShape(self.shape)
 
     def _normalized(self, features: Features) -> Any:
         value = read(features, self.key)
@@ -111,6 +119,10 @@ class BucketizedColumn(DenseColumn, CategoricalColumn):
     def num_buckets(self) -> int:
         return self.width
 
+    @property
+    def variable_shape(self) -> tf.TensorShape:
+        return tf.TensorShape([*self.source_column.shape, len(self.boundaries) + 1])
+
     def _buckets(self, features: Features) -> tf.Tensor:
         values = tf.reshape(self.source_column.values(features), [-1, self.source_column.width])
         return tf.cast(tf.raw_ops.Bucketize(input=values, boundaries=self.boundaries), tf.int64)
@@ -146,6 +158,10 @@ class IndicatorColumn(_FromIds):
     @property
     def name(self) -> str:
         return f"{self.categorical_column.name}_indicator"
+
+    @property
+    def variable_shape(self) -> tf.TensorShape:
+        return tf.TensorShape([1, self.width])
 
     @property
     def width(self) -> int:

@@ -90,7 +90,10 @@ def graph_attribute(site: Site) -> str | None:
         called = isinstance(parent(node), ast.Call) and is_legacy_model_code(site)
         return f"{site.text(node.value)}.read_value" if called else None
     owner = node.value
-    if isinstance(owner, ast.Attribute) and owner.attr == "op" and is_legacy_model_code(site):
+    if isinstance(owner, ast.Attribute) and owner.attr == "op":
+        drives_model = has_traced_code(site.project) and site.context.is_tf1(node)
+        if not (drives_model or is_legacy_model_code(site)):
+            return None
         is_own_attribute = isinstance(owner.value, ast.Name) and owner.value.id == "self"
         if not is_own_attribute:
             return f"{site.support('weights.weight_name')}({site.text(owner.value)})"
