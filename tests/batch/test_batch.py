@@ -167,6 +167,17 @@ def test_the_verdict_of_verify_enters_the_report(
     assert small_engine.requests[0].source_version == "1.14"
 
 
+def test_imports_and_tests_that_pass_are_not_called_parity(workspace, small_engine, monkeypatch):
+    Workspace(workspace / "a").write({"train.py": "OLD\n"})
+    monkeypatch.setattr(steps, "_VERIFY", [sys.executable, "-c", "pass"])
+    repository = Repository(str(workspace / "a"), verify=["--uncontained", "--"])
+    job = Job(repository, str(workspace / "w"), False, False, 9, 9)
+    job.folder.mkdir(parents=True)
+    steps.take_steps(job)
+    assert (job.load().parity, job.is_done(job.load())) == ("no-new-failure", True)
+    assert "**Parity:** not checked" in (job.folder / "report.md").read_text()
+
+
 def test_a_dask_cluster_runs_the_same_jobs(workspace):
     distributed = pytest.importorskip("distributed")
     local = Workspace(workspace / "local").write(PROGRAM).commit()

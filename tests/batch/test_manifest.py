@@ -32,6 +32,20 @@ def test_toml_gives_each_repository_its_own_settings(workspace):
 
 
 @pytest.mark.parametrize(
+    ("value", "arguments"),
+    [
+        ("true", ["--"]),
+        ("false", []),
+        ("'--uncontained --'", ["--uncontained", "--"]),
+        ("'--allow-network -- -m a'", ["--allow-network", "--", "-m", "a"]),
+    ],
+)
+def test_verify_may_have_options_and_no_program(workspace, value, arguments):
+    workspace.write({"repos": f"[[repository]]\nsource = 'a'\nverify = {value}"})
+    assert read_manifest(workspace / "repos")[0].verify == arguments
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("# nothing\n", "lists no repository"),
@@ -49,8 +63,9 @@ def test_toml_gives_each_repository_its_own_settings(workspace):
         ("[[repository]]\nsource = 'a'\n[[repository]]\nsource = 'a'\nref = 'b'\n", "`branch`"),
         (f"{URL} main\n", "holds no space"),
         ("a\n" * 2**20, "larger than 1 MiB"),
+        ("[[repository]]\nsource = 'a'\nverify = '--uncontained'\n", "with `--`"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_wrong_manifest_is_explained_before_anything_runs(workspace, text, expected):
     before = workspace.write({"manifest": text}).snapshot()

@@ -12,7 +12,7 @@ from filelock import FileLock
 from tfmigrate.batch.addresses import Address
 from tfmigrate.batch.checkout import check_out, commit_once
 from tfmigrate.batch.git import CommandFailed, git, run
-from tfmigrate.batch.records import Job, Record
+from tfmigrate.batch.records import Job, Record, program_in
 from tfmigrate.batch.remotes import remote_of, require_published_base, send_branch
 from tfmigrate.batch.supervision import kill_tree
 from tfmigrate.errors import ToolError
@@ -96,6 +96,8 @@ def _verify(job: Job, record: Record) -> None:
         if status not in _VERDICTS:
             raise ToolError(f"`verify` could not run (exit status {status}); see the log.")
         parity, page = _VERDICTS[status], read_if_present(report) or b""
+        if not status and not program_in(arguments):
+            parity = "no-new-failure"  # No numbers were compared.
     record.set_parity(arguments, parity, page.decode())
 
 

@@ -149,10 +149,14 @@ def _text(entry: Mapping[str, Any], key: str) -> str:
 
 def _verify(entry: Mapping[str, Any]) -> list[str]:
     value = entry.get("verify", [])
+    if isinstance(value, bool):
+        return ["--"] * value  # With no program, `verify` checks the imports and tests.
     if isinstance(value, str):
         words = shlex.split(value.replace("\N{NO-BREAK SPACE}", " "))
     else:
         words = text_list(entry, "verify")
     if words and re.fullmatch(r"python[\d.]*", words[0]):
         return ["--", *words[1:]]  # `verify` chooses an interpreter for each side.
+    if words and words[0].startswith("--") and "--" not in words:
+        raise ValueError("end the options in `verify` with `--`, even if no program follows")
     return words if not words or "--" in words else ["--", *words]

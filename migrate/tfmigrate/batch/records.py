@@ -39,12 +39,15 @@ class Record:
     cause: str = ""  # In another program's, for the terminal.
 
     def set_parity(self, arguments: list[str], parity: str = "", page: str = "") -> None:
-        program = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
         self.verified, self.parity, self.parity_page = _digest_of(arguments), parity, page
-        self.verdict = parity and verdict_sentence(parity, program)
+        self.verdict = parity and verdict_sentence(parity, program_in(arguments))
 
     def is_verified(self, arguments: list[str]) -> bool:
         return self.verified == _digest_of(arguments)
+
+
+def program_in(arguments: list[str]) -> list[str]:
+    return arguments[arguments.index("--") + 1 :] if "--" in arguments else []
 
 
 def _digest_of(arguments: list[str]) -> str:

@@ -55,6 +55,6 @@ def _locked(workdir: Path) -> contextlib.AbstractContextManager[object]:
 
 def _outcome(job: Job, record: Record) -> str:
     unread = ", ".join(not_read(record))
-    parts = (record.parity and f"parity {record.parity}", unread and f"not read: {unread}")
+    parts = (record.parity and f"verify: {record.parity}", unread and f"not read: {unread}")
     details = f"{record.failure} {record.cause}".strip() or "; ".join(filter(None, parts))
     return f"{job.repository.label}: {state_of(job, record)}" + (f" ({details})" if details else "")
