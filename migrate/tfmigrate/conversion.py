@@ -2,11 +2,20 @@
 
 import enum
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tfmigrate.findings import Finding
+
+
+class Setting(NamedTuple):
+    """A line of a YAML, JSON or gin file, or the like, that names something of TensorFlow's."""
+
+    path: PurePosixPath
+    line: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Request:
     converted_before: bool = False  # The project already has a support package.
     # The dotted names that each file imports. Without them, all files are taken for one group.
     imports: dict[PurePosixPath, frozenset[str]] | None = None
+    settings: Sequence[Setting] = ()
 
 
 class Sign(enum.IntEnum):

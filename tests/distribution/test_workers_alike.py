@@ -150,3 +150,26 @@ def test_what_may_precede_the_strategy_leaves_the_runtime_unstarted(tmp_path):
     ]
     (tmp_path / "main.py").write_text("\n".join(lines))
     assert results(tmp_path, ["main.py"]) == [1]
+
+
+def test_a_column_that_only_keeps_a_function_may_come_before_the_cluster():
+    head = "import os\nPENALTY = tf.contrib.layers.sum_regularizer([])"
+    columns = "tf.feature_column.numeric_column('x', normalizer_fn=lambda x: tf.log(x))\n"
+    main = f"{columns}os.environ['TF_CONFIG'] = config(){MAIN}"
+    assert not program(main=main, head=head).errors
+
+
+def test_a_server_for_the_programs_own_cluster_may_come_after_the_model():
+    main = f"os.environ['TF_CONFIG'] = config(){MAIN}start()"
+    server = "import tensorflow as tf\ndef start():\n    tf.train.Server(cluster(), 'ps', 0).join()"
+    files = {"main.py": source(main=main, head="import os\nfrom ps import start"), "ps.py": server}
+    assert not converted(files).errors
+
+
+def test_a_late_setting_in_a_shared_function_is_work_only_where_it_is_late():
+    files = {
+        "cluster.py": "import os\ndef name():\n    os.environ['TF_CONFIG'] = config()",
+        "early.py": source(main=f"cluster.name(){MAIN}", head="import cluster"),
+        "late.py": source(main=f"tf.ones([])\ncluster.name(){MAIN}", head="import cluster"),
+    }
+    assert [str(each.path) for each in converted(files).errors] == ["late.py"]

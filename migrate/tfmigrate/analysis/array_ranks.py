@@ -31,7 +31,7 @@ _ELEMENTWISE = {
 _GIVE_NUMBERS = re.compile(
     r"tf\.(__version__|VERSION|version|python\.framework)\..*"
     r"|tf\.(.*\.)?(losses|metrics|train|summary|flags|app|gfile|logging|compat|test)\..*"
-    r"|.*\.(l2_loss|global_norm|size|rank|trace|det|get_collection\w*|\w*global_step|create_train_op"
+    r"|.*\.(l2_loss|global_norm|size|rank|trace|det|get_collection\w*|\w*global_step|create_train_op|learning\.train"
     r"|\w*_regularizer|apply_regularization|optimize_loss|sequence_loss|no_op|group|asscalar|ndim"
     r"|iinfo|finfo|TensorShape|Dimension|dimension_value|HParams|get_total_loss)|numpy\.shape"
 )

@@ -15,6 +15,7 @@ from tfmigrate.project.files import is_environment
 from tfmigrate.project.roots import Target, repository_top
 
 _SOURCE_SUFFIXES = (".py", ".ipynb")
+_SETTING_SUFFIXES = (".cfg", ".conf", ".gin", ".ini", ".json", ".sh", ".toml", ".yaml", ".yml")
 _SUBMODULE_MODE = b"160000"
 
 
@@ -37,6 +38,7 @@ class Patterns:
 @dataclass
 class Listing:
     files: list[PurePosixPath] = field(default_factory=list)
+    settings: list[PurePosixPath] = field(default_factory=list)  # What may configure a program.
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -79,7 +81,8 @@ class _Walk:
             self.listing.findings.append(codes.SUBMODULE_SKIPPED.at(place, 1, message))
         for entry in entries:
             is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-            if not (is_folder or _may_matter(entry.name)):
+            is_setting = entry.name.lower().endswith(_SETTING_SUFFIXES)
+            if not (is_folder or is_setting or _may_matter(entry.name)):
                 continue
             path, name = folder / entry.name, place / entry.name
             if self._skips(path, name, is_folder, ignores):
@@ -89,7 +92,8 @@ class _Walk:
             elif is_folder:
                 self.visit(path, name, ignores)
             elif entry.is_file():
-                self.listing.files.append(name)
+                self.listing.files += [name] * _may_matter(entry.name)
+                self.listing.settings += [name] * is_setting
 
     def _skips(
         self, path: Path, name: PurePosixPath, is_folder: bool, ignores: list[Patterns]

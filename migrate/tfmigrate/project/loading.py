@@ -29,6 +29,7 @@ class Project:
     sources: dict[PurePosixPath, Source] = field(default_factory=dict)
     unreadable: set[PurePosixPath] = field(default_factory=set)
     support_files: list[PurePosixPath] = field(default_factory=list)
+    setting_files: list[PurePosixPath] = field(default_factory=list)
     requirements: dict[PurePosixPath, SavedText] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
@@ -59,6 +60,7 @@ def list_project(target: Target, overrides: Settings) -> tuple[Project, list[Pur
             )
     listing = list_files(target, project.settings.exclude)
     project.findings += listing.findings
+    project.setting_files = listing.settings
     code: list[PurePosixPath] = []
     for path in listing.files:
         if pins.declares_requirements(path):

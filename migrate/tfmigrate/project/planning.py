@@ -15,6 +15,7 @@ from tfmigrate.project.imports import uses
 from tfmigrate.project.loading import Project
 from tfmigrate.project.notebooks import MARK
 from tfmigrate.project.placement import ROOT, place_support, with_path_hook
+from tfmigrate.project.setting_files import settings_in
 from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.sources import Source, rewrite
 from tfmigrate.project.syntax import check_compiles
@@ -121,6 +122,11 @@ def request_for(project: Project) -> Request:
         selected=None if len(selected) == len(project.sources) else selected,
         converted_before=bool(project.support_files),
         imports={path: source.imports for path, source in project.sources.items()},
+        settings=settings_in(
+            project.root,
+            project.setting_files,
+            (project.sources[x].text for x in related if x in project.sources),
+        ),
     )
 
 

@@ -1,6 +1,7 @@
 """Makes the strategy after the cluster and devices are set, and before the first op."""
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -64,6 +65,7 @@ _NO_OP = (
     *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step.")),
     *("keras_support.cluster.current_task", "keras_support.cluster.refuse_tpu"),
     *("keras_support.devices.", "keras_support.regularizers.l", _NAMES_CLUSTER),
+    *("keras_support.arrays.", "keras_support.python2.", "keras_support.regularizers.sum_"),
     *("numpy.random.seed", "numpy.random.RandomState", "numpy.random.default_rng"),
     *("random.seed", "random.Random"),
 )
@@ -100,7 +102,18 @@ class _Placement:
         sampled = (
             not name and isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "sample"
         )
-        return sampled or may_run_an_op(name)
+        return (sampled or may_run_an_op(name)) and function_of(node) not in self._normalizers
+
+    @functools.cached_property
+    def _normalizers(self) -> set[ast.AST]:
+        """A feature column only keeps its function, which then runs in the model."""
+        project = self.project
+        given = (
+            x for each in project.modules.values() for x in each.keywords.get("normalizer_fn", ())
+        )
+        of_columns = (x for x in given if ".columns." in project.called(parent(x)))
+        functions = {f.node for x in of_columns for f in project.functions(x.value)}
+        return {each for each in functions if not project.flow.callers.get(each)}
 
     def _configures(self, node: ast.AST) -> bool:
         name = self.project.called(node)
@@ -148,7 +161,9 @@ class _Placement:
             self.points.setdefault(function_of(first), first)
         for index in range(needing[0] + 1, len(codes)):
             for node in filter(self._configures, codes[index]):
-                self._report_late(node, [each for code in codes[:index] for each in code])
+                self._report_late(
+                    node, block[index], [each for code in codes[:index] for each in code]
+                )
 
     def check_imports(self, entry: Module) -> None:
         """A module that runs an op makes the strategy before its importer can set anything."""
@@ -164,14 +179,21 @@ class _Placement:
                 message = f"this is set after {where} has used TensorFlow, on being imported"
                 self.context.report(LATE_SETTINGS, node, message)
 
-    def _report_late(self, setting: ast.AST, earlier: list[ast.AST]) -> None:
+    def _report_late(self, setting: ast.AST, statement: ast.stmt, earlier: list[ast.AST]) -> None:
+        has_cluster = any(getattr(node, "value", None) == "TF_CONFIG" for node in earlier)
+        if has_cluster and self.project.called(setting) == _NAMES_CLUSTER:
+            return  # A server that the program starts for the cluster in its own TF_CONFIG.
         has_model = any(method_name(node) == "compile" for node in earlier)
         if has_model and getattr(setting, "value", None) == "TF_CONFIG":
             self.context.report(IGNORED_SETTINGS, setting, "this comes after the model is made")
-        else:
+        elif module_of(setting) is module_of(statement):
             self.context.report(
                 LATE_SETTINGS, setting, "this is set after TensorFlow is first used"
             )
+        else:  # Other programs may call the same function in time.
+            where = f"{module_of(setting).path}:{module_of(setting).origin(setting)}"
+            message = f"this gets to the setting at {where} after TensorFlow is first used"
+            self.context.report(LATE_SETTINGS, statement, message)
 
     def _after_early_draws(
         self, block: list[ast.stmt], codes: list[list[ast.AST]], needing: list[int]

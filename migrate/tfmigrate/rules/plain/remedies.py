@@ -29,9 +29,24 @@ NEEDS_TF1 = {
     "tensorflow_ranking": "KerasRS has ranking losses and metrics for Keras 3.",
     "adanet": "It builds Estimators. KerasTuner searches architectures for Keras 3.",
     "keras_contrib": "Copy the layers that are used, and port them to `keras.ops`.",
+    "gin.tf": "It builds Estimator hooks and registers TF1's names. Import `gin` alone, and "
+    "register what the settings name with `gin.external_configurable`.",
     "mesh_tensorflow": "`keras.distribution` and DTensor shard models today.",
     **dict.fromkeys(
-        ("tensor2tensor", "tf_metrics", "tflearn", "tensorpack", "texar", "tensornets"),
+        (
+            "tensor2tensor",
+            "tf_metrics",
+            "tflearn",
+            "tensorpack",
+            "texar",
+            "tensornets",
+            "edward",
+            "prettytensor",
+            "stable_baselines",
+            "sugartensor",
+            "tensorflow_fold",
+            "zhusuan",
+        ),
         "Copy the modules that are used into the project, and convert them with it.",
     ),
 }
