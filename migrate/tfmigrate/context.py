@@ -39,6 +39,17 @@ class Withdrawal(Exception):
         self.node, self.refusal = node, refusal
 
 
+Place = tuple[PurePosixPath, int]  # A file, and a line of it as the user wrote it.
+
+
+class Retreat(Exception):
+    """Ends all passes, for edits that span several. They start again with `Run.retreats`."""
+
+    def __init__(self, findings: dict[Place, Finding]) -> None:
+        super().__init__(*findings.values())
+        self.findings = findings
+
+
 @dataclass(frozen=True)
 class Original:
     """What rules may ask about a file as the user wrote it. Its tree does not last."""
@@ -64,6 +75,7 @@ class Run:
     writable: frozenset[PurePosixPath]
     # The files in which plain `tf` still means TensorFlow 1. Empty once the API pass has run.
     tf1_files: frozenset[PurePosixPath]
+    retreats: Mapping[Place, Finding] = field(default_factory=dict)  # Statements to be left whole.
     edited: set[PurePosixPath] = field(default_factory=set)  # By any pass so far.
     findings: list[Finding] = field(default_factory=list)
     # What is left in the final text, each with the node whose statement gets the TODO.

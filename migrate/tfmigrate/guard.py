@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, module_of
-from tfmigrate.context import Withdrawal
+from tfmigrate.context import Retreat, Withdrawal
 from tfmigrate.findings import Code, Finding, Severity
 
 TOOL_FAULT = Code(
@@ -35,7 +35,7 @@ def is_debugging() -> bool:
 def working_on(path: PurePosixPath) -> Iterator[None]:
     try:
         yield
-    except Withdrawal:
+    except (Retreat, Withdrawal):
         raise
     except Exception as error:
         raise _Fault(path) from error

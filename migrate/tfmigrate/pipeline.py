@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tfmigrate.analysis.modules import Module, function_of, module_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.versions import tf1_files, version_clues, version_from
-from tfmigrate.context import Context, Original, Run, Unsupported, Withdrawal
+from tfmigrate.context import Context, Original, Place, Retreat, Run, Unsupported, Withdrawal
 from tfmigrate.conversion import Clue, Conversion, EntryPoint, Request
 from tfmigrate.dispatch import NOT_CONVERTED, Dispatch
 from tfmigrate.editing.apply import Applied, apply_edits
@@ -47,9 +47,12 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
     """After a fault, start again without its file, which is left whole while the rest converts."""
     writable = frozenset(request.sources if request.selected is None else request.selected)
     faults: list[Finding] = []
+    retreats: dict[Place, Finding] = {}
     while True:
         try:
-            return _converted(request, writable, faults, progress)
+            return _converted(request, writable, faults, retreats, progress)
+        except Retreat as retreat:
+            retreats |= retreat.findings
         except Exception as error:
             if is_debugging():
                 raise
@@ -60,13 +63,17 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
 
 
 def _converted(
-    request: Request, writable: frozenset[PurePosixPath], faults: list[Finding], progress: Progress
+    request: Request,
+    writable: frozenset[PurePosixPath],
+    faults: list[Finding],
+    retreats: dict[Place, Finding],
+    progress: Progress,
 ) -> Conversion:
     project = _indexed(request)
     shown = version_clues(project)
     version, evidence = version_from(shown, request)
     originals = {path: Original.of(module) for path, module in project.modules.items()}
-    run = Run(version, originals, writable, tf1_files(project, request, version))
+    run = Run(version, originals, writable, tf1_files(project, request, version), retreats)
     final = _run_passes(run, project, progress)
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
     changed = {

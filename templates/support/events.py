@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import tensorflow as tf
@@ -13,6 +13,17 @@ from .fed_model import for_real
 
 Summary = summary_pb2.Summary
 _DEFAULT = "summaries"
+
+
+def _scalar(tag: str, tensor: Any) -> tf.Tensor:
+    return tf.raw_ops.ScalarSummary(tags=tag, values=tf.reshape(tf.cast(tensor, tf.float32), []))
+
+
+_SERIALIZERS: dict[str, Callable[[str, Any], tf.Tensor]] = {
+    "scalar": _scalar,
+    "histogram": lambda tag, values: tf.raw_ops.HistogramSummary(tag=tag, values=values),
+    "image": lambda tag, tensor: tf.raw_ops.ImageSummary(tag=tag, tensor=tensor),
+}
 
 
 def _tag(name: str, family: str | None) -> str:
@@ -32,8 +43,7 @@ def scalar_summary(
     name: str, tensor: Any, collections: Any = None, family: str | None = None
 ) -> tf.Tensor:
     tag = _tag(name, family)
-    value = tf.reshape(tf.cast(tensor, tf.float32), [])
-    return _collected(tf.raw_ops.ScalarSummary(tags=tag, values=value), tag, collections)
+    return _collected(_scalar(tag, tensor), tag, collections)
 
 
 def histogram_summary(
@@ -56,8 +66,18 @@ def merge_summaries(inputs: Any, collections: Any = None, name: str | None = Non
     return _collected(merged, name or "Merge", collections or [])
 
 
+def _adopt_recorded() -> None:
+    """Model code that is shared with `fit` records its summaries as logs."""
+    this, known = step.current(), {tag for _, tag in step.collection("summary_tags")}
+    for key, kind in this.summaries.items():
+        tag = key.removesuffix(":summary")
+        if tag not in known and key in this.logs and kind in _SERIALIZERS:
+            _collected(_SERIALIZERS[kind](tag, this.logs[key]), tag, None)
+
+
 def all_summaries(key: str = _DEFAULT, scope: str | None = None, name: str | None = None) -> Any:
     """The summaries so far whose tags start with the pattern `scope`, merged; None without any."""
+    _adopt_recorded()
     tags = {id(summary): tag for summary, tag in step.collection("summary_tags")}
     found = [x for x in step.collection(key) if re.match(scope or "", tags.get(id(x), ""))]
     return merge_summaries(found) if found else None

@@ -125,27 +125,6 @@ tf.Session().run(w)
     assert 'Job().run(), subprocess.run([]), pandas.DataFrame().eval("a + b")' in result.text
 
 
-def test_sessions_of_estimator_programs_are_left_alone():
-    result = converted(
-        """\
-        import tensorflow as tf
-
-        def input_fn():
-            return tf.data.Dataset.range(3).batch(1)
-
-        def model_fn(features, mode):
-            return tf.estimator.EstimatorSpec(mode, predictions=features)
-
-        def peek():
-            with tf.Session() as sess:
-                print(sess.run(input_fn().make_one_shot_iterator().get_next()))
-
-        list(tf.estimator.Estimator(model_fn).predict(input_fn))
-        """
-    )
-    assert "FedModel" not in result.text and "sess.run(" in result.text
-
-
 def test_workers_draw_and_create_variables_alike():
     result = converted(
         GRAPH

@@ -16,6 +16,18 @@ def traced_roots(project: Project) -> list[ast.AST]:
     return [call if call.args else list(ancestors(call))[1] for call in marks]
 
 
+def lifted_roots(project: Project) -> list[ast.AST]:
+    """Those blocks once the marks are gone: `tracing()` blocks and `traced` methods."""
+    blocks = [list(ancestors(call))[1] for call, _ in project.method_calls("tracing")]
+    methods = [
+        method
+        for module in project.modules.values()
+        for method in (module.all(ast.FunctionDef) if "traced" in module.uses else ())
+        if "keras_support.fed_model.traced" in map(project.name_of, method.decorator_list)
+    ]
+    return [*blocks, *methods]
+
+
 @functools.lru_cache(maxsize=1)
 def _traced(project: Project) -> set[ast.AST]:
     roots = traced_roots(project)

@@ -24,6 +24,7 @@ from tfmigrate.analysis.shapes import (
     end_position,
     positional,
 )
+from tfmigrate.analysis.tracing import lifted_roots
 from tfmigrate.context import UNKNOWN, Context, constant
 from tfmigrate.editing import text as texts
 from tfmigrate.findings import Code, Severity
@@ -80,12 +81,19 @@ class BatchSizes:
             return Plan("sharded", options=self._shard_options(run, shards))
         sites = [] if reads_steps(self.project, run.code) else run.batch_sites()
         if sites and self._are_final(run, sites):
-            for attempt in (self._at_source, self._in_params, self._by_scope):
+            # A Session program's batch is global as it stands.
+            shared = any(function_of(site.call) in self._fed_code for site in sites)
+            attempts = (self._at_source, self._in_params, self._by_scope)
+            for attempt in (self._in_params,) if shared else attempts:
                 if (plan := attempt(run, sites)) is not None:
                     return plan
         message = "each step now takes one batch for each replica; an epoch has fewer steps"
         self.context.report(GLOBAL_BATCH, use.input_fn, message)
         return Plan("replica_batches")
+
+    @functools.cached_property
+    def _fed_code(self) -> set[ast.AST]:
+        return self.project.reach(lifted_roots(self.project))
 
     def _is_already_global(self, use: Use) -> bool:
         return any(

@@ -37,6 +37,7 @@ from tfmigrate.restructure.input_readers import (
     reader_groups,
 )
 from tfmigrate.restructure.inputs import STEP_ITERATOR
+from tfmigrate.restructure.sessions.program import program_of
 
 _NOT_ONCE = ast.For | ast.While | ast.IfExp | ast.BoolOp | Comprehension
 _COMPOUND = ast.If | ast.With
@@ -79,7 +80,9 @@ def input_iterators(context: Context) -> None:
     project = context.project
     for readers in reader_groups(context):
         if readers.obstacle is not None:
-            context.report(NOT_CONVERTED, *readers.obstacle, _REMEDY)
+            # One that only has the name of an input function may be a session's own.
+            if not program_of(project).owns(readers.obstacle[0]):
+                context.report(NOT_CONVERTED, *readers.obstacle, _REMEDY)
             continue
         plain = readers.is_regular and all(
             _can_return_dataset(project, call, reads)

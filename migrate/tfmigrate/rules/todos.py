@@ -57,7 +57,9 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
         if not any(
             _TODO.match(line) for line in module.lines[last - max(above.count("\n"), 1) : last]
         ):
-            editor.insert_before(statement, _comment(found[0], len(found)), above_comments=False)
+            editor.insert_before(
+                statement, todo_comment(found[0], len(found)), above_comments=False
+            )
     for row, line in enumerate(module.lines):
         match = _TODO.match(line)
         if match and row not in answered and match[1] in CODES:
@@ -91,7 +93,7 @@ def _first_on_line(module: Module, statement: ast.stmt) -> ast.stmt:
     return statement
 
 
-def _comment(finding: Finding, count: int) -> str:
+def todo_comment(finding: Finding, count: int) -> str:
     # One line of ASCII, whatever the user's text in the message: any encoding must take it.
     message = " ".join(finding.message.split()).encode("ascii", "backslashreplace").decode()
     more = f" (and {count - 1} more)" if count > 1 else ""

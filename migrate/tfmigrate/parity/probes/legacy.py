@@ -59,7 +59,6 @@ class _Probe:
         self._loops: weakref.WeakKeyDictionary[Any, Loop] = weakref.WeakKeyDictionary()
         self._latest_evaluation: Run | None = None
         self._input_line = ""
-        self._has_estimator = False
         self._multiplier = None
         if job.multiply_batches:
             self._multiplier = legacy_inputs.BatchMultiplier(job.workers, job.project)
@@ -98,11 +97,6 @@ class _Probe:
         wrap(module.Estimator, "_call_model_fn")(self._call_model_fn)
         wrap(module.Estimator, "_extract_keys")(self._extract_keys)
         wrap(module.Estimator, "_call_input_fn")(self._call_input_fn)
-
-        @wrap(module.Estimator, "__init__")
-        def _init(original: Function, *args: Any, **kwargs: Any) -> None:
-            self._has_estimator = True
-            original(*args, **kwargs)
 
         @wrap(module.Estimator, "train")
         def _train(original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -228,8 +222,8 @@ class _Probe:
                 self._latest_evaluation = runs[plan]
             return runs[plan].step(call, ops)
 
-        # Beside an Estimator, a session of the program's own only prepares data or tries an export.
-        if not self._has_estimator and session not in self._loops:
+        # A graph for which an Estimator has asked for input is its own, and so are the sessions.
+        if not notes.has_input and session not in self._loops:
             self._loops[session] = Loop(self._recorder, graph, fetch)
         loop = self._loops.get(session)
         plan = loop.plan_for(fetches, feed_dict or {}) if loop else None

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
     Definition,
@@ -25,6 +26,7 @@ from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.program import program_of
 from tfmigrate.restructure.sessions.values import last_name
 
 _IMMOVABLE = (ast.Return, ast.Yield, ast.YieldFrom, ast.Await, ast.Delete, ast.Global, ast.Nonlocal)
@@ -130,6 +132,8 @@ class Assembly:
         names = {read.id for read in reads_in(block.body)}
         if names & {"self", "locals", "globals", "eval", "exec"} - _inner_names(block):
             return False
+        if self._concerns_estimator(block):
+            return False
         bound, needs = self.bound_in(block), self.needs(block)
         if "*" in bound or any(self.scope.outer_names.get(last_name(x)) for x in code):
             return False
@@ -139,6 +143,16 @@ class Assembly:
         if not all(self._is_bound_before(block, read) for read in needs):
             return False
         return not self._is_read_meanwhile(block, bound) and not self._is_seen_late(block, needs)
+
+    def _concerns_estimator(self, block: ast.With) -> bool:
+        """The passes that convert Estimators would not follow a value through `parts`."""
+        found, given = (
+            estimators(self.project),
+            program_of(self.project).values.estimator_side.given,
+        )
+        if found.model_functions and self.project.reach(block.body) & set(found.model_functions):
+            return True
+        return any(x in given for name in self.kept(block) for x in self.later_reads(block, name))
 
     def _is_bound_before(self, block: ast.With, read: ast.Name) -> bool:
         if (

@@ -4,6 +4,7 @@ from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase
 
 PREPARATION, OWNERSHIP, DRIVERS = (Phase.PREPARE + offset for offset in (50, 51, 52))
+MARKING, SORTING = Phase.PREPARE - 50, Phase.PREPARE + 45
 CALLBACKS = Phase.PREPARE + 9  # Ahead of the rules for the hooks of Estimators.
 LIFTING = Phase.API + 50
 
@@ -103,6 +104,16 @@ SEPARATE_NAMES = Code(
     "Start from new checkpoints, or build each object in a `variable_scope` of its own and write "
     "its TF1 checkpoint again. `verify` compares the names.",
     before="actor, critic = Network(), Network()",
+)
+SESSION_LEFT = Code(
+    "TFM811",
+    Severity.ERROR,
+    "A session was left whole",
+    "Part of its code could not be converted, and the rest would be of no use without that. So "
+    "its graph has no model and its runs are no steps. The finding gives the reason.",
+    "Open the session in code that no Estimator calls and Keras does not share, and give each "
+    "`run` its fetches and feed as plain arguments.",
+    before="def model_fn(features, labels, mode):\n    with tf.Session() as sess:\n        ...",
 )
 NO_OWNER = Code(
     "TFM806",

@@ -13,7 +13,7 @@ from tfmigrate.analysis.modules import (
     position,
     statement_of,
 )
-from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.project import is_main_guard, own_nodes
 from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.context import Context
 from tfmigrate.editing import text as texts
@@ -115,7 +115,7 @@ class Constructions:
         ]
         if len(users) == 1 and isinstance(users[0], ast.If | ast.For) and not users[0].orelse:
             loops_on = isinstance(users[0], ast.For) and not program.resets(users[0])
-            if not loops_on and program.drives(users[0]):
+            if is_main_guard(users[0]) or (not loops_on and program.drives(users[0])):
                 return self._first_use(users[0].body) or users[0]
         return users[0] if users else None
 

@@ -18,9 +18,10 @@ from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.analysis.tracing import TRACING, is_traced
 from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.editing import text as texts
-from tfmigrate.registry import node_rule
+from tfmigrate.registry import name_rule, node_rule
 from tfmigrate.restructure.sessions import vocabulary
 from tfmigrate.restructure.sessions.codes import BY_NAME, DRIVERS, SETTINGS_DROPPED
+from tfmigrate.restructure.sessions.leaving import essential
 from tfmigrate.restructure.sessions.lookups import has_names
 from tfmigrate.restructure.sessions.monitors import monitor_for
 from tfmigrate.restructure.sessions.program import Program, program_of
@@ -30,10 +31,10 @@ from tfmigrate.restructure.sessions.values import last_name
 _MARK = f"{vocabulary.MODEL_ARGUMENT}=None"
 _RUN = f"fetches, feed_dict=None, options=None, run_metadata=None, {_MARK}"
 _EVAL = f"feed_dict=None, session=None, {_MARK}"
+_OTHER_RUNS = ("make_callable", "partial_run", "partial_run_setup", "run_step_fn")
 _WITHOUT_EQUIVALENT = """
-    make_callable partial_run partial_run_setup list_devices raw_session run_step_fn device
-    name_scope control_dependencies gradient_override_map get_collection get_collection_ref
-    add_to_collection clear_collection get_all_collection_keys
+    list_devices raw_session device name_scope control_dependencies gradient_override_map
+    get_collection get_collection_ref add_to_collection clear_collection get_all_collection_keys
 """.split()
 _INITIALIZERS = {
     **dict.fromkeys(vocabulary.ALL_WEIGHTS, "initialize"),
@@ -43,6 +44,7 @@ _INITIALIZERS = {
 
 
 @node_rule(ast.Call, phase=DRIVERS)
+@essential
 def driver_call(site: Site) -> str | None:
     program = program_of(site.project)
     if not program.owns(site.node):
@@ -64,12 +66,23 @@ def driver_call(site: Site) -> str | None:
 
 @node_rule(ast.Attribute, members=["run"], phase=DRIVERS)
 @owned
+@essential
 def run_as_value(site: Site) -> None:
     node = site.node
     called = getattr(parent(node), "func", None) is node
     if not called and program_of(site.project).values.is_session(node.value):
-        remedy = "Call it where it is needed, with its fetches, and convert again."
+        remedy = "Call it where it is needed, with its fetches."
         raise Unsupported("a session's `run` is handed on, so no step can be named", remedy)
+
+
+@name_rule(*vocabulary.PLAIN_SESSIONS, phase=DRIVERS)
+@owned
+def session_type(site: Site) -> str | None:
+    """As in an annotation, or in a test of an argument."""
+    above = parent(site.node)
+    annotates = site.node in (getattr(above, "annotation", None), getattr(above, "returns", None))
+    tests = site.project.called(above) == "builtins.isinstance"
+    return site.support("fed_model.FedModel") if annotates or tests else None
 
 
 def _opening(site: Site) -> str:
@@ -99,8 +112,10 @@ def _session_method(site: Site, program: Program, method: ast.Attribute) -> str 
         started = site.project.calls_of(*vocabulary.MONITORED_SESSIONS)
         monitored = any(not isinstance(parent(each), ast.withitem) for each in started)
         return f"{model}.stop_monitoring()" if monitored else drop_call(site)
+    if method.attr in _OTHER_RUNS:
+        raise Unsupported(f"{method.attr} computes what no step can name", "Use `run` there.")
     if method.attr in _WITHOUT_EQUIVALENT:
-        raise Unsupported(f"{method.attr} belongs to a session or a graph", code=BY_NAME)
+        site.report(BY_NAME, f"{method.attr} belongs to a session or a graph")
     return None
 
 
@@ -142,7 +157,7 @@ def _run(site: Site, program: Program) -> str:
         given = bind(run, _RUN if on_session else _EVAL)
     except Unbindable as error:
         if fetches is None or run.func.attr != "evaluate":
-            raise Unsupported(f"this run was not converted: {error}") from None
+            raise Unsupported(f"the arguments of a run are not known: {error}") from None
         given = {}
     assert fetches is not None
     if any(not is_none(given.get(name)) for name in ("options", "run_metadata")):

@@ -33,7 +33,7 @@ _KEPT = (
     *_RENAMED,
     *("checkpoint_dir", "save_checkpoint_secs", "save_checkpoint_steps", "save_summaries_steps"),
     *("summary_dir", "saver", "checkpoint_basename", "init_fn"),
-    *("scaffold", "init_op", "init_feed_dict", "local_init_op", "global_step"),
+    *("scaffold", "init_op", "init_feed_dict", "local_init_op", "global_step", "summary_op"),
 )
 _CLUSTER = ("master", "is_chief", "config")
 _WITHOUT_EQUIVALENT = ("session_manager", "**")

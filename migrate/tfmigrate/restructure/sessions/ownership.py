@@ -21,14 +21,17 @@ from tfmigrate.analysis.modules import (
     parent,
     position,
 )
+from tfmigrate.analysis.project import is_main_guard
+from tfmigrate.analysis.shapes import assigned_name
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracing import TRACING
-from tfmigrate.context import Context
+from tfmigrate.context import Context, Unsupported
 from tfmigrate.editing import text as texts
 from tfmigrate.registry import project_rule
 from tfmigrate.restructure.sessions import vocabulary
 from tfmigrate.restructure.sessions.codes import NO_OWNER, OWNERSHIP, SEPARATE_NAMES
 from tfmigrate.restructure.sessions.constructions import Constructions
+from tfmigrate.restructure.sessions.leaving import give_up
 from tfmigrate.restructure.sessions.preparation import model_name
 from tfmigrate.restructure.sessions.program import Program, program_of
 from tfmigrate.restructure.sessions.rewriting import (
@@ -39,14 +42,6 @@ from tfmigrate.restructure.sessions.rewriting import (
 )
 from tfmigrate.restructure.sessions.sections import is_open_at, sections
 from tfmigrate.restructure.sessions.values import has_fallback, last_name
-
-_STATEFUL = (
-    "tf.placeholder",
-    "tf.sparse_placeholder",
-    "tf.random",
-    "tf.truncated_normal",
-    *vocabulary.VARIABLES,
-)
 
 
 @project_rule(OWNERSHIP)
@@ -68,6 +63,7 @@ class Ownership:
         program = self.program
         for opening in filter(program.owns, program.openings):
             self._mark_opening(opening)
+        self._refuse_keras_training()
         scopes = [x for module in program.modules for x in module.code_in if x in program.drivers]
         scopes = [x for x in scopes if not isinstance(x, ast.Lambda) and program.owns(x.body[0])]  # type: ignore[attr-defined]
         found = [(each, self.model_at(each[0])) for x in scopes for each in self._sections(x)]
@@ -75,6 +71,9 @@ class Ownership:
             for run in filter(program.owns, filter(program.is_run, scope)):
                 self._mark_fetches(run)
         self._replace_defaults()
+        for module in program.modules:
+            if module.tree not in scopes and any(map(program.owns, module.tree.body[:1])):
+                self._provide_for_guard(module.tree)
         for root in self.roots:
             if root not in scopes:
                 found += [(each, self.model_at(each[0])) for each in self._sections(root)]
@@ -87,6 +86,17 @@ class Ownership:
         self._report_separate_names()
         for section, model in found:
             self._mark_section(section, model)
+
+    def _provide_for_guard(self, tree: ast.Module) -> None:
+        """A library that tries its network out when it is run as a script needs a model there."""
+        found = list(self._sections(tree))
+        guarded = all(any(map(is_main_guard, ancestors(each[0]))) for each in found)
+        if guarded and any(map(self._needs_model, found)):
+            self.model_at(found[0][0])
+
+    def _needs_model(self, section: list[ast.stmt]) -> bool:
+        called = map(self.project.called, self.project.code_reached(section))
+        return any(map(vocabulary.needs_model, called))
 
     def _sections(self, scope: Any) -> Iterator[list[ast.stmt]]:
         """Those that do not say in a header of their own which graph they extend."""
@@ -226,7 +236,12 @@ class Ownership:
         if self._entered_at(node) or self._has_graph_before(scope):
             return True
         found = [] if isinstance(scope, ast.Lambda) else self._sections(scope)
-        return any(not self._entered_at(section[0]) for section in found)
+        # A script's own graph is not there for the files that import its functions.
+        imported = any(module_of(call) is not module_of(node) for call in self._calls_of(node))
+        starts = [
+            x[0] for x in found if not (imported and any(map(is_main_guard, ancestors(x[0]))))
+        ]
+        return not all(map(self._entered_at, starts))
 
     def _provide(self, scope: Any) -> None:
         """See that the model's name means the model inside `scope`."""
@@ -261,20 +276,15 @@ class Ownership:
             for module in self.project.modules_of_import(statement)
             for section in list(self._sections(module.tree))[:1]
             if not any(isinstance(around, ast.If) for around in ancestors(section[0]))
-            if any(map(self._needs_model, self.project.code_reached(section)))
+            if self._needs_model(section)
         ]
-
-    def _needs_model(self, node: ast.AST) -> bool:
-        """Constants do as well without one. Inputs, variables and random numbers do not."""
-        name = self.project.called(node)
-        return name.startswith(_STATEFUL) and vocabulary.adds_to_graph(name)
 
     def _import_model(self, tree: ast.Module) -> None:
         (statement, source), *others = self._building_imports(tree)
         for other, module in others:
             if module is not source:
                 message = f"both {source.path} and {module.path} build a graph as they are imported"
-                self.context.report(NO_OWNER, other, message)
+                give_up(self.context, other, Unsupported(message, code=NO_OWNER))
         name = self._model_in(source.tree, source.tree)
         alias = "" if name == self.name_in(tree) else f" as {self.name_in(tree)}"
         line = f"from {_dotted(statement, source)} import {name}{alias}"
@@ -290,7 +300,17 @@ class Ownership:
         for other in self.program.openings:
             if is_open_at(self.program, other, opening) and self._model_of(other) == model:
                 message = "two sessions are open on one graph, each with its own weights"
-                self.context.report(NO_OWNER, opening, message)
+                give_up(self.context, opening, Unsupported(message, code=NO_OWNER))
+
+    def _refuse_keras_training(self) -> None:
+        """Layers that are traced into a session's model cannot also be fitted by themselves."""
+        for call, method in self.project.method_calls("fit", "fit_generator", "train_on_batch"):
+            of_keras = any("keras." in each.name for each in self.project.made(method.value))
+            if of_keras and function_of(call) in self.program.drivers and self.program.owns(call):
+                remedy = "Train the Keras model in a function that uses no session."
+                give_up(
+                    self.context, call, Unsupported("Keras trains a model in its graph", remedy)
+                )
 
     def _report_separate_names(self) -> None:
         lasting = [
@@ -319,8 +339,16 @@ class Ownership:
             handed_out = isinstance(taker, ast.Call) and not self.program.callees(taker)
             dropped = handed_out and self.project.called(call) == vocabulary.DEFAULT_GRAPH
             in_driver = function_of(call) in self.program.drivers
-            if self.program.owns(call) and in_driver and not dropped:
-                self.context.editor(call).replace(call, self.model_at(call))
+            # Where no session is known to be open, a new model would be an empty one.
+            unknown = self.project.called(call) == vocabulary.DEFAULT_SESSION and not (
+                function_of(call) in self.program.reached or self._session_in(function_of(call))
+            )
+            if self.program.owns(call) and in_driver and not (dropped or unknown):
+                model, editor = self.model_at(call), self.context.editor(call)
+                if getattr(assigned_name(parent(call)), "id", "") == model:
+                    editor.remove(parent(call))
+                else:
+                    editor.replace(call, model)
 
     def _mark_fetches(self, run: Any) -> None:
         """Say which model gets the ops that a run makes for its fetches."""
@@ -333,6 +361,9 @@ class Ownership:
 
     def _mark_section(self, section: list[ast.stmt], model: str) -> None:
         first = section[0]
+        for statement in filter(self.program.stands_apart, section):
+            cause = "one statement adds to its graph and runs an Estimator or another session"
+            give_up(self.context, statement, Unsupported(cause, "Write two statements."))
         editor, unit = self.context.editor(first), module_of(first).indent_unit
 
         def edit() -> None:

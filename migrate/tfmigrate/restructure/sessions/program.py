@@ -6,19 +6,20 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import Instance, is_method
 from tfmigrate.analysis.modules import (
+    Definition,
     FunctionNode,
     Module,
     followed,
     function_of,
     module_of,
     parent,
-    statement_of,
 )
-from tfmigrate.analysis.project import Project, own_nodes, place
+from tfmigrate.analysis.project import Project, own_nodes
+from tfmigrate.analysis.shapes import CLASSIC_DIVISIONS, all_arguments
 from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.openings import Openings
 from tfmigrate.restructure.sessions.values import (
     CONTAINER_METHODS,
     ORDERINGS,
@@ -27,7 +28,6 @@ from tfmigrate.restructure.sessions.values import (
     last_name,
 )
 
-_OPENERS = (*vocabulary.PLAIN_SESSIONS, *vocabulary.MONITORED_SESSIONS, vocabulary.SUPERVISOR)
 _GRAPH_NAME = re.compile(r"(.*_)?graph\d*")
 _LEAVES = {ast.Name, ast.Constant, ast.keyword, ast.arg}  # They neither build nor run anything.
 
@@ -36,45 +36,18 @@ class Program:
     def __init__(self, project: Project) -> None:
         self.project, self.values = project, Values(project)
         self._holders: dict[str, set[str]] = {}
-        self._serving: dict[ast.AST, bool] = {}
+        self._side = self.values.estimator_side
         # Statements are asked about again and again, for each section that they may be in.
         self.telling_nodes = functools.cache(_telling_nodes)
 
     @functools.cached_property
+    def sessions(self) -> Openings:
+        return Openings(self.project, self.values, self._side)
+
+    @property
     def openings(self) -> list[ast.Call]:
-        """The calls that open a session or a supervisor, apart from those beside Estimators."""
-        tests = [call for call, _ in self.project.method_calls(*vocabulary.TEST_SESSIONS)]
-        found = [*self.project.calls_of(*_OPENERS), *filter(self.values.is_test_session, tests)]
-        return sorted((call for call in found if self._stands_alone(call)), key=place)
-
-    def _stands_alone(self, opening: ast.Call) -> bool:
-        module = module_of(opening)
-        for_keras = "set_session" in module.uses or "set_session" in module.attributes
-        # An earlier run left this one, perhaps because of an Estimator that is gone by now.
-        left = "TODO(tfmigrate TFM120" in module.lines[statement_of(opening).lineno - 2]
-        if for_keras or left or self._serves_estimator(opening):
-            return False
-        owner = function_of(opening)
-        return not self._estimator_code or not self.project.reach([owner]) & self._estimator_code
-
-    @functools.cached_property
-    def _estimator_code(self) -> set[ast.AST]:
-        found = estimators(self.project)
-        return {*found.model_functions, *map(function_of, found.sites), *found.input_code}
-
-    def _serves_estimator(self, node: ast.AST) -> bool:
-        around = parent(node)
-        if around is None:
-            return False
-        if around not in self._serving:
-            self._serving[around] = self._is_for_estimator(around) or self._serves_estimator(around)
-        return self._serving[around]
-
-    def _is_for_estimator(self, node: ast.AST) -> bool:
-        if isinstance(node, ast.ClassDef):
-            bases = self.project.outside_bases(node)
-            return any(base.endswith(("Hook", "Listener", "Exporter")) for base in bases)
-        return node in self._estimator_code or node in estimators(self.project).model_code
+        """The calls that open a session or a supervisor, apart from those that stay."""
+        return self.sessions.converted
 
     @functools.cached_property
     def modules(self) -> dict[Module, None]:
@@ -87,19 +60,81 @@ class Program:
 
     @functools.cached_property
     def _shared_modules(self) -> set[Module]:
-        """Those that an Estimator program imports too."""
-        users = {module_of(function) for function in self._estimator_code}
-        return {module for user in users for module in self.project.imported_by(user)}
+        """Those that an Estimator program imports too, or a session that stays."""
+        users = set(map(module_of, self._apart))
+        return self._side.modules.union(*map(self.project.imported_by, users))
 
     @functools.cached_property
-    def _reached(self) -> set[ast.AST]:
-        return self.project.reach(map(function_of, self.openings))
+    def reached(self) -> set[ast.AST]:
+        """All that may run in a program that opens one of the sessions."""
+        return self.project.reach(self.sessions.circle(map(function_of, self.openings)))
+
+    @functools.cached_property
+    def _own_code(self) -> set[ast.AST]:
+        """The functions that drive the sessions to be converted, and those that work for them."""
+        project, drivers = self.project, self._own_drivers
+        loaded = {x.tree for each in drivers for x in project.imported_by(module_of(each))}
+        found = drivers | (loaded - self._apart)
+        calls = [x for y in found for x in module_of(y).code_in[y] if isinstance(x, ast.Call)]
+        helpers = {function for call in calls for function in self.callees(call)}
+        roots = [*filter(self._call_builds, calls), *(helpers - self.drivers - self._apart)]
+        return found | (project.reach(roots) - self._apart)
+
+    @functools.cached_property
+    def _own_drivers(self) -> set[ast.AST]:
+        """Those that lead to a session, and those that they call or hand on, as to a thread."""
+        found: set[ast.AST] = set()
+        pending = list(self.sessions.circle(map(function_of, self.openings)))
+        while pending:
+            function = pending.pop()
+            if function in self.drivers and function not in found:
+                found.add(function)
+                for node in module_of(function).code_in[function]:
+                    given = [] if node in self._side.calls else all_arguments(node)
+                    pending += [x.node for each in given for x in self.project.functions(each)]
+                    pending += self.callees(node)
+        return found
 
     def owns(self, node: ast.AST) -> bool:
         """Whether `node` is for this conversion to change."""
-        if module_of(node) not in self.modules or self._serves_estimator(node):
+        if module_of(node) not in self.modules or self._side.role_of(node):
             return False
-        return module_of(node) not in self._shared_modules or function_of(node) in self._reached
+        if self._side.describes(node) or self._side.describes(parent(node)):
+            return False
+        function = function_of(node)
+        if module_of(node) in self._shared_modules:
+            return function in self._own_code
+        return function not in self._strays
+
+    @functools.cached_property
+    def _strays(self) -> set[ast.AST]:
+        """Functions that may call a driver, but neither have a session nor lead to one."""
+        return {
+            function
+            for function in self.drivers - self._own_drivers
+            for code in [module_of(function).code_in[function]]
+            if not any(self._drives_itself(x) or self.values.is_session(x) for x in code)
+        }
+
+    @functools.cached_property
+    def _apart(self) -> set[ast.AST]:
+        """The functions that make or run an Estimator, or open a session that stays."""
+        return self._spreading(self._stands_apart)
+
+    def _stands_apart(self, node: ast.AST) -> bool:
+        return node in self._side.calls or node in self.sessions.left
+
+    def stands_apart(self, root: ast.AST) -> bool:
+        """Whether `root` runs what has graphs of its own, and so cannot be part of a model."""
+        nodes = self.telling_nodes(root)
+        return any(self._stands_apart(x) or self._calls(x, self._apart) for x in nodes)
+
+    def serves_estimator(self, statement: ast.stmt) -> bool:
+        """Whether it defines or computes something for an Estimator, and nothing for a graph."""
+        if isinstance(statement, Definition):
+            return statement in self._apart or bool(self._side.role_of(statement.body[0]))
+        given = getattr(statement, "value", None) in self._side.given
+        return given and not self.builds(statement)
 
     def is_run(self, node: ast.AST) -> bool:
         """Whether `node` is a `sess.run`, a `Tensor.eval` or an `Operation.run`."""
@@ -174,9 +209,18 @@ class Program:
                     found[function.name].append(function)
         return found
 
-    def _spreading(self, test: Callable[[ast.AST], bool], stop: Iterable[ast.AST] = ()) -> set:  # type: ignore[type-arg]
-        """The functions that have a node which passes `test`, or that call such a function."""
-        found, stop = set(), set(stop)
+    def _spreading(
+        self,
+        test: Callable[[ast.AST], bool],
+        stop: Iterable[ast.AST] = (),
+        calls_only: bool = False,
+    ) -> set[ast.AST]:
+        """The functions that have a node which passes `test`, or that call such a function.
+
+        Unless `calls_only` is set, making a `functools.partial` of one counts as a call.
+        """
+        found: set[ast.AST] = set()
+        stop = set(stop)
         functions = (each for module in self.modules for each in module.code_in.items())
         pending = [
             function
@@ -187,27 +231,38 @@ class Program:
             function = pending.pop()
             if function not in found and function not in stop:
                 found.add(function)
-                pending += self._callers.get(function, ())
+                uses = self._uses.get(function, ())
+                pending += [function_of(x) for x in uses if not (calls_only and self._defers(x))]
         return found
 
     @functools.cached_property
-    def _callers(self) -> dict[ast.AST, set[ast.AST]]:
+    def _uses(self) -> dict[ast.AST, set[ast.AST]]:
         found: dict[ast.AST, set[ast.AST]] = defaultdict(set)
         for module in self.modules:
             reads = (x for name in self._properties for x in module.attributes.get(name, ()))
             for node in [*module.all(ast.Call), *reads]:
                 for callee in self.callees(node):
-                    found[callee].add(function_of(node))
+                    found[callee].add(node)
         return found
+
+    def _defers(self, node: ast.AST) -> bool:
+        """Whether the call only makes a function, which whoever gets it will call."""
+        return self.project.called(node) == "functools.partial" or self._side.describes(node)
 
     @functools.cached_property
     def drivers(self) -> set[ast.AST]:
         """The functions that run a graph, or open a session or a graph of their own."""
-        return self._spreading(self._drives_itself)
+        functions = (each for module in self.modules for each in module.code_in)
+        inside = [
+            x for x in functions if isinstance(x, FunctionNode) and self._side.role_of(x.args)
+        ]
+        return self._spreading(
+            self._drives_itself, [*inside, *map(function_of, self.sessions.left)]
+        )
 
     @functools.cached_property
     def _builders(self) -> set[ast.AST]:
-        return self._spreading(self._builds_itself, self.drivers)
+        return self._spreading(self._builds_itself, self.drivers | self._apart, calls_only=True)
 
     @functools.cached_property
     def _resetters(self) -> set[ast.AST]:
@@ -217,15 +272,19 @@ class Program:
         if not isinstance(node, ast.Call):
             return False
         name = self.project.called(node)
-        if name in (*_OPENERS, vocabulary.GRAPH, vocabulary.DEFAULT_SESSION) or self.is_run(node):
+        if name in (
+            *vocabulary.OPENERS,
+            vocabulary.GRAPH,
+            vocabulary.DEFAULT_SESSION,
+        ) or self.is_run(node):
             return True
         # A callback is called by its model, outside any block that builds.
         if vocabulary.adds_to_graph(name) and self.values.is_callback_method(function_of(node)):
             return getattr(function_of(node), "name", "") != "__init__"
         if self.values.makes_session(node) or self.entered_graph(node) is not None:
             return True
-        given = [*node.args, *(each.value for each in node.keywords)]
-        return not self.callees(node) and any(map(self.values.is_session, given))
+        outside = not self.callees(node) and not vocabulary.adds_to_graph(name)
+        return outside and any(map(self.values.is_session, all_arguments(node)))
 
     def entered_graph(self, node: ast.AST) -> ast.expr | None:
         """`graph`, if `node` is `graph.as_default()`."""
@@ -265,7 +324,9 @@ class Program:
 
     def _call_builds(self, call: ast.Call) -> bool:
         name = self.project.called(call)
-        if name == "builtins.sum":
+        if self._side.describes(call):
+            return False
+        if name in ("builtins.sum", *CLASSIC_DIVISIONS):
             return self.values.is_graph_piece(call)
         if name == vocabulary.DEFAULT_GRAPH:
             asked = not isinstance(parent(call), ast.keyword | ast.Call)
@@ -281,7 +342,8 @@ class Program:
     def builds(self, root: ast.AST) -> bool:
         """Whether `root` adds to the current graph, apart from what it fetches."""
         return any(
-            self._builds_itself(node) or any(x in self._builders for x in self.callees(node))
+            self._builds_itself(node)
+            or (self._calls(node, self._builders) and not self._defers(node))
             for node in self._outside_fetches(root)
         )
 

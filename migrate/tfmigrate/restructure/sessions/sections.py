@@ -11,7 +11,7 @@ from tfmigrate.analysis.modules import (
     parent,
     position,
 )
-from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.project import is_main_guard, own_nodes
 from tfmigrate.restructure.sessions.program import Program
 
 
@@ -41,13 +41,15 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
             isinstance(x, ast.Yield | ast.YieldFrom) for x in program.telling_nodes(statement)
         )
         drives |= pauses and not any(map(program.builds, header_of(statement)))
-        if drives or program.resets(statement):
+        # What a guard holds must not run on import, and an Estimator has graphs of its own.
+        apart = is_main_guard(statement) or program.stands_apart(statement)
+        if drives or apart or program.resets(statement) or program.serves_estimator(statement):
             yield from filter(None, [run])
             run, between = [], []
-        in_header = drives and _header_builds(program, statement)
+        in_header = (drives or apart) and _header_builds(program, statement)
         if (in_header and not is_elif(statement)) or only_builds(program, statement):
             yield [statement]
-        elif drives or is_elif(statement) or (blocks_of(statement) and program.resets(statement)):
+        elif drives or apart or is_elif(statement) or _resets_inside(program, statement):
             for inner in blocks_of(statement):
                 yield from sections(program, inner)
         elif program.builds(statement):
@@ -55,6 +57,10 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
         elif run:
             between.append(statement)
     yield from filter(None, [run])
+
+
+def _resets_inside(program: Program, statement: ast.stmt) -> bool:
+    return bool(blocks_of(statement)) and program.resets(statement)
 
 
 def _header_builds(program: Program, statement: ast.stmt) -> bool:
@@ -72,7 +78,8 @@ def only_builds(program: Program, statement: ast.stmt) -> bool:
     if len(items) != 1 or program.entered_graph(items[0].context_expr) is None:
         return False
     body = blocks_of(statement)[0]
-    return any(map(program.builds, body)) and not any(map(program.drives, body))
+    runs = any(program.drives(each) or program.stands_apart(each) for each in body)
+    return any(map(program.builds, body)) and not runs
 
 
 def is_elif(statement: ast.stmt) -> bool:

@@ -19,8 +19,10 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.shapes import CLASSIC_DIVISIONS
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.estimator_side import EstimatorSide
 
 # What a piece of a graph tells without adding to it.
 PLAIN_MEMBERS = {
@@ -32,7 +34,7 @@ CONTAINER_METHODS = {*dir(dict), *dir(list), *dir(str)}
 _PASSING = {
     f"builtins.{name}"
     for name in ("list", "tuple", "dict", "zip", "enumerate", "reversed", "sorted", "sum")
-}
+} | {*CLASSIC_DIVISIONS}
 _SESSION_NAME = re.compile(r"(.*_)?sess(ion)?\d*")
 
 
@@ -44,6 +46,7 @@ def last_name(node: ast.AST) -> str:
 class Values:
     def __init__(self, project: Project) -> None:
         self.project = project
+        self.estimator_side = EstimatorSide(project, self.sources)
         self._tensors: dict[ast.AST, bool] = {}
         self._sessions: dict[ast.AST, bool] = {}
 
@@ -182,12 +185,12 @@ class Values:
 
     def is_graph_piece(self, node: ast.AST) -> bool:
         """Whether `node` may be or hold a tensor, an op, a variable, an optimizer or the like."""
-        if node not in self._tensors:
+        if node not in self._tensors and not self.estimator_side.describes(node):
             self._tensors[node] = False  # Ends a cycle.
             self._tensors[node] = self._makes_piece(node) or any(
                 map(self.is_graph_piece, self._ingredients(node))
             )
-        return self._tensors[node]
+        return self._tensors.get(node, False)
 
     def _makes_piece(self, node: ast.AST) -> bool:
         found = isinstance(node, ast.Call) and last_name(node.func) in vocabulary.LOOKUPS

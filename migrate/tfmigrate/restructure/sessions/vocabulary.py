@@ -6,6 +6,7 @@ SINGULAR_SESSION = "tf.train.SingularMonitoredSession"
 BARE_MONITORED_SESSION = "tf.train.MonitoredSession"
 MONITORED_SESSIONS = (MONITORED_SESSION, SINGULAR_SESSION, BARE_MONITORED_SESSION)
 SUPERVISOR = "tf.train.Supervisor"
+OPENERS = (*PLAIN_SESSIONS, *MONITORED_SESSIONS, SUPERVISOR)
 SUPERVISED_SESSIONS = ("managed_session", "prepare_or_wait_for_session")
 TEST_SESSIONS = ("test_session", "cached_session", "session")
 GRAPH, DEFAULT_GRAPH, RESET = "tf.Graph", "tf.get_default_graph", "tf.reset_default_graph"
@@ -42,7 +43,9 @@ _OUTSIDE_GRAPHS = """
     random.set_random_seed random.set_seed get_logger SparseTensorValue Graph get_default_graph
     reset_default_graph get_default_session Session InteractiveSession summary.FileWriter
     summary.Summary saved_model graph_util python.client python.platform python.tools distribute
-    autograph contrib.crf.viterbi_decode GraphDef NodeDef core io.write_graph
+    autograph contrib.crf.viterbi_decode GraphDef NodeDef core io.write_graph load_op_library
+    load_library make_ndarray contrib.framework.list_variables contrib.framework.load_checkpoint
+    contrib.framework.load_variable
 """.split()
 _OUTSIDE_IN_TRAIN = """
     latest_checkpoint get_checkpoint_state checkpoint_exists list_variables load_variable
@@ -58,6 +61,18 @@ _OUTSIDE = (
     "tf.disable_",
     "tf.enable_",
 )
+_STATEFUL = (
+    "tf.placeholder",
+    "tf.sparse_placeholder",
+    "tf.random",
+    "tf.truncated_normal",
+    *VARIABLES,
+)
+
+
+def needs_model(name: str) -> bool:
+    """Constants do as well without one. Inputs, variables and random numbers do not."""
+    return name.startswith(_STATEFUL) and adds_to_graph(name)
 
 
 def adds_to_graph(name: str) -> bool:

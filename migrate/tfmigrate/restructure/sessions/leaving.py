@@ -1,0 +1,121 @@
+"""A Session program converts whole or stays whole, and one that stays is told why.
+
+A later pass that cannot go on calls `give_up`. The conversion then starts again from the user's
+text, with a TODO above each session concerned. That keeps all passes away, in later runs too.
+"""
+
+import ast
+import functools
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
+
+from tfmigrate.analysis.modules import function_of, module_of, parent, statement_of, uses_of
+from tfmigrate.analysis.shapes import assigned_name
+from tfmigrate.context import Context, Retreat, Site, Unsupported
+from tfmigrate.editing.naming import free_name
+from tfmigrate.registry import project_rule
+from tfmigrate.restructure.sessions import vocabulary
+from tfmigrate.restructure.sessions.codes import (
+    DRIVERS,
+    MARKING,
+    SESSION_LEFT,
+    SETTINGS_DROPPED,
+    SORTING,
+)
+from tfmigrate.restructure.sessions.openings import has_todo
+from tfmigrate.restructure.sessions.program import program_of
+from tfmigrate.restructure.sessions.values import last_name
+from tfmigrate.rules.todos import todo_comment
+
+T = TypeVar("T")
+
+_AGAIN = "Run `tfmigrate undo` before you change it, and then convert again."
+
+
+def give_up(context: Context, node: ast.AST, refusal: Unsupported) -> NoReturn:
+    """Leave the sessions that `node` belongs to, and all that may share a graph with them."""
+    program, here = program_of(context.project), module_of(node)
+    statements = map(statement_of, program.sessions.near(function_of(node)))
+    code, refusals = refusal.code or SESSION_LEFT, {}
+    for statement in statements:
+        module = module_of(statement)
+        where = f"line {here.origin(node)}" + ("" if module is here else f" of {here.path}")
+        cause = f"this session stays, since {refusal.cause} ({where})"
+        remedy = f"{refusal.remedy or code.remedy} {_AGAIN}"
+        place = module.path, module.origin(statement)
+        if module.path in context.run.writable and place not in context.run.retreats:
+            refusals[place] = code.at(*place, cause, remedy)
+    raise Retreat(refusals) if refusals else refusal
+
+
+def essential(convert: Callable[[Site], T]) -> Callable[[Site], T]:
+    """The rule `convert`, without whose edit the rest of a session's conversion is of no use."""
+
+    @functools.wraps(convert)
+    def rule(site: Site) -> T:
+        try:
+            return convert(site)
+        except Unsupported as refusal:
+            give_up(site.context, site.node, refusal)
+
+    return rule
+
+
+@project_rule(MARKING)
+def mark_retreats(context: Context) -> None:
+    for (path, line), finding in context.run.retreats.items():
+        module = context.project.modules[path]
+        statement = next(x for x in module.nodes if isinstance(x, ast.stmt) and x.lineno == line)
+        while module.source(statement).startswith("elif"):
+            statement = parent(statement)
+        context.editor(statement).insert_before(statement, todo_comment(finding, 1), False)
+        context.run.findings.append(finding)
+
+
+@project_rule(SORTING - 1)
+def configuring_sessions(context: Context) -> None:
+    """A session that is only handed to Keras just carried its settings."""
+    project = context.project
+    for call in project.calls_of(*vocabulary.PLAIN_SESSIONS):
+        name = assigned_name(parent(call))
+        takers = [parent(x) for x in uses_of(name, name.id)] if name else [parent(call)]
+        takers = [parent(x) if isinstance(x, ast.keyword) else x for x in takers]
+        handed = all(
+            project.called(x).endswith(".set_session") and isinstance(parent(x), ast.Expr)
+            for x in takers
+        )
+        asked_back = any(x.endswith(".get_session") for x in project.called_names())
+        exported = name is not None and any(
+            last_name(x) == name.id or getattr(x, "name", "") == name.id
+            for module in project.modules.values()
+            for x in [*module.attributes.get(name.id, ()), *module.all(ast.alias)]
+        )
+        if takers and handed and not (asked_back or exported or has_todo(call)):
+            context.report(SETTINGS_DROPPED, call, "Keras no longer has a session to configure")
+            first, *others = dict.fromkeys(map(statement_of, [call, *takers]))
+            options = [x.value for x in call.keywords if isinstance(x.value, ast.Call)]
+            editor = context.editor(call)
+            if options:  # Later passes carry over what they can of them, and remove the rest.
+                target = free_name(call, "config")
+                editor.replace_statement(first, f"{target} = {editor.code(options[0])}")
+            for statement in others if options else [first, *others]:
+                editor.remove(statement)
+
+
+@project_rule(SORTING)
+def report_sessions_left(context: Context) -> None:
+    program = program_of(context.project)
+    for opening, reason in program.sessions.left.items():
+        if not has_todo(opening):
+            remedy = f"{SESSION_LEFT.remedy} {_AGAIN}"
+            context.report(SESSION_LEFT, opening, f"this session stays, since {reason}", remedy)
+
+
+@project_rule(DRIVERS + 1)
+def check_converted(context: Context) -> None:
+    """Whatever the passes before have missed, no half of a conversion is kept."""
+    project = context.project
+    marks = (x for y in context.modules for x in y.keywords.get(vocabulary.MODEL_ARGUMENT, ()))
+    for node in [*marks, *program_of(project).openings]:
+        if module_of(node).path in context.run.writable:
+            give_up(context, node, Unsupported("its model could not be found"))
