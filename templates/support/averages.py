@@ -1,5 +1,6 @@
 """Moving averages of weights and tensors, saved under TF1's names."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,8 +26,14 @@ def assign_moving_average(
         return updates.assign_sub(variable, (variable - value) * rate)
 
     def zeros(name: str, shape: Any) -> tf.Variable:
-        prefix = f"{current_scope().prefix}{weight_name(variable)}/"
-        name = prefix + step.current().unique("debias", prefix, name)
+        this, scope, primary = step.current(), current_scope().prefix, weight_name(variable)
+        own, former = (
+            this.unique("debias", f"{scope}{primary}/", name),
+            this.model.store.named_after_ops,
+        )
+        name = f"{scope}{primary}/{own}"
+        if primary in former:
+            former[name] = f"{scope}{former[primary]}/{own}"
         return variables.get_variable(name, lambda: tf.zeros(shape, variable.dtype))
 
     biased, count = zeros("biased", variable.shape), zeros("local_step", [])
@@ -96,15 +103,32 @@ class ExponentialMovingAverage:
                 slot_name(weight_name(value), self.name), value.read_value
             )
         else:
-            name = slot_name(_tensor_name(value), self.name)
+            name = _shadow_name(value, self.name)
             shadow = variables.get_variable(name, lambda: tf.zeros(value.shape, value.dtype))
         self._shadows()[id(value)] = value, shadow
         return shadow
 
 
-def _tensor_name(value: tf.Tensor) -> str:
-    """TF1 used the name of the op, which is known only for the results of `tf.nn.moments`."""
+def _shadow_name(value: tf.Tensor, suffix: str) -> str:
+    """TF1 used the name of the op. The first trace settles it, since replicas number theirs on."""
     this, value = step.current(), getattr(value, "stands_for", value)
     moment = tf.is_symbolic_tensor(value) and value.op.type == "Squeeze"
-    name = "moments/Squeeze" if moment else "averaged"
-    return this.op_prefix + this.unique("averaged", this.op_prefix, name)
+    kind = "moments/Squeeze" if moment else "averaged"
+    place = this.op_prefix + this.unique("averaged", this.op_prefix, kind)
+    former, store = slot_name(place, suffix), this.model.store
+    names: list[str] = [name for name, each in store.named_after_ops.items() if each == former]
+    if names:
+        return names[0]
+    own = _op_name(value) if tf.is_symbolic_tensor(value) and (this.trace or not moment) else place
+    name = former if own == place else slot_name(own, suffix)
+    while name in store.saved:
+        name = slot_name(own, suffix)
+    store.named_after_ops[name] = former
+    return name
+
+
+def _op_name(value: tf.Tensor) -> str:
+    """Without the scopes that Keras and the strategy open around the model's code."""
+    this = step.current()
+    outer = "" if this.trace else re.escape(this.outer_prefix)
+    return re.sub(rf"^({outer}/)?({re.escape(this.model.name)}(_\d+)?/)?", "", value.op.name)

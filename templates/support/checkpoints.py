@@ -41,6 +41,7 @@ class Checkpoint(keras.callbacks.Callback):
         self.warm_start = WarmStart.of(warm_start_from)
         self.listeners: list[Any] = []
         self._reader: Any = None
+        self._paired: dict[str, str] = {}  # The variables that it knows by other names.
         self._loaded: str | None = None  # The checkpoint that equals the model, if one does.
         self._requested: str | None = None
         self._borrowed = self._training = False
@@ -121,12 +122,24 @@ class Checkpoint(keras.callbacks.Callback):
     def value_for(self, name: str, trainable: bool) -> Any:
         if self._reader is None:
             return self.warm_start.value_for(name, trainable) if self.warm_start else None
-        if not self._reader.has_tensor(name):
+        stored = self._stored_name(name)
+        if not self._reader.has_tensor(stored):
             raise KeyError(
                 f"The model has a variable {name}, which the checkpoint {self._loaded} lacks. Use "
                 "another model directory, or the settings that the checkpoint was trained with."
             )
-        return self._reader.get_tensor(name)
+        return self._reader.get_tensor(stored)
+
+    def _stored_name(self, name: str) -> str:
+        """A new variable that is named after an op may show that its elders were paired wrongly."""
+        store = self.model.store
+        if name not in store.named_after_ops:
+            return name
+        before, self._paired = self._paired, store.stored_names(self._reader, whole=False)
+        for other, stored in self._paired.items():
+            if other in store.saved and stored != before.get(other, other):
+                assign_stored(store.saved[other], self._reader.get_tensor(stored))
+        return str(self._paired.get(name, name))
 
     def save(self) -> None:
         """Have the chief write a checkpoint, and wait for it. Call this on every worker."""

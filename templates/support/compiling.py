@@ -27,7 +27,11 @@ class Compiled:
         self._fed = {tensor.name for tensor in fed}
         self.ops = pruning.needed_ops(self.trace, targets, self._fed)
         captures = self.trace.captures()
-        self.actions = [self.trace.actions[op] for op in self.ops if op in self.trace.actions]
+        self._actions = [op for op in self.ops if op in self.trace.actions]
+        reads = [op for op in self.ops if op in self.trace.sources]
+        restarts = {op for op in self._actions if reads and op in self.trace.restarts}
+        awaited = pruning.needed_ops(self.trace, reads, self._fed) if restarts else []
+        self._may_follow_reads = restarts.difference(awaited)
         sources = [self.trace.sources[op] for op in self.ops if op in self.trace.sources]
         self.sources = list({id(source): source for source in sources}.values())
         self._refuse_unfed(captures)
@@ -50,6 +54,15 @@ class Compiled:
         small = self.replicas == 1 and _suits_one_thread(self.trace, self.ops)
         self._executor = "SINGLE_THREADED_EXECUTOR" if small else ""
         self._functions: dict[tuple[str, ...], Any] = {}
+
+    def actions(self) -> tuple[list[Any], list[Any]]:
+        """Those that run before the step reads its batches, and those that run after that.
+
+        A dataset that is both read and restarted is read first, unless the read must wait.
+        """
+        late = {op for op in self._may_follow_reads if self.trace.restarts[op].is_started}
+        before = [self.trace.actions[op] for op in self._actions if op not in late]
+        return before, [self.trace.actions[op] for op in self._actions if op in late]
 
     def _refuse_unfed(self, captures: dict[str, Any]) -> None:
         for op in self.ops:

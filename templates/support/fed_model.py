@@ -191,7 +191,9 @@ class FedModel(ScopedModel):
         self._own.monitor = None  # The steps that callbacks take are not watched.
         try:
             wanted, more_feed = monitor.before_step()
-            both = [fetches, self._own.step.logs | wanted]
+            this = self._own.step
+            logged = {name: x for name, x in this.logs.items() if name not in this.summaries}
+            both = [fetches, logged | wanted]
             values, logs = self._values_of(both, {**(feed or {}), **more_feed})
             monitor.after_step(logs)
         finally:
@@ -243,10 +245,15 @@ class FedModel(ScopedModel):
             found = self._compute(tensors, given)
             return [found[tensor.name] for tensor in tensors]
 
-        for act in compiled.actions:
+        before, after = compiled.actions()
+        for act in before:
             act(compute)
         values = [given[tensor.name][1] for tensor in compiled.fed]
-        values += [value for source in compiled.sources for value in source.read(compute)]
+        try:
+            values += [value for source in compiled.sources for value in source.read(compute)]
+        finally:  # A dataset that has ended is restarted too.
+            for act in after:
+                act(compute)
         self._own.changed |= compiled.writes
         return {x.name: value for x, value in zip(compiled.outputs, compiled(values), strict=True)}
 

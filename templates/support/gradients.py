@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from . import replicas, step
+from . import replicas, step, updated_weights
 
 
 def _listed(values: Any) -> list[Any]:
@@ -38,10 +38,17 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
     if this is None:
         return list(tf.gradients(ys, xs, grad_ys, **options))
     seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
-    if this.replicas == 1:
-        found = _differentiate(ys, xs, seeds, **options)
-        return found if this.trace is None else this.trace.gradients(ys, xs, seeds, options, found)
+    after = updated_weights.awaited()
+    with updated_weights.reading_anew(updated_weights.changed_by(after)) as read_anew:
+        differentiate = _differentiate if this.replicas == 1 else _over_replicas
+        found = differentiate(ys, xs, seeds, **options)
+    if this.trace is None:
+        return found
+    return list(this.trace.gradients(ys, xs, seeds, options, found, after, read_anew))
 
+
+def _over_replicas(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any) -> list[Any]:
+    this = step.current()
     mirrored = this.model.replica_math == "mirrored"
 
     def factor(y: Any) -> Any:

@@ -60,7 +60,13 @@ class Batches:
         def start(compute: Compute) -> None:
             self._iterator = iter(tf.data.experimental.from_variant(compute([variant])[0], spec))
 
-        return self._trace.action(start)
+        initializer = self._trace.action(start)
+        self._trace.restarts[initializer] = self
+        return initializer
+
+    @property
+    def is_started(self) -> bool:
+        return self._iterator is not None
 
     def string_handle(self, name: str | None = None) -> tf.Tensor:
         key = f"batches_{len(self._trace.handles)}".encode()

@@ -1,10 +1,12 @@
 """TF1's losses, over the global batch on any number of replicas.
 
 A weighted loss is divided by the number of weights that are not zero; Keras would divide it by
-the batch size. Each loss is also kept for `total_loss`. `scope` has no effect.
+the batch size. Each loss is also kept for `total_loss`. `scope` only names its ops.
 """
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec
 
 import tensorflow as tf
 
@@ -13,6 +15,7 @@ from .ranks import align_ranks
 from .weights import regularization_losses
 
 LOSSES = "losses"
+P = ParamSpec("P")
 
 
 class Reduction:
@@ -43,7 +46,23 @@ def get_losses(scope: None = None, loss_collection: str = LOSSES) -> list[tf.Ten
 
 
 def total_loss(add_regularization_losses: bool = True, name: str | None = None) -> tf.Tensor:
-    return tf.add_n(get_losses() + (regularization_losses() if add_regularization_losses else []))
+    penalties = regularization_losses() if add_regularization_losses else []
+    return tf.add_n(get_losses() + penalties, name=name or "total_loss")
+
+
+def _named(default: str) -> Callable[[Callable[P, tf.Tensor]], Callable[P, tf.Tensor]]:
+    """Name a loss's ops as TF1 did, since its moving average is saved under that name."""
+
+    def decorate(loss: Callable[P, tf.Tensor]) -> Callable[P, tf.Tensor]:
+        @functools.wraps(loss)
+        def named(*args: P.args, **options: P.kwargs) -> tf.Tensor:
+            scope = options.get("scope")
+            with tf.name_scope(scope if scope and isinstance(scope, str) else default):
+                return loss(*args, **options)
+
+        return named
+
+    return decorate
 
 
 def _floats(*values: Any) -> list[tf.Tensor]:
@@ -84,7 +103,7 @@ def weighted_loss(
         # A single number is a mean over this replica's examples already.
         combine = replicas.mean_over_replicas if loss.shape == () else replicas.sum_over_replicas
         totals = tf.unstack(combine(tf.stack(parts))) if this and this.global_batch else parts
-        loss = totals[0] if len(parts) == 1 else tf.math.divide_no_nan(totals[0], totals[1])
+        loss = totals[0] if len(parts) == 1 else tf.math.divide_no_nan(*totals, name="value")
     loss = tf.cast(loss, losses.dtype)
     add_loss(loss, loss_collection)
     return loss
@@ -97,6 +116,7 @@ def along_batch(weights: Any, like: Any) -> tf.Tensor:
     return tf.reshape(weights, tf.concat([tf.shape(weights), missing], 0))
 
 
+@_named("absolute_difference")
 def absolute_difference(
     labels: Any, predictions: Any, weights: Any = 1.0, *args: Any, **options: Any
 ) -> tf.Tensor:
@@ -105,6 +125,7 @@ def absolute_difference(
     return weighted_loss(tf.abs(predictions - labels), weights, *args, **options)
 
 
+@_named("mean_squared_error")
 def mean_squared_error(
     labels: Any, predictions: Any, weights: Any = 1.0, *args: Any, **options: Any
 ) -> tf.Tensor:
@@ -112,6 +133,7 @@ def mean_squared_error(
     return weighted_loss(tf.math.squared_difference(predictions, labels), weights, *args, **options)
 
 
+@_named("huber_loss")
 def huber_loss(
     labels: Any, predictions: Any, weights: Any = 1.0, delta: Any = 1.0, *args: Any, **options: Any
 ) -> tf.Tensor:
@@ -121,6 +143,7 @@ def huber_loss(
     return weighted_loss(0.5 * tf.square(near) + delta * (error - near), weights, *args, **options)
 
 
+@_named("hinge_loss")
 def hinge_loss(
     labels: Any, logits: Any, weights: Any = 1.0, *args: Any, **options: Any
 ) -> tf.Tensor:
@@ -128,6 +151,7 @@ def hinge_loss(
     return weighted_loss(tf.nn.relu(1 - (2 * labels - 1) * logits), weights, *args, **options)
 
 
+@_named("log_loss")
 def log_loss(
     labels: Any,
     predictions: Any,
@@ -143,6 +167,7 @@ def log_loss(
     return weighted_loss(losses, weights, *args, **options)
 
 
+@_named("cosine_distance_loss")
 def cosine_distance(
     labels: Any,
     predictions: Any,
@@ -160,6 +185,7 @@ def cosine_distance(
     return weighted_loss(1 - cosines, weights, *args, **options)
 
 
+@_named("sigmoid_cross_entropy_loss")
 def sigmoid_cross_entropy(
     multi_class_labels: Any,
     logits: Any,
@@ -176,6 +202,7 @@ def sigmoid_cross_entropy(
     return weighted_loss(losses, weights, *args, **options)
 
 
+@_named("softmax_cross_entropy_loss")
 def softmax_cross_entropy(
     onehot_labels: Any,
     logits: Any,
@@ -193,6 +220,7 @@ def softmax_cross_entropy(
     return weighted_loss(losses, weights, *args, **options)
 
 
+@_named("sparse_softmax_cross_entropy_loss")
 def sparse_softmax_cross_entropy(
     labels: Any, logits: Any, weights: Any = 1.0, *args: Any, **options: Any
 ) -> tf.Tensor:

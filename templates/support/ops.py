@@ -32,8 +32,8 @@ def python_equal(left: Any, right: Any) -> Any:
 
 
 def is_among(item: Any, items: Any) -> bool:
-    """`in` for a tensor, which looks for the very object."""
-    return any(item is each for each in items)
+    """`in` as it was in a TF1 graph, where it found only the very tensor."""
+    return any(python_equal(item, each) for each in items)
 
 
 def dropout(

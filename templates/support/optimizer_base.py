@@ -41,8 +41,9 @@ def op_variable(name: str, value: Any, dtype: Any = None) -> tf.Variable:
     this = step.current()
     prefix = this.op_prefix + ("" if internals.current_graph() is this.graph else "cond/")
     name, source = prefix + this.unique("op", prefix, name), this.model.store.source
-    if source is not None and name not in this.model.store.saved:
+    if source is not None and "cond/" in prefix and name not in this.model.store.saved:
         name = this.model.store.aliases.setdefault(name, source.name_for(name))
+    this.model.store.named_after_ops[name] = name
     return variables.get_variable(name, value, dtype=dtype)
 
 

@@ -58,9 +58,13 @@ def _in_order(trace: Trace, needed: set[tf.Operation]) -> list[tf.Operation]:
 def _sources(trace: Trace, op: tf.Operation, differentiate_anew: bool) -> list[Any]:
     if differentiate_anew and op in trace.differentiations:
         record = trace.differentiations[op]
-        return components([record.ys, record.seeds])
-    # An input that is only waited for need not be fed.
-    return [*op.inputs, *(each for each in op.control_inputs if each.type != "Placeholder")]
+        return [*components([record.ys, record.seeds]), *_waited_for(record.after)]
+    return [*op.inputs, *_waited_for(op.control_inputs)]
+
+
+def _waited_for(ops: list[tf.Operation]) -> list[tf.Operation]:
+    """An input that is only waited for need not be fed."""
+    return [each for each in ops if each.type != "Placeholder"]
 
 
 def _resources(op: tf.Operation) -> list[tf.Tensor]:

@@ -11,6 +11,7 @@ import tensorflow as tf
 from . import cluster, step
 from .checkpoint_files import CheckpointFiles, open_checkpoint, unclaimed
 from .fed_model import FedModel, for_real
+from .meta_graphs import write_meta_graph
 from .warm_start import assign_stored
 from .weights import weight_name
 
@@ -29,6 +30,7 @@ class WeightSaver:
         pad_step_number: bool = False,
         model: FedModel | None = None,
     ) -> None:
+        self._model: Any = model or getattr(step.running_step(), "model", None)
         if var_list is None:
             var_list = (model or step.current().model).listed_variables
         if not isinstance(var_list, Mapping):
@@ -72,6 +74,12 @@ class WeightSaver:
             for_real(lambda: self._files.write(path, self._variables, model.strategy, pointer))
         return path
 
+    def export_meta_graph(self, filename: Any = None, as_text: bool = False) -> Any:
+        """Write the model for `import_meta_graph`, which then restores what `save` wrote."""
+        return write_meta_graph(
+            self._model or step.current().model, self._variables, filename, as_text
+        )
+
     def restore(self, model: FedModel, save_path: Any) -> None:
         if save_path is None:
             raise ValueError("There is no checkpoint to restore: its path is None.")
@@ -80,12 +88,13 @@ class WeightSaver:
             raise ValueError(f"{path} is not a checkpoint. Give its path without any suffix.")
         # What was saved under a name that TF1 had taken stands in for that checkpoint.
         path = unclaimed(path) if tf.io.gfile.exists(f"{unclaimed(path)}.index") else path
-        for_real(lambda: self._load(path))
+        for_real(lambda: self._load(model, path))
         model.note_change()
 
-    def _load(self, path: str) -> None:
+    def _load(self, model: FedModel, path: str) -> None:
         reader = open_checkpoint(path)
-        missing = [name for name in self._variables if not reader.has_tensor(name)]
+        stored = {name: name for name in self._variables} | model.store.stored_names(reader)
+        missing = [name for name in self._variables if not reader.has_tensor(stored[name])]
         if missing:
             message = (
                 f"The checkpoint {path} lacks {', '.join(missing)}. Use the settings that it was "
@@ -93,7 +102,7 @@ class WeightSaver:
             )
             raise tf.errors.NotFoundError(None, None, message)
         for name, variable in self._variables.items():
-            assign_stored(variable, reader.get_tensor(name))
+            assign_stored(variable, reader.get_tensor(stored[name]))
 
 
 def weights_loader(

@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import gradients, replicas
+from . import gradients, replicas, updated_weights
 from .copying import Copier
 from .row_rules import row_inputs
 from .trace import Gradients, Trace, components
@@ -102,7 +102,8 @@ class Splitter(Copier):
         ys = [self.whole(y) for y in record.ys]
         seeds = [None if seed is None else self.whole(seed) for seed in record.seeds]
         replicas.mark_shared(ys)
-        found = gradients.gradients(ys, record.xs, seeds, **record.options)
+        with updated_weights.reading_anew({id(self._own_copy(x).handle) for x in record.updated}):
+            found = gradients.gradients(ys, record.xs, seeds, **record.options)
         for x, old, new in zip(record.xs, record.results, found, strict=True):
             if old is not None:
                 pairs = zip(components(old), components(self._like(x, old, new)), strict=True)

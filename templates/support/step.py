@@ -38,6 +38,8 @@ class Step:
     params: Any = None
     scope: Any = None
     op_prefix: str = ""  # Names what TF1 named after ops: `new_weight` and Keras layers.
+    # What the loop and the strategy around this pass put before the names of its ops.
+    outer_prefix: str = dataclasses.field(default_factory=tf.get_current_name_scope)
     batch_was_cut: bool = False  # The replicas' parts were padded together, as one batch.
     summed_loss: bool = False  # The latest loss was reduced by summing.
     varying_collectives: bool = False  # The replicas exchange tensors whose shapes vary by step.
@@ -125,9 +127,16 @@ def effect(function: Callable[P, Any]) -> Callable[P, Any]:
     @functools.wraps(function)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Any:
         step = running_step()
-        if step is None or step.trace is None:
+        if step is not None and step.trace is not None:
+            return step.trace.effect(lambda: function(*args, **kwargs))
+        graph = None if step is None else internals.current_graph()
+        if graph is None:
             return function(*args, **kwargs)
-        return step.trace.effect(lambda: function(*args, **kwargs))
+        start, result = graph.num_operations(), function(*args, **kwargs)
+        op = result.op if tf.is_symbolic_tensor(result) else result
+        if isinstance(op, tf.Operation):  # Whatever waits for the result waits for these ops.
+            collection("effects").append((op, slice(start, graph.num_operations())))
+        return result
 
     return wrapper
 

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 import tensorflow as tf
 
 from . import internals, step, trace_internals
+from .updated_weights import WRITES
 
 # Computes tensors of the trace from the running step's feed.
 Compute = Callable[[Sequence[tf.Tensor]], list[tf.Tensor]]
 
-_WRITES = ("Assign", "ResourceApply", "ResourceSparseApply", "ResourceScatter", "ResourceStrided")
 _RANDOM = ("Random", "StatelessRandom", "TruncatedNormal", "Multinomial", "ParameterizedTrunc")
 
 
@@ -34,6 +34,8 @@ class Gradients:
     seeds: list[Any]
     options: dict[str, Any]
     results: list[Any]
+    updated: list[tf.Variable]  # It sees these as the ops `after` leave them.
+    after: list[tf.Operation]
 
 
 @dataclasses.dataclass(eq=False)
@@ -54,6 +56,7 @@ class Trace:
         self.salts = itertools.count()  # One for each step that draws random numbers.
         self.sources: dict[tf.Operation, Source] = {}
         self.actions: dict[tf.Operation, Callable[[Compute], None]] = {}
+        self.restarts: dict[tf.Operation, Any] = {}  # The actions that restart `Batches`.
         self.differentiations: dict[tf.Operation, Gradients] = {}
         self.in_effects: set[tf.Operation] = set()
         self.variables: dict[int, Made] = {}  # By the id of each copy's handle.
@@ -84,14 +87,23 @@ class Trace:
         return op
 
     def gradients(
-        self, ys: list[Any], xs: list[Any], seeds: list[Any], options: Any, found: list[Any]
+        self,
+        ys: list[Any],
+        xs: list[Any],
+        seeds: list[Any],
+        options: Any,
+        found: list[Any],
+        after: list[tf.Operation],
+        read_anew: Iterable[int],
     ) -> list[Any]:
         by_variables = all(isinstance(x, tf.Variable) for x in xs)
         if not by_variables or self._in_branch():
             return found
         results = [None if each is None else _marked(each) for each in found]
         seeds = [None if seed is None else tf.convert_to_tensor(seed) for seed in seeds]
-        record = Gradients([tf.convert_to_tensor(y) for y in ys], xs, seeds, options, results)
+        ys = [tf.convert_to_tensor(y) for y in ys]
+        updated = [self.variables[handle].variable for handle in read_anew]
+        record = Gradients(ys, xs, seeds, options, results, updated, after if updated else [])
         self.differentiations.update({part.op: record for part in components(results)})
         return results
 
@@ -144,7 +156,7 @@ class Trace:
         return [op.outputs[0] for op in users if op.type == "ReadVariableOp"]
 
     def writes(self, op: tf.Operation) -> bool:
-        return any(kind.startswith(_WRITES) for kind in self._kinds_in(op))
+        return any(kind.startswith(WRITES) for kind in self._kinds_in(op))
 
     def draws(self, op: tf.Operation) -> bool:
         """Whether `op` may give another result on each worker."""
@@ -156,10 +168,7 @@ class Trace:
 
     def _kinds_in(self, op: tf.Operation) -> set[str]:
         if op not in self._kinds:
-            calls = op.type != "Const"  # Reading a large constant's node would copy it.
-            functions = trace_internals.called_functions(self.graph, op.node_def) if calls else []
-            inner = {node.op for each in functions for node in each.cached_definition.node_def}
-            self._kinds[op] = {op.type, *inner}
+            self._kinds[op] = trace_internals.kinds_in(op)
         return self._kinds[op]
 
 

@@ -1,8 +1,9 @@
-"""The private names of TensorFlow that a `FedModel` needs. Look here first after an upgrade."""
+"""The private names of TensorFlow that work on traced ops. Look here first after an upgrade."""
 
 import contextlib
 import sys
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -69,6 +70,62 @@ def called_functions(graph: tf.Graph, node: Any) -> list[Any]:
                 for inner in function.cached_definition.node_def:
                     found += called_functions(graph, inner)
     return found
+
+
+def kinds_in(op: tf.Operation) -> set[str]:
+    """The type of `op`, and those of the ops in the functions that it calls."""
+    calls = op.type != "Const"  # Reading a large constant's node would copy it.
+    functions = called_functions(op.graph, op.node_def) if calls else []
+    return {op.type, *(node.op for each in functions for node in each.cached_definition.node_def)}
+
+
+def _nested(graph: Any) -> list[Any]:
+    """`graph`, and the functions inside which it is being traced."""
+    inside = isinstance(graph, tf.__internal__.FuncGraph)
+    return [graph, *_nested(graph.outer_graph)] if inside else []
+
+
+def control_inputs(graph: tf.Graph) -> list[tf.Operation]:
+    """Those of the open `tf.control_dependencies`, also outside a branch."""
+    blocks = (block for each in _nested(graph) for block in each._control_dependencies_stack)
+    return [op for block in blocks for op in block.control_inputs]
+
+
+def outermost(tensor: tf.Tensor) -> tf.Tensor:
+    """What `tensor` stands for, if a function has captured it."""
+    while tf.is_symbolic_tensor(tensor) and tensor.op.type == "Placeholder":
+        outer = [outer for outer, inner in tensor.graph.captures if inner is tensor]
+        if not outer:
+            break
+        tensor = outer[0]
+    return tensor
+
+
+def captured_inwards(tensor: tf.Tensor, graph: Any) -> tf.Tensor:
+    """`tensor` for use in `graph`. The gradient of a branch sees only the next graph out."""
+    if graph is tensor.graph:
+        return tensor
+    near = captured_inwards(tensor, graph.outer_graph)
+    with graph.as_default():
+        return graph.capture(near)
+
+
+@contextlib.contextmanager
+def replacing_inputs(replace: Callable[[str, tf.Tensor], tf.Tensor]) -> Iterator[None]:
+    """Each op that this thread traces inside takes `replace(its type, input)` for each input."""
+    kind, thread = tf.__internal__.FuncGraph, threading.get_ident()
+    create = kind._create_op_internal
+
+    def replacing(graph: Any, op_type: str, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        if threading.get_ident() == thread:
+            inputs = [replace(op_type, each) for each in inputs]
+        return create(graph, op_type, inputs, *args, **kwargs)
+
+    kind._create_op_internal = replacing
+    try:
+        yield
+    finally:
+        kind._create_op_internal = create
 
 
 def pending_write(variable: tf.Variable) -> tf.Operation | None:

@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 import tensorflow as tf
 
 from . import cluster, first_values, internals, step
+from .stored_names import stored_names
 
 T = TypeVar("T")
 
@@ -71,7 +72,15 @@ class VariableStore:
         self.untouched: set[str] = set()  # Neither restored nor trained, so open to a warm start.
         self.source: Source | None = None
         self._restarts: list[Callable[[], Any]] = []
+        self.named_after_ops: dict[str, str] = {}  # Each with its name in release 0.1.0.
         self.aliases: dict[str, str] = {}  # Where the checkpoint knows a variable by another name.
+
+    def stored_names(self, reader: Any, whole: bool = True) -> dict[str, str]:
+        """What a checkpoint calls the variables that are named after ops, where that is known."""
+        if all(map(reader.has_tensor, self.named_after_ops)):
+            return {}
+        others = self.saved.keys() - self.named_after_ops.keys()
+        return stored_names(self.named_after_ops, others, reader.get_variable_to_shape_map(), whole)
 
     def restart_local(self) -> None:
         for restart in self._restarts:

@@ -16,7 +16,15 @@ HERE = Path(__file__).parent
 EXPECTED = json.loads((HERE / "expected.json").read_text())
 CLUSTERS = {"alone": (1, 1), "two workers": (2, 1), "two local replicas": (1, 2)}
 # Each has a step with sparse inputs, a loop, no batch, or fewer rows than replicas.
-UNDIVIDED = {"graph_network", "iterators", "language_model", "own_hooks", "shares", "taking_turns"}
+UNDIVIDED = {
+    "ordered_updates",
+    "graph_network",
+    "iterators",
+    "language_model",
+    "own_hooks",
+    "shares",
+    "taking_turns",
+}
 
 pytestmark = pytest.mark.tensorflow
 

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.project import Project
@@ -28,7 +29,10 @@ _NAMED_BY_SCOPE = (
     "tf.summary.",
     "keras_support.weights.new_weight",
     "keras_support.step.summarize",
+    "tf.train.ExponentialMovingAverage",
 )
+# Optimizers with state that belongs to no weight, and functions that may make one.
+_KEEPS_SCALARS = re.compile(r"(Adam|AdaMax|Nadam)\w*Optimizer|optimize_loss|_non_slot_variable")
 
 
 @calls(
@@ -43,7 +47,9 @@ def variable_scope(call: Call) -> str:
 
 @functools.lru_cache(maxsize=1)
 def _names_matter(project: Project) -> bool:
-    return any(name.startswith(_NAMED_BY_SCOPE) for name in project.called_names())
+    if any(name.startswith(_NAMED_BY_SCOPE) for name in project.called_names()):
+        return True
+    return any(_KEEPS_SCALARS.search(module.text) for module in project.modules.values())
 
 
 @calls("tf.name_scope", signature="name, default_name, values", any_version=True)

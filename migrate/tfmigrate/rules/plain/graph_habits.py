@@ -10,7 +10,7 @@ from tfmigrate.context import Site, Unsupported
 from tfmigrate.editing import text as texts
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import Phase, node_rule
-from tfmigrate.rules.plain.tensors import is_tensor
+from tfmigrate.rules.plain.tensors import is_tensor, may_be_tensor
 
 COMPARED_IDENTITY = Code(
     "TFM113",
@@ -83,7 +83,9 @@ def identity_comparison(site: Site) -> str | None:
     if any(isinstance(each, ast.Constant) and each.value is None for each in sides):
         return None
     certain = any(is_tensor(site.project, each) for each in sides)
-    if not (certain or _is_used_as_mask(site, sides)) or not _builds_graph(site):
+    if not _builds_graph(site):
+        return None
+    if not (certain or _is_used_as_mask(site, sides) or _may_compare_tensor(site, sides)):
         return None
     doubt = "" if certain else "if this compares a tensor, "
     site.report(COMPARED_IDENTITY, f"{doubt}TF1 compared objects here and not values; that is kept")
@@ -100,12 +102,19 @@ def membership(site: Site) -> str | None:
     node = site.node
     if len(node.ops) != 1 or not isinstance(node.ops[0], ast.In | ast.NotIn):
         return None
-    if not is_tensor(site.project, node.left) or not _builds_graph(site):
+    listed = getattr(node.comparators[0], "elts", [])
+    doubtful = listed and _may_compare_tensor(site, [node.left, *listed])
+    if not (doubtful or is_tensor(site.project, node.left)) or not _builds_graph(site):
         return None
     sides = (node.left, node.comparators[0])
     operands = ", ".join(texts.parenthesized(site.text(each), texts.ARGUMENT) for each in sides)
     negation = "not " if isinstance(node.ops[0], ast.NotIn) else ""
     return f"{negation}{site.support('ops.is_among')}({operands})"
+
+
+def _may_compare_tensor(site: Site, sides: list[ast.expr]) -> bool:
+    """Such as a rate that is a number for one caller and an input for another."""
+    return any(may_be_tensor(site.project, each) for each in sides)
 
 
 def _is_used_as_mask(site: Site, sides: list[ast.expr]) -> bool:

@@ -3,10 +3,20 @@
 import ast
 
 from tfmigrate import catalog
+from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import assigned_value, followed, function_of, parent, reaching
+from tfmigrate.analysis.modules import (
+    assigned_value,
+    followed,
+    function_of,
+    parent,
+    reaching,
+    returns_of,
+)
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.shapes import CLASSIC_DIVISIONS
+from tfmigrate.analysis.shapes import CLASSIC_DIVISIONS, method_name, positional
+from tfmigrate.restructure.sessions.program import program_of
+from tfmigrate.restructure.sessions.values import PLAIN_MEMBERS
 
 _TENSOR_MODULES = ("tf", "tf.math", "tf.nn", "tf.linalg", "tf.strings", "tf.random", "tf.layers")
 # Their results are lists, dicts, Python values, or whatever they were given.
@@ -29,6 +39,7 @@ _BROADCASTING = {
     equal greater greater_equal less less_equal logical_and logical_or not_equal
     """.split()
 }
+_INPUTS = ("keras_support.feeds.model_input", "keras_support.feeds.optional_input")
 _FLOATS = ("tf.float16", "tf.float32", "tf.float64", "tf.bfloat16")
 
 
@@ -47,6 +58,8 @@ def is_tensor(project: Project, node: ast.AST | None, depth: int = 6) -> bool:
         if project.called(node) in CLASSIC_DIVISIONS:
             return any(is_tensor(project, each, depth - 1) for each in node.args)
         name = _op(project, node)
+        if name in _INPUTS:
+            return True
         module, _, function = name.rpartition(".")
         known = catalog.twin(project.called(node)) or function.startswith("to_")
         plain = function.islower() and function not in _OTHER_RESULTS
@@ -59,6 +72,52 @@ def is_tensor(project: Project, node: ast.AST | None, depth: int = 6) -> bool:
         values = map(assigned_value, bindings)
         return _is_input(project, node) or all(is_tensor(project, x, depth - 1) for x in values)
     return False
+
+
+def may_be_tensor(project: Project, node: ast.AST) -> bool:
+    """Whether a tensor may reach `node` through variables, parameters, attributes and dicts."""
+    sources, seen = program_of(project).values.sources, set()
+    pending: list[tuple[ast.AST, tuple[object, ...]]] = [(node, ())]  # With the keys still to take.
+    while pending:
+        each, keys = item = pending.pop()
+        if item in seen or len(keys) > 2:
+            continue
+        seen.add(item)
+        if not keys and is_tensor(project, each):
+            return True
+        if isinstance(each, ast.Name | ast.arg | ast.Attribute):
+            plain = getattr(each, "attr", "") in PLAIN_MEMBERS
+            pending += [] if plain else [(source, keys) for source in sources(each)]
+        else:
+            pending += _handed_on(project, each, keys)
+    return False
+
+
+def _handed_on(
+    project: Project, node: ast.AST, keys: tuple[object, ...]
+) -> list[tuple[ast.AST, tuple[object, ...]]]:
+    """The expressions whose value, or whose item, is that of `node` under `keys`."""
+    if isinstance(node, ast.Subscript):
+        key, stored = constant(node.slice), program_of(project).values.sources(node)
+        targets = ((x, getattr(parent(x), "targets", [x])[0]) for x in stored)
+        put = [(x, keys) for x, y in targets if constant(getattr(y, "slice", None)) == key]
+        return [(node.value, (key, *keys)), *put] if isinstance(key, str) else []
+    if method_name(node) in ("get", "pop") and isinstance(positional(node), ast.Constant):
+        return [(node.func.value, (node.args[0].value, *keys))]  # type: ignore[attr-defined]
+    if isinstance(node, ast.Dict):
+        pairs = zip(node.keys, node.values, strict=True)
+        return [
+            (value, keys[1:]) for key, value in pairs if (getattr(key, "value", key),) == keys[:1]
+        ]
+    if isinstance(node, ast.Call):
+        named = node.keywords if project.called(node) == "builtins.dict" else []
+        results = [(x, keys) for f in project.functions(node.func) for x in returns_of(f.node)]
+        return [*results, *((x.value, keys[1:]) for x in named if (x.arg,) == keys[:1])]
+    if isinstance(node, ast.IfExp):
+        return [(node.body, keys), (node.orelse, keys)]
+    if isinstance(node, ast.BinOp) and not keys:
+        return [(node.left, keys), (node.right, keys)]
+    return [(each, keys) for each in node.values] if isinstance(node, ast.BoolOp) else []
 
 
 def _is_input(project: Project, node: ast.AST) -> bool:
