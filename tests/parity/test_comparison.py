@@ -91,6 +91,11 @@ def test_the_cause_is_named(tmp_path, converted, kind, cause):
     assert cause in first.cause
 
 
+def test_a_scaled_gradient_in_half_precision_does_not_overflow(tmp_path):
+    step = {"gradient": (GRADIENT * 1024).astype("float16"), "rate": 1e-4}
+    assert judge(tmp_path, step, **step).verdict is Verdict.PARITY
+
+
 def test_the_tolerance_can_be_set(tmp_path):
     assert judge(tmp_path, rtol=0.01, rate=0.102).verdict is Verdict.PARITY
 

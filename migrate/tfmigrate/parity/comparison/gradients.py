@@ -63,7 +63,8 @@ class GradientCheck:
         both = self._pair.original.load(first), self._pair.converted.load(second)
         at, shape = rows.union(*both), self._state[name].shape
         zeros = np.zeros(shape if at is None else (len(at), *shape[1:]), both[0]["values"].dtype)
-        return Gradient(at, rows.over(zeros, at, both[0]), rows.over(zeros, at, both[1]))
+        theirs, ours = (measures.widened(rows.over(zeros, at, each)) for each in both)
+        return Gradient(at, theirs, ours)
 
     def _judged(self, name: str, gradient: Gradient, step: Entry) -> measures.Gap:
         result, theirs, ours = self._pair.result, gradient.theirs, gradient.ours

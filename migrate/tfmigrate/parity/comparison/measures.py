@@ -28,6 +28,11 @@ def is_float(array: Array) -> bool:
     return bool(array.dtype.kind in "fc")
 
 
+def widened(array: Array) -> Array:
+    """In half precision, a sum of squares soon overflows."""
+    return array.astype(np.float32) if array.dtype == np.float16 else array
+
+
 def gap(original: Array, converted: Array, rtol: float, slack: Array = 0.0) -> Gap:
     """`slack` is allowed beyond `rtol`, for all elements or for each. NaN equals nothing."""
     if original.shape != converted.shape:

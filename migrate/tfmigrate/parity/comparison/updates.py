@@ -80,8 +80,10 @@ class UpdateCheck:
         after = rows.over(before, at, first), rows.over(before, at, second)
         if not measures.is_float(before):
             return _Update(name, at, *after, measures.gap(*after, 0.0))
-        theirs, ours = after[0] - before, after[1] - before
-        slack = _ROUNDINGS * np.finfo(before.dtype).eps * np.maximum(abs(before), abs(after[0]))
+        theirs, ours = (measures.widened(each) - before for each in after)
+        digits = np.finfo(before.dtype)
+        magnitude = measures.widened(np.maximum(abs(before), abs(after[0])))
+        slack = _ROUNDINGS * (float(digits.eps) * magnitude + float(digits.smallest_subnormal))
         weight = self._weight_of(name)
         if weight is None:
             slack = slack + tolerances.absolute / 10

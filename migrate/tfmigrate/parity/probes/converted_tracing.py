@@ -166,10 +166,23 @@ class Tracer:
             if this and this.mode != PREDICT and this.replicas == 1:
                 named = isinstance(outputs, Mapping) and "predictions" in outputs
                 predictions = outputs["predictions"] if named else outputs
+                doubtful = self._after_effects(this)
                 for name, value in tensors.flatten(predictions, "outputs").items():
-                    if isinstance(value, sys.modules["tensorflow"].Tensor):
+                    is_tensor = isinstance(value, sys.modules["tensorflow"].Tensor)
+                    if is_tensor and not (doubtful and getattr(value, "op", None) in doubtful):
                         this.logs[f"{LOG_PREFIX}output:{name}"] = value
             return outputs
+
+    def _after_effects(self, this: Any) -> set[Any]:
+        """The ops that wait for a Python function or a check, which logging them would run."""
+        # A program has the keras_support of its conversion, which may be from before this module.
+        fetching = sys.modules.get(f"{self._package}.fetching")
+        found: set[Any] = set()
+        for op in this.graph.get_operations() if fetching and this.graph else ():
+            sources = [*(x.op for x in op.inputs), *op.control_inputs]
+            if not found.isdisjoint(sources) or (fetching and fetching._has_effect(op)):
+                found.add(op)
+        return found
 
     def describe(self, this: Any, mode: str, loss: Any) -> None:
         """Note what the step `this` has used, for the run that is about to start."""
@@ -196,8 +209,10 @@ class Tracer:
             if getattr(rate, "graph", False) is this.graph:
                 this.logs[f"{LOG_PREFIX}rate:{len(this.logs)}"] = rate
         if this.graph is not None and this.replicas == 1:
-            ops = set(this.graph.get_operations()) if loss is None else graphs.ancestors([loss])
-            self._log_layers(this, ops)
+            if loss is None:
+                self._log_layers(this, set(this.graph.get_operations()) - self._after_effects(this))
+            else:
+                self._log_layers(this, graphs.ancestors([loss]))
 
     def _log_layers(self, this: Any, forward: set[Any]) -> None:
         captured = {id(outer): inner for outer, inner in this.graph.captures}
