@@ -3,7 +3,7 @@
 import ast
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -14,6 +14,7 @@ from tfmigrate.analysis.modules import Module, module_of, statement_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracing import is_traced
+from tfmigrate.conversion import Setting
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.calls import Argument, rewrite_call
 from tfmigrate.editing.editor import Editor
@@ -76,6 +77,7 @@ class Run:
     # The files in which plain `tf` still means TensorFlow 1. Empty once the API pass has run.
     tf1_files: frozenset[PurePosixPath]
     retreats: Mapping[Place, Finding] = field(default_factory=dict)  # Statements to be left whole.
+    settings: Sequence[Setting] = ()
     edited: set[PurePosixPath] = field(default_factory=set)  # By any pass so far.
     findings: list[Finding] = field(default_factory=list)
     # What is left in the final text, each with the node whose statement gets the TODO.

@@ -1,20 +1,20 @@
 """Runs the passes: index the project, let the rules edit, apply the edits, and again."""
 
 import ast
-import functools
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.modules import Module, function_of, module_of
+from tfmigrate.analysis.modules import Module
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.versions import tf1_files, version_clues, version_from
 from tfmigrate.context import Context, Original, Place, Retreat, Run, Unsupported, Withdrawal
-from tfmigrate.conversion import Clue, Conversion, EntryPoint, Request
+from tfmigrate.conversion import Clue, Conversion, Request
 from tfmigrate.dispatch import NOT_CONVERTED, Dispatch
 from tfmigrate.editing.apply import Applied, apply_edits
 from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.imports import add_imports
+from tfmigrate.entry_points import entry_points
 from tfmigrate.findings import Code, Finding, Severity
-from tfmigrate.guard import TOOL_FAULT, blame, is_debugging, working_on
+from tfmigrate.guard import blame, is_debugging, working_on
 from tfmigrate.memory import collect_new_cycles, collector_paused
 from tfmigrate.project.imports import imported_names
 from tfmigrate.registry import Phase, Rules, passes
@@ -74,6 +74,7 @@ def _converted(
     version, evidence = version_from(shown, request)
     originals = {path: Original.of(module) for path, module in project.modules.items()}
     run = Run(version, originals, writable, tf1_files(project, request, version), retreats)
+    run.settings = request.settings
     final = _run_passes(run, project, progress)
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
     changed = {
@@ -81,13 +82,11 @@ def _converted(
         for path, module in final.modules.items()
         if module.text != request.sources[path]
     }
-    entry_points = _entry_points(final, findings)
+    starts = entry_points(final, findings)
     imports = {path: imported_names(final.modules[path].tree, path) for path in changed}
     final.discard()
     collect_new_cycles()
-    return Conversion(
-        changed, findings, run.mechanical, entry_points, version, evidence, shown, imports
-    )
+    return Conversion(changed, findings, run.mechanical, starts, version, evidence, shown, imports)
 
 
 def _indexed(request: Request) -> Project:
@@ -168,32 +167,3 @@ def _advanced(context: Context, texts: dict[Module, Applied]) -> Project:
     for module in texts:
         module.discard()
     return project
-
-
-def _entry_points(project: Project, findings: list[Finding]) -> list[EntryPoint]:
-    manual: dict[PurePosixPath, set[int]] = {}
-    for finding in findings:
-        if finding.severity is Severity.ERROR:
-            manual.setdefault(finding.path, set()).add(finding.line)
-    left_whole = {finding.path for finding in findings if finding.code == TOOL_FAULT.id}
-
-    @functools.cache
-    def is_blocked(function: ast.AST) -> bool:
-        module = module_of(function)
-        return module.path in manual and any(
-            module.origins[node.lineno - 1] in manual[module.path]
-            for node in module.code_in[function]
-            if isinstance(node, (ast.stmt, ast.expr))
-        )
-
-    attributes = (x for each in project.modules.values() for x in each.all(ast.Attribute))
-    fitting = {function_of(node) for node in attributes if node.attr == "fit"}
-    found = []
-    for module in project.entry_points:
-        imported = project.imported_by(module)
-        if any("tensorflow" in each.text or "keras" in each.text for each in imported):
-            reached = project.reach(each.tree for each in imported)
-            converted = left_whole.isdisjoint(each.path for each in imported)
-            clear = converted and not any(map(is_blocked, reached))
-            found.append(EntryPoint(module.path, clear, trains=not fitting.isdisjoint(reached)))
-    return found
