@@ -243,3 +243,8 @@ def test_only_a_device_that_may_be_a_function_is_rewritten():
     """
     text = check(ESTIMATOR, body, "class Placer:\n    def __call__(self, op):\n        pass").text
     assert (text.count("tf.device("), text.count("placed_by(")) == (2, 2)
+
+
+def test_a_scope_object_is_given_its_arguments_by_name():
+    result = check(ESTIMATOR, 'print(tf.VariableScope(True, "a"))')
+    assert 'Scope(reuse=True, name="a")' in result.text

@@ -11,7 +11,7 @@ update = tf.train.GradientDescentOptimizer(0.1).minimize(loss, step)
 first = tf.summary.scalar("loss", loss)
 tf.summary.scalar("twice", 2 * loss)
 found = [w.op.name]
-for boss in (tf.train.Supervisor(),):
+for boss in (tf.train.Supervisor(), tf.train.Supervisor(summary_op=first)):
     with boss.managed_session() as sess:
         _, summary = sess.run([update, boss.summary_op], {x: [[1.0, 1.0], [2.0, 0.0]]})
         found.append({v.tag: v.simple_value for v in tf.Summary.FromString(summary).value})

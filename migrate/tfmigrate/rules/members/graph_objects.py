@@ -10,7 +10,7 @@ from tfmigrate.context import Call, Site, Unsupported
 from tfmigrate.findings import Code, Severity
 from tfmigrate.registry import calls, node_rule
 from tfmigrate.rules.members.codes import OTHER_MEANING
-from tfmigrate.rules.plain.graph_habits import _is_mapped as is_mapped
+from tfmigrate.rules.plain.graph_habits import is_mapped
 from tfmigrate.rules.plain.tensors import is_tensor
 
 PLACEMENT_DROPPED = Code(
@@ -34,6 +34,12 @@ def device_function(call: Call) -> str | None:
         return None
     call.report(PLACEMENT_DROPPED, "a function given here is no longer called")
     return f"{call.support('placement.placed_by')}({call['device_name_or_function']})"
+
+
+@calls("tf.VariableScope", signature="reuse, name, initializer, regularizer, **more")
+def scope_object(call: Call) -> str:
+    """The new class takes the name first."""
+    return call.rewrite(call.support("scopes.Scope"), by_position=0)
 
 
 @node_rule(ast.Attribute, members=["op", "graph", "name", "consumers", "value_index"])

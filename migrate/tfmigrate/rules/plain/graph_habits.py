@@ -63,7 +63,7 @@ def _builds_graph(site: Site) -> bool:
     return module.path in run.tf1_files and not _is_eager(site.project)
 
 
-def _is_mapped(site: Site) -> bool:
+def is_mapped(site: Site) -> bool:
     """tf.data traced its functions even in TF1, and ran all of their stateful ops."""
     return function_of(site.node) in _mapped_functions(site.project)
 
@@ -130,7 +130,7 @@ def unfetched_op(site: Site) -> None:
     statement, op = site.node, site.node.value
     if not _is_stateful(site, op) or not _is_dropped(statement):
         return
-    if _is_mapped(site) or not _builds_graph(site):
+    if is_mapped(site) or not _builds_graph(site):
         return
     inner = [each for each in ast.walk(op) if isinstance(each, ast.Call) and each is not op]
     if any(site.project.functions(x.func) or "ariable" in site.text(x.func) for x in inner):
