@@ -66,7 +66,7 @@ def test_a_fault_costs_one_file_and_blocks_what_imports_it(monkeypatch, rule):
     assert [(str(x.path), x.clear) for x in result.entry_points] == [("main.py", False)]
 
 
-@pytest.mark.parametrize("step", ["version_clues", "tf1_files", "_entry_points", "Project"])
+@pytest.mark.parametrize("step", ["version_clues", "tf1_files", "entry_points", "Project"])
 def test_a_fault_that_points_at_no_file_leaves_the_group_whole(monkeypatch, step):
     monkeypatch.setattr(pipeline, step, lambda *_: 1 / 0)
     result, left = convert_with(monkeypatch)
