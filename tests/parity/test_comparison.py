@@ -22,20 +22,38 @@ BENT = GRADIENT + 0.15 * np.eye(3, 4, dtype="float32")  # More than any kink is 
 
 
 def side(
-    folder, *, loss=1.0, gradient=GRADIENT, rate=0.1, fragile=(), name="w", printed="", **more
+    folder,
+    *,
+    loss=1.0,
+    gradient=GRADIENT,
+    rate=0.1,
+    fragile=(),
+    name="w",
+    printed="",
+    momentum=None,
+    **more,
 ):
     """One step of gradient descent."""
     writer = Writer(str(folder))
     writer.log("runtime", tensorflow="0", device="CPU")
     traits = {"shape": [3, 4], "dtype": "float32", "trainable": True, "line": "a.py:2"}
+    start, changes = {name: WEIGHT}, {name: WEIGHT - np.float32(rate) * gradient}
+    if momentum is not None:  # The weight then starts at zero, which hides no rounding.
+        start = {name: 0 * WEIGHT, f"{name}/m": momentum}
+        changes = {
+            name: -np.float32(rate) * (momentum + gradient),
+            f"{name}/m": momentum + gradient,
+        }
     writer.log(
         "run",
         run=0,
         key=[TRAIN, False, 0, 0],
         replica_math="global",
         lines={"run": "a.py:9", "optimizer": "a.py:5"},
-        variables={name: traits | {"origin": "fixed", "used": True}},
-        start={name: WEIGHT} if folder.name == "original" else {},
+        variables={
+            x: traits | {"origin": "fixed", "used": True, "trainable": x == name} for x in start
+        },
+        start=start if folder.name == "original" else {},
         arranged=[],
         host_random=False,
         renamed={},
@@ -47,7 +65,7 @@ def side(
         inputs={"features": np.array([b"a", b""], object)},
         loss=loss,
         gradients={name: [rows.whole(gradient)]},
-        changes={name: rows.whole(WEIGHT - np.float32(rate) * gradient)},
+        changes={x: rows.whole(value) for x, value in changes.items()},
         outputs={},
         rates=[rate],
         layers={},
@@ -94,6 +112,13 @@ def test_the_cause_is_named(tmp_path, converted, kind, cause):
 def test_a_scaled_gradient_in_half_precision_does_not_overflow(tmp_path):
     step = {"gradient": (GRADIENT * 1024).astype("float16"), "rate": 1e-4}
     assert judge(tmp_path, step, **step).verdict is Verdict.PARITY
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(0.1, Verdict.PARITY), (0.102, Verdict.DIFFERENT)])
+def test_a_momentum_that_cancels_magnifies_rounding_but_no_fault(tmp_path, rate, verdict):
+    step = {"momentum": GRADIENT * np.float32(-0.999)}
+    rounded = GRADIENT + np.float32(1e-6) * GRADIENT * np.sign(WEIGHT)
+    assert judge(tmp_path, step, gradient=rounded, rate=rate, **step).verdict is verdict
 
 
 def test_the_tolerance_can_be_set(tmp_path):

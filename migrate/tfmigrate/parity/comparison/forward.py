@@ -76,8 +76,8 @@ def compare_outputs(pair: RunPair, theirs: Entry, ours: Entry) -> None:
             pair.differ("output", name, found.detail, place, found.error, layer or "run")
 
 
-def compare_metrics(pair: RunPair, saturated: bool, loss_room: float) -> None:
-    """`loss_room` is the most that a batch's loss had."""
+def compare_metrics(pair: RunPair, saturated: bool, widest: Entry) -> None:
+    """`widest` stands for a step that has the largest of the run's spreads."""
     first = pair.original.load(pair.original.ending(pair.theirs).get("metrics"))
     second = pair.converted.load(pair.converted.ending(pair.ours).get("metrics"))
     if first is None or second is None:
@@ -87,7 +87,9 @@ def compare_metrics(pair: RunPair, saturated: bool, loss_room: float) -> None:
         pair.result.compared["metrics"] += 1
         least = SATURATED_TOLERANCE if saturated and "loss" in name else 0.0
         found = _gap(pair, first[name], second[name], least)
-        found = _with_room(pair, found, loss_room) if measures.is_float(first[name]) else found
+        if measures.is_float(first[name]):
+            own = room(widest, f"metric:{name}") / (measures.largest(first[name]) or math.inf)
+            found = _with_room(pair, found, max(own, room(widest, "loss")))
         pair.result.measured("metric", found.error)
         if not found.ok:
             cause = "The metric is defined, weighted or averaged over batches differently."

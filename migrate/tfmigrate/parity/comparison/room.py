@@ -14,6 +14,12 @@ def room(step: Entry, key: str) -> float:
     return float(_MARGIN * step.get("spread", {}).get(key, 0.0))
 
 
+def widened(widest: Entry, step: Entry) -> Entry:
+    """What stands for a step that has the larger of each spread in these two."""
+    first, second = (each.get("spread", {}) for each in (widest, step))
+    return {"spread": first | {key: max(x, first.get(key, 0)) for key, x in second.items()}}
+
+
 def gradient_room(step: Entry, name: str) -> float:
     """The kink that rounding crosses may be in any layer, and not where a nudge crossed one."""
     typical = statistics.median(room(step, f"gradient:{x}") for x in step["gradients"])

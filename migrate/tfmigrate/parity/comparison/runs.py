@@ -5,7 +5,7 @@ from tfmigrate.parity.comparison.gradients import GradientCheck
 from tfmigrate.parity.comparison.inputs import InputCheck
 from tfmigrate.parity.comparison.late_steps import compare_late_steps
 from tfmigrate.parity.comparison.pairs import PHASES, RunPair
-from tfmigrate.parity.comparison.room import note_room, room
+from tfmigrate.parity.comparison.room import note_room, widened
 from tfmigrate.parity.comparison.updates import UpdateCheck
 from tfmigrate.parity.comparison.workers import WorkerCheck
 from tfmigrate.parity.probes.recording import EVAL, PREDICT, TRAIN, Entry, Recording
@@ -83,7 +83,8 @@ def _compare_run(
     inputs, cluster = InputCheck(pair), WorkerCheck(pair, others)
     gradients = GradientCheck(pair, state)
     peaks: dict[str, float] = {}
-    updates, saturated, loss_room = UpdateCheck(pair, state, gradients, peaks), False, 0.0
+    widest: Entry = {}
+    updates, saturated = UpdateCheck(pair, state, gradients, peaks), False
     our_steps = pair.converted.steps(pair.ours)
     for theirs in pair.original.steps(pair.theirs):
         ours = next(our_steps, None)
@@ -108,7 +109,7 @@ def _compare_run(
             return False
         result.compared[_UNITS[pair.mode]] += 1
         saturated |= "saturation" in theirs["fragile"]
-        loss_room = max(loss_room, room(theirs, "loss"))
+        widest = widened(widest, theirs)
         gradients.measure(theirs, ours)
         forward.compare_loss(pair, theirs, ours, gradients.cause())
         forward.compare_outputs(pair, theirs, ours)
@@ -125,7 +126,7 @@ def _compare_run(
         _differ_in_length(pair, "goes on after the original's has ended")
     inputs.finish()
     pair.step = 0
-    forward.compare_metrics(pair, saturated, loss_room)
+    forward.compare_metrics(pair, saturated, widest)
     return True
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfmigrate.parity.comparison import measures
-from tfmigrate.parity.comparison.gradients import GradientCheck
+from tfmigrate.parity.comparison.gradients import Gradient, GradientCheck
 from tfmigrate.parity.comparison.pairs import RunPair
 from tfmigrate.parity.comparison.room import room
 from tfmigrate.parity.probes import rows
@@ -23,6 +23,17 @@ class _Update:
     theirs: Array
     ours: Array
     found: measures.Gap
+
+
+@dataclass
+class _Step:
+    entry: Entry  # The original's.
+    theirs: dict[str, Entry]  # The changes. Ours are not yet loaded.
+    ours: dict[str, Entry]
+    norm_error: float
+
+    def moves(self, name: str) -> bool:
+        return name in self.theirs or name in self.ours
 
 
 class UpdateCheck:
@@ -52,14 +63,11 @@ class UpdateCheck:
 
     def compare(self, theirs: Entry, ours: Entry) -> dict[str, Entry]:
         """Returns the original's changes."""
-        changes: dict[str, Entry] = self._pair.original.load(theirs["changes"])
-        pair, failed, norm_error = self._pair, [], self._gradients.norm_error
-        for name in self._state:
-            first = changes.get(name)
-            second = pair.converted.load(ours["changes"].get(name))
-            if first is None and second is None:
-                continue
-            update = self._compare(name, first, second, norm_error, room(theirs, f"change:{name}"))
+        pair, failed = self._pair, []
+        changes: dict[str, Entry] = pair.original.load(theirs["changes"])
+        step = _Step(theirs, changes, ours["changes"], self._gradients.norm_error)
+        for name in filter(step.moves, self._state):
+            update = self._compare(name, step)
             pair.result.compared["updates"] += 1
             pair.result.update_errors.setdefault(name, {})[pair.training_step] = update.found.error
             if not update.found.ok:
@@ -67,14 +75,8 @@ class UpdateCheck:
         self._report(failed, theirs["rates"], ours["rates"])
         return changes
 
-    def _compare(
-        self,
-        name: str,
-        first: Entry | None,
-        second: Entry | None,
-        norm_error: float,
-        allowed: float,
-    ) -> _Update:
+    def _compare(self, name: str, step: _Step) -> _Update:
+        first, second = step.theirs.get(name), self._pair.converted.load(step.ours.get(name))
         at, tolerances = rows.union(first, second), self._pair.result.tolerances
         before = rows.take(self._state[name], at)
         after = rows.over(before, at, first), rows.over(before, at, second)
@@ -91,13 +93,16 @@ class UpdateCheck:
         if self._pair.moved_to is not None:
             # Where a schedule nears zero, as 1 + cos(x) does, little but rounding is left of it.
             slack = slack + tolerances.loss / 10 * self._peaks[name]
-        rtol = tolerances.tensors + _GAIN * norm_error
+        rtol = tolerances.tensors + _GAIN * step.norm_error
         found = measures.gap(theirs, ours, rtol, slack)
         if not found.ok:
             # Adam makes a full step of a gradient that is rounding noise, in either direction.
             size = max(measures.largest(theirs), measures.largest(ours))
-            doubt = self._doubt(name, weight, at, theirs)
-            found = measures.gap(theirs, ours, rtol, slack + _GAIN * size * doubt)
+            doubt = size * self._doubt(name, weight, at, theirs)
+            if name == weight:
+                doubt = doubt + abs(theirs) * self._doubt_of_slots(name, at, theirs, step)
+            found = measures.gap(theirs, ours, rtol, slack + _GAIN * doubt)
+            allowed = room(step.entry, f"change:{name}")
             # In a first step, a race may well change a statistic by a plain factor.
             if not found.ok and measures.gap(theirs, ours, 0, slack + allowed * size).ok:
                 self._pair.result.needed("change", allowed)
@@ -111,6 +116,19 @@ class UpdateCheck:
             for gradient in self._gradients.gradients.get(weight, []):
                 if gradient.found and gradient.found.ok:
                     doubt = np.maximum(doubt, rows.over(zeros, at, gradient.doubt()))
+        return doubt
+
+    def _doubt_of_slots(self, weight: str, at: Array | None, update: Array, step: _Step) -> Array:
+        """The same of the slots that passed. Where a momentum cancels, that is much of it."""
+        doubt = zeros = np.zeros_like(update)
+        for name in filter(step.moves, self._state):
+            alike = name != weight and self._state[name].shape == self._state[weight].shape
+            if alike and self._weight_of(name) == weight and measures.is_float(self._state[name]):
+                slot = self._compare(name, step)
+                before = rows.take(self._state[name], slot.at)
+                values = Gradient(slot.at, before + slot.theirs, before + slot.ours)
+                if slot.found.ok:
+                    doubt = np.maximum(doubt, rows.over(zeros, at, values.doubt()))
         return doubt
 
     def _report(self, failed: list[_Update], their_rates: list[float], rates: list[float]) -> None:

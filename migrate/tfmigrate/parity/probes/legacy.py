@@ -158,7 +158,9 @@ class _Probe:
             return spec
         outputs = _as_tensors(tensors.flatten(spec.predictions, "outputs"))
         anchor = spec.train_op if mode == TRAIN else spec.loss
-        plan = Plan(mode, [anchor], inputs, spec.loss, outputs)
+        pairs = spec.eval_metric_ops.items() if mode == EVAL else ()
+        updates = {f"metrics/{name}": x[1] for name, x in pairs if isinstance(x, (tuple, list))}
+        plan = Plan(mode, [anchor], inputs, spec.loss, outputs, metrics=updates)
         if mode == TRAIN:
             fetched = _tf().nest.flatten(plan.fetches(), expand_composites=True)
             legacy_variables.order_updates(plan.ops, [x for x in fetched if x is not None])

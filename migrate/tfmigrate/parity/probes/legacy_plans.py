@@ -53,12 +53,26 @@ class Plan:
     """What to fetch with each step of one kind."""
 
     def __init__(
-        self, mode: str, anchors: list[Any], inputs: Entry, loss: Any, outputs: Entry, fed: Any = ()
+        self,
+        mode: str,
+        anchors: list[Any],
+        inputs: Entry,
+        loss: Any,
+        outputs: Entry,
+        fed: Any = (),
+        metrics: Entry | None = None,
     ) -> None:
+        """`metrics` has the updates of an evaluation's metrics, most of which give the value."""
+        tf = sys.modules["tensorflow"]
         self.mode, self.anchors = mode, {graphs.op_of(anchor) for anchor in anchors}
         self.graph = next(iter(self.anchors)).graph
         self.inputs, self.loss = inputs, loss
         self.outputs = {k: x for k, x in outputs.items() if graphs.is_plain(x, self.graph)}
+        self.metrics = {
+            name: x
+            for name, x in (metrics or {}).items()
+            if isinstance(x, tf.Tensor) and x.dtype.is_floating and graphs.is_plain(x, self.graph)
+        }
         self.lines: dict[str, str] = {}
         self.ops = graphs.ancestors([*anchors, *([] if loss is None else [loss])], fed)
         self.gradients: list[tuple[str, list[tuple[Any, Any]]]] = []
@@ -78,7 +92,7 @@ class Plan:
             self._find_rates()
             self._find_tables(variables)
         with self.graph.as_default():
-            targets = [*anchors, *([] if loss is None else [loss])]
+            targets = [*anchors, *self.metrics.values(), *([] if loss is None else [loss])]
             self.retakes = Retakes(
                 targets, list(inputs.values()), list(fed), notes_on(self.graph).accesses
             )
@@ -137,6 +151,7 @@ class Plan:
             "loss": [] if self.loss is None else [self.loss],
             "gradients": [[gradient for _, gradient in pieces] for _, pieces in self.gradients],
             "rates": self.rates,
+            "metrics": self.metrics,
             "layers": self.layers,
             "fragility": self.fragility,
         }

@@ -46,7 +46,7 @@ class Spread:
         return self._steps >= self._next
 
     def known(self) -> dict[str, float]:
-        """By "loss", "gradient:NAME", "output:NAME" and "change:NAME"."""
+        """By "loss", "gradient:NAME", "output:NAME", "change:NAME" and, unscaled, "metric:NAME"."""
         return _largest(self._latest)
 
     def measure(self, plan: Plan, state: State, step: Entry, unsaved: Any, take: Take) -> None:
@@ -57,7 +57,7 @@ class Spread:
             # A program may check its weights, and refuse nudged ones.
             with contextlib.suppress(sys.modules["tensorflow"].errors.OpError):
                 found += [trials.raced({}), trials.raced(step["changes"])] if races.open else []
-                found += [trials.nudged(sign, self._steps) for sign in (1, -1)]
+                found += [trials.nudged(2 * self._steps + each) for each in (0, 1)]
             trials.undo()
         self._latest.append({key: x for key, x in _largest(found).items() if x > _NEGLIGIBLE})
         typical = np.median([x for x in _largest(found[-2:]).values() if x] or [0])
@@ -100,15 +100,18 @@ class _Trials:
         is_weight = self._state.variables.is_trainable(name) and value.dtype.name in _NUDGES
         return is_weight and value.size > 1 and op in ops and not is_table
 
-    def nudged(self, sign: int, seed: int) -> dict[str, float]:
+    def nudged(self, seed: int) -> dict[str, float]:
         used = max([0, *(_NUDGES.get(x, 0) for x in graphs.layer_types(self._plan.retakes.ops))])
         generator, values = np.random.RandomState(seed), {}
         for name in self._weights:
             value = self._state.values[name]
-            signs = sign * generator.choice([-1, 1], min(value.size, _SIGNS))
+            signs = generator.choice([-1, 1], min(value.size, _SIGNS))
             factors = 1 + max(used, _NUDGES[value.dtype.name]) * signs
             values[name] = value * np.resize(factors.astype(value.dtype), value.shape)
-        return self._differences(values, {}, self._statistics) if values else {}
+        found = self._differences(values, {}, self._statistics) if values else {}
+        # One number may come out the same by chance, all the more if it has few digits.
+        single = [f"output:{name}" for name, x in self._step["outputs"].items() if _is_single(x)]
+        return _largest([found, dict.fromkeys(["loss", *single], used / 2)])
 
     def raced(self, ending: Entry) -> dict[str, float]:
         """The step in which every read that is in a race sees the changes `ending`."""
@@ -127,6 +130,9 @@ class _Trials:
         state.write({**self._start, **nudged}, self._plan.retakes.accesses)
         other = self._take(values, feeds)
         found = {f"output:{x}": _apart(y, other["outputs"][x]) for x, y in step["outputs"].items()}
+        for name, value in step["metrics"].items():  # A mean may be near zero, so it is no scale.
+            scale = max(np.abs(x).max(initial=0) for x in (value, other["metrics"][name]))
+            found[f"metric:{name}"] = _apart(value, other["metrics"][name]) * float(scale)
         if step["loss"] is not None:
             found["loss"] = _apart(np.array(step["loss"]), np.array(other["loss"]))
         for name, gradients in step["gradients"].items():
@@ -141,6 +147,10 @@ class _Trials:
 
     def undo(self) -> None:
         self._state.write({**self._start, **self._step["changes"]}, self._plan.retakes.accesses)
+
+
+def _is_single(value: Array) -> bool:
+    return bool(value.size == 1 and value.dtype.kind == "f")
 
 
 def _turned(first: Array, second: Array) -> float:

@@ -124,6 +124,7 @@ class Run:
             "mode": plan.mode,
             "loss": float(np.sum(values["loss"][0])) if values["loss"] else None,
             "outputs": {name: np.asarray(value) for name, value in values["outputs"].items()},
+            "metrics": {name: np.asarray(value) for name, value in values["metrics"].items()},
             "gradients": gradients,
             "rates": sorted({float(rate) for rate in values["rates"] if np.size(rate) == 1}),
             "layers": {name: float(size) for name, size in values["layers"].items()},
