@@ -5,8 +5,8 @@ import dataclasses
 from tfmigrate import pipeline
 from tfmigrate.analysis.versions import may_show_tf1, version_from
 from tfmigrate.conversion import Clue, Conversion, Request, Sign
+from tfmigrate.faults import TOOL_FAULT
 from tfmigrate.findings import Finding
-from tfmigrate.guard import TOOL_FAULT
 from tfmigrate.project.grouping import split
 from tfmigrate.registry import passes
 from tfmigrate.workers import ALONE, Workers

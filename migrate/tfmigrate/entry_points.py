@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from tfmigrate.analysis.modules import Module, contains, function_of, module_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.conversion import EntryPoint
+from tfmigrate.faults import TOOL_FAULT
 from tfmigrate.findings import Finding, Severity
-from tfmigrate.guard import TOOL_FAULT
 
 
 def entry_points(project: Project, findings: list[Finding]) -> list[EntryPoint]:

@@ -1,22 +1,14 @@
 """A fault of ours costs one file its conversion, and never the run."""
 
 import contextlib
-import os
 import traceback
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, module_of
 from tfmigrate.context import Retreat, Withdrawal
-from tfmigrate.findings import Code, Finding, Severity
-
-TOOL_FAULT = Code(
-    "TFM102",
-    Severity.ERROR,
-    "tfmigrate failed on a file",
-    "A rule crashed or produced invalid code, so the file was left as it was.",
-    "Convert the file by hand, and report the fault with the file attached.",
-)
+from tfmigrate.faults import fault_in
+from tfmigrate.findings import Finding
 
 
 class _Fault(Exception):
@@ -25,10 +17,6 @@ class _Fault(Exception):
     def __init__(self, path: PurePosixPath) -> None:
         super().__init__(f"while converting {path}")
         self.path = path
-
-
-def is_debugging() -> bool:
-    return bool(os.environ.get("TFMIGRATE_DEBUG"))
 
 
 @contextlib.contextmanager
@@ -48,7 +36,7 @@ def blame(error: Exception, candidates: frozenset[PurePosixPath]) -> list[Findin
     if isinstance(error, _Fault):
         paths, cause = [error.path], error.__cause__ or error
     blamed = [path for path in paths if path in candidates][:1] or sorted(candidates)
-    return [TOOL_FAULT.at(path, 1, f"tfmigrate failed here: {cause!r}") for path in blamed]
+    return [fault_in(path, cause) for path in blamed]
 
 
 def _looked_at(error: Exception) -> Iterator[PurePosixPath]:

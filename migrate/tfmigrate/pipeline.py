@@ -14,7 +14,7 @@ from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.imports import add_imports
 from tfmigrate.entry_points import entry_points
 from tfmigrate.findings import Code, Finding, Severity
-from tfmigrate.guard import blame, is_debugging, working_on
+from tfmigrate.guard import blame, working_on
 from tfmigrate.memory import collect_new_cycles, collector_paused
 from tfmigrate.project.imports import imported_names
 from tfmigrate.registry import Phase, Rules, passes
@@ -54,8 +54,6 @@ def convert(request: Request, progress: Progress = no_progress) -> Conversion:
         except Retreat as retreat:
             retreats |= retreat.findings
         except Exception as error:
-            if is_debugging():
-                raise
             faults += blame(error, writable)
             writable -= {fault.path for fault in faults}
             if not writable:

@@ -127,7 +127,7 @@ keras.initializers.Constant([1.0]) keras.initializers.HeNormal(1) keras.regulari
 keras_support.columns.numeric_column('x') keras_support.devices.list_local_devices()
 keras_support.columns.categorical_column_with_vocabulary_list('x',['a'])
 keras_support.regularizers.l1_regularizer(0.1) keras_support.settings.RunSettings()
-keras_support.hparams.HParams(a=1)
+keras_support.hparams.HParams(a=1) keras_support.serving.parsing_serving_input({})
 """.split()
 
 
@@ -141,7 +141,7 @@ def test_what_may_precede_the_strategy_leaves_the_runtime_unstarted(tmp_path):
         "import keras, tensorflow as tf",
         *(
             f"import keras_support.{x}"
-            for x in ("columns", "devices", "settings", "hparams", "regularizers")
+            for x in ("columns", "devices", "settings", "hparams", "regularizers", "serving")
         ),
         f"SAVED = {str(RECORDINGS / 'steered')!r}",
         *BEFORE_THE_STRATEGY,

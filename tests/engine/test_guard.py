@@ -1,6 +1,8 @@
 """A fault of ours leaves one file alone, and a rule that gives up leaves no trace."""
 
 import ast
+import importlib
+import json
 from pathlib import PurePosixPath
 
 import pytest
@@ -128,3 +130,37 @@ def test_another_estimator_converts_beside_one_that_stays():
         "b = tf.estimator.Estimator(model_fn)\nb.train(input_fn)\n"
     )
     assert "a.train(input_fn)" in result.text and "b.fit(" in result.text
+
+
+@pytest.mark.parametrize("step", ["loading.read_source", "planning.rewrite"])
+def test_a_fault_in_reading_or_checking_costs_one_file(workspace, monkeypatch, step):
+    module, name = step.split(".")
+    module = importlib.import_module(f"tfmigrate.project.{module}")
+    real = getattr(module, name)
+    monkeypatch.delenv("TFMIGRATE_DEBUG", raising=False)
+    monkeypatch.setattr(module, name, lambda *x: 1 / 0 if "bad.py" in str(x[:2]) else real(*x))
+    report = json.loads(workspace.write(FILES).convert("--format", "json", status=1).stdout)
+    assert [(x["code"], x["path"]) for x in report["findings"]] == [("TFM102", "bad.py")]
+    assert (workspace / "bad.py").read_text() == OLD != (workspace / "good.py").read_text()
+
+
+def test_a_session_in_one_of_several_functions_is_never_passed_twice():
+    result = converted("""
+        import tensorflow as tf
+
+        def show(y):
+            with tf.Session() as sess:
+                print(sess.run(y))
+
+        def show_twice(y):
+            with tf.Session() as sess:
+                print(sess.run(y), sess.run(y))
+
+        def main(name):
+            y = tf.constant(2.0) * 3
+            {"once": show, "twice": show_twice}[name](y)
+
+        main(input())
+    """)
+    compile(result.text, "main.py", "exec")
+    assert any("one of several" in each.message for each in result.errors)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.errors import ToolError
+from tfmigrate.faults import fault_in
 from tfmigrate.findings import Finding
 from tfmigrate.memory import collector_paused
 from tfmigrate.project import SUPPORT_PACKAGE, codes, pins
@@ -107,13 +108,18 @@ def _read(root: Path, path: PurePosixPath, progress: Progress) -> Source | Findi
         return read_source(root, path)
     except Unreadable as error:
         return error.finding(path)
+    except Exception as error:
+        return fault_in(path, error)
 
 
 def _spread_python2(listed: Project, outcomes: list[Source | Finding]) -> list[Source | Finding]:
     sources = {x.path: x for x in outcomes if isinstance(x, Source)}
     if not any(source.ported for source in sources.values()):
         return outcomes
-    ported = ported_programs(sources, listed.import_graph(sources))
+    try:
+        ported = ported_programs(sources, listed.import_graph(sources))
+    except Exception as error:  # Any of them may be Python 2, whose meaning would be lost.
+        return [fault_in(x.path, error) if x.path in sources else x for x in outcomes]
     return [ported.get(x.path, x) for x in outcomes]
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from tfmigrate.conversion import Conversion, EntryPoint, Request
+from tfmigrate.faults import fault_in
 from tfmigrate.findings import Finding, Severity
 from tfmigrate.memory import collector_paused
 from tfmigrate.project import codes, pins, requirements, shipping, support
@@ -138,6 +139,8 @@ def _rewritten(
         return rewrite(source, text, imports)
     except Unreadable as error:
         return _blame(source, error)
+    except Exception as error:
+        return fault_in(source.path, error)
 
 
 def _blame(source: Source, error: Unreadable) -> Finding:

@@ -257,6 +257,9 @@ class Ownership:
                 return  # It was a session.
             add_parameter(self.context, scope, name)
             for call in self._calls_of(scope):
+                if len({each.node for each in self.project.functions(call.func)}) > 1:
+                    message = "a function that needs the model is one of several chosen at run time"
+                    give_up(self.context, call, Unsupported(message, code=NO_OWNER))
                 add_argument(self.context, call, name, self.model_at(call))
 
     def _is_visible(self, function: ast.AST) -> bool:

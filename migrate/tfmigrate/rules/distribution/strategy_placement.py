@@ -63,6 +63,7 @@ _NO_OP = (
     *(f"keras.utils.{x}" for x in ("get_file", "to_categorical", "pad_seq", "set_random_seed")),
     *("keras.datasets.", "keras.initializers.", "keras.regularizers.L2"),
     *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step.")),
+    *(f"keras_support.serving.{x}_serving_input" for x in ("parsing", "raw")),
     *("keras_support.cluster.current_task", "keras_support.cluster.refuse_tpu"),
     *("keras_support.devices.", "keras_support.regularizers.l", _NAMES_CLUSTER),
     *("keras_support.arrays.", "keras_support.python2.", "keras_support.regularizers.sum_"),
