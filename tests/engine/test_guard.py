@@ -164,3 +164,13 @@ def test_a_session_in_one_of_several_functions_is_never_passed_twice():
     """)
     compile(result.text, "main.py", "exec")
     assert any("one of several" in each.message for each in result.errors)
+
+
+def test_an_estimator_that_stayed_converts_with_its_strategy_once_it_is_mended():
+    config = "config = tf.estimator.RunConfig(train_distribute=tf.distribute.MirroredStrategy())\n"
+    making = "e = input() and tf.estimator.Estimator(model_fn, config=config)\ne.train(input_fn)\n"
+    first = converted(MODEL + config + making)
+    lines = first.text.replace("input() and ", "").splitlines(keepends=True)
+    second = converted("".join(line for line in lines if "TODO" not in line))
+    assert first.errors and not second.errors
+    assert 'replica_math="mirrored"' in second.text and "num_replicas_in_sync" in second.text

@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 
-from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, arguments
+from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, arguments, estimators
 from tfmigrate.analysis.modules import (
     bindings_of,
     block_of,
@@ -15,6 +15,7 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.shapes import all_arguments
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.context import Call, Context, Site, Unsupported
 from tfmigrate.findings import Code, Severity
@@ -110,8 +111,17 @@ def _settings(call: Call, function: str | None) -> str:
     return call.rewrite(function, drop=dropped, by_position=2)
 
 
+def _is_still_needed(project: Project, config: ast.expr) -> bool:
+    """An Estimator that stays keeps its strategy, which decides its arithmetic once it converts."""
+    given = (x for site in estimators(project).sites for x in all_arguments(site))
+    needed = {each.node for node in given for each in project.made(node)}
+    return any(each.node in needed for each in project.made(config))
+
+
 @calls(RUN_CONFIG, signature=SIGNATURES[RUN_CONFIG], unpacking=True, phase=_PHASE)
-def run_config(call: Call) -> str:
+def run_config(call: Call) -> str | None:
+    if _is_still_needed(call.project, call.node):
+        return None
     lenient = ".among" if "**" in call.arguments else ""
     return _settings(call, call.support("settings.RunSettings") + lenient)
 
@@ -122,6 +132,8 @@ def replace(site: Site) -> str | None:
     if not site.project.calls_of(RUN_CONFIG):
         return None
     if not any(made.name == RUN_CONFIG for made in site.project.made(method.value)):
+        return None
+    if _is_still_needed(site.project, method.value):
         return None
     try:
         given = bind(site.node, SIGNATURES[RUN_CONFIG])
