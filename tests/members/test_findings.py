@@ -227,8 +227,9 @@ def test_a_tensor_outside_the_model_has_no_name():
         "w = tf.get_variable('w', [1])\nw = w * 2\nprint(w.op.type)",
         "for v in tf.trainable_variables():\n    print(v.of_another_library)",
         "if params:\n    print(config.that_tf1_lacked_too)",
+        "w = tf.get_variable('w', [1])\nif isinstance(w, params['kind']):\n    print(w._parts)",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_code_that_works_gets_no_todo(body):
     check(ESTIMATOR, body)

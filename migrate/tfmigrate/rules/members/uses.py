@@ -82,12 +82,14 @@ class Uses:
         if not faults or None in faults:
             return None
         assert faults[0] is not None
+        if faults[0].code is NO_MEMBER and self._is_told_apart(owner):
+            return None
         if faults[0].code is not NO_MEMBER or certain:
             return faults[0]
         # Other libraries extend tf.Variable.
         is_variable = any(isinstance(x, Object) and x.lineage[0].name == VARIABLE for x in asked)
         extended = is_variable and not member.startswith("_")
-        doubtful = extended or self.could_be_another(member) or self._is_told_apart(owner)
+        doubtful = extended or self.could_be_another(member)
         return None if doubtful else faults[0]
 
     def _is_told_apart(self, owner: ast.expr) -> bool:
