@@ -20,7 +20,7 @@ HEADER = "import numpy as np\nimport pandas as pd\nimport tensorflow as tf\n"
 def habits():
     result = converted(HABITS.read_text())
     assert not result.errors
-    namespace = {"__name__": "habits"}
+    namespace = {"__name__": "habits", "__file__": HABITS}
     exec(result.text, namespace)
     return namespace
 
@@ -123,6 +123,20 @@ def test_imports_follow_what_moved(before, after):
 def test_what_still_works_stays(code):
     result = converted(f"{HEADER}{code}\n")
     assert result.text.endswith(f"\n{code}\n") and not result.errors
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("x = np.load(a).item()", "x = np.load(a, allow_pickle=True).item()"),
+        ("x = np.load(a)", "x = np.load(a)"),
+        ("import h5py\nwith h5py.File(a) as f:\n    x = f['a'].value", "x = f['a'][()]"),
+        ("def f():\n    yield 1\n    raise StopIteration()", "yield 1\n    return"),
+        ("def f():\n    raise StopIteration", "raise StopIteration"),
+    ],
+)
+def test_habits_of_still_older_releases(before, after):
+    assert converted(f"{HEADER}{before}\n").text.endswith(f"{after}\n")
 
 
 def test_only_a_fetch_that_may_have_an_axis_is_made_a_number():

@@ -68,3 +68,22 @@ def test_the_modules_keep_their_names():
     """)
     assert "from keras_support.nets import resnet_v2, vgg\n" in result.text
     assert "return resnet_v2.resnet_v2_50(x), vgg.vgg_16(x)" in result.text
+
+
+@pytest.mark.parametrize(
+    ("imports", "module"),
+    [
+        ("import tensorflow.contrib.slim.nets", "tf.contrib.slim.nets.vgg"),
+        ("import tensorflow.contrib.slim.nets", "tensorflow.contrib.slim.nets.vgg"),
+        (
+            "import tensorflow.contrib.slim as slim\nimport tensorflow.contrib.slim.nets",
+            "slim.nets.vgg",
+        ),
+        ("from tensorflow.contrib.slim import nets\nvgg = nets.vgg", "vgg"),
+        ("from tf_slim.nets import vgg as networks", "networks"),
+    ],
+)
+def test_each_way_to_reach_a_network(imports, module):
+    result = converted(f"import tensorflow as tf\n{imports}\ny = tf.log({module}.vgg_16(x))\n")
+    assert not result.errors and "contrib" not in result.text
+    assert result.text.endswith("y = tf.math.log(vgg.vgg_16(x))\n")

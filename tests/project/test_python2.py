@@ -71,6 +71,9 @@ def _port(text):
                 "flags.DEFINE_float('rate', 1, '')\nx = FLAGS.rate / b",
             )
         ),
+        ("cPickle.load(open(a))", 'cPickle.load(open(a, "rb"), encoding="latin1")'),
+        ('with open(a, "w") as f: pickle.dump(b, f)', 'with open(a, "wb") as f: pickle.dump(b, f)'),
+        ('f = open(a, "rb")\ncsv.reader(f)', 'f = open(a, "r")\ncsv.reader(f)'),
         ("x = tf.reduce_mean(a) / 2", "x = classic_divide(tf.reduce_mean(a), 2)"),
         ("for i in xrange(3): f(i / 2)", "for i in range(3): f(i // 2)"),
         ("x = len(a) / 2, a[: n / 2], a / b", "x = len(a) // 2, a[: n // 2], classic_divide(a, b)"),

@@ -3,7 +3,7 @@
 import ast
 
 from tfmigrate.analysis.modules import Module, parent, uses_of
-from tfmigrate.analysis.names import Package
+from tfmigrate.analysis.names import Package, canonical
 from tfmigrate.catalog import libraries
 from tfmigrate.context import Context
 from tfmigrate.editing.imports import remove_binding
@@ -50,6 +50,8 @@ def _root(node: ast.AST) -> ast.AST:
 
 def _is_legacy(context: Context, binding: ast.AST) -> bool:
     name = context.project.name_of(binding)
+    if name == "tf" and isinstance(binding, ast.alias) and not binding.asname:
+        name = canonical(binding.name)[0]  # `import tensorflow.contrib.x` binds only the root.
     return name.startswith("tf.") and not f"{name}.".startswith(tuple(f"{x}." for x in _MODERN))
 
 

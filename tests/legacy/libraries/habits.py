@@ -54,6 +54,19 @@ def numpy_names():
     ]
 
 
+def numpy_uneven_rows():
+    texts = ["a b", "c"]
+    numbered = []
+    for text in texts:
+        numbered.append([len(word) for word in text.split()])
+    return [np.array(numbered).tolist(), len(np.asarray([text.split() for text in texts]))]
+
+
+def json_and_files():
+    with open(__file__, "rU") as file:
+        return [len(file.read(3)), json.loads("[1]", encoding="utf-8")]
+
+
 def base64_and_python():
     from collections import Mapping, OrderedDict
     return [
@@ -161,6 +174,6 @@ def PIL_names():
 
 
 if __name__ == "__main__":
-    libraries = ("numpy_", "base64_", "pandas_", "scipy_", "sklearn_", "yaml_", "networkx_", "PIL_")
+    libraries = ("numpy_", "base64_", "json_", "pandas_", "scipy_", "sklearn_", "yaml_", "networkx_", "PIL_")
     cases = [(name, case) for name, case in globals().items() if name.startswith(libraries)]
     print("{\n" + ",\n".join('"%s": %s' % (name, json.dumps(case())) for name, case in cases) + "\n}")

@@ -14,6 +14,7 @@ from tfmigrate.project.python2.grammar import port_grammar
 from tfmigrate.project.python2.lists import is_misused_iterator, port_lists
 from tfmigrate.project.python2.names import MODULES, port_names
 from tfmigrate.project.python2.port import Port, builtin
+from tfmigrate.project.python2.streams import port_streams
 from tfmigrate.project.splicing import splice
 from tfmigrate.project.text import Unreadable
 
@@ -127,6 +128,7 @@ def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, li
     port = Port(path, text)
     port_lists(port)
     port_division(port, certain)
+    port_streams(port)
     ported = port.edited()
     findings = port.findings
     # A rewritten call hides those inside it, which the next round sees.

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
@@ -227,7 +227,34 @@ def _sample_of_sequence(edit: _Edit) -> None:
         edit.arguments[0] = Argument(None, f"list({edit.site.text(first)})", 0)
 
 
+def _trusted_pickle(edit: _Edit) -> None:
+    """Where the program shows that it expects objects, which older releases loaded unasked."""
+    expects_objects = getattr(parent(edit.site.node), "attr", "") == "item" or edit.has("encoding")
+    if expects_objects and not edit.has("allow_pickle") and len(edit.site.node.args) < 3:
+        edit.add("allow_pickle", "True")
+
+
+def _plain_mode(edit: _Edit) -> None:
+    """The mode U asked for what text files now always do."""
+    if isinstance(mode := constant(positional(edit.site.node, 1)), str) and "U" in mode:
+        edit.arguments[1] = Argument(None, edit.site.literal(mode.replace("U", "") or "r"), 1)
+
+
+def _no_encoding(edit: _Edit) -> None:
+    edit.drop("encoding")
+
+
+def _density(edit: _Edit) -> None:
+    edit.arguments = [
+        replace(x, keyword="density") if x.keyword == "normed" else x for x in edit.arguments
+    ]
+
+
 _DEFAULTS: dict[str, Callable[[_Edit], None]] = {
+    "builtins.open": _plain_mode,
+    **dict.fromkeys(("json.dump", "json.dumps", "json.load", "json.loads"), _no_encoding),
+    "matplotlib.pyplot.hist": _density,
+    "numpy.load": _trusted_pickle,
     "numpy.array": _copy_if_needed,
     "numpy.sum": _sum_of_generator,
     "pandas.get_dummies": _dummies_as_numbers,

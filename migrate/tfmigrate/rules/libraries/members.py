@@ -3,9 +3,10 @@
 import ast
 
 from tfmigrate.analysis.library_objects import ARRAY, FRAME, SERIES, SPARSE, classes_of
-from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.modules import followed, parent
+from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.shapes import all_arguments, keyword_value
+from tfmigrate.analysis.shapes import all_arguments, keyword_value, method_name, receiver
 from tfmigrate.catalog import libraries
 from tfmigrate.context import Site, Unsupported
 from tfmigrate.editing import text as texts
@@ -139,3 +140,14 @@ def _convert_call(site: Site, call: ast.Call, owners: set[str]) -> bool:
         if isinstance(call.args[0], ast.Dict) and keyword_value(call, "ignore_index"):
             return become(f"{concat}([{{}}, {site.spell(FRAME)}([{{}}])]{{named}})")
     return False
+
+
+@node_rule(ast.Attribute, members=["value"], phase=MEMBERS)
+def stored_array(site: Site) -> str | None:
+    """The contents of a dataset in an HDF5 file."""
+    if "h5py" not in libraries_in_use(site.project) or not isinstance(site.node.ctx, ast.Load):
+        return None
+    dataset = followed(site.node.value)
+    found = origins(site.project, (method_name(dataset) == "get" and receiver(dataset)) or dataset)
+    is_stored = found and all(site.project.called(each.node) == "h5py.File" for each in found)
+    return f"{_object(site)}[()]" if is_stored else None

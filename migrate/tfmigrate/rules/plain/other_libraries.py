@@ -3,9 +3,12 @@
 import ast
 
 from tfmigrate.analysis.modules import assigned_value, followed, reaching, scope_of
+from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.shapes import all_arguments, method_name
 from tfmigrate.context import Call, Site
 from tfmigrate.registry import calls, name_rule, node_rule
+from tfmigrate.rules.libraries.common import has_old_habits
 
 # Each was Python's own type. The second name serves where the file has hidden the first.
 _BUILTINS = {
@@ -72,13 +75,36 @@ def value_counts(call: Call) -> str:
 
 @node_rule(ast.Call)
 def ragged_array(site: Site) -> str | None:
-    """Pairs of examples and labels used to become an array of objects, and are now an error."""
+    """Rows that differ in length used to become an array of objects, and are now an error."""
     call = site.node
     if site.project.called(call) not in ("numpy.array", "numpy.asarray") or call.keywords:
         return None
-    if len(call.args) != 1 or not _is_zipped(site.project, call.args[0]):
+    if len(call.args) != 1:
+        return None
+    if not _is_zipped(site.project, call.args[0]) and not _has_uneven_rows(site, call.args[0]):
         return None
     return f"{site.support('arrays.ragged_array')}({site.text(call.args[0])})"
+
+
+def _has_uneven_rows(site: Site, rows: ast.expr) -> bool:
+    """Whether they are split texts, or lists made from those or under a condition."""
+    found = origins(site.project, rows, (None,)) if has_old_habits(site) else []
+    return any(
+        (not steps and _is_uneven(node))
+        or (len(steps) == 1 and method_name(node) == "texts_to_sequences")
+        for node, steps in found
+    )
+
+
+def _is_uneven(row: ast.AST) -> bool:
+    if isinstance(row, ast.ListComp):
+        loop = row.generators[0]
+        is_counted = getattr(getattr(loop.iter, "func", None), "id", "") == "range"
+        is_number = getattr(getattr(row.elt, "func", None), "id", "") == "float"
+        return bool(loop.ifs) or not (is_counted or is_number)
+    return method_name(row) in ("tokenize", "word_tokenize") or (
+        method_name(row) == "split" and not all_arguments(row)
+    )
 
 
 def _is_zipped(project: Project, node: ast.AST | None, depth: int = 5) -> bool:
