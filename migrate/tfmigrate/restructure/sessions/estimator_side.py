@@ -84,7 +84,8 @@ class EstimatorSide:
 
     def _role(self, node: ast.AST) -> str:
         if isinstance(node, ast.ClassDef):
-            bases = self.project.outside_bases(node)
+            # scikit-learn has Estimators too, and they often hold a session.
+            bases = [x for x in self.project.outside_bases(node) if x.startswith("tf.")]
             if any(base.endswith(("Hook", "Listener", "Exporter")) for base in bases):
                 return "a hook or an exporter that was not converted"
             return "a subclass of Estimator" if any("Estimator" in x for x in bases) else ""
