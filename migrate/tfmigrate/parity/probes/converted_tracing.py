@@ -67,7 +67,9 @@ class Tracer:
         def _first_value(original: Function, value: Any) -> Any:
             """Random numbers that turn out to start a variable must be drawn as usual."""
             tf = sys.modules["tensorflow"]
-            for op in graphs.ancestors([value] if tf.is_symbolic_tensor(value) else []):
+            for op in graphs.ancestors(
+                [value] if tf.is_symbolic_tensor(value) else [], awaited=False
+            ):
                 if op.type == "SelectV2" and _SWITCH in op.inputs[0].name:
                     with op.graph.as_default():
                         op._update_input(0, tf.constant(False))

@@ -22,8 +22,13 @@ def op_of(element: Any) -> Any:
     return element if hasattr(element, "control_inputs") else element.op
 
 
-def ancestors(elements: Iterable[Any], stop_at: Iterable[Any] = ()) -> set[Any]:
-    """The ops that running `elements` runs, given the tensors `stop_at`."""
+def ancestors(
+    elements: Iterable[Any], stop_at: Iterable[Any] = (), awaited: bool = True
+) -> set[Any]:
+    """The ops that running `elements` runs, given the tensors `stop_at`.
+
+    Without `awaited`, only those whose results go into them.
+    """
     fed = {tensor.name for tensor in stop_at}
     found: set[Any] = set()
     pending = [op_of(element) for element in elements]
@@ -32,7 +37,7 @@ def ancestors(elements: Iterable[Any], stop_at: Iterable[Any] = ()) -> set[Any]:
         if op not in found:
             found.add(op)
             pending += [x.op for x in op.inputs if not fed or x.name not in fed]
-            pending += op.control_inputs
+            pending += op.control_inputs if awaited else []
     return found
 
 
