@@ -99,6 +99,11 @@ def test_an_input_that_a_session_reads_keeps_its_batch_size():
     assert ".batch(2)\n" in result.text and "replica_batches(input_fn()" in result.text
 
 
+def test_the_seed_of_a_sessions_graph_stays():
+    result = converted(f"{LIBRARY}{PEEK}tf.set_random_seed(7)\npeek()\n{TRAIN}")
+    assert "tf.random.set_seed(7)" in result.text and "TFM111" not in result.codes
+
+
 def test_what_describes_an_estimator_stays_out_of_the_sessions_model():
     result = converted(
         LIBRARY
@@ -192,6 +197,12 @@ def test_a_feature_called_session_is_not_one():
             "w = tf.constant(next(e.predict(input_fn)))\ntf.Session().run(w)\n",
             "TFM811",
             "runs an Estimator",
+        ),
+        (
+            f"{LIBRARY}def setup():\n    {TRAIN}    return tf.placeholder(tf.float32)\n\n"
+            "x = setup()\ntf.Session().run(x, {x: 1})\n",
+            "TFM811",
+            "one function adds",
         ),
         (
             LIBRARY.replace("repeat(3)", "repeat(tf.Session().run(tf.constant(3)))") + TRAIN,

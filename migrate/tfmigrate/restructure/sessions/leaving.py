@@ -111,6 +111,35 @@ def report_sessions_left(context: Context) -> None:
             context.report(SESSION_LEFT, opening, f"this session stays, since {reason}", remedy)
 
 
+@project_rule(SORTING)
+def refuse_keras_training(context: Context) -> None:
+    """Layers that are traced into a session's model cannot also be fitted by themselves."""
+    project, program = context.project, program_of(context.project)
+    fits = (
+        project.method_calls("fit", "fit_generator", "train_on_batch") if program.openings else ()
+    )
+    for call, method in fits:
+        of_keras = any("keras." in each.name for each in project.made(method.value))
+        if of_keras and function_of(call) in program.drivers and program.owns(call):
+            remedy = "Train the Keras model in a function that uses no session."
+            give_up(context, call, Unsupported("Keras trains a model in its graph", remedy))
+
+
+@project_rule(SORTING)
+def refuse_mixed_functions(context: Context) -> None:
+    """A function that runs an Estimator cannot be traced, so its inputs would be in no model."""
+    project, program = context.project, program_of(context.project)
+    stateful = filter(vocabulary.needs_model, project.called_names()) if program.openings else ()
+    for call in project.calls_of(*stateful):
+        function = function_of(call)
+        mixed = function not in program.drivers and function in program.apart
+        for caller, _ in project.flow.callers.get(function, []) if mixed else []:
+            used = function_of(caller) in program.drivers and program.values.is_graph_piece(caller)
+            if used and program.owns(caller):
+                cause = "one function adds to its graph and runs an Estimator or another session"
+                give_up(context, call, Unsupported(cause, "Write two functions."))
+
+
 @project_rule(DRIVERS + 1)
 def check_converted(context: Context) -> None:
     """Whatever the passes before have missed, no half of a conversion is kept."""

@@ -63,7 +63,6 @@ class Ownership:
         program = self.program
         for opening in filter(program.owns, program.openings):
             self._mark_opening(opening)
-        self._refuse_keras_training()
         scopes = [x for module in program.modules for x in module.code_in if x in program.drivers]
         scopes = [x for x in scopes if not isinstance(x, ast.Lambda) and program.owns(x.body[0])]  # type: ignore[attr-defined]
         found = [(each, self.model_at(each[0])) for x in scopes for each in self._sections(x)]
@@ -304,16 +303,6 @@ class Ownership:
             if is_open_at(self.program, other, opening) and self._model_of(other) == model:
                 message = "two sessions are open on one graph, each with its own weights"
                 give_up(self.context, opening, Unsupported(message, code=NO_OWNER))
-
-    def _refuse_keras_training(self) -> None:
-        """Layers that are traced into a session's model cannot also be fitted by themselves."""
-        for call, method in self.project.method_calls("fit", "fit_generator", "train_on_batch"):
-            of_keras = any("keras." in each.name for each in self.project.made(method.value))
-            if of_keras and function_of(call) in self.program.drivers and self.program.owns(call):
-                remedy = "Train the Keras model in a function that uses no session."
-                give_up(
-                    self.context, call, Unsupported("Keras trains a model in its graph", remedy)
-                )
 
     def _report_separate_names(self) -> None:
         lasting = [

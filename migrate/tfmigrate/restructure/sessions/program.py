@@ -61,7 +61,7 @@ class Program:
     @functools.cached_property
     def _shared_modules(self) -> set[Module]:
         """Those that an Estimator program imports too, or a session that stays."""
-        users = set(map(module_of, self._apart))
+        users = set(map(module_of, self.apart))
         return self._side.modules.union(*map(self.project.imported_by, users))
 
     @functools.cached_property
@@ -74,11 +74,11 @@ class Program:
         """The functions that drive the sessions to be converted, and those that work for them."""
         project, drivers = self.project, self._own_drivers
         loaded = {x.tree for each in drivers for x in project.imported_by(module_of(each))}
-        found = drivers | (loaded - self._apart)
+        found = drivers | (loaded - self.apart)
         calls = [x for y in found for x in module_of(y).code_in[y] if isinstance(x, ast.Call)]
         helpers = {function for call in calls for function in self.callees(call)}
-        roots = [*filter(self._call_builds, calls), *(helpers - self.drivers - self._apart)]
-        return found | (project.reach(roots) - self._apart)
+        roots = [*filter(self._call_builds, calls), *(helpers - self.drivers - self.apart)]
+        return found | (project.reach(roots) - self.apart)
 
     @functools.cached_property
     def _own_drivers(self) -> set[ast.AST]:
@@ -117,7 +117,7 @@ class Program:
         }
 
     @functools.cached_property
-    def _apart(self) -> set[ast.AST]:
+    def apart(self) -> set[ast.AST]:
         """The functions that make or run an Estimator, or open a session that stays."""
         return self._spreading(self._stands_apart)
 
@@ -127,12 +127,12 @@ class Program:
     def stands_apart(self, root: ast.AST) -> bool:
         """Whether `root` runs what has graphs of its own, and so cannot be part of a model."""
         nodes = self.telling_nodes(root)
-        return any(self._stands_apart(x) or self._calls(x, self._apart) for x in nodes)
+        return any(self._stands_apart(x) or self._calls(x, self.apart) for x in nodes)
 
     def serves_estimator(self, statement: ast.stmt) -> bool:
         """Whether it defines or computes something for an Estimator, and nothing for a graph."""
         if isinstance(statement, Definition):
-            return statement in self._apart or bool(self._side.role_of(statement.body[0]))
+            return statement in self.apart or bool(self._side.role_of(statement.body[0]))
         given = getattr(statement, "value", None) in self._side.given
         return given and not self.builds(statement)
 
@@ -262,7 +262,7 @@ class Program:
 
     @functools.cached_property
     def _builders(self) -> set[ast.AST]:
-        return self._spreading(self._builds_itself, self.drivers | self._apart, calls_only=True)
+        return self._spreading(self._builds_itself, self.drivers | self.apart, calls_only=True)
 
     @functools.cached_property
     def _resetters(self) -> set[ast.AST]:

@@ -87,5 +87,8 @@ def _missed_the_graph(call: Call) -> bool:
     own_graphs = call.project.calls_of(
         "tf.Session", "tf.InteractiveSession", "tf.Graph", "tf.enable_eager_execution"
     )
+    fed = {function_of(each) for each in call.project.calls_of("keras_support.fed_model.FedModel")}
+    if fed and not fed.isdisjoint(call.project.reach([function_of(call.node)]) | {module.tree}):
+        return False  # It seeded the graph of a session.
     has_estimator = any(module_of(site) in near for site in found.sites)
     return has_estimator and not any(module_of(each) is module for each in own_graphs)
