@@ -11,7 +11,7 @@ class Fault(NamedTuple):
 
     @property
     def crashes(self):
-        return self.named in ("fails", "workers disagree", "nan")
+        return self.named in ("fails", "workers disagree", "NaN")
 
 
 def _faults(program, table, workers=1):
@@ -263,7 +263,7 @@ _RESTARTS = {
 }
 
 _HALVES = {
-    "the rate is 2% off": ("learning rate", "SGD(0.1)", "SGD(0.102)"),
+    "the rate is 2% off": ("update of `inner`", "SGD(0.1)", "SGD(0.102)"),
     "the activation is another": ("loss", "tf.tanh(", "tf.nn.softsign("),
 }
 
@@ -313,7 +313,7 @@ _INPUT = {
         'tf.nn.softmax(outputs["logits"])',
         'outputs["logits"]',
     ),
-    "the loss is NaN": ("nan", "loss += 0.01 *", "loss += np.nan *"),
+    "the loss is NaN": ("NaN", "loss += 0.01 *", "loss += np.nan *"),
 }
 
 _DISTRIBUTION = {

@@ -6,6 +6,7 @@ from tests.parity import programs
 from tests.parity.faults import FAULTS
 from tfmigrate.parity.attempts import Attempt
 from tfmigrate.parity.probes.boundaries import boundaries, late_points
+from tfmigrate.parity.probes.converted_inputs import Feed
 from tfmigrate.parity.reports.formats import as_text
 from tfmigrate.parity.result import Verdict
 
@@ -75,3 +76,13 @@ def test_what_the_ordinary_steps_hide_is_caught(tmp_path, warm, title):
     fault = FAULTS[title]
     first = programs.follow(tmp_path, fault.program, fault.edits).differences[0]
     assert fault.named in f"{first.where} {first.detail} {first.cause}"
+
+
+@pytest.mark.tensorflow
+def test_a_step_that_computes_in_place_leaves_its_batch_for_the_next():
+    import tensorflow as tf
+
+    feed = Feed(tf.TensorSpec([None], tf.int64))
+    feed.batch, batches = tf.range(64, dtype=tf.int64), iter(feed.dataset)
+    halved = tf.function(lambda: next(batches)[:32] // 2)
+    assert [int(halved()[-1]) for _ in range(3)] == [15, 15, 15]

@@ -49,6 +49,8 @@ def compare_runs(result: Result, original: Recording, workers: list[Recording]) 
             result.add(difference)
     if original.last("no late steps"):
         result.note(_NO_LATE_STEPS)
+    if original.last("few late steps"):
+        result.note("The steps are slow, so few late ones were tried. Raise `--steps` to see more.")
     note_room(result)
     return complete
 

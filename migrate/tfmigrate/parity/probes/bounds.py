@@ -12,6 +12,7 @@ _LATE_RUNS = 20
 _EVALUATIONS_PER_STEP = 4
 _MOST_SKIPS = 2000
 _MOST_LATE_STEPS = 32
+PATIENCE = 30  # Seconds of steps that the program never asked for, after which few more are taken.
 
 
 def _fitting(state_bytes: int) -> int:

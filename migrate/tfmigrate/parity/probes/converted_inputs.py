@@ -78,7 +78,8 @@ def dataset_of(batches: Callable[[], Iterable[Any]], spec: Any) -> Any:
             yield tuple(x for x in tf.nest.flatten(batch) if x is not None)
 
     def packed(*values: Any) -> Any:
-        given = iter(values)
+        # TensorFlow computes in place on a slice of a generator's array, which may be used again.
+        given = iter(tf.raw_ops.DeepCopy(x=x) if isinstance(x, tf.Tensor) else x for x in values)
         return tf.nest.pack_sequence_as(spec, [next(given) if x else None for x in present])
 
     signature = tuple(each for each, there in zip(specs, present) if there)

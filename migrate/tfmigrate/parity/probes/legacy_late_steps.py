@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import re
 import sys
+import time
 from typing import Any, Callable
 
 import numpy as np
 
 from . import boundaries, graphs, rows
+from .bounds import DEFAULT_STEPS, PATIENCE
 from .job import Job
 from .legacy_plans import Plan
 from .legacy_state import State
@@ -60,7 +62,14 @@ class LateSteps:
         points = boundaries.late_points(now, self.last_step, edges, varies)
         asked = [n for n in self._job.late_points[:most] if n > now]
         title, marks = f"late-{len(self._tried)}", state.marks()
-        for point in dict.fromkeys([*points[:most], *asked]):
+        started, fewest = (
+            time.monotonic(),
+            len(asked) + max(2, (self._job.steps or DEFAULT_STEPS) // 2),
+        )
+        for done, point in enumerate(dict.fromkeys([*asked, *points[:most]])):
+            if done >= fewest and time.monotonic() - started > PATIENCE:
+                self._writer.log("few late steps")
+                break
             with plan.retakes.keeping_unsaved(state):
                 step = _at(point, names, plan, state, marks, take)
             if step is not None:

@@ -7,6 +7,8 @@ import dataclasses
 import re
 from typing import Any, Callable, Iterator
 
+import numpy as np
+
 from . import graphs, legacy_state
 from .legacy_state import Access, State
 from .recording import Entry
@@ -79,7 +81,8 @@ class Retakes:
             legacy_state.assign(state.fetch, unsaved)
 
     def take(self, call: Call, fetches: Entry, feeds: Entry) -> Entry:
-        found: Entry = call.again([self._targets, fetches], feeds)[1]
+        copies = {key: np.array(x) for key, x in feeds.items()}  # A step may compute in a feed.
+        found: Entry = call.again([self._targets, fetches], copies)[1]
         return found
 
 

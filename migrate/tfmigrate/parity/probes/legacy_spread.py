@@ -11,11 +11,13 @@ import collections
 import contextlib
 import math
 import sys
+import time
 from typing import Any, Callable
 
 import numpy as np
 
 from . import graphs, legacy_state, rows, tensors
+from .bounds import PATIENCE
 from .legacy_plans import Plan
 from .legacy_state import State
 from .legacy_tables import LARGE
@@ -51,6 +53,7 @@ class Spread:
 
     def measure(self, plan: Plan, state: State, step: Entry, unsaved: Any, take: Take) -> None:
         """`step` has just been taken from `state` and `unsaved`. What it did stays done."""
+        started = time.monotonic()
         trials, races = _Trials(plan, state, step, unsaved, take), plan.races()
         found = [{f"change:{state.variables.name_of(op)}": 1.0 for op in races.overwritten}]
         with plan.retakes.keeping_unsaved(state):
@@ -61,7 +64,8 @@ class Spread:
             trials.undo()
         self._latest.append({key: x for key, x in _largest(found).items() if x > _NEGLIGIBLE})
         typical = np.median([x for x in _largest(found[-2:]).values() if x] or [0])
-        self._next = self._steps * (8 if typical < _CALM else 2)
+        slow = time.monotonic() - started > PATIENCE / 2
+        self._next = self._steps * (8 if typical < _CALM or slow else 2)
 
 
 def _largest(tables: Any) -> dict[str, float]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any, Iterable
 
+import numpy as np
+
 from . import rows
 from .legacy_tables import TableChanges, TableWatch
 from .legacy_variables import Variables
@@ -79,7 +81,7 @@ class State:
         """Feeds for the ops that read variables: `values`, or those `instead`."""
         named = {read: self.variables.name_of(variable) for read, variable in reads.items()}
         return {
-            read.outputs[0]: instead.get(name, self.values[name])
+            read.outputs[0]: np.array(instead.get(name, self.values[name]))
             for read, name in named.items()
             if name in self.values and len(self.variables.parts[name]) == 1
             if name not in self.tables
