@@ -96,11 +96,12 @@ def _call(port: Port, node: ast.Call) -> None:
     if not isinstance(node.func, ast.Attribute):
         return
     name, receiver = node.func.attr, node.func.value
+    has_one_argument = len(node.args) == 1 and not isinstance(node.args[0], ast.Starred)
     above = parent(node)
     if name in _DICT_METHODS and not node.args and name not in port.own_methods:
         end = port.span(node.func)[1]
         port.edits.append(Splice(end - len(name), end, _DICT_METHODS[name]))
-    elif name == "has_key" and len(node.args) == 1 and name not in port.own_methods:
+    elif name == "has_key" and has_one_argument and name not in port.own_methods:
         test = f"{_operand(port, node.args[0])} in {_operand(port, receiver)}"
         binds_tighter = isinstance(above, ast.Compare | ast.BinOp | ast.Attribute) or (
             isinstance(above, ast.UnaryOp) and not isinstance(above.op, ast.Not)
