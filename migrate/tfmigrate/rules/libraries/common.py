@@ -56,11 +56,13 @@ def _is_guarded(node: ast.AST) -> bool:
 
 @functools.lru_cache(maxsize=1)
 def imported_libraries(project: Project) -> dict[Module, set[str]]:
-    """The top-level names that each module imports from outside."""
-    return {
+    """The top-level names that each module imports from outside, or may get by `import *`."""
+    own = {
         module: {project.name_of(x).partition(".")[0] for x in module.all(ast.alias)}
         for module in project.modules.values()
     }
+    starring = (module for module in own if "*" in module.scope.bindings)
+    return own | {x: own[x].union(*map(own.__getitem__, project.imported_by(x))) for x in starring}
 
 
 @functools.lru_cache(maxsize=1)
