@@ -163,6 +163,21 @@ def test_a_guard_stays_a_guard_and_its_graph_is_not_built_on_import():
     assert "__name__" not in traced_code(result.files["library.py"])
 
 
+def test_a_library_that_asks_for_the_default_session_gets_no_empty_model():
+    zoo = """\
+        import tensorflow as tf
+
+        def load(weight):
+            tf.get_default_session().run(tf.assign(weight, 1.0))
+        """
+    main = (
+        f"import importlib\n{LIBRARY}{PEEK}importlib.import_module(name).load(1)\npeek()\n{TRAIN}"
+    )
+    result = converted({"zoo.py": zoo, "main.py": main})
+    assert "FedModel" in result.files["main.py"] and "FedModel" not in result.files["zoo.py"]
+    assert "TODO(tfmigrate TFM120): tf.get_default_session" in result.files["zoo.py"]
+
+
 def test_a_feature_called_session_is_not_one():
     losses = """\
         import tensorflow as tf

@@ -102,18 +102,21 @@ class Program:
         if self._side.describes(node) or self._side.describes(parent(node)):
             return False
         function = function_of(node)
-        if module_of(node) in self._shared_modules:
-            return function in self._own_code
+        if module_of(node) in self._shared_modules and function not in self._own_code:
+            return False
         return function not in self._strays
 
     @functools.cached_property
     def _strays(self) -> set[ast.AST]:
         """Functions that may call a driver, but neither have a session nor lead to one."""
+        # Where an Estimator runs, the default session may just as well be its own.
+        asking = self.project.calls_of(vocabulary.DEFAULT_SESSION) if self._side.calls else []
         return {
             function
             for function in self.drivers - self._own_drivers
             for code in [module_of(function).code_in[function]]
-            if not any(self._drives_itself(x) or self.values.is_session(x) for x in code)
+            if any(function_of(call) is function for call in asking)
+            or not any(self._drives_itself(x) or self.values.is_session(x) for x in code)
         }
 
     @functools.cached_property
