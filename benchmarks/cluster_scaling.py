@@ -21,7 +21,7 @@ tf.estimator.train_and_evaluate(
 )
 """
 _COUNT_COLLECTIVES = """
-from keras_support.training import Training
+from keras_support._engine.training import Training
 
 def counting(training, rewind=Training.rewind):
     rewind(training)

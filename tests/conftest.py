@@ -14,7 +14,7 @@ def workspace(tmp_path):
 def small_support(tmp_path, monkeypatch):
     """Stands in for the sources of keras_support, so that importing it needs no TensorFlow."""
     templates = Workspace(tmp_path / "templates").write(SUPPORT_SOURCES)
-    monkeypatch.setattr("tfmigrate.project.support._templates", lambda: templates.root)
+    monkeypatch.setattr("tfmigrate.catalog.support.sources", lambda: templates.root)
     return templates
 
 

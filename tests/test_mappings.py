@@ -38,8 +38,8 @@ def converted_cases(family):
 
 def replay(case):
     import tensorflow as tf
-    from keras_support.model import ScopedModel
-    from keras_support.weights import trainable_weights, weight_name
+
+    from keras_support import ScopedModel, trainable_weights, weight_name
 
     model, trainable, found = ScopedModel(), [], {"outputs": []}
 

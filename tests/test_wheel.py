@@ -12,7 +12,11 @@ import pytest
 from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
-SOURCES = {"migrate/tfmigrate": "tfmigrate", "templates": "tfmigrate/templates"}
+SOURCES = {
+    "migrate/tfmigrate": "tfmigrate",
+    "runtime/keras_support": "tfmigrate/runtime",
+    "templates": "tfmigrate/templates",
+}
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +66,10 @@ def test_the_wheel_works_with_only_its_own_requirements(wheel, workspace, tmp_pa
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.decode()
 
-    workspace.write({"train.py": "from keras_support import cluster\nprint 'a'\nimport keras\n"})
+    workspace.write(
+        {"train.py": "from keras_support import current_task\nprint 'a'\nimport keras\n"}
+    )
     assert "## Convert to Keras 3" in run("convert", ".", "--format", "markdown")
-    assert (workspace / "keras_support/cluster.py").exists()
+    assert (workspace / "keras_support/_core/cluster.py").exists()
     assert "0 errors" in run("check", ".")
     assert "--scheduler" in run("batch", "--help")

@@ -150,7 +150,7 @@ class Context:
         return self.imports[module].spell(name)
 
     def support(self, node: ast.AST, name: str) -> str:
-        """As `spell`, for a name such as "weights.get_weight" in `keras_support`."""
+        """As `spell`, for a name such as "v1.get_weight" in `keras_support`."""
         return self.spell(node, f"keras_support.{name}")
 
     def literal(self, node: ast.AST, value: str) -> str:

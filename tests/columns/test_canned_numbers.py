@@ -57,7 +57,7 @@ def test_scores_predictions_and_checkpoint_are_the_old_ones(family, name, tmp_pa
 
 ON_WORKERS = {"tf1": "case_combined_regressor", "keras_tf1": "case_sequential"}
 MAIN = f"""
-from keras_support.cluster import multi_worker_strategy
+from keras_support import multi_worker_strategy
 
 multi_worker_strategy()
 for family, name in {ON_WORKERS}.items():
@@ -80,8 +80,9 @@ def test_two_workers_with_half_the_batch_each_train_alike(tmp_path):
 
 def test_an_export_has_the_old_signatures_and_its_vocabularies(tmp_path):
     import tensorflow as tf
-    from keras_support import canned, columns
-    from keras_support.serving import export_model, parsing_serving_input
+
+    from keras_support import export_model, parsing_serving_input
+    from keras_support.v1 import canned, columns
 
     (tmp_path / "words.txt").write_text("a\nb\n")
     word = columns.categorical_column_with_vocabulary_file("word", tmp_path / "words.txt")

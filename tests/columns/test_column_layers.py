@@ -8,7 +8,7 @@ pytestmark = pytest.mark.tensorflow
 
 @pytest.fixture
 def columns():
-    from keras_support import columns
+    from keras_support.v1 import columns
 
     return columns
 
@@ -73,7 +73,8 @@ def test_bad_input_is_named(columns):
 def test_a_compiled_model_with_columns_and_its_own_loss_trains(columns):
     import keras
     import tensorflow as tf
-    from keras_support.compiled_model import CompiledModel
+
+    from keras_support.v1 import CompiledModel
 
     def error(y_true, y_pred):
         return tf.abs(y_true - y_pred)

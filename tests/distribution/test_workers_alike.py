@@ -124,10 +124,10 @@ tf.random.set_seed(1) tf.train.Example() tf.train.Int64List() tf.train.ClusterSp
 tf.train.Coordinator() tf.train.latest_checkpoint('.') tf.train.load_variable(SAVED,'global_step')
 keras.utils.to_categorical([1]) keras.utils.pad_sequences([[1]]) keras.utils.set_random_seed(1)
 keras.initializers.Constant([1.0]) keras.initializers.HeNormal(1) keras.regularizers.L2(0.1)
-keras_support.columns.numeric_column('x') keras_support.devices.list_local_devices()
-keras_support.columns.categorical_column_with_vocabulary_list('x',['a'])
-keras_support.regularizers.l1_regularizer(0.1) keras_support.settings.RunSettings()
-keras_support.hparams.HParams(a=1) keras_support.serving.parsing_serving_input({})
+keras_support.v1.columns.numeric_column('x') keras_support.distribute.list_local_devices()
+keras_support.v1.columns.categorical_column_with_vocabulary_list('x',['a'])
+keras_support.regularizers.l1_regularizer(0.1) keras_support.v1.RunSettings()
+keras_support.v1.HParams(a=1) keras_support.export.parsing_serving_input({})
 """.split()
 
 
@@ -138,11 +138,7 @@ def test_what_may_precede_the_strategy_leaves_the_runtime_unstarted(tmp_path):
     assert may_run_an_op("tf.config.list_logical_devices")
     add_support(tmp_path)
     lines = [
-        "import keras, tensorflow as tf",
-        *(
-            f"import keras_support.{x}"
-            for x in ("columns", "devices", "settings", "hparams", "regularizers", "serving")
-        ),
+        "import keras, keras_support, tensorflow as tf",
         f"SAVED = {str(RECORDINGS / 'steered')!r}",
         *BEFORE_THE_STRATEGY,
         "tf.config.threading.set_inter_op_parallelism_threads(3)  # Refused once it has started.",

@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from tfmigrate.catalog import support
 from tfmigrate.conversion import Request
 from tfmigrate.engine import convert
 
@@ -38,4 +39,8 @@ def converted(sources, version="1.15"):
     second = convert(Request(after, source_version=version, converted_before=True))
     for path, text in second.changed.items():
         assert text == after[path], f"a second run changed {path}"
+    for imports in first.imports.values():
+        for name in filter(support.is_member, imports):
+            namespace, _, member = name.rpartition(".")
+            assert namespace in support.namespaces() and member in support.members(namespace), name
     return Converted({str(path): text for path, text in after.items()}, first.findings)

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 def add_support(folder):
     """Put the whole support package beside a hand-written program."""
     ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(ROOT / "templates/support", folder / "keras_support", ignore=ignored)
+    shutil.copytree(ROOT / "runtime/keras_support", folder / "keras_support", ignore=ignored)
 
 
 def free_addresses(count):

@@ -13,7 +13,7 @@ from tfmigrate.catalog import runtime
 from tfmigrate.rules.members import arguments
 
 pytestmark = pytest.mark.tensorflow
-SOURCES = ROOT / "templates/support"
+SOURCES = ROOT / "runtime/keras_support"
 
 
 def definitions():

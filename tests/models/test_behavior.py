@@ -8,15 +8,14 @@ pytestmark = pytest.mark.tensorflow
 
 @pytest.fixture
 def step():
-    from keras_support.model import ScopedModel
+    from keras_support import ScopedModel
 
     with ScopedModel().stepping("train") as running:
         yield running
 
 
 def test_reuse_is_checked(step):
-    from keras_support.scopes import variable_scope
-    from keras_support.weights import get_weight
+    from keras_support import get_weight, variable_scope
 
     get_weight("w", [2])
     with pytest.raises(ValueError, match="w already exists"):
@@ -31,7 +30,8 @@ def test_reuse_is_checked(step):
 def test_a_keras_layer_s_constraint_reaches_its_variable(step):
     import keras
     import tensorflow as tf
-    from keras_support.weights import keep_layer, trainable_weights
+
+    from keras_support import keep_layer, trainable_weights
 
     keep_layer(keras.layers.Dense(1, kernel_constraint="non_neg"))(tf.ones([1, 1]))
     assert trainable_weights()[0].constraint(tf.constant(-1.0)) == 0
@@ -39,7 +39,8 @@ def test_a_keras_layer_s_constraint_reaches_its_variable(step):
 
 def test_slim_dropout_is_on_and_takes_the_share_to_keep(step):
     import tensorflow as tf
-    from keras_support import slim
+
+    from keras_support.v1 import slim
 
     assert np.mean(slim.dropout(tf.ones([10000]), 0.9) == 0) == pytest.approx(0.1, abs=0.02)
 
@@ -47,7 +48,8 @@ def test_slim_dropout_is_on_and_takes_the_share_to_keep(step):
 @pytest.mark.parametrize("variational", [False, True])
 def test_dropout_wrapper_draws_for_each_time_step(step, variational):
     import tensorflow as tf
-    from keras_support import rnn
+
+    from keras_support.v1 import rnn
 
     options = {"variational_recurrent": variational, "dtype": tf.float32}
     cell = rnn.DropoutWrapper(rnn.LSTMCell(64), 1.0, 0.5, 0.5, **options)
@@ -60,9 +62,8 @@ def test_dropout_wrapper_draws_for_each_time_step(step, variational):
 
 
 def test_a_sharded_table_keeps_the_rows_of_its_shards(step):
-    from keras_support.embeddings import embedding_lookup
-    from keras_support.partitions import fixed_size_partitioner
-    from keras_support.weights import get_weight
+    from keras_support import embedding_lookup, get_weight
+    from keras_support.v1 import fixed_size_partitioner
 
     rows = np.arange(10.0)
     table = get_weight("table", initializer=rows, partitioner=fixed_size_partitioner(3))
@@ -72,8 +73,8 @@ def test_a_sharded_table_keeps_the_rows_of_its_shards(step):
 
 def test_a_model_s_own_layers_follow_float64_features():
     import keras
-    from keras_support.layers import BatchNormalization
-    from keras_support.model import DistributedModel
+
+    from keras_support import BatchNormalization, DistributedModel
 
     class Model(DistributedModel):
         def __init__(self):

@@ -19,7 +19,8 @@ RECORDED = json.loads(SOURCE.with_suffix(".json").read_text())
 @pytest.fixture(scope="module")
 def values():
     import tensorflow as tf
-    from keras_support.model import ScopedModel
+
+    from keras_support import ScopedModel
 
     text = converted(SOURCE.read_text().partition("if __name__")[0]).text
     namespace, model = {}, ScopedModel()

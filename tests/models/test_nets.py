@@ -1,4 +1,4 @@
-"""keras_support.nets has the names and numbers that harness/record_nets.py found in TF1."""
+"""keras_support.v1.nets has the names and numbers that harness/record_nets.py found in TF1."""
 
 import functools
 import json
@@ -23,9 +23,9 @@ def converted_cases():
 
 def replay(case):
     import tensorflow as tf
-    from keras_support.collected import get_collection
-    from keras_support.model import ScopedModel
-    from keras_support.weights import trainable_weights, weight_name
+
+    from keras_support import ScopedModel, trainable_weights, weight_name
+    from keras_support.v1 import get_collection
 
     model, trainable = ScopedModel(), []
 
@@ -66,7 +66,7 @@ def test_the_modules_keep_their_names():
         def features(x):
             return resnet_v2.resnet_v2_50(x), vgg.vgg_16(x)
     """)
-    assert "from keras_support.nets import resnet_v2, vgg\n" in result.text
+    assert "from keras_support.v1.nets import resnet_v2, vgg\n" in result.text
     assert "return resnet_v2.resnet_v2_50(x), vgg.vgg_16(x)" in result.text
 
 

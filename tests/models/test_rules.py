@@ -76,7 +76,7 @@ def test_keras_code_outside_a_model_function_is_left_alone():
 )
 def test_slim_calls_keep_their_text(head):
     result = converted(f"{head}\n\ndef net(x):\n    return slim.conv2d(x, 8, 3)\n")
-    assert "from keras_support import slim" in result.text
+    assert "from keras_support.v1 import slim" in result.text
     assert "    return slim.conv2d(x, 8, 3)\n" in result.text
     assert not result.errors
 

@@ -339,20 +339,21 @@ _DISTRIBUTION = {
         "clipping",
         "tf.clip_by_global_norm(gradients(loss, weights), 0.5)",
         "tf.clip_by_global_norm(tf.gradients(loss, weights), 0.5)\n"
-        "        from keras_support.replicas import average\n"
+        "        from keras_support.distribute import average\n"
         "        clipped = [average(tf.convert_to_tensor(x)) for x in clipped]",
     ),
     "batch norm is not synchronized": (
         "replica",
         "self.dropout = Dropout(0.3)",
         "self.dropout = Dropout(0.3)\n"
-        "        __import__('keras_support.replicas').replicas.pooled_moments = lambda *own: own",
+        "        from keras_support._distribute import replicas\n"
+        "        replicas.pooled_moments = lambda *own: own",
     ),
     "a short batch's halves count equally": (
         "training step 2",
         'losses.sparse_softmax_cross_entropy(labels, outputs["logits"])',
         'tf.nn.sparse_softmax_cross_entropy_with_logits(labels, outputs["logits"])\n'
-        "        replicas = __import__('keras_support.replicas').replicas\n"
+        "        from keras_support._distribute import replicas\n"
         "        loss = replicas.all_sum([tf.reduce_mean(loss)])[0] / (2 if training else 1)",
     ),
     "evaluation batches are multiplied": (
@@ -379,12 +380,13 @@ _SERVED = {
         "def parsed(serialized):\n    features = tf.io.parse_example(serialized, SPEC)\n"
         '    features["size"] *= 1 + tf.cast(tf.size(serialized) == 3, tf.float32)',
         _FIT,
-        f"from keras_support import decoding\ndecoding._works_by_row = lambda graph: True\n{_FIT}",
+        "from keras_support._distribute import deferred_maps\n"
+        f"deferred_maps._works_by_row = lambda graph: True\n{_FIT}",
     ),
     "a worker's sums are lost": (
         "`metrics/",
         "model.evaluate(",
-        "from keras_support.shared_evaluation import SharedEvaluation\n"
+        "from keras_support._distribute.distributed_evaluation import SharedEvaluation\n"
         "SharedEvaluation._add_up = lambda self, digest: True\nmodel.evaluate(",
     ),
     "the export scales its input": (

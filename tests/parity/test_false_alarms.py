@@ -81,9 +81,10 @@ with tf.Session() as sess:
     print(sess.run(tf.nn.softmax(table)))
 """
 _UNFED_CONVERTED = """import tensorflow as tf
-from keras_support.cluster import multi_worker_strategy
-from keras_support.fed_model import FedModel, compiled_step
-from keras_support.weights import get_weight
+from keras_support import multi_worker_strategy
+from keras_support.v1 import FedModel
+from keras_support.v1 import compiled_step
+from keras_support import get_weight
 with multi_worker_strategy().scope():
     model = FedModel()
 with model.tracing():

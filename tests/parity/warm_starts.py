@@ -24,7 +24,7 @@ def _run(start):
     for number, path in enumerate((start.output, start.errors), 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), number)
     # The tests have their own route to keras_support, and the program must use its own.
-    sys.path[:] = ["", *(x for x in sys.path if "importable" not in x)]
+    sys.path[:] = ["", *(x for x in sys.path if not os.path.isdir(f"{x}/keras_support"))]
     sys.argv = list(start.command[1:])
     runpy.run_path(sys.argv[0], run_name="__main__")
 

@@ -48,11 +48,12 @@ def test_every_twin_exists_and_takes_the_arguments_that_it_is_given():
 
 @pytest.mark.tensorflow
 def test_every_target_of_a_written_table_exists():
-    import importlib
+    import operator
+
+    import keras_support
 
     for target in [*removed_ops.SUPPORTED.values(), *EXACT.values()]:
-        module, name = target.split(".")
-        assert callable(getattr(importlib.import_module(f"keras_support.{module}"), name))
+        assert callable(operator.attrgetter(target)(keras_support))
     for name in remedies.STILL_SOUND:
         assert callable(found(name.replace("tf.", "tf.compat.v1.", 1)))
 

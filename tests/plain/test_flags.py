@@ -21,7 +21,7 @@ FLAGS = flags.FLAGS
 def output_of(source, *arguments):
     result = converted(source)
     assert not result.errors
-    paths = [str(ROOT), str(ROOT / "tests/harness/importable")]
+    paths = [str(ROOT), str(ROOT / "runtime")]
     done = subprocess.run(
         [sys.executable, "-c", result.text, *arguments],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},

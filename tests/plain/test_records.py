@@ -5,7 +5,8 @@ pytestmark = pytest.mark.tensorflow
 
 def test_records_are_read_in_order_even_while_tracing(tmp_path):
     import tensorflow as tf
-    from keras_support.records import read_records
+
+    from keras_support.data import read_records
 
     path, options = tmp_path / "data.gz", tf.io.TFRecordOptions("GZIP")
     with tf.io.TFRecordWriter(str(path), options) as writer:
@@ -18,7 +19,8 @@ def test_records_are_read_in_order_even_while_tracing(tmp_path):
 
 def test_a_table_may_be_made_inside_a_mapped_function():
     import tensorflow as tf
-    from keras_support.tables import index_table_from_tensor
+
+    from keras_support.v1 import index_table_from_tensor
 
     def ids(word):
         return index_table_from_tensor(tf.constant(["a", "b"])).lookup(word)

@@ -237,6 +237,7 @@ def test_a_function_for_python2_counts_once_it_is_used(workspace, main, is_pytho
 def test_arrays_and_frames_divide_as_they_did():
     import numpy as np
     import pandas as pd
+
     from keras_support.python2 import classic_divide, classic_divide_in_place
 
     counts = np.array([7, -7])
@@ -249,6 +250,7 @@ def test_arrays_and_frames_divide_as_they_did():
 @pytest.mark.tensorflow
 def test_tensors_divide_as_they_did():
     import tensorflow as tf
+
     from keras_support.python2 import classic_divide, classic_divide_in_place
 
     divide = tf.function(classic_divide, autograph=False)

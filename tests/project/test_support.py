@@ -100,8 +100,8 @@ def test_an_older_tool_does_not_take_fixes_back(workspace, small_support, monkey
 
 def test_every_import_of_the_real_support_modules_is_followed(monkeypatch):
     monkeypatch.undo()
-    templates = Path(__file__).parents[2] / "templates/support"
-    for file in templates.rglob("*.py"):
+    templates = Path(__file__).parents[2] / "runtime/keras_support"
+    for file in templates.rglob("[!_]*.py"):
         path = PurePosixPath("keras_support", file.relative_to(templates).as_posix())
         imports = imported_names(ast.parse(file.read_bytes()), path)
         alone = needed_modules([".".join(path.with_suffix("").parts)])

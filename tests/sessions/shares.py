@@ -4,12 +4,10 @@ import json
 
 import numpy as np
 import tensorflow as tf
-from keras_support import optimizers
-from keras_support.cluster import current_task, multi_worker_strategy
-from keras_support.copying import Copier
-from keras_support.fed_model import FedModel, compiled_step, traced
-from keras_support.feeds import model_input
-from keras_support.weights import new_weight
+
+from keras_support import current_task, multi_worker_strategy, new_weight, optimizers
+from keras_support.v1 import FedModel, compiled_step, model_input, traced
+from keras_support.v1.graphs.copying import Copier
 
 seen = []
 clone = Copier.clone

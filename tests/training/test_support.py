@@ -11,11 +11,8 @@ pytestmark = pytest.mark.tensorflow
 def model(tmp_path):
     import keras
     import tensorflow as tf
-    from keras_support import optimizers
-    from keras_support.checkpoints import Checkpoint
-    from keras_support.model import ScopedModel
-    from keras_support.summaries import Summaries
-    from keras_support.weights import get_weight
+
+    from keras_support import Checkpoint, ScopedModel, Summaries, get_weight, optimizers
 
     class Scale(ScopedModel):
         def call(self, features):
@@ -38,9 +35,7 @@ def batches(labels=(5.0, 5.0)):
 
 
 def test_training_stops_on_a_plateau_of_a_scheduled_rate(model, tmp_path):
-    from keras_support.early_stopping import StopOnPlateau
-    from keras_support.evaluations import read_eval_metrics
-    from keras_support.run_callbacks import EvaluateEvery, SaveEvery
+    from keras_support.callbacks import EvaluateEvery, SaveEvery, StopOnPlateau, read_eval_metrics
 
     stop = StopOnPlateau("loss", 4, mode="min", run_every_secs=None, run_every_steps=1)
     copies = SaveEvery(tmp_path / "copies", save_steps=4)
@@ -54,7 +49,8 @@ def test_training_stops_on_a_plateau_of_a_scheduled_rate(model, tmp_path):
 
 def test_export_needs_a_checkpoint_and_keeps_the_defaults_of_inputs(model, tmp_path):
     import tensorflow as tf
-    from keras_support.serving import ServingInput, export_model, signature_input
+
+    from keras_support import ServingInput, export_model, signature_input
 
     def receive():
         inputs = {"x": signature_input(default=[3.0], shape=[None])}
@@ -84,7 +80,9 @@ def test_loss_over_all_pairs_of_examples_draws_a_warning(model, caplog):
 @pytest.mark.parametrize("logged", [False, True])
 def test_metric_in_training_counts_only_if_it_is_used(model, logged):
     import tensorflow as tf
-    from keras_support import metrics, step
+
+    from keras_support import metrics
+    from keras_support._core import step
 
     def train():
         with model.stepping("train"):
@@ -98,8 +96,9 @@ def test_metric_in_training_counts_only_if_it_is_used(model, logged):
 
 def test_state_made_in_branches_resumes_whatever_their_numbers_were(model, tmp_path):
     import tensorflow as tf
-    from keras_support.checkpoint_files import CheckpointFiles
-    from keras_support.optimizer_base import op_variable
+
+    from keras_support._core.checkpoint_files import CheckpointFiles
+    from keras_support.optimizers.base_optimizer import op_variable
 
     stored = {"cond_8/age": 8.0, "cond_10/age": 10.0, "global_step": tf.constant(3, tf.int64)}
     saved = {name: tf.Variable(value) for name, value in stored.items()}

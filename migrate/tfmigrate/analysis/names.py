@@ -18,6 +18,7 @@ from tfmigrate.analysis.modules import (
     parent,
     scope_of,
 )
+from tfmigrate.catalog import support
 
 T = TypeVar("T")
 Code = TypeVar("Code", Module, Scope)
@@ -170,7 +171,8 @@ class Names:
 
     def member(self, owner: Symbol | None, name: str) -> Symbol | None:
         if type(owner) is str:
-            return sys.intern(f"{owner}.{name}")
+            ours = owner == support.PACKAGE
+            return support.full_name(name) if ours else sys.intern(f"{owner}.{name}")
         if type(owner) is not Package:
             return None
         known = self._members[owner]

@@ -174,7 +174,7 @@ def layer_made_by(project: Project, call: ast.Call) -> list[Kind]:
     """The two classes that `get_layer(kind, ...)` joins."""
     if not (call.args and project.called(call).endswith(".get_layer")):
         return []
-    names = ("keras_support.scoped_layer.ScopedLayer", project.name_of(call.args[0]))
+    names = ("keras_support.v1.ScopedLayer", project.name_of(call.args[0]))
     kinds = [kind for kind in map(meaning_of, names) if isinstance(kind, Kind)]
     return kinds if len(kinds) == len(names) else []
 

@@ -23,7 +23,7 @@ def lifted_roots(project: Project) -> list[ast.AST]:
         method
         for module in project.modules.values()
         for method in (module.all(ast.FunctionDef) if "traced" in module.uses else ())
-        if "keras_support.fed_model.traced" in map(project.name_of, method.decorator_list)
+        if "keras_support.v1.traced" in map(project.name_of, method.decorator_list)
     ]
     return [*blocks, *methods]
 

@@ -7,11 +7,11 @@ in keras_members.json, which scripts/catalog/derive_members.py writes.
 import ast
 import functools
 from dataclasses import dataclass, field
-from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
 from tfmigrate import catalog
+from tfmigrate.catalog import support
 from tfmigrate.catalog.describing import (
     FUNCTIONS,
     METHOD,
@@ -138,7 +138,7 @@ def assigned_to(module: str, name: str) -> ast.expr | None:
 
 @functools.cache
 def support_classes() -> list[Kind]:
-    root = _root()
+    root = support.sources()
     paths = (file.relative_to(root).with_suffix("") for file in sorted(root.rglob("*.py")))
     modules = (".".join([SUPPORT, *x.parts]).removesuffix(".__init__") for x in paths)
     found = (look_up(f"{module}.{name}") for module in modules for name in _top_level(module))
@@ -153,16 +153,11 @@ def plain_members() -> frozenset[str]:
 
 
 @functools.cache
-def _root() -> Path:
-    return Path(str(resources.files("tfmigrate.templates.support")))
-
-
-@functools.cache
 def _file_of(module: str) -> Path | None:
     first, *parts = module.split(".")
     if first != SUPPORT or module != module.lower():  # A file system may ignore case.
         return None
-    place = _root().joinpath(*parts)
+    place = support.sources().joinpath(*parts)
     return next(filter(Path.is_file, (place / "__init__.py", place.with_suffix(".py"))), None)
 
 
@@ -210,7 +205,7 @@ def _in_module(module: str, name: str) -> Meaning:
 
 
 def _support_class(module: str, node: ast.ClassDef) -> Kind:
-    kind = Kind(f"{module}.{node.name}", module, describe_class(node))
+    kind = Kind(support.public_name(f"{module}.{node.name}"), module, describe_class(node))
     decorators = " ".join(map(ast.unparse, node.decorator_list))
     kind.is_record = "dataclass" in decorators
     fields = ["_"] * ("kw_only=True" in decorators) + kind.described.fields

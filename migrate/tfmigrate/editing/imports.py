@@ -8,21 +8,19 @@ import sys
 from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.names import Package, canonical
 from tfmigrate.analysis.project import Project
+from tfmigrate.catalog import support
 from tfmigrate.editing.editor import Editor
 
 # These read best through their module, as in `losses.log_loss`.
-_QUALIFIED = (
-    "losses",
-    "metrics",
-    "optimizers",
-    "ops",
-    "slim",
-    "columns",
-    "canned",
-    "keras2_optimizers",
-    "rnn",
-    "initializers",
+_QUALIFIED = tuple(
+    f"keras_support.{name}"
+    for name in """
+    initializers losses metrics optimizers v1.canned v1.columns v1.keras2_optimizers v1.ops v1.rnn
+    v1.slim
+    """.split()
 )
+# A program that imported one of these as a module would get a copy of all that is in it.
+_NEVER_QUALIFIED = ("keras_support", "keras_support.v1")
 _USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np", "pandas": "pd"}
 # Importing one of these need not load its modules.
 _LAZY_PACKAGES = ("PIL", "matplotlib", "scipy", "sklearn", "xml")
@@ -40,20 +38,23 @@ class Imports:
         """`name` as this file can write it: "tf.cast", "keras.layers.Dense", "absl.flags.FLAGS"."""
         parts = ("tensorflow" + name[2:] if f"{name}.".startswith("tf.") else name).split(".")
         if parts[0] == "keras_support":
-            depth = 2 if parts[1] in _QUALIFIED else 3
-            other = 5 - depth  # Where the usual name is taken, the other form beats an alias.
-            if (
-                len(parts) > 2
-                and parts[1] != "nets"  # Importing that package loads none of its modules.
-                and not self._is_plain(parts[:depth])
-                and self._is_plain(parts[:other])
-            ):
-                depth = other
+            depth = self._depth_in_support(parts)
         else:
             depth = 2 if parts[0] == "absl" else 1
             depth = max(len(parts) - 1, 1) if parts[0] in _LAZY_PACKAGES else depth
             depth = 4 if parts[:2] == ["tensorflow", "core"] else depth  # It must be imported.
         return ".".join([self._local(".".join(parts[:depth])), *parts[depth:]])
+
+    def _depth_in_support(self, parts: list[str]) -> int:
+        """Whether to import the member or its module. The other form beats an alias."""
+        namespace = support.namespace_of(".".join(parts))
+        module = namespace.count(".") + 1
+        if len(parts) == module or namespace in _NEVER_QUALIFIED:
+            return module + 1
+        if namespace.startswith("keras_support.v1.nets."):  # It takes its old name over.
+            return module
+        forms = [module, module + 1] if namespace.startswith(_QUALIFIED) else [module + 1, module]
+        return next((depth for depth in forms if self._is_plain(parts[:depth])), forms[0])
 
     def _is_plain(self, parts: list[str]) -> bool:
         full, local = ".".join(parts), parts[-1]
@@ -113,7 +114,7 @@ class Imports:
 
 
 _ABSL_TWINS = {
-    "keras_support.slim": ("tf.contrib.slim",),
+    "keras_support.v1.slim": ("tf.contrib.slim",),
     "absl.flags": ("tf.flags", "tf.app.flags", "tf.python.platform.flags"),
     "absl.app": ("tf.app", "tf.python.platform.app"),
 }
@@ -148,23 +149,23 @@ def add_imports(project: Project, editor: Editor, wanted: dict[str, str]) -> Non
             continue
         if replaces:
             remove_binding(editor, module.scope.bindings[local])
-        source, _, name = full.rpartition(".")
+        source, _, name = support.shortest(full).rpartition(".")
         added.setdefault(source, []).append(name if name == local else f"{name} as {local}")
     header = _header(module)
     ours = [x for x in header if _root(x) == "keras_support" and x not in editor.removed]
-    support = {source: names for source, names in added.items() if "keras_support" in source}
-    for source in sorted(added.keys() - support.keys(), key=lambda source: source or "~"):
+    from_ours = {source: names for source, names in added.items() if "keras_support" in source}
+    for source in sorted(added.keys() - from_ours.keys(), key=lambda source: source or "~"):
         for name in added[source]:
             line = f"from {source} import {name}" if source else f"import {name}"
             _insert_library(editor, header, (source or name).split()[0], line)
-    if not support:
+    if not from_ours:
         return
     for statement in ours:
         assert isinstance(statement, ast.ImportFrom)
-        support.setdefault(statement.module or "", []).extend(map(ast.unparse, statement.names))
+        from_ours.setdefault(statement.module or "", []).extend(map(ast.unparse, statement.names))
     block = "\n".join(
         f"from {source} import {', '.join(sorted(set(names), key=_import_order))}"
-        for source, names in sorted(support.items())
+        for source, names in sorted(from_ours.items())
     )
     if ours:
         editor.replace_statement(ours[0], block)

@@ -2,6 +2,7 @@
 
 import functools
 import tokenize
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tfmigrate.editing import text as texts
@@ -148,3 +149,13 @@ def _wrap(lines: list[str], changed: list[bool], row: int, width: int, hang: str
             _shift(lines, changed, bracket.rows, deeper)
         return split(bracket.breaks[0][1], deeper)
     return False
+
+
+def import_lines(head: str, names: Iterable[str], width: int) -> list[str]:
+    """`head import (names)`, with as many names to a line as fit."""
+    rows = [""]
+    for name in names:
+        if rows[-1] and len(f"   {rows[-1]} {name},") > width:
+            rows.append("")
+        rows[-1] += f" {name},"
+    return [f"{head} import (", *(f"   {row}" for row in rows), ")"]

@@ -3,9 +3,9 @@
 import dataclasses
 import shutil
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path, PurePosixPath
 
+from tfmigrate.catalog import support
 from tfmigrate.parity.containment.orders import Content
 from tfmigrate.parity.processes import output_of
 from tfmigrate.parity.programs import Program
@@ -31,10 +31,7 @@ def ported(original: Program, project: Project, command: Sequence[str], scratch:
     package = scratch / "port" / SUPPORT_PACKAGE
     package.mkdir(parents=True)
     (package / "__init__.py").touch()
-    with resources.as_file(
-        resources.files("tfmigrate.templates") / "support/python2.py"
-    ) as helpers:
-        shutil.copyfile(helpers, package / "python2.py")
+    shutil.copyfile(support.sources() / "python2.py", package / "python2.py")
     return dataclasses.replace(original, edits={**original.edits, **edits}, path=[package.parent])
 
 

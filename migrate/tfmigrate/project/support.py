@@ -6,9 +6,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from importlib import resources
 from pathlib import Path, PurePosixPath
 
+from tfmigrate.catalog import support
 from tfmigrate.errors import ToolError
 from tfmigrate.findings import Finding
 from tfmigrate.project import SUPPORT_PACKAGE, codes
@@ -21,34 +21,47 @@ _RELATIVE_IMPORT = re.compile(rb"^ *(from \.[\w.]* import (?:\([^)]*\)|.*))", re
 _FORWARDER = '''\
 """Lets the programs that start in this folder import the project's one keras_support package."""
 
+import importlib.util
 import os
+import sys
 
-__path__ = [os.path.join(os.path.dirname(os.path.abspath(__file__)), {steps})]
+folder = os.path.join(os.path.dirname(os.path.abspath(__file__)), {steps})
+spec = importlib.util.spec_from_file_location(__name__, os.path.join(folder, "__init__.py"))
+sys.modules[__name__] = package = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(package)
 '''
 
 
-@cache
-def _templates() -> Path:
-    return Path(str(resources.files("tfmigrate.templates.support")))
-
-
 def needed_modules(imports: Iterable[str]) -> dict[PurePosixPath, bytes]:
-    """The sources of the support modules behind `imports`, and of all that those import."""
-    templates = _templates()
+    """The sources of the support modules behind `imports`, and of all that those import.
+
+    A package loads its names on first use. So a name that is imported from it needs only its own
+    module, and the package itself needs those of all its names.
+    """
+    root = support.sources()
     modules: dict[PurePosixPath, bytes] = {}
-    pending = {name for name in imports if name.partition(".")[0] == SUPPORT_PACKAGE}
-    listing = cache(lambda folder: os.listdir(templates / folder))
+    pending = [name for name in imports if name.partition(".")[0] == SUPPORT_PACKAGE]
+    listing, seen = cache(lambda folder: os.listdir(root / folder)), set()
     while pending:
-        for path in _files_behind(pending.pop(), listing):
-            if path not in modules and (body := read_if_present(templates / path)) is not None:
-                modules[path] = body
-                pending |= _relative_imports(path, body)
+        if (name := pending.pop().removesuffix(".*")) in seen:
+            continue
+        seen.add(name)
+        for path in _files_behind(name, listing):
+            if path not in modules:
+                modules[path] = (root / path).read_bytes()
+                pending += _relative_imports(path, modules[path])
+        if path.stem == "__init__":
+            package = ".".join([SUPPORT_PACKAGE, *path.parent.parts])
+            for member, target in support.lazy_exports(package, modules[path]).items():
+                if name == package or f"{name}.".startswith(f"{package}.{member}."):
+                    pending.append(target)
     return modules
 
 
 @cache
 def _relative_imports(path: PurePosixPath, body: bytes) -> frozenset[str]:
-    imports_only = ast.parse(b"\n".join(_RELATIVE_IMPORT.findall(body)))
+    run_at_once = body.partition(b"\nif TYPE_CHECKING:")[0] if path.stem == "__init__" else body
+    imports_only = ast.parse(b"\n".join(_RELATIVE_IMPORT.findall(run_at_once)))
     return imported_names(imports_only, SUPPORT_PACKAGE / path)
 
 

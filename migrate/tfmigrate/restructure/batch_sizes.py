@@ -59,7 +59,7 @@ _HARMLESS_USES = ("shuffle", "prefetch", "info", "debug", "format", "print")
 class Plan:
     """What the expression for a training dataset needs, beyond the edits already made."""
 
-    wrapper: str = ""  # A function of keras_support.batches.
+    wrapper: str = ""  # A function of keras_support.distribute.
     options: str = ""  # Its arguments after the dataset and the strategy.
     in_scope: bool = False  # The input function must be called inside the strategy's scope.
     params: str | None = None  # What to pass as `params`, with "{}" for the model's own.
@@ -318,14 +318,13 @@ class BatchSizes:
         for site in sites:
             assert site.size is not None
             self._multiply(
-                site.size, lambda x: f"{self.context.support(x, 'cluster.replicas_in_scope')}()"
+                site.size, lambda x: f"{self.context.support(x, 'distribute.replicas_in_scope')}()"
             )
         return Plan(in_scope=True)
 
     def _replicas(self, node: ast.AST) -> str:
-        return (
-            f"{self.context.support(node, 'cluster.multi_worker_strategy')}().num_replicas_in_sync"
-        )
+        strategy = self.context.support(node, "distribute.multi_worker_strategy")
+        return f"{strategy}().num_replicas_in_sync"
 
     def _multiply(self, place: ast.expr | BatchSite, factor: Callable[[ast.AST], str]) -> None:
         node = place.call if isinstance(place, BatchSite) else place

@@ -91,7 +91,7 @@ def construct(call: Call) -> None:
         target=target,
         constructor=moved(made.constructor),
         compile_arguments=moved(", ".join(made.compile_arguments)),
-        strategy="" if local else f"{call.support('cluster.multi_worker_strategy')}()",
+        strategy="" if local else f"{call.support('distribute.multi_worker_strategy')}()",
         after=map(moved, after),
         unit=module_of(site).indent_unit,
     )
@@ -131,7 +131,7 @@ def attachment(call: Call, target: str, before: list[str]) -> str:
     if config is None:
         settings = call.operand("config")
         if not call.project.made(call.arguments["config"]) or _may_be_none(call):
-            settings = f"({settings} or {call.support('settings.RunSettings')}())"
+            settings = f"({settings} or {call.support('v1.RunSettings')}())"
         return f"{settings}.attach_to({', '.join([target, *directory, *warm])})"
 
     values = Call(call.context, call.node, call.name, config.values)
@@ -148,8 +148,8 @@ def attachment(call: Call, target: str, before: list[str]) -> str:
     if config.statement is not None:
         call.editor.remove(config.statement)
     checkpoint, summaries = (
-        call.support("checkpoints.Checkpoint"),
-        call.support("summaries.Summaries"),
+        call.support("callbacks.Checkpoint"),
+        call.support("callbacks.Summaries"),
     )
     return f"{target}.attach({checkpoint}({saving}), {summaries}({logging}))"
 

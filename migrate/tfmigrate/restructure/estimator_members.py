@@ -34,7 +34,7 @@ def convert_members(context: Context, staying: set[ast.Call]) -> None:
             if node.attr in _MEMBERS:
                 editor.replace_between(end - len(node.attr), end, _MEMBERS[node.attr])
             elif node.attr in ("config", "_config"):
-                settings_of = context.support(node, "settings.settings_of")
+                settings_of = context.support(node, "v1.settings_of")
                 editor.replace(node, f"{settings_of}({editor.text(node.value)})")
             elif _is_plain_estimator(context, node.value):
                 cause = (

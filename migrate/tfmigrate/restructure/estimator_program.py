@@ -74,7 +74,7 @@ def custom_model(call: Call) -> Construction:
     if functions and functions[0].node in _classes(call.context):
         return Construction(f"{call.operand('model_fn')}({', '.join(params)})", before=before)
     call.report(UNDIVIDED, "the model function is wrapped in a FunctionModel")
-    model = call.support("outputs_model.FunctionModel")
+    model = call.support("v1.FunctionModel")
     return Construction(f"{model}({', '.join([call['model_fn'], *params])})", before=before)
 
 

@@ -16,7 +16,7 @@ def growing_memory(context: Context) -> None:
         request = _first_request(module)
         first = _after_imports(module, request) if request else None
         if first is not None:
-            call = f"{context.support(first, 'devices.grow_gpu_memory')}()"
+            call = f"{context.support(first, 'distribute.grow_gpu_memory')}()"
             context.editor(first).insert_before(first, f"{call}\n")
 
 

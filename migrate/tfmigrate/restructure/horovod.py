@@ -14,7 +14,7 @@ from tfmigrate.restructure.wrappers import remove_with_guard, unwrapped
 
 _HVD = "horovod.tensorflow"
 _EARLY, _PHASE = Phase.PREPARE + 1, Phase.RESTRUCTURE + 5
-_STRATEGY = "keras_support.cluster.multi_worker_strategy"
+_STRATEGY = "keras_support.distribute.multi_worker_strategy"
 T = TypeVar("T")
 
 
@@ -66,13 +66,13 @@ def all_reduce(call: Call) -> str | None:
         return None
     average = call["average"] if call.given("average") else str(operation == "Average")
     more = "" if average == "True" else f", average={average}"
-    return f"{call.support('collectives.all_reduce')}({call['tensor']}{more})"
+    return f"{call.support('distribute.all_reduce')}({call['tensor']}{more})"
 
 
 @calls(f"{_HVD}.allgather", signature="tensor, name=None", phase=_EARLY)
 def all_gather(call: Call) -> str | None:
     inside = estimators(call.project).in_model(call.node)
-    return f"{call.support('replicas.whole_batch')}({call['tensor']})" if inside else None
+    return f"{call.support('distribute.whole_batch')}({call['tensor']})" if inside else None
 
 
 @name_rule(f"{_HVD}.Compression.none", f"{_HVD}.Compression.fp16", phase=_PHASE)
@@ -87,7 +87,7 @@ def left_over(site: Site) -> None:
     if _converts(site):
         raise Unsupported(
             f"{site.name} is left, and Horovod is no longer started",
-            "Use the strategy from keras_support.cluster.multi_worker_strategy in its place.",
+            "Use the strategy from keras_support.multi_worker_strategy in its place.",
         )
 
 
@@ -111,13 +111,13 @@ def size(call: Call) -> str | None:
         for each in list(ancestors(call.node))[:2]
     )
     if sharding:
-        return f"{call.support('cluster.current_task')}().num_workers"
-    return f"{call.support('cluster.multi_worker_strategy')}().num_replicas_in_sync"
+        return f"{call.support('distribute.current_task')}().num_workers"
+    return f"{call.support('distribute.multi_worker_strategy')}().num_replicas_in_sync"
 
 
 @calls(f"{_HVD}.rank", signature="", phase=_PHASE)
 def rank(call: Call) -> str | None:
-    return f"{call.support('cluster.current_task')}().worker_index" if _converts(call) else None
+    return f"{call.support('distribute.current_task')}().worker_index" if _converts(call) else None
 
 
 @calls(f"{_HVD}.local_rank", signature="", phase=_PHASE)

@@ -120,7 +120,7 @@ def _read_outside(context: Context, call: ast.Call, gives_dataset: bool) -> None
     """Code that is no input function, such as a Session's, still gets a batch from `call`."""
     dataset = "{}"
     if not gives_dataset:
-        dataset = f"{context.support(call, 'inputs.dataset_from')}(lambda: {{}})"
+        dataset = f"{context.support(call, 'data.dataset_from')}(lambda: {{}})"
     if _is_only_shown(context.project, call):
         context.editor(call).wrap(call, f"{dataset}.element_spec", texts.ATOM)
     else:
@@ -283,7 +283,7 @@ def _map_rest(
         lines.append(texts.dedent_rest(text, editor.indentation(each)))
     mapped = f"{dataset}.map({name})"
     if not flat:
-        mapped = f"{context.support(call, 'inputs.map_batches')}({dataset}, {name})"
+        mapped = f"{context.support(call, 'data.map_batches')}({dataset}, {name})"
     inner = texts.indent("\n".join(lines), module.indent_unit)
     code = f"def {name}({', '.join(taken)}):\n{inner}\n\nreturn {mapped}"
     end = editor.line_end(rest[-1] if rest else statement)

@@ -23,14 +23,14 @@ FULL_SHUFFLE = Code(
 )
 
 ARRAY_INPUTS = {
-    "tf.estimator.inputs.numpy_input_fn": "inputs.array_dataset",
-    "tf.estimator.inputs.pandas_input_fn": "inputs.frame_dataset",
+    "tf.estimator.inputs.numpy_input_fn": "data.array_dataset",
+    "tf.estimator.inputs.pandas_input_fn": "data.frame_dataset",
 }
 ARRAY_SIGNATURE = (
     "x, y=None, batch_size=128, num_epochs=1, shuffle=None, queue_capacity=1000, num_threads=1, "
     "target_column='target'"
 )
-STEP_ITERATOR = "step_iterators.StepIterator"
+STEP_ITERATOR = "data.StepIterator"
 _MODES = {"train": "TRAIN", "evaluate": "EVAL", "predict": "PREDICT"}
 _OFFERED = ("params", "mode", "config", "input_context")
 
@@ -102,7 +102,7 @@ class InputCall:
         if not known or not all(_makes_dataset(self.project, each) for each in self.functions):
             wanted = {name for names in asked for name in names} if known else {"params", "mode"}
             offered = self._keywords([name for name in _OFFERED if name in wanted])
-            dataset_from = self.context.support(self.node, "inputs.dataset_from")
+            dataset_from = self.context.support(self.node, "data.dataset_from")
             return f"{dataset_from}({', '.join([given, *offered])})"
         (names,) = asked
         if isinstance(self.node, ast.Lambda) and self._can_inline(self.node, names):
@@ -136,7 +136,7 @@ class InputCall:
         def support(member: str) -> str:
             return self.context.support(self.node, member)
 
-        mode = f"step.Mode.{_MODES[self.use.kind]}"
+        mode = f"Mode.{_MODES[self.use.kind]}"
         if name == "mode":
             return support(mode)
         if name == "input_context":
@@ -145,13 +145,12 @@ class InputCall:
             )
             if self.use.kind != "train" or not had_one:
                 return None
-            return (
-                f"{support('cluster.input_context')}({support('cluster.multi_worker_strategy')}())"
-            )
+            strategy = support("distribute.multi_worker_strategy")
+            return f"{support('distribute.input_context')}({strategy}())"
         if self.model is None:
             return None
         if name == "config":
-            return f"{support('settings.settings_of')}({self.model})"
+            return f"{support('v1.settings_of')}({self.model})"
         if any("TPU" in self.project.called(site) for site in self.use.sites):
             return f"{self.model}.params_for({support(mode)})"
         return (self.params or "{}").replace("{}", f"{self.model}.params")

@@ -38,13 +38,13 @@ def _name_given(context: Context, call: ast.Call) -> object:
 
 
 def _record(context: Context, op: ast.Call, name: str) -> None:
-    editor, record = context.editor(op), context.support(op, "step.record")
+    editor, record = context.editor(op), context.support(op, "record")
     start = f"{record}({context.literal(op, name)}, "
 
     def edit() -> None:
         if (
             not editor.text(op).startswith(start)
-            and context.project.called(parent(op)) != "keras_support.step.record"
+            and context.project.called(parent(op)) != "keras_support.record"
         ):
             plain = context.project.called(op) == "tf.identity" and op.args
             editor.replace(op, f"{start}{editor.text(op.args[0] if plain else op)})")
@@ -69,7 +69,7 @@ def logged_tensors(context: Context) -> None:
                     NOT_CONVERTED,
                     hook,
                     f"no op of the model is given the name {name!r}, which this hook logs",
-                    "Pass that tensor to keras_support.step.record under this name.",
+                    "Pass that tensor to keras_support.record under this name.",
                 )
 
 

@@ -18,7 +18,7 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.context import Context
 from tfmigrate.registry import Phase, project_rule
 
-_ARRAYS = ("keras_support.inputs.array_dataset", "keras_support.inputs.frame_dataset")
+_ARRAYS = ("keras_support.data.array_dataset", "keras_support.data.frame_dataset")
 
 
 @project_rule(Phase.LIFT + 20)

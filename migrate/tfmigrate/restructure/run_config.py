@@ -123,7 +123,7 @@ def run_config(call: Call) -> str | None:
     if _is_still_needed(call.project, call.node):
         return None
     lenient = ".among" if "**" in call.arguments else ""
-    return _settings(call, call.support("settings.RunSettings") + lenient)
+    return _settings(call, call.support("v1.RunSettings") + lenient)
 
 
 @node_rule(ast.Call, members=["replace"], phase=_PHASE)
@@ -146,9 +146,9 @@ def replace(site: Site) -> str | None:
 
 @name_rule("tf.estimator.ModeKeys", "tf.contrib.learn.ModeKeys", any_version=True)
 def mode_keys(site: Site) -> str:
-    return site.support("step.Mode")
+    return site.support("Mode")
 
 
 @name_rule("tf.contrib.learn.ModeKeys.INFER")
 def infer_mode(site: Site) -> str:
-    return site.support("step.Mode.PREDICT")
+    return site.support("Mode.PREDICT")

@@ -62,9 +62,9 @@ class Runs:
     def _dataset(self, use: Use, model: str | None, at: ast.AST) -> str:
         plan = self.plans[use]
         dataset = InputCall(self.context, use, model, plan.params).text()
-        strategy = f"{self.context.support(at, 'cluster.multi_worker_strategy')}()"
+        strategy = f"{self.context.support(at, 'distribute.multi_worker_strategy')}()"
         if plan.wrapper:
-            wrapper = self.context.support(at, f"batches.{plan.wrapper}")
+            wrapper = self.context.support(at, f"distribute.{plan.wrapper}")
             return f"{wrapper}({dataset}, {strategy}{plan.options})"
         if not plan.in_scope:
             return dataset
@@ -175,7 +175,7 @@ class Runs:
         self.plans[use].in_scope, in_scope = False, self.plans[use].in_scope
         dataset = self._dataset(use, "model", use.call)
         if in_scope:
-            dataset = f"{call.support('inputs.in_scope')}(model.strategy, lambda: {dataset})"
+            dataset = f"{call.support('data.in_scope')}(model.strategy, lambda: {dataset})"
         fields = [
             f"dataset=lambda model: {dataset}",
             f"max_steps={call.get('max_steps')}",

@@ -85,5 +85,5 @@ def replace_strategies(context: Context) -> None:
             if "MultiWorker" not in name:
                 context.report(NEW_STRATEGY, call, f"{name} is replaced")
             context.run.mechanical[name] += 1
-            strategy = context.support(call, "cluster.multi_worker_strategy")
+            strategy = context.support(call, "distribute.multi_worker_strategy")
             context.editor(call).replace(call, f"{strategy}()")

@@ -35,7 +35,7 @@ def convert_subclass(context: Context, site: ast.Call) -> None:
         call.statement, "\n".join(texts.dedent_rest(x, prefix) for x in lines)
     )
     base = next(each for each in owner.bases if project.name_of(each) == ESTIMATOR)
-    call.editor.replace(base, call.support("outputs_model.FunctionModel"))
+    call.editor.replace(base, call.support("v1.FunctionModel"))
     context.run.mechanical[ESTIMATOR] += 1
 
 
@@ -49,7 +49,7 @@ def makes_instance(project: Project, node: ast.AST) -> bool:
 
 
 def under_strategy(context: Context, node: ast.AST, code: str) -> str:
-    strategy = context.support(node, "cluster.multi_worker_strategy")
+    strategy = context.support(node, "distribute.multi_worker_strategy")
     return f"with {strategy}().scope():\n{texts.indent(code, module_of(node).indent_unit)}"
 
 
@@ -83,7 +83,7 @@ def estimator_type(site: Site) -> str | None:
     if isinstance(above, ast.ClassDef | ast.Attribute) or getattr(above, "func", None) is site.node:
         return None
     if site.name.endswith("RunConfig"):
-        return site.support("settings.RunSettings")
+        return site.support("v1.RunSettings")
     annotated = any(
         node in (getattr(parent(node), "annotation", None), getattr(parent(node), "returns", None))
         for node in [site.node, *ancestors(site.node)][:-1]

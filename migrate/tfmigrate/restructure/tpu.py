@@ -62,7 +62,10 @@ def tpu_branch(site: Site) -> None:
         return
     taken, refusal = _without_tpu(node.test), []
     if taken is None and any(_is_tpu_only(site.project, each) for each in node.body):
-        taken, refusal = False, [f"{site.support('cluster.refuse_tpu')}({editor.code(node.test)})"]
+        taken, refusal = (
+            False,
+            [f"{site.support('distribute.refuse_tpu')}({editor.code(node.test)})"],
+        )
     if taken is None:
         return
     site.report(TPU_REMOVED, "the branch for TPUs is gone")
@@ -118,7 +121,7 @@ def tpu_spec(call: Call) -> str:
     if _only_summarizes(call.project, call.arguments.get("host_call")):
         pair, unit = call.operand("host_call"), call.editor.module.indent_unit
         test = f"{call.operand('mode')} == {call.spell('tf.estimator.ModeKeys.TRAIN')}"
-        code = f"if {test}:\n{unit}if {pair}:\n{unit * 2}{call.support('step.apply_to')}(*{pair})"
+        code = f"if {test}:\n{unit}if {pair}:\n{unit * 2}{call.support('apply_to')}(*{pair})"
         call.editor.insert_before(call.statement, code, above_comments=False)
     elif call.constant("host_call") is not None:
         call.report(TPU_REMOVED, "host_call is gone, with any summaries that it wrote")
@@ -157,13 +160,13 @@ def _metrics(call: Call) -> str:
     given = call.arguments["eval_metrics"]
     pair = followed(given)
     if not isinstance(pair, ast.Tuple) or len(pair.elts) != 2:
-        apply = call.support("step.apply_to")
+        apply = call.support("apply_to")
         return f"{call.operand('eval_metrics')} and {apply}(*{call.operand('eval_metrics')})"
     function, tensors = pair.elts
     if isinstance(tensors, ast.List | ast.Tuple) and call.text(tensors)[0] in "[(":
         made = f"{texts.parenthesized(call.text(function))}({call.text(tensors)[1:-1]})"
     else:
-        made = f"{call.support('step.apply_to')}({call.text(function)}, {call.text(tensors)})"
+        made = f"{call.support('apply_to')}({call.text(function)}, {call.text(tensors)})"
     if pair is given:
         return made
     assert isinstance(given, ast.Name)
@@ -184,9 +187,9 @@ def tpu_estimator(call: Call) -> Construction:
     if call.constant("use_tpu", True) is True:
         call.report(TPU_REMOVED, "this always ran on a TPU, and now runs on CPUs or GPUs")
     elif call.constant("use_tpu") is not False:
-        made.before.insert(0, f"{call.support('cluster.refuse_tpu')}({call['use_tpu']})")
+        made.before.insert(0, f"{call.support('distribute.refuse_tpu')}({call['use_tpu']})")
     sizes = [
-        f"{call.support(f'step.Mode.{mode.upper()}')}: {call[f'{mode}_batch_size']}"
+        f"{call.support(f'Mode.{mode.upper()}')}: {call[f'{mode}_batch_size']}"
         for mode in ("train", "eval", "predict")
         if call.given(f"{mode}_batch_size")
     ]

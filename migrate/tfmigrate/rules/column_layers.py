@@ -23,7 +23,7 @@ def _scoped_layer(call: Call, kind: str) -> str | None:
     options = [f"{x}={call[x]}" for x in ("units", "sparse_combiner", "trainable") if call.given(x)]
     default_name = f"default_name={call.literal(call.name.rpartition('.')[2])}"
     listed = ", ".join([column_name(call, kind), call["feature_columns"], *options, default_name])
-    return f"{call.support('weights.get_layer')}({listed})({call['features']})"
+    return f"{call.support('v1.get_layer')}({listed})({call['features']})"
 
 
 @calls(
@@ -57,7 +57,7 @@ def linear_model(call: Call) -> str | None:
 
 @name_rule(*_KERAS_LAYERS, any_version=True)
 def layer_class(site: Site) -> str:
-    return site.support(f"columns.{_KERAS_LAYERS[site.name]}")
+    return site.support(f"v1.columns.{_KERAS_LAYERS[site.name]}")
 
 
 @calls(
@@ -69,9 +69,9 @@ def layer_class(site: Site) -> str:
 def keras_layer(call: Call) -> str:
     if call.in_model and call.given("name") and call.context.is_tf1(call.node.func):
         # TF1's version shared its tables through the variable scope.
-        get_layer = call.support("weights.get_layer")
+        get_layer = call.support("v1.get_layer")
         return call.rewrite(
             get_layer, first=[layer_class(call)], drop=["partitioner"], by_position=2
         )
     layer = call.rewrite(layer_class(call), drop=["partitioner"])
-    return f"{call.support('weights.keep_layer')}({layer})" if call.in_model else layer
+    return f"{call.support('v1.keep_layer')}({layer})" if call.in_model else layer

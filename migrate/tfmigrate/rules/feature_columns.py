@@ -1,4 +1,4 @@
-"""Feature columns keep their names, and come from keras_support.columns."""
+"""Feature columns keep their names, and come from keras_support.v1.columns."""
 
 import ast
 import functools
@@ -75,12 +75,12 @@ def everywhere(*members: str) -> list[str]:
 
 
 def column_name(site: Site, member: str) -> str:
-    """How to write a member of keras_support.columns. An alias such as `fc` now stands for it."""
-    module, ordinary = module_of(site.node), site.support(f"columns.{member}")
+    """How to write a member of `columns`. An alias such as `fc` now stands for it."""
+    module, ordinary = module_of(site.node), site.support(f"v1.columns.{member}")
     alias = _movable_alias(site.project, module)
     if alias is None:
         return ordinary
-    site.context.imports[module].wanted[alias] = "keras_support.columns"
+    site.context.imports[module].wanted[alias] = "keras_support.v1.columns"
     if site.text().startswith(f"{alias}."):  # A file without edits would keep its imports.
         use = next(x for x in ast.walk(site.node) if getattr(x, "id", "") == alias)
         site.editor.replace(use, alias)
@@ -119,7 +119,7 @@ def twin(site: Site) -> str | None:
     any_version=True,
 )
 def parse_spec(site: Site) -> str:
-    return site.support(f"columns.{site.name.rpartition('.')[2]}")
+    return site.support(f"v1.columns.{site.name.rpartition('.')[2]}")
 
 
 def _function(call: Call) -> str:

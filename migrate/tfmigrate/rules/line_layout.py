@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tfmigrate.analysis.indexing import blocks
 from tfmigrate.analysis.modules import Module
 from tfmigrate.context import Context, Original
-from tfmigrate.editing.layout import tidy
+from tfmigrate.editing.layout import import_lines, tidy
 from tfmigrate.registry import Phase, project_rule
 
 
@@ -35,7 +35,7 @@ def line_layout(context: Context) -> None:
             if "\\\n" in module.text[slice(*span)] or (len(lines) == 1 and len(lines[0]) <= width):
                 continue
             if isinstance(node, ast.ImportFrom):
-                new = _wrapped_import(node, lines)
+                new = _wrapped_import(node, lines, width)
             else:
                 new = tidy(lines, [line not in old for line in lines], width, module.indent_unit)
             if new != lines:
@@ -65,8 +65,7 @@ def _own_lines(module: Module, node: ast.stmt) -> tuple[int, int] | None:
     return module.line_starts[node.lineno - 1], module.line_starts[last] - 1
 
 
-def _wrapped_import(node: ast.ImportFrom, lines: list[str]) -> list[str]:
+def _wrapped_import(node: ast.ImportFrom, lines: list[str], width: int) -> list[str]:
     if len(lines) > 1 or "#" in lines[0] or node.col_offset:
         return lines
-    names = [f"    {ast.unparse(alias)}," for alias in node.names]
-    return [f"{lines[0].partition(' import ')[0]} import (", *names, ")"]
+    return import_lines(lines[0].partition(" import ")[0], map(ast.unparse, node.names), width)

@@ -12,7 +12,7 @@ def _summarize(call: Call, value: str, kind: str) -> str:
     if call.given("family"):
         name = f"{call.operand('family')} + {call.literal('/')} + {call.operand('name', 12)}"
     return call.rewrite(
-        call.support("step.summarize"),
+        call.support("summarize"),
         drop=[each for each in call.arguments if each not in ("name", value)],
         rename={value: "value"},
         values={"name": name} if call.given("family") else {},

@@ -12,7 +12,7 @@ from tfmigrate.registry import calls, name_rule
 )
 def warm_start_settings(call: Call) -> str:
     return call.rewrite(
-        call.support("warm_start.WarmStart"),
+        call.support("callbacks.WarmStart"),
         rename={
             "ckpt_to_initialize_from": "path",
             "vars_to_warm_start": "patterns",
@@ -25,4 +25,4 @@ def warm_start_settings(call: Call) -> str:
 
 @name_rule("tf.estimator.VocabInfo", "tf.train.VocabInfo", any_version=True)
 def vocabulary_change(site: Site) -> str:
-    return site.support("warm_start.VocabularyChange")
+    return site.support("callbacks.VocabularyChange")

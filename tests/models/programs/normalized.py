@@ -5,15 +5,22 @@ import json
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import optimizers, rnn, slim
-from keras_support.cluster import multi_worker_strategy
-from keras_support.layers import BatchNormalization, Dropout
-from keras_support.model import ScopedModel
-from keras_support.replicas import sequence_mask, whole_batch
-from keras_support.scopes import variable_scope
-from keras_support.step import record
-from keras_support.updates import update_statistics
-from keras_support.weights import get_layer, new_weight
+
+from keras_support import (
+    BatchNormalization,
+    Dropout,
+    ScopedModel,
+    get_layer,
+    multi_worker_strategy,
+    new_weight,
+    optimizers,
+    record,
+    sequence_mask,
+    update_statistics,
+    variable_scope,
+    whole_batch,
+)
+from keras_support.v1 import rnn, slim
 
 
 def waves(shape, dtype):

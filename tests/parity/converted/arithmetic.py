@@ -3,13 +3,18 @@
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import columns, losses, metrics, ops
-from keras_support.checkpoints import Checkpoint
-from keras_support.cluster import multi_worker_strategy, replicas_in_scope
-from keras_support.images import resize_images
-from keras_support.model import ScopedModel
-from keras_support.summaries import Summaries
-from keras_support.weights import get_layer
+
+from keras_support import (
+    Checkpoint,
+    ScopedModel,
+    Summaries,
+    get_layer,
+    losses,
+    metrics,
+    multi_worker_strategy,
+    replicas_in_scope,
+)
+from keras_support.v1 import columns, ops, resize_images
 
 
 def input_fn():

@@ -2,11 +2,9 @@
 
 import numpy as np
 import tensorflow as tf
-from keras_support import optimizers
-from keras_support.cluster import multi_worker_strategy
-from keras_support.fed_model import FedModel, compiled_step, traced
-from keras_support.feeds import model_input
-from keras_support.weights import get_weight
+
+from keras_support import get_weight, multi_worker_strategy, optimizers
+from keras_support.v1 import FedModel, compiled_step, model_input, traced
 
 
 class HalvesModel(FedModel):

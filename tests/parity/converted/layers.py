@@ -3,16 +3,25 @@
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import initializers, losses, optimizers, rnn, slim
-from keras_support.checkpoints import Checkpoint
-from keras_support.cluster import multi_worker_strategy
-from keras_support.layers import BatchNormalization, Dropout
-from keras_support.model import ScopedModel
-from keras_support.scopes import variable_scope
-from keras_support.step import get_global_step
-from keras_support.summaries import Summaries
-from keras_support.updates import update_statistics
-from keras_support.weights import get_layer, get_weight, regularization_loss
+
+from keras_support import (
+    BatchNormalization,
+    Checkpoint,
+    Dropout,
+    ScopedModel,
+    Summaries,
+    get_global_step,
+    get_layer,
+    get_weight,
+    initializers,
+    losses,
+    multi_worker_strategy,
+    optimizers,
+    regularization_loss,
+    update_statistics,
+    variable_scope,
+)
+from keras_support.v1 import rnn, slim
 
 
 def input_fn():

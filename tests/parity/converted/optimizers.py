@@ -3,18 +3,20 @@
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import optimizers
-from keras_support.averages import ExponentialMovingAverage
-from keras_support.batches import replica_batches
-from keras_support.checkpoints import Checkpoint
-from keras_support.cluster import multi_worker_strategy
-from keras_support.gradients import gradients as keras_gradients
-from keras_support.model import ScopedModel
-from keras_support.optimizer_variants import AdamW, LazyAdam
-from keras_support.step import get_global_step
-from keras_support.summaries import Summaries
-from keras_support.updates import assign_add
-from keras_support.weights import get_weight
+
+from keras_support import (
+    Checkpoint,
+    ScopedModel,
+    Summaries,
+    assign_add,
+    get_global_step,
+    get_weight,
+    multi_worker_strategy,
+    replica_batches,
+)
+from keras_support import gradients as keras_gradients
+from keras_support.optimizers import optimizers
+from keras_support.v1 import AdamW, ExponentialMovingAverage, LazyAdam
 
 
 def input_fn():

@@ -2,14 +2,18 @@
 
 import numpy as np
 import tensorflow as tf
-from keras_support import optimizers
-from keras_support.cluster import multi_worker_strategy
-from keras_support.fed_model import FedModel, compiled_step, traced
-from keras_support.feeds import model_input
-from keras_support.iterators import Batches
-from keras_support.monitoring import Monitor
-from keras_support.queues import batched, produce_slices
-from keras_support.weights import get_weight
+
+from keras_support import get_weight, multi_worker_strategy, optimizers
+from keras_support.v1 import (
+    Batches,
+    FedModel,
+    Monitor,
+    batched,
+    compiled_step,
+    model_input,
+    produce_slices,
+    traced,
+)
 
 tf.random.set_seed(7)
 rows = np.arange(32, dtype="float32").reshape(16, 2) / 32

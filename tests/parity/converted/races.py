@@ -3,13 +3,22 @@
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import optimizers, slim
-from keras_support.averages import ExponentialMovingAverage
-from keras_support.cluster import multi_worker_strategy
-from keras_support.fed_model import FedModel, compiled_step, traced
-from keras_support.feeds import model_input
-from keras_support.scopes import variable_scope
-from keras_support.weights import get_layer, trainable_weights
+
+from keras_support import (
+    get_layer,
+    multi_worker_strategy,
+    optimizers,
+    trainable_weights,
+    variable_scope,
+)
+from keras_support.v1 import (
+    ExponentialMovingAverage,
+    FedModel,
+    compiled_step,
+    model_input,
+    slim,
+    traced,
+)
 
 
 def judged(values, reuse):

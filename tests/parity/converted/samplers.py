@@ -6,12 +6,18 @@ import os
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import losses, optimizers
-from keras_support.checkpoints import Checkpoint
-from keras_support.cluster import multi_worker_strategy, replicas_in_scope, shared_seed
-from keras_support.model import DistributedModel
-from keras_support.step import get_global_step
-from keras_support.summaries import Summaries
+
+from keras_support import (
+    Checkpoint,
+    DistributedModel,
+    Summaries,
+    get_global_step,
+    losses,
+    multi_worker_strategy,
+    optimizers,
+    replicas_in_scope,
+    shared_seed,
+)
 
 
 def input_fn():

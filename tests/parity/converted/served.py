@@ -3,12 +3,18 @@
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import losses, metrics
-from keras_support.checkpoints import Checkpoint
-from keras_support.cluster import multi_worker_strategy
-from keras_support.model import DistributedModel
-from keras_support.serving import ServingInput, export_model, signature_input
-from keras_support.summaries import Summaries
+
+from keras_support import (
+    Checkpoint,
+    DistributedModel,
+    ServingInput,
+    Summaries,
+    export_model,
+    losses,
+    metrics,
+    multi_worker_strategy,
+    signature_input,
+)
 
 BATCH_SIZE = 3
 SPEC = {"size": tf.io.FixedLenFeature([2], tf.float32), "tags": tf.io.VarLenFeature(tf.int64)}

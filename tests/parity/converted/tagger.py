@@ -8,15 +8,23 @@ import shutil
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_support import losses, metrics, optimizers
-from keras_support.checkpoints import Checkpoint
-from keras_support.cluster import multi_worker_strategy, shared_seed
-from keras_support.gradients import gradients
-from keras_support.layers import BatchNormalization, Dropout
-from keras_support.model import ScopedModel
-from keras_support.step import get_global_step
-from keras_support.summaries import Summaries
-from keras_support.weights import get_weight, trainable_weights
+
+from keras_support import (
+    BatchNormalization,
+    Checkpoint,
+    Dropout,
+    ScopedModel,
+    Summaries,
+    get_global_step,
+    get_weight,
+    gradients,
+    losses,
+    metrics,
+    multi_worker_strategy,
+    optimizers,
+    shared_seed,
+    trainable_weights,
+)
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--model_dir", default="model")

@@ -118,9 +118,9 @@ class _Probe:
             mode = EVAL if phase == "test" else PREDICT
             batches.run = DatasetRun(self._follower, model, mode, batches.own)
             self._evaluations += [batches.run] if mode == EVAL else []
-            audience = original(model, phase, *args, **kwargs)
+            callback_list = original(model, phase, *args, **kwargs)
             self._batches = batches
-            return audience
+            return callback_list
 
         @wrap(module, "_compiled")
         def _compiled(original: Function, *args: Any) -> Function:
@@ -139,13 +139,13 @@ class _Probe:
 
             return step
 
-        @wrap(module._Audience, "tell")
-        def _tell(original: Function, audience: Any, event: str, *args: Any) -> None:
+        @wrap(module._CallbackList, "tell")
+        def _tell(original: Function, callback_list: Any, event: str, *args: Any) -> None:
             if event == "test_end":
                 run = self._evaluations.pop()
                 run.end(metrics=as_numpy(tensors.flatten(args[0], "metrics")))
                 run.release()
-            original(audience, event, *args)
+            original(callback_list, event, *args)
 
         @wrap(module, "fit")
         def _fit(original: Function, *args: Any, **kwargs: Any) -> Any:
@@ -162,18 +162,18 @@ def install(job: Job, writer: Writer, noise: Noise) -> None:
     noise.switch = tracer.switch
     exports.install(job.project, writer, follower.keys)
     patches: dict[str, Patch] = {
-        "cluster": probe.patch_cluster,
-        "inputs": probe.patch_arrays,
-        "training": probe.patch_training,
-        "loops": probe.patch_loops,
-        "shared_evaluation": functools.partial(patch_evaluation, follower),
-        "variables": tracer.patch_variables,
-        "sharing": tracer.patch_sharing,
-        "optimizers": tracer.patch_optimizers,
-        "gradients": tracer.patch_gradients,
-        "model": tracer.patch_model,
-        "custom_optimizer": tracer.patch_custom_optimizer,
-        "fed_model": LoopProbe(follower, tracer).patch_model,
+        "_core.cluster": probe.patch_cluster,
+        "data.inputs": probe.patch_arrays,
+        "_engine.training": probe.patch_training,
+        "_engine.loops": probe.patch_loops,
+        "_distribute.distributed_evaluation": functools.partial(patch_evaluation, follower),
+        "_core.variables": tracer.patch_variables,
+        "v1.variable_sharing": tracer.patch_sharing,
+        "optimizers.optimizers": tracer.patch_optimizers,
+        "_distribute.gradients": tracer.patch_gradients,
+        "_engine.model": tracer.patch_model,
+        "v1.custom_optimizer": tracer.patch_custom_optimizer,
+        "v1.graphs.fed_model": LoopProbe(follower, tracer).patch_model,
     }
     for module, patch in patches.items():
         after_import(f"keras_support.{module}", patch)

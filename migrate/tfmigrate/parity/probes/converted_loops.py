@@ -87,7 +87,7 @@ class LoopProbe:
         captures = trace.captures()
         read = (captures.get(x.name) for op in ops for x in op.outputs)
         weights = (trace.variables.get(id(handle)) for handle in read)
-        if not outputs or _writes_weights(trace, ops, self._tracer.support("pruning")):
+        if not outputs or _writes_weights(trace, ops, self._tracer.support("v1.graphs.pruning")):
             return None
         if not (tensors.numbered_inputs(compiled.inputs) or self._is_unfed_step(compiled, outputs)):
             return None

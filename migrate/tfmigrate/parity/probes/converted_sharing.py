@@ -15,12 +15,12 @@ import numpy as np
 
 from .converted_inputs import as_table, dataset_of
 from .converted_steps import Follower
-from .patching import Function, wrap
+from .patching import Function, package_of, wrap
 from .recording import TRAIN
 
 
-def _sibling(module: Any, name: str) -> Any:
-    return sys.modules[f"{module.__package__}.{name}"]
+def _support(module: Any, name: str) -> Any:
+    return sys.modules[f"{package_of(module)}.{name}"]
 
 
 class TrainingInput:
@@ -28,7 +28,7 @@ class TrainingInput:
 
     def __init__(self, follower: Follower, training: Any, dataset: Any, strategy: Any) -> None:
         """`training` is that module of keras_support."""
-        cluster = _sibling(training, "cluster")
+        cluster = _support(training, "_core.cluster")
         self._follower, self._dataset, self.element_spec = follower, dataset, dataset.element_spec
         self._index, self._workers = cluster.worker_index(strategy), cluster.worker_count(strategy)
         self._replicas = strategy.num_replicas_in_sync
@@ -77,7 +77,10 @@ class TrainingInput:
 
 def _pairs(training: Any, dataset: Any, strategy: Any) -> Any:
     """Each share with its whole batch. None if every worker decodes everything."""
-    tf, undecoded = sys.modules["tensorflow"], _sibling(training, "decoding").undecoded(dataset)
+    tf, undecoded = (
+        sys.modules["tensorflow"],
+        _support(training, "_distribute.deferred_maps").undecoded(dataset),
+    )
 
     def beside_whole(decode: Function) -> Any:
         def both(*parts: Any) -> Any:
@@ -132,7 +135,10 @@ def patch_evaluation(follower: Follower, module: Any) -> None:
         if shared._sums is None or not isinstance(own.dataset, tf.data.Dataset):
             yield from original(shared, batches, limit)
             return
-        undecoded, compared = _sibling(module, "decoding").undecoded(own.dataset), []
+        undecoded, compared = (
+            _support(module, "_distribute.deferred_maps").undecoded(own.dataset),
+            [],
+        )
         own.dataset = undecoded.raw.map(tf.autograph.experimental.do_not_convert(lambda *x: (x,)))
         own.decode = module._decoder(undecoded)
         for batch in itertools.islice(batches, limit):

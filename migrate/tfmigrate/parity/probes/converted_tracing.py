@@ -13,7 +13,7 @@ import numpy as np
 from . import graphs, tensors
 from .converted_steps import LOG_PREFIX, Follower, Traced
 from .converted_variables import Origin
-from .patching import Function, after_import, user_line, wrap
+from .patching import Function, after_import, package_of, user_line, wrap
 from .randomness import in_input_pipeline
 from .recording import PREDICT, TRAIN, Entry
 
@@ -27,10 +27,10 @@ class Tracer:
         self._package = ""
         self._optimizer_line = ""
         follower.noise.shares_seeds = self._in_fed_model
-        after_import("keras_support.copying", self._patch_copying)
+        after_import("keras_support.v1.graphs.copying", self._patch_copying)
 
     def _in_fed_model(self) -> bool:
-        this = self.support("step").running_step() if self._package else None
+        this = self.support("_core.step").running_step() if self._package else None
         return this is not None and this.trace is not None
 
     def _patch_copying(self, module: Any) -> None:
@@ -49,18 +49,18 @@ class Tracer:
 
     def _step(self) -> Any:
         """The running step, if a tensor made here can leave it."""
-        this = self.support("step").running_step()
+        this = self.support("_core.step").running_step()
         if this is None or this.trace is not None:  # A fed model's steps ask for what they need.
             return None
-        return this if self.support("internals").current_graph() is this.graph else None
+        return this if self.support("_private.internals").current_graph() is this.graph else None
 
     def switch(self) -> Any:
-        if not self._package or self.support("step").running_step() is None:
+        if not self._package or self.support("_core.step").running_step() is None:
             return None
         return sys.modules["tensorflow"].constant(True, name=_SWITCH)
 
     def patch_variables(self, module: Any) -> None:
-        self._package = module.__package__
+        self._package = package_of(module)
         origins = self._follower.origins
 
         @wrap(module, "constant_function")
@@ -94,7 +94,7 @@ class Tracer:
         noise, state = self._follower.noise, np.random.get_state()
         noise.redrawing = True
         try:
-            outside_step = self.support("variables").outside_step
+            outside_step = self.support("_core.variables").outside_step
             return outside_step(lambda: tensors.redraw(lambda: {"": np.asarray(make())})[""])
         finally:
             noise.redrawing = False
@@ -104,11 +104,11 @@ class Tracer:
         @wrap(module, "weight_from_value")
         def _(original: Function, name: str, value: Any, *args: Any, **kwargs: Any) -> Any:
             """Such a weight's value is computed once, so its distribution is not seen later."""
-            store = self.support("step").current().model.store
+            store = self.support("_core.step").current().model.store
             new, variable = name not in store.saved, original(name, value, *args, **kwargs)
             origin = self._follower.origins.get(id(variable))
             if new and origin is not None and origin.draws is not None:
-                compute = self.support("variables").constant_function(value)
+                compute = self.support("_core.variables").constant_function(value)
                 origin.draws = self._draws(compute, variable.shape)
             return variable
 
@@ -119,7 +119,7 @@ class Tracer:
             if this is not None and this.mode == TRAIN:
                 # Under a strategy's own arithmetic, they are summed only when they are applied.
                 late = this.model.replica_math == "mirrored"
-                whole = self.support("replicas").all_sum(found) if late else found
+                whole = self.support("_distribute.replicas").all_sum(found) if late else found
                 xs = sys.modules["tensorflow"].nest.flatten(
                     list(xs) if isinstance(xs, ValuesView) else xs
                 )
@@ -143,7 +143,7 @@ class Tracer:
             self._optimizer_line = self._line()
             original(optimizer, *args, **kwargs)
             if self._step() is not None:
-                self.support("step").collection(_OPTIMIZERS).append(optimizer)
+                self.support("_core.step").collection(_OPTIMIZERS).append(optimizer)
 
     def _apply(self, original: Function, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         this = self._step() if self._package else None
@@ -156,7 +156,7 @@ class Tracer:
         @wrap(module.DistributedModel, "stepping")
         @contextlib.contextmanager
         def _stepping(original: Function, *args: Any, **kwargs: Any) -> Iterator[Any]:
-            outermost = self.support("step").running_step() is None
+            outermost = self.support("_core.step").running_step() is None
             with original(*args, **kwargs) as this:
                 yield this
                 if outermost:
@@ -188,8 +188,8 @@ class Tracer:
 
     def describe(self, this: Any, mode: str, loss: Any) -> None:
         """Note what the step `this` has used, for the run that is about to start."""
-        with self.support("step").running(this):
-            weights = self.support("weights")
+        with self.support("_core.step").running(this):
+            weights = self.support("_core.weights")
             trainable = {weights.weight_name(weight) for weight in weights.trainable_weights()}
         used, lines = [*this.model.store.declared, *this.variables], {}
         if loss is not None:

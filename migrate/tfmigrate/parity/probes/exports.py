@@ -61,4 +61,4 @@ def install(project: str, writer: Writer, keys: RunKeys) -> None:
 
     after_import("tensorflow.python.saved_model.builder_impl", builder)
     after_import("tensorflow.python.saved_model.save", objects)
-    after_import("keras_support.saved_models", support)
+    after_import("keras_support.export.saved_models", support)

@@ -22,6 +22,11 @@ def _canonical(module: str) -> str:
     return re.sub(r"^.*\.(?=keras_support\.)", "", module)
 
 
+def package_of(module: Any) -> str:
+    """The name under which the program imported the keras_support that holds `module`."""
+    return "".join(module.__name__.rpartition("keras_support")[:2])
+
+
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Any = None, target: Any = None) -> Any:

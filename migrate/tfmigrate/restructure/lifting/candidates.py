@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from tfmigrate.analysis.modules import ancestors, bindings_of, contains, function_of, parent
 from tfmigrate.analysis.shapes import end_position, keyword_value, positional
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.catalog import support
 from tfmigrate.context import UNKNOWN, constant
 from tfmigrate.editing.naming import snake_case
 from tfmigrate.restructure.lifting.model_class import ModelClass
 
-GET_LAYER = "keras_support.weights.get_layer"
-KEEP_LAYER = "keras_support.weights.keep_layer"
-GET_WEIGHT = "keras_support.weights.get_weight"
-SCOPE = "keras_support.scopes.variable_scope"
+GET_LAYER = "keras_support.v1.get_layer"
+KEEP_LAYER = "keras_support.v1.keep_layer"
+GET_WEIGHT = "keras_support.v1.get_weight"
+SCOPE = "keras_support.v1.variable_scope"
 WEIGHT_SIGNATURE = "name, shape, dtype=None, initializer=None, *, trainable=None"
 
 _WEIGHTLESS = re.compile(r"(keras|keras_support)\.layers\.(Flatten|Dropout|\w+Pooling\dD)")
@@ -27,13 +28,18 @@ _PLAIN_KERAS = re.compile(
 _INDEPENDENT = tuple(
     f"keras_support.{name}"
     for name in """
-    averages callbacks canned. cluster columns.DenseFeatures columns.LinearFeatures
-    columns.SequenceFeatures flags gradients initializers layers. logs losses metrics model. ops
-    optimizers regularizers replicas serving step. tables updates collectives fed_values train_ops
-    schedules sequence_losses class_metrics optimizer_variants keras2_optimizers step_callbacks
-    arrays python2 warm_start weights.all_weights
-    weights.get_table weights.no_regularizer weights.regularization_loss weights.trainable_weights
-    weights.weight_name
+    DistributedModel Mode ScopedModel add_callbacks all_weights apply_to assign callbacks.
+    collection distribute. export. get_global_step gradients initializers. layers. losses. metrics.
+    optimizers. python2. record regularization_loss regularizers. scatter summarize summed
+    trainable_weights update_statistics v1.AdaMax v1.AdamW v1.AveragingOptimizer
+    v1.ClippingOptimizer v1.ExponentialMovingAverage v1.LARS v1.LazyAdam v1.LinearCosineDecay
+    v1.MomentumW v1.Nadam v1.assign_moving_average v1.canned. v1.clip_each_norm
+    v1.columns.DenseFeatures v1.columns.LinearFeatures v1.columns.SequenceFeatures v1.get_table
+    v1.index_table_from_file v1.index_table_from_tensor v1.index_to_string_table_from_file
+    v1.index_to_string_table_from_tensor v1.keras2_optimizers. v1.keys_and_values v1.log_every_n
+    v1.log_first_n v1.log_if v1.multiply_gradients v1.no_regularizer v1.ops. v1.optimize_loss
+    v1.parsed_on_first_read v1.ragged_array v1.scalar v1.sequence_loss v1.stepwise_loss v1.train_on
+    weight_name
     """.split()
 )
 # What evaluates all that is inside it, exactly once.
@@ -76,7 +82,7 @@ class Candidates:
 
     def _is_unknown(self, node: ast.AST) -> bool:
         name = self.project.name_of(node)
-        if name.startswith("keras_support.") and name.count(".") > 1:
+        if support.is_member(name):
             return not name.startswith((*_INDEPENDENT, GET_LAYER, KEEP_LAYER, GET_WEIGHT, SCOPE))
         if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name | ast.Subscript):
             return False

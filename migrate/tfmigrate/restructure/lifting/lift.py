@@ -19,7 +19,7 @@ def _models(context: Context) -> Iterator[ModelClass]:
         generated = context.run.generated_names.get(module.path, ())
         for node in module.all(ast.ClassDef) if generated else ():
             base = context.project.name_of(node.bases[0]) if node.bases else ""
-            if node.name in generated and base.startswith("keras_support.model."):
+            if node.name in generated and base == "keras_support.ScopedModel":
                 yield ModelClass(context, node)
 
 
@@ -41,7 +41,7 @@ def attributes(context: Context) -> None:
         layers = LayerLifter(model)
         if layers.lift():
             model.editor.replace(
-                model.node.bases[0], context.support(model.node, "model.DistributedModel")
+                model.node.bases[0], context.support(model.node, "DistributedModel")
             )
             normalizes = any("normalization" in each.family for each in layers.lifted)
             if flag is not None:

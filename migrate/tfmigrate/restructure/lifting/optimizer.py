@@ -106,7 +106,7 @@ class OptimizerLifter:
         return stock and len(call.args) == 1 and self._is_step(call.args[0])
 
     def _is_step(self, node: ast.expr) -> bool:
-        return self.project.called(followed(node)) == "keras_support.step.get_global_step"
+        return self.project.called(followed(node)) == "keras_support.get_global_step"
 
     def _plain_update(self, holders: list[ast.expr]) -> ast.stmt | None:
         """The method's last statement, if it is the optimizer's one use and the usual one."""

@@ -10,7 +10,7 @@ from tfmigrate.restructure.lifting.model_class import ModelClass
 def lift_statistics(model: ModelClass) -> bool:
     """Returns whether it did."""
     method = model.methods.get("minimize")
-    calls = model.calls("keras_support.updates.update_statistics")
+    calls = model.calls("keras_support.update_statistics")
     if method is None or len(calls) != 1 or all_arguments(calls[0]):
         return False
     for block in method.body:

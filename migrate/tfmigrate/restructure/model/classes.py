@@ -102,7 +102,7 @@ class ClassWriter:
         self._rename_self()
         settings = {"params": "self.params"} if "params" in self.given else {}
         if "config" in self.given:
-            settings["config"] = f"{self._support('settings.settings_of')}(self)"
+            settings["config"] = f"{self._support('v1.settings_of')}(self)"
         settings |= {each.arg: f"self.options.{each.arg}" for each in self.extras}
         try:
             parts = Parts(
@@ -113,9 +113,9 @@ class ClassWriter:
             self.context.report(
                 UNDIVIDED, self.function, f"{self.function.name} stays in one piece"
             )
-            base, methods = "outputs_model.OutputsModel", [self._whole_body(settings)]
+            base, methods = "v1.OutputsModel", [self._whole_body(settings)]
         else:
-            base, methods = "model.ScopedModel", writer.methods()
+            base, methods = "ScopedModel", writer.methods()
         name = self.name
         code = render(
             "model_class",
@@ -156,7 +156,7 @@ class ClassWriter:
         text = texts.dedent_rest("\n" + self.editor.text_between(start, end), prefix).strip("\n")
         used = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
         lines = [f"{name} = {how}" for name, how in settings.items() if name in used]
-        mode = f"mode={self._support('step.Mode.PREDICT')}"
+        mode = f"mode={self._support('Mode.PREDICT')}"
         return Method("call", ["features", "labels=None", mode], [*lines, text])
 
     def _constructor(self) -> list[Method]:

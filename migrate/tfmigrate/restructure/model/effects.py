@@ -5,6 +5,7 @@ import enum
 from collections.abc import Iterable
 
 from tfmigrate.analysis.project import Project
+from tfmigrate.catalog import support
 
 
 class Effect(enum.IntEnum):
@@ -14,20 +15,27 @@ class Effect(enum.IntEnum):
     START = 3  # As STATE, and gives variables their values, which every mode needs.
 
 
-_PURE_SUPPORT = (
-    "arrays.",
-    "python2.",
-    "ops.",
-    "replicas.",
-    "initializers.",
-    "regularizers.",
-    "step.Mode",
-    "step.get_global_step",
-    "weights.weight_name",
-    "weights.no_regularizer",
-    "metrics.",
+_PURE_SUPPORT = tuple(
+    """
+    Mode distribute.all_sum distribute.average distribute.global_batch_size
+    distribute.mean_over_replicas distribute.moments distribute.over_replicas
+    distribute.sequence_mask distribute.sum_over_replicas distribute.whole_batch get_global_step
+    initializers. metrics. python2. regularizers. v1.no_regularizer v1.ops. v1.ragged_array
+    v1.scalar weight_name
+    """.split()
 )
-_OUTPUT_SUPPORT = ("step.record", "step.summarize", "callbacks.")
+_OUTPUT_SUPPORT = tuple(
+    """
+    callbacks.Evaluation callbacks.LogValues callbacks.Periodic callbacks.StopAtStep record
+    summarize
+    """.split()
+)
+_STARTING_SUPPORT = tuple(
+    """
+    callbacks.Checkpoint callbacks.VocabularyChange callbacks.WarmStart
+    callbacks.init_from_checkpoint callbacks.restore_as
+    """.split()
+)
 _OUTPUT = ("builtins.print", "tf.print", "tf.get_logger", "logging.", "absl.logging.")
 _KNOWN_PURE = (
     "tf.",
@@ -45,7 +53,7 @@ _KNOWN_PURE = (
 def effect_of_name(name: str) -> Effect:
     if name.startswith("keras_support."):
         member = name.removeprefix("keras_support.")
-        if member.startswith(("warm_start.", "checkpoints.")):
+        if member.startswith(_STARTING_SUPPORT):
             return Effect.START
         if member.startswith(_OUTPUT_SUPPORT):
             return Effect.OUTPUT
@@ -73,7 +81,7 @@ def effect_of(project: Project, roots: Iterable[ast.AST]) -> Effect:
             found = max(found, _effect_of_call(project, node))
         elif isinstance(node, ast.Name | ast.Attribute):
             name = project.name_of(node)  # Such as a layer function that is passed on.
-            if name.startswith("keras_support.") and name.count(".") > 1:
+            if support.is_member(name):
                 found = max(found, effect_of_name(name))
         if found is Effect.START:
             break

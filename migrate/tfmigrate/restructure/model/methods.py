@@ -140,7 +140,7 @@ class MethodWriter:
         return f"mode {'==' if single <= modes else '!='} {self._mode(min(single))}"
 
     def _mode(self, mode: str) -> str:
-        return self.context.support(self.function, f"step.Mode.{MODE_NAMES[mode]}")
+        return self.context.support(self.function, f"Mode.{MODE_NAMES[mode]}")
 
     def _lead_in(self, statement: ast.stmt) -> list[str]:
         """The comments and blank lines just above a statement."""
@@ -200,10 +200,10 @@ class MethodWriter:
             )
             return [code] if calls and (part.effect is not Effect.NONE or waits) else []
         if part.role == "export_outputs":
-            return [f"{self.context.support(part.node, 'serving.declare_signatures')}({code})"]
+            return [f"{self.context.support(part.node, 'export.declare_signatures')}({code})"]
         chief = ", chief_only=True" if part.role == "training_chief_hooks" else ""
         listed = f"[{code}]" if part.role == "scaffold" else code
-        return [f"{self.context.support(part.node, 'step.add_callbacks')}({listed}{chief})"]
+        return [f"{self.context.support(part.node, 'add_callbacks')}({listed}{chief})"]
 
     def _block(self, stage: Stage, parts: list[Part]) -> list[str]:
         def guard_of(part: Part) -> str | None:

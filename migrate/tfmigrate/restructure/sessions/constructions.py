@@ -31,12 +31,12 @@ class Constructions:
 
     def _construction(self, node: ast.AST, target: str, scoped: bool = True) -> str:
         self.context.report(GLOBAL_BATCH, node, "all workers must feed this model alike")
-        line = f"{target} = {self.context.support(node, 'fed_model.FedModel')}()"
+        line = f"{target} = {self.context.support(node, 'v1.FedModel')}()"
         unit = module_of(node).indent_unit
         return f"with {self._scope(node)}:\n{unit}{line}" if scoped else line
 
     def _scope(self, node: ast.AST) -> str:
-        return f"{self.context.support(node, 'cluster.multi_worker_strategy')}().scope()"
+        return f"{self.context.support(node, 'distribute.multi_worker_strategy')}().scope()"
 
     def replace_graph(self, call: ast.Call) -> None:
         statement, editor = statement_of(call), self.context.editor(call)
@@ -57,7 +57,7 @@ class Constructions:
         """Each turn of a comprehension makes a model of its own."""
         statement, editor = statement_of(call), self.context.editor(call)
         self.context.report(GLOBAL_BATCH, call, "all workers must feed these models alike")
-        editor.replace(call, f"{self.context.support(call, 'fed_model.FedModel')}()")
+        editor.replace(call, f"{self.context.support(call, 'v1.FedModel')}()")
 
         def in_scope() -> None:
             body = texts.indent(editor.code(statement), module_of(call).indent_unit)

@@ -82,7 +82,7 @@ def session_type(site: Site) -> str | None:
     above = parent(site.node)
     annotates = site.node in (getattr(above, "annotation", None), getattr(above, "returns", None))
     tests = site.project.called(above) == "builtins.isinstance"
-    return site.support("fed_model.FedModel") if annotates or tests else None
+    return site.support("v1.FedModel") if annotates or tests else None
 
 
 def _opening(site: Site) -> str:
@@ -171,7 +171,7 @@ def _run(site: Site, program: Program) -> str:
         wanted = f"{model}.find({wanted})"
     if builder := model_argument(run):
         wanted = f"{builder}.{TRACING}({wanted})"
-    step = f"{site.support('fed_model.compiled_step')}(lambda: {wanted})"
+    step = f"{site.support('v1.compiled_step')}(lambda: {wanted})"
     if is_none(given.get("feed_dict")):
         return f"{step}()"
     others = [name for name in given if name != "feed_dict"]

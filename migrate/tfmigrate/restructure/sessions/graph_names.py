@@ -15,25 +15,25 @@ from tfmigrate.restructure.sessions.values import last_name
 from tfmigrate.restructure.wrappers import dissolve_device_block
 
 _TWINS = {
-    "tf.placeholder": "feeds.model_input",
-    "tf.placeholder_with_default": "feeds.optional_input",
-    **dict.fromkeys(("tf.sparse_placeholder", "tf.sparse.placeholder"), "feeds.sparse_input"),
-    "tf.SparseTensorValue": "feeds.SparseValue",
-    **dict.fromkeys(vocabulary.ALL_WEIGHTS, "fed_model.weights_initializer"),
-    **dict.fromkeys(vocabulary.SOME_WEIGHTS, "fed_model.weights_initializer"),
-    **dict.fromkeys(vocabulary.ALL_METRICS, "fed_model.metrics_initializer"),
-    "tf.report_uninitialized_variables": "fed_model.uninitialized_weights",
-    vocabulary.SAVER: "saving.WeightSaver",
-    **dict.fromkeys(vocabulary.WRITERS, "events.EventWriter"),
-    **dict.fromkeys(("tf.Summary", "tf.summary.Summary"), "events.Summary"),
-    **{f"tf.summary.{x}": f"events.{x}_summary" for x in ("scalar", "histogram", "image")},
-    **{f"tf.{x}_summary": f"events.{x}_summary" for x in ("scalar", "histogram", "image")},
-    **dict.fromkeys(("tf.summary.merge", "tf.merge_summary"), "events.merge_summaries"),
-    **dict.fromkeys(("tf.summary.merge_all", "tf.merge_all_summaries"), "events.all_summaries"),
-    **dict.fromkeys(("tf.data.Iterator", "tf.contrib.data.Iterator"), "iterators.Batches"),
-    "tf.data.make_one_shot_iterator": "iterators.Batches",
-    "tf.data.get_output_types": "iterators.output_types",
-    "tf.data.get_output_shapes": "iterators.output_shapes",
+    "tf.placeholder": "v1.model_input",
+    "tf.placeholder_with_default": "v1.optional_input",
+    **dict.fromkeys(("tf.sparse_placeholder", "tf.sparse.placeholder"), "v1.sparse_input"),
+    "tf.SparseTensorValue": "v1.SparseValue",
+    **dict.fromkeys(vocabulary.ALL_WEIGHTS, "v1.weights_initializer"),
+    **dict.fromkeys(vocabulary.SOME_WEIGHTS, "v1.weights_initializer"),
+    **dict.fromkeys(vocabulary.ALL_METRICS, "v1.metrics_initializer"),
+    "tf.report_uninitialized_variables": "v1.uninitialized_weights",
+    vocabulary.SAVER: "v1.WeightSaver",
+    **dict.fromkeys(vocabulary.WRITERS, "v1.EventWriter"),
+    **dict.fromkeys(("tf.Summary", "tf.summary.Summary"), "v1.Summary"),
+    **{f"tf.summary.{x}": f"v1.{x}_summary" for x in ("scalar", "histogram", "image")},
+    **{f"tf.{x}_summary": f"v1.{x}_summary" for x in ("scalar", "histogram", "image")},
+    **dict.fromkeys(("tf.summary.merge", "tf.merge_summary"), "v1.merge_summaries"),
+    **dict.fromkeys(("tf.summary.merge_all", "tf.merge_all_summaries"), "v1.all_summaries"),
+    **dict.fromkeys(("tf.data.Iterator", "tf.contrib.data.Iterator"), "v1.Batches"),
+    "tf.data.make_one_shot_iterator": "v1.Batches",
+    "tf.data.get_output_types": "v1.output_types",
+    "tf.data.get_output_shapes": "v1.output_shapes",
 }
 _SAVER = (
     "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
@@ -86,7 +86,7 @@ def saver(call: Call) -> str:
     call.refuse("reshape", "saver_def", "builder", "defer_build", "allow_empty")
     kept = ("var_list", "max_to_keep", "keep_checkpoint_every_n_hours", "pad_step_number")
     dropped = [parameter for parameter in call.arguments if parameter not in kept]
-    return call.rewrite(call.support("saving.WeightSaver"), drop=dropped, by_position=1)
+    return call.rewrite(call.support("v1.WeightSaver"), drop=dropped, by_position=1)
 
 
 @calls(
@@ -97,7 +97,7 @@ def saver(call: Call) -> str:
 @owned
 def writer(call: Call) -> str:
     dropped = ["graph", "graph_def", "session"]
-    return call.rewrite(call.support("events.EventWriter"), drop=dropped, by_position=1)
+    return call.rewrite(call.support("v1.EventWriter"), drop=dropped, by_position=1)
 
 
 @calls("tf.train.global_step", signature="sess, global_step_tensor", phase=DRIVERS)
@@ -109,7 +109,7 @@ def global_step(call: Call) -> str:
 @calls("tf.data.make_initializable_iterator", signature="dataset, shared_name", phase=DRIVERS)
 @owned
 def initializable_iterator(call: Call) -> str:
-    return f"{call.support('iterators.Batches')}({call['dataset']}, started=False)"
+    return f"{call.support('v1.Batches')}({call['dataset']}, started=False)"
 
 
 @calls(
@@ -167,13 +167,13 @@ def method_call(site: Site) -> str | None:
     owner = site.text(method.value)
     if method.attr in ("make_one_shot_iterator", "make_initializable_iterator"):
         started = "" if "one_shot" in method.attr else ", started=False"
-        return f"{site.support('iterators.Batches')}({owner}{started})"
+        return f"{site.support('v1.Batches')}({owner}{started})"
     if method.attr in ("add_graph", "add_run_metadata") or _finalizes(site, method):
         return drop_call(site)
     if method.attr in _SERVICES and values.is_made_by(method.value, vocabulary.SUPERVISOR):
         return drop_call(site) if isinstance(site.statement, ast.Expr) else "[]"
     if method.attr == "dequeue" and values.is_made_by(method.value, *_PRODUCERS):
-        return f"{site.support('queues.next_of')}({owner})"
+        return f"{site.support('v1.next_of')}({owner})"
     if method.attr == "load" and values.is_made_by(method.value, *vocabulary.VARIABLES):
         return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
     if method.attr in ("save", "restore") and values.is_made_by(method.value, vocabulary.SAVER):
@@ -215,7 +215,7 @@ def member(site: Site) -> str | None:
     if node.attr == "_sess" and _is_wrapped_session(program, node.value):
         return site.text(node.value)
     if program.is_variable_initializer(node):
-        return f"{site.support('fed_model.weights_initializer')}([{site.text(node.value)}])"
+        return f"{site.support('v1.weights_initializer')}([{site.text(node.value)}])"
     if node.attr in ("output_types", "output_shapes") and program.values.is_graph_piece(node.value):
-        return f"{site.support(f'iterators.{node.attr}')}({site.text(node.value)})"
+        return f"{site.support(f'v1.{node.attr}')}({site.text(node.value)})"
     return None

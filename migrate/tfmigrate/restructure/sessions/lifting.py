@@ -190,7 +190,7 @@ class Lifting:
         return self.steps[space][code]
 
     def _definition(self, near: ast.AST, name: str, code: str) -> str:
-        return f"@{self.context.support(near, 'fed_model.compiled_step')}\ndef {name}{code}"
+        return f"@{self.context.support(near, 'v1.compiled_step')}\ndef {name}{code}"
 
     def _define_local(self, place: ast.stmt, wanted: str, code: str) -> str:
         """It is defined again wherever an earlier definition may not have run."""
@@ -244,7 +244,7 @@ class Lifting:
         for block in assembly.blocks:
             method = _free("extend" if methods else "assemble", methods)
             methods[method] = self._lift_block(assembly, block, method)
-        base = self.context.support(made, "fed_model.FedModel")
+        base = self.context.support(made, "v1.FedModel")
         members = "\n\n".join([*methods.values(), *self.definitions.pop(assembly, [])])
         code = f"class {name}({base}):\n{texts.indent(members, module.indent_unit)}"
         editor.replace(made.value, f"{name}()")
@@ -268,7 +268,7 @@ class Lifting:
         call += [f"{name} = {assembly.name}.parts.{name}" for name in wanted]
         code = texts.indent_rest("\n".join(call), editor.indentation(block))
         editor.replace_between(module_of(block).span(block)[0], editor.line_end(block), code)
-        decorator = self.context.support(block, "fed_model.traced")
+        decorator = self.context.support(block, "v1.traced")
         body = texts.indent("\n".join(lines), unit)
         return f"@{decorator}\ndef {method}({', '.join(['self', *passed])}):\n{body}"
 

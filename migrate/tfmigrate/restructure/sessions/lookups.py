@@ -116,7 +116,7 @@ def graph_method(site: Site) -> str | None:
 
 def _graph_def(site: Site, model: str) -> str:
     site.report(GRAPH_DIFFERS, "this is now the graph of the Keras model, without its variables")
-    return f"{site.support('stored_graphs.graph_of')}({model})"
+    return f"{site.support('v1.graph_of')}({model})"
 
 
 def _is_frozen(site: Site, graph_def: ast.AST) -> bool:
@@ -157,7 +157,7 @@ def default_graph(call: Call) -> str | None:
     """Those of code that drives a model are that model already."""
     if not _is_only_searched(call.node):
         return None
-    return f"{call.support('fed_model.traced_model')}()"
+    return f"{call.support('v1.traced_model')}()"
 
 
 def _is_only_searched(graph: ast.AST) -> bool:
@@ -182,7 +182,7 @@ def freeze(call: Call) -> str:
     if not own or _near_calls(call, _META_GRAPHS[0]):
         raise Unsupported("this freezes a stored or edited graph", code=BY_NAME)
     call.report(GRAPH_DIFFERS, "the outputs to freeze are now looked up among the model's ops")
-    return f"{call.support('stored_graphs.freeze')}({call['sess']}, {call['output_node_names']})"
+    return f"{call.support('v1.freeze')}({call['sess']}, {call['output_node_names']})"
 
 
 @calls(*vocabulary.EXPORT_LOADERS, signature="sess, tags, export_dir, import_scope", phase=DRIVERS)
@@ -192,7 +192,7 @@ def load_export(call: Call) -> str | None:
         return None  # The `load` of TensorFlow 2.
     call.refuse("import_scope")
     arguments = ", ".join(call[each] for each in ("sess", "tags", "export_dir"))
-    return f"{call.support('stored_graphs.load_export')}({arguments})"
+    return f"{call.support('v1.load_export')}({arguments})"
 
 
 @name_rule(*_META_GRAPHS, phase=DRIVERS)

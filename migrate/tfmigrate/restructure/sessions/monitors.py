@@ -41,7 +41,7 @@ _WITHOUT_EQUIVALENT = ("session_manager", "**")
 
 def monitor_for(site: Site, model: str) -> str:
     """The text of the `Monitor` that stands for this call."""
-    name, monitor = site.project.called(site.node), site.support("monitoring.Monitor")
+    name, monitor = site.project.called(site.node), site.support("v1.Monitor")
     try:
         given = bind(site.node, f"{_SIGNATURES[name]}, {vocabulary.MODEL_ARGUMENT}", unpacking=True)
     except Unbindable as error:

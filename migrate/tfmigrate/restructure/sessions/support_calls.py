@@ -28,26 +28,26 @@ class Twin(NamedTuple):
 _PRODUCER = "num_epochs shuffle seed -capacity -shared_name -name"
 _BATCH_END = "allow_smaller_final_batch -shared_name -name"
 _QUEUES = {
-    "tf.train.slice_input_producer": Twin("queues.produce_slices", f"tensor_list {_PRODUCER}"),
-    "tf.train.string_input_producer": Twin("queues.produce_files", f"string_tensor {_PRODUCER}"),
-    "tf.train.range_input_producer": Twin("queues.produce_range", f"limit {_PRODUCER}"),
+    "tf.train.slice_input_producer": Twin("v1.produce_slices", f"tensor_list {_PRODUCER}"),
+    "tf.train.string_input_producer": Twin("v1.produce_files", f"string_tensor {_PRODUCER}"),
+    "tf.train.range_input_producer": Twin("v1.produce_range", f"limit {_PRODUCER}"),
     "tf.train.input_producer": Twin(
-        "queues.produce_files", "input_tensor !element_shape num_epochs shuffle seed -capacity"
+        "v1.produce_files", "input_tensor !element_shape num_epochs shuffle seed -capacity"
     ),
-    "tf.TextLineReader": Twin("queues.line_reader", "skip_header_lines -name"),
-    "tf.TFRecordReader": Twin("queues.example_reader", "-name !options"),
-    "tf.WholeFileReader": Twin("queues.file_reader", "-name"),
+    "tf.TextLineReader": Twin("v1.line_reader", "skip_header_lines -name"),
+    "tf.TFRecordReader": Twin("v1.example_reader", "-name !options"),
+    "tf.WholeFileReader": Twin("v1.file_reader", "-name"),
     "tf.FixedLengthRecordReader": Twin(
-        "queues.fixed_length_reader",
+        "v1.fixed_length_reader",
         "record_bytes header_bytes footer_bytes !hop_bytes -name !encoding",
     ),
     "tf.train.batch": Twin(
-        "queues.batched",
+        "v1.batched",
         f"tensors batch_size -num_threads -capacity enqueue_many shapes dynamic_pad {_BATCH_END}",
         2,
     ),
     "tf.train.shuffle_batch": Twin(
-        "queues.batched",
+        "v1.batched",
         "tensors batch_size -capacity min_after_dequeue -num_threads seed enqueue_many shapes "
         + _BATCH_END,
         2,
@@ -55,23 +55,23 @@ _QUEUES = {
 }
 _HOOKS = {
     "CheckpointSaverHook": Twin(
-        "loop_callbacks.SaveWeights",
+        "v1.SaveWeights",
         "checkpoint_dir save_secs save_steps saver checkpoint_basename scaffold listeners",
     ),
     "SummarySaverHook": Twin(
-        "loop_callbacks.WriteSummaries",
+        "v1.WriteSummaries",
         "save_steps -save_secs output_dir summary_writer -scaffold summary_op",
     ),
     "StepCounterHook": Twin(
-        "loop_callbacks.LogSpeed", "every_n_steps every_n_secs -output_dir -summary_writer"
+        "v1.LogSpeed", "every_n_steps every_n_secs -output_dir -summary_writer"
     ),
-    "FeedFnHook": Twin("loop_callbacks.FeedFrom", "feed_fn"),
-    "FinalOpsHook": Twin("loop_callbacks.FinalValues", "final_ops final_ops_feed_dict"),
-    "NanTensorHook": Twin("loop_callbacks.StopOnNaN", "loss_tensor fail_on_nan_loss"),
+    "FeedFnHook": Twin("v1.FeedFrom", "feed_fn"),
+    "FinalOpsHook": Twin("v1.FinalValues", "final_ops final_ops_feed_dict"),
+    "NanTensorHook": Twin("v1.StopOnNaN", "loss_tensor fail_on_nan_loss"),
 }
 _SIGNATURE_DEFS = {
-    "predict_signature_def": Twin("exporting.Endpoint", "inputs outputs"),
-    "build_signature_def": Twin("exporting.Endpoint", "inputs outputs method_name"),
+    "predict_signature_def": Twin("v1.Endpoint", "inputs outputs"),
+    "build_signature_def": Twin("v1.Endpoint", "inputs outputs method_name"),
 }
 _BUILDERS = ("tf.saved_model.builder.SavedModelBuilder", "tf.saved_model.Builder")
 _TWINS = {
@@ -82,24 +82,24 @@ _TWINS = {
         for name, twin in _SIGNATURE_DEFS.items()
         for module in ("", "signature_def_utils.")
     },
-    **dict.fromkeys(_BUILDERS, Twin("exporting.ModelExport", "export_dir")),
+    **dict.fromkeys(_BUILDERS, Twin("v1.ModelExport", "export_dir")),
     "tf.train.Scaffold": Twin(
-        "monitoring.Setup",
+        "v1.Setup",
         "init_op init_feed_dict init_fn -ready_op -ready_for_local_init_op local_init_op "
         "-summary_op saver !copy_from_scaffold",
         0,
     ),
     **{
         f"tf.contrib.{module}.assign_from_checkpoint_fn": Twin(
-            "saving.weights_loader", "model_path var_list ignore_missing_vars !reshape_variables"
+            "v1.weights_loader", "model_path var_list ignore_missing_vars !reshape_variables"
         )
         for module in ("slim", "framework")
     },
     "tf.train.ChiefSessionCreator": Twin(
-        "monitoring.Origin", "scaffold -master -config checkpoint_dir checkpoint_filename_with_path"
+        "v1.Origin", "scaffold -master -config checkpoint_dir checkpoint_filename_with_path"
     ),
     "tf.saved_model.simple_save": Twin(
-        "exporting.save_model", "session export_dir inputs outputs -legacy_init_op"
+        "v1.save_model", "session export_dir inputs outputs -legacy_init_op"
     ),
 }
 _RENAMED = {
@@ -137,7 +137,7 @@ def _rewrite(call: Call, twin: Twin, function: str) -> str:
 def twin_call(call: Call) -> str:
     twin = _TWINS[call.name]
     text = _rewrite(call, twin, call.support(twin.function))
-    if twin.function == "queues.batched":
+    if twin.function == "v1.batched":
         call.report(QUEUES_REPLACED, "these batches now come from a dataset, in a fixed order")
     return text
 

@@ -25,12 +25,12 @@ ALL_METRICS = (
 )
 SOME_WEIGHTS = ("tf.variables_initializer", "tf.initialize_variables", "tf.initializers.variables")
 VARIABLES = ("tf.Variable", "tf.get_variable")
-MODEL = "keras_support.fed_model.FedModel"
-LOOP_CALLBACK = "keras_support.loop_callbacks.LoopCallback"
+MODEL = "keras_support.v1.FedModel"
+LOOP_CALLBACK = "keras_support.v1.LoopCallback"
 LOOKUPS = ("get_tensor_by_name", "get_operation_by_name", "as_graph_element")
 GRAPH_IMPORTS = ("tf.import_graph_def", "tf.graph_util.import_graph_def")
 EXPORT_LOADERS = ("tf.saved_model.loader.load", "tf.saved_model.load")
-COMPILED_STEP = "keras_support.fed_model.compiled_step"
+COMPILED_STEP = "keras_support.v1.compiled_step"
 # Until `drivers` runs, this argument of a session names its model.
 MODEL_ARGUMENT = "tfmigrate_model"
 

@@ -35,7 +35,7 @@ UNTRAINED_TABLE = Code(
 
 @dataclass(frozen=True)
 class Family:
-    model: str  # Its class in keras_support.canned.
+    model: str  # Its class in keras_support.v1.canned.
     module: str  # Where TensorFlow defined it.
     parameters: str  # In TF1's order. TASK stands for those of a classifier or a regressor.
     general: str  # Those of the class that takes a head.
@@ -153,9 +153,9 @@ def _head(call: Call, task: str, parameters: list[str], tf1: bool) -> str:
     options = [f"{name}={call[name]}" for name in parameters[:-1] if name in call.arguments]
     options.append(f"loss_reduction={reduction(call, 'sum' if tf1 else 'sum_over_batch_size')}")
     if task == "Regressor":
-        return f"{call.support('canned.RegressionHead')}({', '.join(options)})"
+        return f"{call.support('v1.canned.RegressionHead')}({', '.join(options)})"
     options += [] if tf1 else ["version=2"]
-    return f"{call.support('canned.ClassificationHead')}({', '.join(options)})"
+    return f"{call.support('v1.canned.ClassificationHead')}({', '.join(options)})"
 
 
 def _optimizer(call: Call, family: Family, parameter: str, tf1: bool) -> str:
@@ -167,11 +167,13 @@ def _optimizer(call: Call, family: Family, parameter: str, tf1: bool) -> str:
     if kind in _OPTIMIZERS:
         if own_rates:
             rate = "0.01" if kind == "SGD" else "0.001"
-        made = f"optimizers.{kind}" if tf1 else f"keras2_optimizers.{kind.replace('Prop', 'prop')}"
+        made = (
+            f"optimizers.{kind}" if tf1 else f"v1.keras2_optimizers.{kind.replace('Prop', 'prop')}"
+        )
         return f"{call.support(made)}(learning_rate={rate})"
     node = followed(call.arguments[parameter])
     maker = call.project.called(node) if isinstance(node, ast.Call) else ""
     if kind is UNKNOWN and (isinstance(node, ast.Lambda) or "optimizer" in maker.lower()):
         return call[parameter]
     options = ([] if own_rates else [f"learning_rate={rate}"]) + ([] if tf1 else ["version=2"])
-    return f"{call.support('canned.get_optimizer')}({', '.join([call[parameter], *options])})"
+    return f"{call.support('v1.canned.get_optimizer')}({', '.join([call[parameter], *options])})"

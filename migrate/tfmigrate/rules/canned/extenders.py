@@ -25,4 +25,4 @@ IN_PLACE = Code(
 def extender(site: Site) -> str:
     name = site.name.rpartition(".")[2]
     site.report(IN_PLACE, f"{name} now changes the model that it is given")
-    return site.support(f"extenders.{name}")
+    return site.support(f"v1.{name}")

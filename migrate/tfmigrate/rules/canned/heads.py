@@ -23,7 +23,7 @@ _OLD_ORDER = "weight_column, label_dimension, loss_reduction"
 _LINKED, _POISSON = "loss_fn, inverse_link_fn, name", "compute_full_loss, name"
 _LOGISTIC = "weight_column, loss_reduction, name"
 
-# Each head's class in keras_support.canned, and the parameters that it had.
+# Each head's class in keras_support.v1.canned, and the parameters that it had.
 _HEADS = {
     f"{_CORE}BinaryClassHead": ("ClassificationHead", _BINARY),
     f"{_CORE}MultiClassHead": ("ClassificationHead", _CLASSES),
@@ -58,7 +58,7 @@ def head(call: Call) -> str:
     if call.name in (f"{_CORE}BinaryClassHead", f"{_CORE}MultiLabelHead"):
         added["version"] = "2"
     return call.rewrite(
-        call.support(f"canned.{kind}"),
+        call.support(f"v1.canned.{kind}"),
         values={"loss_reduction": chosen},
         by_position=int(_HEADS[call.name][1].startswith(("n_classes", "label_dimension"))),
         add=added,
@@ -71,7 +71,7 @@ for _name, (_, _parameters) in _HEADS.items():
 
 @name_rule(*_JOINED, any_version=True)
 def multi_head(site: Site) -> str:
-    return site.support("canned.MultiHead")
+    return site.support("v1.canned.MultiHead")
 
 
 @name_rule(f"{_PRIVATE}_Head", f"{_CORE}Head", any_version=True)
@@ -86,7 +86,7 @@ def base_class(site: Site) -> str | None:
 
 @name_rule("tf.python.estimator.canned.optimizers.get_optimizer_instance", any_version=True)
 def optimizer_instance(site: Site) -> str:
-    return site.support("canned.optimizer_instance")
+    return site.support("v1.canned.optimizer_instance")
 
 
 _SPEC = "features, mode, logits, labels, optimizer, {}, regularization_losses"

@@ -47,4 +47,4 @@ def compiled_model(call: Call) -> Construction:
         options = [call["keras_model_path"], *filter(None, [call.get("custom_objects", "")])]
         model = f"{call.spell('keras.models.load_model')}({', '.join(options)})"
     version = "" if call["version"] == "1" else ", version=2"
-    return Construction(f"{call.support('compiled_model.CompiledModel')}({model}{version})")
+    return Construction(f"{call.support('v1.CompiledModel')}({model}{version})")

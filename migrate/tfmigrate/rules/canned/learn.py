@@ -178,12 +178,12 @@ def _arrays(call: Call) -> str:
 
 def _with_metrics(call: Call, metrics: str, hooks: str) -> str:
     others = f", *({call.operand(hooks)} or [])" if call.given(hooks) else ""
-    return f"[{call.support('extra_metrics.ExtraMetrics')}({call[metrics]}){others}]"
+    return f"[{call.support('v1.ExtraMetrics')}({call[metrics]}){others}]"
 
 
 @name_rule(*_paths("MetricSpec", "metric_spec"))
 def metric_spec(site: Site) -> str:
-    return site.support("extra_metrics.MetricSpec")
+    return site.support("v1.MetricSpec")
 
 
 @name_rule(
@@ -223,7 +223,7 @@ def experiment(call: Call) -> str:
         *passed(steps_per_round="train_steps_per_iteration"),
     ]
     start = f"\n{call.editor.indentation(call.statement)}{module_of(call.node).indent_unit}"
-    return f"{call.support('experiments.Experiment')}({','.join(start + x for x in given)})"
+    return f"{call.support('v1.Experiment')}({','.join(start + x for x in given)})"
 
 
 @calls(

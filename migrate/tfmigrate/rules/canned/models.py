@@ -9,7 +9,7 @@ from tfmigrate.rules.canned.defaults import HEADED_KINDS
 def describe(call: Call) -> Construction:
     family = HEADED_KINDS[call.name]
     constructor = call.rewrite(
-        call.support(f"canned.{family.model}"),
+        call.support(f"v1.canned.{family.model}"),
         drop=["model_dir", "config", "warm_start_from", *family.optimizers],
     )
     optimizers = [f"{name}={call[name]}" for name in family.optimizers]

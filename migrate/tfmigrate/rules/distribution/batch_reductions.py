@@ -44,7 +44,7 @@ MIXES_EXAMPLES = Code(
     "Examples may be compared with each other",
     "Each replica sees only its part of the batch, so on N replicas this differs from one device "
     "with N times the batch. In-batch negatives, for one, come from that part alone.",
-    "To use the whole batch, pass the tensors through keras_support.replicas.whole_batch.",
+    "To use the whole batch, pass the tensors through keras_support.whole_batch.",
 )
 
 
@@ -58,7 +58,6 @@ _MIXING = _both("reduce_std", "reduce_variance", "reduce_logsumexp", "reduce_pro
 _LINEAR = _both("add", "add_n", "subtract", "negative") | {"tf.identity", "tf.cast", "tf.stack"}
 _WEIGHTS = ("get_weight", "new_weight", "trainable_weights", "all_weights", "gradients", "losses")
 _DIVISIONS = _both("divide", "truediv", "divide_no_nan") | {
-    "keras_support.ops.divide",
     *CLASSIC_DIVISIONS,
 }
 
@@ -80,7 +79,7 @@ def batch_reductions(context: Context) -> None:
     pairing = any(project.called(x) in ("tf.eye", "tf.linalg.diag_part", "tf.range") for x in code)
     for node in code:
         if (divisor := _divisor(project, node)) and _is_batch_size(context, divisor):
-            size = context.support(node, "replicas.global_batch_size")
+            size = context.support(node, "distribute.global_batch_size")
             context.editor(node).wrap(divisor, f"{size}({{}})")
             context.report(OVER_REPLICAS, node, "this now divides by the global batch size")
     for call in (node for node in code if isinstance(node, ast.Call)):
@@ -88,7 +87,7 @@ def batch_reductions(context: Context) -> None:
         if name in _ALWAYS | _MEANS | _MIXING:
             _reduction(context, call, name)
         elif name == "tf.nn.moments" and _may_reduce_rows(call, "axes"):
-            context.editor(call).replace(call.func, context.support(call, "replicas.moments"))
+            context.editor(call).replace(call.func, context.support(call, "distribute.moments"))
         elif name in ("tf.matmul", "tf.linalg.matmul") and pairing and _pairs_rows(project, call):
             context.report(MIXES_EXAMPLES, call, "this may multiply a batch by itself")
 
@@ -108,7 +107,9 @@ def _reduction(context: Context, call: ast.Call, name: str) -> None:
     if name in _MIXING:
         context.report(MIXES_EXAMPLES, call, f"if {name} reduces the batch, it sees only a part")
     elif name in _ALWAYS or not _is_used_linearly(project, call, operand, set()):
-        context.editor(call).wrap(call, f"{context.support(call, 'replicas.over_replicas')}({{}})")
+        context.editor(call).wrap(
+            call, f"{context.support(call, 'distribute.over_replicas')}({{}})"
+        )
         context.report(OVER_REPLICAS, call, f"{name} now spans the replicas")
 
 

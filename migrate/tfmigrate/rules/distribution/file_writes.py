@@ -14,7 +14,7 @@ EVERY_WORKER_WRITES = Code(
     "Every worker changes these files",
     "Each worker runs the whole program, so on shared storage they write or delete the same path.",
     "If the path is shared, put the statement under `if current_task().is_chief:`, with "
-    "current_task from keras_support.cluster.",
+    "current_task from keras_support.",
 )
 
 _WRITERS = {

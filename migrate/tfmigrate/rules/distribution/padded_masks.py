@@ -16,4 +16,4 @@ def sequence_mask(site: Site) -> None:
         return
     width = call.args[1] if len(call.args) > 1 else keyword_value(call, "maxlen")
     if is_none(width) and not site.context.run.originals[module_of(call).path].is_converted:
-        site.editor.replace(call.func, site.support("replicas.sequence_mask"))
+        site.editor.replace(call.func, site.support("distribute.sequence_mask"))

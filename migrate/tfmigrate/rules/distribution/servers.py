@@ -24,7 +24,7 @@ OWN_SERVER = Code(
 def server(call: Call) -> str:
     call.report(OWN_SERVER, "this now names the cluster for the strategy, and starts no server")
     return call.rewrite(
-        call.support("servers.ClusterMember"),
+        call.support("distribute.ClusterMember"),
         drop=("protocol", "config", "start"),
         rename={"server_or_cluster_def": "cluster"} if _is_named(call) else {},
     )

@@ -31,7 +31,7 @@ DIVERGING_INPUT = Code(
     Severity.WARNING,
     "The training input may differ between workers",
     "If workers see examples in different orders, some are trained on twice and some never.",
-    "Sort the listing, or seed the random choice with keras_support.cluster.shared_seed().",
+    "Sort the listing, or seed the random choice with keras_support.shared_seed().",
 )
 
 _EXPERIMENTAL = "tf.data.experimental"
@@ -69,7 +69,7 @@ def shuffles(context: Context) -> None:
     for node in calls_in_training(project):
         name = project.called(node)
         if name in _GENERATORS and not all_arguments(node):
-            seed = context.support(node, "cluster.shared_seed")
+            seed = context.support(node, "distribute.shared_seed")
             context.editor(node).replace(node, f"{context.text(node).rpartition('(')[0]}({seed}())")
             context.report(SHARED_SEED, node, "this generator now has a seed that workers share")
         elif name in _GLOBAL_RANDOM and "random_state" not in context.text(node):
@@ -121,12 +121,12 @@ def _input_call(context: Context, node: ast.Call) -> None:
 def _seed(call: Call, parameter: str) -> None:
     if call.constant("shuffle") is False:
         return
-    given, shared = call.arguments.get(parameter), call.support("cluster.shared_seed")
+    given, shared = call.arguments.get(parameter), call.support("distribute.shared_seed")
     if not is_none(given) and call.constant(parameter) not in (UNKNOWN, None):
         if (call.context.run.source_version or "1").startswith("1"):
             call.report(SHARED_SEED, "this seed gives another order than on TensorFlow 1")
         return
-    if call.project.called(given or call.node) == "keras_support.cluster.shared_seed":
+    if call.project.called(given or call.node) == "keras_support.distribute.shared_seed":
         return
     seed = f"{shared}({'' if is_none(given) else call[parameter]})"
     values, add = ({parameter: seed}, {}) if given else ({}, {parameter: seed})

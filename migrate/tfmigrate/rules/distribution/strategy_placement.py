@@ -50,8 +50,13 @@ IGNORED_SETTINGS = Code(
     "To use this cluster, move the statement above the program's first use of TensorFlow.",
 )
 
-_STRATEGY = "keras_support.cluster.multi_worker_strategy"
-_NAMES_CLUSTER = "keras_support.servers.ClusterMember"
+_STRATEGY = "keras_support.distribute.multi_worker_strategy"
+_NAMES_CLUSTER = "keras_support.distribute.ClusterMember"
+_SUPPORT_WITHOUT_OPS = """
+    Mode add_callbacks apply_to collection distribute.grow_gpu_memory distribute.list_local_devices
+    get_global_step record summarize v1.HParams v1.RunSettings v1.columns. v1.log_every_n
+    v1.log_first_n v1.log_if v1.parsed_on_first_read v1.settings_of
+    """.split()
 # What is known to run no op, as the start of a name. A test calls a sample of each.
 _NO_OP = (
     *("tf.get_logger", "tf.io.gfile.", "tf.io.TFRecord", "tf.config.", "tf.TensorS"),
@@ -62,11 +67,16 @@ _NO_OP = (
     *(f"tf.train.{x}" for x in ("latest_checkpoint", "get_checkpoint_state", "list_var", "load_")),
     *(f"keras.utils.{x}" for x in ("get_file", "to_categorical", "pad_seq", "set_random_seed")),
     *("keras.datasets.", "keras.initializers.", "keras.regularizers.L2"),
-    *(f"keras_support.{x}" for x in ("flags", "logs", "settings", "columns", "hparams", "step.")),
-    *(f"keras_support.serving.{x}_serving_input" for x in ("parsing", "raw")),
-    *("keras_support.cluster.current_task", "keras_support.cluster.refuse_tpu"),
-    *("keras_support.devices.", "keras_support.regularizers.l", _NAMES_CLUSTER),
-    *("keras_support.arrays.", "keras_support.python2.", "keras_support.regularizers.sum_"),
+    *(f"keras_support.{x}" for x in _SUPPORT_WITHOUT_OPS),
+    *(f"keras_support.export.{x}_serving_input" for x in ("parsing", "raw")),
+    *("keras_support.distribute.current_task", "keras_support.distribute.refuse_tpu"),
+    *("keras_support.regularizers.l", _NAMES_CLUSTER),
+    *(
+        "keras_support.v1.ragged_array",
+        "keras_support.v1.scalar",
+        "keras_support.python2.",
+        "keras_support.regularizers.sum_",
+    ),
     *("numpy.random.seed", "numpy.random.RandomState", "numpy.random.default_rng"),
     *("random.seed", "random.Random"),
 )

@@ -50,10 +50,10 @@ def variable_order(context: Context) -> None:
     for node in sorted(orders.unordered, key=place):
         origins = orders.unordered[node]
         plain = all(_holds_text(project, origin) for origin in origins)
-        sort = "sorted" if plain else context.support(node, "cluster.in_fixed_order")
+        sort = "sorted" if plain else context.support(node, "distribute.in_fixed_order")
         if project.called(parent(node)) not in (
             "builtins.sorted",
-            "keras_support.cluster.in_fixed_order",
+            "keras_support.distribute.in_fixed_order",
         ):
             context.editor(node).wrap(node, f"{sort}({{}})")
             context.report(SORTED, node, "this is now iterated in sorted order")

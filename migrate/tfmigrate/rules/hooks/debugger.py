@@ -27,7 +27,7 @@ _WRAPPERS = [f"tf.python.debug.{kind}DebugWrapperSession" for kind in _KINDS]
 @calls(*_HOOKS, signature="*rest, **options", phase=_PHASE)
 def debug_hook(call: Call) -> str:
     call.report(NO_DEBUGGER, "this now only logs that there is no debugger")
-    return f"{call.support('debugging.without_debugger')}()"
+    return f"{call.support('v1.without_debugger')}()"
 
 
 @calls(*_WRAPPERS, signature="sess, *rest, **options", phase=_PHASE)

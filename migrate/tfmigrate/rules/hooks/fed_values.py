@@ -160,7 +160,7 @@ def fed_by_callbacks(context: Context) -> None:
         except Unbindable:
             continue
         if fed:
-            text = call.rewrite(call.support("fed_values.fed_value"), rename={"input": "default"})
+            text = call.rewrite(call.support("callbacks.fed_value"), rename={"input": "default"})
             call.editor.replace(node, text)
         elif call.given("input"):
             call.editor.replace(node, f"{call.spell('tf.convert_to_tensor')}({call['input']})")

@@ -25,7 +25,7 @@ _NEEDS_NO_GRAPH = (
     *("tf.train.global_step", "tf.get_default_graph"),
     *(f"tf.{x}.{y}" for x in ("train", "estimator") for y in ("SecondOrStepT", "SessionRunArgs")),
     *("tf.logging.", "tf.get_logger", "tf.gfile.", "tf.io.gfile.", "tf.python.platform."),
-    *("keras_support.logs.", "keras_support.step_timer."),
+    *("keras_support.v1.log_", "keras_support.callbacks.StepTimer"),
     *("tf.errors.", "tf.nest.", "tf.compat.as_", "tf.Summary", "tf.summary.FileWriter"),
     *("tf.train.latest_checkpoint", "tf.train.load_", "tf.train.list_variables"),
     *("tf.train.NewCheckpointReader", "tf.train.get_checkpoint_state"),
@@ -99,8 +99,8 @@ class HookOps:
         if looped or not estimators(self.project).in_model(adds[0]):
             return False
         value, literal = adds[0].args[1], self.context.literal(call, key)
-        if self.project.called(value) != "keras_support.step.record":
-            record = self.context.support(value, "step.record")
+        if self.project.called(value) != "keras_support.record":
+            record = self.context.support(value, "record")
             source = self.context.editor(value).module.source(value)
             self.edits.replace(value, f"{record}({self.context.literal(value, key)}, {source})")
         first = isinstance(above, ast.Subscript) and constant(above.slice) in (0, -1)

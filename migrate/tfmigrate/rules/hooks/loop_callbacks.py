@@ -77,7 +77,7 @@ class _Callback:
             fetches = self.context.text(given["fetches"]) if "fetches" in given else "None"
             if is_none(given.get("feed_dict")):
                 return fetches
-            kind = self.context.support(call, "loop_callbacks.Request")
+            kind = self.context.support(call, "v1.Request")
             return f"{kind}({fetches}, feed={self.context.text(given['feed_dict'])})"
 
         self.edits.replace(call, request)

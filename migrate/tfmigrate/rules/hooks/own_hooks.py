@@ -41,7 +41,7 @@ HOOK_LEFT = Code(
     "A hook needs a session or a graph",
     "The hook runs ops of the model, looks into the graph or hands its session on, and a Keras "
     "callback can do none of these.",
-    "Extend keras_support.step_callbacks.StepCallback by hand. Change a variable with `assign`, "
+    "Extend keras_support.callbacks.StepCallback by hand. Change a variable with `assign`, "
     "and make what a callback must feed with `fed_value`.",
     before="def after_run(self, run_context, run_values):\n    run_context.session.run(self.op)",
     after="def on_train_batch_end(self, batch, logs=None):\n    self.rate.assign(0.1)",
@@ -53,8 +53,8 @@ def spellings(name: str) -> list[str]:
 
 
 BASES = {
-    **dict.fromkeys(spellings("SessionRunHook"), "step_callbacks.StepCallback"),
-    **dict.fromkeys(spellings("CheckpointSaverListener"), "step_callbacks.SaveListener"),
+    **dict.fromkeys(spellings("SessionRunHook"), "callbacks.StepCallback"),
+    **dict.fromkeys(spellings("CheckpointSaverListener"), "callbacks.SaveListener"),
 }
 # For each method: its new name, its new parameters, and what each old parameter held.
 _HOOK_METHODS = {
@@ -66,7 +66,7 @@ _HOOK_METHODS = {
 }
 _LISTENER_METHODS = {x: (x, "{step}", ("session",)) for x in ("before_save", "after_save", "end")}
 _TAKEN = {"model", "_model", "params", "read", "fetches", "fetched", "stop", "feed", "_requested"}
-_WITH_WEIGHTS = "step_callbacks.with_weights"
+_WITH_WEIGHTS = "callbacks.with_weights"
 _TENSOR_NAME = re.compile(r"[\w./-]+(:0)?")
 
 

@@ -45,7 +45,7 @@ def convert_savers(plan: Plan, node: ast.expr) -> bool:
             if call.given("var_list") and not _restores_only(call):
                 call.report(ALL_SAVED, "training saves every variable, not only this saver's")
             dropped = call.arguments.keys() - _SAVER_KEPT
-            return call.rewrite(call.support("startup.StoredWeights"), drop=dropped)
+            return call.rewrite(call.support("callbacks.StoredWeights"), drop=dropped)
 
         plan.replace(saver, text)
     return bool(made)
@@ -67,7 +67,7 @@ def convert_restore(plan: Plan, session: ast.expr) -> bool:
     if not (loaders or (restores and convert_savers(plan, function.value))):  # type: ignore[attr-defined]
         return False
     for loader in loaders:
-        plan.replace(loader.node.func, context.support(loader.node, "startup.weights_loader"))
+        plan.replace(loader.node.func, context.support(loader.node, "callbacks.weights_loader"))
     rest = [*call.args[1:], *call.keywords]
     plan.replace(call, lambda: f"{context.text(function)}({', '.join(map(context.text, rest))})")
     return True

@@ -80,7 +80,7 @@ def _scaffold(plan: Plan, call: Call) -> None:
     plan.replace(
         call.node,
         lambda: call.rewrite(
-            call.support("startup.Startup"), drop=dropped, by_position=0, add=added
+            call.support("callbacks.Startup"), drop=dropped, by_position=0, add=added
         ),
     )
 

@@ -24,19 +24,19 @@ EXPORT = Code(
 
 _EXPORT = "tf.estimator.export"
 _RECEIVERS = {
-    f"{_EXPORT}.ServingInputReceiver": "serving.ServingInput",
-    f"{_EXPORT}.TensorServingInputReceiver": "serving.TensorServingInput",
+    f"{_EXPORT}.ServingInputReceiver": "export.ServingInput",
+    f"{_EXPORT}.TensorServingInputReceiver": "export.TensorServingInput",
 }
 _RAW = f"{_EXPORT}.build_raw_serving_input_receiver_fn"
 _EXPORTERS = [f"tf.estimator.{kind}Exporter" for kind in ("", "Best", "Final", "Latest")]
 _TWINS = {
-    _RAW: "serving.raw_serving_input",
-    f"{_EXPORT}.build_parsing_serving_input_receiver_fn": "serving.parsing_serving_input",
+    _RAW: "export.raw_serving_input",
+    f"{_EXPORT}.build_parsing_serving_input_receiver_fn": "export.parsing_serving_input",
     **{
-        f"{_EXPORT}.{kind}Output": f"serving.{kind}Output"
+        f"{_EXPORT}.{kind}Output": f"export.{kind}Output"
         for kind in ("Predict", "Classification", "Regression")
     },
-    **{name: f"exporters.{name.rpartition('.')[2]}" for name in _EXPORTERS},
+    **{name: f"export.{name.rpartition('.')[2]}" for name in _EXPORTERS},
     **_RECEIVERS,
 }
 _EXPORT_START = "export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path"
@@ -79,9 +79,7 @@ def serving_placeholders(context: Context) -> None:
             except Unbindable:
                 continue
             call = Call(context, node, project.called(node), given)
-            text = call.rewrite(
-                call.support("serving.signature_input"), rename={"input": "default"}
-            )
+            text = call.rewrite(call.support("export.signature_input"), rename={"input": "default"})
             call.editor.replace(node, text)
 
 
@@ -123,7 +121,7 @@ def export(site: Site) -> str | None:
         call.refuse("experimental_mode")
     site.report(EXPORT, "the export keeps its signatures; the tensors in them have new names")
     return call.rewrite(
-        site.support("serving.export_model"),
+        site.support("export.export_model"),
         first=[site.text(method.value)],
         drop=["experimental_mode", "strip_default_attrs"],
         rename={"serving_input_fn": "serving_input_receiver_fn"},
@@ -138,7 +136,7 @@ def export(site: Site) -> str | None:
 def predictor(call: Call) -> str:
     call.refuse("signature_def", "input_names", "output_names")
     dropped = ["signature_def", "input_names", "output_names", "graph", "config"]
-    return call.rewrite(call.support("predictor.Predictor"), drop=dropped)
+    return call.rewrite(call.support("export.Predictor"), drop=dropped)
 
 
 @calls(
@@ -149,5 +147,5 @@ def estimator_predictor(call: Call) -> str:
     folder = f"{call.spell('tempfile.mkdtemp')}()"
     arguments = f"{call['estimator']}, {folder}, {call['serving_input_receiver_fn']}"
     key = f", {call['output_key']}" if call.given("output_key") else ""
-    exported = f"{call.support('serving.export_model')}({arguments})"
-    return f"{call.support('predictor.Predictor')}({exported}{key})"
+    exported = f"{call.support('export.export_model')}({arguments})"
+    return f"{call.support('export.Predictor')}({exported}{key})"

@@ -33,7 +33,7 @@ def _experimental(name: str) -> list[str]:
 def stop_on_metric(call: Call) -> str:
     kind, limit, mode = _EARLY_STOPPING[call.name.rpartition(".")[2]]
     return _without_estimator(call, 2).rewrite(
-        call.support(f"early_stopping.{kind}"),
+        call.support(f"callbacks.{kind}"),
         drop=["estimator"],
         rename={limit: "limit"},
         by_position=min(max(len(call.node.args) - 1, 0), 2),
@@ -59,7 +59,7 @@ for _name, (_, _limit, _) in _EARLY_STOPPING.items():
     signature="estimator, should_stop_fn, run_every_secs=60, run_every_steps=None",
 )
 def stop_when(call: Call) -> str:
-    function = call.support("early_stopping.StopWhen")
+    function = call.support("callbacks.StopWhen")
     return _without_estimator(call, 1).rewrite(function, drop=["estimator"], by_position=1)
 
 
@@ -78,7 +78,7 @@ def stop_at_step(call: Call) -> str:
 def in_memory_evaluator(call: Call) -> str:
     call.report(HOOK_DIFFERS, "it now evaluates the model that is being trained")
     return _without_estimator(call, 1).rewrite(
-        call.support("run_callbacks.EvaluateEvery"),
+        call.support("callbacks.EvaluateEvery"),
         drop=["estimator"],
         rename={"hooks": "callbacks", "every_n_iter": "every_n_steps"},
         by_position=1,
@@ -87,12 +87,12 @@ def in_memory_evaluator(call: Call) -> str:
 
 @name_rule(*_experimental("read_eval_metrics"))
 def read_eval_metrics(site: Site) -> str:
-    return site.support("evaluations.read_eval_metrics")
+    return site.support("callbacks.read_eval_metrics")
 
 
 @name_rule(*spellings("SecondOrStepTimer"))
 def timer(site: Site) -> str:
-    return site.support("step_timer.StepTimer")
+    return site.support("callbacks.StepTimer")
 
 
 @calls(
@@ -105,7 +105,7 @@ def checkpoint_saver(call: Call) -> str:
     if call.constant("checkpoint_basename", "model.ckpt") != "model.ckpt":
         call.report(HOOK_DIFFERS, "its checkpoints are now named model.ckpt-STEP")
     dropped = ["checkpoint_basename", "scaffold", "save_graph_def"]
-    return call.rewrite(call.support("run_callbacks.SaveEvery"), drop=dropped)
+    return call.rewrite(call.support("callbacks.SaveEvery"), drop=dropped)
 
 
 @calls(
@@ -117,7 +117,7 @@ def summary_saver(call: Call) -> str:
     call.refuse("summary_writer")
     call.report(HOOK_DIFFERS, "it now writes all of the model's summaries, counted in steps")
     return call.rewrite(
-        call.support("summaries.Summaries"),
+        call.support("callbacks.Summaries"),
         drop=["save_secs", "summary_writer", "scaffold", "summary_op"],
         rename={"save_steps": "every_n_steps", "output_dir": "directory"},
         add={"log_every_n_steps": "None"},
@@ -131,7 +131,7 @@ def summary_saver(call: Call) -> str:
 def step_counter(call: Call) -> str:
     call.report(HOOK_DIFFERS, "steps per second now go to the log, and not to TensorBoard")
     pace = call["every_n_steps"] if call.given("every_n_steps") else "100"
-    return f"{call.support('summaries.Summaries')}(every_n_steps=None, log_every_n_steps={pace})"
+    return f"{call.support('callbacks.Summaries')}(every_n_steps=None, log_every_n_steps={pace})"
 
 
 @calls(*spellings("NanTensorHook"), signature="loss_tensor, fail_on_nan_loss=True")
@@ -147,9 +147,7 @@ def nan_loss(call: Call) -> str:
 )
 def profiler(call: Call) -> str:
     call.report(HOOK_DIFFERS, "it now writes traces for TensorBoard's profiler, not timelines")
-    return call.rewrite(
-        call.support("run_callbacks.Profile"), drop=["show_dataflow", "show_memory"]
-    )
+    return call.rewrite(call.support("callbacks.Profile"), drop=["show_dataflow", "show_memory"])
 
 
 @calls(*spellings("GlobalStepWaiterHook"), signature="wait_until_step")

@@ -24,7 +24,7 @@ def _as_number(site: Site, node: ast.expr | None) -> None:
         return
     is_series = isinstance(node, ast.Subscript) and classes_of(site.project, node) == {SERIES}
     if is_series or most_axes(site.project, node):
-        site.editor.wrap(node, f"{site.support('arrays.scalar')}({{}})")
+        site.editor.wrap(node, f"{site.support('v1.scalar')}({{}})")
 
 
 def _formatted(site: Site, template: ast.expr, values: list[ast.expr]) -> None:

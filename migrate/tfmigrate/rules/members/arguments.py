@@ -8,7 +8,7 @@ from tfmigrate.analysis.runtime_flow import Method, RuntimeFlow, layer_made_by, 
 from tfmigrate.analysis.shapes import positional
 from tfmigrate.analysis.signatures import Signature, parse_signature
 from tfmigrate.analysis.values import Class, Function, Made
-from tfmigrate.catalog import runtime
+from tfmigrate.catalog import runtime, support
 from tfmigrate.catalog.describing import CLASS_METHOD, FUNCTIONS, METHOD, STATIC, SUPER, Member
 from tfmigrate.catalog.runtime import Found, Kind, Lineage
 from tfmigrate.rules.members.codes import NO_PARAMETER, Fault
@@ -59,7 +59,7 @@ def _runs_only(flow: RuntimeFlow, uses: Uses, call: ast.Call) -> bool:
 
 def _beyond(call: ast.Call, mixed_in: Kind) -> list[ast.keyword]:
     """The keywords of `get_layer` that reach the layer's own class."""
-    getter, mixin = meaning_of("keras_support.weights.get_layer"), mixed_in.described.members
+    getter, mixin = meaning_of("keras_support.v1.get_layer"), mixed_in.described.members
     assert isinstance(getter, Found)
     own = [parse_signature(each.parameters) for each in (getter.member, mixin["__init__"])]
     return [x for x in call.keywords if not any(x.arg in each.keyword_only for each in own)]
@@ -78,7 +78,7 @@ def _callee(target: Kind | Found | Method) -> _Callee | None:
         name = node.name if node else ""
         owner = target.owner.name if target.owner else target.module
         bound = target.member.kind == CLASS_METHOD
-        return _Callee(f"{owner}.{name}".rstrip("."), name, target, bound)
+        return _Callee(support.public_name(f"{owner}.{name}".rstrip(".")), name, target, bound)
     if isinstance(target, Kind):
         target = Method(runtime.lineage_of(target), "__init__")
     is_constructor = target.name == "__init__"

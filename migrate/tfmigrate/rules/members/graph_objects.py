@@ -33,13 +33,13 @@ def device_function(call: Call) -> str | None:
     if all(isinstance(value, Container) for value in values):
         return None
     call.report(PLACEMENT_DROPPED, "a function given here is no longer called")
-    return f"{call.support('placement.placed_by')}({call['device_name_or_function']})"
+    return f"{call.support('v1.placed_by')}({call['device_name_or_function']})"
 
 
 @calls("tf.VariableScope", signature="reuse, name, initializer, regularizer, **more")
 def scope_object(call: Call) -> str:
     """The new class takes the name first."""
-    return call.rewrite(call.support("scopes.Scope"), by_position=0)
+    return call.rewrite(call.support("v1.Scope"), by_position=0)
 
 
 @node_rule(ast.Attribute, members=["op", "graph", "name", "consumers", "value_index"])

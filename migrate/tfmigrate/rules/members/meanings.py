@@ -10,7 +10,7 @@ from tfmigrate.catalog.runtime import Found, Lineage
 
 Change = tuple[str, str]  # The message, and the remedy if the code's own will not do.
 
-_FOR_NAMES = "For its name, use keras_support.weights.weight_name."
+_FOR_NAMES = "For its name, use keras_support.weight_name."
 OP_OF_A_POSSIBLE_VARIABLE = ("if this is a variable, it no longer has an `op`", _FOR_NAMES)
 _NO_GRAPH = "a variable belongs to no graph now"
 _NOT_RECORDED = "a layer that is called on tensors no longer records them"
@@ -29,7 +29,7 @@ _CHANGED: dict[str, dict[str, Change]] = {
         "variables": ("`variables` is now Keras's own state", "Call `state_variables()`."),
         "set_weights": ("`set_weights` now sets only Keras's own state", ""),
     },
-    "keras_support.scoped_layer.ScopedLayer": {
+    "keras_support.v1.ScopedLayer": {
         "input": (_NOT_RECORDED, "Keep the tensor yourself."),
         "output": (_NOT_RECORDED, "Keep the tensor yourself."),
         "compute_output_shape": ("this now gives a tuple, not a TensorShape", ""),

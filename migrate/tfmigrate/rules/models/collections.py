@@ -35,24 +35,24 @@ _KEYS = {
     },
 }
 _QUERIES = {
-    "variables": "weights.all_weights",
-    "trainable_variables": "weights.trainable_weights",
-    "regularization_losses": "weights.regularization_losses",
-    "update_ops": "updates.update_statistics",
+    "variables": "all_weights",
+    "trainable_variables": "trainable_weights",
+    "regularization_losses": "regularization_losses",
+    "update_ops": "update_statistics",
 }
 _MACHINERY = ("queue_runners", "savers", "saveable_objects", "init_op", "local_init_op", "ready_op")
 
 twins(
     {
-        "tf.trainable_variables": "weights.trainable_weights",
-        "tf.global_variables": "weights.all_weights",
-        "tf.all_variables": "weights.all_weights",
-        "tf.model_variables": "collected.model_variables",
-        "tf.local_variables": "collected.local_variables",
-        "tf.moving_average_variables": "collected.moving_average_variables",
-        "tf.get_collection": "collected.get_collection",
-        "tf.add_to_collection": "collected.add_to_collection",
-        "tf.add_to_collections": "collected.add_to_collections",
+        "tf.trainable_variables": "trainable_weights",
+        "tf.global_variables": "all_weights",
+        "tf.all_variables": "all_weights",
+        "tf.model_variables": "v1.model_variables",
+        "tf.local_variables": "v1.local_variables",
+        "tf.moving_average_variables": "v1.moving_average_variables",
+        "tf.get_collection": "v1.get_collection",
+        "tf.add_to_collection": "v1.add_to_collection",
+        "tf.add_to_collections": "v1.add_to_collections",
     }
 )
 
@@ -65,7 +65,7 @@ def graph_key(site: Site) -> str:
 @name_rule("tf.GraphKeys")
 def graph_keys_as_value(site: Site) -> str | None:
     whole = not isinstance(parent(site.node), ast.Attribute)
-    return site.support("collected.GraphKeys") if whole else None
+    return site.support("v1.GraphKeys") if whole else None
 
 
 @node_rule(
@@ -105,7 +105,7 @@ def get_collection(call: Call) -> str | None:
 def get_collection_ref(call: Call) -> str:
     key = key_of(call, "key")
     if key not in _QUERIES:
-        return f"{call.support('step.collection')}({call['key']})"
+        return f"{call.support('collection')}({call['key']})"
     if isinstance(parent(call.node), ast.For | ast.comprehension):
         return f"{call.support(_QUERIES[str(key)])}()"
     raise Unsupported(f"the collection {key} may be changed in place", code=GRAPH_COLLECTION)

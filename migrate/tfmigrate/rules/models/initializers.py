@@ -121,5 +121,5 @@ def direct_call(site: Site) -> None:
         for made in site.project.made(function)
     )
     if any(legacy) and (site.in_model or module_of(function).path in site.context.run.tf1_files):
-        fresh = site.support("sharing.fresh_initializer")
+        fresh = site.support("v1.fresh_initializer")
         site.editor.replace(function, f"{fresh}({site.text(function)})")

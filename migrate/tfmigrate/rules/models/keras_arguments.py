@@ -93,7 +93,7 @@ def keras_call(site: Site) -> str | None:
 def _layer(call: Call, name: str, change: _Change) -> None:
     for parameter in ("activation", "recurrent_activation"):
         if call.constant(parameter) == "hard_sigmoid":
-            change.values[parameter] = call.support("subclassing.hard_sigmoid")
+            change.values[parameter] = call.support("v1.subclassing.hard_sigmoid")
     if isinstance(label := call.constant("name"), str) and "/" in label:
         change.values["name"] = call.literal(label.replace("/", ">"))
     if call.constant("time_major"):
@@ -105,7 +105,7 @@ def _layer(call: Call, name: str, change: _Change) -> None:
     if _GATED.fullmatch(name):
         old = is_keras_1(call)
         if (old or "Conv" in name) and "recurrent_activation" not in call.arguments:
-            change.add["recurrent_activation"] = call.support("subclassing.hard_sigmoid")
+            change.add["recurrent_activation"] = call.support("v1.subclassing.hard_sigmoid")
         if old and "GRU" in name and "reset_after" not in call.arguments:
             change.add["reset_after"] = "False"
     if call.in_model:

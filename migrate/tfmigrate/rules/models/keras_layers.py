@@ -14,9 +14,9 @@ KERAS_PHASE = Phase.API - 10
 
 _MODELS = ("Sequential", "Model", "models.Sequential", "models.Model")
 _BASES = {
-    "layers.Layer": "subclassing.Layer",
-    "Model": "subclassing.Model",
-    "models.Model": "subclassing.Model",
+    "layers.Layer": "v1.subclassing.Layer",
+    "Model": "v1.subclassing.Model",
+    "models.Model": "v1.subclassing.Model",
 }
 _WEIGHTLESS = re.compile(
     r"layers\.(\w*(Pool|Dropout|Cropping|Padding|UpSampling|Gaussian)\w*|Flatten|Reshape|Permute"
@@ -51,7 +51,7 @@ def _is_layer_class(name: str) -> bool:
 
 def _extends_keras(project: Project, node: ast.ClassDef) -> bool:
     bases = project.outside_bases(node)
-    return any(_is_layer_class(x) or x.startswith("keras_support.subclassing.") for x in bases)
+    return any(_is_layer_class(x) or x.startswith("keras_support.v1.subclassing.") for x in bases)
 
 
 def _makes_layer(project: Project, call: ast.AST) -> bool:
@@ -69,7 +69,7 @@ def _has_owner(site: Site) -> bool:
         above = parent(above)
     if isinstance(above, ast.Call) and above.func is not site.node:
         called = site.project.called(above)
-        if called == "keras_support.weights.keep_layer" or _is_layer_class(called):
+        if called == "keras_support.v1.keep_layer" or _is_layer_class(called):
             return True
     return is_inside_layer(site)
 
@@ -88,10 +88,10 @@ def kept(site: Site, text: str) -> str:
         return text
     old_cell = _RECURRENT.fullmatch(name) and (site.context.run.source_version or "2")[0] == "1"
     around = site.project.called(parent(site.node))
-    wrapped = around.endswith(("keras_support.weights.keep_layer", "layers.Bidirectional"))
+    wrapped = around.endswith(("keras_support.v1.keep_layer", "layers.Bidirectional"))
     if wrapped or (_has_owner(site) and not old_cell):
         return text
-    return f"{site.support('weights.keep_layer')}({text}{', names_cell=False' if old_cell else ''})"
+    return f"{site.support('v1.keep_layer')}({text}{', names_cell=False' if old_cell else ''})"
 
 
 @node_rule(ast.ClassDef, phase=KERAS_PHASE)
@@ -123,9 +123,9 @@ def layer_attribute(site: Site) -> str | None:
         return site.text(node.value) if called and site.project.made(node.value) else None
     if node.attr == "updates":
         return f"{site.support('layers.update_layer_statistics')}({site.text(node.value)})"
-    if site.project.called(above) == "keras_support.subclassing.tf_variables":
+    if site.project.called(above) == "keras_support.v1.subclassing.tf_variables":
         return None
-    return f"{site.support('subclassing.tf_variables')}({site.text()})"
+    return f"{site.support('v1.subclassing.tf_variables')}({site.text()})"
 
 
 @node_rule(ast.Call, members=["get_updates_for", "get_losses_for"], phase=KERAS_PHASE)
@@ -135,7 +135,7 @@ def layer_method(site: Site) -> str | None:
         return None
     layer, inputs = site.text(method.value), site.text(site.node.args[0])
     if method.attr == "get_losses_for":
-        return f"{site.support('subclassing.losses_for')}({layer}, {inputs})"
+        return f"{site.support('v1.subclassing.losses_for')}({layer}, {inputs})"
     return (
         "[]" if inputs == "None" else f"{site.support('layers.update_layer_statistics')}({layer})"
     )
@@ -147,5 +147,5 @@ def backend_function(site: Site) -> str | None:
         return None
     if not keras_name(site.project.name_of(site.node)):
         return None
-    module = "layers" if site.node.attr == "set_learning_phase" else "subclassing"
+    module = "layers" if site.node.attr == "set_learning_phase" else "v1.subclassing"
     return site.support(f"{module}.{site.node.attr}")

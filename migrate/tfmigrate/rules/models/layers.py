@@ -75,10 +75,10 @@ DROPPED_BATCH_NORM = (
 _STOCK = _WEIGHTED | _WEIGHTLESS
 twins(
     {
-        f"tf.layers.{name}": f"scoped_layers.{name}"
+        f"tf.layers.{name}": f"v1.layers.{name}"
         for name in (*_STOCK, *(layer.kind for layer in _STOCK.values()), "dropout", "Dropout")
     }
-    | {"tf.layers.Layer": "scoped_layer.ScopedLayer", "tf.layers.InputSpec": "keras.InputSpec"}
+    | {"tf.layers.Layer": "v1.ScopedLayer", "tf.layers.InputSpec": "keras.InputSpec"}
 )
 
 
@@ -86,7 +86,7 @@ twins(
 def batch_norm_as_value(site: Site) -> str:
     name = site.name.rpartition(".")[2]
     later = "5D" if name[0].isupper() else "_5d"
-    return site.support(f"scoped_layers.{name}{later if is_from_tf2(site) else ''}")
+    return site.support(f"v1.layers.{name}{later if is_from_tf2(site) else ''}")
 
 
 @functools.lru_cache(maxsize=1)
@@ -153,7 +153,7 @@ def _register(name: str, layer: Layer) -> None:
     def convert(call: Call) -> str:
         kind = call.spell(f"keras.layers.{layer.kind}")
         if name in _WEIGHTED:
-            made = _made(call, call.support("weights.get_layer"), [kind], layer.same_order)
+            made = _made(call, call.support("v1.get_layer"), [kind], layer.same_order)
         else:
             uncast = {"autocast": "False"} if has_other_floats(call.project) else None
             made = _made(call, kind, [], layer.same_order, ("name",), uncast)
@@ -178,7 +178,7 @@ def batch_normalization(call: Call) -> str:
     refuse_batch_norm_options(call)
     made = _made(
         call,
-        call.support("weights.get_layer"),
+        call.support("v1.get_layer"),
         [call.support("layers.BatchNormalization")],
         3,
         ("training", *DROPPED_BATCH_NORM),

@@ -26,4 +26,4 @@ _PARTITIONERS = (
 @name_rule(*_PARTITIONERS)
 def partitioner(site: Site) -> str:
     site.report(WHOLE_VARIABLE, "the variables that this partitioned are now whole")
-    return site.support(f"partitions.{site.name.removeprefix('tf.')}")
+    return site.support(f"v1.{site.name.removeprefix('tf.')}")

@@ -19,11 +19,11 @@ _ONLY_CONTRIB = """
     NASCell
 """
 _HELPERS = {
-    "_Linear": "rnn.Linear",
-    "_linear": "rnn.linear",
-    "_concat": "rnn.joined_shape",
-    "_like_rnncell": "rnn.is_cell",
-    "_zero_state_tensors": "rnn.zero_state",
+    "_Linear": "v1.rnn.Linear",
+    "_linear": "v1.rnn.linear",
+    "_concat": "v1.rnn.joined_shape",
+    "_like_rnncell": "v1.rnn.is_cell",
+    "_zero_state_tensors": "v1.rnn.zero_state",
 }
 _CRF = """
     crf_binary_score crf_decode crf_log_likelihood crf_log_norm crf_sequence_score crf_unary_score
@@ -32,12 +32,12 @@ _CRF = """
 
 twins(
     {
-        **within(("tf.nn.rnn_cell", *_PRIVATE, *_IN_CONTRIB), same_names("rnn", _CORE_CELLS)),
-        **within(("tf.nn", "tf.python.ops.rnn", *_IN_CONTRIB), same_names("rnn", _CORE_LOOPS)),
-        **within(_IN_CONTRIB, same_names("rnn", _ONLY_CONTRIB)),
+        **within(("tf.nn.rnn_cell", *_PRIVATE, *_IN_CONTRIB), same_names("v1.rnn", _CORE_CELLS)),
+        **within(("tf.nn", "tf.python.ops.rnn", *_IN_CONTRIB), same_names("v1.rnn", _CORE_LOOPS)),
+        **within(_IN_CONTRIB, same_names("v1.rnn", _ONLY_CONTRIB)),
         **within((*_PRIVATE, *_IN_CONTRIB), _HELPERS),
-        **within(("tf.contrib.crf", "tf.contrib.crf.python.ops.crf"), same_names("crf", _CRF)),
-        "tf.python.ops.rnn._transpose_batch_time": "rnn.swap_batch_and_time",
-        f"{_CONTRIB}.transpose_batch_time": "rnn.swap_batch_and_time",
+        **within(("tf.contrib.crf", "tf.contrib.crf.python.ops.crf"), same_names("v1.crf", _CRF)),
+        "tf.python.ops.rnn._transpose_batch_time": "v1.rnn.swap_batch_and_time",
+        f"{_CONTRIB}.transpose_batch_time": "v1.rnn.swap_batch_and_time",
     }
 )

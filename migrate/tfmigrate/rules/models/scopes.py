@@ -13,11 +13,11 @@ from tfmigrate.rules.models.variables import PLACEMENT, is_legacy_model_code
 
 twins(
     {
-        "tf.variable_scope": "scopes.variable_scope",
-        "tf.get_variable_scope": "scopes.current_scope",
-        "tf.VariableScope": "scopes.Scope",
-        "tf.AUTO_REUSE": "scopes.AUTO_REUSE",
-        "tf.make_template": "scopes.make_template",
+        "tf.variable_scope": "v1.variable_scope",
+        "tf.get_variable_scope": "v1.current_scope",
+        "tf.VariableScope": "v1.Scope",
+        "tf.AUTO_REUSE": "v1.AUTO_REUSE",
+        "tf.make_template": "v1.make_template",
     }
 )
 
@@ -27,8 +27,8 @@ _NAMED_BY_SCOPE = (
     "tf.keras.",
     "keras.",
     "tf.summary.",
-    "keras_support.weights.new_weight",
-    "keras_support.step.summarize",
+    "keras_support.v1.new_weight",
+    "keras_support.summarize",
     "tf.train.ExponentialMovingAverage",
 )
 # Optimizers with state that belongs to no weight, and functions that may make one.
@@ -41,7 +41,7 @@ _KEEPS_SCALARS = re.compile(r"(Adam|AdaMax|Nadam)\w*Optimizer|optimize_loss|_non
     "partitioner, custom_getter, reuse, dtype, use_resource, constraint, auxiliary_name_scope",
 )
 def variable_scope(call: Call) -> str:
-    function = call.support("scopes.variable_scope")
+    function = call.support("v1.variable_scope")
     return call.rewrite(function, drop=("values", *PLACEMENT), by_position=2)
 
 
@@ -61,7 +61,7 @@ def name_scope(call: Call) -> str | None:
     captured = getattr(parent(call.node), "optional_vars", None) is not None
     matters = _names_matter(call.project) or captured
     if (matters and is_legacy_model_code(call)) or (old and not plain and not _is_text(call)):
-        return call.rewrite(call.support("scopes.name_scope"), drop=["values"])
+        return call.rewrite(call.support("v1.name_scope"), drop=["values"])
     return call.rewrite(call.spell("tf.name_scope"), drop=["values"]) if old else None
 
 
@@ -73,4 +73,4 @@ def _is_text(call: Call) -> bool:
 
 @name_rule("tf.name_scope")
 def name_scope_as_value(site: Site) -> str:
-    return site.support("scopes.name_scope")
+    return site.support("v1.name_scope")

@@ -9,7 +9,7 @@ from tfmigrate.rules.models.layers import BATCH_NORM_OPTION
 from tfmigrate.rules.models.twins import same_names, twins, within
 
 _LAYERS = same_names(
-    "slim",
+    "v1.slim",
     """
     avg_pool2d avg_pool3d batch_norm bias_add conv1d conv2d conv2d_transpose conv3d
     conv3d_transpose convolution dropout flatten fully_connected layer_norm linear max_pool2d
@@ -31,12 +31,12 @@ _UTILITIES = "collect_named_outputs convert_collection_to_dict last_dimension"
 
 NAMES = {
     **within(layers_module("layers"), _LAYERS),
-    **within(layers_module("normalization"), same_names("slim", "group_norm instance_norm")),
-    **within(layers_module("encoders"), same_names("slim", "embed_sequence")),
-    **within(layers_module("utils"), same_names("slim", _UTILITIES)),
-    **within(framework_module("variables"), same_names("slim", _VARIABLES)),
-    **within(framework_module("arg_scope"), same_names("slim", _ARG_SCOPES)),
-    f"{SLIM}.model_analyzer.analyze_vars": "slim.analyze_vars",
+    **within(layers_module("normalization"), same_names("v1.slim", "group_norm instance_norm")),
+    **within(layers_module("encoders"), same_names("v1.slim", "embed_sequence")),
+    **within(layers_module("utils"), same_names("v1.slim", _UTILITIES)),
+    **within(framework_module("variables"), same_names("v1.slim", _VARIABLES)),
+    **within(framework_module("arg_scope"), same_names("v1.slim", _ARG_SCOPES)),
+    f"{SLIM}.model_analyzer.analyze_vars": "v1.slim.analyze_vars",
 }
 twins(NAMES)
 

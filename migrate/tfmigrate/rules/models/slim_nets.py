@@ -1,4 +1,4 @@
-"""ResNet, VGG and Inception of slim.nets, from `keras_support.nets`."""
+"""ResNet, VGG and Inception of slim.nets, from `keras_support.v1.nets`."""
 
 from tfmigrate.rules.models.contrib_paths import SLIM
 from tfmigrate.rules.models.twins import same_names, twins, within
@@ -15,7 +15,7 @@ def _inception(version: int) -> str:
     return " ".join(f"inception_v{version}{suffix}" for suffix in ("", "_base", "_arg_scope"))
 
 
-# The members of each legacy module, and the module of keras_support.nets that has them.
+# The members of each legacy module, and the module of keras_support.v1.nets that has them.
 _MODULES = [
     (
         "resnet_utils",
@@ -32,7 +32,7 @@ NAMES = {
     name: target
     for old, new, members in _MODULES
     for name, target in within(
-        tuple(f"{home}.{old}" for home in _HOMES), same_names(f"nets.{new}", members)
+        tuple(f"{home}.{old}" for home in _HOMES), same_names(f"v1.nets.{new}", members)
     ).items()
 }
 twins(NAMES)

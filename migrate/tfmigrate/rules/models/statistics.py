@@ -45,7 +45,7 @@ def _is_left_alone(project: Project, call: ast.Call) -> bool:
     name = project.called(call)
     if keras_name(name) == "layers.BatchNormalization":
         return not _mentions(project, ".updates", "get_updates_for")
-    if SLIM_NAMES.get(name) == "slim.batch_norm":
+    if SLIM_NAMES.get(name) == "v1.slim.batch_norm":
         return not _mentions(project, "updates_collections", *_RUNNERS)
     return name.lower().replace("_", "") == "tf.layers.batchnormalization" and not _mentions(
         project, *_RUNNERS

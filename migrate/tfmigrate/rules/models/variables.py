@@ -18,7 +18,7 @@ _AFTER_TRAINABLE = {
     False: "validate_shape, caching_device, name, variable_def, dtype, import_scope, constraint",
 }
 
-twins({"tf.get_variable": "weights.get_weight", "tf.no_regularizer": "weights.no_regularizer"})
+twins({"tf.get_variable": "v1.get_weight", "tf.no_regularizer": "v1.no_regularizer"})
 
 
 def is_legacy_model_code(site: Site) -> bool:
@@ -40,13 +40,13 @@ _GET_VARIABLE = (
 
 @calls("tf.get_variable", signature=_GET_VARIABLE)
 def get_variable(call: Call) -> str:
-    return call.rewrite(call.support("weights.get_weight"), drop=PLACEMENT, by_position=4)
+    return call.rewrite(call.support("v1.get_weight"), drop=PLACEMENT, by_position=4)
 
 
 @calls("tf.get_local_variable", signature=_GET_VARIABLE)
 def get_local_variable(call: Call) -> str:
     return call.rewrite(
-        call.support("weights.get_weight"),
+        call.support("v1.get_weight"),
         drop=(*PLACEMENT, "trainable"),
         by_position=4,
         add={"local": "True"},
@@ -70,7 +70,7 @@ def variable(call: Call) -> str | None:
     }
     call.refuse("variable_def", "shape")
     return call.rewrite(
-        call.support("weights.new_weight"),
+        call.support("v1.new_weight"),
         drop=(*PLACEMENT, "expected_shape", "import_scope", "variable_def", "shape"),
         by_position=1,
     )
@@ -96,5 +96,5 @@ def graph_attribute(site: Site) -> str | None:
             return None
         is_own_attribute = isinstance(owner.value, ast.Name) and owner.value.id == "self"
         if not is_own_attribute:
-            return f"{site.support('weights.weight_name')}({site.text(owner.value)})"
+            return f"{site.support('weight_name')}({site.text(owner.value)})"
     return None

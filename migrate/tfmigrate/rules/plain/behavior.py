@@ -87,7 +87,7 @@ def _missed_the_graph(call: Call) -> bool:
     own_graphs = call.project.calls_of(
         "tf.Session", "tf.InteractiveSession", "tf.Graph", "tf.enable_eager_execution"
     )
-    fed = {function_of(each) for each in call.project.calls_of("keras_support.fed_model.FedModel")}
+    fed = {function_of(each) for each in call.project.calls_of("keras_support.v1.FedModel")}
     if fed and not fed.isdisjoint(call.project.reach([function_of(call.node)]) | {module.tree}):
         return False  # It seeded the graph of a session.
     has_estimator = any(module_of(site) in near for site in found.sites)

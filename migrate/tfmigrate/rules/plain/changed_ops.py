@@ -24,13 +24,13 @@ VERSION_UNKNOWN = Code(
 
 # What stands for each where its calls cannot be seen, or need more than new arguments.
 EXACT = {
-    "tf.cond": "ops.cond",
-    "tf.nn.dropout": "ops.dropout",
-    "tf.nn.softmax_cross_entropy_with_logits": "ops.softmax_cross_entropy_with_logits",
-    "tf.strings.split": "ops.split_strings",
-    "tf.where": "ops.where",
-    "tf.while_loop": "ops.while_loop",
-    "tf.image.resize": "images.resize_images",
+    "tf.cond": "v1.ops.cond",
+    "tf.nn.dropout": "v1.ops.dropout",
+    "tf.nn.softmax_cross_entropy_with_logits": "v1.ops.softmax_cross_entropy_with_logits",
+    "tf.strings.split": "v1.ops.split_strings",
+    "tf.where": "v1.ops.where",
+    "tf.while_loop": "v1.ops.while_loop",
+    "tf.image.resize": "v1.resize_images",
 }
 _WITHOUT_GRADIENT = ("tf.constant", "tf.one_hot", "tf.stop_gradient")
 
@@ -63,7 +63,7 @@ def dropout(call: Call) -> str | None:
     if not call.given("keep_prob"):
         return call.rewrite(function, drop=["keep_prob"])
     if call.given("rate"):
-        return call.rewrite(call.support("ops.dropout"))
+        return call.rewrite(call.support("v1.ops.dropout"))
     return call.rewrite(
         function,
         drop=["rate"],
@@ -142,7 +142,7 @@ def cond(call: Call) -> str:
     single = any(_may_hold_one(result) for result in results)
     if call.constant("strict", False) is True or not single:
         return adapted(call, drop=["strict"])
-    return call.rewrite(call.support("ops.cond"), rename={"fn1": "true_fn", "fn2": "false_fn"})
+    return call.rewrite(call.support("v1.ops.cond"), rename={"fn1": "true_fn", "fn2": "false_fn"})
 
 
 def _may_hold_one(node: ast.expr) -> bool:
@@ -164,4 +164,4 @@ def while_loop(call: Call) -> str:
     several = isinstance(state, ast.List | ast.Tuple) and not _may_hold_one(state)
     if several or call.constant("return_same_structure", False) is True:
         return adapted(call, drop=["return_same_structure"])
-    return call.rewrite(call.support("ops.while_loop"), by_position=min(len(call.node.args), 7))
+    return call.rewrite(call.support("v1.ops.while_loop"), by_position=min(len(call.node.args), 7))

@@ -82,4 +82,4 @@ def element_structure(site: Site) -> str | None:
     if "tensorflow" not in site.editor.module.text or ast.unparse(node.value) in ("self", "cls"):
         return None
     dataset = texts.parenthesized(site.text(node.value), texts.ARGUMENT)
-    return f"{site.support(f'ops.{node.attr}')}({dataset})"
+    return f"{site.support(f'v1.ops.{node.attr}')}({dataset})"

@@ -19,7 +19,7 @@ def _spellings(name: str) -> list[str]:
 
 def construction(call: Call) -> str:
     call.refuse("scale_identity_multiplier")
-    kind = call.support(f"distributions.{call.name.rpartition('.')[2]}")
+    kind = call.support(f"v1.distributions.{call.name.rpartition('.')[2]}")
     return call.rewrite(kind, drop=[*_CHECKS, "scale_identity_multiplier"])
 
 
@@ -30,4 +30,4 @@ for _name, _parameters in _PARAMETERS.items():
 
 @name_rule(*(x for name in (*_PARAMETERS, "kl_divergence") for x in _spellings(name)))
 def as_value(site: Site) -> str:
-    return site.support(f"distributions.{site.name.rpartition('.')[2]}")
+    return site.support(f"v1.distributions.{site.name.rpartition('.')[2]}")

@@ -52,7 +52,7 @@ def sampled_loss(call: Call) -> str:
 
 @name_rule(*(f"tf.nn.{name}" for name in _LOOKUPS))
 def lookup_function(site: Site) -> str:
-    return site.support(f"embeddings.{site.name.rpartition('.')[2]}")
+    return site.support(f"v1.{site.name.rpartition('.')[2]}")
 
 
 for _names, _rule in ((_LOOKUPS, lookup), (_SAMPLED_LOSSES, sampled_loss)):

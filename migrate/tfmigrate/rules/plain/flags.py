@@ -27,7 +27,7 @@ def flag_values(site: Site) -> str:
         lazy = site.project.names.resolve(above.targets[0]) in early
     else:
         lazy = site.node in early
-    return f"{site.support('flags.parsed_on_first_read')}({values})" if lazy else values
+    return f"{site.support('v1.parsed_on_first_read')}({values})" if lazy else values
 
 
 @name_rule(

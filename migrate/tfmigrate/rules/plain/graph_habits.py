@@ -93,7 +93,7 @@ def identity_comparison(site: Site) -> str | None:
     if certain and all(isinstance(each, ast.Name | ast.Attribute) for each in sides):
         return (" is " if equal else " is not ").join(map(site.text, sides))
     operands = ", ".join(texts.parenthesized(site.text(x), texts.ARGUMENT) for x in sides)
-    return f"{'' if equal else 'not '}{site.support('ops.python_equal')}({operands})"
+    return f"{'' if equal else 'not '}{site.support('v1.ops.python_equal')}({operands})"
 
 
 @node_rule(ast.Compare)
@@ -109,7 +109,7 @@ def membership(site: Site) -> str | None:
     sides = (node.left, node.comparators[0])
     operands = ", ".join(texts.parenthesized(site.text(each), texts.ARGUMENT) for each in sides)
     negation = "not " if isinstance(node.ops[0], ast.NotIn) else ""
-    return f"{negation}{site.support('ops.is_among')}({operands})"
+    return f"{negation}{site.support('v1.ops.is_among')}({operands})"
 
 
 def _may_compare_tensor(site: Site, sides: list[ast.expr]) -> bool:

@@ -6,4 +6,4 @@ from tfmigrate.registry import name_rule
 
 @name_rule("tf.contrib.training.HParams")
 def hparams(site: Site) -> str:
-    return site.support("hparams.HParams")
+    return site.support("v1.HParams")

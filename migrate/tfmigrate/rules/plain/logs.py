@@ -40,7 +40,7 @@ def set_verbosity(call: Call) -> str:
 
 @name_rule(*(f"tf.logging.{name}" for name in _COUNTING), any_version=True)
 def counting(site: Site) -> str:
-    return site.support(f"logs.{site.name.rpartition('.')[2]}")
+    return site.support(f"v1.{site.name.rpartition('.')[2]}")
 
 
 @name_rule("tf.logging.__dict__", any_version=True)

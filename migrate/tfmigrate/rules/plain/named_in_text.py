@@ -178,7 +178,7 @@ def _evaluated(site: Site, argument: ast.expr) -> str | None:
     site.report(EVALUATED, f"the names in this text keep their meaning: {', '.join(sorted(named))}")
     twins = ", ".join(f"{site.literal(name)}: {name}" for name in sorted(named))
     variables = "globals() | locals()" if is_local else "globals()"
-    names = f"{site.support('evaluated_names.with_old_names')}({variables}, {{{twins}}})"
+    names = f"{site.support('v1.with_old_names')}({variables}, {{{twins}}})"
     return f"eval({texts.parenthesized(site.text(argument), texts.ARGUMENT)}, {names})"
 
 

@@ -83,7 +83,7 @@ def ragged_array(site: Site) -> str | None:
         return None
     if not _is_zipped(site.project, call.args[0]) and not _has_uneven_rows(site, call.args[0]):
         return None
-    return f"{site.support('arrays.ragged_array')}({site.text(call.args[0])})"
+    return f"{site.support('v1.ragged_array')}({site.text(call.args[0])})"
 
 
 def _has_uneven_rows(site: Site, rows: ast.expr) -> bool:

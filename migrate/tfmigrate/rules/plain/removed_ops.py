@@ -15,32 +15,32 @@ _CASTS = {
 }
 # Each of these takes TF1's parameters.
 SUPPORTED = {
-    "tf.Dimension": "ops.Dimension",
-    "tf.Print": "ops.printed",
-    "tf.contrib.framework.smart_cond": "ops.smart_cond",
-    "tf.contrib.legacy_seq2seq.rnn_decoder": "stepwise_decoder.rnn_decoder",
-    "tf.convert_to_tensor_or_sparse_tensor": "ops.as_tensor_or_sparse",
-    "tf.data.get_output_shapes": "ops.output_shapes",
-    "tf.data.get_output_types": "ops.output_types",
-    "tf.div": "ops.div",
-    "tf.image.resize_area": "images.resize_area",
-    "tf.image.resize_bicubic": "images.resize_bicubic",
-    "tf.image.resize_bilinear": "images.resize_bilinear",
-    "tf.image.resize_images": "images.resize_images",
-    "tf.image.resize_nearest_neighbor": "images.resize_nearest_neighbor",
-    "tf.nn.fused_batch_norm": "ops.fused_batch_norm",
-    "tf.nn.xw_plus_b": "ops.xw_plus_b",
-    "tf.python.client.device_lib.list_local_devices": "devices.list_local_devices",
-    "tf.python.layers.utils.smart_cond": "ops.smart_cond",
-    "tf.python.ops.control_flow_ops.with_dependencies": "ops.with_dependencies",
-    "tf.setdiff1d": "ops.setdiff1d",
-    "tf.sparse.merge": "ops.sparse_merge",
-    "tf.sparse_merge": "ops.sparse_merge",
-    "tf.sparse_to_dense": "ops.sparse_to_dense",
-    "tf.string_split": "ops.string_split",
+    "tf.Dimension": "v1.ops.Dimension",
+    "tf.Print": "v1.ops.printed",
+    "tf.contrib.framework.smart_cond": "v1.ops.smart_cond",
+    "tf.contrib.legacy_seq2seq.rnn_decoder": "v1.rnn_decoder",
+    "tf.convert_to_tensor_or_sparse_tensor": "v1.ops.as_tensor_or_sparse",
+    "tf.data.get_output_shapes": "v1.ops.output_shapes",
+    "tf.data.get_output_types": "v1.ops.output_types",
+    "tf.div": "v1.ops.div",
+    "tf.image.resize_area": "v1.resize_area",
+    "tf.image.resize_bicubic": "v1.resize_bicubic",
+    "tf.image.resize_bilinear": "v1.resize_bilinear",
+    "tf.image.resize_images": "v1.resize_images",
+    "tf.image.resize_nearest_neighbor": "v1.resize_nearest_neighbor",
+    "tf.nn.fused_batch_norm": "v1.ops.fused_batch_norm",
+    "tf.nn.xw_plus_b": "v1.ops.xw_plus_b",
+    "tf.python.client.device_lib.list_local_devices": "distribute.list_local_devices",
+    "tf.python.layers.utils.smart_cond": "v1.ops.smart_cond",
+    "tf.python.ops.control_flow_ops.with_dependencies": "v1.ops.with_dependencies",
+    "tf.setdiff1d": "v1.ops.setdiff1d",
+    "tf.sparse.merge": "v1.ops.sparse_merge",
+    "tf.sparse_merge": "v1.ops.sparse_merge",
+    "tf.sparse_to_dense": "v1.ops.sparse_to_dense",
+    "tf.string_split": "v1.ops.string_split",
 }
 SUPPORTED |= {
-    f"tf.python.{module}.{name}": f"internal_ops.{name}"
+    f"tf.python.{module}.{name}": f"v1.{name}"
     for module, names in {
         "estimator.util": "fn_args",
         "layers.utils": "conv_output_length",
@@ -51,7 +51,7 @@ SUPPORTED |= {
     }.items()
     for name in names.split()
 }
-SUPPORTED["tf.contrib.slim.parallel_reader.get_data_files"] = "internal_ops.data_files"
+SUPPORTED["tf.contrib.slim.parallel_reader.get_data_files"] = "v1.data_files"
 _RESIZE_METHODS = ("AREA", "BICUBIC", "BILINEAR", "NEAREST_NEIGHBOR")
 _COMPRESSIONS = {"NONE": "", "GZIP": "GZIP", "ZLIB": "ZLIB"}
 
@@ -127,12 +127,12 @@ def unknown_shape(call: Call) -> str:
     rank = next(filter(call.given, call.arguments), None)
     if rank is None:
         return f"{call.spell('tf.TensorShape')}(None)"
-    return f"{call.support('ops.unknown_shape')}({call[rank]})"
+    return f"{call.support('v1.ops.unknown_shape')}({call[rank]})"
 
 
 @calls("tf.nn.relu_layer", signature="x, weights, biases, name=None", any_version=True)
 def relu_layer(call: Call) -> str:
-    return f"{call.spell('tf.nn.relu')}({call.rewrite(call.support('ops.xw_plus_b'))})"
+    return f"{call.spell('tf.nn.relu')}({call.rewrite(call.support('v1.ops.xw_plus_b'))})"
 
 
 @calls(
@@ -168,17 +168,17 @@ def compression(site: Site) -> str:
 
 @name_rule("tf.io.tf_record_iterator", "tf.python_io.tf_record_iterator", any_version=True)
 def record_iterator(site: Site) -> str:
-    return site.support("records.read_records")
+    return site.support("data.read_records")
 
 
 @name_rule("tf.train.summary_iterator", any_version=True)
 def summary_iterator(site: Site) -> str:
-    return site.support("records.read_events")
+    return site.support("data.read_events")
 
 
 @name_rule("tf.train.checkpoint_exists", any_version=True)
 def checkpoint_exists(site: Site) -> str:
-    return site.support("records.checkpoint_exists")
+    return site.support("data.checkpoint_exists")
 
 
 @name_rule("tf.test.get_temp_dir", any_version=True)

@@ -16,18 +16,18 @@ _DATASETS = ("tf.contrib.learn.datasets", "tf.contrib.learn.python.learn.dataset
 def read_mnist(call: Call) -> str:
     if call.constant("fake_data", False) is not False:
         raise Unsupported("`fake_data` has no equivalent", "Make the fake batches with NumPy.")
-    function, by_position = call.support("sample_data.read_mnist"), min(len(call.node.args), 1)
+    function, by_position = call.support("data.read_mnist"), min(len(call.node.args), 1)
     return call.rewrite(function, drop=["fake_data"], by_position=by_position)
 
 
 @calls(*(f"{module}.load_dataset" for module in _DATASETS), signature="name, size, fake_data")
 def load_dataset(call: Call) -> str | None:
     is_mnist = call.constant("name") == "mnist"
-    return f"{call.support('sample_data.read_mnist')}()" if is_mnist else None
+    return f"{call.support('data.read_mnist')}()" if is_mnist else None
 
 
 @name_rule(
     *(f"{module}.base.load_csv_{x}_header" for module in _DATASETS for x in ("with", "without"))
 )
 def load_csv(site: Site) -> str:
-    return site.support(f"sample_data.{site.name.rpartition('.')[2]}")
+    return site.support(f"data.{site.name.rpartition('.')[2]}")

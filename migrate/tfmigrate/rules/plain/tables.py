@@ -31,7 +31,7 @@ def kept(site: Site, making: str) -> str:
     lambdas = [parent(each) for each in ancestors(site.node) if isinstance(each, ast.Lambda)]
     if not site.in_model or any(site.project.called(x).endswith(".get_table") for x in lambdas):
         return making
-    return f"{site.support('weights.get_table')}(lambda: {making})"
+    return f"{site.support('v1.get_table')}(lambda: {making})"
 
 
 def factory(call: Call) -> str:
@@ -41,7 +41,7 @@ def factory(call: Call) -> str:
     return kept(
         call,
         call.rewrite(
-            call.support(f"tables.{name}"),
+            call.support(f"v1.{name}"),
             drop=["hasher_spec"],
             rename={} if call.node.args else {"mapping": "vocabulary_list"},
         ),
@@ -69,7 +69,7 @@ def keys_and_values(site: Site) -> str | None:
     called = getattr(parent(site.node), "func", None) is site.node
     inside = [site.project.called(each) for each in ancestors(site.node)]
     done = any(name.endswith(".get_table") for name in inside)
-    return site.support("tables.keys_and_values") if called and site.in_model and not done else None
+    return site.support("v1.keys_and_values") if called and site.in_model and not done else None
 
 
 @calls(

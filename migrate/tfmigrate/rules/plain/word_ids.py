@@ -16,4 +16,4 @@ _TEXT = (
 @name_rule(*(f"{module}.VocabularyProcessor" for module in _TEXT))
 def vocabulary_processor(site: Site) -> str | None:
     extended = isinstance(parent(site.node), ast.ClassDef)  # A subclass relies on its insides.
-    return None if extended else site.support("word_ids.WordIds")
+    return None if extended else site.support("v1.WordIds")

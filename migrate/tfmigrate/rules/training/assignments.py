@@ -31,8 +31,8 @@ METHODS = {
 def _target(site: Site, operation: str) -> tuple[str, list[str]]:
     """The function that does `operation`, and the arguments that it takes first."""
     if operation.startswith("scatter_"):
-        return site.support("updates.scatter"), [site.literal(operation.removeprefix("scatter_"))]
-    return site.support(f"updates.{operation}"), []
+        return site.support("scatter"), [site.literal(operation.removeprefix("scatter_"))]
+    return site.support(operation), []
 
 
 def assignment(call: Call) -> str:
@@ -90,9 +90,9 @@ def summed_variables(context: Context) -> None:
     for call in project.calls_of("tf.Variable", "tf.get_variable"):
         given = {keyword.arg: project.name_of(keyword.value) for keyword in call.keywords}
         if given.get("aggregation") == "tf.VariableAggregation.SUM":
-            wrapped = project.called(parent(call)) == "keras_support.updates.summed"
+            wrapped = project.called(parent(call)) == "keras_support.summed"
             if estimators(project).in_model(call) and not wrapped:
-                context.editor(call).wrap(call, f"{context.support(call, 'updates.summed')}({{}})")
+                context.editor(call).wrap(call, f"{context.support(call, 'summed')}({{}})")
 
 
 for _name, _signature in FUNCTIONS.items():

@@ -55,7 +55,7 @@ DECAYS = {
 def _schedule(site: Site) -> str:
     name = DECAYS[site.name].schedule
     if name == "LinearCosineDecay":
-        return site.support(f"schedules.{name}")
+        return site.support(f"v1.{name}")
     return site.spell(f"keras.optimizers.schedules.{name}")
 
 

@@ -12,9 +12,9 @@ GLOBAL_STEP = [
 
 @calls(*GLOBAL_STEP, signature="graph=None")
 def global_step(call: Call) -> str:
-    return f"{call.support('step.get_global_step')}()"
+    return f"{call.support('get_global_step')}()"
 
 
 @name_rule(*GLOBAL_STEP)
 def global_step_function(site: Site) -> str:
-    return site.support("step.get_global_step")
+    return site.support("get_global_step")

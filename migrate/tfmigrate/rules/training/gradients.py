@@ -19,13 +19,13 @@ _TUNING = ("name", "colocate_gradients_with_ops", "gate_gradients", "aggregation
 def symbolic_gradients(call: Call) -> str | None:
     if not (call.in_model or call.context.is_tf1(call.node.func)):
         return None
-    return call.rewrite(call.support("gradients.gradients"), drop=_TUNING)
+    return call.rewrite(call.support("gradients"), drop=_TUNING)
 
 
 @calls("tf.keras.backend.gradients", signature="loss, variables", any_version=True)
 def keras_gradients(call: Call) -> str:
     names = {"loss": "ys", "variables": "xs"}
-    return call.rewrite(call.support("gradients.gradients"), rename=names, by_position=2)
+    return call.rewrite(call.support("gradients"), rename=names, by_position=2)
 
 
 @node_rule(ast.Call, members=["gradient"])
@@ -41,7 +41,7 @@ def tape_gradients(site: Site) -> str | None:
     except Unbindable:
         return None
     return Call(site.context, site.node, "", given).rewrite(
-        site.support("gradients.gradients_like"),
+        site.support("gradients_like"),
         rename={"target": "ys", "sources": "xs", "output_gradients": "grad_ys"},
         by_position=3,
     )

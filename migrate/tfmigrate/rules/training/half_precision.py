@@ -15,4 +15,4 @@ _TWINS = {
 @name_rule(*_TWINS)
 def half_precision(site: Site) -> str:
     """Loss scaling, and float32 weights for bfloat16 arithmetic."""
-    return site.support(f"half_precision.{_TWINS[site.name]}")
+    return site.support(f"v1.{_TWINS[site.name]}")

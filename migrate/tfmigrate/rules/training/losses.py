@@ -42,7 +42,7 @@ for _module in ("tf.contrib.losses", "tf.contrib.slim.losses"):
 
 @calls("tf.losses.get_regularization_loss", signature="scope=None, name=None")
 def regularization_loss(call: Call) -> str:
-    return call.rewrite(call.support("weights.regularization_loss"), drop=["name"])
+    return call.rewrite(call.support("regularization_loss"), drop=["name"])
 
 
 @calls(
@@ -52,7 +52,7 @@ def regularization_loss(call: Call) -> str:
     signature="scope=None",
 )
 def regularization_losses(call: Call) -> str:
-    return call.rewrite(call.support("weights.regularization_losses"))
+    return call.rewrite(call.support("regularization_losses"))
 
 
 @calls("tf.losses.get_losses", signature="scope=None, loss_collection=None")

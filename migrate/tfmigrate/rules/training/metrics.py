@@ -50,7 +50,7 @@ _OUTCOMES = {
     "precision": "Precision",
     "recall": "Recall",
 }
-_AVERAGE_PRECISION = _row("class_metrics.AveragePrecisionAtK", f"{_PAIR}, k, weights=None")
+_AVERAGE_PRECISION = _row("metrics.AveragePrecisionAtK", f"{_PAIR}, k, weights=None")
 _CORE = {
     "accuracy": _row("Accuracy", _WEIGHTED),
     "mean": _row("Mean", "values, weights=None"),
@@ -78,15 +78,15 @@ _CORE = {
     "specificity_at_sensitivity": _row(
         "SpecificityAtSensitivity", f"{_PAIR}, sensitivity, weights=None, num_thresholds=200"
     ),
-    "mean_iou": _row("class_metrics.MeanIoU", f"{_PAIR}, num_classes, weights=None"),
+    "mean_iou": _row("metrics.MeanIoU", f"{_PAIR}, num_classes, weights=None"),
     "mean_per_class_accuracy": _row(
-        "class_metrics.MeanPerClassAccuracy", f"{_PAIR}, num_classes, weights=None"
+        "metrics.MeanPerClassAccuracy", f"{_PAIR}, num_classes, weights=None"
     ),
-    "precision_at_k": _row("class_metrics.PrecisionAtK", _AT_K),
-    "sparse_precision_at_k": _row("class_metrics.PrecisionAtK", _AT_K),
-    "recall_at_k": _row("class_metrics.RecallAtK", _AT_K),
-    "precision_at_top_k": _row("class_metrics.PrecisionAtK", _AT_TOP_K, ignored=("k",)),
-    "recall_at_top_k": _row("class_metrics.RecallAtK", _AT_TOP_K, ignored=("k",)),
+    "precision_at_k": _row("metrics.PrecisionAtK", _AT_K),
+    "sparse_precision_at_k": _row("metrics.PrecisionAtK", _AT_K),
+    "recall_at_k": _row("metrics.RecallAtK", _AT_K),
+    "precision_at_top_k": _row("metrics.PrecisionAtK", _AT_TOP_K, ignored=("k",)),
+    "recall_at_top_k": _row("metrics.RecallAtK", _AT_TOP_K, ignored=("k",)),
     "average_precision_at_k": _AVERAGE_PRECISION,
     "sparse_average_precision_at_k": _AVERAGE_PRECISION,
 }
@@ -102,18 +102,16 @@ _SWAPPED = "predictions, labels, weights=None"
 _CONTRIB = {
     **{f"streaming_{k}": _swapped(v) for k, v in _CORE.items() if not k.endswith(_NOT_STREAMING)},
     "streaming_percentage_less": _CORE["percentage_below"],
-    "streaming_recall_at_k": _row(
-        "class_metrics.RecallAtK", "predictions, labels, k, weights=None"
-    ),
+    "streaming_recall_at_k": _row("metrics.RecallAtK", "predictions, labels, k, weights=None"),
     "streaming_sparse_recall_at_k": _swapped(_CORE["recall_at_k"]),
     "streaming_sparse_precision_at_k": _swapped(_CORE["precision_at_k"]),
     "streaming_sparse_average_precision_at_k": _swapped(_AVERAGE_PRECISION),
     "streaming_sparse_precision_at_top_k": _row(
-        "class_metrics.PrecisionAtK", "top_k_predictions, labels, class_id=None, weights=None"
+        "metrics.PrecisionAtK", "top_k_predictions, labels, class_id=None, weights=None"
     ),
-    "streaming_covariance": _row("class_metrics.Covariance", _SWAPPED),
-    "streaming_pearson_correlation": _row("class_metrics.PearsonCorrelation", _SWAPPED),
-    "streaming_concat": _row("class_metrics.Concatenation", "values, axis=0, max_size=None"),
+    "streaming_covariance": _row("metrics.Covariance", _SWAPPED),
+    "streaming_pearson_correlation": _row("metrics.PearsonCorrelation", _SWAPPED),
+    "streaming_concat": _row("metrics.Concatenation", "values, axis=0, max_size=None"),
     "f1_score": _row("BestF1Score", f"{_WEIGHTED}, num_thresholds=200"),
 }
 CONTRIB_MODULES = ("tf.contrib.metrics", "tf.contrib.slim.metrics")
@@ -122,7 +120,7 @@ METRICS = {
     **{f"tf.metrics.{name}": metric for name, metric in _CORE.items()},
     **{f"{module}.{k}": v for module in CONTRIB_MODULES for k, v in _CONTRIB.items()},
     "tf.python.ops.metrics_impl._streaming_confusion_matrix": Metric(
-        "class_metrics.ConfusionMatrix", f"{_PAIR}, num_classes, weights=None"
+        "metrics.ConfusionMatrix", f"{_PAIR}, num_classes, weights=None"
     ),
 }
 

@@ -23,7 +23,7 @@ UNWRAPPED = Code(
 
 _SYNC_REPLICAS = "tf.train.SyncReplicasOptimizer"
 _KERAS_2 = {
-    f"tf.{module}.{name}": f"keras2_optimizers.{name}"
+    f"tf.{module}.{name}": f"v1.keras2_optimizers.{name}"
     for module in ("keras.optimizers", "keras.optimizers.legacy", "optimizers", "optimizers.legacy")
     for name in ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "RMSprop", "SGD")
 }
@@ -70,12 +70,12 @@ def optimizer_method(site: Site) -> str | None:
         raise Unsupported(
             "checkpoints now hold each weight and its average under their own names",
             "To evaluate the averages, pass the optimizer's `averages.variables_to_restore()` "
-            "to keras_support.checkpoints.restore_as.",
+            "to keras_support.callbacks.restore_as.",
         )
     if method == "get_updates" and any(".optimizers." in kind and "tf." in kind for kind in kinds):
         raise Unsupported(
             "this Keras 2 optimizer has no twin that keeps its arithmetic and its variables",
-            "Use one from keras_support.keras2_optimizers, or pass the Keras 3 one to `compile`.",
+            "Use one of keras_support.v1.keras2_optimizers, or pass the Keras 3 one to `compile`.",
         )
     return None
 
@@ -87,7 +87,7 @@ def update_kernel(site: Site) -> str | None:
         return None
     capitals = {"rms": "RMS", "da": "DA"}
     kernel = "Resource" + "".join(capitals.get(word, word.title()) for word in words)
-    return f"{site.support('custom_optimizer.update_kernel')}({site.literal(kernel)})"
+    return f"{site.support('v1.update_kernel')}({site.literal(kernel)})"
 
 
 @project_rule(Phase.PREPARE + 10)

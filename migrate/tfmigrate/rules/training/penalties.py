@@ -16,7 +16,7 @@ OTHER_SECOND_DERIVATIVE = Code(
     "With an epsilon below 1.001e-5, Keras 2's LayerNormalization held the mean constant in its "
     "second derivative. Keras 3 has the exact one. Values and first gradients are the same.",
     "Nothing is needed unless a loss depends on a gradient through this layer. To keep the old "
-    "numbers then, normalize with keras_support.replicas.moments.",
+    "numbers then, normalize with keras_support.moments.",
 )
 _LEAST_FUSED_EPSILON = 1.001e-5
 _LAYERS = ("keras.layers.LayerNormalization", "tf.keras.layers.LayerNormalization")
@@ -28,7 +28,7 @@ def moments_differentiated_twice(context: Context) -> None:
     if not _may_differentiate_twice(project):
         return
     for call in project.calls_of("tf.nn.moments"):
-        context.editor(call).replace(call.func, context.support(call, "replicas.moments"))
+        context.editor(call).replace(call.func, context.support(call, "distribute.moments"))
     for call in project.calls_of(*_LAYERS):
         if not _was_fused(call):
             context.report(OTHER_SECOND_DERIVATIVE, call, "its second derivative has changed")
@@ -36,7 +36,7 @@ def moments_differentiated_twice(context: Context) -> None:
 
 def _may_differentiate_twice(project: Project) -> bool:
     """Gradients by all the trainable weights are taken to be an optimizer's."""
-    names = "keras_support.gradients.gradients", "keras_support.gradients.gradients_like"
+    names = "keras_support.gradients", "keras_support.gradients_like"
     sources = (keyword_value(x, "xs") or positional(x, 1) for x in project.calls_of(*names))
     return not all(
         x and project.called(followed(x)).endswith(".trainable_weights") for x in sources

@@ -25,7 +25,7 @@ _OPTIMIZERS = {
 }
 OPTIMIZERS = {f"tf.train.{old}Optimizer": f"optimizers.{new}" for old, new in _OPTIMIZERS.items()}
 _VARIANTS = ("AdaMax", "AdamW", "LARS", "LazyAdam", "MomentumW", "Nadam")
-OPTIMIZERS |= {f"tf.contrib.opt.{x}Optimizer": f"optimizer_variants.{x}" for x in _VARIANTS}
+OPTIMIZERS |= {f"tf.contrib.opt.{x}Optimizer": f"v1.{x}" for x in _VARIANTS}
 
 _LOSSES = (
     "absolute_difference",
@@ -48,25 +48,23 @@ TWINS = {
     **{f"tf.losses.{name}": f"losses.{name}" for name in _LOSSES},
     "tf.losses.compute_weighted_loss": "losses.weighted_loss",
     "tf.losses.get_total_loss": "losses.total_loss",
-    "tf.train.ExponentialMovingAverage": "averages.ExponentialMovingAverage",
-    "tf.python.training.moving_averages.assign_moving_average": "averages.assign_moving_average",
+    "tf.train.ExponentialMovingAverage": "v1.ExponentialMovingAverage",
+    "tf.python.training.moving_averages.assign_moving_average": "v1.assign_moving_average",
     "tf.python.ops.metrics_impl.metric_variable": "metrics.metric_variable",
-    "tf.train.Optimizer": "custom_optimizer.CustomOptimizer",
-    "tf.contrib.opt.MovingAverageOptimizer": "optimizer_variants.AveragingOptimizer",
-    "tf.contrib.layers.optimize_loss": "train_ops.optimize_loss",
-    "tf.contrib.slim.optimize_loss": "train_ops.optimize_loss",
-    "tf.contrib.training.clip_gradient_norms": "train_ops.clip_each_norm",
-    "tf.contrib.slim.learning.clip_gradient_norms": "train_ops.clip_each_norm",
-    "tf.contrib.training.multiply_gradients": "train_ops.multiply_gradients",
-    "tf.contrib.slim.learning.multiply_gradients": "train_ops.multiply_gradients",
-    "tf.contrib.estimator.clip_gradients_by_norm": "train_ops.ClippingOptimizer",
-    "tf.contrib.seq2seq.sequence_loss": "sequence_losses.sequence_loss",
-    "tf.contrib.legacy_seq2seq.sequence_loss": "sequence_losses.stepwise_loss",
-    "tf.contrib.legacy_seq2seq.sequence_loss_by_example": (
-        "sequence_losses.stepwise_loss_by_example"
-    ),
+    "tf.train.Optimizer": "v1.CustomOptimizer",
+    "tf.contrib.opt.MovingAverageOptimizer": "v1.AveragingOptimizer",
+    "tf.contrib.layers.optimize_loss": "v1.optimize_loss",
+    "tf.contrib.slim.optimize_loss": "v1.optimize_loss",
+    "tf.contrib.training.clip_gradient_norms": "v1.clip_each_norm",
+    "tf.contrib.slim.learning.clip_gradient_norms": "v1.clip_each_norm",
+    "tf.contrib.training.multiply_gradients": "v1.multiply_gradients",
+    "tf.contrib.slim.learning.multiply_gradients": "v1.multiply_gradients",
+    "tf.contrib.estimator.clip_gradients_by_norm": "v1.ClippingOptimizer",
+    "tf.contrib.seq2seq.sequence_loss": "v1.sequence_loss",
+    "tf.contrib.legacy_seq2seq.sequence_loss": "v1.stepwise_loss",
+    "tf.contrib.legacy_seq2seq.sequence_loss_by_example": ("v1.stepwise_loss_by_example"),
     **{
-        f"tf.contrib.losses.{module}.{name}": f"metric_learning.{name}"
+        f"tf.contrib.losses.{module}.{name}": f"v1.{name}"
         for module in ("metric_learning", "python.metric_learning.metric_loss_ops")
         for name in (
             "contrastive_loss",

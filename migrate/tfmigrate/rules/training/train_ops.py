@@ -17,7 +17,7 @@ _TUNING = "summarize_gradients, gate_gradients, aggregation_method, colocate_gra
 )
 def create_train_op(call: Call) -> str:
     return call.rewrite(
-        call.support("train_ops.train_on"),
+        call.support("v1.train_on"),
         drop=_TUNING.split(", "),
         by_position=min(len(call.node.args), 5),
     )
@@ -27,6 +27,4 @@ def create_train_op(call: Call) -> str:
 @calls("tf.contrib.framework.init_from_checkpoint", signature="checkpoint_dir, assignment_map")
 def init_from_checkpoint(call: Call) -> str:
     names = {"ckpt_dir_or_file": "path", "checkpoint_dir": "path"}
-    return call.rewrite(
-        call.support("warm_start.init_from_checkpoint"), rename=names, by_position=2
-    )
+    return call.rewrite(call.support("callbacks.init_from_checkpoint"), rename=names, by_position=2)

@@ -37,9 +37,7 @@ MAY_NOT_HAVE_RUN = Code(
 
 def _is_update(project: Project, node: ast.AST) -> bool:
     method = method_name(node)
-    assigns = project.called(node).startswith(
-        ("keras_support.updates.assign", "keras_support.updates.scatter")
-    )
+    assigns = project.called(node).startswith(("keras_support.assign", "keras_support.scatter"))
     return isinstance(node, ast.Call) and (assigns or method in ("minimize", "apply_gradients"))
 
 

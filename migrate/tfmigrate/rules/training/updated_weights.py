@@ -48,12 +48,12 @@ def gradients_after_updates(context: Context) -> None:
             message = f"whether this gradient saw the update is not known, since {doubt}"
             remedy = (
                 "It now sees the new weights. If they were resource variables, add "
-                "`keras_support.updated_weights.earlier_weights()` to the `with`."
+                "`keras_support.v1.earlier_weights()` to the `with`."
             )
             context.report(NOT_CONVERTED, call, message, remedy)
         elif resources:
             end = module_of(call).span(item.optional_vars or call)[1]
-            mark = context.support(call, "updated_weights.earlier_weights")
+            mark = context.support(call, "v1.earlier_weights")
             context.editor(call).replace_between(end, end, f", {mark}()")
 
 

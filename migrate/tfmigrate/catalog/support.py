@@ -1,0 +1,112 @@
+"""The public API of keras_support, read from its sources without running them.
+
+Rules and analyses know each member by one full name, such as "keras_support.callbacks.Checkpoint".
+The package itself exports the everyday ones too, and converted code imports those from there.
+"""
+
+import ast
+import importlib.util
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+PACKAGE = "keras_support"
+
+
+@cache
+def sources() -> Path:
+    spec = importlib.util.find_spec("tfmigrate.runtime")
+    assert spec and spec.origin
+    return Path(spec.origin).parent
+
+
+@cache
+def lazy_exports(package: str, source: bytes) -> Mapping[str, str]:
+    """The full name behind each name that this `__init__.py` imports under `TYPE_CHECKING`."""
+    if b"\nif TYPE_CHECKING:" not in source:
+        return {}
+    (block,) = (x for x in ast.parse(source).body if isinstance(x, ast.If))
+    found: dict[str, str] = {}
+    for statement in (x for x in block.body if isinstance(x, ast.ImportFrom)):
+        home = importlib.util.resolve_name(
+            "." * statement.level + (statement.module or ""), package
+        )
+        found |= {alias.name: f"{home}.{alias.name}" for alias in statement.names}
+    return found
+
+
+@cache
+def source_of(module: str) -> bytes:
+    path = sources().joinpath(*module.split(".")[1:])
+    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+
+
+@cache
+def namespaces() -> frozenset[str]:
+    """The packages and modules that users may import from."""
+    found, pending = set(), [PACKAGE]
+    while pending:
+        found.add(name := pending.pop())
+        exported = lazy_exports(name, source_of(name)).items()
+        pending += (target for member, target in exported if target == f"{name}.{member}")
+    return frozenset(found)
+
+
+@cache
+def members(namespace: str) -> frozenset[str]:
+    """What a namespace exports, or else lists in `__all__`, or else defines."""
+    source = source_of(namespace)
+    if exported := lazy_exports(namespace, source):
+        return frozenset(exported)
+    defined = set()
+    for node in ast.parse(source).body:
+        match node:
+            case ast.Assign([ast.Name("__all__")], listed):
+                return frozenset(ast.literal_eval(listed))
+            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
+                defined.add(name)
+    return frozenset(name for name in defined if not name.startswith("_"))
+
+
+@cache
+def _shortcuts() -> dict[str, str]:
+    exported = lazy_exports(PACKAGE, source_of(PACKAGE)).items()
+    return {name: target for name, target in exported if target.rpartition(".")[0] in namespaces()}
+
+
+def full_name(member: str) -> str:
+    """For a name that is imported from the package itself."""
+    return _shortcuts().get(member, f"{PACKAGE}.{member}")
+
+
+def shortest(name: str) -> str:
+    """The path by which converted code imports what has this full name."""
+    member = name.rpartition(".")[2]
+    return f"{PACKAGE}.{member}" if full_name(member) == name else name
+
+
+def namespace_of(name: str) -> str:
+    """The longest namespace that this full name starts with."""
+    while name not in namespaces():
+        name = name.rpartition(".")[0]
+    return name
+
+
+def is_member(name: str) -> bool:
+    """Whether this full name is a class, a function or a value of the package, not a module."""
+    return name.startswith(f"{PACKAGE}.") and name not in namespaces()
+
+
+def public_name(definition: str) -> str:
+    """The full name of what a private module defines, if a namespace exports it."""
+    return _exported_as().get(definition, definition)
+
+
+@cache
+def _exported_as() -> dict[str, str]:
+    return {
+        target: f"{namespace}.{member}"
+        for namespace in namespaces()
+        for member, target in lazy_exports(namespace, source_of(namespace)).items()
+        if target.rpartition(".")[0] not in namespaces()
+    }

@@ -1,0 +1,1 @@
+"""The step, the store of variables and the cluster."""

@@ -1,0 +1,103 @@
+"""Writes checkpoints in TF1's format, lists them in the `checkpoint` file and removes old ones."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from .._private import internals
+
+# A file beside each checkpoint that this package wrote. No other checkpoint is ever removed.
+_MARKER, _FORMAT = ".keras_support", 1
+
+
+def open_checkpoint(path: str | os.PathLike[str]) -> Any:
+    """A reader of the checkpoint `path`, or of the latest one in that directory.
+
+    A file system that has no real directories may take a checkpoint's prefix for one.
+    """
+    path = os.fspath(path)
+    if tf.io.gfile.exists(f"{path}.index"):
+        return internals.checkpoint_reader(path)
+    return tf.train.load_checkpoint(path)
+
+
+def is_ours(path: str) -> bool:
+    return bool(tf.io.gfile.exists(path + _MARKER) and not tf.io.gfile.exists(f"{path}.meta"))
+
+
+def unclaimed(path: str) -> str:
+    """`path`, or else a name beside it, if TF1 wrote a checkpoint there."""
+    if tf.io.gfile.exists(f"{path}.index") and not is_ours(path):
+        return os.path.join(os.path.dirname(path), f"keras.{os.path.basename(path)}")
+    return path
+
+
+class CheckpointFiles:
+    """Keeps the latest `max_to_keep` of the checkpoints that are `removable`."""
+
+    def __init__(
+        self,
+        max_to_keep: int | None,
+        keep_every_n_hours: float | None,
+        removable: Callable[[str], bool] = is_ours,
+    ) -> None:
+        self.max_to_keep, self.keep_every_n_hours = max_to_keep, keep_every_n_hours
+        self._removable, self._kept_at = removable, time.monotonic()
+
+    def write(
+        self,
+        path: str,
+        saved: Mapping[str, tf.Variable],
+        strategy: tf.distribute.Strategy,
+        pointer: str | None = "checkpoint",
+    ) -> None:
+        """`pointer` names the file beside `path` that lists the checkpoints, if one does."""
+        directory = os.path.dirname(path)
+        tf.io.gfile.makedirs(directory or ".")
+        with tf.io.gfile.GFile(path + _MARKER, "w") as marker:
+            marker.write(json.dumps({"format": _FORMAT}))
+        local = strategy.experimental_local_results
+        with tf.device("CPU:0"):
+            tf.raw_ops.SaveV2(
+                prefix=path,
+                tensor_names=list(saved),
+                shape_and_slices=[""] * len(saved),
+                tensors=[local(variable)[0].read_value_no_copy() for variable in saved.values()],
+            )
+        if pointer is None:
+            return
+        state = tf.train.get_checkpoint_state(directory or ".", pointer)
+        listed = [os.path.basename(x) for x in state.all_model_checkpoint_paths] if state else []
+        paths = [os.path.join(directory, name) for name in listed]
+        paths = [x for x in paths if x != path and tf.io.gfile.exists(f"{x}.index")] + [path]
+        stale = (
+            list(filter(self._removable, paths))[: -self.max_to_keep] if self.max_to_keep else []
+        )
+        _point_to(os.path.join(directory, pointer), [x for x in paths if x not in stale])
+        self._remove(stale)
+
+    def _remove(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            hours = (time.monotonic() - self._kept_at) / 3600
+            if self.keep_every_n_hours and hours >= self.keep_every_n_hours:
+                self._kept_at = time.monotonic()
+                continue
+            directory, stem = os.path.split(path)
+            own = re.compile(re.escape(stem) + r"\.(index|data-.*|keras_support)")
+            for name in filter(own.fullmatch, sorted(tf.io.gfile.listdir(directory or "."))):
+                tf.io.gfile.remove(os.path.join(directory, name))
+
+
+def _point_to(pointer: str, paths: Sequence[str]) -> None:
+    """A checkpoint counts only once this rename has happened."""
+    names = [json.dumps(os.path.basename(path)) for path in paths]
+    lines = [f"model_checkpoint_path: {names[-1]}\n"]
+    lines += [f"all_model_checkpoint_paths: {name}\n" for name in names]
+    with tf.io.gfile.GFile(f"{pointer}.tmp", "w") as file:
+        file.write("".join(lines))
+    tf.io.gfile.rename(f"{pointer}.tmp", pointer, overwrite=True)

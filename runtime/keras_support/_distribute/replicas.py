@@ -1,0 +1,269 @@
+"""Turns what a replica computed from its part of a batch into the value for the whole batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from .._core import step
+from .._private import internals
+from . import batch_axes, dense_all_reduce
+from .sparse_all_gather import SparseExchange
+
+
+def all_sum(values: Sequence[Any]) -> list[Any]:
+    """Sum each value over the replicas, in one collective per dtype.
+
+    Sparse ones stay sparse, and take one more collective between them.
+    """
+    if step.current().replicas == 1:
+        return list(values)
+    sparse = {i: x for i, x in enumerate(values) if isinstance(x, tf.IndexedSlices)}
+    if not sparse:
+        return _sum_with_passengers(values)
+    exchange = SparseExchange(list(sparse.values()))
+    dense = [None if index in sparse else value for index, value in enumerate(values)]
+    *sums, lengths = _sum_with_passengers([*dense, exchange.own_lengths()])
+    for index, total in zip(sparse, exchange.totals(lengths), strict=True):
+        sums[index] = total
+    return list(mark_shared(sums))
+
+
+def _sum_with_passengers(values: Sequence[Any]) -> list[Any]:
+    """Take along what waits in `average_soon`, if this collective can carry it."""
+    this = step.current()
+    carries = any(x is not None and x.dtype == tf.float32 for x in values)
+    if not (this.passengers and carries and internals.current_graph() is this.graph):
+        return _sum_dense(values)
+    waiting, this.passengers = this.passengers, []
+    sums = _sum_dense([*values, *(tf.stop_gradient(x * this.share) for x in waiting)])
+    this.averages.update(zip(map(id, waiting), sums[len(values) :], strict=True))
+    return sums[: len(values)]
+
+
+def _sum_dense(values: Sequence[Any]) -> list[Any]:
+    this, sums = step.current(), list(values)
+    groups: dict[Any, list[int]] = {}
+    for index, value in enumerate(values):
+        if value is not None:
+            this.varying_collectives |= not value.shape.is_fully_defined()
+            groups.setdefault(value.dtype, []).append(index)
+    for dtype, indices in groups.items():
+        parts = [values[index] for index in indices]
+        plain = not dtype.is_floating
+        totals = dense_all_reduce.totals(parts) if plain else _differentiable_sum(*parts)
+        for index, total in zip(indices, tf.nest.flatten(totals), strict=True):
+            sums[index] = total
+    return list(mark_shared(sums))
+
+
+@tf.custom_gradient
+def _differentiable_sum(*parts: tf.Tensor) -> Any:
+    def backward(*upstream: tf.Tensor) -> list[tf.Tensor]:
+        gradients = [tf.convert_to_tensor(each) for each in upstream]
+        this = step.current()
+        # Only where the share is marked local does that mark cover all that differs.
+        if id(this.share) not in this.local_tensors or is_local(gradients):
+            return list(mark_shared(tf.nest.flatten(_differentiable_sum(*gradients))))
+        return [gradient * this.replicas for gradient in gradients]
+
+    return dense_all_reduce.totals(parts), backward
+
+
+def _tensors(values: Any) -> list[tf.Tensor]:
+    flat = tf.nest.flatten(values, expand_composites=True)
+    return [value for value in flat if isinstance(value, tf.Tensor)]
+
+
+def mark_local(values: Any) -> None:
+    """Note that `values` hold this replica's own examples."""
+    step.current().local_tensors.update({id(tensor): tensor for tensor in _tensors(values)})
+
+
+def mark_shared(values: Any) -> Any:
+    """Note that `values` are equal on all replicas, and return them."""
+    step.current().shared_tensors.update({id(tensor): tensor for tensor in _tensors(values)})
+    return values
+
+
+def is_local(value: Any) -> bool:
+    """Whether `value` was computed from this replica's examples, or from its random numbers."""
+    this = step.current()
+    if this.replicas == 1:
+        return False
+    pending = [] if isinstance(value, tf.Variable) else _tensors(value)
+    seen: dict[int, tf.Tensor] = {}
+    while pending:
+        tensor = pending.pop()
+        if id(tensor) in seen or id(tensor) in this.shared_tensors:
+            continue
+        seen[id(tensor)] = tensor
+        if id(tensor) in this.local_tensors:
+            return True
+        if not tf.is_symbolic_tensor(tensor) or tensor.dtype == tf.resource:
+            continue
+        if tensor.op.type.startswith(("Random", "TruncatedNormal", "Multinomial")):
+            return True
+        pending.extend(tensor.op.inputs)
+        if tensor.op.type == "Placeholder":
+            captures = getattr(tensor.graph, "captures", ())
+            outer = [outer for outer, inner in captures if inner is tensor]
+            if not outer:
+                return True  # The variable of a loop, whose source is out of sight.
+            pending.extend(outer)
+    this.shared_tensors.update(seen)
+    return False
+
+
+def has_examples(dtype: tf.DType = tf.float32) -> tf.Tensor:
+    """1, or 0 on a replica that a short batch left empty and that holds a stand-in example."""
+    return tf.cast(tf.convert_to_tensor(step.current().share) > 0, dtype)
+
+
+def average(value: tf.Tensor) -> tf.Tensor:
+    """The mean of `value` over the replicas, each weighted by its examples."""
+    this = step.current()
+    if this.replicas == 1:
+        return value
+    if value.dtype.is_floating:
+        return all_sum([value * tf.cast(this.share, value.dtype)])[0]
+    return tf.cast(tf.round(average(tf.cast(value, tf.float64))), value.dtype)
+
+
+def average_soon(values: Sequence[tf.Tensor]) -> None:
+    """Have `values` travel with the next collective, since `averaged` will be asked for them."""
+    this = step.running_step()
+    if this is not None and this.replicas > 1:
+        for x in values:
+            fits = x.dtype == tf.float32 and x.shape.is_fully_defined() and x.graph is this.graph
+            if fits and is_local(x):
+                mark_local(x)  # Which also keeps its id from being used again.
+                this.passengers.append(x)
+
+
+def averaged(values: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+    """Those of `values` that differ between replicas, averaged. No gradient flows back."""
+    this = step.running_step()
+    if this is None or this.replicas == 1:
+        return list(values)
+    missing = [x for x in values if id(x) not in this.averages and is_local(x)]
+    this.passengers = [x for x in this.passengers if not any(x is each for each in missing)]
+    sums = all_sum([x * tf.cast(this.share, x.dtype) for x in missing])
+    found = {**this.averages, **dict(zip(map(id, missing), sums, strict=True))}
+    return [found.get(id(x), x) for x in values]
+
+
+def mean_over_replicas(mean: tf.Tensor) -> tf.Tensor:
+    """Turn a mean over this replica's examples into the mean over the global batch."""
+    this = step.running_step()
+    return average(mean) if this and this.global_batch and is_local(mean) else mean
+
+
+def sum_over_replicas(total: tf.Tensor) -> tf.Tensor:
+    """Turn a sum over this replica's examples into the sum over the global batch.
+
+    A sum that no example went into, such as one over weights, is left as it is.
+    """
+    this = step.running_step()
+    if not (this and this.global_batch and is_local(total)):
+        return total
+    return all_sum([total * has_examples(total.dtype)])[0]
+
+
+def over_replicas(reduced: tf.Tensor) -> tf.Tensor:
+    """Given a sum, mean, maximum or minimum, the same over the global batch.
+
+    One that did not reduce the batch axis, such as a sum over weights, is left as it is.
+    """
+    this = step.running_step()
+    # Inside a branch or a loop, the replicas might not all arrive.
+    if not (this and this.global_batch and is_local(reduced)) or reduced.graph is not this.graph:
+        return reduced
+    kind = batch_axes.reduction_of_batch(reduced, this.local_tensors)
+    if kind in ("Max", "Min"):
+        reduce = tf.reduce_max if kind == "Max" else tf.reduce_min
+        return mark_shared(reduce(_by_replica(reduced), axis=0))
+    return {"Sum": sum_over_replicas, "Mean": average}[kind](reduced) if kind else reduced
+
+
+def sequence_mask(
+    lengths: Any, maxlen: Any = None, dtype: tf.DType = tf.bool, name: str | None = None
+) -> tf.Tensor:
+    """`tf.sequence_mask`, by default as wide as the longest sequence of the global batch."""
+    this = step.running_step()
+    if maxlen is None and this and this.batch_was_cut and is_local(lengths):
+        longest = tf.reduce_max(lengths)
+        # Inside a branch or a loop, the replicas might not all arrive.
+        if getattr(longest, "graph", None) is this.graph:
+            maxlen = tf.reduce_max(_by_replica(longest))
+    return tf.sequence_mask(lengths, maxlen, dtype, name)
+
+
+def _by_replica(value: tf.Tensor) -> tf.Tensor:
+    index = tf.distribute.get_replica_context().replica_id_in_sync_group
+    mark_local(index)
+    rows = tf.scatter_nd([[index]], value[None], [step.current().replicas, *value.shape])
+    return all_sum([rows])[0]
+
+
+def global_batch_size(size: Any) -> Any:
+    """A size that this replica sees, for the global batch."""
+    this = step.running_step()
+    if not (this and this.global_batch) or internals.current_graph() is not this.graph:
+        return size
+    return sum_over_replicas(size) if is_local(size) else size * this.replicas
+
+
+def whole_batch(rows: tf.Tensor) -> tf.Tensor:
+    """The rows of all replicas, in the order of the global batch. Gradients flow back."""
+    this = step.running_step()
+    if this is None or not is_local(rows):
+        return rows
+    own = rows[: tf.shape(rows)[0] * has_examples(tf.int32)]
+    context = tf.distribute.get_replica_context()
+    # Stock all_gather's gradient assumes equal parts, so place the rows and sum instead.
+    position = tf.one_hot(context.replica_id_in_sync_group, this.replicas, dtype=tf.int32)
+    (sizes,) = all_sum([position * tf.shape(own)[0]])
+    before = tf.reduce_sum(tf.cumsum(sizes, exclusive=True) * position)
+    after = tf.reduce_sum(sizes) - before - tf.shape(own)[0]
+    padding = tf.concat([[[before, after]], tf.zeros([tf.rank(own) - 1, 2], tf.int32)], 0)
+    summable = own.dtype in (tf.float16, tf.float32, tf.float64, tf.int32, tf.int64)
+    (whole,) = all_sum([tf.pad(own if summable else tf.cast(own, tf.float64), padding)])
+    whole = tf.cast(whole, rows.dtype)
+    if rows.shape.rank:
+        whole.set_shape([None, *rows.shape[1:]])
+    return whole
+
+
+def moments(
+    x: tf.Tensor, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None
+) -> Any:
+    """TF1's `tf.nn.moments`, over the global batch if `axes` has the batch axis."""
+    this, own = step.running_step(), tf.nn.moments(x, axes, keepdims=keepdims, name=name)
+    mean, variance = own
+    if this and this.global_batch and 0 in tf.nest.flatten(list(axes)) and is_local(x):
+        mean, variance, _ = pooled_moments(mean, variance, tf.size(x) // tf.size(mean))
+    variance = about_fixed_mean(mean, variance)
+    mean.stands_for, variance.stands_for = own  # A moving average is named after that one's op.
+    return mean, variance
+
+
+def about_fixed_mean(mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
+    """`variance`, with the second derivative that `tf.nn.moments` gave it up to TensorFlow 2.15.
+
+    It held the mean constant. That changes neither the value nor the gradient, but a gradient
+    penalty sees it.
+    """
+    return variance + tf.square(mean - tf.stop_gradient(mean))
+
+
+def pooled_moments(mean: tf.Tensor, variance: tf.Tensor, count: tf.Tensor) -> Any:
+    """The mean, variance and count of the global batch, from each replica's, in one collective."""
+    # In float64, the square of a large mean does not swallow the variance.
+    own_mean, own_variance, own_count = (tf.cast(x, tf.float64) for x in (mean, variance, count))
+    weight = own_count * has_examples(tf.float64)
+    total, squares, count = all_sum(
+        [weight * own_mean, weight * (own_variance + own_mean**2), weight]
+    )
+    pooled = total / count, tf.maximum(squares / count - (total / count) ** 2, 0), count
+    return tuple(tf.cast(x, mean.dtype) for x in pooled)

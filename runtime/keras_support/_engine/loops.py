@@ -1,0 +1,309 @@
+"""`fit`, `evaluate` and `predict` for `DistributedModel`. Stock `fit` fails on a cluster.
+
+Each call traces the model's code afresh, as TF1 built a graph for each, so that it sees the
+program's current settings.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from .._core import cluster, unfetched_ops
+from .._core.step import Mode, Step
+from .._distribute.batches import examples
+from .._distribute.distributed_evaluation import SharedEvaluation
+from .._private import internals
+from .training import Training, steps_until_due, watches_batches
+
+Callbacks = Sequence[keras.callbacks.Callback] | None
+
+
+def _dataset(x: Any, y: Any, batch_size: int | None) -> tf.data.Dataset:
+    if isinstance(x, tf.data.Dataset):
+        return x
+    if batch_size is None and any(tf.is_tensor(value) for value in tf.nest.flatten(x)):
+        raise TypeError(
+            "The input holds tensors, not a tf.data.Dataset. Return the dataset from the input "
+            "function, or wrap the function in keras_support.dataset_from."
+        )
+    return tf.data.Dataset.from_tensor_slices(x if y is None else (x, y)).batch(batch_size or 32)
+
+
+class _CallbackList:
+    """The callbacks of one run. Keras's list would call them from other threads."""
+
+    def __init__(self, model: Any, callbacks: Callbacks, phase: str, **params: Any) -> None:
+        self.model, self.phase, self.params = model, phase, params
+        self.members: list[keras.callbacks.Callback] = []
+        progress = [keras.callbacks.ProgbarLogger()] if params["verbose"] else []
+        self.join([*model.attached, *(callbacks or []), *progress])
+
+    def join(self, callbacks: Sequence[keras.callbacks.Callback]) -> None:
+        for callback in callbacks:
+            callback.set_model(self.model)
+            callback.set_params(self.params)
+            self.members.append(callback)
+            getattr(callback, f"on_{self.phase}_begin")(None)
+
+    def tell(self, event: str, *args: Any) -> None:
+        for callback in self.members:
+            getattr(callback, f"on_{event}")(*args)
+
+
+def fit(
+    self: Any,
+    x: Any,
+    y: Any = None,
+    batch_size: int | None = None,
+    epochs: int = 1,
+    verbose: int = 0,
+    callbacks: Callbacks = None,
+    *,
+    validation_data: Any = None,
+    initial_epoch: int = 0,
+    steps_per_epoch: int | None = None,
+    validation_steps: int | None = None,
+) -> keras.callbacks.History:
+    """Train until the global step has risen by `steps_per_epoch`, or else until the input ends.
+
+    Every worker calls this with the same global batches, and all stop on the same step.
+    """
+    self.history, self.stop_training = keras.callbacks.History(), False
+    options = {"verbose": verbose, "epochs": epochs, "steps": steps_per_epoch}
+    callback_list = _CallbackList(self, [*(callbacks or []), self.history], "train", **options)
+    logs: dict[str, Any] = {}
+    if cluster.current_task().type != "evaluator":
+        self.store.restart_local()
+        training = Training(self, _dataset(x, y, batch_size), steps_per_epoch != 0)
+        callback_list.join(training.callbacks)
+        cluster.restart_seeds(trained=True)
+        for epoch in range(initial_epoch, epochs):
+            callback_list.tell("epoch_begin", epoch, None)
+            logs = _train_epoch(self, training, callback_list, steps_per_epoch)
+            if validation_data is not None:
+                data = validation_data if isinstance(validation_data, tuple) else (validation_data,)
+                scores = self.evaluate(*data, steps=validation_steps, return_dict=True)
+                logs |= {f"val_{name}": value for name, value in scores.items()}
+            callback_list.tell("epoch_end", epoch, logs)
+            if not cluster.fewest_steps(self.strategy, int(not self.stop_training)):
+                break
+            if training.exhausted and epoch + 1 < epochs:
+                training.rewind()
+    callback_list.tell("train_end", logs)
+    return self.history
+
+
+def _train_epoch(
+    model: Any, training: Training, callback_list: _CallbackList, steps: int | None
+) -> dict[str, Any]:
+    last_step = np.iinfo(np.int64).max if steps is None else model.global_step + math.ceil(steps)
+    logs: dict[str, Any] = {}
+    done = 0
+    while not training.exhausted and model.global_step < last_step:
+        wanted = min(training.pace, *(steps_until_due(each) for each in callback_list.members))
+        count = cluster.fewest_steps(model.strategy, 0 if model.stop_training else wanted)
+        if not count:
+            break
+        callback_list.tell("train_batch_begin", done, None)
+        summaries = (getattr(x, "steps_until_summary", None) for x in callback_list.members)
+        training.summarizes = any(due() <= count for due in summaries if due)
+        ran = training.run(count, last_step)
+        if ran:
+            done += ran
+            logs = training.logs()
+            callback_list.tell("train_batch_end", done - 1, logs)
+    return {name: value for name, value in logs.items() if np.ndim(value) == 0}
+
+
+def _compiled(model: Any, spec: Any, one_step: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """`one_step`, traced. The batch goes in flat, since tracing would reorder its dicts."""
+    if model.run_eagerly:
+        return one_step
+
+    def flat_step(*parts: Any) -> Any:
+        given = iter(parts)
+        filled = [next(given) if _is_spec(each) else None for each in tf.nest.flatten(spec)]
+        return one_step(tf.nest.pack_sequence_as(spec, filled))
+
+    specs = [each for each in tf.nest.flatten(spec) if _is_spec(each)]
+    function = tf.function(flat_step, autograph=False).get_concrete_function(*specs)
+    return lambda batch: function(*(x for x in tf.nest.flatten(batch) if x is not None))
+
+
+def _fetch(this: Step, callback_list: _CallbackList, results: Any) -> dict[str, Any]:
+    """End the trace of an evaluation or a prediction, and return the logs that it computes."""
+    watched = any(
+        watches_batches(x, callback_list.phase) for x in [*callback_list.members, *this.callbacks]
+    )
+    unwanted = this.summaries if watched else this.on_demand
+    wanted = [value for name, value in this.logs.items() if name not in unwanted]
+    scratch = () if this.mode == Mode.EVAL else this.model.store.local.values()
+    skipped = set(unfetched_ops.skip_unfetched([results, wanted, this.fetched], scratch))
+    return {name: x for name, x in this.logs.items() if not unfetched_ops.is_among(x, skipped)}
+
+
+def _is_spec(spec: Any) -> bool:
+    return isinstance(spec, tf.TensorSpec | tf.SparseTensorSpec | tf.RaggedTensorSpec)
+
+
+def _numpy(values: Any) -> Any:
+    return tf.nest.map_structure(lambda x: x.numpy() if hasattr(x, "numpy") else x, values)
+
+
+def _start(model: Any, phase: str, callbacks: Callbacks, path: Any, **params: Any) -> _CallbackList:
+    if path is not None:
+        if model.checkpoint is None:
+            raise ValueError("Attach a Checkpoint to the model to load one by its path.")
+        model.checkpoint.restore_next(path)
+    callback_list = _CallbackList(model, callbacks, phase, epochs=1, **params)
+    model.store.restart_local()
+    cluster.restart_seeds(trained=False)
+    return callback_list
+
+
+def evaluate(
+    self: Any,
+    x: Any,
+    y: Any = None,
+    batch_size: int | None = None,
+    verbose: int = 0,
+    *,
+    steps: int | None = None,
+    callbacks: Callbacks = None,
+    return_dict: bool = False,
+    checkpoint_path: str | None = None,
+    name: str | None = None,
+    distributed: bool = False,
+) -> Any:
+    """Score whole batches. As in TF1, each counts equally in the loss.
+
+    This worker does so alone, unless all call this with `distributed` and can share the batches
+    out. The dict holds NumPy values, and the global step. `name` tells evaluations apart.
+    """
+    dataset = _dataset(x, y, batch_size)
+    options = {"verbose": verbose, "steps": steps, "name": name}
+    callback_list = _start(self, "test", callbacks, checkpoint_path, **options)
+    self.reset_metrics()
+    self.stop_evaluating = False
+    readers: dict[str, Callable[[], Any]] = {}
+    traced: list[Step] = []
+
+    def one_step(batch: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        this, metrics = self.test_step(batch)
+        traced[:] = [this]
+        values = {key: _value(key, metric, readers) for key, metric in metrics.items()}
+        pairs = [metric for metric in metrics.values() if isinstance(metric, tuple | list)]
+        return _fetch(this, callback_list, [values, pairs, this.logs["loss"]]), values
+
+    run = _compiled(self, dataset.element_spec, one_step)
+    callback_list.join(traced[0].callbacks if traced else [])
+    losses: list[Any] = []
+    latest, limit = {}, steps and math.ceil(steps)
+    if distributed and cluster.worker_count(self.strategy) > 1:
+        watched = any(watches_batches(each, "test") for each in callback_list.members)
+        this = traced[0] if traced and not watched else None
+        batches = SharedEvaluation(self, this, losses).own_batches(dataset, limit)
+    else:
+        batches = itertools.islice(dataset, limit)
+    for index, batch in enumerate(batches):
+        callback_list.tell("test_batch_begin", index, None)
+        logs, latest = run(batch)
+        logs = _numpy(logs)
+        losses.append(logs["loss"])
+        callback_list.tell("test_batch_end", index, logs)
+        if self.stop_evaluating:
+            break
+    latest |= {metric.name: metric.result() for metric in self.metrics if _is_attribute(metric)}
+    latest |= {key: read() for key, read in readers.items()}
+    latest["loss"] = np.float32(np.mean(losses) if losses else 0)
+    scores = {key: _numpy(latest[key]) for key in sorted(latest)}
+    scores["global_step"] = np.int64(self.global_step)
+    callback_list.tell("test_end", scores)
+    if return_dict:
+        return scores
+    others = [value for key, value in scores.items() if key not in ("loss", "global_step")]
+    return [scores["loss"], *others] if others else scores["loss"]
+
+
+def _is_attribute(metric: keras.Metric) -> bool:
+    return metric.name not in ("loss", "compile_metrics")
+
+
+def _value(key: str, metric: Any, readers: dict[str, Callable[[], Any]]) -> tf.Tensor:
+    """A metric's value after this batch: of a Keras metric, a (value, update) pair or a tensor."""
+    if isinstance(metric, keras.Metric):
+        return metric.result()
+    if not isinstance(metric, tuple | list):
+        return metric
+    value = tf.convert_to_tensor(metric[0])
+    # A hand-made pair may read its value before it updates, so read it again at the end.
+    if type(metric) in (tuple, list) and tf.is_symbolic_tensor(value):
+        read = internals.detached([value])
+        if read is not None:
+            readers[key] = lambda: read()[0]
+    return value
+
+
+def predict(
+    self: Any,
+    x: Any,
+    batch_size: int | None = None,
+    verbose: int = 0,
+    *,
+    steps: int | None = None,
+    callbacks: Callbacks = None,
+    stream: str | None = None,
+    keys: Sequence[str] | str | None = None,
+    checkpoint_path: str | None = None,
+) -> Any:
+    """Predict on this worker alone, and return all outputs joined.
+
+    With `stream` set to "examples" or "batches", yield those one by one instead, so that the
+    input may be endless and its batches of different shapes. `keys` chooses among the outputs.
+    """
+    if stream not in (None, "examples", "batches"):
+        raise ValueError(f'stream is "examples", "batches" or None, not {stream!r}.')
+
+    def batches() -> Iterator[Any]:
+        dataset, traced = _dataset(x, None, batch_size), []
+        callback_list = _start(
+            self, "predict", callbacks, checkpoint_path, verbose=verbose, steps=steps
+        )
+
+        def one_step(batch: Any) -> Any:
+            with self.stepping(Mode.PREDICT) as this:
+                outputs = _chosen(self.predict_step(batch), keys)
+            traced.append((this, list(outputs) if isinstance(outputs, dict) else None))
+            return outputs, _fetch(this, callback_list, outputs)
+
+        run = _compiled(self, dataset.element_spec, one_step)
+        callback_list.join(traced[0][0].callbacks if traced else [])
+        for index, batch in enumerate(itertools.islice(dataset, steps and math.ceil(steps))):
+            callback_list.tell("predict_batch_begin", index, None)
+            outputs, logs = _numpy(run(batch))
+            callback_list.tell("predict_batch_end", index, logs)
+            order = traced[0][1]
+            yield {key: outputs[key] for key in order} if order else outputs
+        callback_list.tell("predict_end", None)
+
+    if stream == "examples":
+        return (example for batch in batches() for example in examples(batch))
+    if stream == "batches":
+        return batches()
+    return tf.nest.map_structure(lambda *parts: np.concatenate(parts), *batches())
+
+
+def _chosen(outputs: Any, keys: Sequence[str] | str | None) -> Any:
+    if not keys:
+        return outputs
+    if not isinstance(outputs, dict):
+        raise ValueError("keys can only choose among predictions that are a dict.")
+    chosen = {key: value for key, value in outputs.items() if key in keys}
+    if not chosen:
+        raise ValueError(f"None of {keys} is among the predictions {list(outputs)}.")
+    return chosen

@@ -1,0 +1,148 @@
+"""Runs many training steps in one call, straight from a dataset's iterator."""
+
+import sys
+import time
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from .._core import cluster, unfetched_ops, variables
+from .._core.step import Step
+from .._distribute.batches import ShardBatches, own_rows
+
+_SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
+
+
+def watches_batches(callback: keras.callbacks.Callback, phase: str) -> bool:
+    """Whether `callback` does anything for each batch of "train" or of "test"."""
+    kinds = [f"{phase}_batch", "batch"] if phase == "train" else [f"{phase}_batch"]
+    hooks = [f"on_{kind}_{edge}" for kind in kinds for edge in ("begin", "end")]
+    base = keras.callbacks.Callback
+    return any(
+        getattr(getattr(callback, x), "__func__", None) is not getattr(base, x) for x in hooks
+    )
+
+
+def steps_until_due(callback: keras.callbacks.Callback) -> int:
+    """How many steps may run before `callback` must be called. It may say so itself."""
+    if hasattr(callback, "steps_until_due"):
+        return max(int(callback.steps_until_due()), 1)
+    return 1 if watches_batches(callback, "train") else sys.maxsize
+
+
+class Training:
+    """One `fit`'s traced loop. Making it creates the variables, and reads no data."""
+
+    def __init__(self, model: Any, dataset: tf.data.Dataset, needed: bool) -> None:
+        self.model, self.dataset = model, own_rows(dataset, model.strategy)
+        self.exhausted = False
+        self.pace = 1  # The steps that fit into one run.
+        self.summarizes = False  # Whether the next run's last step is one to write summaries of.
+        self.callbacks: list[keras.callbacks.Callback] = []
+        self._logs: dict[str, Any] = {}
+        self._one_at_a_time = False
+        self._sharded = isinstance(dataset.element_spec, ShardBatches)
+        strategy = model.strategy
+        if model.run_eagerly and strategy.num_replicas_in_sync > 1:
+            raise ValueError("run_eagerly needs a single replica. Debug in one process.")
+        # Even with no step to run, a cluster must make its variables while all workers are here.
+        if needed or cluster.worker_count(strategy) > 1:
+            cluster.agree(strategy, f"starts training at step {model.global_step}")
+            self.rewind()
+
+    def rewind(self) -> None:
+        self.exhausted, self._iterator = False, iter(self.dataset)
+        self._loop: Any = self._steps
+        if not self.model.run_eagerly:
+            specs = [tf.TensorSpec([], dtype) for dtype in (tf.int32, tf.int64, tf.int32)]
+            self._loop = tf.function(self._steps, autograph=False).get_concrete_function(*specs)
+            cluster.agree(self.model.strategy, "creates no more variables")
+
+    def run(self, count: int, last_step: int) -> int:
+        """Run up to `count` steps, short of `last_step`, and return how many ran."""
+        started = time.monotonic()
+        ran, more, healthy, now = 0, True, True, self.model.global_step
+        limit = tf.constant(last_step, tf.int64)
+        while more and healthy and ran < count and now < last_step:
+            most = tf.constant(1 if self._one_at_a_time else count - ran)
+            summary_at = tf.constant(count - ran - 1 if self.summarizes else -1, tf.int32)
+            steps, more, healthy, now = (x.numpy() for x in self._loop(most, limit, summary_at))
+            ran += steps
+        self.exhausted = not more
+        self.model.store.untouched.clear()
+        if not healthy:
+            raise FloatingPointError(f"The loss is NaN at step {self.model.global_step}.")
+        fitting = int(ran) * _SECONDS_PER_RUN / max(time.monotonic() - started, 1e-6)
+        self.pace = int(np.clip(fitting, 1, self.model.steps_per_execution))
+        return int(ran)
+
+    def logs(self) -> dict[str, Any]:
+        """What the last step recorded."""
+        return {name: value.numpy() for name, value in self._logs.items()}
+
+    def _steps(self, most: tf.Tensor, last_step: tf.Tensor, summary_at: tf.Tensor) -> Any:
+        def goes_on(count: tf.Tensor, more: tf.Tensor, healthy: tf.Tensor, step: tf.Tensor) -> Any:
+            return more & healthy & (count < most) & (step < last_step)
+
+        def body(count: tf.Tensor, *_: tf.Tensor) -> Any:
+            more, healthy = self._advance(tf.equal(count, summary_at))
+            return count + tf.cast(more, tf.int32), more, healthy, self._step_now()
+
+        start = (tf.constant(0), tf.constant(True), tf.constant(True), self._step_now())
+        return tf.while_loop(goes_on, body, start, parallel_iterations=1)
+
+    def _step_now(self) -> tf.Tensor:
+        counters = self.model.strategy.experimental_local_results(self.model.step_counter)
+        return counters[0].read_value()
+
+    def _advance(self, summarizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Train on the next batch. Returns whether there was one, and whether its loss is sound."""
+        strategy, batch = self.model.strategy, self._iterator.get_next_as_optional()
+        more = batch.has_value()
+        if self._sharded:
+            missing = strategy.run(lambda: 1.0 - tf.cast(batch.has_value(), tf.float32))
+            more = strategy.reduce("SUM", missing, axis=None) == 0
+        return more, tf.cond(
+            more, lambda: self._train(batch.get_value(), summarizes), lambda: tf.constant(True)
+        )
+
+    def _train(self, batch: Any, summarizes: tf.Tensor) -> tf.Tensor:
+        steps: list[Step] = []
+        self.model.strategy.run(lambda: steps.append(self.model.train_step(batch)))
+        first = steps[0]
+        # Within one call, a collective must have the same shape each time that it runs.
+        self._one_at_a_time = first.varying_collectives
+        self.callbacks, self.model.summary_kinds = first.callbacks, first.summaries
+        always = [value for name, value in first.logs.items() if name not in first.summaries]
+        fetched = [always, [each.fetched for each in steps]]
+        skipped = unfetched_ops.skip_unfetched(fetched, self.model.store.local.values())
+        # Variables carry the logs out of the loop, whose outputs would need known shapes.
+        for name, value in first.logs.items():
+            if name not in self._logs:
+                self._logs[name] = _holder(value.dtype)
+            if unfetched_ops.is_among(value, skipped):
+                _assign_if(summarizes, self._logs[name], value, skipped)
+            else:
+                self._logs[name].assign(value)
+        return ~tf.math.is_nan(first.logs["loss"])
+
+
+def _assign_if(
+    wanted: tf.Tensor, holder: tf.Variable, value: tf.Tensor, skipped: list[tf.Operation]
+) -> None:
+    """A summary that runs Python or a check does so only in the steps that are written."""
+
+    def assign() -> None:
+        holder.assign(unfetched_ops.traced_again(value, skipped))
+
+    tf.cond(wanted, assign, lambda: None)
+
+
+def _holder(dtype: tf.DType) -> tf.Variable:
+    def make() -> tf.Variable:
+        with tf.device("CPU:0"):
+            return tf.Variable(tf.zeros([], dtype), shape=tf.TensorShape(None), trainable=False)
+
+    return variables.outside_step(make)

@@ -1,0 +1,210 @@
+"""Checkpoints in TF1's format and under TF1's names, so either program resumes from the other."""
+
+import os
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from .._core import cluster, step, variables
+from .._core.checkpoint_files import CheckpointFiles, open_checkpoint, unclaimed
+from .._core.weights import weight_name
+from .warm_start import WarmStart, assign_stored
+
+
+class Checkpoint(keras.callbacks.Callback):
+    """Keeps a model and its directory in step: restores before each run, and saves in training.
+
+    The chief alone writes, so all workers must be able to read the directory. `listeners` have
+    `on_checkpoint(step)` called after each save.
+    """
+
+    def __init__(
+        self,
+        directory: str | os.PathLike[str] | None = None,
+        max_to_keep: int | None = 5,
+        every_secs: float | None = 600,
+        every_steps: int | None = None,
+        keep_every_n_hours: float | None = 10000,
+        warm_start_from: WarmStart | str | None = None,
+    ) -> None:
+        super().__init__()
+        self._shared = bool(directory)
+        self.directory = os.fspath(directory or tempfile.mkdtemp())
+        self._files = CheckpointFiles(max_to_keep, keep_every_n_hours)
+        self.every_secs, self.every_steps = every_secs, every_steps
+        self.warm_start = WarmStart.of(warm_start_from)
+        self.listeners: list[Any] = []
+        self._reader: Any = None
+        self._paired: dict[str, str] = {}  # The variables that it knows by other names.
+        self._loaded: str | None = None  # The checkpoint that equals the model, if one does.
+        self._requested: str | None = None
+        self._borrowed = self._training = False
+        self._saved_step, self._saved_at = -1, 0.0
+
+    @property
+    def loaded(self) -> str | None:
+        """The checkpoint that the model was last restored from or saved to."""
+        return self._loaded
+
+    def keep(self, max_to_keep: int | None, keep_every_n_hours: float | None) -> None:
+        """Change which checkpoints stay."""
+        self._files = CheckpointFiles(max_to_keep, keep_every_n_hours)
+
+    def latest(self) -> str | None:
+        path: str | None = tf.train.latest_checkpoint(self.directory)
+        return path
+
+    def evaluation_directory(self, name: str | None = None) -> str:
+        """Where the summaries of evaluations of that name go."""
+        return os.path.join(self.directory, f"eval_{name}" if name else "eval")
+
+    def variable_names(self) -> list[str]:
+        return [name for name, _ in tf.train.list_variables(self.directory)]
+
+    def variable_value(self, name: str) -> Any:
+        return tf.train.load_variable(self.directory, name)
+
+    def restore(self, path: str | None = None) -> None:
+        """Load `path` or the latest checkpoint. Variables made later load as they are made."""
+        store = self.model.store
+        if self._training and path is None:
+            return
+        path = os.fspath(path) if path else self.latest()
+        if store.source is None and path is None:
+            store.source = self
+            for name, variable in store.saved.items():
+                assign_stored(variable, self.value_for(name, variable.trainable))
+        if path is None and self._loaded and cluster.worker_count(store.strategy) == 1:
+            raise FileNotFoundError(
+                f"The checkpoints in {self.directory} are gone. To start afresh, make a new model."
+            )
+        if path is None or (path == self._loaded and not self._borrowed):
+            return
+        self._reader, store.source = open_checkpoint(path), self
+        self._loaded, self._borrowed = path, False
+        for name, variable in store.saved.items():
+            assign_stored(variable, self.value_for(name, variable.trainable))
+        store.untouched.clear()
+        self._saved_step = self.model.global_step
+
+    def restore_next(self, path: str) -> None:
+        """Have the next evaluation or prediction use `path` and not the latest checkpoint."""
+        self._requested = path
+
+    def borrow(self, sources: dict[str, tf.Variable]) -> None:
+        """Give variables the values that are saved under other names, until the next restore."""
+        if self._loaded is not None:
+            reader, self._borrowed = open_checkpoint(self._loaded), True
+            for key, variable in sources.items():
+                assign_stored(variable, reader.get_tensor(key))
+
+    def name_for(self, name: str) -> str:
+        """Keras 2 left some enclosing layers out of a weight's name, depending on its version."""
+        reader = self._reader or (self.warm_start.reader if self.warm_start else None)
+        if reader is None or reader.has_tensor(name):
+            return name
+        parts = name.split("/")
+        shorter = ["/".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts) - 1)]
+        if "cond" in parts:  # TF1 numbered all the branches of a graph, which is not done here.
+            stem = re.escape(re.sub(r"_\d+$", "", name))
+            pattern = stem.replace("cond/", r"(cond(_\d+)?/)+") + r"(_\d+)?"
+            stored = sorted(reader.get_variable_to_shape_map(), key=lambda x: (len(x), x))
+            shorter = [x for x in stored if re.fullmatch(pattern, x)] + shorter
+        taken = self.model.store.saved
+        return next((x for x in shorter if reader.has_tensor(x) and x not in taken), name)
+
+    def value_for(self, name: str, trainable: bool) -> Any:
+        if self._reader is None:
+            return self.warm_start.value_for(name, trainable) if self.warm_start else None
+        stored = self._stored_name(name)
+        if not self._reader.has_tensor(stored):
+            raise KeyError(
+                f"The model has a variable {name}, which the checkpoint {self._loaded} lacks. Use "
+                "another model directory, or the settings that the checkpoint was trained with."
+            )
+        return self._reader.get_tensor(stored)
+
+    def _stored_name(self, name: str) -> str:
+        """A new variable that is named after an op may show that its elders were paired wrongly."""
+        store = self.model.store
+        if name not in store.named_after_ops:
+            return name
+        before, self._paired = self._paired, store.stored_names(self._reader, whole=False)
+        for other, stored in self._paired.items():
+            if other in store.saved and stored != before.get(other, other):
+                assign_stored(store.saved[other], self._reader.get_tensor(stored))
+        return str(self._paired.get(name, name))
+
+    def save(self) -> None:
+        """Have the chief write a checkpoint, and wait for it. Call this on every worker."""
+        self._save()
+        cluster.agree(self.model.strategy, f"saved step {self.model.global_step}")
+        self._loaded = self.latest()
+
+    def steps_until_due(self) -> int:
+        if not self.every_steps:
+            return sys.maxsize
+        return int(self._saved_step + self.every_steps - self.model.global_step)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._training = False
+        # An evaluator stays at the step from which it has counted the steps that remain.
+        if cluster.current_task().type != "evaluator":
+            self.restore()
+            self._training = True
+        self._saved_step, self._saved_at = self.model.global_step, time.monotonic()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if self.every_steps:
+            due = self.steps_until_due() <= 0
+        else:
+            due = bool(self.every_secs) and time.monotonic() - self._saved_at > self.every_secs  # type: ignore[operator]
+        if due:  # Clocks differ between workers, so nobody may wait for this save.
+            self._save()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self._training:
+            self._training = False
+            self.save()
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        path, self._requested = self._requested, None
+        self.restore(path)
+
+    def on_test_end(self, logs: Any = None) -> None:
+        if self._borrowed:
+            self.restore(self._loaded)
+
+    on_predict_begin, on_predict_end = on_test_begin, on_test_end
+
+    def _save(self) -> None:
+        now, self._saved_at = self.model.global_step, time.monotonic()
+        if now == self._saved_step and (self.latest() or len(self.model.store.saved) == 1):
+            return
+        self._saved_step = now
+        # Without a directory from the program, each worker has a temporary one to itself.
+        if cluster.worker_index(self.model.strategy) == 0 or not self._shared:
+            self._loaded = self._write(now)
+            for listener in self.listeners:
+                listener.on_checkpoint(now)
+
+    def _write(self, now: int) -> str:
+        path = unclaimed(os.path.join(self.directory, f"model.ckpt-{now}"))
+        self._files.write(path, self.model.store.saved, self.model.strategy)
+        tf.get_logger().info("Saved the checkpoint for step %d to %s.", now, path)
+        return path
+
+
+def restore_as(sources: dict[str, tf.Variable] | Sequence[tf.Variable]) -> None:
+    """Evaluate or predict with each variable read from the checkpoint under the given name."""
+    this = step.current()
+    if not isinstance(sources, dict):
+        sources = {weight_name(variable): variable for variable in sources}
+    if not this.training and this.model.checkpoint is not None:
+        variables.outside_step(lambda: this.model.checkpoint.borrow(sources))

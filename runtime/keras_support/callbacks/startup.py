@@ -1,0 +1,72 @@
+"""What a model's own code says about its first values and its checkpoints."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import keras
+
+from .._core.checkpoint_files import open_checkpoint
+from .._core.weights import all_weights, weight_name
+from .._distribute import updates
+from .checkpoints import restore_as
+from .warm_start import assign_stored
+
+
+class StoredWeights:
+    """Variables under the names that a checkpoint has them by: a dict, a list, or all so far."""
+
+    def __init__(
+        self,
+        var_list: Any = None,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+    ) -> None:
+        self.renames = isinstance(var_list, Mapping)
+        if not self.renames:
+            listed = all_weights() if var_list is None else map(updates.tf_variable, var_list)
+            var_list = {weight_name(variable): variable for variable in listed}
+        self.by_name = {name: updates.tf_variable(x) for name, x in var_list.items()}
+        self.kept = max_to_keep, keep_checkpoint_every_n_hours
+
+    def restore(self, save_path: str, ignore_missing: bool = False) -> None:
+        reader = open_checkpoint(save_path)
+        for name, variable in self.by_name.items():
+            if reader.has_tensor(name):
+                assign_stored(variable, reader.get_tensor(name))
+            elif not ignore_missing:
+                raise ValueError(f"The checkpoint {save_path} has no variable {name}.")
+
+
+def weights_loader(
+    model_path: str, var_list: Any, ignore_missing_variables: bool = False
+) -> Callable[[], None]:
+    """A function that gives `var_list` the values in a checkpoint."""
+    weights = StoredWeights(var_list)
+    return lambda: weights.restore(model_path, ignore_missing_variables)
+
+
+class Startup(keras.callbacks.Callback):
+    """Calls `init_fn` if a run starts with no checkpoint. Make it in the model's code.
+
+    `saver` says how many checkpoints stay, and which names evaluation and prediction read.
+    """
+
+    def __init__(
+        self, init_fn: Callable[[], Any] | None = None, saver: StoredWeights | None = None
+    ) -> None:
+        super().__init__()
+        self.init_fn, self.saver = init_fn, saver
+        if saver is not None and saver.renames:
+            restore_as(saver.by_name)
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        if self.saver is not None and self.model.checkpoint is not None:
+            self.model.checkpoint.keep(*self.saver.kept)
+        self.on_test_begin()
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        restored = self.model.checkpoint is not None and self.model.checkpoint.loaded
+        if self.init_fn is not None and not restored and not self.model.global_step:
+            self.init_fn()
+
+    on_predict_begin = on_test_begin

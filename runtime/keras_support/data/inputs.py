@@ -1,0 +1,106 @@
+"""Datasets made from arrays, data frames and plain tensors."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .._core.cluster import shared_seed
+from .step_iterators import call_input
+
+
+def _column(values: Any) -> Any:
+    array = np.asarray(values)
+    if array.dtype.kind in "OU":
+        text = [item if isinstance(item, bytes) else str(item).encode() for item in array.flat]
+        return np.array(text, dtype=object).reshape(array.shape)
+    return array
+
+
+def _columns(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: _column(values) for name, values in data.items()}
+    return _column(data)
+
+
+def array_dataset(
+    x: Any,
+    y: Any = None,
+    batch_size: int = 128,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+) -> tf.data.Dataset:
+    """Batches of NumPy arrays. A batch may span two epochs; `num_epochs=None` never ends."""
+    if isinstance(x, dict):
+        x = dict(sorted(x.items()))  # The order in which TF1 gave them to the model.
+    if isinstance(y, dict):
+        y = dict(sorted(y.items()))
+    return _batched(
+        _columns(x), None if y is None else _columns(y), batch_size, num_epochs, shuffle
+    )
+
+
+def frame_dataset(
+    x: Any,
+    y: Any = None,
+    batch_size: int = 128,
+    num_epochs: int | None = 1,
+    shuffle: bool = False,
+) -> tf.data.Dataset:
+    """Batches of a pandas data frame, as a dict of its columns, and of a series or frame `y`."""
+    if y is not None and not np.array_equal(x.index, y.index):
+        raise ValueError("The features and the labels must have the same index.")
+    if y is not None:
+        y = _columns(dict(y.items()) if hasattr(y, "columns") else y)
+    return _batched(_columns(dict(x.items())), y, batch_size, num_epochs, shuffle)
+
+
+def _batched(
+    x: Any, y: Any, batch_size: int, num_epochs: int | None, shuffle: bool
+) -> tf.data.Dataset:
+    data = x if y is None else (x, y)
+    sizes = {len(column) for column in tf.nest.flatten(data)}
+    if len(sizes) != 1:
+        raise ValueError(f"All arrays must have the same length, but have {sorted(sizes)}.")
+    # Gathering a batch at a time is several times faster than slicing each example.
+    indices, tensors = tf.data.Dataset.range(*sizes), tf.nest.map_structure(tf.constant, data)
+    if shuffle:
+        indices = indices.shuffle(max(*sizes, 1), seed=shared_seed())
+    batches = indices.repeat(num_epochs).batch(batch_size)
+    return batches.map(lambda rows: tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors))
+
+
+def dataset_from(input_fn: Any, **offered: Any) -> tf.data.Dataset:
+    """The dataset of an input function, which is passed those of `offered` that it names.
+
+    One that returns tensors gives an endless dataset of them, computed anew for each step. If
+    they come from a `StepIterator`, the dataset ends with that one's.
+    """
+    if isinstance(input_fn, tf.data.Dataset):
+        return input_fn
+    fixed = getattr(input_fn, "keywords", ())
+    wanted = [name for name in inspect.signature(input_fn).parameters if name not in fixed]
+    arguments = {name: value for name, value in offered.items() if name in wanted}
+    first = call_input(lambda: input_fn(**arguments))
+    if isinstance(first, tf.data.Dataset):
+        return first
+
+    def batch(_: tf.Tensor) -> Any:
+        made = input_fn(**arguments)
+        return tuple(made) if isinstance(made, list) else made
+
+    return tf.data.Dataset.from_tensors(0).repeat().map(batch)
+
+
+def in_scope(strategy: tf.distribute.Strategy, make: Callable[[], Any]) -> tf.data.Dataset:
+    """Make training input where `replicas_in_scope` counts the replicas."""
+    with strategy.scope():
+        return make()
+
+
+def map_batches(dataset: tf.data.Dataset, function: Callable[[Any], Any]) -> tf.data.Dataset:
+    """`dataset.map`, but a batch that is a tuple is passed whole."""
+    whole = type(dataset.element_spec) is tuple
+    return dataset.map(lambda *parts: function(parts if whole else parts[0]))

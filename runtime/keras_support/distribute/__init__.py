@@ -1,0 +1,36 @@
+"""The strategy, this worker's role, and values of the whole batch."""
+
+from typing import TYPE_CHECKING
+
+from .._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from .._core.cluster import (
+        Task,
+        current_task,
+        in_fixed_order,
+        input_context,
+        multi_worker_strategy,
+        refuse_tpu,
+        replicas_in_scope,
+        shared_seed,
+        worker_count,
+        worker_index,
+    )
+    from .._distribute.batches import replica_batches, sharded
+    from .._distribute.replicas import (
+        all_sum,
+        average,
+        global_batch_size,
+        mean_over_replicas,
+        moments,
+        over_replicas,
+        sequence_mask,
+        sum_over_replicas,
+        whole_batch,
+    )
+    from .collectives import all_reduce
+    from .devices import grow_gpu_memory, list_local_devices
+    from .servers import ClusterMember
+
+__getattr__, __all__ = lazy_exports(__name__)

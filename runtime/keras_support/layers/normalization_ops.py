@@ -1,0 +1,108 @@
+"""The arithmetic of batch normalization, in the kernels that are fastest for each case."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from .._core import step
+from .._distribute import replicas
+
+Normalized = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
+
+
+def can_fuse(x: tf.Tensor, axes: Sequence[int]) -> bool:
+    """Whether the kernel for the statistics of one replica's batch suits."""
+    this = step.running_step()
+    # A fed model divides its steps op by op, so its sums must be in sight.
+    divided = this is not None and (
+        this.global_batch or (this.trace and this.model.strategy.num_replicas_in_sync > 1)
+    )
+    return not divided and _has_channels_last(x, axes)
+
+
+def fused(x: tf.Tensor, *weights: Any, epsilon: float, unbiased: bool) -> Normalized:
+    """`x` normalized by this replica's statistics, and the mean and variance to keep."""
+    (beta, gamma), channels = weights, x.shape[-1]
+    scale = tf.ones([channels]) if gamma is None else gamma
+    offset = tf.zeros([channels]) if beta is None else beta
+    y, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
+        x=_as_image(x), scale=scale, offset=offset, mean=[], variance=[], epsilon=epsilon
+    )
+    if not unbiased:
+        count = tf.cast(tf.size(x) // channels, x.dtype)
+        variance *= tf.maximum(count - 1, 1) / count
+    return _shaped_like(y, x), mean, variance
+
+
+def batch_statistics(x: tf.Tensor, axes: Sequence[int], unbiased: bool) -> Normalized:
+    """The global batch's mean and variance by `axes`, and the variance to keep.
+
+    With `unbiased` they are those of TF1's fused kernel, and without, those of its `moments`.
+    """
+    if _prefers_channel_kernels(x, axes):
+        mean, variance = _channel_moments(x)
+    else:
+        reduced = [axis for axis in range(x.shape.rank) if axis not in axes]
+        mean, variance = tf.nn.moments(x, reduced, keepdims=len(axes) > 1)
+    count, this = tf.cast(tf.size(x) // mean.shape.num_elements(), x.dtype), step.running_step()
+    if this is not None and this.global_batch and replicas.is_local(x):
+        mean, variance, count = replicas.pooled_moments(mean, variance, count)
+    if unbiased:
+        return mean, variance, variance * (count / tf.maximum(count - 1, 1))
+    return mean, replicas.about_fixed_mean(mean, variance), variance
+
+
+def normalized(x: tf.Tensor, axes: Sequence[int], *statistics: Any, epsilon: float) -> tf.Tensor:
+    """`statistics` are the mean, the variance, beta and gamma. The last two may be None."""
+    mean, variance, beta, gamma = statistics
+    if _prefers_channel_kernels(x, axes):
+        factor = tf.math.rsqrt(variance + epsilon) * (1.0 if gamma is None else gamma)
+        return _scaled_and_shifted(x, factor, (0.0 if beta is None else beta) - mean * factor)
+    shape = [size if axis in axes else 1 for axis, size in enumerate(x.shape)]
+    parts = [None if part is None else tf.reshape(part, shape) for part in statistics]
+    return tf.nn.batch_normalization(x, *parts, epsilon)
+
+
+def _has_channels_last(x: tf.Tensor, axes: Sequence[int]) -> bool:
+    return bool(x.dtype == tf.float32 and x.shape.rank > 2 and list(axes) == [x.shape.rank - 1])
+
+
+def _prefers_channel_kernels(x: tf.Tensor, axes: Sequence[int]) -> bool:
+    """Broadcasting is slow on a CPU alone, and a GPU has no deterministic gradient for these."""
+    this = step.running_step()
+    plain = this is not None and this.trace is None and this.graph is not None
+    return plain and _has_channels_last(x, axes) and not tf.config.get_visible_devices("GPU")
+
+
+def _as_image(x: tf.Tensor) -> tf.Tensor:
+    return x if x.shape.rank == 4 else tf.reshape(x, [-1, 1, 1, x.shape[-1]])
+
+
+def _shaped_like(y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    y = y if x.shape.rank == 4 else tf.reshape(y, tf.shape(x))
+    y.set_shape(x.shape)
+    return y
+
+
+def _scaled_and_shifted(x: tf.Tensor, factor: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+    unit = {
+        "mean": tf.zeros(x.shape[-1]),
+        "variance": tf.fill([x.shape[-1]], 0.75),
+        "epsilon": 0.25,
+    }
+    options = {"scale": factor, "offset": shift, "is_training": False, **unit}
+    return _shaped_like(tf.raw_ops.FusedBatchNormV3(x=_as_image(x), **options)[0], x)
+
+
+@tf.custom_gradient
+def _channel_moments(x: tf.Tensor) -> Any:
+    count = tf.cast(tf.size(x) // x.shape[-1], x.dtype)
+    _, mean, variance = fused(x, None, None, epsilon=1.0, unbiased=False)
+
+    def backward(by_mean: tf.Tensor, by_variance: tf.Tensor) -> tf.Tensor:
+        # Unlike `mean`, this has a gradient of its own. The graph computes both in one op.
+        centre, factor = _channel_moments(x)[0], 2 * by_variance / count
+        return _scaled_and_shifted(x, factor, by_mean / count - centre * factor)
+
+    return (mean, variance), backward

@@ -1,0 +1,22 @@
+"""Keras optimizers with TF1's arithmetic, parameters and slot names."""
+
+from typing import TYPE_CHECKING
+
+from .._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from .optimizers import (
+        SGD,
+        Adadelta,
+        Adagrad,
+        AdagradDA,
+        Adam,
+        Ftrl,
+        Momentum,
+        Optimizer,
+        ProximalAdagrad,
+        ProximalSGD,
+        RMSProp,
+    )
+
+__getattr__, __all__ = lazy_exports(__name__)

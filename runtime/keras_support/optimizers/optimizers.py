@@ -1,0 +1,353 @@
+"""Keras optimizers with TF1's arithmetic, parameters and slot names.
+
+The stock ones differ in their epsilons and first values, and move the rows that a sparse
+gradient leaves out. These sum repeated rows first and leave the others alone; only Adam moves all.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from .._core import step
+from .._core.update_kernels import descend, run_kernel
+from .._private import internals
+from .base_optimizer import Minimizer, Pairs
+
+
+class Optimizer(Minimizer, keras.optimizers.Optimizer):
+    """The rate is a number, a tensor, a function, or a schedule of the model's global step."""
+
+    def __init__(self, learning_rate: Any, name: str, **settings: Any) -> None:
+        if tf.is_tensor(learning_rate):
+            rate: Any = lambda: learning_rate  # noqa: E731
+        else:
+            rate = learning_rate if callable(learning_rate) else float(learning_rate)
+        super().__init__(rate, name=name.replace("/", ">"))
+        self.slot_suffix, self.settings = name, settings
+        self._counter: Any = None
+
+    def __deepcopy__(self, memo: Any) -> "Optimizer":
+        return self  # All that changes is the model's.
+
+    @property
+    def iterations(self) -> Any:
+        """The global step of the model that this trains."""
+        this = step.running_step()
+        if this is not None:
+            self._counter = this.model.step_counter
+        return super().iterations if self._counter is None else self._counter
+
+    @keras.optimizers.Optimizer.learning_rate.getter
+    def learning_rate(self) -> Any:
+        rate = internals.schedule_of(self)
+        if isinstance(rate, keras.optimizers.schedules.LearningRateSchedule):
+            return rate(self.iterations)
+        return tf.convert_to_tensor(rate() if callable(rate) else rate)
+
+    def get_name(self) -> str:
+        return self.slot_suffix
+
+    def get_config(self) -> dict[str, Any]:
+        rate = super().get_config()["learning_rate"]
+        return {"learning_rate": rate, "name": self.slot_suffix, **self.settings}
+
+    def apply(self, grads: Sequence[Any], trainable_variables: Sequence[Any]) -> None:
+        """Keras's way in, which counts a step."""
+        self.apply_gradients(zip(grads, trainable_variables, strict=True), self.iterations)
+
+    def _update_all(self, pairs: Pairs) -> None:
+        rate = self.learning_rate
+        for gradient, weight in pairs:
+            self.update_step(gradient, weight, tf.cast(rate, weight.dtype))
+
+    def _handle(self, weight: tf.Variable, key: str, start: float = 0.0) -> tf.Tensor:
+        return self._slot(weight, key, self.slot_suffix, start).handle
+
+    def _setting(self, name: str, weight: tf.Variable) -> tf.Tensor:
+        value = self.settings[name]
+        return tf.cast(value() if callable(value) else value, weight.dtype)
+
+    def _strengths(self, weight: tf.Variable) -> dict[str, tf.Tensor]:
+        return {x: self._setting(f"{x}_regularization_strength", weight) for x in ("l1", "l2")}
+
+
+class SGD(Optimizer):
+    def __init__(
+        self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent"
+    ) -> None:
+        super().__init__(learning_rate, name)
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        descend(gradient, variable, learning_rate)
+
+
+class Momentum(Optimizer):
+    """Applies the current rate to the whole velocity."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        momentum: Any,
+        use_locking: bool = False,
+        name: str = "Momentum",
+        use_nesterov: bool = False,
+    ) -> None:
+        super().__init__(learning_rate, name, momentum=momentum, use_nesterov=use_nesterov)
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        run_kernel(
+            "Momentum",
+            gradient,
+            variable,
+            accum=self._handle(variable, "momentum"),
+            lr=learning_rate,
+            momentum=self._setting("momentum", variable),
+            use_nesterov=bool(self.settings["use_nesterov"]),
+        )
+
+
+class Adagrad(Optimizer):
+    """Has no epsilon."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        initial_accumulator_value: float = 0.1,
+        use_locking: bool = False,
+        name: str = "Adagrad",
+    ) -> None:
+        super().__init__(learning_rate, name, initial_accumulator_value=initial_accumulator_value)
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        squares = self._handle(variable, "accumulator", self.settings["initial_accumulator_value"])
+        run_kernel("Adagrad", gradient, variable, accum=squares, lr=learning_rate)
+
+
+class Adam(Optimizer):
+    """Keeps its age in the powers of its betas, which need not follow the global step."""
+
+    nesterov = False
+    betas: tuple[str, ...] = ("beta1", "beta2")  # Those whose powers are kept.
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adam",
+    ) -> None:
+        super().__init__(learning_rate, name, beta1=beta1, beta2=beta2, epsilon=epsilon)
+
+    def _power(self, beta: str) -> tf.Variable:
+        return self._scalar(f"{beta}_power", self.settings[beta], tf.float32)
+
+    def _update_all(self, pairs: Pairs) -> None:
+        powers = {beta: self._power(beta) for beta in self.betas}
+        super()._update_all(pairs)
+        for beta, power in powers.items():
+            power.assign(power * self._setting(beta, power))
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        run_kernel(
+            "Adam",
+            tf.convert_to_tensor(gradient),  # Every row moves, so a dense gradient costs no more.
+            variable,
+            m=self._handle(variable, "m"),
+            v=self._handle(variable, "v"),
+            beta1_power=tf.cast(self._power("beta1"), variable.dtype),
+            beta2_power=tf.cast(self._power("beta2"), variable.dtype),
+            lr=learning_rate,
+            use_nesterov=self.nesterov,
+            **{name: self._setting(name, variable) for name in ("beta1", "beta2", "epsilon")},
+        )
+
+
+class RMSProp(Optimizer):
+    """Its mean square starts at one."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        decay: Any = 0.9,
+        momentum: Any = 0.0,
+        epsilon: Any = 1e-10,
+        use_locking: bool = False,
+        centered: bool = False,
+        name: str = "RMSProp",
+    ) -> None:
+        super().__init__(
+            learning_rate, name, decay=decay, momentum=momentum, epsilon=epsilon, centered=centered
+        )
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        slots = {"ms": self._handle(variable, "rms", 1.0)}
+        if self.settings["centered"]:
+            slots["mg"] = self._handle(variable, "mg")
+        run_kernel(
+            "CenteredRMSProp" if self.settings["centered"] else "RMSProp",
+            gradient,
+            variable,
+            mom=self._handle(variable, "momentum"),
+            lr=learning_rate,
+            rho=self._setting("decay", variable),
+            momentum=self._setting("momentum", variable),
+            epsilon=self._setting("epsilon", variable),
+            **slots,
+        )
+
+
+class Adadelta(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        rho: Any = 0.95,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adadelta",
+    ) -> None:
+        super().__init__(learning_rate, name, rho=rho, epsilon=epsilon)
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        slots = {key: self._handle(variable, key) for key in ("accum", "accum_update")}
+        settings = {name: self._setting(name, variable) for name in ("rho", "epsilon")}
+        run_kernel("Adadelta", gradient, variable, lr=learning_rate, **slots, **settings)
+
+
+class Ftrl(Optimizer):
+    """Leaves the rows that it has not seen as they were; the stock one sets them to zero."""
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        learning_rate_power: Any = -0.5,
+        initial_accumulator_value: float = 0.1,
+        l1_regularization_strength: Any = 0.0,
+        l2_regularization_strength: Any = 0.0,
+        use_locking: bool = False,
+        name: str = "Ftrl",
+        accum_name: str | None = None,
+        linear_name: str | None = None,
+        l2_shrinkage_regularization_strength: float = 0.0,
+        beta: float | None = None,
+    ) -> None:
+        super().__init__(
+            learning_rate,
+            name,
+            learning_rate_power=learning_rate_power,
+            initial_accumulator_value=initial_accumulator_value,
+            l1_regularization_strength=l1_regularization_strength,
+            l2_regularization_strength=l2_regularization_strength,
+            accum_name=accum_name or name,
+            linear_name=linear_name or name,
+            l2_shrinkage_regularization_strength=l2_shrinkage_regularization_strength,
+            beta=beta or 0.0,
+        )
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        settings, strengths = self.settings, self._strengths(variable)
+        start = settings["initial_accumulator_value"]
+        if settings["beta"]:
+            strengths["l2"] = strengths["l2"] + settings["beta"] / (2 * learning_rate)
+        if settings["l2_shrinkage_regularization_strength"] > 0:
+            shrinkage = self._setting("l2_shrinkage_regularization_strength", variable)
+            strengths["l2_shrinkage"] = shrinkage
+        run_kernel(
+            "FtrlV2" if "l2_shrinkage" in strengths else "Ftrl",
+            gradient,
+            variable,
+            accum=self._slot(variable, "accum", settings["accum_name"], start).handle,
+            linear=self._slot(variable, "linear", settings["linear_name"]).handle,
+            lr=learning_rate,
+            lr_power=self._setting("learning_rate_power", variable),
+            **strengths,
+        )
+
+
+class ProximalSGD(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        l1_regularization_strength: Any = 0.0,
+        l2_regularization_strength: Any = 0.0,
+        use_locking: bool = False,
+        name: str = "ProximalGradientDescent",
+    ) -> None:
+        super().__init__(
+            learning_rate,
+            name,
+            l1_regularization_strength=l1_regularization_strength,
+            l2_regularization_strength=l2_regularization_strength,
+        )
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        settings = {"alpha": learning_rate, **self._strengths(variable)}
+        if isinstance(gradient, tf.IndexedSlices):
+            run_kernel("ProximalGradientDescent", gradient, variable, **settings)
+        else:
+            tf.raw_ops.ResourceApplyProximalGradientDescent(
+                var=variable.handle, delta=gradient, **settings
+            )
+
+
+class ProximalAdagrad(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        initial_accumulator_value: float = 0.1,
+        l1_regularization_strength: Any = 0.0,
+        l2_regularization_strength: Any = 0.0,
+        use_locking: bool = False,
+        name: str = "ProximalAdagrad",
+    ) -> None:
+        super().__init__(
+            learning_rate,
+            name,
+            initial_accumulator_value=initial_accumulator_value,
+            l1_regularization_strength=l1_regularization_strength,
+            l2_regularization_strength=l2_regularization_strength,
+        )
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        squares = self._handle(variable, "accumulator", self.settings["initial_accumulator_value"])
+        settings = {"lr": learning_rate, **self._strengths(variable)}
+        run_kernel("ProximalAdagrad", gradient, variable, accum=squares, **settings)
+
+
+class AdagradDA(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        global_step: Any,
+        initial_gradient_squared_accumulator_value: float = 0.1,
+        l1_regularization_strength: Any = 0.0,
+        l2_regularization_strength: Any = 0.0,
+        use_locking: bool = False,
+        name: str = "AdagradDA",
+    ) -> None:
+        super().__init__(
+            learning_rate,
+            name,
+            global_step=global_step,
+            initial_gradient_squared_accumulator_value=initial_gradient_squared_accumulator_value,
+            l1_regularization_strength=l1_regularization_strength,
+            l2_regularization_strength=l2_regularization_strength,
+        )
+
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        start = self.settings["initial_gradient_squared_accumulator_value"]
+        run_kernel(
+            "AdagradDA",
+            gradient,
+            variable,
+            gradient_accumulator=self._handle(variable, "gradient_accumulator"),
+            gradient_squared_accumulator=self._handle(
+                variable, "gradient_squared_accumulator", start
+            ),
+            lr=learning_rate,
+            global_step=tf.cast(self.settings["global_step"], tf.int64) + 1,
+            **self._strengths(variable),
+        )

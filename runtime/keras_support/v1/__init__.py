@@ -1,0 +1,158 @@
+"""TF1's own ways: scopes, collections, contrib, and graphs that are fed step by step."""
+
+from typing import TYPE_CHECKING
+
+from .._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from .._core.updated_weights import earlier_weights
+    from .._core.weights import get_table
+    from . import (
+        canned,
+        columns,
+        crf,
+        distributions,
+        keras2_optimizers,
+        layers,
+        nets,
+        ops,
+        rnn,
+        slim,
+        subclassing,
+    )
+    from .arrays import ragged_array, scalar
+    from .compiled_model import CompiledModel
+    from .contrib_optimizers import (
+        LARS,
+        AdaMax,
+        AdamW,
+        AveragingOptimizer,
+        LazyAdam,
+        MomentumW,
+        Nadam,
+    )
+    from .custom_optimizer import CustomOptimizer, update_kernel
+    from .debugging import without_debugger
+    from .embeddings import embedding_lookup, embedding_lookup_sparse, safe_embedding_lookup_sparse
+    from .evaluated_names import with_old_names
+    from .experiments import Experiment
+    from .extenders import add_metrics, forward_features
+    from .extra_metrics import ExtraMetrics, MetricSpec
+    from .flags import parsed_on_first_read
+    from .graph_collections import (
+        GraphKeys,
+        add_to_collection,
+        add_to_collections,
+        get_collection,
+        local_variables,
+        model_variables,
+        moving_average_variables,
+    )
+    from .graphs.events import (
+        EventWriter,
+        Summary,
+        all_summaries,
+        histogram_summary,
+        image_summary,
+        merge_summaries,
+        scalar_summary,
+    )
+    from .graphs.exporting import Endpoint, ModelExport, save_model
+    from .graphs.fed_model import (
+        FedModel,
+        compiled_step,
+        metrics_initializer,
+        traced,
+        traced_model,
+        uninitialized_weights,
+        weights_initializer,
+    )
+    from .graphs.feeds import SlicesValue, SparseValue, model_input, optional_input, sparse_input
+    from .graphs.iterators import Batches, output_shapes, output_types
+    from .graphs.loop_callbacks import (
+        FeedFrom,
+        FinalValues,
+        LogSpeed,
+        LoopCallback,
+        Request,
+        SaveWeights,
+        StopOnNaN,
+        WriteSummaries,
+    )
+    from .graphs.monitoring import Monitor, Origin, Setup
+    from .graphs.placement import placed_by
+    from .graphs.queues import (
+        batched,
+        example_reader,
+        file_reader,
+        fixed_length_reader,
+        line_reader,
+        next_of,
+        produce_files,
+        produce_range,
+        produce_slices,
+    )
+    from .graphs.saving import WeightSaver, weights_loader
+    from .graphs.stored_graphs import freeze, graph_of, load_export
+    from .hparams import HParams
+    from .images import (
+        resize_area,
+        resize_bicubic,
+        resize_bilinear,
+        resize_images,
+        resize_nearest_neighbor,
+    )
+    from .internal_ops import (
+        assert_broadcastable,
+        broadcast_weights,
+        conv_output_length,
+        data_files,
+        fn_args,
+        reduced_shape,
+        remove_squeezable_dimensions,
+    )
+    from .legacy_seq2seq import rnn_decoder
+    from .logs import log_every_n, log_first_n, log_if
+    from .metric_learning import (
+        contrastive_loss,
+        npairs_loss,
+        pairwise_distance,
+        triplet_semihard_loss,
+    )
+    from .mixed_precision import (
+        DynamicLossScale,
+        FixedLossScale,
+        LossScaleOptimizer,
+        bfloat16_scope,
+    )
+    from .moving_averages import ExponentialMovingAverage, assign_moving_average
+    from .outputs_model import FunctionModel, OutputsModel
+    from .partitioners import (
+        Partitioner,
+        fixed_size_partitioner,
+        min_max_variable_partitioner,
+        variable_axis_size_partitioner,
+    )
+    from .schedules import LinearCosineDecay
+    from .scoped_layer import ScopedLayer, get_layer, keep_layer
+    from .scopes import AUTO_REUSE, Scope, current_scope, make_template, name_scope, variable_scope
+    from .sequence_losses import sequence_loss, stepwise_loss, stepwise_loss_by_example
+    from .settings import RunSettings, settings_of
+    from .tables import (
+        index_table_from_file,
+        index_table_from_tensor,
+        index_to_string_table_from_file,
+        index_to_string_table_from_tensor,
+        keys_and_values,
+    )
+    from .train_ops import (
+        ClippingOptimizer,
+        clip_each_norm,
+        multiply_gradients,
+        optimize_loss,
+        train_on,
+    )
+    from .variable_sharing import fresh_initializer, get_weight, new_weight, no_regularizer
+    from .word_ids import WordIds
+
+__getattr__, __all__ = lazy_exports(__name__)

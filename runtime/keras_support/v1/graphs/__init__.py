@@ -1,0 +1,1 @@
+"""A `FedModel`: one traced graph, of which each step runs the part that it needs."""

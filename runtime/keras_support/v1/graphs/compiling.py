@@ -1,0 +1,172 @@
+"""Turns a choice of outputs and inputs into a function that runs on one replica or on all."""
+
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from ..._core import cluster
+from ..._core.step import Mode
+from ..._private import trace_internals
+from . import pruning
+from .copying import Copier, from_first_replica
+from .splitting import Indivisible, Splitter, batch_inputs
+from .trace import Trace
+
+_FEW_WEIGHTS = 1 << 18
+# Ops that are slow with few weights, that wait, or that a single thread cannot run.
+_NEEDS_THREADS = re.compile("Conv|Iterator|Dataset|Queue|PyFunc|Switch|Merge")
+
+
+class Compiled:
+    """Computes `targets`, which are tensors and ops of a model's trace, from the tensors `fed`."""
+
+    def __init__(self, model: Any, targets: Sequence[Any], fed: Sequence[tf.Tensor]) -> None:
+        self.model, self.trace, self.targets = model, model.trace, targets
+        self.outputs = [target for target in targets if isinstance(target, tf.Tensor)]
+        self._fed = {tensor.name for tensor in fed}
+        self.ops = pruning.needed_ops(self.trace, targets, self._fed)
+        captures = self.trace.captures()
+        self._actions = [op for op in self.ops if op in self.trace.actions]
+        reads = [op for op in self.ops if op in self.trace.sources]
+        restarts = {op for op in self._actions if reads and op in self.trace.restarts}
+        awaited = pruning.needed_ops(self.trace, reads, self._fed) if restarts else []
+        self._may_follow_reads = restarts.difference(awaited)
+        sources = [self.trace.sources[op] for op in self.ops if op in self.trace.sources]
+        self.sources = list({id(source): source for source in sources}.values())
+        self._refuse_unfed(captures)
+        used = {x.name for x in [*self.outputs, *(x for op in self.ops for x in op.inputs)]}
+        self.fed = [tensor for tensor in fed if tensor.name in used]
+        self.inputs = [*self.fed, *(x for source in self.sources for x in source.tensors)]
+        written = [
+            x for op in self.ops for x in pruning.written_variables(self.trace, op, captures)
+        ]
+        saved = {id(variable) for variable in model.store.saved.values()}
+        self.writes = bool(written)
+        self.trains = any(id(variable) in saved for variable in written)
+        self._shuffles = any(op.type.startswith("Shuffle") for op in self.ops)
+        self._draws = any(map(self.trace.draws, self.ops))
+        varies = (self._draws or self.sources) and cluster.worker_count(model.strategy) > 1
+        opaque = any(tensor.dtype == tf.variant for tensor in self.outputs)
+        self.replicas = model.strategy.num_replicas_in_sync if self.trains or varies else 1
+        self.replicas = 1 if opaque else self.replicas
+        self._learns = self.trains and any(op in self.trace.differentiations for op in self.ops)
+        small = self.replicas == 1 and _suits_one_thread(self.trace, self.ops)
+        self._executor = "SINGLE_THREADED_EXECUTOR" if small else ""
+        self._functions: dict[tuple[str, ...], Any] = {}
+
+    def actions(self) -> tuple[list[Any], list[Any]]:
+        """Those that run before the step reads its batches, and those that run after that.
+
+        A dataset that is both read and restarted is read first, unless the read must wait.
+        """
+        late = {op for op in self._may_follow_reads if self.trace.restarts[op].is_started}
+        before = [self.trace.actions[op] for op in self._actions if op not in late]
+        return before, [self.trace.actions[op] for op in self._actions if op in late]
+
+    def _refuse_unfed(self, captures: dict[str, Any]) -> None:
+        for op in self.ops:
+            provided = op in self.trace.sources or any(x.name in captures for x in op.outputs)
+            if op.type == "Placeholder" and not provided:
+                tensor = op.outputs[0]
+                raise tf.errors.InvalidArgumentError(
+                    None,
+                    None,
+                    f"This step needs the input {op.name!r}, of type {tensor.dtype.name} and shape "
+                    f"{tensor.shape}. Add it to the feed.",
+                )
+
+    def __call__(self, values: list[tf.Tensor]) -> list[tf.Tensor]:
+        """`values` are those of `inputs`; the results are those of `outputs`."""
+        divided = self._learns and self.replicas > 1
+        batches = self._batches(values) if divided else ()
+        if batches not in self._functions:
+            if divided:
+                self._check_feeds(values)
+            self._functions[batches] = self._divided(batches) if divided else self._function(())
+        if self._shuffles:
+            values = [*values, tf.constant(cluster.shared_seed() + 1, tf.int64)]
+        with tf.experimental.function_executor_type(self._executor):
+            return trace_internals.flat_call(self._functions[batches], values)[:-1]
+
+    def _check_feeds(self, values: list[tf.Tensor]) -> None:
+        """Workers that number their words or order their examples differently must not train."""
+        pairs = zip(self.fed, values, strict=False)
+        sums = {x.op.name: zlib.crc32(tf.io.serialize_tensor(value).numpy()) for x, value in pairs}
+        try:
+            cluster.agree(self.model.strategy, f"feeds values with the checksums {sums}")
+        except RuntimeError as error:
+            remedy = "Seed what makes the batches, and sort any set or listing that orders them."
+            raise RuntimeError(f"{error}. All must feed the same global batch. {remedy}") from None
+
+    def _batches(self, values: list[tf.Tensor]) -> tuple[str, ...]:
+        dense = [i for i, x in enumerate(self.inputs) if x.name not in self.trace.sparse_parts]
+        inputs, values = [self.inputs[i] for i in dense], [values[i] for i in dense]
+        found: tuple[str, ...] = batch_inputs(inputs, values, self.replicas)
+        return found
+
+    def _divided(self, batches: tuple[str, ...]) -> Any:
+        try:
+            if not batches:
+                raise Indivisible("no dense input has a known rank and a row for each replica")
+            return self._function(batches)
+        except Indivisible as reason:
+            message = "Every replica computes the whole batch of a training step, since %s."
+            tf.get_logger().warning(message, reason)
+            return self._function(())
+
+    def _function(self, batches: tuple[str, ...]) -> Any:
+        strategy, anew = self.model.strategy, bool(batches)
+        ops = pruning.needed_ops(self.trace, self.targets, self._fed, anew) if anew else self.ops
+        ops = [op for op in ops if op not in self.trace.sources]
+        seed = cluster.shared_seed() + 1 if self._draws and self.replicas > 1 else None
+        salt = next(self.trace.salts) if self._draws else 0
+
+        def on_replica(*values: tf.Tensor) -> list[tf.Tensor]:
+            given = {x.name: value for x, value in zip(self.inputs, values, strict=False)}
+            options = self.trace, given, seed, salt
+            copier = Splitter(*options, batches) if anew else Copier(*options)
+            copier.shuffle_seed = values[-1] if self._shuffles else None
+            copier.copy_all(ops)
+            if isinstance(copier, Splitter) and not copier.divides_weights:
+                raise Indivisible("no weight is applied to an input row by row")
+            results = [from_first_replica(copier.whole(tensor)) for tensor in self.outputs]
+            waited = [copier.ops[x] for x in self.targets if _is_op(x) and x in copier.ops]
+            with tf.control_dependencies(waited):
+                return [*results, tf.identity(0)]
+
+        function = on_replica if self.replicas == 1 else self._on_all_replicas(on_replica)
+        specs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in self.inputs]
+        specs += [tf.TensorSpec([], tf.int64)] * self._shuffles
+        compiled = tf.function(function, autograph=False).get_concrete_function(*specs)
+        if self.replicas > 1:
+            cluster.agree(strategy, f"compiles a step of {len(ops)} ops, dividing {batches}")
+        return compiled
+
+    def _on_all_replicas(self, on_replica: Callable[..., Any]) -> Callable[..., Any]:
+        def in_step(*values: tf.Tensor) -> Any:
+            with self.model.stepping(Mode.TRAIN, self.replicas, 1 / self.replicas):
+                return on_replica(*values)
+
+        def function(*values: tf.Tensor) -> Any:
+            results = self.model.strategy.run(in_step, values)
+            return list(self.model.strategy.experimental_local_results(results)[0])
+
+        return function
+
+
+def _suits_one_thread(trace: Trace, ops: Sequence[tf.Operation]) -> bool:
+    """Whether handing ops to other threads would cost more than the ops do.
+
+    An op that is worth it still spreads over the cores by itself.
+    """
+    weights = sum(made.variable.shape.num_elements() or 0 for made in trace.variables.values())
+    if weights > _FEW_WEIGHTS or len(tf.config.list_logical_devices()) > 1:
+        return False
+    return not any(trace.calls_functions(op) or _NEEDS_THREADS.search(op.type) for op in ops)
+
+
+def _is_op(target: Any) -> bool:
+    return isinstance(target, tf.Operation)

@@ -1,0 +1,89 @@
+"""Exports a `FedModel` as a SavedModel."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from ..._core import cluster, variables
+from ...export.saved_models import Signature, write_saved_model
+from . import pruning
+from .copying import Copier
+from .fed_model import FedModel
+
+Tensors = Mapping[str, Any]
+
+
+class Endpoint(NamedTuple):
+    """One signature of an export."""
+
+    inputs: Tensors
+    outputs: Tensors
+    method_name: str | None = tf.saved_model.PREDICT_METHOD_NAME
+
+
+def save_model(model: FedModel, export_dir: Any, inputs: Tensors, outputs: Tensors) -> None:
+    """Write a model whose default signature computes `outputs` from `inputs`."""
+    export = ModelExport(export_dir)
+    export.add(model, [tf.saved_model.SERVING], {"serving_default": Endpoint(inputs, outputs)})
+    export.save()
+
+
+def _op_names(tensors: Tensors) -> dict[str, str]:
+    return {key: x.op.name for key, x in tensors.items() if not x.value_index}
+
+
+class ModelExport:
+    """The chief writes it, and it loads with no strategy."""
+
+    def __init__(self, export_dir: Any) -> None:
+        self._directory = os.fspath(export_dir)
+        self._signatures: dict[str, Signature] = {}
+        self._tags: list[str] = []
+        self._weights: dict[str, tf.Variable] = {}
+
+    def add(
+        self, model: FedModel, tags: Sequence[str], signature_def_map: Mapping[str, Endpoint]
+    ) -> None:
+        """Take the model's weights as they are now."""
+        self._tags = list(tags)
+        for key, endpoint in signature_def_map.items():
+            with model.tracing():
+                outputs = {name: tf.convert_to_tensor(x) for name, x in endpoint.outputs.items()}
+            self._add_signature(model, key, endpoint._replace(outputs=outputs))
+
+    def _add_signature(self, model: FedModel, key: str, endpoint: Endpoint) -> None:
+        fed = [tensor.name for tensor in endpoint.inputs.values()]
+        ops = pruning.needed_ops(model.trace, endpoint.outputs.values(), fed)
+        used = {tensor.name for op in ops for tensor in op.outputs}
+        weights = {
+            name: self._copy_of(model.trace.variables[id(handle)].variable)
+            for name, handle in model.trace.captures().items()
+            if name in used and id(handle) in model.trace.variables
+        }
+
+        def serve(*values: tf.Tensor) -> dict[str, Any]:
+            copier = Copier(model.trace, dict(zip(fed, values, strict=True)), None, 0)
+            for name, weight in weights.items():
+                copier.graph.watch_variable(weight)
+                copier.captures[name] = weight.handle
+            copier.copy_all(ops)
+            return {key: {name: copier.whole(x) for name, x in endpoint.outputs.items()}}
+
+        specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in endpoint.inputs.items()}
+        names = _op_names(endpoint.inputs), _op_names(endpoint.outputs)
+        self._signatures[key] = Signature(specs, serve, endpoint.method_name or "", {}, names)
+
+    def _copy_of(self, variable: tf.Variable) -> tf.Variable:
+        name = variable.name.removesuffix(":0")
+        if name not in self._weights:
+            copy = variables.outside_step(lambda: tf.Variable(variable.numpy(), name=name))
+            self._weights[name] = copy
+        return self._weights[name]
+
+    def save(self, as_text: bool = False) -> str:
+        if cluster.current_task().is_chief:
+            arguments: Any = self._directory, self._signatures, {}, as_text, self._tags
+            variables.outside_step(lambda: write_saved_model(*arguments))
+        return os.path.join(self._directory, f"saved_model.pb{'txt' if as_text else ''}")

@@ -1,0 +1,336 @@
+"""A model for programs with a loop of their own, which feed it NumPy values step by step."""
+
+import contextlib
+import difflib
+import functools
+import types
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from ..._core import cluster, step, variables
+from ..._distribute import updates
+from ..._engine.model import ScopedModel
+from ..._private import internals, trace_internals
+from ..scopes import current_scope
+from . import feeds
+from .compiling import Compiled
+from .copying import from_first_replica
+from .trace import Trace, components, current_trace
+
+Feed = Mapping[Any, Any] | None
+
+
+class _Untracked:
+    """What Keras must not wrap."""
+
+    def __init__(self, model: "FedModel") -> None:
+        self.trace = Trace()
+        self.step = step.Step(model, step.Mode.TRAIN, graph=self.trace.graph, trace=self.trace)
+        self.parts = types.SimpleNamespace()
+        self.compiled: dict[Any, Compiled] = {}
+        self.reads: dict[tf.Operation, tf.Tensor] = {}
+        self.counter_name = "global_step"
+        self.changed = False  # Whether any variable may have left its first value.
+        self.monitor: Any = None
+
+
+class FedModel(ScopedModel):
+    """Its code runs once, on symbolic inputs, as that of a functional Keras model does.
+
+    Each `compiled_step` then computes some of the results, and needs only the inputs behind them.
+    Make it inside `strategy.scope()`, and feed all workers the same global batches.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        # The program has a global step only if it asks for one.
+        del self.store.saved["global_step"], self.store.declared["global_step"]
+        self._own = _Untracked(self)
+        self.trace.graph.model = self
+        self.stop_training = False
+
+    @property
+    def trace(self) -> Trace:
+        return self._own.trace
+
+    @property
+    def parts(self) -> Any:
+        """What the `traced` methods have returned, as attributes."""
+        return self._own.parts
+
+    @property
+    def listed_variables(self) -> dict[str, tf.Variable]:
+        """Those that are saved and initialized unless the program names others."""
+        unlisted = self.trace.unlisted
+        return {name: x for name, x in self.store.saved.items() if id(x) not in unlisted}
+
+    @property
+    def existing_counter(self) -> tf.Variable | None:
+        """The global step, if the program has made one."""
+        return self.store.saved.get(self._own.counter_name)
+
+    def count_steps_in(self, variable: tf.Variable) -> None:
+        """Have `variable` be the global step, whatever its name."""
+        self._own.counter_name = variable.name.removesuffix(":0")
+
+    @property
+    def step_counter(self) -> tf.Variable:
+        if self.existing_counter is None:
+            with self.tracing():
+                self._own.counter_name = f"{current_scope().prefix}global_step"
+                variables.get_variable(self._own.counter_name, 0, dtype=tf.int64)
+        return self.existing_counter
+
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator["FedModel"]:
+        """Make what is defined inside part of the model. Nothing is computed."""
+        this, graph = self._own.step, self.trace.graph
+        if step.running_step() is this:
+            yield self
+            return
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(trace_internals.outside_functions())
+            graph.seed = internals.global_seed() if graph.seed is None else graph.seed
+            if not tf.distribute.has_strategy():
+                stack.enter_context(self.strategy.scope())
+            stack.enter_context(trace_internals.extending(graph))
+            stack.enter_context(self._running(this))
+            stack.enter_context(tf.variable_creator_scope(self._remembering))
+            yield self
+
+    def scope(self) -> contextlib.AbstractContextManager[Any]:
+        """The strategy's scope, for code that may also be called from inside `tracing()`."""
+        inside = step.running_step() is not None
+        return contextlib.nullcontext() if inside else self.strategy.scope()
+
+    def find(self, names: Any) -> Any:
+        """The input, variable or tensor "name:0", or the op "name"; or a nest of them."""
+        return tf.nest.map_structure(lambda x: self._named(x) if isinstance(x, str) else x, names)
+
+    def _named(self, name: str) -> Any:
+        tensors = self.trace.imported | self.trace.inputs
+        if name in tensors:
+            return tensors[name]
+        if name.endswith(":0") and name[:-2] in self.store.saved:
+            return self.store.saved[name[:-2]]
+        try:
+            return self.trace.graph.as_graph_element(name)
+        except KeyError:
+            known = [*tensors, *(f"{op.name}:0" for op in self.trace.graph.get_operations())]
+            near = difflib.get_close_matches(name, known)
+            raise KeyError(f"The model has nothing named {name!r}. Nearest: {near}.") from None
+
+    def _remembering(self, create: Callable[..., tf.Variable], **options: Any) -> tf.Variable:
+        variable = create(**options)
+        copies = self.strategy.experimental_local_results(variable)
+        self.trace.remember(variable, options["initial_value"], copies)
+        return variable
+
+    def initialize(self, chosen: Sequence[tf.Variable] | None = None) -> None:
+        """Give the saved variables, or the `chosen` ones, their first values again."""
+        if self._own.changed:
+            every = list(self.listed_variables.values())
+            for_real(lambda: list(map(self._initialize, every if chosen is None else chosen)))
+
+    def reset_metrics(self) -> None:
+        """Restart the streaming metrics, and all else that is not saved."""
+        for_real(self.store.restart_local)
+
+    def note_change(self) -> None:
+        """Tell the model that its variables were set from outside."""
+        self._own.changed = True
+
+    def observe(self, monitor: Any) -> None:
+        """Have `monitor`, unless it is None, take part in each step."""
+        self._own.monitor = monitor
+
+    def stop_monitoring(self) -> None:
+        """End what `Monitor.start` began: tell the callbacks, and save."""
+        if self._own.monitor is not None:
+            self._own.monitor.finish()
+
+    def value_of(self, value: Any) -> Any:
+        """A number as it is, or the current value of a variable or of a tensor made from them."""
+        if not isinstance(value, tf.Tensor | tf.Variable | keras.Variable):
+            return value
+        if not tf.is_symbolic_tensor(value):
+            return for_real(lambda: feeds.as_numpy(value))
+        return for_real(lambda: feeds.as_numpy(self._compute([value], {})[value.name]))
+
+    def _initialize(self, variable: Any) -> None:
+        variable = variable.value if isinstance(variable, keras.Variable) else variable
+        copies = self.strategy.experimental_local_results(variable)
+        first = self.trace.variables[id(copies[0].handle)].first_value
+        value = first() if callable(first) else variables.constant_function(first)()
+        value = tf.cast(value, variable.dtype)
+        if cluster.worker_count(self.strategy) > 1:
+            value = self._from_chief(value)
+        for copy in copies:
+            copy.assign(value)
+
+    def _from_chief(self, value: tf.Tensor) -> tf.Tensor:
+        def on_replica() -> tf.Tensor:
+            with self.stepping(step.Mode.TRAIN, self.strategy.num_replicas_in_sync):
+                return from_first_replica(value)
+
+        shared = tf.function(lambda: self.strategy.run(on_replica), autograph=False)()
+        return self.strategy.experimental_local_results(shared)[0]
+
+    def call(self, inputs: Feed, outputs: Sequence[str] = ()) -> dict[str, Any]:
+        """The parts that are named in `outputs`, computed from `inputs`."""
+        found: dict[str, Any] = self._step({x: getattr(self.parts, x) for x in outputs}, inputs)
+        return found
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.call(*args, **kwargs)
+
+    def _step(self, fetches: Any, feed: Feed) -> Any:
+        monitor = self._own.monitor
+        if monitor is None:
+            return self._values_of(fetches, feed)
+        self._own.monitor = None  # The steps that callbacks take are not watched.
+        try:
+            wanted, more_feed = monitor.before_step()
+            this = self._own.step
+            logged = {name: x for name, x in this.logs.items() if name not in this.summaries}
+            both = [fetches, logged | wanted]
+            values, logs = self._values_of(both, {**(feed or {}), **more_feed})
+            monitor.after_step(logs)
+        finally:
+            self._own.monitor = monitor
+        return values
+
+    def _values_of(self, fetches: Any, feed: Feed) -> Any:
+        # A small step takes as long here as in TensorFlow, so the usual list avoids `tf.nest`.
+        listed = type(fetches) in (list, tuple) and all(type(x) in _TRACED for x in fetches)
+        if listed:
+            flat = symbolic = list(fetches)
+        else:
+            flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
+            symbolic = [x for x in components(flat) if _graph_of(x) is not None]
+        given = {
+            tensor.name: (tensor, value)
+            for key, item in (feed or {}).items()
+            for tensor, value in feeds.fed_values(self.trace, self._input(key), item)
+        }
+        computed = self._compute(symbolic, given) if symbolic else {}
+        values = [feeds.fetched_value(x, computed) for x in flat]
+        return type(fetches)(values) if listed else tf.nest.pack_sequence_as(fetches, values)
+
+    def _input(self, key: Any) -> Any:
+        if not isinstance(key, str):
+            return key
+        return vars(self.parts)[key] if key in vars(self.parts) else self._named(key)
+
+    def _resolved(self, fetch: Any) -> Any:
+        """A plain variable is read after the step. The result of its `assign` is computed in it."""
+        write = trace_internals.pending_write(fetch)
+        if write is not None and write not in self._own.reads:
+            with self.tracing():
+                self._own.reads[write] = fetch.read_value()
+        if write is None and not (tf.is_tensor(fetch) or isinstance(fetch, _FETCHABLE)):
+            raise TypeError(f"A step returns tensors, variables and updates, not {fetch!r}.")
+        return fetch if write is None else self._own.reads[write]
+
+    def _compute(self, targets: Sequence[Any], given: dict[str, Any]) -> dict[str, tf.Tensor]:
+        key = tuple(map(id, targets)), tuple(given)
+        if key not in self._own.compiled:
+            fed = [tensor for tensor, _ in given.values()]
+            if any(_graph_of(each) is not self.trace.graph for each in [*targets, *fed]):
+                raise ValueError("A step cannot mix the inputs and results of several models.")
+            self._own.compiled[key] = Compiled(self, targets, fed)
+        compiled = self._own.compiled[key]
+
+        def compute(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+            found = self._compute(tensors, given)
+            return [found[tensor.name] for tensor in tensors]
+
+        before, after = compiled.actions()
+        for act in before:
+            act(compute)
+        values = [given[tensor.name][1] for tensor in compiled.fed]
+        try:
+            values += [value for source in compiled.sources for value in source.read(compute)]
+        finally:  # A dataset that has ended is restarted too.
+            for act in after:
+                act(compute)
+        self._own.changed |= compiled.writes
+        return {x.name: value for x, value in zip(compiled.outputs, compiled(values), strict=True)}
+
+
+_TRACED = (tf.Operation, trace_internals.SymbolicTensor)
+_FETCHABLE = (tf.Operation, tf.Variable, keras.Variable, tf.IndexedSlices)
+
+
+def _graph_of(value: Any) -> tf.Graph | None:
+    if isinstance(value, tf.Operation) or tf.is_symbolic_tensor(value):
+        return value.graph
+    return getattr(trace_internals.pending_write(value), "graph", None)
+
+
+def for_real(function: Callable[[], Any]) -> Any:
+    """Run `function` for real, even where it is asked for in the middle of a trace."""
+    return function() if tf.executing_eagerly() else variables.outside_step(function)
+
+
+def traced(method: Callable[..., Any]) -> Callable[..., None]:
+    """Run a method inside its model's `tracing()`, and add the dict that it returns to `parts`."""
+
+    @functools.wraps(method)
+    def wrapper(self: FedModel, *args: Any, **kwargs: Any) -> None:
+        with self.tracing():
+            vars(self.parts).update(method(self, *args, **kwargs) or {})
+
+    return wrapper
+
+
+def compiled_step(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a function that names results of a model compute them, from the keyword `feed`.
+
+    They come back as NumPy values in the same nest, with None for an update. No other update
+    runs. A step that trains divides its batch, and all workers get the same values from it.
+    """
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, feed: Feed = None) -> Any:
+        fetches = function(*args)
+        models = [each for each in args if isinstance(each, FedModel)]
+        graphs = [] if models else filter(None, map(_graph_of, components(fetches)))
+        model = next(iter([*models, *(graph.model for graph in graphs)]), None)
+        if model is None:  # Variables alone need no model.
+            return for_real(
+                lambda: tf.nest.map_structure(lambda x: feeds.fetched_value(x, {}), fetches)
+            )
+        return for_real(lambda: model._step(fetches, feed))
+
+    return wrapper
+
+
+def traced_model() -> FedModel:
+    """The model whose `tracing()` this is called in."""
+    model: FedModel = current_trace().graph.model
+    return model
+
+
+def uninitialized_weights(var_list: Any = None, name: str | None = None) -> tf.Tensor:
+    """The names of the variables that have no value: none, as each is made with its first."""
+    return tf.constant([], tf.string, name=name or "uninitialized")
+
+
+def weights_initializer(var_list: Any = None, name: str | None = None) -> tf.Operation:
+    """An update that gives `var_list`, or else the saved variables so far, their first values."""
+    model = step.current().model
+    chosen = list(model.listed_variables.values() if var_list is None else var_list)
+    trace = current_trace()
+    restart = trace.action(lambda _: model.initialize(chosen))
+    fed = [(x, trace.fed_first_values[id(x)]) for x in chosen if id(x) in trace.fed_first_values]
+    return tf.group(restart, [updates.assign(*pair) for pair in fed]) if fed else restart
+
+
+def metrics_initializer() -> tf.Operation:
+    """An update that restarts the streaming metrics."""
+    model = step.current().model
+    return current_trace().action(lambda _: model.reset_metrics())

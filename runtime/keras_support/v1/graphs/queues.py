@@ -1,0 +1,127 @@
+"""TF1's input producers, readers and batching for a `FedModel`, as `tf.data` pipelines."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from ..ops import as_tensor_or_sparse
+from . import pruning
+from .copying import Copier
+from .iterators import Batches
+from .trace import components, current_trace
+
+
+def _repeated(dataset: tf.data.Dataset, epochs: Any, shuffle: bool, seed: Any) -> tf.data.Dataset:
+    if shuffle:
+        dataset = dataset.shuffle(dataset.cardinality(), seed)
+    return dataset.repeat(epochs)
+
+
+def produce_slices(
+    tensor_list: Any, num_epochs: Any = None, shuffle: bool = True, seed: Any = None
+) -> list[tf.Tensor]:
+    """One row of each tensor at a time."""
+    rows = tf.data.Dataset.from_tensor_slices(tuple(map(tf.convert_to_tensor, tensor_list)))
+    return list(Batches(_repeated(rows, num_epochs, shuffle, seed)).get_next())
+
+
+def produce_files(
+    string_tensor: Any, num_epochs: Any = None, shuffle: bool = True, seed: Any = None
+) -> tf.data.Dataset:
+    """The names for a `RecordReader` to read."""
+    names = tf.data.Dataset.from_tensor_slices(tf.convert_to_tensor(string_tensor))
+    return _repeated(names, num_epochs, shuffle, seed)
+
+
+def produce_range(
+    limit: Any, num_epochs: Any = None, shuffle: bool = True, seed: Any = None
+) -> tf.data.Dataset:
+    """The numbers below `limit`."""
+    return produce_files(tf.range(limit), num_epochs, shuffle, seed)
+
+
+def next_of(produced: tf.data.Dataset, name: str | None = None) -> Any:
+    """One element of what `produce_files` or `produce_range` gave, for each step."""
+    return Batches(produced).get_next()
+
+
+class RecordReader:
+    """Reads one record at a time, with a key that starts with its file's name."""
+
+    def __init__(self, records: Callable[[tf.Tensor], tf.data.Dataset]) -> None:
+        self._records = records
+
+    def read(self, queue: tf.data.Dataset, name: str | None = None) -> tuple[tf.Tensor, tf.Tensor]:
+        key, value = Batches(queue.flat_map(self._records)).get_next()
+        return key, value
+
+
+def _numbered(path: tf.Tensor, records: tf.data.Dataset, first: int = 0) -> tf.data.Dataset:
+    def keyed(number: tf.Tensor, record: tf.Tensor) -> Any:
+        return tf.strings.join([path, ":", tf.as_string(number)]), record
+
+    return records.enumerate(first).map(keyed)
+
+
+def line_reader(skip_header_lines: int | None = None) -> RecordReader:
+    skipped = skip_header_lines or 0
+    return RecordReader(lambda x: _numbered(x, tf.data.TextLineDataset(x), 1).skip(skipped))
+
+
+def example_reader() -> RecordReader:
+    return RecordReader(lambda path: _numbered(path, tf.data.TFRecordDataset(path)))
+
+
+def file_reader() -> RecordReader:
+    return RecordReader(lambda path: tf.data.Dataset.from_tensors((path, tf.io.read_file(path))))
+
+
+def fixed_length_reader(
+    record_bytes: int, header_bytes: int | None = None, footer_bytes: int | None = None
+) -> RecordReader:
+    sizes = record_bytes, header_bytes, footer_bytes
+    return RecordReader(lambda x: _numbered(x, tf.data.FixedLengthRecordDataset(x, *sizes)))
+
+
+def batched(
+    tensors: Any,
+    batch_size: Any,
+    *,
+    shuffle_buffer: int | None = None,
+    seed: Any = None,
+    enqueue_many: bool = False,
+    shapes: Any = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+) -> Any:
+    """Batches of `tensors`, a list or a dict, which are computed anew for each example."""
+    keys = sorted(tensors) if isinstance(tensors, dict) else range(len(tensors))
+    examples = _examples([as_tensor_or_sparse(tensors[key]) for key in keys])
+    examples = examples.unbatch() if enqueue_many else examples
+    if shapes is not None:
+        examples = examples.map(lambda *parts: tuple(map(tf.ensure_shape, parts, shapes)))
+    if shuffle_buffer is not None:
+        examples = examples.shuffle(max(shuffle_buffer, 1), seed)
+    batch = examples.padded_batch if dynamic_pad else examples.batch
+    dataset = batch(tf.cast(batch_size, tf.int64), drop_remainder=not allow_smaller_final_batch)
+    parts = Batches(dataset.prefetch(1)).get_next()
+    if isinstance(tensors, dict):
+        return dict(zip(keys, parts, strict=True))
+    return parts[0] if len(parts) == 1 else list(parts)
+
+
+def _examples(tensors: list[Any]) -> tf.data.Dataset:
+    """The dataset behind `tensors`, with the ops that lead to them mapped over it."""
+    trace = current_trace()
+    ops = pruning.needed_ops(trace, components(tensors), ())
+    readers: list[Any] = list(dict.fromkeys(trace.sources[op] for op in ops if op in trace.sources))
+    names = [tensor.name for reader in readers for tensor in reader.tensors]
+
+    def example(*elements: Any) -> tuple[Any, ...]:
+        copier = Copier(trace, dict(zip(names, components(elements), strict=False)), None, 0)
+        copier.copy_all(op for op in ops if op not in trace.sources)
+        return tuple(tf.nest.map_structure(copier.whole, tensors, expand_composites=True))
+
+    endless = tf.data.Dataset.from_tensors(0).repeat()
+    return tf.data.Dataset.zip((*(each.batches.dataset for each in readers), endless)).map(example)

@@ -1,0 +1,127 @@
+"""Saves and restores a `FedModel` when the program says so, in TF1's format."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from ..._core import cluster, step
+from ..._core.checkpoint_files import CheckpointFiles, open_checkpoint, unclaimed
+from ..._core.weights import weight_name
+from ...callbacks.warm_start import assign_stored
+from .fed_model import FedModel, for_real
+from .meta_graphs import write_meta_graph
+
+
+class WeightSaver:
+    """Holds `var_list`, a list or a dict by name, or else the variables that exist by now.
+
+    The chief writes, to a directory that all workers can read.
+    """
+
+    def __init__(
+        self,
+        var_list: Any = None,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        pad_step_number: bool = False,
+        model: FedModel | None = None,
+    ) -> None:
+        self._model: Any = model or getattr(step.running_step(), "model", None)
+        if var_list is None:
+            var_list = (model or step.current().model).listed_variables
+        if not isinstance(var_list, Mapping):
+            var_list = {weight_name(_plain(variable)): variable for variable in var_list}
+        if not var_list:
+            raise ValueError("There are no variables to save. Make the saver after the weights.")
+        self._variables = {name: _plain(variable) for name, variable in var_list.items()}
+        self._digits = 8 if pad_step_number else 0
+        self._written: list[str] = []
+        hours = keep_checkpoint_every_n_hours
+        self._files = CheckpointFiles(max_to_keep, hours, self._written.__contains__)
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        """Those that this object wrote and has kept, oldest first."""
+        return [path for path in self._written if tf.io.gfile.exists(f"{path}.index")]
+
+    def save(
+        self,
+        model: FedModel,
+        save_path: Any,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        write_state: bool = True,
+    ) -> str:
+        """Write a checkpoint and return its path. Call this on every worker."""
+        pointer = (latest_filename or "checkpoint") if write_state else None
+        path = self.write(model, save_path, global_step, pointer)
+        for_real(lambda: cluster.agree(model.strategy, "saves a checkpoint"))
+        return path
+
+    def write(
+        self, model: FedModel, prefix: Any, number: Any, pointer: str | None = "checkpoint"
+    ) -> str:
+        """As `save`, but no worker waits for the chief."""
+        path: str = os.fspath(prefix)
+        if number is not None:
+            path = unclaimed(f"{path}-{int(model.value_of(number)):0{self._digits}d}")
+        self._written[:] = [*(each for each in self._written if each != path), path]
+        if cluster.worker_index(model.strategy) == 0:
+            for_real(lambda: self._files.write(path, self._variables, model.strategy, pointer))
+        return path
+
+    def export_meta_graph(self, filename: Any = None, as_text: bool = False) -> Any:
+        """Write the model for `import_meta_graph`, which then restores what `save` wrote."""
+        return write_meta_graph(
+            self._model or step.current().model, self._variables, filename, as_text
+        )
+
+    def restore(self, model: FedModel, save_path: Any) -> None:
+        if save_path is None:
+            raise ValueError("There is no checkpoint to restore: its path is None.")
+        path = os.fspath(save_path)
+        if not tf.io.gfile.exists(f"{path}.index") and not _is_single_file(path):
+            raise ValueError(f"{path} is not a checkpoint. Give its path without any suffix.")
+        # What was saved under a name that TF1 had taken stands in for that checkpoint.
+        path = unclaimed(path) if tf.io.gfile.exists(f"{unclaimed(path)}.index") else path
+        for_real(lambda: self._load(model, path))
+        model.note_change()
+
+    def _load(self, model: FedModel, path: str) -> None:
+        reader = open_checkpoint(path)
+        stored = {name: name for name in self._variables} | model.store.stored_names(reader)
+        missing = [name for name in self._variables if not reader.has_tensor(stored[name])]
+        if missing:
+            message = (
+                f"The checkpoint {path} lacks {', '.join(missing)}. Use the settings that it was "
+                "trained with, or leave these out of the saver's list."
+            )
+            raise tf.errors.NotFoundError(None, None, message)
+        for name, variable in self._variables.items():
+            assign_stored(variable, reader.get_tensor(stored[name]))
+
+
+def weights_loader(
+    model_path: Any, var_list: Any, ignore_missing_vars: bool = False
+) -> Callable[[FedModel], None] | None:
+    """A function that restores `var_list` into its model; None if there is nothing to restore."""
+    if not isinstance(var_list, Mapping):
+        var_list = {weight_name(_plain(variable)): variable for variable in var_list}
+    if ignore_missing_vars and var_list:
+        reader = open_checkpoint(model_path)
+        var_list = {name: x for name, x in var_list.items() if reader.has_tensor(name)}
+        if not var_list:
+            return None
+    return functools.partial(WeightSaver(var_list).restore, save_path=model_path)
+
+
+def _is_single_file(path: str) -> bool:
+    return bool(tf.io.gfile.exists(path) and not tf.io.gfile.isdir(path))
+
+
+def _plain(variable: Any) -> tf.Variable:
+    return variable.value if isinstance(variable, keras.Variable) else variable

@@ -1,0 +1,63 @@
+"""Models whose forward pass, loss and update are one piece of code that returns a dict."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from .._core import step
+from .._engine.model import ScopedModel
+from .settings import settings_of
+
+
+class OutputsModel(ScopedModel):
+    """`call(features, labels, mode)` makes the update itself when training, and returns a dict.
+
+    It holds "predictions", "loss" and "metrics", as far as the mode needs them. It may hold lists
+    of "training_callbacks", "chief_callbacks", "evaluation_callbacks" and "prediction_callbacks",
+    one callback for "setup" in every mode, and "signatures" for export.
+    """
+
+    def _forward(self, *args: Any, **kwargs: Any) -> Any:
+        outputs, mode = super()._forward(*args, **kwargs), step.current().mode
+        kind = {"train": "training", "eval": "evaluation", "infer": "prediction"}[mode]
+        step.add_callbacks([outputs.get("setup"), *(outputs.get(f"{kind}_callbacks") or [])])
+        if mode == step.Mode.TRAIN:
+            step.add_callbacks(outputs.get("chief_callbacks"), chief_only=True)
+            step.current().fetched.append(outputs.get("train_op"))
+        return outputs
+
+    def compute_loss(
+        self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True
+    ) -> tf.Tensor:
+        return y_pred["loss"]
+
+    def minimize(self, loss: tf.Tensor, outputs: Any) -> None:
+        """`call` has made the update."""
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        return y_pred.get("metrics")
+
+    def predict_step(self, data: Any) -> Any:
+        outputs = super().predict_step(data)
+        if outputs.get("signatures"):
+            from ..export.serving import declare_signatures
+
+            declare_signatures(outputs["signatures"])
+        return outputs["predictions"]
+
+
+class FunctionModel(OutputsModel):
+    """An `OutputsModel` around a function, for one that is chosen or built at run time."""
+
+    def __init__(self, function: Callable[..., dict[str, Any]], params: Any = None) -> None:
+        super().__init__(params)
+        self.function = function
+
+    def call(self, features: Any, labels: Any = None, mode: str = step.Mode.PREDICT) -> Any:
+        fixed = getattr(self.function, "keywords", ())
+        wanted = [name for name in inspect.signature(self.function).parameters if name not in fixed]
+        offered = {"labels": labels, "mode": mode, "params": self.params}
+        offered["config"] = settings_of(self) if "config" in wanted else None
+        return self.function(features=features, **{k: v for k, v in offered.items() if k in wanted})

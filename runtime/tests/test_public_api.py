@@ -1,0 +1,58 @@
+"""The package gives each public name on first use, and loads no more than that name needs."""
+
+import ast
+import graphlib
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path, PurePosixPath
+
+import pytest
+
+from tfmigrate.catalog import support
+from tfmigrate.project.imports import imported_names
+
+ROOT = Path(__file__).parents[2]
+PACKAGE = ROOT / "runtime/keras_support"
+
+
+@pytest.mark.tensorflow
+def test_every_public_name_loads():
+    for name in support.namespaces():
+        namespace = importlib.import_module(name)
+        assert [x for x in support.members(name) if getattr(namespace, x) is None] == []
+
+
+def test_no_module_hides_a_public_name():
+    for name in support.namespaces():
+        modules = {x.stem for x in PACKAGE.joinpath(*name.split(".")[1:]).glob("*")}
+        assert all(f"{name}.{x}" in support.namespaces() for x in modules & support.members(name))
+
+
+def test_the_helpers_for_python_2_need_no_tensorflow():
+    code = "from keras_support import python2\nprint(python2.classic_round(2.5))"
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", code], cwd=PACKAGE.parent, capture_output=True
+    )
+    assert done.stdout.strip() == b"3.0", done.stderr
+
+
+def test_modules_import_each_other_in_no_cycle():
+    files = {x.relative_to(PACKAGE.parent): x for x in PACKAGE.rglob("[!_]*.py")}
+    graph = {}
+    for path, file in files.items():
+        names = imported_names(ast.parse(file.read_bytes()), PurePosixPath(path))
+        graph[".".join(path.with_suffix("").parts)] = names | {x.rpartition(".")[0] for x in names}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) > len(files)
+
+
+def test_the_converter_and_the_manual_name_only_what_is_public():
+    code = (x for x in (ROOT / "migrate").rglob("*.py") if "probes" not in x.parts)
+    for file in [*code, *(ROOT / "docs").glob("*.md")]:
+        text = file.read_text()
+        written = re.findall(r"""support\((?:[\w.]+, )?["']([\w.]+)["']""", text)
+        for name in written + re.findall(r"keras_support\.(?!py\b)(\w[\w.]*)", text):
+            namespace = support.namespace_of(f"keras_support.{name}")
+            start = f"keras_support.{name}"[len(namespace) + 1 :].partition(".")[0]
+            assert any(x.startswith(start) for x in support.members(namespace)), (file, name)
