@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.processes import add_support, assert_close, results
+from tests.harness.processes import assert_close, results
 
 JOBS = sorted(Path(__file__).parent.glob("*/training.json"))
 
@@ -20,10 +20,7 @@ JOBS = sorted(Path(__file__).parent.glob("*/training.json"))
 @pytest.mark.parametrize("converts_anew", [False, True])
 def test_training_resumes_with_every_variable(workspace, job, converts_anew):
     stored = json.loads(job.read_text())
-    if converts_anew:
-        workspace.write({"train.py": stored["original"]}).convert()
-    else:
-        add_support(workspace.write({"train.py": stored["converted"]}).root)
+    workspace.write({"train.py": stored["original" if converts_anew else "converted"]}).convert()
     saved = {f"model/{name}": base64.b64decode(x) for name, x in stored["model_dir"].items()}
     workspace.write(saved)
 

@@ -1,9 +1,12 @@
 """What a released tfmigrate remembered of its runs is still told in a pull request's text."""
 
 import json
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pytest
+
+from tfmigrate.report import history
+from tfmigrate.report.model import Report
 
 CONVERSIONS, VERDICTS = ".tfmigrate/conversions.json", ".tfmigrate/verdicts.json"
 PROJECTS = [
@@ -24,11 +27,9 @@ def test_findings_and_rewrites_are_recalled(workspace, project):
         assert f"`{name}`: {count}" in page
 
 
-def test_the_verdict_holds_while_the_code_is_the_same(workspace, project, monkeypatch):
-    # A newer keras_support is other code, of which the verdict says nothing.
-    monkeypatch.setattr("tfmigrate.project.support.package_changes", lambda *_: ([], []))
-    files = json.loads(project.read_text())
-    page = workspace.write(files).convert("--format", "markdown").stdout
+def test_the_verdict_holds_while_the_code_is_the_same(workspace, project):
+    files, report = json.loads(project.read_text()), Report("convert", written=True)
+    history.recall(report, workspace.write(files).root, PurePosixPath())
     (run,) = json.loads(files[VERDICTS])["runs"]
-    assert f"passed for `{run['command'][0]}` on {run['workers']} workers" in page
-    assert run["command"][1] not in page
+    assert report.parity == [f"passed for `{run['command'][0]}` on {run['workers']} workers."]
+    assert "passed for" not in workspace.convert("--format", "markdown").stdout  # It upgrades.

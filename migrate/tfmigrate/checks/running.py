@@ -35,6 +35,7 @@ class Checker:
         project, faults = self._open_faults(target)
         fixes = _plan_fixes(project, faults).changes if self.fix else []
         for change in fixes:
+            assert change.new is not None
             write_atomically(target.root / change.path, change.new)
         if fixes:
             project, faults = self._open_faults(target)

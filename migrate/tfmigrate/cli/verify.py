@@ -156,11 +156,13 @@ def verify(
     from tfmigrate.parity import programs, request
     from tfmigrate.parity.reports.formats import FORMATS
     from tfmigrate.project.files import write_atomically
+    from tfmigrate.project.support import require_current_layout
     from tfmigrate.report.history import fingerprint, remember_verdict
 
     for ending in (signal.SIGTERM, signal.SIGHUP):  # Clean up as after Ctrl-C.
         signal.signal(ending, signal.default_int_handler)
     converted = programs.converted_program(folder)
+    require_current_layout(converted.root)
     code = fingerprint(converted.root)
     result = request.verify(
         programs.original_program(converted, original, base),

@@ -16,7 +16,7 @@ _NEVER_COPIED = {STATE_FOLDER, ".git", ".hg", ".svn", ".tox", ".nox", "__pycache
 class Change:
     path: PurePosixPath
     old: bytes | None  # None for a new file.
-    new: bytes
+    new: bytes | None  # None for a file that is removed.
 
 
 def digest(content: bytes) -> str:

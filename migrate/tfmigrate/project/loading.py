@@ -10,7 +10,7 @@ from tfmigrate.errors import ToolError
 from tfmigrate.faults import fault_in
 from tfmigrate.findings import Finding
 from tfmigrate.memory import collector_paused
-from tfmigrate.project import SUPPORT_PACKAGE, codes, pins
+from tfmigrate.project import codes, is_support, pins
 from tfmigrate.project.discovery import is_source, list_files
 from tfmigrate.project.imports import ImportGraph, uses
 from tfmigrate.project.python2.programs import ported_programs
@@ -72,8 +72,7 @@ def list_project(target: Target, overrides: Settings) -> tuple[Project, list[Pur
                 project.findings.append(codes.PIN_CONFLICTS.at(path, error.line, message))
         if not is_source(path):
             continue
-        is_support = SUPPORT_PACKAGE in path.with_suffix("").parts
-        (project.support_files if is_support else code).append(path)
+        (project.support_files if is_support(path) else code).append(path)
     return project, code
 
 

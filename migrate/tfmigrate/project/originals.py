@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.errors import ToolError
-from tfmigrate.project import SUPPORT_PACKAGE
+from tfmigrate.project import SUPPORT_PACKAGE, is_support
 from tfmigrate.project.files import (
     STATE_FOLDER,
     Change,
@@ -28,7 +28,8 @@ _JOURNAL = PurePosixPath(STATE_FOLDER, "journal.json")
 class _Entry:
     original: str | None  # The digest of the first original; None for a file that was added.
     mode: int | None
-    written: list[str] = field(default_factory=list)  # Digests of what `convert` has put there.
+    # Digests of what `convert` has put there. None where it removed the file.
+    written: list[str | None] = field(default_factory=list)
     holds_edits: bool = False  # The user changed the file between two conversions.
 
     def knows(self, content: bytes | None) -> bool:
@@ -68,6 +69,11 @@ class Journal:
             )
         return cls(root)
 
+    def is_first_change(self, change: Change) -> bool:
+        """Whether it was made to the file as it was before any conversion."""
+        entry = self._files.get(str(change.path))
+        return entry is None or entry.original == _digest(change.old)
+
     def changed_under(self, folder: PurePosixPath) -> bool:
         return any(PurePosixPath(name).is_relative_to(folder) for name in self._files)
 
@@ -83,9 +89,12 @@ class Journal:
             self._record(change)
         self._save()
         try:
-            # New files come first, since the others import them.
-            for change in sorted(changes, key=lambda change: change.old is not None):
-                write_atomically(self._root / change.path, change.new)
+            # New files come first, since the others import them, and removals last.
+            for change in sorted(changes, key=lambda x: (x.new is None, x.old is not None)):
+                if change.new is None:
+                    _remove(self._root / change.path)
+                else:
+                    write_atomically(self._root / change.path, change.new)
         except BaseException:
             self.roll_back()
             raise
@@ -110,16 +119,17 @@ class Journal:
     def undo(self, force: bool, includes: Callable[[PurePosixPath], bool]) -> Undone:
         undone = Undone()
         support_needed = False
-        for name, entry in sorted(self._files.items(), key=lambda item: not item[1].original):
+        generated = {x for x, entry in self._files.items() if not entry.original or is_support(x)}
+        for name, entry in sorted(self._files.items(), key=lambda item: item[0] in generated):
             shown, path = PurePosixPath(name), self._root / name
             content = read_if_present(path)
             if _digest(content) != entry.original:
                 refused = not force and (entry.holds_edits or not entry.knows(content))
                 if refused and includes(shown):
                     undone.refused.append(shown)
-                if refused or not includes(shown) or (support_needed and not entry.original):
+                if refused or not includes(shown) or (support_needed and name in generated):
                     # What was added stays for as long as a converted file imports it.
-                    if entry.original and SUPPORT_PACKAGE.encode() in (content or b""):
+                    if name not in generated and SUPPORT_PACKAGE.encode() in (content or b""):
                         support_needed = True
                     continue
                 self._put(path, entry.original, entry.mode)
@@ -151,7 +161,7 @@ class Journal:
             write_atomically(self._kept(digest(change.old)), change.old, mode & 0o666 | 0o600)
         entry = self._files.setdefault(name, _Entry(_digest(change.old), mode))
         entry.holds_edits |= not entry.knows(change.old)
-        entry.written.append(digest(change.new))
+        entry.written.append(_digest(change.new))
         self._unfinished[name] = _digest(change.old)
         for folder in change.path.parents:
             if not (self._root / folder).exists() and str(folder) not in self._folders:
@@ -162,13 +172,9 @@ class Journal:
 
     def _put(self, path: Path, content_digest: str | None, mode: int | None) -> None:
         if content_digest is None:
-            path.unlink(missing_ok=True)
-            for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
-                cached.unlink()
-            with contextlib.suppress(OSError):
-                (path.parent / "__pycache__").rmdir()
-            return
-        write_atomically(path, self._original(path, content_digest), mode)
+            _remove(path)
+        else:
+            write_atomically(path, self._original(path, content_digest), mode)
 
     def _original(self, path: Path, content_digest: str) -> bytes:
         content = read_if_present(self._kept(content_digest))
@@ -209,6 +215,18 @@ class Journal:
                 f"{path} is damaged ({error}). The originals are in {path.parent / 'originals'}; "
                 f"move {STATE_FOLDER}/ away to start afresh."
             ) from None
+
+
+def _remove(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    for cached in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+        cached.unlink()
+    with contextlib.suppress(OSError):
+        (path.parent / "__pycache__").rmdir()
+    for folder in path.parents:  # An empty one would still be imported, as a namespace package.
+        if SUPPORT_PACKAGE not in folder.parts or not folder.is_dir() or any(folder.iterdir()):
+            break
+        folder.rmdir()
 
 
 def _digest(content: bytes | None) -> str | None:

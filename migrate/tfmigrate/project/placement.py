@@ -50,6 +50,10 @@ def place_support(
         starts = path in entry_points or not (in_package or path in imported)
         for folder in (*([path.parent] if starts else []), *_import_roots(source, sources)):
             placement.forwarders.setdefault(folder, home)
+    for path in project.support_files:  # A forwarder that no program needs now must still work.
+        above = [folder for folder in path.parents if folder in placement.homes]
+        if path.stem == SUPPORT_PACKAGE and above:
+            placement.forwarders.setdefault(path.parent, above[0])
     for home in (*placement.homes, *existing):
         placement.forwarders.pop(home, None)
     return placement

@@ -10,7 +10,7 @@ from tfmigrate.conversion import Conversion, EntryPoint, Request
 from tfmigrate.faults import fault_in
 from tfmigrate.findings import Finding, Severity
 from tfmigrate.memory import collector_paused
-from tfmigrate.project import codes, pins, requirements, shipping, support
+from tfmigrate.project import codes, pins, requirements, shipping, support, upgrade
 from tfmigrate.project.files import Change
 from tfmigrate.project.imports import uses
 from tfmigrate.project.loading import Project
@@ -85,6 +85,10 @@ class Plan:
 
 @collector_paused()
 def plan_conversion(project: Project, workers: Workers = ALONE) -> Plan:
+    # All of the project shares the copy of keras_support, so any of it may need new imports.
+    sources = {path: upgrade.upgraded(source) for path, source in project.sources.items()}
+    upgraded = {path: x.text for path, x in sources.items() if x is not project.sources[path]}
+    project = dataclasses.replace(project, sources=sources)
     conversion = _convert(request_for(project), workers)
     plan = Plan(project, conversion)
     # The comments that hold a notebook together are not the user's concern.
@@ -94,7 +98,7 @@ def plan_conversion(project: Project, workers: Workers = ALONE) -> Plan:
         for path, source in project.sources.items()
         if source.ported and project.target.includes(path)
     }
-    plan.rewrite_all(ported | conversion.changed, conversion.imports, workers)
+    plan.rewrite_all(upgraded | ported | conversion.changed, conversion.imports, workers)
     embedded = list(_embedded_code(project))
     plan.findings += embedded
     plan.entry_points = conversion.entry_points
@@ -182,6 +186,9 @@ def _is_current(code: str) -> bool:
 def _add_support(plan: Plan) -> None:
     project = plan.project
     sources = project.sources | plan.rewritten
+    for path, before in plan.configuration().items():
+        if (moved := upgrade.with_moved_packages(before)) != before:
+            plan.configure(path, moved)
     distributions = shipping.find_distributions(plan.configuration(), sources)
     package_folders = {found.path.parent: found.package_folder for found in distributions}
     starts = {entry.path for entry in plan.entry_points}

@@ -17,7 +17,15 @@ _STAMP = re.compile(
 class Stamped:
     body: bytes
     edited: bool
-    from_newer_tool: bool
+    version: Version
+
+    @property
+    def from_newer_tool(self) -> bool:
+        return self.version > Version(__version__)
+
+    @property
+    def has_flat_layout(self) -> bool:
+        return self.version < Version("0.2")
 
 
 def stamp(body: bytes) -> bytes:
@@ -31,8 +39,8 @@ def read_stamp(content: bytes) -> Stamped | None:
     if not match:
         return None
     body = content[: match.start()] + content[match.end() :]
-    newer = Version(match["version"].decode()) > Version(__version__)
-    return Stamped(body, _digest(body) != match["digest"].decode(), newer)
+    edited = _digest(body) != match["digest"].decode()
+    return Stamped(body, edited, Version(match["version"].decode()))
 
 
 def _digest(body: bytes) -> str:

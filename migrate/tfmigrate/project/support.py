@@ -4,20 +4,24 @@ import ast
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.catalog import support
 from tfmigrate.errors import ToolError
 from tfmigrate.findings import Finding
-from tfmigrate.project import SUPPORT_PACKAGE, codes
+from tfmigrate.project import SUPPORT_PACKAGE, codes, is_support
+from tfmigrate.project.discovery import list_files
 from tfmigrate.project.files import Change, read_if_present
 from tfmigrate.project.imports import imported_names
-from tfmigrate.project.stamps import read_stamp, stamp
+from tfmigrate.project.roots import Target
+from tfmigrate.project.stamps import Stamped, read_stamp, stamp
 
 # Parsing the whole of each module would be a sixth of the time that one file takes to convert.
 _RELATIVE_IMPORT = re.compile(rb"^ *(from \.[\w.]* import (?:\([^)]*\)|.*))", re.MULTILINE)
+_IMPORTS_US = re.compile(rb"^[ \t]*(from \.|(from|import) keras_support)", re.MULTILINE)
 _FORWARDER = '''\
 """Lets the programs that start in this folder import the project's one keras_support package."""
 
@@ -99,21 +103,64 @@ def package_changes(
     taken = (root / package).is_file() or (present and not any(stamps.values()))
     if taken or (root / package).is_symlink():
         raise _name_taken(root / package)
-    kept = (".".join([SUPPORT_PACKAGE, *path.with_suffix("").parts]) for path in present)
-    modules = needed_modules([*imports, *kept])
+    known = {path for path in present if (support.sources() / path).is_file()}
+    flat = any(found.has_flat_layout for found in stamps.values() if found)
+    kept = (".".join([SUPPORT_PACKAGE, *path.with_suffix("").parts]) for path in known)
+    modules = needed_modules([*imports, *([] if flat else kept)])
     edited = [
         path
         for path, found in stamps.items()
         if (found.edited if found else path in modules)  # A module that the user added is theirs.
     ]
+    if flat:
+        _check_replaceable(root / package, present, edited)
     frozen = edited or any(found.from_newer_tool for found in stamps.values() if found)
     changes = []
     for path, body in sorted(modules.items()):
         found = stamps.get(path)
-        if path not in present or (not frozen and found and found.body != body):
+        if path not in present or (not frozen and found and _is_outdated(found, body)):
             changes.append(Change(package / path, present.get(path), stamp(body)))
+    stale = [] if frozen else [x for x in present if stamps[x] and x not in modules]
+    changes += (Change(package / path, present[path], None) for path in stale)
     message = f"This file was edited, so {package}/ is not refreshed."
     return changes, [codes.SUPPORT_EDITED.at(package / path, 1, message) for path in edited]
+
+
+def _is_outdated(found: Stamped, body: bytes) -> bool:
+    return found.body != body or found.has_flat_layout
+
+
+def _check_replaceable(
+    package: Path, present: Mapping[PurePosixPath, bytes], edited: list[PurePosixPath]
+) -> None:
+    """Going on would lose the user's edits, or leave a module of theirs broken or hidden."""
+    for path, content in present.items():
+        if read_stamp(content) and path in edited:
+            raise _was_edited(package / path)
+        hidden = (support.sources() / path.parts[0].removesuffix(".py")).is_dir()
+        if not read_stamp(content) and (path in edited or hidden or _IMPORTS_US.search(content)):
+            raise ToolError(
+                f"{package / path} is yours, and depends on the layout of keras_support 0.1. Move "
+                "it among your own modules, with absolute imports, and run again. Nothing was "
+                "written."
+            )
+
+
+def _was_edited(path: Path) -> ToolError:
+    return ToolError(
+        f"{path} was edited, and this version of keras_support replaces it. Move your change into "
+        "your own code, delete the file and run again. Nothing was written."
+    )
+
+
+def require_current_layout(root: Path) -> None:
+    for path in filter(is_support, list_files(Target(root)).files):
+        found = read_stamp((root / path).read_bytes()) if path.name == "__init__.py" else None
+        if found and found.has_flat_layout:
+            raise ToolError(
+                f"{root / path.parent} is from tfmigrate {found.version}, which this version "
+                f"cannot follow. Run `tfmigrate convert {shlex.quote(str(root))}` again first."
+            )
 
 
 def forwarder_changes(root: Path, folder: PurePosixPath, home: PurePosixPath) -> list[Change]:
@@ -125,6 +172,8 @@ def forwarder_changes(root: Path, folder: PurePosixPath, home: PurePosixPath) ->
     found = None if present is None else read_stamp(present)
     if present is not None and found is None:
         raise _name_taken(root / path)
+    if found and found.edited and found.has_flat_layout:
+        raise _was_edited(root / path)
     if found and (found.edited or found.from_newer_tool or found.body == body):
         return []
     return [Change(path, present, stamp(body))]

@@ -21,6 +21,7 @@ def as_data(report: Report) -> dict[str, Any]:
         "written": report.written,
         "changed": list(map(str, report.changed)),
         "added": list(map(str, report.added)),
+        "removed": list(map(str, report.removed)),
         "mechanical": dict(sorted(report.mechanical.items())),
         "entry_points": [
             {"path": str(entry.path), "clear": entry.clear} for entry in report.entry_points

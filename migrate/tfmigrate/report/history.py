@@ -26,7 +26,8 @@ def remember_conversion(report: Report, plan: Plan, root: Path, prefix: PurePosi
     """A second run finds no changes of meaning, since the code that had them is gone."""
     if not plan.changes or not report.written:
         return
-    changed = {prefix / each.path: str(each.path) for each in plan.changes if each.old is not None}
+    edits = [each for each in plan.changes if each.old is not None and each.new is not None]
+    changed = {prefix / each.path: str(each.path) for each in edits}
     run: dict[str, Any] = {
         "changed": list(changed.values()),
         "added": [str(each.path) for each in plan.changes if each.old is None],
@@ -38,7 +39,8 @@ def remember_conversion(report: Report, plan: Plan, root: Path, prefix: PurePosi
         ],
     }
     # After an `undo` of some files, a later run speaks for them.
-    earlier = [x for x in _load(root, _CONVERSIONS) if not {*x["changed"]} & {*run["changed"]}]
+    anew = {str(each.path) for each in filter(Journal(root).is_first_change, edits)}
+    earlier = [x for x in _load(root, _CONVERSIONS) if anew.isdisjoint(x["changed"])]
     _save(root, _CONVERSIONS, [*earlier, run])
 
 
@@ -62,16 +64,19 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
     if not report.written or not has_originals(root):
         return
     codes = all_codes()
-    journal, seen = Journal(root), {*report.changed, *report.added}
-    for run in _load(root, _CONVERSIONS):
+    journal, runs = Journal(root), _load(root, _CONVERSIONS)
+    this_run = {*report.changed, *report.added}
+    for run in runs:
         changed, added = (
-            [prefix / x for x in map(PurePosixPath, run[key]) if journal.changed_under(x)]
+            [prefix / x for x in map(PurePosixPath, run[key]) if _is_converted(journal, root, x)]
             for key in ("changed", "added")
         )
-        if not (changed or added) or seen & {*changed, *added}:
+        if not (changed or added) or (run is runs[-1] and this_run >= {*changed, *added}):
             continue
-        report.changed += changed
-        report.added += added
+        report.added = list(dict.fromkeys([*report.added, *added]))
+        report.changed = [
+            x for x in dict.fromkeys(report.changed + changed) if x not in report.added
+        ]
         report.mechanical += Counter(run["mechanical"])
         known = {(x.finding.path, x.finding.code, x.finding.message) for x in report.items}
         report.items += (
@@ -88,6 +93,10 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
         for each in verdicts
         if each["code"] == code
     )
+
+
+def _is_converted(journal: Journal, root: Path, path: PurePosixPath) -> bool:
+    return journal.changed_under(path) and (root / path).exists()
 
 
 def verdict_sentence(verdict: str, command: Sequence[str], workers: int = 1) -> str:

@@ -32,6 +32,7 @@ class Report:
     items: list[Item] = field(default_factory=list)
     changed: list[PurePosixPath] = field(default_factory=list)
     added: list[PurePosixPath] = field(default_factory=list)
+    removed: list[PurePosixPath] = field(default_factory=list)
     mechanical: Counter[str] = field(default_factory=Counter)
     entry_points: list[EntryPoint] = field(default_factory=list)
     source_version: str | None = None
@@ -48,7 +49,8 @@ class Report:
         for path, findings in sorted(by_file.items()):
             self.items += _items(plan, path, findings, prefix)
         for change in plan.changes:
-            (self.added if change.old is None else self.changed).append(prefix / change.path)
+            listed = self.changed if change.new is not None else self.removed
+            (self.added if change.old is None else listed).append(prefix / change.path)
         self.mechanical += plan.conversion.mechanical
         for entry in plan.entry_points:
             self.entry_points.append(dataclasses.replace(entry, path=prefix / entry.path))

@@ -16,7 +16,11 @@ def patch(change: Change, prefix: PurePosixPath, colour: bool = False) -> bytes:
     header = [b"diff --git " + old_name + b" " + new_name]
     if change.old is None:
         header.append(b"new file mode 100644")
-    header += [b"--- " + (b"/dev/null" if change.old is None else old_name), b"+++ " + new_name]
+        old_name = b"/dev/null"
+    if change.new is None:
+        header.append(b"deleted file mode 100644")
+        new_name = b"/dev/null"
+    header += [b"--- " + old_name, b"+++ " + new_name]
     lines = [_painted(line, b"1" if colour else None) for line in header]
     for line in _hunks(change):
         lines.append(_painted(line, _COLOURS.get(line[:1]) if colour else None))

@@ -43,11 +43,11 @@ def _findings(items: Sequence[Item], written: bool) -> Iterator[str]:
 
 def _summary(report: Report) -> Iterator[str]:
     yield click.style(wording.headline(report), bold=True)
-    if report.changed:
-        yield f"  changed: {_names(report.changed)}"
-    if report.added:
-        folded = ("".join(str(path).partition(f"{SUPPORT_PACKAGE}/")[:2]) for path in report.added)
-        yield f"  added: {_names(list(dict.fromkeys(folded)))}"
+    files = {"changed": report.changed, "added": report.added, "removed": report.removed}
+    for label, paths in files.items():
+        folded = ["".join(str(path).partition(f"{SUPPORT_PACKAGE}/")[:2]) for path in paths]
+        if folded:
+            yield f"  {label}: {_names(list(dict.fromkeys(folded)))}"
     if report.mechanical and report.command == "convert":
         common = [f"{name} ({times})" for name, times in report.mechanical.most_common()]
         yield f"  {count(report.mechanical.total(), 'mechanical rewrite')}: {_names(common, 4)}"

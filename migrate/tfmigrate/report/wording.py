@@ -37,11 +37,13 @@ def headline(report: Report) -> str:
         tally = ", ".join(count(len(report.of(level)), level.value) for level in Severity)
         fixed = f" Fixed {count(len(report.changed), 'file')}." if report.changed else ""
         return f"Checked {read}: {tally}.{fixed}"
-    if not report.changed and not report.added:
+    if not (report.changed or report.added or report.removed):
         return f"Nothing to change in {read}."
-    change, add = ("Changed", "added") if report.written else ("Would change", "add")
-    added = f" and {add} {len(report.added):,}" if report.added else ""
-    return f"{change} {count(len(report.changed), 'file')}{added}."
+    verbs = ("Changed", "added", "removed") if report.written else ("Would change", "add", "remove")
+    parts = [f"{verbs[0]} {count(len(report.changed), 'file')}"]
+    others = zip(verbs[1:], (report.added, report.removed), strict=True)
+    parts += (f"{verb} {len(paths):,}" for verb, paths in others if paths)
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]])) + "."
 
 
 def source_version(report: Report) -> str:
