@@ -34,10 +34,11 @@ quick: $(INSTALLED) ## Run the tests that need no TensorFlow
 sweep: $(INSTALLED) ## Run the slow tests
 	$(BIN)/python -m pytest -m sweep
 
-lint: $(INSTALLED) ## Check style and types
+lint: $(INSTALLED) ## Check style, types and the directions of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(INSTALLED) ## Measure the tool and converted programs beside their peers, for 20 minutes
 	$(BIN)/python benchmarks/convert_speed.py

@@ -24,7 +24,12 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.py"):
         ast.parse(path.read_bytes())
 """
 # Hand-written distribution code, and the legacy programs that a fleet holds beside it.
-PROGRAMS = ("tests/checks/programs", "samples", "tests/sessions/legacy", "tests/legacy/programs")
+PROGRAMS = (
+    "tests/commands/check/programs",
+    "samples",
+    "tests/rules/session/legacy",
+    "tests/legacy/programs",
+)
 
 
 def timed(command: list[str], runs: int) -> tuple[float, float]:

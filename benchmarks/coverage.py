@@ -20,14 +20,14 @@ from pathlib import Path
 
 from tfmigrate.analysis.modules import Module
 from tfmigrate.analysis.names import canonical
+from tfmigrate.analysis.outside_names import is_legacy, outside_names
 from tfmigrate.analysis.project import Project
+from tfmigrate.base.faults import TOOL_FAULT
+from tfmigrate.commands.convert.planning import plan_conversion
 from tfmigrate.editing.text import tokens
-from tfmigrate.engine import TOOL_FAULT
 from tfmigrate.project import codes, loading
-from tfmigrate.project.planning import plan_conversion
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings
-from tfmigrate.rules.leftovers import is_legacy, outside_names
 
 COPIED = (".py", ".toml", ".cfg", ".in")
 HEADINGS = ["repository", "legacy names", "left", "gone", "left by tf_upgrade_v2"]

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from tfmigrate.parity.runtimes import RUNTIMES, legacy_python
+from tfmigrate.commands.verify.runtimes import RUNTIMES, legacy_python
 
 LEGACY = Path(__file__).with_name("legacy")
 MODELS = ("dense", "sparse", "conv", "rnn", "transformer")

@@ -1,15 +1,14 @@
 """Writes docs/rules.md from the rules themselves: python scripts/rules_table.py"""
 
-import inspect
 import sys
 from collections import defaultdict
 from pathlib import Path
 
-from tfmigrate import catalog
-from tfmigrate.findings import Severity
-from tfmigrate.registry import passes
-from tfmigrate.report.explanation import all_codes
-from tfmigrate.rules.plain.remedies import NEEDS_TF1, REMEDIES, STILL_SOUND
+from tfmigrate.analysis import catalog
+from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, REMEDIES, STILL_SOUND
+from tfmigrate.base.findings import Severity
+from tfmigrate.commands.explain import all_codes
+from tfmigrate.engine.registry import DECLARED
 
 PAGE = Path(__file__).parent.parent / "docs/rules.md"
 RULE_CODES = ("TFM1", "TFM2", "TFM3", "TFM4", "TFM5", "TFM6", "TFM7", "TFM8")
@@ -32,17 +31,12 @@ def listed(names):
 
 def converted():
     """One row for each file of rules: what it does, and the names that it answers to."""
-    names = defaultdict(set)
-    for rules in passes().values():
-        for name, rule in [*rules.calls.items(), *rules.names.items()]:
-            names[inspect.unwrap(rule.convert).__module__].add(name)
-        for_nodes = (each.convert for found in rules.nodes.values() for each in found)
-        for rule in [*rules.whole, *for_nodes]:
-            names[rule.__module__].update()
     return [
-        [sys.modules[module].__doc__.split("\n\n")[0], listed(x for x in found if "." in x)]
-        for module, found in sorted(names.items())
-        if module.startswith("tfmigrate.")
+        [
+            sys.modules[module].__doc__.split("\n\n")[0],
+            listed({name for rule in rules for name in getattr(rule, "names", ()) if "." in name}),
+        ]
+        for module, rules in sorted(DECLARED.items())
     ]
 
 
@@ -55,8 +49,8 @@ def findings(severity):
 
 
 def page():
-    twins, versions = catalog.twins(), catalog.versions()
-    moved = sum(name != twin for name, twin in twins.items())
+    known, versions = catalog.equivalents(), catalog.versions()
+    moved = sum(name != equivalent for name, equivalent in known.items())
     code_headings = ["code", "finding", "cause", "remedy"]
     families = [[", ".join(f"`{x}`" for x in marks.split()), x] for marks, x in REMEDIES.items()]
     parts = [
@@ -65,7 +59,7 @@ def page():
         "leaves to you. `python scripts/rules_table.py` writes this page from the rules, and "
         "`tfmigrate explain CODE` shows a finding with an example.",
         "## Converted",
-        f"{len(twins):,} names of TensorFlow {versions['tf1']} and {versions['tf2']} have a twin "
+        f"{len(known):,} names of TensorFlow {versions['tf1']} and {versions['tf2']} have a twin "
         f"in {versions['current']}, {moved} of them under another name. These are renamed from a "
         "catalog, with their arguments; `scripts/catalog/derive.py` derives it from the three "
         "releases. Names in `tensorflow.python` are converted through their public twins. The "

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 from tests.workspace import notebook
-from tfmigrate.batch.manifest import parse_manifest
+from tfmigrate.commands.batch.manifest import parse_manifest
 from tfmigrate.project import requirements, shipping
 from tfmigrate.project.sources import parse_source, rewrite
 from tfmigrate.project.text import SavedText, Unreadable

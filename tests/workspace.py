@@ -6,9 +6,9 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from tfmigrate.base.conversion import Conversion, EntryPoint
+from tfmigrate.base.findings import Finding, Severity
 from tfmigrate.cli import main
-from tfmigrate.conversion import Conversion, EntryPoint
-from tfmigrate.findings import Finding, Severity
 
 SUPPORT_SOURCES = {
     "__init__.py": '"""Support."""\n',

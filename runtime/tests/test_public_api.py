@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from tfmigrate.catalog import support
-from tfmigrate.project.imports import imported_names
+from tfmigrate.analysis.catalog import support
+from tfmigrate.analysis.import_graph import imported_names
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "runtime/keras_support"

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import reviewed
 
-FOLDER = Path(__file__).parents[2] / "migrate/tfmigrate/catalog"
+FOLDER = Path(__file__).parents[2] / "migrate/tfmigrate/analysis/catalog"
 FORMAT = 1
 
 

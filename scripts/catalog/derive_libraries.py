@@ -15,10 +15,10 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from tfmigrate.catalog.library_twins import MOVED
+from tfmigrate.analysis.catalog.library_equivalents import MOVED
 
 DUMP = Path(__file__).with_name("dump_libraries.py")
-TABLE = Path(__file__).parents[2] / "migrate/tfmigrate/catalog/libraries.json"
+TABLE = Path(__file__).parents[2] / "migrate/tfmigrate/analysis/catalog/libraries.json"
 
 
 def described(python, wanted=None):
@@ -45,9 +45,9 @@ def is_internal(name):
     return name.startswith(("numpy.core.", "pandas.core.", "pandas.io.", "pandas.util."))
 
 
-def twins_of(removed, olds, present):
+def equivalents_of(removed, olds, present):
     public = {name for name, x in present.items() if x["listed"] and not x["deprecated"]}
-    twins = {}
+    equivalents = {}
     for names in olds:
         homes = defaultdict(list)
         for name in public & names.keys():
@@ -57,8 +57,10 @@ def twins_of(removed, olds, present):
             library, own = name.partition(".")[0], name.rpartition(".")[2]
             places = homes.get(names[name].get("id"), ())
             if places := [x for x in places if x.partition(".")[0] in (library, "numpy")]:
-                twins[name] = min(places, key=lambda x: (x.count("."), not x.endswith(own), x))
-    return twins
+                equivalents[name] = min(
+                    places, key=lambda x: (x.count("."), not x.endswith(own), x)
+                )
+    return equivalents
 
 
 def changed_calls(olds, present):
@@ -86,14 +88,16 @@ def changed_calls(olds, present):
     return {name: " ".join(sorted(x)) for name, x in lost.items() if x}, named
 
 
-def by_owner(removed, twins):
+def by_owner(removed, equivalents):
     """What lay in something that is gone is listed only for its twin."""
     table = defaultdict(list)
     for name in sorted(removed):
         owner, _, member = name.rpartition(".")
-        if name in twins:
-            home, _, new = twins[name].rpartition(".")
-            table[owner].append(f"{member}={f'{home}.' if home and new == member else twins[name]}")
+        if name in equivalents:
+            home, _, new = equivalents[name].rpartition(".")
+            table[owner].append(
+                f"{member}={f'{home}.' if home and new == member else equivalents[name]}"
+            )
         elif owner not in removed:
             table[owner].append(member)
     return {owner: " ".join(members) for owner, members in table.items()}
@@ -115,7 +119,7 @@ def main():
     table = {
         "old": [each["versions"] for each in old_dumps],
         "new": [each["versions"] for each in new_dumps],
-        "removed": by_owner(removed, twins_of(removed, olds, present)),
+        "removed": by_owner(removed, equivalents_of(removed, olds, present)),
         "keywords": keywords,
         "positions": positions,
     }

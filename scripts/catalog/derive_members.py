@@ -19,8 +19,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tfmigrate import catalog
-from tfmigrate.catalog.describing import FUNCTIONS, SUPER, VALUE, Described, Member, describe_class
+from tfmigrate.analysis import catalog
+from tfmigrate.analysis.catalog.describing import (
+    FUNCTIONS,
+    SUPER,
+    VALUE,
+    Described,
+    Member,
+    describe_class,
+)
 
 FOLDER = Path(catalog.__file__).parent
 MODULES = """

@@ -28,13 +28,13 @@ def test_a_preview_writes_nothing_and_says_whether_changes_are_pending(workspace
 
 @pytest.mark.parametrize("in_repository", [False, True])
 def test_git_applies_the_diff_with_the_same_result(workspace, tmp_path, in_repository):
-    twin = Workspace(tmp_path / "twin").write(FILES)
-    twin.convert()
+    equivalent = Workspace(tmp_path / "twin").write(FILES)
+    equivalent.convert()
     inner = Workspace(workspace / "inner").write(FILES)
     if in_repository:
         workspace.commit()
     inner.git("apply", stdin=inner.convert("--diff", status=1).stdout_bytes)
-    assert inner.snapshot() == twin.snapshot((".tfmigrate",))
+    assert inner.snapshot() == equivalent.snapshot((".tfmigrate",))
 
 
 def test_output_is_a_converted_copy_that_can_be_undone(workspace):

@@ -2,8 +2,8 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from tfmigrate.conversion import Request
-from tfmigrate.engine import convert
+from tfmigrate.base.conversion import Request
+from tfmigrate.commands.convert.converter import convert
 
 LIBRARY = """\
 import tensorflow as tf

@@ -7,13 +7,12 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from tfmigrate import workers
-from tfmigrate.conversion import Request
-from tfmigrate.engine import convert
-from tfmigrate.errors import ToolError
-from tfmigrate.project.grouping import split
+from tfmigrate.base.conversion import Request
+from tfmigrate.base.errors import ToolError
+from tfmigrate.base.processes import Workers
+from tfmigrate.commands.convert.converter import convert
+from tfmigrate.engine.grouping import split
 from tfmigrate.project.sources import parse_source
-from tfmigrate.workers import Workers
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 CODE = "x = 1\n"
@@ -69,8 +68,8 @@ def test_one_group_tells_the_version_of_all():
 
 @pytest.fixture
 def everything_is_large(monkeypatch):
-    monkeypatch.setattr(workers, "_WORTH_SHARING", 0)
-    monkeypatch.setattr("tfmigrate.pool._LEAST_PER_TASK", 0)
+    monkeypatch.setattr("tfmigrate.base.processes._WORTH_SHARING", 0)
+    monkeypatch.setattr("tfmigrate.base.process_pool._LEAST_PER_TASK", 0)
 
 
 @pytest.mark.usefixtures("everything_is_large")

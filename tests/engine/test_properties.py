@@ -9,7 +9,7 @@ import tokenize
 import pytest
 
 from tests.harness.converting import converted
-from tests.restructure.programs import source
+from tests.rules.estimator.programs import source
 
 SPELLINGS = [
     ("import tensorflow as tf", "tf."),

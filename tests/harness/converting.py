@@ -5,9 +5,9 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from tfmigrate.catalog import support
-from tfmigrate.conversion import Request
-from tfmigrate.engine import convert
+from tfmigrate.analysis.catalog import support
+from tfmigrate.base.conversion import Request
+from tfmigrate.commands.convert.converter import convert
 
 os.environ["TFMIGRATE_DEBUG"] = "1"  # A crash in a rule fails the test, with its traceback.
 

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from tests.workspace import Workspace
-from tfmigrate.parity.containment.orders import apply_edits
-from tfmigrate.parity.programs import converted_program, original_program
+from tfmigrate.commands.verify.containment.orders import apply_edits
+from tfmigrate.commands.verify.programs import converted_program, original_program
 from tfmigrate.project import originals
 from tfmigrate.project.files import copy_project
 

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from tfmigrate.project.imports import imported_names
+from tfmigrate.analysis.import_graph import imported_names
 from tfmigrate.project.support import needed_modules
 
 pytestmark = pytest.mark.usefixtures("small_engine")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tfmigrate.parity.containment.orders import apply_edits
-from tfmigrate.parity.programs import converted_program, original_program
+from tfmigrate.commands.verify.containment.orders import apply_edits
+from tfmigrate.commands.verify.programs import converted_program, original_program
 from tfmigrate.project.files import copy_project
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/converted.json"))

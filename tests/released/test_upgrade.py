@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 from tests.workspace import Workspace
-from tfmigrate.catalog import support
-from tfmigrate.project.imports import imported_names
+from tfmigrate.analysis.catalog import support
+from tfmigrate.analysis.import_graph import imported_names
 from tfmigrate.project.sources import parse_source, read_source
 from tfmigrate.project.support import needed_modules
 from tfmigrate.project.upgrade import upgraded

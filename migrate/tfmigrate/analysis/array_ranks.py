@@ -7,9 +7,9 @@ import re
 from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
 from tfmigrate.analysis.modules import followed
+from tfmigrate.analysis.node_forms import all_arguments, keyword_value, method_name
 from tfmigrate.analysis.origins import Origin, Step, origins
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.shapes import all_arguments, keyword_value, method_name
 
 ANY = 99  # More than any index takes away.
 _MOST_DEPTH = 30

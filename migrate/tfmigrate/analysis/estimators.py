@@ -41,6 +41,11 @@ SIGNATURES = {
 
 # The full names of the classes and factories whose results are Estimators. Rules add theirs.
 ESTIMATOR_KINDS = {ESTIMATOR}
+GLOBAL_STEP = [
+    f"{module}.{verb}_global_step"
+    for module in ("tf.train", "tf.contrib.framework", "tf.contrib.slim")
+    for verb in ("get", "get_or_create", "create")
+]
 
 
 def arguments(call: ast.Call, kind: str) -> dict[str, ast.expr] | None:
@@ -151,3 +156,7 @@ class Estimators:
 @functools.lru_cache(maxsize=1)
 def estimators(project: Project) -> Estimators:
     return Estimators(project)
+
+
+def hook_names(name: str) -> list[str]:
+    return [f"tf.train.{name}", f"tf.estimator.{name}"]

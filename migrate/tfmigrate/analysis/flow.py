@@ -19,7 +19,7 @@ from tfmigrate.analysis.constraints import (
     file_constraints,
     fixed_values,
 )
-from tfmigrate.analysis.lineages import Lineage
+from tfmigrate.analysis.inheritance import Lineage
 from tfmigrate.analysis.modules import (
     Module,
     Scope,

@@ -4,9 +4,9 @@ import ast
 import functools
 
 from tfmigrate.analysis.modules import followed
+from tfmigrate.analysis.node_forms import keyword_value, method_name, positional
 from tfmigrate.analysis.origins import Origin, Step, origins
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.shapes import keyword_value, method_name, positional
 
 FRAME, SERIES, ARRAY = "pandas.DataFrame", "pandas.Series", "numpy.ndarray"
 SPARSE, GRAPH, PLAIN = "scipy.sparse.csr_matrix", "networkx.Graph", "builtins"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
+from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.modules import (
     Definition,
     Module,
@@ -18,7 +19,6 @@ from tfmigrate.analysis.modules import (
     parent,
     scope_of,
 )
-from tfmigrate.catalog import support
 
 T = TypeVar("T")
 Code = TypeVar("Code", Module, Scope)

@@ -16,8 +16,8 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import keyword_value, method_name, positional, receiver
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.shapes import keyword_value, method_name, positional, receiver
 
 # An index as it is written, a place in an unpacked tuple, or None for any element.
 Step = ast.expr | int | None

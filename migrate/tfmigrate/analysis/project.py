@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis import summaries
+from tfmigrate.analysis import file_summaries
+from tfmigrate.analysis.file_summaries import Mentions
 from tfmigrate.analysis.flow import Flow
 from tfmigrate.analysis.indexing import children_last_first
-from tfmigrate.analysis.lineages import Lineages
+from tfmigrate.analysis.inheritance import Lineages
 from tfmigrate.analysis.modules import Module, ancestors, module_of, parent
 from tfmigrate.analysis.names import Names, Package, Variable, canonical
-from tfmigrate.analysis.summaries import Mentions
 from tfmigrate.analysis.values import Class, Function, Instance, Made
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -72,7 +72,7 @@ class Project:
     def _calls_by_name(self) -> dict[str, list[ast.Call]]:
         found: dict[str, list[ast.Call]] = defaultdict(list)
         for module in self.modules.values():
-            for name, calls in self.names.kept(summaries.calls, module).items():
+            for name, calls in self.names.kept(file_summaries.calls, module).items():
                 found[name] += calls
         return found
 
@@ -117,7 +117,7 @@ class Project:
         if variable.name not in self._naming:
             modules = self.modules.values()
             self._naming[variable.name] = [x for x in modules if variable.name in x.text]
-        found = (self.names.kept(summaries.references, x) for x in self._naming[variable.name])
+        found = (self.names.kept(file_summaries.references, x) for x in self._naming[variable.name])
         return [node for each in found for node in each.get(variable, ())]
 
     def reach(self, roots: Iterable[ast.AST]) -> set[ast.AST]:
@@ -131,14 +131,14 @@ class Project:
             if isinstance(root, (*_FUNCTIONS, ast.Module)):
                 pending.append(root)
             else:
-                pending += self._functions_in(summaries.mentions(self.names, own_nodes(root)))
+                pending += self._functions_in(file_summaries.mentions(self.names, own_nodes(root)))
         while pending:
             function = pending.pop()
             if function not in seen:
                 seen.add(function)
                 if function not in self._referenced:
                     scope = module_of(function).scopes[function]
-                    mentions = self.names.kept(summaries.mentions_in, scope)
+                    mentions = self.names.kept(file_summaries.mentions_in, scope)
                     self._referenced[function] = self._functions_in(mentions)
                 pending += self._referenced[function]
         return seen
@@ -217,7 +217,9 @@ class Project:
 
     def modules_of_import(self, statement: ast.Import | ast.ImportFrom) -> list[Module]:
         """The project's modules that `statement` runs, packages included."""
-        return self._modules_at(summaries.packages_run(self.names, statement), module_of(statement))
+        return self._modules_at(
+            file_summaries.packages_run(self.names, statement), module_of(statement)
+        )
 
     def _modules_at(self, packages: Iterable[Package], importer: Module) -> list[Module]:
         found = map(self.names.module_at, packages)
@@ -237,7 +239,7 @@ class Project:
 
     def _imported_directly(self, module: Module) -> list[Module]:
         if module not in self._direct_imports:
-            packages = self.names.kept(summaries.imports, module)
+            packages = self.names.kept(file_summaries.imports, module)
             self._direct_imports[module] = self._modules_at(packages, module)
         return self._direct_imports[module]
 

@@ -6,16 +6,16 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from tfmigrate.analysis.catalog import runtime
+from tfmigrate.analysis.catalog.describing import FUNCTIONS
+from tfmigrate.analysis.catalog.results import Holder, Object, declared, results
+from tfmigrate.analysis.catalog.runtime import Found, Kind, Lineage
 from tfmigrate.analysis.constraints import Constraints, Effect, cell_of
 from tfmigrate.analysis.flow import Flow
 from tfmigrate.analysis.modules import assigned_value, parameters, parent, reaching
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.values import Class, Instance, Made
-from tfmigrate.catalog import runtime
-from tfmigrate.catalog.describing import FUNCTIONS
-from tfmigrate.catalog.results import Holder, Object, declared, results
-from tfmigrate.catalog.runtime import Found, Kind, Lineage
 
 _ROOTS = (runtime.SUPPORT, "keras.", "tf.keras.", runtime.VARIABLE)
 _DEEPEST = 8

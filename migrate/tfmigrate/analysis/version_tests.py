@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tfmigrate import catalog
+from tfmigrate.analysis import catalog
 from tfmigrate.analysis.modules import assigned_value, parameters
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project

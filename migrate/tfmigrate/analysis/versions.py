@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.names import Names, canonical
 from tfmigrate.analysis.project import Project
-from tfmigrate.conversion import Clue, Request, Sign
+from tfmigrate.base.conversion import Clue, Request, Sign
 
 # Reached through plain `tf`, each of these exists in only one major version.
 _ONLY_TF1 = tuple(

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from tfmigrate import __version__
-from tfmigrate.errors import ToolError
+from tfmigrate.base.errors import ToolError
 
 # Each is the function of that name, in the module of that name.
 _COMMANDS = {

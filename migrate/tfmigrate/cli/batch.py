@@ -42,10 +42,10 @@ def batch(
     """
     import psutil
 
-    from tfmigrate.batch.manifest import read_manifest
-    from tfmigrate.batch.records import Job
-    from tfmigrate.batch.running import run_batch
-    from tfmigrate.batch.summary import DONE, STATES
+    from tfmigrate.commands.batch.manifest import read_manifest
+    from tfmigrate.commands.batch.records import Job
+    from tfmigrate.commands.batch.running import run_batch
+    from tfmigrate.commands.batch.summary import DONE, STATES
 
     repositories = read_manifest(manifest)
     workdir = (workdir or manifest.with_name(f"{manifest.name}.batch")).resolve()

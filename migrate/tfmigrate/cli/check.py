@@ -31,15 +31,15 @@ def check(
 
     It does not need TensorFlow, runs none of your code, and writes only with --fix.
     """
-    from tfmigrate.checks.running import Checker
-    from tfmigrate.findings import Severity
+    from tfmigrate.base.findings import Severity
+    from tfmigrate.base.processes import Workers
+    from tfmigrate.base.stack import with_deep_stack
+    from tfmigrate.commands.check.running import Checker
     from tfmigrate.project.locking import locked_targets
     from tfmigrate.project.roots import find_targets
     from tfmigrate.project.settings import Settings
-    from tfmigrate.project.syntax import with_deep_stack
     from tfmigrate.report import formats
     from tfmigrate.report.model import Report, shown_prefix
-    from tfmigrate.workers import Workers
 
     settings = Settings(source_version=source_version)
     checker = Checker(settings, Workers.for_terminal(jobs), fix, faults_only)

@@ -34,6 +34,6 @@ def convert(
     PATH is a project's folder, or some of its files. The originals are kept in .tfmigrate/,
     for `verify` and `undo`.
     """
-    from tfmigrate.cli.converting import run
+    from tfmigrate.commands.convert.running import run
 
     run(paths, diff, check, output, jobs, source_version, format_name)

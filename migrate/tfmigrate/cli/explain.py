@@ -2,14 +2,15 @@
 
 import click
 
-from tfmigrate.errors import ToolError
+from tfmigrate.base.errors import ToolError
 
 
 @click.command()
 @click.argument("code", required=False)
 def explain(code: str | None) -> None:
     """Print the cause and the remedy of a finding. Without CODE, list all codes."""
-    from tfmigrate.report.explanation import all_codes, page
+    from tfmigrate.commands.explain import all_codes
+    from tfmigrate.report.explanation import page
 
     codes = all_codes()
     if code is None:

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
+from tfmigrate.base.errors import ToolError
 from tfmigrate.cli import options
-from tfmigrate.errors import ToolError
 from tfmigrate.report.wording import printable
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -153,8 +153,8 @@ def verify(
         raise click.UsageError("--workers and --original-command need `-- SCRIPT ARGS`.")
     if os.name != "posix":
         raise ToolError("`verify` needs Linux or macOS. On Windows, run it in WSL.")
-    from tfmigrate.parity import programs, request
-    from tfmigrate.parity.reports.formats import FORMATS
+    from tfmigrate.commands.verify import programs, request
+    from tfmigrate.commands.verify.reports.formats import FORMATS
     from tfmigrate.project.files import write_atomically
     from tfmigrate.project.support import require_current_layout
     from tfmigrate.report.history import fingerprint, remember_verdict

@@ -5,10 +5,10 @@ import functools
 import re
 import sys
 
+from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.names import Package, canonical
 from tfmigrate.analysis.project import Project
-from tfmigrate.catalog import support
 from tfmigrate.editing.editor import Editor
 
 # These read best through their module, as in `losses.log_loss`.
@@ -109,11 +109,13 @@ class Imports:
         if full == "tensorflow" and local not in self.module.scope.bindings:
             return not self._shadowed(local)
         # `flags = tf.flags` gives way to absl's module, which has the same members.
-        twin = isinstance(symbol, str) and canonical(symbol)[0] in _ABSL_TWINS.get(full, ())
-        return twin and not self._shadowed(local)
+        equivalent = isinstance(symbol, str) and canonical(symbol)[0] in _ABSL_EQUIVALENTS.get(
+            full, ()
+        )
+        return equivalent and not self._shadowed(local)
 
 
-_ABSL_TWINS = {
+_ABSL_EQUIVALENTS = {
     "keras_support.v1.slim": ("tf.contrib.slim",),
     "absl.flags": ("tf.flags", "tf.app.flags", "tf.python.platform.flags"),
     "absl.app": ("tf.app", "tf.python.platform.app"),

@@ -1,6 +1,6 @@
 """Findings about files, as opposed to the TensorFlow code in them."""
 
-from tfmigrate.findings import Code, Severity
+from tfmigrate.base.findings import Code, Severity
 
 UNREADABLE = Code(
     "TFM001",

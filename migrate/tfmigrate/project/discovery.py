@@ -9,7 +9,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from tfmigrate.findings import Finding
+from tfmigrate.base.findings import Finding
 from tfmigrate.project import codes
 from tfmigrate.project.files import is_environment
 from tfmigrate.project.roots import Target, repository_top

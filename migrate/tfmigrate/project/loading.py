@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from tfmigrate.errors import ToolError
-from tfmigrate.faults import fault_in
-from tfmigrate.findings import Finding
-from tfmigrate.memory import collector_paused
+from tfmigrate.analysis.import_graph import ImportGraph, uses
+from tfmigrate.base.errors import ToolError
+from tfmigrate.base.faults import fault_in
+from tfmigrate.base.findings import Finding
+from tfmigrate.base.memory import collector_paused
+from tfmigrate.base.processes import ALONE, Progress, Workers
 from tfmigrate.project import codes, is_support, pins
 from tfmigrate.project.discovery import is_source, list_files
-from tfmigrate.project.imports import ImportGraph, uses
 from tfmigrate.project.python2.programs import ported_programs
 from tfmigrate.project.roots import Target
 from tfmigrate.project.settings import Settings, load_settings, read_config
 from tfmigrate.project.sources import Source, read_source
 from tfmigrate.project.text import SavedText, Unreadable
-from tfmigrate.workers import ALONE, Progress, Workers
 
 _FRAMEWORKS = ("tensorflow", "tensorflow_estimator", "tf_slim", "horovod", "keras")
 

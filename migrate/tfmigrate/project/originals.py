@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from tfmigrate.errors import ToolError
+from tfmigrate.base.errors import ToolError
 from tfmigrate.project import SUPPORT_PACKAGE, is_support
 from tfmigrate.project.files import (
     STATE_FOLDER,

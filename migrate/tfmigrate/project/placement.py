@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from tfmigrate.analysis.import_graph import uses
 from tfmigrate.project import SUPPORT_PACKAGE
-from tfmigrate.project.imports import uses
 from tfmigrate.project.loading import Project
 from tfmigrate.project.sources import Source
 from tfmigrate.project.text import split_lines

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from tfmigrate.findings import Finding
+from tfmigrate.base.findings import Finding
 from tfmigrate.project import codes
 from tfmigrate.project.pins import AS_A_KEY, IN_QUOTES, TENSORFLOW, Pin, find_pins
 from tfmigrate.project.splicing import Splice, splice

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from tfmigrate.errors import ToolError
+from tfmigrate.base.errors import ToolError
 from tfmigrate.project.originals import Journal, has_originals
 
 _MARKERS = (".git", ".hg", "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from tfmigrate.conversion import Setting
+from tfmigrate.base.conversion import Setting
 from tfmigrate.project.settings import read_config
 from tfmigrate.project.text import Unreadable
 

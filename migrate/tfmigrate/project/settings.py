@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tfmigrate.errors import ToolError
+from tfmigrate.base.errors import ToolError
 from tfmigrate.project.discovery import Patterns, is_pattern
 from tfmigrate.project.roots import folders_upward
 from tfmigrate.project.sources import read_bounded

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import PurePosixPath
 
-from tfmigrate.findings import Finding
+from tfmigrate.base.findings import Finding
 from tfmigrate.project.loading import Project
 
 _IGNORE = re.compile(r"#\s*tfmigrate:\s*ignore\s*\[([^\]]*)\]", re.IGNORECASE)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from tfmigrate.findings import Finding
+from tfmigrate.analysis.import_graph import imported_names, uses
+from tfmigrate.base.findings import Finding
 from tfmigrate.project import codes, syntax
-from tfmigrate.project.imports import imported_names, uses
 from tfmigrate.project.notebooks.cells import Notebook
 from tfmigrate.project.python2 import porting
 from tfmigrate.project.python2.neighbours import with_relative_imports

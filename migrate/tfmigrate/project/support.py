@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from tfmigrate.catalog import support
-from tfmigrate.errors import ToolError
-from tfmigrate.findings import Finding
+from tfmigrate.analysis.catalog import support
+from tfmigrate.analysis.import_graph import imported_names
+from tfmigrate.base.errors import ToolError
+from tfmigrate.base.findings import Finding
 from tfmigrate.project import SUPPORT_PACKAGE, codes, is_support
 from tfmigrate.project.discovery import list_files
 from tfmigrate.project.files import Change, read_if_present
-from tfmigrate.project.imports import imported_names
 from tfmigrate.project.roots import Target
 from tfmigrate.project.stamps import Stamped, read_stamp, stamp
 

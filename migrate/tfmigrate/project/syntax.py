@@ -2,22 +2,14 @@
 
 import ast
 import itertools
-import sys
-import threading
 import warnings
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
+from tfmigrate.base.stack import MAX_DEPTH
 from tfmigrate.project import codes
 from tfmigrate.project.text import Unreadable
 
 MAX_CODE_BYTES = 2 * 2**20
-MAX_DEPTH = 1500
-_RECURSION_LIMIT = 20 * MAX_DEPTH
-_STACK_BYTES = 256 * 2**20
-
-_Result = TypeVar("_Result")
 
 
 def parse(text: str) -> ast.Module:
@@ -44,30 +36,6 @@ def parse(text: str) -> ast.Module:
 def check_compiles(text: str) -> None:
     """Stricter than parsing: a `return` outside a function parses, for one."""
     _compile(text, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-
-
-def with_deep_stack(work: Callable[[], _Result]) -> _Result:
-    """Run `work` with room to recurse through any tree that `parse` accepts."""
-    outcome: Future[_Result] = Future()
-
-    def run() -> None:
-        try:
-            with warnings.catch_warnings():
-                # What Python thinks of the user's escapes is not part of the report.
-                warnings.filterwarnings("ignore", module="<unknown>")
-                outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    limit, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        threading.Thread(target=run, daemon=True).start()
-        return outcome.result()
-    finally:
-        threading.stack_size(size)
-        if outcome.done():
-            sys.setrecursionlimit(limit)
 
 
 def _compile(text: str, flags: int) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from tfmigrate.findings import Code, Finding
+from tfmigrate.base.findings import Code, Finding
 from tfmigrate.project import codes
 
 _NEWLINE = re.compile(r"\r\n|\r|\n")

@@ -7,10 +7,10 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
+from tfmigrate.analysis.catalog import support
+from tfmigrate.analysis.import_graph import imported_names, uses
 from tfmigrate.analysis.modules import Module, block_of, parent, uses_of
-from tfmigrate.catalog import support
 from tfmigrate.project import SUPPORT_PACKAGE, syntax
-from tfmigrate.project.imports import imported_names, uses
 from tfmigrate.project.sources import Source
 from tfmigrate.project.splicing import Splice, splice
 from tfmigrate.project.text import line_origins, split_lines

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from tfmigrate import __version__
-from tfmigrate.findings import CODES, Severity
+from tfmigrate.base.findings import CODES, Severity
 from tfmigrate.report import wording
 from tfmigrate.report.model import Item, Report
 

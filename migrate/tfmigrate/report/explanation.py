@@ -1,21 +1,8 @@
-"""Every finding code, and its page."""
+"""A finding code's page."""
 
-import importlib
-import pkgutil
 import textwrap
 
-from tfmigrate.findings import CODES, Code
-
-_DEFINERS = ("project.planning", "engine", "rules", "restructure", "checks")
-
-
-def all_codes() -> dict[str, Code]:
-    """A code exists once the module that defines it is imported."""
-    for name in _DEFINERS:
-        package = importlib.import_module(f"tfmigrate.{name}")
-        for module in pkgutil.walk_packages(getattr(package, "__path__", []), f"tfmigrate.{name}."):
-            importlib.import_module(module.name)
-    return dict(sorted(CODES.items()))
+from tfmigrate.base.findings import Code
 
 
 def page(code: Code) -> str:

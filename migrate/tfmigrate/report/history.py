@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from tfmigrate.findings import Finding, Severity
+from tfmigrate.base.findings import CODES, Finding, Severity
 from tfmigrate.project.discovery import is_source, list_files
 from tfmigrate.project.files import STATE_FOLDER, digest, read_if_present, write_atomically
 from tfmigrate.project.locking import locked
 from tfmigrate.project.originals import Journal, has_originals
-from tfmigrate.project.planning import Plan
+from tfmigrate.project.plan import Plan
 from tfmigrate.project.roots import Target
-from tfmigrate.report.explanation import all_codes
 from tfmigrate.report.model import Item, Report
 from tfmigrate.report.wording import program_of
 
@@ -63,7 +62,6 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
     """Make `report` tell of the whole conversion. The work that remains is this run's."""
     if not report.written or not has_originals(root):
         return
-    codes = all_codes()
     journal, runs = Journal(root), _load(root, _CONVERSIONS)
     this_run = {*report.changed, *report.added}
     for run in runs:
@@ -83,7 +81,7 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
             item
             for item in (_recalled(each, prefix) for each in run["findings"])
             if item.finding.path in changed
-            and item.finding.code in codes
+            and item.finding.code in CODES
             and (item.finding.path, item.finding.code, item.finding.message) not in known
         )
     verdicts = _verdicts(root)

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from tfmigrate.findings import CODES
+from tfmigrate.base.findings import CODES
 from tfmigrate.report import wording
 from tfmigrate.report.model import Item, Report
 from tfmigrate.report.pages import environment

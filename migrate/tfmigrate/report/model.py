@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from tfmigrate.conversion import EntryPoint
-from tfmigrate.findings import Finding, Severity
+from tfmigrate.base.conversion import EntryPoint
+from tfmigrate.base.findings import Finding, Severity
 from tfmigrate.project.notebooks import magics
-from tfmigrate.project.planning import Plan
+from tfmigrate.project.plan import Plan
 from tfmigrate.project.roots import relative
 from tfmigrate.project.text import line_origins, split_lines
 

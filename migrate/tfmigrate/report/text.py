@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from tfmigrate.findings import Severity
+from tfmigrate.base.findings import Severity
 from tfmigrate.project import SUPPORT_PACKAGE
 from tfmigrate.report import wording
 from tfmigrate.report.model import Item, Report

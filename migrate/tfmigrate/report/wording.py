@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tfmigrate.findings import Severity
+from tfmigrate.base.findings import Severity
 
 if TYPE_CHECKING:  # It is slow to import, and every command's help waits for this module.
     from tfmigrate.report.model import Report

@@ -1,1 +1,1 @@
-"""One rule, or one table of API mappings, per module. The engine finds them by itself."""
+"""The rules, in families that do not import each other. `passes` gives each rule its place."""

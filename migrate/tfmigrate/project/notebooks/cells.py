@@ -4,7 +4,7 @@ import re
 import textwrap
 from pathlib import PurePosixPath
 
-from tfmigrate.findings import Finding
+from tfmigrate.base.findings import Finding
 from tfmigrate.project import codes, syntax
 from tfmigrate.project.notebooks import MARK, magics
 from tfmigrate.project.notebooks.document import Cell, Document

@@ -4,7 +4,7 @@ import ast
 import re
 
 from tfmigrate.analysis.modules import bindings_of, parent, uses_of
-from tfmigrate.findings import quoted
+from tfmigrate.base.findings import quoted
 from tfmigrate.project import codes
 from tfmigrate.project.python2.grammar import has_future
 from tfmigrate.project.python2.numbers import is_float, is_integer

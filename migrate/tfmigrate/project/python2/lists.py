@@ -4,9 +4,9 @@ import ast
 import math
 
 from tfmigrate.analysis.modules import bindings_of, followed, parent, uses_of
-from tfmigrate.analysis.shapes import assigned_name, receiver
+from tfmigrate.analysis.node_forms import assigned_name, receiver
 from tfmigrate.analysis.signatures import is_none
-from tfmigrate.findings import quoted
+from tfmigrate.base.findings import quoted
 from tfmigrate.project import codes
 from tfmigrate.project.python2.port import Port, called_builtin, method_name
 

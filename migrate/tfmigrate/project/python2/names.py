@@ -3,7 +3,7 @@
 import ast
 
 from tfmigrate.analysis.modules import followed, parent, scope_of
-from tfmigrate.findings import quoted
+from tfmigrate.base.findings import quoted
 from tfmigrate.project import codes
 from tfmigrate.project.python2.port import Port, builtin, method_name
 from tfmigrate.project.splicing import Splice

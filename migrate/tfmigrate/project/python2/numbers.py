@@ -13,7 +13,7 @@ from tfmigrate.analysis.modules import (
     parent,
     reaching,
 )
-from tfmigrate.analysis.shapes import all_arguments, keyword_value, positional, receiver
+from tfmigrate.analysis.node_forms import all_arguments, keyword_value, positional, receiver
 from tfmigrate.project.python2.port import called_builtin
 
 _GIVE_FLOATS = re.compile(

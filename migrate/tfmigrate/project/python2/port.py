@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, bindings_of
-from tfmigrate.findings import Code, Finding
+from tfmigrate.base.findings import Code, Finding
 from tfmigrate.project import SUPPORT_PACKAGE
 from tfmigrate.project.splicing import Splice, splice
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tfmigrate.analysis.modules import function_of, parent
-from tfmigrate.findings import Finding
+from tfmigrate.base.findings import Finding
 from tfmigrate.project import codes, syntax
 from tfmigrate.project.python2.division import port_division
 from tfmigrate.project.python2.grammar import port_grammar

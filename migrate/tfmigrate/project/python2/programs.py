@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from tfmigrate.project.imports import ImportGraph
+from tfmigrate.analysis.import_graph import ImportGraph
 from tfmigrate.project.python2.porting import needs_python3
 from tfmigrate.project.sources import Source, in_package, in_python2_program
 

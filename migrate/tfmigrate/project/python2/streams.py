@@ -3,7 +3,7 @@
 import ast
 
 from tfmigrate.analysis.modules import assigned_value, parent, reaching
-from tfmigrate.analysis.shapes import keyword_value, positional
+from tfmigrate.analysis.node_forms import keyword_value, positional
 from tfmigrate.project.python2.port import Port, called_builtin
 from tfmigrate.project.splicing import Splice
 

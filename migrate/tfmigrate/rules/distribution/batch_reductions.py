@@ -14,18 +14,18 @@ from tfmigrate.analysis.modules import (
     parent,
     uses_of,
 )
-from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.shapes import (
+from tfmigrate.analysis.node_forms import (
     CLASSIC_DIVISIONS,
     all_arguments,
     keyword_value,
     positional,
 )
+from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
-from tfmigrate.context import UNKNOWN, Context, constant
-from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import Phase, project_rule
-from tfmigrate.restructure import strategies
+from tfmigrate.analysis.strategies import had_horovod, had_synchronous_strategy
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import UNKNOWN, Context, constant
+from tfmigrate.engine.registry import project_rule
 
 OVER_REPLICAS = Code(
     "TFM508",
@@ -62,13 +62,10 @@ _DIVISIONS = _both("divide", "truediv", "divide_no_nan") | {
 }
 
 
-@project_rule(Phase.API + 40)
+@project_rule
 def batch_reductions(context: Context) -> None:
     project, found = context.project, estimators(context.project)
-    kept = [
-        strategies.had_synchronous_strategy(project, x) or strategies.had_horovod(project, x)
-        for x in found.sites
-    ]
+    kept = [had_synchronous_strategy(project, x) or had_horovod(project, x) for x in found.sites]
     if not found.model_functions or (kept and all(kept)):
         return
     # An earlier run decided for the files that it converted, when it could see their Estimators.

@@ -3,9 +3,9 @@
 import ast
 
 from tfmigrate.analysis.project import Project
-from tfmigrate.context import Context, constant
-from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import Phase, project_rule
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import Context, constant
+from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.distribution.shuffles import calls_in_training
 
 EVERY_WORKER_WRITES = Code(
@@ -42,7 +42,7 @@ def _writes(project: Project, call: ast.Call) -> bool:
     return name in _WRITERS or method in _WRITING_METHODS
 
 
-@project_rule(Phase.API + 20)
+@project_rule
 def file_writes(context: Context) -> None:
     for node in calls_in_training(context.project):
         if _writes(context.project, node):

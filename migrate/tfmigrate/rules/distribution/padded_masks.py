@@ -3,13 +3,13 @@
 import ast
 
 from tfmigrate.analysis.modules import module_of
-from tfmigrate.analysis.shapes import keyword_value
+from tfmigrate.analysis.node_forms import keyword_value
 from tfmigrate.analysis.signatures import is_none
-from tfmigrate.context import Site
-from tfmigrate.registry import Phase, node_rule
+from tfmigrate.engine.context import Site
+from tfmigrate.engine.registry import node_rule
 
 
-@node_rule(ast.Call, phase=Phase.API + 20)
+@node_rule(ast.Call)
 def sequence_mask(site: Site) -> None:
     call = site.node
     if site.project.called(call) != "tf.sequence_mask" or not site.in_model:

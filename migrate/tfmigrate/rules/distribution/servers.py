@@ -1,8 +1,8 @@
 """A program's own server only names its cluster now, since the strategy starts another."""
 
-from tfmigrate.context import Call
-from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import calls
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import Call
+from tfmigrate.engine.registry import calls
 
 OWN_SERVER = Code(
     "TFM512",

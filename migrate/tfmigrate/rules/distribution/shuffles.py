@@ -5,15 +5,13 @@ import functools
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import function_of, module_of, parent
+from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project, place
-from tfmigrate.analysis.shapes import (
-    all_arguments,
-)
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.analysis.tracing import traced_roots
-from tfmigrate.context import UNKNOWN, Call, Context, constant
-from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import Phase, project_rule
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import UNKNOWN, Call, Context, constant
+from tfmigrate.engine.registry import project_rule
 
 SHARED_SEED = Code(
     "TFM504",
@@ -59,7 +57,7 @@ _GLOBAL_RANDOM = (
 _LISTINGS = ("glob.glob", "glob.iglob", "os.listdir", "tf.io.gfile.glob", "tf.io.gfile.listdir")
 
 
-@project_rule(Phase.API + 20)
+@project_rule
 def shuffles(context: Context) -> None:
     project, found = context.project, estimators(context.project)
     training = [use for use in found.uses if use.kind == "train"]

@@ -16,12 +16,12 @@ from tfmigrate.analysis.modules import (
     position,
     scope_of,
 )
+from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
-from tfmigrate.analysis.shapes import method_name
-from tfmigrate.context import Context
+from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
-from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import Phase, project_rule
+from tfmigrate.engine.context import Context
+from tfmigrate.engine.registry import project_rule
 
 LATE_SETTINGS = Code(
     "TFM510",
@@ -263,7 +263,7 @@ def _distributes(project: Project, entry: Module, makers: set[ast.AST]) -> bool:
     return not makers.isdisjoint(project.reach(x.tree for x in project.imported_by(entry)))
 
 
-@project_rule(Phase.RESTRUCTURE + 30)
+@project_rule
 def strategy_placement(context: Context) -> None:
     project = context.project
     calls = project.calls_of(_STRATEGY)

@@ -2,6 +2,7 @@
 
 import ast
 
+from tfmigrate.analysis.effects import Effect, effect_of
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import (
     parent,
@@ -9,10 +10,9 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.orders import SET_METHODS, Orders, is_filled, makes_set
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.tracing import traced_roots
-from tfmigrate.context import Context, constant
-from tfmigrate.findings import Code, Severity
-from tfmigrate.registry import Phase, project_rule
-from tfmigrate.restructure.model.effects import Effect, effect_of
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import Context, constant
+from tfmigrate.engine.registry import project_rule
 
 SORTED = Code(
     "TFM507",
@@ -27,7 +27,7 @@ SORTED = Code(
 )
 
 
-@project_rule(Phase.API + 30)
+@project_rule
 def variable_order(context: Context) -> None:
     project, found = context.project, estimators(context.project)
     model_code = [*found.model_functions, *traced_roots(project)]

@@ -1,0 +1,95 @@
+"""What to do about each family of names that has no sound conversion."""
+
+from tfmigrate.analysis.catalog import within
+
+# Stateless, and known to work inside tf.function.
+STILL_SOUND = {
+    f"tf.{name}"
+    for name in """
+    clip_by_average_norm convert_to_tensor_or_indexed_slices
+    image.extract_glimpse image.resize_image_with_pad
+    nn.conv2d_backprop_filter nn.conv3d_backprop_filter nn.ctc_beam_search_decoder nn.ctc_loss
+    nn.dilation2d nn.erosion2d nn.fractional_avg_pool nn.fractional_max_pool nn.quantized_avg_pool
+    nn.quantized_conv2d nn.quantized_max_pool nn.quantized_relu_x nn.space_to_batch quantize_v2
+    space_to_batch sparse_matmul
+    """.split()
+}
+
+_SAVED_MODEL = "Load a TF2 SavedModel of it with `tf.saved_model.load`, or use its KerasHub preset."
+NEEDS_TF1 = {
+    "tensorflow_hub.Module": f"A TF1 Hub module needs a graph and a session. {_SAVED_MODEL}",
+    "tensorflow_hub.create_module_spec": "Export the model with `tf.saved_model.save` instead.",
+    "tensorflow_hub.add_signature": "Export the model with `tf.saved_model.save` instead.",
+    "tensorflow_hub.load_module_spec": _SAVED_MODEL,
+    "tensorflow_hub.text_embedding_column": _SAVED_MODEL,
+    "tensorflow_hub.image_embedding_column": _SAVED_MODEL,
+    "tensorflow_hub.LatestModuleExporter": "Export the model with `tf.saved_model.save` instead.",
+    "tensorflow_addons": "Keras 3 has most of its layers, losses and optimizers.",
+    "tensorflow_gan": "Write the two training steps in a `keras.Model` subclass.",
+    "tensorflow_ranking": "KerasRS has ranking losses and metrics for Keras 3.",
+    "adanet": "It builds Estimators. KerasTuner searches architectures for Keras 3.",
+    "keras_contrib": "Copy the layers that are used, and port them to `keras.ops`.",
+    "gin.tf": "It builds Estimator hooks and registers TF1's names. Import `gin` alone, and "
+    "register what the settings name with `gin.external_configurable`.",
+    "mesh_tensorflow": "`keras.distribution` and DTensor shard models today.",
+    **dict.fromkeys(
+        (
+            "tensor2tensor",
+            "tf_metrics",
+            "tflearn",
+            "tensorpack",
+            "texar",
+            "tensornets",
+            "edward",
+            "prettytensor",
+            "stable_baselines",
+            "sugartensor",
+            "tensorflow_fold",
+            "zhusuan",
+        ),
+        "Copy the modules that are used into the project, and convert them with it.",
+    ),
+}
+
+REMEDIES = {
+    "BoostedTrees boosted_trees tensor_forest": "Train trees with YDF or XGBoost. Neither reads "
+    "TensorFlow's tree checkpoints, so the model must be trained again.",
+    "KMeans factorization": "Use scikit-learn's `MiniBatchKMeans` or `GaussianMixture`.",
+    "SDCA": "Give the linear model another optimizer, such as Ftrl, and convert again.",
+    "RNNClassifier RNNEstimator": "Write a model function with `sequence_input_layer`, an RNN and "
+    "a head, and convert that.",
+    "learn.DNN learn.Linear learn.SKCompat": "Move to the Estimator of the same "
+    "name in tf.estimator, whose methods and defaults differ, and convert again.",
+    "layers.sparse_column layers.real_valued layers.one_hot_column layers.embedding_column "
+    "layers.bucketized layers.crossed layers.weighted_sparse from_feature_columns": "Move to the "
+    "columns of tf.feature_column, whose order and combiners differ, and convert again.",
+    "slim.nets": "Copy that network's file from tf_slim/nets into the project, and convert it too.",
+    "timeseries": "Window the series with `keras.utils.timeseries_dataset_from_array`, and fit a "
+    "Keras model to it.",
+    "gan": "Write the two training steps in a `keras.Model` subclass.",
+    "quantize": "Quantize after training, with `Model.quantize` or the LiteRT converter.",
+    "distributions bayesflow": "TensorFlow Probability has the same distributions.",
+    "seq2seq": "Write the decoding loop with `tf.while_loop` around a Keras cell, or use a "
+    "KerasHub sampler.",
+    "cudnn_rnn": "`keras.layers.LSTM` and `GRU` use cuDNN by themselves. Their weights have "
+    "another layout.",
+    "projector": "Import it from `tensorboard.plugins`.",
+    "examples datasets": "Load the data with `keras.datasets` or TensorFlow Datasets.",
+    "Reader QueueRunner queue_runner _producer shuffle_batch batch_join train.batch": "Queue "
+    "runners need a session. Read the same files with `tf.data`.",
+    "graph_util GraphDef NodeDef meta_graph graph_editor get_default_graph": "There is no "
+    "default graph. Get a graph from `tf.function(...).get_concrete_function(...)`.",
+    "saved_model": "Write with `tf.saved_model.save` and read with `tf.saved_model.load`.",
+    "Session placeholder": "Call the computation as a function of its inputs, under `tf.function`.",
+    ".tpu": "Remove the TPU code, or port it to `tf.distribute.TPUStrategy`.",
+    "keras.backend": "`keras.ops` or `tf` has the same op, perhaps with other defaults.",
+}
+
+
+def remedy_for(name: str) -> str:
+    for marks, remedy in REMEDIES.items():
+        if any(mark in name for mark in marks.split()):
+            return remedy
+    if within(name, "tf.python"):
+        return "Use TensorFlow's public API, or keep a copy of the helper in the project."
+    return ""

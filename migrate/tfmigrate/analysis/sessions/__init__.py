@@ -1,0 +1,1 @@
+"""Which code belongs to Session programs, and what its values may hold."""

@@ -1,0 +1,1 @@
+"""Plans the conversion of a project, and carries it out."""

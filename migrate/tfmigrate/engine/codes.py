@@ -1,0 +1,41 @@
+"""The findings that several families of rules report, and the TODO that marks one."""
+
+import textwrap
+
+from tfmigrate.base.findings import Code, Finding, Severity
+
+NOT_CONVERTED = Code(
+    "TFM100",
+    Severity.ERROR,
+    "A construct was not converted",
+    "It has no equivalent that is known to compute the same, so it was left as it was.",
+    "Rewrite it by hand, then remove the TODO.",
+)
+HOOK_CONVERTED = Code(
+    "TFM310",
+    Severity.WARNING,
+    "A hook became a callback",
+    "It runs on every worker. A variable that it fetches, the global step included, is read after "
+    "the step's update; TF1 read it at any moment of the step. Tensors other than scalars hold "
+    "one replica's examples.",
+    "Check what it logs or writes, and keep its file writes to the chief.",
+    before="def after_run(self, run_context, run_values):\n    print(run_values.results)",
+    after="def on_train_batch_end(self, batch, logs=None):\n    print(self.fetched(logs))",
+)
+OTHER_MEANING = Code(
+    "TFM172",
+    Severity.ERROR,
+    "A member does not mean what it did",
+    "The new object has a member of this name that gives something else, or is not known to give "
+    "the same. Or a subclass relies on a part of its old base that the new one does not use.",
+    "Check the line against the new class and rewrite it if need be, then remove the TODO.",
+    before="shape = variable.op.get_attr('shape')",
+)
+
+
+def todo_comment(finding: Finding, count: int) -> str:
+    # One line of ASCII, whatever the user's text in the message: any encoding must take it.
+    message = " ".join(finding.message.split()).encode("ascii", "backslashreplace").decode()
+    more = f" (and {count - 1} more)" if count > 1 else ""
+    short = textwrap.shorten(message, 160, placeholder="...")
+    return f"# TODO(tfmigrate {finding.code}): {short}{more}"

@@ -1,0 +1,131 @@
+"""Divides a project into groups of files that know nothing of each other."""
+
+import dataclasses
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from tfmigrate.analysis.import_graph import module_parts
+from tfmigrate.analysis.names import is_common_library
+from tfmigrate.base.conversion import Request
+
+_Parts = tuple[str, ...]
+_COMPUTED_IMPORTS = (
+    *("import_module(", "__import__(", "load_source(", "load_module(", "run_module("),
+    *("spec_from_file_location(", "run_path(", "execfile(", "%run "),
+)
+_NO_CODE = re.compile(r'(?:\s|#[^\n]*\n|"""(?:[^"]|"(?!""))*""")*')
+
+
+def split(request: Request) -> list[Request]:
+    """Files that may run in one process stay together. Groups come in the order of their paths."""
+    if request.imports is None:
+        return [request]
+    sources, imports = dict(sorted(request.sources.items())), request.imports
+    finder, groups = _Finder(sources, request.root_name), _Groups()
+    # An empty `__init__.py` must not tie together all that its package holds.
+    empty = {path for path, text in sources.items() if _is_empty(text)}
+    borrowed: dict[PurePosixPath, set[PurePosixPath]] = {}
+    for path, text in sources.items():
+        needed = {each for name in imports[path] for each in finder.files_run(name, path)}
+        if any(word in text for word in _COMPUTED_IMPORTS):
+            needed.update(finder.files_around(path, edits_path="sys.path" in text))
+        borrowed[path] = needed & empty
+        for other in needed - empty:
+            groups.join(path, other)
+    members: dict[PurePosixPath, set[PurePosixPath]] = defaultdict(set)
+    for path in sources:
+        if path not in empty:
+            members[groups.leader(path)].update([path], borrowed[path])
+    return [_part(request, paths) for paths in members.values()]
+
+
+def _is_empty(text: str) -> bool:
+    found = _NO_CODE.match(text)
+    return found is not None and found.end() == len(text) and "TODO(tfmigrate " not in text
+
+
+def _part(request: Request, paths: set[PurePosixPath]) -> Request:
+    return dataclasses.replace(
+        request,
+        sources={path: request.sources[path] for path in sorted(paths)},
+        selected=None if request.selected is None else request.selected & paths,
+        imports=None,
+    )
+
+
+def _shared_depth(one: _Parts, other: _Parts) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((depth for depth, (x, y) in pairs if x != y), min(len(one), len(other)))
+
+
+class _Groups:
+    def __init__(self) -> None:
+        self._above: dict[PurePosixPath, PurePosixPath] = {}
+
+    def leader(self, path: PurePosixPath) -> PurePosixPath:
+        passed = []
+        while path in self._above:
+            passed.append(path)
+            path = self._above[path]
+        self._above.update(dict.fromkeys(passed, path))
+        return path
+
+    def join(self, one: PurePosixPath, other: PurePosixPath) -> None:
+        one, other = self.leader(one), self.leader(other)
+        if one != other:
+            self._above[one] = other
+
+
+class _Finder:
+    """Finds at least the files that `analysis.names` would."""
+
+    def __init__(self, paths: Iterable[PurePosixPath], root_name: str) -> None:
+        self._root_name = root_name
+        self._files: dict[_Parts, list[PurePosixPath]] = defaultdict(list)
+        self._under: dict[_Parts, list[PurePosixPath]] = defaultdict(list)
+        self._by_ending: dict[_Parts, list[_Parts]] = defaultdict(list)
+        for path in paths:
+            parts = module_parts(path)
+            self._files[parts].append(path)
+            for start in range(len(parts)):
+                self._by_ending[parts[start:]].append(parts)
+            for depth in range(len(path.parts)):
+                self._under[path.parts[:depth]].append(path)
+
+    def files_run(self, name: str, importer: PurePosixPath) -> Iterator[PurePosixPath]:
+        """Those that the import of a dotted name may run, with the packages above them."""
+        parts, folder = tuple(name.split(".")), importer.parts[:-1]
+        if parts[0] in ("tensorflow", "keras", "keras_support") and parts[:1] != folder[:1]:
+            return
+        starts = [folder[:depth] for depth in range(len(folder) + 1)]
+        found = [x for start in starts for x in self._modules_along(start, parts)]
+        if parts[0] == self._root_name:
+            found += [(), *self._modules_along((), parts[1:])]
+        if not any(x in self._files for x in found) and not is_common_library(parts[0]):
+            found += self._elsewhere(parts, folder)
+        for module in found:
+            for depth in range(len(module) + 1):
+                yield from self._files.get(module[:depth], ())
+
+    def _modules_along(self, start: _Parts, parts: _Parts) -> Iterator[_Parts]:
+        for end in range(1, len(parts) + 1):
+            module = start + parts[:end]
+            if module not in self._files and module not in self._under:
+                return
+            yield module
+
+    def _elsewhere(self, parts: _Parts, folder: _Parts) -> list[_Parts]:
+        """Programs edit `sys.path`. Of several modules of one name, the nearest are meant."""
+        named = [x for end in range(len(parts)) for x in self._by_ending.get(parts[: end + 1], ())]
+        nearness = [_shared_depth(folder, each) for each in named]
+        nearest = max(nearness, default=0)
+        return [each for each, near in zip(named, nearness, strict=True) if near == nearest]
+
+    def files_around(self, path: PurePosixPath, edits_path: bool) -> list[PurePosixPath]:
+        """What a file may import under a computed name: all in its folder, or its top package."""
+        folder = path.parts[:-1]
+        while folder and folder in self._files and folder[:-1] in self._files:
+            folder = folder[:-1]
+        return self._under[folder[:-1] if edits_path else folder]

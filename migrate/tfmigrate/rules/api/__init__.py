@@ -1,0 +1,1 @@
+"""Converts TensorFlow's names, one at a time."""

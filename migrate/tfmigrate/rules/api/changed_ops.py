@@ -1,0 +1,167 @@
+"""Ops that kept their name and changed their meaning."""
+
+import ast
+from decimal import Decimal
+
+from tfmigrate.analysis.modules import followed, returns_of
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.spelling import respelled
+from tfmigrate.rules.api import tensors
+from tfmigrate.rules.api.renames import adapted
+
+VERSION_UNKNOWN = Code(
+    "TFM112",
+    Severity.ERROR,
+    "A call means one thing in TensorFlow 1 and another in 2",
+    "Nothing in the code or its requirements tells which version it was written for.",
+    "Convert again with `--source-version`.",
+    before="tf.nn.dropout(x, 0.9)",
+    after="tf.nn.dropout(x, rate=0.1)  # With --source-version 1.15",
+)
+
+# What stands for each where its calls cannot be seen, or need more than new arguments.
+EXACT = {
+    "tf.cond": "v1.ops.cond",
+    "tf.nn.dropout": "v1.ops.dropout",
+    "tf.nn.softmax_cross_entropy_with_logits": "v1.ops.softmax_cross_entropy_with_logits",
+    "tf.strings.split": "v1.ops.split_strings",
+    "tf.where": "v1.ops.where",
+    "tf.while_loop": "v1.ops.while_loop",
+    "tf.image.resize": "v1.resize_images",
+}
+_WITHOUT_GRADIENT = ("tf.constant", "tf.one_hot", "tf.stop_gradient")
+
+
+@name_rule(*EXACT)
+def exact_function(site: Site) -> str:
+    return site.support(EXACT[site.name])
+
+
+def _is_tf1(call: Call, depends_on_version: bool) -> bool:
+    if call.context.is_tf1(call.node.func):
+        return True
+    unknown = call.context.run.source_version is None
+    if unknown and depends_on_version and not call.project.flavor_of(call.node.func):
+        cause = f"{call.name} computes one thing in TensorFlow 1 and another in 2"
+        raise Unsupported(cause, code=VERSION_UNKNOWN)
+    return False
+
+
+@calls(
+    "tf.nn.dropout",
+    signature="x, keep_prob=None, noise_shape=None, seed=None, name=None, rate=None",
+    any_version=True,
+)
+def dropout(call: Call) -> str | None:
+    by_keyword = any(keyword.arg == "keep_prob" for keyword in call.node.keywords)
+    if not by_keyword and not _is_tf1(call, len(call.node.args) > 1):
+        return None
+    function = respelled(call, call.node.func, call.name)
+    if not call.given("keep_prob"):
+        return call.rewrite(function, drop=["keep_prob"])
+    if call.given("rate"):
+        return call.rewrite(call.support("v1.ops.dropout"))
+    return call.rewrite(
+        function,
+        drop=["rate"],
+        rename={"keep_prob": "rate"},
+        values={"keep_prob": complement(call, "keep_prob")},
+    )
+
+
+def complement(call: Call, parameter: str) -> str:
+    """The text of one minus the argument."""
+    node = call.arguments[parameter]
+    if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
+        return str(float(1 - Decimal(str(node.value))))
+    match node:
+        case ast.BinOp(ast.Constant(1), ast.Sub(), rate):
+            return texts.parenthesized(call.text(rate), texts.ARGUMENT)
+    return f"1 - {call.operand(parameter, texts.PRODUCT)}"
+
+
+@calls("tf.where", signature="condition, x=None, y=None, name=None")
+def where(call: Call) -> str | None:
+    choices = [call.arguments[name] for name in ("x", "y") if call.given(name)]
+    condition = call.arguments.get("condition")
+    if condition and (
+        not choices or any(tensors.covers(call.project, condition, x) for x in choices)
+    ):
+        return call.rewrite(respelled(call, call.node.func, "tf.where"))
+    return None
+
+
+@calls(
+    "tf.nn.softmax_cross_entropy_with_logits",
+    signature="_sentinel=None, labels=None, logits=None, dim=-1, name=None, axis=None",
+)
+def softmax_cross_entropy(call: Call) -> str | None:
+    if call.node.args or ("dim" in call.arguments and "axis" in call.arguments):
+        return None
+    labels = call["labels"]
+    if call.project.called(followed(call.arguments["labels"])) not in _WITHOUT_GRADIENT:
+        labels = f"{call.spell('tf.stop_gradient')}({labels})"
+    function = respelled(call, call.node.func, call.name)
+    return call.rewrite(function, rename={"dim": "axis"}, values={"labels": labels})
+
+
+@calls(
+    "tf.strings.split",
+    signature="input=None, sep=None, maxsplit=-1, result_type=None, source=None, name=None",
+    any_version=True,
+)
+def split_strings(call: Call) -> str | None:
+    old_keyword = any(each.arg in ("source", "result_type") for each in call.node.keywords)
+    exact = old_keyword or _is_tf1(call, depends_on_version=True)
+    return call.rewrite(call.support(EXACT[call.name])) if exact else None
+
+
+@calls("tf.image.resize", signature="*args, **options", any_version=True)
+def resize(call: Call) -> str | None:
+    exact = "align_corners" in call.arguments or _is_tf1(call, depends_on_version=True)
+    if exact:
+        call.editor.replace(call.node.func, call.support(EXACT[call.name]))
+    return call.text() if exact else None
+
+
+@calls(
+    "tf.cond",
+    signature="pred, true_fn=None, false_fn=None, strict=False, name=None, fn1=None, fn2=None",
+)
+def cond(call: Call) -> str:
+    branches = [x for name, x in call.arguments.items() if "fn" in name]
+    results = [
+        followed(result)
+        for branch in branches
+        for function in call.project.functions(branch)
+        for result in returns_of(function.node)
+    ]
+    single = any(_may_hold_one(result) for result in results)
+    if call.constant("strict", False) is True or not single:
+        return adapted(call, drop=["strict"])
+    return call.rewrite(call.support("v1.ops.cond"), rename={"fn1": "true_fn", "fn2": "false_fn"})
+
+
+def _may_hold_one(node: ast.expr) -> bool:
+    """Whether `node` is a list or a tuple that may have one element."""
+    if isinstance(node, ast.List | ast.Tuple):
+        return sum(not isinstance(each, ast.Starred) for each in node.elts) < 2
+    made = isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("list", "tuple")
+    return made or isinstance(node, ast.ListComp)
+
+
+@calls(
+    "tf.while_loop",
+    signature="cond, body, loop_vars, shape_invariants=None, parallel_iterations=10, "
+    "back_prop=True, swap_memory=False, name=None, maximum_iterations=None, "
+    "return_same_structure=False",
+)
+def while_loop(call: Call) -> str:
+    state = followed(call.arguments.get("loop_vars", call.node))
+    several = isinstance(state, ast.List | ast.Tuple) and not _may_hold_one(state)
+    if several or call.constant("return_same_structure", False) is True:
+        return adapted(call, drop=["return_same_structure"])
+    return call.rewrite(call.support("v1.ops.while_loop"), by_position=min(len(call.node.args), 7))

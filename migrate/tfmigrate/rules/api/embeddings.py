@@ -1,0 +1,62 @@
+"""Lookups in sharded tables: TF1 dealt ids to the shards in turn, and TF2 gives each a range."""
+
+import ast
+import functools
+
+from tfmigrate.analysis import catalog
+from tfmigrate.analysis.flow import Container
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.signatures import is_none
+from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.rules.api.renames import adapted
+
+_LOOKUPS = ("embedding_lookup", "embedding_lookup_sparse", "safe_embedding_lookup_sparse")
+_SAMPLED_LOSSES = ("nce_loss", "sampled_softmax_loss")
+
+
+@functools.lru_cache(maxsize=1)
+def _partitions(project: Project) -> bool:
+    return any(
+        keyword.arg == "partitioner" and not is_none(keyword.value)
+        for module in project.modules.values()
+        for keyword in module.all(ast.keyword)
+    ) or any(name.endswith("_partitioner") for name in project.called_names())
+
+
+def _may_be_dealt(call: Call) -> bool:
+    if call.constant("partition_strategy", "mod") == "div":
+        return False
+    changes = catalog.adaptation(call.name)
+    table = call.arguments.get(changes.old[0]) if changes else None
+    values = call.project.flow.values(table) if table else []
+    return _partitions(call.project) or any(isinstance(each, Container) for each in values)
+
+
+def lookup(call: Call) -> str | None:
+    # The stock sparse lookups copy the whole table in every step.
+    if call.name.endswith("_sparse") or _may_be_dealt(call):
+        return None
+    return adapted(call, drop=["partition_strategy"])
+
+
+def sampled_loss(call: Call) -> str:
+    if _may_be_dealt(call):
+        raise Unsupported(
+            f"{call.name} dealt the classes to the shards of its weights in turn",
+            'If the weights have one shard, or may be trained anew, pass partition_strategy="div" '
+            "and convert again.",
+        )
+    return adapted(call, drop=["partition_strategy"])
+
+
+@name_rule(*(f"tf.nn.{name}" for name in _LOOKUPS))
+def lookup_function(site: Site) -> str:
+    return site.support(f"v1.{site.name.rpartition('.')[2]}")
+
+
+for _names, _rule in ((_LOOKUPS, lookup), (_SAMPLED_LOSSES, sampled_loss)):
+    for _name in _names:
+        _changes = catalog.adaptation(f"tf.nn.{_name}")
+        assert _changes is not None
+        calls(f"tf.nn.{_name}", signature=", ".join(_changes.old))(_rule)

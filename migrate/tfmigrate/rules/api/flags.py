@@ -1,0 +1,90 @@
+"""`tf.flags` and `tf.app.run` become absl's, and keep the two ways in which they were laxer."""
+
+import ast
+import functools
+
+from tfmigrate.analysis.modules import ancestors, parent
+from tfmigrate.analysis.names import Symbol
+from tfmigrate.analysis.project import Project
+from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.registry import calls, name_rule
+
+_MODULES = ("tf.flags", "tf.app.flags")
+_RUNNERS = ("tf.app.run", "absl.app.run")
+_OLD_KEYWORDS = {"flag_name": "name", "default_value": "default", "docstring": "help"}
+
+
+@name_rule(*_MODULES, any_version=True)
+def flags_module(site: Site) -> str:
+    return site.spell("absl.flags")
+
+
+@name_rule(*(f"{module}.FLAGS" for module in _MODULES), any_version=True)
+def flag_values(site: Site) -> str:
+    values = site.spell("absl.flags.FLAGS")
+    early, above = _read_before_parsing(site.project), parent(site.node)
+    if isinstance(above, ast.Assign) and isinstance(above.targets[0], ast.Name):
+        lazy = site.project.names.resolve(above.targets[0]) in early
+    else:
+        lazy = site.node in early
+    return f"{site.support('v1.parsed_on_first_read')}({values})" if lazy else values
+
+
+@name_rule(
+    *(
+        f"{module}.DEFINE_{kind}"
+        for module in _MODULES
+        for kind in ("string", "bool", "boolean", "float", "integer")
+    ),
+    any_version=True,
+)
+def definition(site: Site) -> str:
+    above = parent(site.node)
+    for keyword in above.keywords if getattr(above, "func", None) is site.node else ():
+        if keyword.arg in _OLD_KEYWORDS:
+            start = site.editor.module.span(keyword)[0]
+            end = start + len(keyword.arg)
+            site.editor.replace_between(start, end, _OLD_KEYWORDS[keyword.arg])
+    return site.spell(f"absl.flags.{site.name.rpartition('.')[2]}")
+
+
+@calls("tf.app.run", signature="main=None, argv=None", any_version=True)
+def run(call: Call) -> str:
+    # absl refuses a flag that nobody defined. TensorFlow passed it on to `main`.
+    parser = f"lambda argv: {call.spell('absl.flags.FLAGS')}(argv, known_only=True)"
+    first = []
+    if not call.given("main"):
+        own = "main" in call.editor.module.scope.bindings
+        first = ["main" if own else f"{call.spell('sys.modules')}[{call.literal('__main__')}].main"]
+    return call.rewrite(
+        call.spell("absl.app.run"),
+        first=first,
+        drop=["main"] if first else [],
+        add={"flags_parser": parser},
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _read_before_parsing(project: Project) -> set[Symbol | ast.AST | None]:
+    """The names, and their variables, that may be read outside `app.run`."""
+    found: set[Symbol | ast.AST | None] = set()
+    roots: list[ast.AST] = []
+    for module in project.modules.values():
+        for node in module.code_in[module.tree]:
+            if (isinstance(node, ast.Call) and not _in_runner(project, node)) or (
+                isinstance(node, ast.Attribute) and not _in_runner(project, node)
+            ):
+                roots.append(node)
+    for node in project.code_reached(roots):
+        if isinstance(getattr(node, "ctx", None), ast.Load) and not _is_parsing(node):
+            found |= {node, project.names.resolve(node)}
+    return found
+
+
+def _in_runner(project: Project, node: ast.AST) -> bool:
+    return any(project.called(each) in _RUNNERS for each in (node, *ancestors(node)))
+
+
+def _is_parsing(node: ast.AST) -> bool:
+    """`FLAGS(argv)` needs no help."""
+    return getattr(parent(node), "func", None) is node

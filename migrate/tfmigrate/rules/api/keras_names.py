@@ -1,0 +1,54 @@
+"""Names and optimizer arguments that Keras 3 moved or dropped."""
+
+from tfmigrate.analysis import catalog
+from tfmigrate.analysis.modules import parent
+from tfmigrate.engine.context import Site, Unsupported
+from tfmigrate.engine.registry import name_rule
+from tfmigrate.engine.spelling import respelled
+
+_RENAMED = {
+    "backend.is_tensor": "ops.is_tensor",
+    "engine.Layer": "layers.Layer",
+    "engine.InputSpec": "layers.InputSpec",
+    "engine.base_layer.Layer": "layers.Layer",
+    "engine.topology.Layer": "layers.Layer",
+    "engine.training.Model": "Model",
+    "experimental.CosineDecay": "optimizers.schedules.CosineDecay",
+    "experimental.CosineDecayRestarts": "optimizers.schedules.CosineDecayRestarts",
+    "mixed_precision.experimental.set_policy": "mixed_precision.set_global_policy",
+}
+
+
+@name_rule("tf.keras.*", "keras.*", any_version=True)
+def keras_name(site: Site) -> str | None:
+    if site.name.startswith(("tf.keras.optimizers.", "keras.optimizers.")):
+        _optimizer_arguments(site)
+    name = site.name if catalog.exists(site.name) else current_name(site.name)
+    if name is None:
+        return None
+    return respelled(site, site.node, name)
+
+
+def current_name(name: str) -> str | None:
+    """`tf.keras` keeps some of what `keras` dropped, and both flattened their inner modules."""
+    root, _, member = name.partition("keras.")
+    family, *inner = _RENAMED.get(member, member).split(".")
+    for skipped in range(max(len(inner), 1)):
+        for start in dict.fromkeys([f"{root}keras", "tf.keras"]):
+            candidate = ".".join([start, family, *inner[skipped:]])
+            if catalog.exists(candidate):
+                return candidate
+    return None
+
+
+def _optimizer_arguments(site: Site) -> None:
+    call = parent(site.node)
+    for keyword in call.keywords if getattr(call, "func", None) is site.node else ():
+        if keyword.arg == "decay" and getattr(keyword.value, "value", None) != 0:
+            raise Unsupported(
+                "Keras 3 optimizers ignore `decay`",
+                "Pass `keras.optimizers.schedules.InverseTimeDecay(rate, 1, decay)` as the rate.",
+            )
+        if keyword.arg == "lr":
+            start = site.editor.module.span(keyword)[0]
+            site.editor.replace_between(start, start + len("lr"), "learning_rate")

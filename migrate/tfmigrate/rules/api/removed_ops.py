@@ -1,0 +1,211 @@
+"""Ops that current TensorFlow has no twin of."""
+
+from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.rules.api import tensors
+
+_CASTS = {
+    "tf.to_bfloat16": "tf.bfloat16",
+    "tf.to_complex128": "tf.complex128",
+    "tf.to_complex64": "tf.complex64",
+    "tf.to_double": "tf.float64",
+    "tf.to_float": "tf.float32",
+    "tf.to_int32": "tf.int32",
+    "tf.to_int64": "tf.int64",
+}
+# Each of these takes TF1's parameters.
+SUPPORTED = {
+    "tf.Dimension": "v1.ops.Dimension",
+    "tf.Print": "v1.ops.printed",
+    "tf.contrib.framework.smart_cond": "v1.ops.smart_cond",
+    "tf.contrib.legacy_seq2seq.rnn_decoder": "v1.rnn_decoder",
+    "tf.convert_to_tensor_or_sparse_tensor": "v1.ops.as_tensor_or_sparse",
+    "tf.data.get_output_shapes": "v1.ops.output_shapes",
+    "tf.data.get_output_types": "v1.ops.output_types",
+    "tf.div": "v1.ops.div",
+    "tf.image.resize_area": "v1.resize_area",
+    "tf.image.resize_bicubic": "v1.resize_bicubic",
+    "tf.image.resize_bilinear": "v1.resize_bilinear",
+    "tf.image.resize_images": "v1.resize_images",
+    "tf.image.resize_nearest_neighbor": "v1.resize_nearest_neighbor",
+    "tf.nn.fused_batch_norm": "v1.ops.fused_batch_norm",
+    "tf.nn.xw_plus_b": "v1.ops.xw_plus_b",
+    "tf.python.client.device_lib.list_local_devices": "distribute.list_local_devices",
+    "tf.python.layers.utils.smart_cond": "v1.ops.smart_cond",
+    "tf.python.ops.control_flow_ops.with_dependencies": "v1.ops.with_dependencies",
+    "tf.setdiff1d": "v1.ops.setdiff1d",
+    "tf.sparse.merge": "v1.ops.sparse_merge",
+    "tf.sparse_merge": "v1.ops.sparse_merge",
+    "tf.sparse_to_dense": "v1.ops.sparse_to_dense",
+    "tf.string_split": "v1.ops.string_split",
+}
+SUPPORTED |= {
+    f"tf.python.{module}.{name}": f"v1.{name}"
+    for module, names in {
+        "estimator.util": "fn_args",
+        "layers.utils": "conv_output_length",
+        "ops.confusion_matrix": "remove_squeezable_dimensions",
+        "ops.math_ops": "reduced_shape",
+        "ops.weights_broadcast_ops": "assert_broadcastable broadcast_weights",
+        "util.function_utils": "fn_args",
+    }.items()
+    for name in names.split()
+}
+SUPPORTED["tf.contrib.slim.parallel_reader.get_data_files"] = "v1.data_files"
+_RESIZE_METHODS = ("AREA", "BICUBIC", "BILINEAR", "NEAREST_NEIGHBOR")
+_COMPRESSIONS = {"NONE": "", "GZIP": "GZIP", "ZLIB": "ZLIB"}
+
+
+@name_rule(*SUPPORTED, any_version=True)
+def supported(site: Site) -> str:
+    return site.support(SUPPORTED[site.name])
+
+
+@calls(*_CASTS, signature="x, name=None", any_version=True)
+def cast(call: Call) -> str:
+    dtype, function = call.spell(_CASTS[call.name]), call.spell("tf.cast")
+    if len(call.node.args) == len(call.arguments) == 1:
+        return f"{function}({call['x']}, {dtype})"
+    return call.rewrite(function, by_position=min(len(call.node.args), 1), add={"dtype": dtype})
+
+
+@name_rule(*_CASTS, any_version=True)
+def cast_function(site: Site) -> str:
+    dtype = site.spell(_CASTS[site.name])
+    return f"{site.spell('functools.partial')}({site.spell('tf.cast')}, dtype={dtype})"
+
+
+@calls("tf.div", signature="x, y, name=None", any_version=True)
+def div(call: Call) -> str | None:
+    operands = [node for name, node in call.arguments.items() if name != "name"]
+    floats = any(tensors.is_float(call.project, node) for node in operands)
+    return call.rewrite(call.spell("tf.divide")) if floats else None
+
+
+@calls("tf.batch_gather", signature="params, indices, name=None", any_version=True)
+def batch_gather(call: Call) -> str:
+    by_position = min(len(call.node.args), 2)
+    return call.rewrite(call.spell("tf.gather"), by_position=by_position, add={"batch_dims": "-1"})
+
+
+@calls("tf.python.ops.math_ops._bucketize", signature="input, boundaries, name=None")
+def bucketize(call: Call) -> str:
+    return call.rewrite(call.spell("tf.raw_ops.Bucketize"), by_position=0)
+
+
+@calls(
+    "tf.python.ops.resource_variable_ops.resource_scatter_add",
+    signature="resource, indices, updates, name=None",
+)
+def resource_scatter_add(call: Call) -> str:
+    return call.rewrite(call.spell("tf.raw_ops.ResourceScatterAdd"), by_position=0)
+
+
+@calls("tf.python.framework.tensor_shape.scalar", signature="")
+def scalar_shape(call: Call) -> str:
+    return f"{call.spell('tf.TensorShape')}([])"
+
+
+@name_rule("tf.python.framework.ops.NullContextmanager")
+def null_context(site: Site) -> str:
+    return site.spell("contextlib.nullcontext")
+
+
+@name_rule("tf.contrib.eager.Iterator")
+def eager_iterator(site: Site) -> str:
+    return "iter"
+
+
+@name_rule("tf.concat_v2", any_version=True)
+def concat(site: Site) -> str:
+    """What TensorFlow 0.12 called it."""
+    return site.spell("tf.concat")
+
+
+@calls("tf.python.framework.tensor_shape.unknown_shape", signature="rank=None, ndims=None")
+def unknown_shape(call: Call) -> str:
+    rank = next(filter(call.given, call.arguments), None)
+    if rank is None:
+        return f"{call.spell('tf.TensorShape')}(None)"
+    return f"{call.support('v1.ops.unknown_shape')}({call[rank]})"
+
+
+@calls("tf.nn.relu_layer", signature="x, weights, biases, name=None", any_version=True)
+def relu_layer(call: Call) -> str:
+    return f"{call.spell('tf.nn.relu')}({call.rewrite(call.support('v1.ops.xw_plus_b'))})"
+
+
+@calls(
+    *(f"tf.sparse{joint}reduce_{kind}_sparse" for joint in "._" for kind in ("max", "sum")),
+    signature="sp_input, axis=None, keepdims=None, reduction_axes=None, keep_dims=None",
+    any_version=True,
+)
+def sparse_reduction(call: Call) -> str:
+    return call.rewrite(
+        call.spell(f"tf.sparse.reduce_{call.name.split('_')[-2]}"),
+        rename={"reduction_axes": "axis", "keep_dims": "keepdims"},
+        add={"output_is_sparse": "True"},
+    )
+
+
+@name_rule("tf.image.ResizeMethod", *(f"tf.image.ResizeMethod.{x}" for x in _RESIZE_METHODS))
+def resize_method(site: Site) -> str:
+    """These were numbers and are now strings. `resize_images` takes both."""
+    return site.spell(site.name)
+
+
+@name_rule(
+    *(
+        f"tf.{module}.TFRecordCompressionType.{kind}"
+        for module in ("io", "python_io")
+        for kind in _COMPRESSIONS
+    ),
+    any_version=True,
+)
+def compression(site: Site) -> str:
+    return site.literal(_COMPRESSIONS[site.name.rpartition(".")[2]])
+
+
+@name_rule("tf.io.tf_record_iterator", "tf.python_io.tf_record_iterator", any_version=True)
+def record_iterator(site: Site) -> str:
+    return site.support("data.read_records")
+
+
+@name_rule("tf.train.summary_iterator", any_version=True)
+def summary_iterator(site: Site) -> str:
+    return site.support("data.read_events")
+
+
+@name_rule("tf.train.checkpoint_exists", any_version=True)
+def checkpoint_exists(site: Site) -> str:
+    return site.support("data.checkpoint_exists")
+
+
+@name_rule("tf.test.get_temp_dir", any_version=True)
+def temporary_folder(site: Site) -> str:
+    return site.spell("tempfile.gettempdir")
+
+
+@name_rule("tf.train.match_filenames_once", "tf.io.match_filenames_once")
+def match_filenames(site: Site) -> str:
+    """Its twin keeps the names in a variable, which would be mirrored and saved."""
+    return site.spell("tf.io.matching_files")
+
+
+@calls("tf.container", signature="container_name", any_version=True)
+def container(call: Call) -> str:
+    """Each model has its variables to itself."""
+    return f"{call.spell('contextlib.nullcontext')}()"
+
+
+@name_rule("tf.GraphDef", "tf.NodeDef", any_version=True)
+def graph_message(site: Site) -> str:
+    kind = site.name.removeprefix("tf.")
+    module = {"GraphDef": "graph_pb2", "NodeDef": "node_def_pb2"}[kind]
+    return site.spell(f"tf.core.framework.{module}.{kind}")
+
+
+@calls("tf.colocate_with", signature="op, ignore_existing=False", any_version=True)
+def colocate_with(call: Call) -> str:
+    """Only placement was at stake, and the strategy now decides that."""
+    return f"{call.spell('contextlib.nullcontext')}()"

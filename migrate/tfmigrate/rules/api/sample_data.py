@@ -1,0 +1,33 @@
+"""The MNIST and CSV readers of TF1's tutorials become functions of the support package."""
+
+from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.registry import calls, name_rule
+
+_DATASETS = ("tf.contrib.learn.datasets", "tf.contrib.learn.python.learn.datasets")
+
+
+@calls(
+    "tf.examples.tutorials.mnist.input_data.read_data_sets",
+    *(f"{module}.mnist.read_data_sets" for module in _DATASETS),
+    signature="train_dir, fake_data=False, one_hot=False, dtype=None, reshape=True, "
+    "validation_size=5000, seed=None, source_url=None",
+    any_version=True,
+)
+def read_mnist(call: Call) -> str:
+    if call.constant("fake_data", False) is not False:
+        raise Unsupported("`fake_data` has no equivalent", "Make the fake batches with NumPy.")
+    function, by_position = call.support("data.read_mnist"), min(len(call.node.args), 1)
+    return call.rewrite(function, drop=["fake_data"], by_position=by_position)
+
+
+@calls(*(f"{module}.load_dataset" for module in _DATASETS), signature="name, size, fake_data")
+def load_dataset(call: Call) -> str | None:
+    is_mnist = call.constant("name") == "mnist"
+    return f"{call.support('data.read_mnist')}()" if is_mnist else None
+
+
+@name_rule(
+    *(f"{module}.base.load_csv_{x}_header" for module in _DATASETS for x in ("with", "without"))
+)
+def load_csv(site: Site) -> str:
+    return site.support(f"data.{site.name.rpartition('.')[2]}")

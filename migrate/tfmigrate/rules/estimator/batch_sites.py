@@ -1,0 +1,190 @@
+"""Finds where an input function sets the size of the batches that it yields."""
+
+import ast
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tfmigrate.analysis.estimators import Use
+from tfmigrate.analysis.modes import mode_constant
+from tfmigrate.analysis.modules import (
+    FunctionNode,
+    ancestors,
+    bindings_of,
+    default_of,
+    function_of,
+    module_of,
+    parent,
+    position,
+    statement_of,
+)
+from tfmigrate.analysis.node_forms import all_arguments
+from tfmigrate.analysis.project import Project, own_nodes
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.engine.context import UNKNOWN, constant
+from tfmigrate.rules.estimator.inputs import ARRAY_INPUTS, ARRAY_SIGNATURE
+
+_FUNCTIONS = {
+    "tf.data.experimental.make_csv_dataset": "file_pattern, batch_size, *rest, **more",
+    "tf.data.experimental.make_batched_features_dataset": "file_pattern, batch_size, *rest, **more",
+    "tf.data.experimental.map_and_batch": "map_func, batch_size, *rest, **more",
+    "tf.data.experimental.dense_to_sparse_batch": "batch_size, *rest, **more",
+    "tf.data.experimental.dense_to_ragged_batch": "batch_size, *rest, **more",
+    **dict.fromkeys(ARRAY_INPUTS, ARRAY_SIGNATURE),
+}
+_METHODS = ("batch", "padded_batch", "ragged_batch", "sparse_batch")
+_MODES = {"train": "train", "evaluate": "eval", "predict": "infer"}
+
+
+@dataclass(frozen=True)
+class BatchSite:
+    call: ast.Call
+    size: ast.expr | None  # None where the default of an array input applies.
+
+
+def batch_site(project: Project, node: ast.AST) -> BatchSite | None:
+    if not isinstance(node, ast.Call):
+        return None
+    signature = _FUNCTIONS.get(project.called(node))
+    if not project.called(node) and getattr(node.func, "attr", "") in _METHODS:
+        signature = None if project.functions(node.func) else "batch_size, *rest, **more"
+    try:
+        return BatchSite(node, bind(node, signature).get("batch_size")) if signature else None
+    except Unbindable:
+        return None
+
+
+class InputRun:
+    """The code that one use of an input function runs, as far as constant arguments tell."""
+
+    def __init__(self, project: Project, use: Use) -> None:
+        self.project, self.use = project, use
+        arrays = [made.node for made in project.made(use.input_fn) if made.name in ARRAY_INPUTS]
+        self.roots: list[ast.AST] = [*(x.node for x in project.functions(use.input_fn)), *arrays]
+        self._chain = list(self._making(use.input_fn, 0))
+        self.code = list(project.code_reached(self.roots))
+        self._calls = {node for node in [*self.code, *self._chain] if isinstance(node, ast.Call)}
+        self.code = [node for node in self.code if self._may_run(node)]
+        self._calls = {node for node in [*self.code, *self._chain] if isinstance(node, ast.Call)}
+
+    def _making(self, node: ast.AST, depth: int) -> Iterator[ast.AST]:
+        """The code that builds the input function: factories, partials and constructors."""
+        for each in own_nodes(node):
+            yield each
+            if depth > 6:
+                continue
+            if isinstance(each, ast.Name) and self.project.flow.values(each):
+                for source in sources(self.project, each):
+                    yield from self._making(source, depth + 1)
+            elif isinstance(each, ast.Call):
+                for function in self.project.functions(each.func):
+                    yield from module_of(function.node).code_in[function.node]
+
+    def batch_sites(self) -> list[BatchSite]:
+        """Those on the dataset itself, not inside a function that it maps or a window."""
+        return self._batch_sites
+
+    @functools.cached_property
+    def _batch_sites(self) -> list[BatchSite]:
+        found = filter(None, (batch_site(self.project, node) for node in dict.fromkeys(self.code)))
+        return [site for site in found if not self.is_mapped(function_of(site.call))]
+
+    def is_mapped(self, function: ast.AST) -> bool:
+        return any(
+            getattr(call.func, "attr", "") in ("map", "flat_map", "interleave")
+            or self.project.called(call).endswith(("interleave", "group_by_window"))
+            or getattr(call.func, "attr", "") == "group_by_window"
+            for call in self._calls
+            for argument in all_arguments(call)
+            if any(each.node is function for each in self.project.functions(argument))
+        )
+
+    def arguments_for(self, parameter: ast.arg) -> list[ast.expr]:
+        """What this use passes for `parameter`; its default if a call leaves it out."""
+        passed = self.project.flow.passed.get(parameter, [])
+        found = [each for each in passed if _call_of(each) in self._calls]
+        default = default_of(parameter)
+        return found or ([default] if default is not None else [])
+
+    def _may_run(self, node: ast.AST) -> bool:
+        if not isinstance(node, ast.Call | ast.Attribute | ast.Subscript | ast.Name):
+            return True
+        child: ast.AST = node
+        for above in ancestors(node):
+            if isinstance(above, FunctionNode):
+                break
+            if isinstance(above, ast.If | ast.IfExp) and child is not above.test:
+                in_body = child is above.body or child in _listed(above.body)
+                if self.value(above.test) is (not in_body):
+                    return False
+            if isinstance(child, ast.stmt) and self._left_before(child, above):
+                return False
+            child = above
+        return not (isinstance(child, ast.stmt) and self._left_before(child, parent(child)))
+
+    def _left_before(self, statement: ast.stmt, above: ast.AST) -> bool:
+        """Whether an earlier `if` in the same block surely returns."""
+        block = _listed(getattr(above, "body", []))
+        return statement in block and any(
+            isinstance(earlier, ast.If)
+            and position(earlier) < position(statement)
+            and isinstance(earlier.body[-1], ast.Return)
+            and self.value(earlier.test) is True
+            for earlier in block
+        )
+
+    def value(self, node: ast.expr, depth: int = 0) -> object:
+        """The constant that `node` has in this use, or `UNKNOWN`."""
+        found = constant(node)
+        if found is not UNKNOWN or depth > 8:
+            return found
+        if mode := mode_constant(self.project, node):
+            return mode
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            inner = self.value(node.operand, depth + 1)
+            return inner if inner is UNKNOWN else not inner
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+            left, right = (
+                self.value(node.left, depth + 1),
+                self.value(node.comparators[0], depth + 1),
+            )
+            if left is not UNKNOWN and right is not UNKNOWN and len(node.ops) == 1:
+                return (left == right) == isinstance(node.ops[0], ast.Eq)
+        if isinstance(node, ast.Name) and len(bindings := bindings_of(node)) == 1:
+            values = [self.value(each, depth + 1) for each in self.sources(node)]
+            if isinstance(bindings[0], ast.arg) and self._is_offered_mode(bindings[0]):
+                return _MODES[self.use.kind]
+            if values and all(each is not UNKNOWN and each == values[0] for each in values):
+                return values[0]
+        return UNKNOWN
+
+    def _is_offered_mode(self, parameter: ast.arg) -> bool:
+        function = parent(parent(parameter))
+        passed = self.project.flow.passed.get(parameter, [])
+        given = any(_call_of(each) in self._calls for each in passed)
+        return parameter.arg == "mode" and function in self.roots and not given
+
+    def sources(self, name: ast.Name) -> list[ast.expr]:
+        (binding,) = bindings_of(name)
+        if isinstance(binding, ast.arg):
+            return self.arguments_for(binding)
+        return sources(self.project, name)
+
+
+def sources(project: Project, name: ast.Name) -> list[ast.expr]:
+    """The expressions that are assigned or passed to the variable `name`."""
+    found: list[ast.expr] = []
+    for binding in bindings_of(name):
+        if isinstance(binding, ast.arg):
+            found += project.flow.passed.get(binding, [])
+        elif isinstance(statement := statement_of(binding), ast.Assign):
+            found += [statement.value] if binding in statement.targets else []
+    return found
+
+
+def _call_of(argument: ast.expr) -> ast.AST:
+    return next(each for each in ancestors(argument) if not isinstance(each, ast.keyword))
+
+
+def _listed(body: object) -> list[ast.stmt]:
+    return body if isinstance(body, list) else []

@@ -1,0 +1,359 @@
+"""Makes the batch size of training input global, in the place that shows it best."""
+
+import ast
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tfmigrate.analysis.estimators import Use, estimators
+from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.modules import (
+    ancestors,
+    bindings_of,
+    contains,
+    function_of,
+    module_of,
+    parameters,
+    parent,
+    position,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.node_forms import all_arguments, end_position, positional
+from tfmigrate.analysis.tracing import lifted_roots
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import UNKNOWN, Context, constant
+from tfmigrate.rules.estimator.batch_sites import BatchSite, InputRun
+from tfmigrate.rules.estimator.inputs import asked_for, reads_steps
+
+GLOBAL_BATCH = Code(
+    "TFM502",
+    Severity.WARNING,
+    "The training batch grows with the replicas",
+    "With N replicas a step trains on N times as many examples, so an epoch takes N times fewer "
+    "steps. The model's code still sees the old size. With one replica nothing changes.",
+    "On several replicas, review the learning rate and the number of steps.",
+    "dataset.batch(batch_size)",
+    "dataset.batch(batch_size * strategy.num_replicas_in_sync)",
+)
+OWN_SHARDS = Code(
+    "TFM503",
+    Severity.WARNING,
+    "The input shards itself",
+    "Each worker keeps reading its own shard, in per-replica batches. All stop when the first "
+    "shard ends, so the remainder of longer shards is dropped. If the workers turn out to have "
+    "the same input, as when a setting switches the sharding off, they share its batches out.",
+    "Give the shards equal lengths, or repeat the input and limit the steps.",
+)
+
+_REGROUPING = ("unbatch", "rebatch", "bucket_by_sequence_length", "group_by_window", "window")
+_HARMLESS_USES = ("shuffle", "prefetch", "info", "debug", "format", "print")
+
+
+@dataclass
+class Plan:
+    """What the expression for a training dataset needs, beyond the edits already made."""
+
+    wrapper: str = ""  # A function of keras_support.distribute.
+    options: str = ""  # Its arguments after the dataset and the strategy.
+    in_scope: bool = False  # The input function must be called inside the strategy's scope.
+    params: str | None = None  # What to pass as `params`, with "{}" for the model's own.
+
+
+class BatchSizes:
+    def __init__(self, context: Context) -> None:
+        self.context, self.project = context, context.project
+        self.runs = {use: InputRun(self.project, use) for use in estimators(self.project).uses}
+        self._multiplied: set[ast.AST] = set()
+
+    def plan(self, use: Use) -> Plan:
+        run = self.runs[use]
+        if use.kind != "train" or self._is_already_global(use):
+            return Plan()
+        shards = [x for x in run.code if self._shards(x) and not self._is_switched_off(x, use)]
+        if shards:
+            self.context.report(OWN_SHARDS, shards[0], "workers stop together when one shard ends")
+            return Plan("sharded", options=self._shard_options(run, shards))
+        sites = [] if reads_steps(self.project, run.code) else run.batch_sites()
+        if sites and self._are_final(run, sites):
+            # A Session program's batch is global as it stands.
+            shared = any(function_of(site.call) in self._fed_code for site in sites)
+            attempts = (self._at_source, self._in_params, self._by_scope)
+            for attempt in (self._in_params,) if shared else attempts:
+                if (plan := attempt(run, sites)) is not None:
+                    return plan
+        message = "each step now takes one batch for each replica; an epoch has fewer steps"
+        self.context.report(GLOBAL_BATCH, use.input_fn, message)
+        return Plan("replica_batches")
+
+    @functools.cached_property
+    def _fed_code(self) -> set[ast.AST]:
+        return self.project.reach(lifted_roots(self.project))
+
+    def _is_already_global(self, use: Use) -> bool:
+        return any(
+            "TPU" in self.project.called(site) or module_of(site).path in self.context.run.towered
+            for site in use.sites
+        )
+
+    def _shards(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "shard":
+            return any(constant(argument) is UNKNOWN for argument in all_arguments(node))
+        if isinstance(node, ast.Slice) and node.step is not None and node.lower is not None:
+            return constant(node.step) is UNKNOWN and constant(node.lower) is UNKNOWN
+        return getattr(node, "attr", "") == "input_pipeline_id"
+
+    def _shard_options(self, run: InputRun, shards: list[ast.AST]) -> str:
+        """`sharded` sees what tf.data does, but must be told that a generator takes no shard."""
+        generates = any(getattr(node, "attr", "") == "from_generator" for node in run.code)
+        by_tf_data = all(isinstance(node, ast.Call) for node in shards)
+        return ", generator_shards=False" if generates and by_tf_data else ""
+
+    def _is_switched_off(self, node: ast.AST, use: Use) -> bool:
+        """Whether `node` stands under `if input_context:` in a function that is never given one."""
+        function = function_of(node)
+        if any(each.node is function for each in self.project.functions(use.input_fn)):
+            return False
+        callers = [call for call, _ in self.project.flow.callers.get(function, [])]
+        names = [each.arg for each in parameters(function)] if callers else []  # type: ignore[arg-type]
+        if "input_context" not in names:
+            return False
+        for call in callers:
+            spread = any(isinstance(each, ast.Starred) for each in call.args)
+            named = any(keyword.arg in (None, "input_context") for keyword in call.keywords)
+            if (
+                spread
+                or named
+                or len(call.args) + is_method(function) > names.index("input_context")
+            ):
+                return False
+        return any(
+            isinstance(each, ast.If)
+            and ast.unparse(each.test) in ("input_context", "input_context is not None")
+            and any(contains(statement, node) for statement in each.body)
+            for each in ancestors(node)
+        )
+
+    def _are_final(self, run: InputRun, sites: list[BatchSite]) -> bool:
+        """Whether these calls alone set the batch size, and rows stay rows after them."""
+        for first in sites:
+            for second in sites:
+                if first is not second and not _are_alternatives(first.call, second.call):
+                    return False
+        for node in run.code:
+            method = getattr(node, "attr", "")
+            if method in _REGROUPING and not self._precedes(node, sites):
+                return False
+            mapped = self._mapped_after(node, sites)
+            if mapped and (method != "map" or self._moves_rows(mapped)):
+                return False
+        return True
+
+    def _precedes(self, node: ast.AST, sites: list[BatchSite]) -> bool:
+        assert isinstance(node, ast.expr)
+        same = all(function_of(site.call) is function_of(node) for site in sites)
+        return same and all(end_position(node) < end_position(site.call.func) for site in sites)
+
+    def _mapped_after(self, node: ast.AST, sites: list[BatchSite]) -> list[ast.AST]:
+        """The functions that `node`, a method of the batched dataset, applies."""
+        if getattr(node, "attr", "") not in ("map", "flat_map", "interleave", "filter"):
+            return []
+        later = any(function_of(x.call) is function_of(node) for x in sites)
+        if not later or self._precedes(node, sites) or not isinstance(parent(node), ast.Call):
+            return []
+        given = all_arguments(parent(node))
+        return [function.node for each in given for function in self.project.functions(each)]
+
+    def _moves_rows(self, functions: list[ast.AST]) -> bool:
+        """Whether code that maps whole batches may change their first axis or rely on its size."""
+        for node in self.project.code_reached(functions):
+            name = self.project.called(node)
+            if name == "tf.transpose" or "batch_size" in getattr(node, "attr", "").lower():
+                return True
+            shape = getattr(positional(node, 1), "elts", None) if name == "tf.reshape" else None
+            if shape and isinstance(constant(shape[0]), int) and constant(shape[0]) > 0:
+                return True
+        return False
+
+    def _others(self) -> list[InputRun]:
+        return [other for other in self.runs.values() if other.use.kind != "train"]
+
+    @functools.cached_property
+    def _other_sites(self) -> set[BatchSite]:
+        return {site for other in self._others() for site in other.batch_sites()}
+
+    @functools.cached_property
+    def _other_sizes(self) -> set[tuple[ast.arg, ast.expr]]:
+        """The arguments that become a batch size outside training, each with its parameter."""
+        return {
+            (parameter, argument)
+            for other in self._others()
+            for site in other.batch_sites()
+            for parameter in self._chain(other, site.size)
+            for argument in other.arguments_for(parameter)
+        }
+
+    @functools.cached_property
+    def _arguments(self) -> set[ast.expr]:
+        return {each for passed in self.project.flow.passed.values() for each in passed}
+
+    def _at_source(self, run: InputRun, sites: list[BatchSite]) -> Plan | None:
+        """Multiply the size where it is written for training alone."""
+        places: list[ast.expr | BatchSite] = []
+        for site in sites:
+            traced = self._traced(run, site.size) if site.size is not None else None
+            shared = site in self._other_sites
+            if traced is None and (shared or self._is_reused(run, site)):
+                return None
+            places += traced or [site.size or site]
+        for place in places:
+            self._multiply(place, self._replicas)
+        return Plan()
+
+    def _traced(self, run: InputRun, size: ast.expr, depth: int = 0) -> list[ast.expr] | None:
+        """The arguments, passed for this use alone, that become `size` and serve only the input."""
+        parameter = self._parameter_behind(size)
+        if parameter is None or depth > 5:
+            return None
+        passed = self.project.flow.passed.get(parameter, [])
+        arguments = [each for each in run.arguments_for(parameter) if each in passed]
+        if not arguments or not self._serves_input_only(run, parameter):
+            return None
+        found: list[ast.expr] = []
+        for argument in arguments:
+            shared = (parameter, argument) in self._other_sizes
+            if constant(argument, 0) is None:
+                return None
+            further = self._traced(run, argument, depth + 1) if shared else [argument]
+            if further is None:
+                return None
+            found += further
+        return found
+
+    def _chain(self, run: InputRun, size: ast.expr | None, depth: int = 0) -> list[ast.arg]:
+        parameter = self._parameter_behind(size) if size is not None and depth < 6 else None
+        if parameter is None:
+            return []
+        further = (self._chain(run, each, depth + 1) for each in run.arguments_for(parameter))
+        return [parameter, *(each for chain in further for each in chain)]
+
+    def _parameter_behind(self, size: ast.expr) -> ast.arg | None:
+        """The parameter that `size` reads, directly or through `self.size = size`."""
+        if isinstance(size, ast.Attribute) and getattr(size.value, "id", "") == "self":
+            owner = next((x for x in ancestors(size) if isinstance(x, ast.ClassDef)), size)
+            every = [
+                x for x in ast.walk(owner) if isinstance(x, ast.Attribute) and x.attr == size.attr
+            ]
+            stores = [parent(x) for x in every if isinstance(x.ctx, ast.Store)]
+            outside = any(
+                x.attr == size.attr and not contains(owner, x) and self.project.flow.values(x.value)
+                for module in self.project.modules.values()
+                for x in module.all(ast.Attribute)
+            )
+            inputs = estimators(self.project).input_code
+            reads = [x for x in every if isinstance(x.ctx, ast.Load)]
+            if len(stores) != 1 or outside or any(function_of(x) not in inputs for x in reads):
+                return None
+            size = stores[0].value
+        bindings = bindings_of(size) if isinstance(size, ast.Name) else []
+        return bindings[0] if len(bindings) == 1 and isinstance(bindings[0], ast.arg) else None
+
+    def _serves_input_only(self, run: InputRun, parameter: ast.arg) -> bool:
+        inputs = estimators(self.project).input_code
+        for use in uses_of(parameter, parameter.arg):
+            stored = isinstance(parent(use), ast.Assign) and parent(use).value is use
+            inside = function_of(use) in inputs or any(x in run.roots for x in ancestors(use))
+            handed_on = use in self._arguments
+            if not (
+                inside or stored or (handed_on and len(uses_of(parameter, parameter.arg)) == 1)
+            ):
+                return False
+        return True
+
+    def _is_reused(self, run: InputRun, site: BatchSite) -> bool:
+        """Whether the input relies on the size elsewhere too, as in a reshape."""
+        if site.size is None or isinstance(site.size, ast.Constant):
+            return False
+        written, sizes = ast.dump(site.size), [each.size for each in run.batch_sites()]
+        for node in run.code:
+            if type(node) is type(site.size) and node not in sizes and ast.dump(node) == written:
+                calls = [x for x in ancestors(node) if isinstance(x, ast.Call)]
+                names = [getattr(x.func, "attr", getattr(x.func, "id", "")) for x in calls]
+                checked = isinstance(statement_of(node), ast.Assert | ast.If)
+                if not checked and not set(names[:1]) & set(_HARMLESS_USES):
+                    return True
+        return False
+
+    def _in_params(self, run: InputRun, sites: list[BatchSite]) -> Plan | None:
+        """Pass the input function a copy of `params` with the size multiplied."""
+        keys = set()
+        for site in sites:
+            size = site.size
+            while isinstance(size, ast.Name) and len(bindings_of(size)) == 1:
+                found = run.sources(size)
+                size = found[0] if len(found) == 1 else None
+            match size:
+                case ast.Subscript(ast.Name("params"), ast.Constant(str() as key)):
+                    keys.add(key)
+                case _:
+                    return None
+        functions = self.project.functions(run.use.input_fn)
+        if len(keys) != 1 or not all("params" in asked_for(each) for each in functions):
+            return None
+        key = self.context.literal(run.use.call, keys.pop())
+        self._report(run.use.input_fn)
+        return Plan(params=f"{{**{{}}, {key}: {{}}[{key}] * {self._replicas(run.use.call)}}}")
+
+    def _by_scope(self, run: InputRun, sites: list[BatchSite]) -> Plan | None:
+        """A size that training shares with evaluation is multiplied only inside the scope."""
+        if any(site.size is None or self._is_reused(run, site) for site in sites):
+            return None
+        if any(function_of(site.call) not in self.project.reach(run.roots) for site in sites):
+            return None  # It is evaluated before the input function is called.
+        for site in sites:
+            assert site.size is not None
+            self._multiply(
+                site.size, lambda x: f"{self.context.support(x, 'distribute.replicas_in_scope')}()"
+            )
+        return Plan(in_scope=True)
+
+    def _replicas(self, node: ast.AST) -> str:
+        strategy = self.context.support(node, "distribute.multi_worker_strategy")
+        return f"{strategy}().num_replicas_in_sync"
+
+    def _multiply(self, place: ast.expr | BatchSite, factor: Callable[[ast.AST], str]) -> None:
+        node = place.call if isinstance(place, BatchSite) else place
+        if node in self._multiplied:
+            return
+        self._multiplied.add(node)
+        self._report(node)
+        editor = self.context.editor(node)
+        if isinstance(place, BatchSite):
+            last = max(all_arguments(node), key=position)
+            end = module_of(node).span(last)[1]
+            editor.replace_between(end, end, f", batch_size=128 * {factor(node)}")
+        else:
+            editor.replace(
+                node, f"{texts.parenthesized(editor.text(node), texts.PRODUCT)} * {factor(node)}"
+            )
+
+    def _report(self, node: ast.AST) -> None:
+        message = "the training batch is multiplied by the replica count; an epoch has fewer steps"
+        self.context.report(GLOBAL_BATCH, node, message)
+
+
+def _are_alternatives(first: ast.AST, second: ast.AST) -> bool:
+    """Whether at most one of two batch calls applies to any one dataset."""
+    if function_of(first) is not function_of(second):
+        return False
+    for branch in ancestors(first):
+        if isinstance(branch, ast.If | ast.IfExp):
+            body, orelse = (x if isinstance(x, list) else [x] for x in (branch.body, branch.orelse))
+            for one, other in ((body, orelse), (orelse, body)):
+                if any(contains(x, first) for x in one) and any(contains(x, second) for x in other):
+                    return True
+    returned = [
+        isinstance(statement_of(each), ast.Return) for each in sorted((first, second), key=position)
+    ]
+    return returned[0] and statement_of(first) is not statement_of(second)

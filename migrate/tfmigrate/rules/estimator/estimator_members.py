@@ -1,0 +1,62 @@
+"""What else a program asks of an Estimator is answered by the model or its checkpoint."""
+
+import ast
+
+from tfmigrate.analysis.estimators import ESTIMATOR_KINDS, estimators
+from tfmigrate.analysis.flow import Instance
+from tfmigrate.engine.codes import NOT_CONVERTED
+from tfmigrate.engine.context import Context
+
+_MEMBERS = {
+    "model_dir": "checkpoint.directory",
+    "latest_checkpoint": "checkpoint.latest",
+    "get_variable_names": "checkpoint.variable_names",
+    "get_variable_value": "checkpoint.variable_value",
+    "eval_dir": "checkpoint.evaluation_directory",
+    "_model_dir": "checkpoint.directory",
+    "_params": "params",
+}
+_KEPT = ("train", "evaluate", "predict", "params")
+
+
+def convert_members(context: Context, staying: set[ast.Call]) -> None:
+    found = estimators(context.project)
+    used = {use.call.func for use in found.uses}
+    for module in context.modules:
+        for node in module.all(ast.Attribute):
+            if node in used or node.attr == "params" or not found.sites_of(node.value):
+                continue
+            if not staying.isdisjoint(found.sites_of(node.value)):
+                continue
+            if not isinstance(node.ctx, ast.Load) or _is_own_member(context, node):
+                continue
+            editor, end = context.editor(node), module.span(node)[1]
+            if node.attr in _MEMBERS:
+                editor.replace_between(end - len(node.attr), end, _MEMBERS[node.attr])
+            elif node.attr in ("config", "_config"):
+                settings_of = context.support(node, "v1.settings_of")
+                editor.replace(node, f"{settings_of}({editor.text(node.value)})")
+            elif _is_plain_estimator(context, node.value):
+                cause = (
+                    "its arguments are not written out" if node.attr in _KEPT else "it has no twin"
+                )
+                context.report(NOT_CONVERTED, node, f"Estimator.{node.attr} is left: {cause}")
+
+
+def _is_own_member(context: Context, node: ast.Attribute) -> bool:
+    """Whether a subclass defines or assigns it."""
+    flow = context.project.flow
+    classes = [x.node for x in flow.values(node.value) if isinstance(x, Instance)]
+    return any(
+        getattr(each, "name", "") == node.attr
+        or (getattr(each, "attr", "") == node.attr and isinstance(each.ctx, ast.Store))  # type: ignore[attr-defined]
+        for found in classes
+        for owner in flow.lineage(found)
+        for each in ast.walk(owner)
+    )
+
+
+def _is_plain_estimator(context: Context, node: ast.expr) -> bool:
+    """False if it may be something else, or a subclass with members of its own."""
+    values = context.project.flow.values(node)
+    return all(getattr(value, "name", "") in ESTIMATOR_KINDS for value in values)

@@ -1,0 +1,126 @@
+"""Converts model functions, Estimators and their uses together, since each needs the others."""
+
+import ast
+import functools
+
+from tfmigrate.analysis.estimators import (
+    ESTIMATOR,
+    EVAL_SPEC,
+    SIGNATURES,
+    TRAIN_AND_EVALUATE,
+    TRAIN_SPEC,
+    arguments,
+    estimators,
+)
+from tfmigrate.analysis.modules import module_of
+from tfmigrate.analysis.project import Project, place
+from tfmigrate.editing import text as texts
+from tfmigrate.editing.naming import free_name
+from tfmigrate.engine.context import Call, Context
+from tfmigrate.engine.registry import project_rule
+from tfmigrate.rules.estimator import strategies
+from tfmigrate.rules.estimator.batch_sizes import BatchSizes
+from tfmigrate.rules.estimator.construction import (
+    Construction,
+    bound_site,
+    construct,
+    estimator_kind,
+)
+from tfmigrate.rules.estimator.estimator_members import convert_members
+from tfmigrate.rules.estimator.model.classes import UNDIVIDED, ClassWriter, convertible_functions
+from tfmigrate.rules.estimator.running import Runs
+from tfmigrate.rules.estimator.subclasses import convert_subclass, make_instances_in_scope
+
+
+@functools.lru_cache(maxsize=1)
+def _classes(context: Context) -> set[ast.FunctionDef]:
+    project, found = context.project, estimators(context.project)
+    staying = (found.model_function_of(site) for site in found.sites if site in _staying(context))
+    kept = {function.node for node in staying for function in project.functions(node)}
+    writable: set[ast.AST] = {module.tree for module in context.modules}
+    return convertible_functions(project, writable, {*kept, *context.withdrawn})
+
+
+@functools.lru_cache(maxsize=1)
+def _staying(context: Context) -> set[ast.Call]:
+    """The calls that make, describe or run an Estimator that is left as it is.
+
+    One refusal is enough, since a model would fit none of the Estimator's other uses.
+    """
+    project, found = context.project, estimators(context.project)
+    staying = {x for x in context.withdrawn if isinstance(x, ast.Call)}
+    if not staying:
+        return staying
+    together = [{use.call, *use.sites} for use in found.uses]
+    for call in project.calls_of(TRAIN_AND_EVALUATE):
+        given = (arguments(call, TRAIN_AND_EVALUATE) or {}).values()
+        specs = [made.node for node in given for made in project.made(node)]
+        together.append({call, *specs, *(x for node in given for x in found.sites_of(node))})
+    while joined := [calls for calls in together if calls & staying and not calls <= staying]:
+        staying.update(*joined)
+    return staying
+
+
+@estimator_kind(ESTIMATOR, signature=SIGNATURES[ESTIMATOR])
+def custom_model(call: Call) -> Construction:
+    functions = call.project.functions(call.arguments.get("model_fn"))
+    params, before = [call["params"]] if call.given("params") else [], []
+    if params and "\n" in params[0]:
+        name = free_name(call.node, "params")
+        line = module_of(call.node).lines[call.arguments["params"].lineno - 1]
+        value = texts.dedent_rest(params[0], texts.leading_space(line))
+        value = texts.indent_rest(value, call.editor.indentation(call.statement))
+        params, before = [name], [f"{name} = {value}"]
+    if functions and functions[0].node in _classes(call.context):
+        return Construction(f"{call.operand('model_fn')}({', '.join(params)})", before=before)
+    call.report(UNDIVIDED, "the model function is wrapped in a FunctionModel")
+    model = call.support("v1.FunctionModel")
+    return Construction(f"{model}({', '.join([call['model_fn'], *params])})", before=before)
+
+
+@project_rule
+def estimator_program(context: Context) -> None:
+    project, found = context.project, estimators(context.project)
+    if not _mentions_estimators(project):
+        return
+    sizes = BatchSizes(context)
+    staying, later = _staying(context), context.defer_whole
+    uses = [use for use in found.uses if use.call not in staying]
+    sites = [site for site in found.sites if site not in staying]
+    runs = Runs(context, {use: sizes.plan(use) for use in uses})
+    if sites or not staying:
+        strategies.replace_strategies(context)
+    convert_members(context, staying)
+    # Renaming comes first, since a function's name may stand inside another's body.
+    writers = [ClassWriter(context, function) for function in sorted(_classes(context), key=place)]
+    for writer in writers:
+        writer.rename()
+    for writer in writers:
+        later(writer.function, writer.write)
+    for site in sites:
+        convert = convert_subclass if site in found.subclasses else _convert_site
+        later(site, functools.partial(convert, context, site))
+    combined = [
+        call
+        for call in project.calls_of(TRAIN_AND_EVALUATE)
+        if arguments(call, TRAIN_AND_EVALUATE) and call not in staying
+    ]
+    dissolved = set(map(runs.dissolved_spec, combined))
+    for use in uses:
+        edit = {EVAL_SPEC: runs.eval_spec, TRAIN_SPEC: runs.train_spec}.get(
+            project.called(use.call)
+        )
+        if use.call not in dissolved:
+            later(use.call, functools.partial(edit or runs.method, use))
+    for call in combined:
+        later(call, functools.partial(runs.train_and_evaluate, call))
+    make_instances_in_scope(context, [site for site in sites if site in found.subclasses])
+
+
+def _convert_site(context: Context, site: ast.Call) -> None:
+    construct(bound_site(context, site))
+
+
+def _mentions_estimators(project: Project) -> bool:
+    keyword = any("input_fn" in module.text for module in project.modules.values())
+    return keyword or any("stimator" in name for name in project.called_names())

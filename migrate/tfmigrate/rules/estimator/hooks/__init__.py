@@ -1,0 +1,1 @@
+"""Hooks, scaffolds and exports become Keras callbacks and SavedModel signatures."""

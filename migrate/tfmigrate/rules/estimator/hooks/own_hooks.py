@@ -1,0 +1,288 @@
+"""A program's own `SessionRunHook`s and `CheckpointSaverListener`s become Keras callbacks."""
+
+import ast
+import re
+
+from tfmigrate.analysis.estimators import hook_names
+from tfmigrate.analysis.modules import (
+    ancestors,
+    followed,
+    module_of,
+    parameters,
+    parent,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.node_forms import all_arguments, method_name, receiver
+from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.codes import HOOK_CONVERTED
+from tfmigrate.engine.context import Context, Site, Unsupported
+from tfmigrate.engine.edit_plan import Plan
+from tfmigrate.engine.registry import name_rule, project_rule
+from tfmigrate.rules.estimator.hooks.fed_values import model_placeholders
+from tfmigrate.rules.estimator.hooks.hook_ops import BY_NAME, STEP, HookOps, own_attribute
+from tfmigrate.rules.estimator.hooks.savers import convert_restore
+from tfmigrate.rules.estimator.named_tensors import record_named
+
+HOOK_LEFT = Code(
+    "TFM311",
+    Severity.ERROR,
+    "A hook needs a session or a graph",
+    "The hook runs ops of the model, looks into the graph or hands its session on, and a Keras "
+    "callback can do none of these.",
+    "Extend keras_support.callbacks.StepCallback by hand. Change a variable with `assign`, "
+    "and make what a callback must feed with `fed_value`.",
+    before="def after_run(self, run_context, run_values):\n    run_context.session.run(self.op)",
+    after="def on_train_batch_end(self, batch, logs=None):\n    self.rate.assign(0.1)",
+)
+
+
+BASES = {
+    **dict.fromkeys(hook_names("SessionRunHook"), "callbacks.StepCallback"),
+    **dict.fromkeys(hook_names("CheckpointSaverListener"), "callbacks.SaveListener"),
+}
+# For each method: its new name, its new parameters, and what each old parameter held.
+_HOOK_METHODS = {
+    "begin": ("on_train_begin", "{logs}=None", ()),
+    "after_create_session": ("on_ready", "{logs}=None", ("session", "context")),
+    "before_run": ("fetches", "", ("context",)),
+    "after_run": ("on_train_batch_end", "{batch}, {logs}=None", ("context", "values")),
+    "end": ("on_train_end", "{logs}=None", ("session",)),
+}
+_LISTENER_METHODS = {x: (x, "{step}", ("session",)) for x in ("before_save", "after_save", "end")}
+_TAKEN = {"model", "_model", "params", "read", "fetches", "fetched", "stop", "feed", "_requested"}
+_WITH_WEIGHTS = "callbacks.with_weights"
+_TENSOR_NAME = re.compile(r"[\w./-]+(:0)?")
+
+
+@name_rule(*BASES)
+def base_as_value(site: Site) -> str | None:
+    """A class that still has the old base could not be converted, and keeps it."""
+    return None if isinstance(parent(site.node), ast.ClassDef) else site.support(BASES[site.name])
+
+
+@project_rule
+def own_hooks(context: Context) -> None:
+    for module in context.modules:
+        for node in module.all(ast.ClassDef):
+            kind = next((x for x in context.project.outside_bases(node) if x in BASES), None)
+            if kind is None:
+                continue
+            try:
+                _Hook(context, node, kind).plan().carry_out()
+            except Unsupported as refusal:
+                context.report(HOOK_LEFT, node, f"the hook {node.name} {refusal.cause}")
+            else:
+                if kind.endswith("Hook"):
+                    _record_named_tensors(context, node)
+                    context.report(HOOK_CONVERTED, node, f"{node.name} is now a Keras callback")
+
+
+def _record_named_tensors(context: Context, hook: ast.ClassDef) -> None:
+    """Any string in the hook, or among its arguments, may be the name of a tensor."""
+    made = context.project.flow.constructions.get(hook, [])
+    nodes = [each for root in (hook, *made) for each in ast.walk(root)]
+    nodes += [x for each in nodes if isinstance(each, ast.Name) for x in ast.walk(followed(each))]
+    texts = {each.value for each in nodes if isinstance(each, ast.Constant)}
+    for text in sorted(x for x in texts if isinstance(x, str) and _TENSOR_NAME.fullmatch(x)):
+        record_named(context, text)
+
+
+def _called_as(node: ast.AST, *methods: str) -> ast.Call | None:
+    """The call `node.method(...)`, if that is how `node` is used."""
+    above = parent(node)
+    if isinstance(above, ast.Attribute) and above.attr in methods:
+        call = parent(above)
+        return call if isinstance(call, ast.Call) and call.func is above else None
+    return None
+
+
+class _Hook:
+    def __init__(self, context: Context, node: ast.ClassDef, kind: str) -> None:
+        self.context, self.node, self.edits = context, node, Plan(context)
+        self.methods = _HOOK_METHODS if kind.endswith("Hook") else _LISTENER_METHODS
+        self.own, self.logs = "self", ""  # As the method at hand calls them.
+        self.ops = HookOps(context, node, self.edits)
+
+    def plan(self) -> Plan:
+        for base in self.node.bases:
+            if (name := self.context.project.name_of(base)) in BASES:
+                self.edits.replace(base, lambda x=BASES[name]: self.context.support(self.node, x))  # type: ignore[misc]
+        self._rename_attributes()
+        for method in self.node.body:
+            if isinstance(method, ast.FunctionDef) and parameters(method):
+                self.own, self.logs = parameters(method)[0].arg, ""
+                self._method(method)
+        self.ops.finish()
+        for method in self.ops.methods:
+            if method in self.ops.with_weights:
+                self.edits.decorate(method, self.context.support(method, _WITH_WEIGHTS))
+        return self.edits
+
+    def _rename_attributes(self) -> None:
+        """Those that a Keras callback has for its own use."""
+        used = [x for x in ast.walk(self.node) if isinstance(x, ast.Attribute) and x.attr in _TAKEN]
+        for node in used:
+            if isinstance(node.value, ast.Name) and node.value.id == "self":
+                self.edits.replace(node, f"self.{node.attr}_")
+        for method in self.node.body:
+            if isinstance(method, ast.FunctionDef) and method.name in _TAKEN:
+                raise Unsupported(f"has a method `{method.name}`, as a callback does: rename it")
+
+    def _method(self, method: ast.FunctionDef) -> None:
+        passed: list[tuple[ast.arg, str]] = []
+        if method.name in self.methods:
+            name, template, held = self.methods[method.name]
+            if name == "on_train_begin" and method in self.ops.with_weights:
+                name = "on_built"
+            local = module_of(method).scopes[method].bindings
+            names = {x: f"step_{x}" if x in local else x for x in ("batch", "logs")}
+            new = template.format(**names, step=parameters(method)[-1].arg)
+            self.logs = names["logs"] if "logs" in template else ""
+            self.edits.header(method, name, ", ".join(filter(None, [self.own, new])))
+            self._inherited_calls(method, name, new.replace("=None", ""))
+            passed = list(zip(parameters(method)[1:], held, strict=False))
+        if method.name != "__init__":
+            self._tensorflow_calls(method)
+        for parameter, role in passed:
+            self._follow(parameter, parameter.arg, role)
+
+    def _inherited_calls(self, method: ast.FunctionDef, name: str, arguments: str) -> None:
+        for call in ast.walk(method):
+            if isinstance(call, ast.Call) and getattr(call.func, "attr", "") == method.name:
+                owner = call.func.value  # type: ignore[attr-defined]
+                if self.context.project.called(owner) == "builtins.super":
+                    self.edits.replace(call, f"super().{name}({arguments})")
+
+    def _tensorflow_calls(self, method: ast.FunctionDef) -> None:
+        calls = [node for node in ast.walk(method) if isinstance(node, ast.Call)]
+        for call in calls:
+            name = self.context.project.called(call)
+            if name in STEP:
+                self.edits.replace(call, f"{self.own}.model.step_counter")
+            elif name == "tf.train.global_step":
+                self.edits.replace(call, f"{self.own}.model.global_step")
+            elif name in hook_names("SessionRunArgs"):
+                fetches = self._fetches(call)
+                self.ops.runs(fetches)
+                self.edits.replace(call, lambda x=fetches: self.context.text(x))  # type: ignore[misc]
+            elif name == "tf.get_default_graph":
+                self._use(call, "graph")
+
+    def _fetches(self, call: ast.Call) -> ast.expr:
+        try:
+            given = bind(call, "fetches, feed_dict=None, options=None, run_metadata=None")
+        except Unbindable as error:
+            raise Unsupported(f"asks for values in a call where {error}") from None
+        if "fetches" not in given:
+            raise Unsupported("asks for nothing")
+        if not is_none(given.get("feed_dict")):
+            self._feed(call, given["feed_dict"])
+        return given["fetches"]
+
+    def _feed(self, call: ast.Call, feeds: ast.expr) -> None:
+        """A step is fed the model's placeholders, and a run of the hook's ops the hook's own."""
+        statement, context = statement_of(call), self.context
+        if not isinstance(feeds, ast.Dict) or getattr(statement, "value", None) is not call:
+            raise Unsupported("feeds the graph from a dict that is not written out in the call")
+        pairs = [(key, x) for key, x in zip(feeds.keys, feeds.values, strict=True) if key]
+        own = all(own_attribute(key) in self.ops.placeholders for key, _ in pairs)
+        of_step = context.project.called(call) in hook_names("SessionRunArgs")
+        fits = bool(model_placeholders(context.project)) and not own if of_step else own
+        if len(pairs) < len(feeds.keys) or not fits:
+            raise Unsupported("feeds tensors that are not placeholders of the model or its own")
+        form = f"{self.own}.feed({{}}, {{}})" if of_step else "{} = {}"
+
+        def code() -> str:
+            editor = context.editor(call)
+            return "\n".join(form.format(editor.code(key), editor.code(x)) for key, x in pairs)
+
+        self.edits.move_before(statement, feeds, code)
+
+    def _follow(self, binding: ast.AST, name: str, role: str) -> None:
+        for use in uses_of(binding, name):
+            self._use(use, role)
+
+    def _use(self, node: ast.expr, role: str) -> None:
+        """Convert one use of the run context, its values, the session or the graph."""
+        above = parent(node)
+        member = above.attr if isinstance(above, ast.Attribute) else ""
+        if self._is_dropped(node):
+            return
+        if isinstance(above, ast.Delete) and all(isinstance(x, ast.Name) for x in above.targets):
+            self.edits.remove(above)
+        elif isinstance(above, ast.Assign) and isinstance(target := above.targets[0], ast.Name):
+            self.edits.remove(above)
+            self._follow(target, target.id, role)
+        elif (role, member) in (("context", "session"), ("session", "graph")):
+            self._use(above, member)
+        elif role == "context" and (call := _called_as(node, "request_stop")):
+            self.edits.replace(call, f"{self.own}.stop()")
+        elif (role, member) == ("context", "stop_requested"):
+            self.edits.replace(above, f"{self.own}.model.stop_training")
+        elif (role, member) == ("values", "results"):
+            self.edits.replace(above, f"{self.own}.fetched({self.logs})")
+        elif role == "graph" and (call := _called_as(node, *BY_NAME)) and call.args:
+            self.edits.replace(call, lambda x=call.args[0]: self.context.text(x))  # type: ignore[misc]
+        elif role == "session" and (call := _called_as(node, "run")):
+            self._run(call)
+        elif role == "session" and convert_restore(self.edits, node):
+            self.ops.need_weights(node)
+        elif role == "session" and (call := _passed_to(node, "load")) and call.args:
+            variable, value = receiver(call), call.args[0]
+            self.ops.need_weights(call)
+            text = self.context.text
+            self.edits.replace(call, lambda: f"{text(variable)}.assign({text(value)})")  # type: ignore[arg-type]
+        elif role == "values" and (parameter := self._handed_to(node)):
+            self.edits.replace(node, f"{self.own}.fetched({self.logs})")
+            self._follow(parameter, parameter.arg, "results")
+        elif (role, member) == ("results", "results"):
+            self.edits.replace(above, self.context.text(node))
+        elif role == "results" and isinstance(above, ast.Compare):
+            return
+        elif role == "session" and (call := _passed_to(node, "eval")):
+            if len(all_arguments(call)) > 1:
+                raise Unsupported("feeds the graph")
+            self.ops.runs(call.func)
+            self._read(call, call.func.value)  # type: ignore[attr-defined]
+        else:
+            what = {"context": "run context", "values": "run's values"}.get(role, role)
+            raise Unsupported(f"uses the {what} in `{ast.unparse(above)[:60]}`")
+
+    def _run(self, call: ast.Call) -> None:
+        fetches = self._fetches(call)
+        own_ops = self.ops.runs(fetches)
+        if not isinstance(parent(call), ast.Expr):
+            self._read(call, fetches)
+        elif own_ops:
+            self.edits.replace(call, lambda: self.context.text(fetches))
+        else:
+            raise Unsupported("runs an op that was built elsewhere")
+
+    def _handed_to(self, node: ast.expr) -> ast.arg | None:
+        """The parameter, of a method of this hook, for which `node` is the only argument."""
+        passed = self.context.project.flow.passed
+        helpers = [each for each in self.ops.methods if each.name not in self.methods]
+        return next((x for m in helpers for x in parameters(m) if passed.get(x) == [node]), None)
+
+    def _is_dropped(self, node: ast.AST) -> bool:
+        """Whether it is an argument of a call that is written anew without it."""
+        call = next((x for x in ancestors(node) if isinstance(x, ast.Call | ast.stmt)), None)
+        if not isinstance(call, ast.Call) or not self.edits.covers(call):
+            return False
+        name = self.context.project.called(call)
+        return (
+            name in (*STEP, "tf.train.global_step")
+            or getattr(call.func, "attr", "") in self.methods
+        )
+
+    def _read(self, call: ast.Call, values: ast.expr) -> None:
+        own, logs = self.own, f", {self.logs}" if self.logs else ""
+        self.edits.replace(call, lambda: f"{own}.read({self.context.text(values)}{logs})")
+
+
+def _passed_to(session: ast.expr, method: str) -> ast.Call | None:
+    """The call `x.method(..., session)`, if that is how `session` is used."""
+    call = parent(parent(session)) if isinstance(parent(session), ast.keyword) else parent(session)
+    return call if method_name(call) == method and session in all_arguments(call) else None

@@ -1,0 +1,73 @@
+"""The savers and loaders with which scaffolds and hooks gave variables their values."""
+
+import ast
+
+from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import Call, Context, Unsupported
+from tfmigrate.engine.edit_plan import Plan
+
+ALL_SAVED = Code(
+    "TFM314",
+    Severity.NOTE,
+    "Checkpoints hold every variable",
+    "The saver chose variables. It still decides which names evaluation and prediction read, but "
+    "training saves and restores all variables under their own names.",
+    "To resume from an old checkpoint that lacks some of them, start from it as a warm start.",
+    before="tf.train.Scaffold(saver=tf.train.Saver(ema.variables_to_restore()))",
+    after="Startup(saver=StoredWeights(ema.variables_to_restore()))",
+)
+
+_SAVER = (
+    "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
+    "restore_sequentially, saver_def, builder, defer_build, allow_empty, write_version, "
+    "pad_step_number, save_relative_paths, filename"
+)
+_SAVER_KEPT = {"var_list", "max_to_keep", "keep_checkpoint_every_n_hours"}
+LOADERS = [f"tf.contrib.{module}.assign_from_checkpoint_fn" for module in ("slim", "framework")]
+
+
+def bound(context: Context, node: ast.Call, signature: str) -> Call:
+    try:
+        return Call(context, node, context.project.called(node), bind(node, signature))
+    except Unbindable as error:
+        raise Unsupported(f"{context.project.called(node)} was not converted: {error}") from None
+
+
+def convert_savers(plan: Plan, node: ast.expr) -> bool:
+    """Convert the savers that `node` may be, and say whether there are any."""
+    made = [each.node for each in plan.context.project.made(node) if each.name == "tf.train.Saver"]
+    for saver in made:
+        call = bound(plan.context, saver, _SAVER)
+
+        def text(call: Call = call) -> str:
+            if call.given("var_list") and not _restores_only(call):
+                call.report(ALL_SAVED, "training saves every variable, not only this saver's")
+            dropped = call.arguments.keys() - _SAVER_KEPT
+            return call.rewrite(call.support("callbacks.StoredWeights"), drop=dropped)
+
+        plan.replace(saver, text)
+    return bool(made)
+
+
+def _restores_only(saver: Call) -> bool:
+    receivers = (method.value for _, method in saver.project.method_calls("restore"))
+    return any(each.node is saver.node for x in receivers for each in saver.project.made(x))
+
+
+def convert_restore(plan: Plan, session: ast.expr) -> bool:
+    """Convert the `saver.restore(session, path)` or `loader(session)` that `session` is in."""
+    context, call = plan.context, parent(session)
+    if not isinstance(call, ast.Call) or call.args[:1] != [session]:
+        return False
+    function = call.func
+    loaders = [each for each in context.project.made(function) if each.name in LOADERS]
+    restores = isinstance(function, ast.Attribute) and function.attr == "restore"
+    if not (loaders or (restores and convert_savers(plan, function.value))):  # type: ignore[attr-defined]
+        return False
+    for loader in loaders:
+        plan.replace(loader.node.func, context.support(loader.node, "callbacks.weights_loader"))
+    rest = [*call.args[1:], *call.keywords]
+    plan.replace(call, lambda: f"{context.text(function)}({', '.join(map(context.text, rest))})")
+    return True

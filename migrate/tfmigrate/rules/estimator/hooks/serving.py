@@ -1,0 +1,150 @@
+"""Exports keep their signatures, and predictors still call them."""
+
+import ast
+
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.modules import function_of, module_of
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import Call, Context, Site, Unsupported
+from tfmigrate.engine.registry import calls, name_rule, node_rule, project_rule
+from tfmigrate.rules.estimator.hooks.fed_values import PLACEHOLDERS
+
+EXPORT = Code(
+    "TFM320",
+    Severity.NOTE,
+    "An export keeps its signatures, but not the names of its tensors",
+    "Signature names, input and output keys and method names are the same. The tensors behind them "
+    "have other names, and only the chief writes the export.",
+    "A client that feeds tensors by name must look the names up in the signature.",
+    before="estimator.export_saved_model(folder, serving_input_fn)",
+    after="export_model(model, folder, serving_input_fn)",
+)
+
+_EXPORT = "tf.estimator.export"
+_RECEIVERS = {
+    f"{_EXPORT}.ServingInputReceiver": "export.ServingInput",
+    f"{_EXPORT}.TensorServingInputReceiver": "export.TensorServingInput",
+}
+_RAW = f"{_EXPORT}.build_raw_serving_input_receiver_fn"
+_EXPORTERS = [f"tf.estimator.{kind}Exporter" for kind in ("", "Best", "Final", "Latest")]
+_EQUIVALENTS = {
+    _RAW: "export.raw_serving_input",
+    f"{_EXPORT}.build_parsing_serving_input_receiver_fn": "export.parsing_serving_input",
+    **{
+        f"{_EXPORT}.{kind}Output": f"export.{kind}Output"
+        for kind in ("Predict", "Classification", "Regression")
+    },
+    **{name: f"export.{name.rpartition('.')[2]}" for name in _EXPORTERS},
+    **_RECEIVERS,
+}
+_EXPORT_START = "export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path"
+_METHODS = {
+    "export_saved_model": f"{_EXPORT_START}, experimental_mode",
+    "export_savedmodel": f"{_EXPORT_START}, strip_default_attrs",
+}
+
+
+@name_rule(*_EQUIVALENTS, any_version=True)
+def equivalent(site: Site) -> str:
+    return site.support(_EQUIVALENTS[site.name])
+
+
+@calls(
+    *_RECEIVERS,
+    signature="features, receiver_tensors, receiver_tensors_alternatives=None",
+    any_version=True,
+)
+def receiver(call: Call) -> str:
+    call.refuse("receiver_tensors_alternatives")
+    return call.rewrite(equivalent(call), drop=["receiver_tensors_alternatives"])
+
+
+@project_rule
+def serving_placeholders(context: Context) -> None:
+    """The placeholders of the code that makes a receiver are the inputs of a signature."""
+    project = context.project
+    makers = {function_of(call) for call in project.calls_of(*_RECEIVERS, _RAW)}
+    if not makers:
+        return
+    # A script's top level runs all sorts of things, so only its own lines count.
+    code = makers | project.reach(x for x in makers if not isinstance(x, ast.Module))
+    code -= estimators(project).model_code
+    for node in project.calls_of(*PLACEHOLDERS):
+        feeds = any(name.endswith("Session") for name in _names_called_in(context, node))
+        if function_of(node) in code and not feeds:
+            try:
+                given = bind(node, PLACEHOLDERS[project.called(node)])
+            except Unbindable:
+                continue
+            call = Call(context, node, project.called(node), given)
+            text = call.rewrite(call.support("export.signature_input"), rename={"input": "default"})
+            call.editor.replace(node, text)
+
+
+def _names_called_in(context: Context, node: ast.AST) -> list[str]:
+    return list(map(context.project.called, module_of(node).code_in[function_of(node)]))
+
+
+@project_rule
+def own_exporters(context: Context) -> None:
+    """`Evaluation` calls an exporter's `export`, which passes TF1's arguments to `write`."""
+    project = context.project
+    for module in context.modules:
+        for node in module.all(ast.ClassDef):
+            if not set(project.outside_bases(node)) & set(_EXPORTERS):
+                continue
+            for each in ast.walk(node):
+                if isinstance(each, ast.FunctionDef) and each.name == "export":
+                    at = module.text.index("export", module.offset(each.lineno, each.col_offset))
+                elif isinstance(each, ast.Attribute) and each.attr == "export":
+                    if project.name_of(each):
+                        continue
+                    at = module.span(each)[1] - len("export")
+                else:
+                    continue
+                context.editor(node).replace_between(at, at + len("export"), "write")
+
+
+@node_rule(ast.Call, members=_METHODS)
+def export(site: Site) -> str | None:
+    method = site.node.func
+    if site.project.name_of(method) or site.project.functions(method):
+        return None
+    try:
+        given = bind(site.node, f"{_METHODS[method.attr]}, serving_input_fn")
+    except Unbindable as error:
+        raise Unsupported(f"{method.attr} was not converted: {error}") from None
+    call = Call(site.context, site.node, method.attr, given)
+    if call.given("experimental_mode") and "PREDICT" not in call["experimental_mode"]:
+        call.refuse("experimental_mode")
+    site.report(EXPORT, "the export keeps its signatures; the tensors in them have new names")
+    return call.rewrite(
+        site.support("export.export_model"),
+        first=[site.text(method.value)],
+        drop=["experimental_mode", "strip_default_attrs"],
+        rename={"serving_input_fn": "serving_input_receiver_fn"},
+    )
+
+
+@calls(
+    "tf.contrib.predictor.from_saved_model",
+    signature="export_dir, signature_def_key=None, signature_def=None, input_names=None, "
+    "output_names=None, tags=None, graph=None, config=None",
+)
+def predictor(call: Call) -> str:
+    call.refuse("signature_def", "input_names", "output_names")
+    dropped = ["signature_def", "input_names", "output_names", "graph", "config"]
+    return call.rewrite(call.support("export.Predictor"), drop=dropped)
+
+
+@calls(
+    "tf.contrib.predictor.from_estimator",
+    signature="estimator, serving_input_receiver_fn, output_key=None, graph=None, config=None",
+)
+def estimator_predictor(call: Call) -> str:
+    folder = f"{call.spell('tempfile.mkdtemp')}()"
+    arguments = f"{call['estimator']}, {folder}, {call['serving_input_receiver_fn']}"
+    key = f", {call['output_key']}" if call.given("output_key") else ""
+    exported = f"{call.support('export.export_model')}({arguments})"
+    return f"{call.support('export.Predictor')}({exported}{key})"

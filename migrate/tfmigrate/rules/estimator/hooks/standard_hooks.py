@@ -1,0 +1,156 @@
+"""TF1's own hooks, and those for early stopping."""
+
+from tfmigrate.analysis.estimators import hook_names
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.registry import calls, name_rule
+
+HOOK_DIFFERS = Code(
+    "TFM312",
+    Severity.NOTE,
+    "A standard hook's callback differs a little",
+    "The callback serves the same end, but writes something else or is no longer needed.",
+    "Check that what reads its output still works.",
+    before="tf.train.ProfilerHook(save_steps=100, output_dir=logs)",
+    after="Profile(save_steps=100, output_dir=logs)",
+)
+
+_PACE = "eval_dir=None, min_steps=0, run_every_secs=60, run_every_steps=None"
+# For each: the callback, what TF1 called its limit, and which way is better.
+_EARLY_STOPPING = {
+    "stop_if_higher_hook": ("StopAtTarget", "threshold", "max"),
+    "stop_if_lower_hook": ("StopAtTarget", "threshold", "min"),
+    "stop_if_no_increase_hook": ("StopOnPlateau", "max_steps_without_increase", "max"),
+    "stop_if_no_decrease_hook": ("StopOnPlateau", "max_steps_without_decrease", "min"),
+}
+
+
+def _experimental(name: str) -> list[str]:
+    modules = ("estimator.experimental", "contrib.estimator", "python.estimator.early_stopping")
+    return [f"tf.{module}.{name}" for module in modules]
+
+
+def stop_on_metric(call: Call) -> str:
+    kind, limit, mode = _EARLY_STOPPING[call.name.rpartition(".")[2]]
+    return _without_estimator(call, 2).rewrite(
+        call.support(f"callbacks.{kind}"),
+        drop=["estimator"],
+        rename={limit: "limit"},
+        by_position=min(max(len(call.node.args) - 1, 0), 2),
+        add={"mode": call.literal(mode)},
+    )
+
+
+def _without_estimator(call: Call, count: int) -> Call:
+    """The call, with its first arguments after the Estimator bound first, so they stay in place."""
+    others = [name for name in call.arguments if name != "estimator"][:count]
+    order = {name: call.arguments[name] for name in others} | call.arguments
+    return Call(call.context, call.node, call.name, order)
+
+
+for _name, (_, _limit, _) in _EARLY_STOPPING.items():
+    calls(*_experimental(_name), signature=f"estimator, metric_name, {_limit}, {_PACE}")(
+        stop_on_metric
+    )
+
+
+@calls(
+    *_experimental("make_early_stopping_hook"),
+    signature="estimator, should_stop_fn, run_every_secs=60, run_every_steps=None",
+)
+def stop_when(call: Call) -> str:
+    function = call.support("callbacks.StopWhen")
+    return _without_estimator(call, 1).rewrite(function, drop=["estimator"], by_position=1)
+
+
+@calls(
+    *_experimental("make_stop_at_checkpoint_step_hook"),
+    signature="estimator, last_step, wait_after_file_check_secs=30",
+)
+def stop_at_step(call: Call) -> str:
+    return f"{call.support('callbacks.StopAtStep')}(last_step={call['last_step']})"
+
+
+@calls(
+    *_experimental("InMemoryEvaluatorHook"),
+    signature="estimator, input_fn, steps=None, hooks=None, name=None, every_n_iter=100",
+)
+def in_memory_evaluator(call: Call) -> str:
+    call.report(HOOK_DIFFERS, "it now evaluates the model that is being trained")
+    return _without_estimator(call, 1).rewrite(
+        call.support("callbacks.EvaluateEvery"),
+        drop=["estimator"],
+        rename={"hooks": "callbacks", "every_n_iter": "every_n_steps"},
+        by_position=1,
+    )
+
+
+@name_rule(*_experimental("read_eval_metrics"))
+def read_eval_metrics(site: Site) -> str:
+    return site.support("callbacks.read_eval_metrics")
+
+
+@name_rule(*hook_names("SecondOrStepTimer"))
+def timer(site: Site) -> str:
+    return site.support("callbacks.StepTimer")
+
+
+@calls(
+    *hook_names("CheckpointSaverHook"),
+    "tf.contrib.tpu.AsyncCheckpointSaverHook",
+    signature="checkpoint_dir, save_secs=None, save_steps=None, saver=None, "
+    "checkpoint_basename=None, scaffold=None, listeners=None, save_graph_def=True",
+)
+def checkpoint_saver(call: Call) -> str:
+    if call.constant("checkpoint_basename", "model.ckpt") != "model.ckpt":
+        call.report(HOOK_DIFFERS, "its checkpoints are now named model.ckpt-STEP")
+    dropped = ["checkpoint_basename", "scaffold", "save_graph_def"]
+    return call.rewrite(call.support("callbacks.SaveEvery"), drop=dropped)
+
+
+@calls(
+    *hook_names("SummarySaverHook"),
+    signature="save_steps=None, save_secs=None, output_dir=None, summary_writer=None, "
+    "scaffold=None, summary_op=None",
+)
+def summary_saver(call: Call) -> str:
+    call.refuse("summary_writer")
+    call.report(HOOK_DIFFERS, "it now writes all of the model's summaries, counted in steps")
+    return call.rewrite(
+        call.support("callbacks.Summaries"),
+        drop=["save_secs", "summary_writer", "scaffold", "summary_op"],
+        rename={"save_steps": "every_n_steps", "output_dir": "directory"},
+        add={"log_every_n_steps": "None"},
+    )
+
+
+@calls(
+    *hook_names("StepCounterHook"),
+    signature="every_n_steps=100, every_n_secs=None, output_dir=None, summary_writer=None",
+)
+def step_counter(call: Call) -> str:
+    call.report(HOOK_DIFFERS, "steps per second now go to the log, and not to TensorBoard")
+    pace = call["every_n_steps"] if call.given("every_n_steps") else "100"
+    return f"{call.support('callbacks.Summaries')}(every_n_steps=None, log_every_n_steps={pace})"
+
+
+@calls(*hook_names("NanTensorHook"), signature="loss_tensor, fail_on_nan_loss=True")
+def nan_loss(call: Call) -> str:
+    call.report(HOOK_DIFFERS, "it now watches the model's loss, on which `fit` fails if it is NaN")
+    return f"{call.spell('keras.callbacks.TerminateOnNaN')}()"
+
+
+@calls(
+    *hook_names("ProfilerHook"),
+    signature="save_steps=None, save_secs=None, output_dir='', show_dataflow=True, "
+    "show_memory=False",
+)
+def profiler(call: Call) -> str:
+    call.report(HOOK_DIFFERS, "it now writes traces for TensorBoard's profiler, not timelines")
+    return call.rewrite(call.support("callbacks.Profile"), drop=["show_dataflow", "show_memory"])
+
+
+@calls(*hook_names("GlobalStepWaiterHook"), signature="wait_until_step")
+def step_waiter(call: Call) -> str:
+    call.report(HOOK_DIFFERS, "workers now take every step together, so none waits for another")
+    return f"{call.spell('keras.callbacks.Callback')}()"

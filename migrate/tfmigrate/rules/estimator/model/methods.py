@@ -1,0 +1,319 @@
+"""Writes the methods of a model class from the staged parts of its function."""
+
+import ast
+import itertools
+import re
+from dataclasses import dataclass, field
+
+from tfmigrate.analysis.effects import Effect
+from tfmigrate.analysis.modes import EVAL, MODE_NAMES, TRAIN, Modes
+from tfmigrate.analysis.modules import ancestors, module_of, scope_of, statement_of
+from tfmigrate.analysis.project import own_nodes
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Context
+from tfmigrate.rules.estimator.model.parts import Indivisible, Part
+from tfmigrate.rules.estimator.model.stages import Stage, Staging, is_named_update
+
+_LATER = (Stage.PREDICT_STEP, Stage.COMPUTE_LOSS, Stage.COMPUTE_METRICS, Stage.MINIMIZE)
+_RESULTS = ("predictions", "loss", "eval_metric_ops")
+
+
+@dataclass
+class Method:
+    name: str
+    parameters: list[str]
+    body: list[str] = field(default_factory=list)
+
+
+class MethodWriter:
+    """Raises `Indivisible`, if at all, before it edits anything."""
+
+    def __init__(self, context: Context, staging: Staging, settings: dict[str, str]) -> None:
+        """`settings` gives, for each of the function's other parameters, how a method gets it."""
+        self.context, self.staging, self.settings = context, staging, settings
+        self.found = staging.found
+        self.function = self.found.function
+        self.editor, self.module = context.editor(self.function), module_of(self.function)
+        self.unit = self.module.indent_unit
+        self.parts = {stage: staging.parts_of(stage) for stage in Stage}
+        self._check_names()
+        self.inputs = {stage: self._inputs(stage) for stage in _LATER}
+        self.loss_name = self._loss_name()
+        if self.inputs[Stage.MINIMIZE].get(self.loss_name):
+            del self.inputs[Stage.MINIMIZE][self.loss_name]
+        self.from_call, self.from_loss = map(self._given_by, (Stage.CALL, Stage.COMPUTE_LOSS))
+        single = len(self.from_call) == 1 and not self.from_loss
+        self.single = single and self.from_call[0] not in ("features", "labels", self.loss_name)
+        self.outputs = self.from_call[0] if self.single else self._free_name("outputs")
+        self._commented: set[Part] = set()
+        self._inlined: set[tuple[Stage, str]] = set()
+
+    def _check_names(self) -> None:
+        names = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
+        nested = [x for x in ast.walk(self.function) if isinstance(x, ast.arg)]
+        aliases = self.found.training_aliases
+        taken = "training" in names and "training" not in aliases
+        shadowed = any(x.arg == "training" for x in nested) and bool(aliases - {"training"})
+        if (taken and self._tests_training()) or shadowed or "locals" in names:
+            raise Indivisible
+        if len(self.found.scope.bindings.get("mode", ())) > 1 or "sample_weight" in self.settings:
+            raise Indivisible
+        self.training = "training" if not taken else ""
+
+    def _tests_training(self) -> bool:
+        """Whether a variable `training` of the user's would be in the way of the parameter."""
+        early = [*self.parts[Stage.CALL], *self.parts[Stage.COMPUTE_LOSS]]
+        return any(
+            part.reads & {"mode", "training"} or "training" in part.writes or len(part.modes) < 2
+            for part in early
+        ) or bool(self.found.training_aliases)
+
+    def _free_name(self, name: str) -> str:
+        used = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
+        return next(x for x in (name, f"model_{name}", f"_{name}") if x not in used)
+
+    def _reads(self, stage: Stage) -> set[str]:
+        return {name for part in self.parts[stage] for name in part.reads}
+
+    def _inputs(self, stage: Stage) -> dict[str, Stage]:
+        inputs = self.staging.inputs_of(stage)
+        if stage in (Stage.PREDICT_STEP, Stage.MINIMIZE):  # These are not passed the batch.
+            for name in sorted(self._reads(stage) & {"features", "labels"}):
+                given = stage is Stage.MINIMIZE and name == "labels"
+                inputs.setdefault(name, Stage.COMPUTE_LOSS if given else Stage.CALL)
+        return inputs
+
+    def _roots(self, role: str) -> list[Part]:
+        return [part for part in self.staging.parts if part.role == role]
+
+    def _loss_name(self) -> str:
+        root = next((part.node for part in self._roots("loss") if TRAIN in part.modes), None)
+        return root.id if isinstance(root, ast.Name) else self._free_name("loss")
+
+    def _given_by(self, source: Stage) -> list[str]:
+        names = (n for x in self.inputs.values() for n, origin in x.items() if origin is source)
+        return list(dict.fromkeys(names))
+
+    def methods(self) -> list[Method]:
+        for stage, parts in self.parts.items():
+            for part in parts:
+                if part not in self.staging.repeatable:
+                    self._replace_tests(part, part.modes & stage.modes)
+        for stage in () if self.single else _LATER:
+            self._inline_outputs(stage)
+        found = [self._call(), self._predict(), self._loss(), self._metrics(), self._minimize()]
+        return [method for method in found if method is not None]
+
+    def _test(self, chosen: Modes, among: Modes) -> str | None:
+        """A test that is true in `chosen` and false in the rest of `among`, without `mode`."""
+        if chosen in (among, frozenset()):
+            return str(bool(chosen))
+        return {frozenset([TRAIN]): "training", among - {TRAIN}: "not training"}.get(chosen)
+
+    def _replace_tests(self, part: Part, modes: Modes) -> None:
+        pending: list[ast.AST] = [part.node]
+        part.reads.discard("mode")
+        while pending:
+            node = pending.pop()
+            alias = isinstance(node, ast.Name) and node.id in self.found.training_aliases
+            if alias and self.found.is_local(node):
+                self.editor.replace(node, self._test(modes & {TRAIN}, modes) or "training")
+                continue
+            if isinstance(node, ast.Compare):
+                chosen = self.found.tests.true_in(node, modes)
+                owner = scope_of(node).owner_of("training")
+                test = None if chosen is None else self._test(chosen, modes)
+                if test and owner in (None, self.found.scope, self.module.scope):
+                    self.editor.replace(node, test)
+                    continue
+            if self.found.tests.is_mode(node):
+                part.reads.add("mode")
+            pending += [x for x in ast.iter_child_nodes(node) if hasattr(x, "tfm_parent")]
+
+    def _guard(self, modes: Modes, stage: Stage) -> str | None:
+        among = stage.modes & self.found.supported
+        if modes >= among:
+            return None
+        if test := self._test(modes & among, among):
+            return test
+        single = modes & among if len(modes & among) == 1 else among - modes
+        return f"mode {'==' if single <= modes else '!='} {self._mode(min(single))}"
+
+    def _mode(self, mode: str) -> str:
+        return self.context.support(self.function, f"Mode.{MODE_NAMES[mode]}")
+
+    def _lead_in(self, statement: ast.stmt) -> list[str]:
+        """The comments and blank lines just above a statement."""
+        row = self.module.row(self.module.span(statement)[0])
+        if self.module.lines[row].encode()[: statement.col_offset].strip():
+            return []
+        starts, first = self.module.line_starts, row
+        while self.module.lines[first - 1].strip()[:1] in ("", "#"):
+            if self.editor.source[starts[first - 1] - 1] != "\n":
+                break
+            first -= 1
+        return [line.strip() for line in self.module.lines[first:row]]
+
+    def _lines(self, part: Part) -> list[str]:
+        lead_in = []
+        if part not in self._commented:
+            self._commented.add(part)
+            own = [] if part.role else [statement_of(part.node)]
+            lead_in = [line for each in [*part.headers, *own] for line in self._lead_in(each)]
+        code = self.editor.code(self._kept(part))
+        if part.role:
+            return [*lead_in, *self._root_lines(part, texts.parenthesized(code, 0))]
+        rest = self.editor.source[self.module.span(part.node)[1] : self.editor.line_end(part.node)]
+        return [*lead_in, code + (rest if rest.strip().startswith("#") else "")]
+
+    def _kept(self, part: Part) -> ast.AST:
+        """`train_op = ...` loses its target when only the spec read that."""
+        node = part.node
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and part.effect:
+            readers = self.staging.readers[part]
+            plain = isinstance(node.targets[0], ast.Name) and node.lineno == node.value.lineno
+            if plain and readers and all(is_named_update(reader) for reader in readers):
+                return node.value
+        return node
+
+    def _inline_outputs(self, stage: Stage) -> None:
+        """A value that a method reads once is taken from the outputs right there."""
+        for name in list(self.inputs[stage]):
+            parts = [part for part in self.parts[stage] if name in part.reads | part.writes]
+            nodes = [x for part in parts for x in ast.walk(part.node) if self.found.is_local(x)]
+            reads = [node for node in nodes if getattr(node, "id", "") == name]
+            in_text = any(isinstance(x, ast.JoinedStr) for read in reads for x in ancestors(read))
+            handed_on = stage is Stage.COMPUTE_LOSS and name in self.from_loss
+            if len(reads) == 1 and not (name in parts[0].writes or in_text or handed_on):
+                self.editor.replace(reads[0], self._output(name))
+                self._inlined.add((stage, name))
+
+    def _root_lines(self, part: Part, code: str) -> list[str]:
+        if part.role in _RESULTS:
+            return [f"return {code}"]
+        if part.role == "train_op":
+            calls = any(isinstance(node, ast.Call) for node in own_nodes(part.node))
+            # Updates have run by now, but a py_func or a check runs only if something waits for it.
+            waits = any(each.effect < Effect.STATE for each in self.staging.sources[part])
+            waits = waits or any(
+                self.found.project.called(x).endswith("_function") for x in ast.walk(part.node)
+            )
+            return [code] if calls and (part.effect is not Effect.NONE or waits) else []
+        if part.role == "export_outputs":
+            return [f"{self.context.support(part.node, 'export.declare_signatures')}({code})"]
+        chief = ", chief_only=True" if part.role == "training_chief_hooks" else ""
+        listed = f"[{code}]" if part.role == "scaffold" else code
+        return [f"{self.context.support(part.node, 'add_callbacks')}({listed}{chief})"]
+
+    def _block(self, stage: Stage, parts: list[Part]) -> list[str]:
+        def guard_of(part: Part) -> str | None:
+            return None if part in self.staging.repeatable else self._guard(part.modes, stage)
+
+        lines: list[str] = []
+        previous = None
+        for guard, group in itertools.groupby(parts, guard_of):
+            inner = [line for part in group for line in self._lines(part)]
+            if guard is None:
+                lines += inner
+            elif any(line and line[0] != "#" for line in inner):
+                opposite = {previous, guard} == {"training", "not training"}
+                lines += [""] if inner[0] == "" and not opposite else []
+                lines.append("else:" if opposite else f"if {guard}:")
+                lines.append(texts.indent("\n".join(inner).strip("\n"), self.unit))
+                guard = None if opposite else guard
+            previous = guard
+        return lines
+
+    def _body(self, stage: Stage, ending: list[str]) -> list[str]:
+        """The method's own parts, after the lines that fetch what they read."""
+        parts = [part for part in self.parts[stage] if part.role not in _RESULTS]
+        block = [*self._block(stage, parts), *ending]
+        reads, inputs = self._reads(stage), self.inputs.get(stage, {})
+        start = [f"{n} = {how}" for n, how in self.settings.items() if n in reads - inputs.keys()]
+        if stage is not Stage.CALL:
+            if "mode" in reads and stage is Stage.COMPUTE_LOSS:
+                start.append(f"mode = {self._mode(TRAIN)} if training else {self._mode(EVAL)}")
+            elif "mode" in reads:
+                start.append(f"mode = {self._mode(min(stage.modes))}")
+            if not self.single:
+                fetched = [name for name in inputs if (stage, name) not in self._inlined]
+                start += [f"{name} = {self._output(name)}" for name in fetched]
+        unsure = self._unsure(stage)
+        start += [f"{' = '.join(unsure)} = None"] if unsure else []
+        text = "\n".join(block).strip("\n")
+        while "\n\n\n" in text:
+            text = text.replace("\n\n\n", "\n\n")
+        return [*start, *([text] if text else [])]
+
+    def _output(self, name: str) -> str:
+        return f"{self.outputs}[{self.context.literal(self.function, name)}]"
+
+    def _unsure(self, stage: Stage) -> list[str]:
+        """The variables that `stage` hands on but that it does not set in every case."""
+        given = {Stage.CALL: self.from_call, Stage.COMPUTE_LOSS: self.from_loss}.get(stage, [])
+        known = {"features", "labels", *self.settings, *self.inputs.get(stage, {})}
+        return [
+            name
+            for name in given
+            if name not in known
+            and not all(
+                any(name in part.assigns and mode in part.modes for part in self.parts[stage])
+                for mode in stage.modes & self.found.supported
+            )
+        ]
+
+    def _call(self) -> Method:
+        pairs = [f"{self.context.literal(self.function, x)}: {x}" for x in self.from_call]
+        result = self.outputs if self.single else f"{{{', '.join(pairs)}}}"
+        body = self._body(Stage.CALL, [f"return {result}"])
+        reads = self._reads(Stage.CALL) | set(self.from_call)
+        guards = [self._guard(part.modes, Stage.CALL) or "" for part in self.parts[Stage.CALL]]
+        parameters = ["features", *(["labels=None"] if "labels" in reads else [])]
+        parameters += ["training=False"] if self.training else []
+        if "mode" in reads or any(guard.startswith("mode") for guard in guards):
+            parameters.append(f"mode={self._mode('infer')}")
+        return Method("call", parameters, body)
+
+    def _predict(self) -> Method | None:
+        roots, parts = self._roots("predictions"), self.parts[Stage.PREDICT_STEP]
+        plain = parts == roots and all(getattr(x.node, "id", "") == self.outputs for x in roots)
+        if not roots or plain:
+            return None
+        data = self._free_name("data")
+        body = self._body(Stage.PREDICT_STEP, self._lines(roots[0]))
+        first = f"{self.outputs} = super().predict_step({data})"
+        return Method("predict_step", [data], [first, *body])
+
+    def _loss(self) -> Method | None:
+        roots = self._roots("loss")
+        if not roots:
+            return None
+        ending = [f"{self._output(name)} = {name}" for name in self.from_loss]
+        if len({self.editor.text(root.node) for root in roots}) == 1:
+            ending += self._lines(roots[0])
+        else:
+            first, second = sorted(roots, key=lambda root: TRAIN not in root.modes)
+            inner = texts.indent("\n".join(self._lines(first)).strip("\n"), self.unit)
+            ending += ["if training:", inner, *self._lines(second)]
+        parameters = ["features", "labels", self.outputs, "sample_weight=None", "training=True"]
+        body = self._body(Stage.COMPUTE_LOSS, ending)
+        return Method("compute_loss", parameters, _returning_at_once(body))
+
+    def _metrics(self) -> Method | None:
+        if not self.parts[Stage.COMPUTE_METRICS]:
+            return None
+        ending = [line for root in self._roots("eval_metric_ops") for line in self._lines(root)]
+        parameters = ["features", "labels", self.outputs, "sample_weight=None"]
+        return Method("compute_metrics", parameters, self._body(Stage.COMPUTE_METRICS, ending))
+
+    def _minimize(self) -> Method | None:
+        if not self._roots("train_op"):
+            return None
+        body = self._body(Stage.MINIMIZE, [])
+        return Method("minimize", [self.loss_name, self.outputs], body or ["pass"])
+
+
+def _returning_at_once(body: list[str]) -> list[str]:
+    """A last `loss = x` and `return loss` become `return x`, which is as wide."""
+    ending = r"^loss = ((?:.*)(?:\n[ \t)\]].*)*)\n+return loss\Z"
+    return [*body[:-1], re.sub(ending, r"return \1", body[-1], flags=re.MULTILINE)]

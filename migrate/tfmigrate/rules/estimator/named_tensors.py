@@ -1,0 +1,94 @@
+"""Tensors that hooks found by name are recorded under that name, and the hooks become callbacks."""
+
+import ast
+
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.modules import followed, parent
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.engine.codes import NOT_CONVERTED
+from tfmigrate.engine.context import Call, Context, constant
+from tfmigrate.engine.registry import calls, project_rule
+
+_LOGGING_HOOKS = ("tf.train.LoggingTensorHook", "tf.estimator.LoggingTensorHook")
+_LOGGING = "tensors, every_n_iter=None, every_n_secs=None, at_end=False, formatter=None"
+_ALWAYS_THERE = ("global_step", "loss")
+
+
+def record_named(context: Context, name: str) -> bool:
+    """Record the model's op of this name, such as "scope/loss:0"; False if there is none.
+
+    Call it before the pass `api`, whose rules drop some names.
+    """
+    found, own = estimators(context.project), name.partition(":")[0].rpartition("/")[2]
+    ops = [
+        node
+        for node in context.project.code_reached(found.model_functions)
+        if isinstance(node, ast.Call) and _name_given(context, node) == own
+    ]
+    for op in ops:
+        _record(context, op, own)
+    return bool(ops) or own in _ALWAYS_THERE
+
+
+def _name_given(context: Context, call: ast.Call) -> object:
+    named = [keyword.value for keyword in call.keywords if keyword.arg == "name"]
+    if context.project.called(call) == "tf.identity":
+        named += call.args[1:]
+    return constant(named[0]) if named and context.project.called(call) else None
+
+
+def _record(context: Context, op: ast.Call, name: str) -> None:
+    editor, record = context.editor(op), context.support(op, "record")
+    start = f"{record}({context.literal(op, name)}, "
+
+    def edit() -> None:
+        if (
+            not editor.text(op).startswith(start)
+            and context.project.called(parent(op)) != "keras_support.record"
+        ):
+            plain = context.project.called(op) == "tf.identity" and op.args
+            editor.replace(op, f"{start}{editor.text(op.args[0] if plain else op)})")
+
+    editor.defer(op, edit)
+
+
+@project_rule
+def logged_tensors(context: Context) -> None:
+    for hook in context.project.calls_of(*_LOGGING_HOOKS):
+        try:
+            tensors = followed(bind(hook, _LOGGING)["tensors"])
+        except (Unbindable, KeyError):
+            continue
+        items = getattr(tensors, "values", None) or getattr(tensors, "elts", [])
+        names = [constant(item) for item in items]
+        if not items and not estimators(context.project).in_model(hook):
+            names = _names_of_identities(context)  # The names come from elsewhere.
+        for name in names:
+            if isinstance(name, str) and not record_named(context, name):
+                context.report(
+                    NOT_CONVERTED,
+                    hook,
+                    f"no op of the model is given the name {name!r}, which this hook logs",
+                    "Pass that tensor to keras_support.record under this name.",
+                )
+
+
+def _names_of_identities(context: Context) -> list[object]:
+    identities = context.project.calls_of("tf.identity")
+    return [_name_given(context, x) for x in identities if estimators(context.project).in_model(x)]
+
+
+@calls(*_LOGGING_HOOKS, signature=_LOGGING, any_version=True)
+def logging_hook(call: Call) -> str:
+    rename = {"tensors": "values", "every_n_iter": "every_n_steps"}
+    return call.rewrite(call.support("callbacks.LogValues"), rename=rename, by_position=5)
+
+
+@calls(
+    "tf.train.StopAtStepHook",
+    "tf.estimator.StopAtStepHook",
+    signature="num_steps=None, last_step=None",
+    any_version=True,
+)
+def stop_hook(call: Call) -> str:
+    return call.rewrite(call.support("callbacks.StopAtStep"))

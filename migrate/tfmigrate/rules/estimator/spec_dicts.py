@@ -1,0 +1,50 @@
+"""A spec that did not dissolve into methods becomes the dict that `OutputsModel` reads."""
+
+import ast
+
+from tfmigrate.analysis.estimators import SIGNATURES, SPEC
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.registry import calls, node_rule
+
+_KEYS = {
+    "eval_metric_ops": "metrics",
+    "export_outputs": "signatures",
+    "scaffold": "setup",
+    "training_hooks": "training_callbacks",
+    "training_chief_hooks": "chief_callbacks",
+    "evaluation_hooks": "evaluation_callbacks",
+    "prediction_hooks": "prediction_callbacks",
+}
+_FIELDS = ("predictions", "loss", "train_op", *_KEYS)
+
+
+@calls(SPEC, signature=SIGNATURES[SPEC])
+def spec(call: Call) -> str:
+    return call.rewrite("dict", drop=["mode"], rename=_KEYS, by_position=0)
+
+
+def _is_spec(site: Site, node: ast.expr) -> bool:
+    return bool(site.project.calls_of(SPEC)) and any(
+        x.name == SPEC for x in site.project.made(node)
+    )
+
+
+@node_rule(ast.Attribute, members=_FIELDS)
+def spec_field(site: Site) -> str | None:
+    field = site.node.attr
+    if not _is_spec(site, site.node.value):
+        return None
+    return f"{site.text(site.node.value)}.get({site.literal(_KEYS.get(field, field))})"
+
+
+@node_rule(ast.Call, members=["_replace"])
+def spec_replace(site: Site) -> str | None:
+    method = site.node.func
+    if not _is_spec(site, method.value):
+        return None
+    try:
+        call = Call(site.context, site.node, "", bind(site.node, "**fields"))
+    except Unbindable as error:
+        raise Unsupported(f"a spec is changed, but {error}") from None
+    return call.rewrite("dict", first=[site.text(method.value)], rename=_KEYS)

@@ -1,0 +1,1 @@
+"""Tidies imports and lines, and reports what is left."""

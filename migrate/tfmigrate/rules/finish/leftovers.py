@@ -1,0 +1,89 @@
+"""Reports each name and import that is left and would not run, or would run as legacy code."""
+
+import ast
+import functools
+
+from tfmigrate.analysis import catalog
+from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, STILL_SOUND, remedy_for
+from tfmigrate.analysis.names import canonical
+from tfmigrate.analysis.outside_names import is_legacy, outside_names
+from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.context import Context
+from tfmigrate.engine.registry import project_rule
+
+LEFTOVER = Code(
+    "TFM120",
+    Severity.ERROR,
+    "A legacy name is left",
+    "Current TensorFlow lacks the name, or keeps it only for graphs and Estimators, and no rule "
+    "could carry its behaviour over.",
+    "Replace it by hand with current TensorFlow or Keras, then remove the TODO.",
+    before="trees = tf.estimator.BoostedTreesClassifier(columns, 1)",
+)
+KEPT_AS_V1 = Code(
+    "TFM121",
+    Severity.NOTE,
+    "A rare op stays under compat.v1",
+    "It keeps no state and works inside `tf.function`, and nothing current computes the same.",
+    "Nothing, as long as TensorFlow ships `compat.v1`.",
+    before="tf.clip_by_average_norm(x, 1.0)",
+    after="tf.compat.v1.clip_by_average_norm(x, 1.0)",
+)
+OLD_DEPENDENCY = Code(
+    "TFM122",
+    Severity.ERROR,
+    "A dependency needs an old TensorFlow",
+    "The package, or this part of it, cannot be used with current TensorFlow and Keras 3.",
+    "Move to the package's successor, or copy its source into the project and convert that too.",
+    before="import tensorflow_addons as tfa",
+)
+CUSTOM_OP = Code(
+    "TFM123",
+    Severity.WARNING,
+    "A library of custom ops must be rebuilt",
+    "A compiled op library loads only into the TensorFlow that it was built against.",
+    "Rebuild it with the flags of `tf.sysconfig`. An op that keeps state must also be safe to "
+    "run on every worker.",
+    before='ops = tf.load_op_library("libops.so")',
+)
+
+_MARKS = ("tensorflow", "keras", "tf", *{name.partition(".")[0] for name in NEEDS_TF1})
+
+
+@project_rule
+def leftovers(context: Context) -> None:
+    reported = {(x.path, x.line) for x in context.run.findings if x.severity is Severity.ERROR}
+    for module in context.modules:
+        if not any(mark in module.text for mark in _MARKS):
+            continue
+        for node, written in outside_names(context.project, module):
+            code, message, remedy = _judge(written, isinstance(node, ast.alias))
+            if code is None:
+                continue
+            place = module.path, module.origin(node)
+            if code.severity is Severity.ERROR:
+                context.run.leftovers.append((code.at(*place, message, remedy), node))
+            if place not in reported:
+                context.report(code, node, message, remedy)
+                reported |= {place} if code.severity is Severity.ERROR else set()
+
+
+@functools.lru_cache(maxsize=2**14)
+def _judge(written: str, imported: bool) -> tuple[Code | None, str, str]:
+    name, flavor = canonical(written)
+    if name in ("tf.load_op_library", "tf.load_library"):
+        return CUSTOM_OP, "this op library was built for another TensorFlow", ""
+    package = next((each for each in NEEDS_TF1 if catalog.within(name, each)), None)
+    if package is not None and (imported or "." in package):
+        return OLD_DEPENDENCY, f"{package} needs an old TensorFlow or Keras", NEEDS_TF1[package]
+    if not is_legacy(written):
+        return None, "", ""
+    if flavor == "v1" and name in STILL_SOUND:
+        return KEPT_AS_V1, f"{name} has no current twin, and stays under compat.v1", ""
+    if catalog.within(name, "tf.python"):
+        why = "is private to TensorFlow, and has no public twin"
+    elif flavor == "v1" or catalog.within(name, "tf.feature_column", "tf_keras"):
+        why = "is legacy API, and was not converted"
+    else:
+        why = "does not exist in current TensorFlow or Keras"
+    return LEFTOVER, f"{'tf.compat.v1' if name == 'tf' else name} {why}", remedy_for(name)

@@ -1,0 +1,71 @@
+"""Keeps changed lines within the file's own width, and aligned as the file aligns them."""
+
+import ast
+import bisect
+import itertools
+from collections.abc import Iterator
+
+from tfmigrate.analysis.indexing import blocks
+from tfmigrate.analysis.modules import Module
+from tfmigrate.editing.layout import import_lines, tidy
+from tfmigrate.engine.context import Context, Original
+from tfmigrate.engine.registry import project_rule
+
+
+def _width(original: Original) -> int:
+    """The common limit that nearly all of the file's lines keep to."""
+    lengths = sorted(map(len, original.lines))
+    longest = lengths[int(len(lengths) * 0.98) - 1] if len(lengths) > 1 else 0
+    limits = (80, 100, 120) if len(lengths) > 60 else (100, 120)
+    return limits[min(bisect.bisect_left(limits, longest), len(limits) - 1)]
+
+
+@project_rule
+def line_layout(context: Context) -> None:
+    for module in context.modules:
+        original = context.run.originals[module.path]
+        if module.text == original.text:
+            continue
+        editor, old, width = context.editor(module.tree), set(original.lines), _width(original)
+        for node in _with_new_lines(module, module.tree, old):
+            span = _own_lines(module, node)
+            if span is None or old.issuperset(module.text[slice(*span)].split("\n")):
+                continue
+            lines = editor.source[slice(*span)].split("\n")
+            if "\\\n" in module.text[slice(*span)] or (len(lines) == 1 and len(lines[0]) <= width):
+                continue
+            if isinstance(node, ast.ImportFrom):
+                new = _wrapped_import(node, lines, width)
+            else:
+                new = tidy(lines, [line not in old for line in lines], width, module.indent_unit)
+            if new != lines:
+                editor.replace_between(*span, "\n".join(new))
+
+
+def _with_new_lines(module: Module, outer: ast.AST, old: set[str]) -> Iterator[ast.stmt]:
+    for node in itertools.chain(*blocks(outer)):
+        if isinstance(node, ast.stmt):
+            if old.issuperset(module.lines[node.lineno - 1 : node.end_lineno]):
+                continue
+            yield node
+        yield from _with_new_lines(module, node, old)
+
+
+def _own_lines(module: Module, node: ast.stmt) -> tuple[int, int] | None:
+    """The whole lines of a simple statement, or of the head of a compound one."""
+    last = node.end_lineno or node.lineno
+    if body := getattr(node, "body", None):
+        if module.lines[body[0].lineno - 1].encode()[: body[0].col_offset].strip():
+            return None
+        last = module.row(module.span(body[0])[0])
+    elif module.text[module.span(node)[1] : module.line_starts[last] - 1].strip()[:1] == ";":
+        return None
+    if hasattr(node, "cases") or module.lines[node.lineno - 1].encode()[: node.col_offset].strip():
+        return None
+    return module.line_starts[node.lineno - 1], module.line_starts[last] - 1
+
+
+def _wrapped_import(node: ast.ImportFrom, lines: list[str], width: int) -> list[str]:
+    if len(lines) > 1 or "#" in lines[0] or node.col_offset:
+        return lines
+    return import_lines(lines[0].partition(" import ")[0], map(ast.unparse, node.names), width)

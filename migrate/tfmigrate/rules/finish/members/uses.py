@@ -1,0 +1,215 @@
+"""Each `x.member` whose `x` may be one of the runtime's objects, classes or modules."""
+
+import ast
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from tfmigrate.analysis.catalog import past_classes, runtime
+from tfmigrate.analysis.catalog.describing import READ_ONLY
+from tfmigrate.analysis.catalog.results import Object
+from tfmigrate.analysis.catalog.runtime import VARIABLE, Lineage, Missing
+from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.modules import (
+    Module,
+    ancestors,
+    assigned_value,
+    function_of,
+    module_of,
+    parent,
+    reaching,
+)
+from tfmigrate.analysis.runtime_flow import RuntimeFlow, meaning_of
+from tfmigrate.analysis.values import Class, Instance, Made
+from tfmigrate.engine.codes import OTHER_MEANING
+from tfmigrate.rules.finish.members import meanings
+from tfmigrate.rules.finish.members.codes import NO_MEMBER, Fault
+
+_NAMES_A_VARIABLE = re.compile(r"v|w|(\w+_)?(var|variable|weight|param)")
+
+
+class Uses:
+    def __init__(self, flow: RuntimeFlow) -> None:
+        self._flow, self._project = flow, flow.project
+        self._modules = list(flow.project.modules.values())
+        self._own_members: dict[ast.ClassDef, set[str]] = {}
+
+    def faults(self, module: Module) -> Iterator[Fault]:
+        for node in module.all(ast.Attribute):
+            name = self._project.name_of(node)
+            fault = self._of_name(node, name) if name else self._of_use(node, node.value, node.attr)
+            if fault and not self._is_tested(module, node.attr):
+                yield fault
+        for call in (x for x in module.all(ast.Call) if len(x.args) == 2):
+            if self._project.called(call) == "builtins.getattr":
+                member = constant(call.args[1])
+                if isinstance(member, str) and (fault := self._of_use(call, call.args[0], member)):
+                    yield fault
+        for alias in module.all(ast.alias):
+            if fault := self._of_name(alias, self._project.name_of(alias)):
+                yield fault
+
+    def members_of(self, node: ast.ClassDef) -> set[str]:
+        """What the project gives a class's objects: in it, above it, or in what extends it."""
+        if node not in self._own_members:
+            family = {x for each in self._descendants[node] for x in self._flow.lineage(each)}
+            self._own_members[node] = {name for each in family for name in _defined_in(each)}
+        return self._own_members[node]
+
+    def could_be_another(self, member: str) -> bool:
+        """Whether a value that is not followed might be the one that has this member."""
+        return member in runtime.plain_members() or member not in past_classes.every_member()
+
+    def _of_name(self, node: ast.AST, name: str) -> Fault | None:
+        found = meaning_of(name)
+        is_read = not isinstance(getattr(node, "ctx", None), ast.Store)
+        if isinstance(found, Missing) and is_read and found.member not in self._set_from_outside:
+            return Fault(NO_MEMBER, node, f"{found.owner} has no `{found.member}`")
+        return None
+
+    def _of_use(self, node: ast.expr, owner: ast.expr, member: str) -> Fault | None:
+        if member.startswith("__"):
+            return None
+        if self._project.called(owner) == "builtins.super":
+            return self._through_super(node, member)
+        values, certain = self._flow.origins(owner)
+        if not values and member == "op" and _may_be_a_variable(owner):
+            return Fault(OTHER_MEANING, node, *meanings.OP_OF_A_POSSIBLE_VARIABLE)
+        asked = [x for x in values if isinstance(x, Object | Instance | Class | Made)]
+        faults = [self._of_value(node, value, member) for value in asked]
+        # Where one of several objects would do, the program may know which it has.
+        if not faults or None in faults:
+            return None
+        assert faults[0] is not None
+        if faults[0].code is NO_MEMBER and self._is_told_apart(owner):
+            return None
+        if faults[0].code is not NO_MEMBER or certain:
+            return faults[0]
+        # Other libraries extend tf.Variable.
+        is_variable = any(isinstance(x, Object) and x.lineage[0].name == VARIABLE for x in asked)
+        extended = is_variable and not member.startswith("_")
+        doubtful = extended or self.could_be_another(member)
+        return None if doubtful else faults[0]
+
+    def _is_told_apart(self, owner: ast.expr) -> bool:
+        """Whether the function tests this value for a class that is none of the runtime's."""
+        code, written = module_of(owner).code_in[function_of(owner)], ast.unparse(owner)
+        tests = (x for x in code if self._project.called(x) == "builtins.isinstance")
+        return any(
+            ast.unparse(value) == written and meaning_of(self._project.name_of(kind)) is None
+            for value, kind in (
+                x.args for x in tests if isinstance(x, ast.Call) and len(x.args) == 2
+            )
+        )
+
+    def _of_value(self, node: ast.expr, value: Any, member: str) -> Fault | None:
+        if isinstance(value, Object):
+            lineages = [value.lineage] if value.exact else self._extending(value.lineage)
+            faults = [self._of_lineage(node, each, member) for each in lineages]
+            return faults[0] if faults and None not in faults else None
+        if isinstance(value, Made) or not self._flow.knows_bases(value.node):
+            return None
+        lineage = self._flow.bases(value.node)
+        if not lineage:
+            return None
+        if isinstance(getattr(node, "ctx", None), ast.Store):
+            defined = (module_of(x).scopes[x].bindings for x in self._flow.lineage(value.node))
+            return None if any(member in x for x in defined) else _of_store(node, lineage, member)
+        own = self.members_of(value.node)
+        return None if member in own or "*" in own else self._of_lineage(node, lineage, member)
+
+    def _through_super(self, node: ast.expr, member: str) -> Fault | None:
+        around = next((x for x in ancestors(node) if isinstance(x, ast.ClassDef)), None)
+        if around is None or not self._flow.bases(around):
+            return None
+        family = self._descendants[around]
+        others = {
+            x
+            for each in family
+            for x in self._flow.lineage(each)
+            if around not in self._flow.lineage(x)
+        }
+        if any(member in _defined_in(x) for x in others) or not self._flow.knows_bases(around):
+            return None
+        return self._of_lineage(node, self._flow.bases(around), member)
+
+    def _of_lineage(self, node: ast.expr, lineage: Lineage, member: str) -> Fault | None:
+        if isinstance(getattr(node, "ctx", None), ast.Store):
+            return _of_store(node, lineage, member)
+        found, shown = runtime.find(lineage, member), lineage[0].name
+        if found is None:
+            was_a_method = member in past_classes.methods(lineage)
+            if runtime.takes_any_name(lineage) and not was_a_method:
+                return None
+            if member in self._set_from_outside or not past_classes.may_have_had(lineage, member):
+                return None
+            return Fault(NO_MEMBER, node, f"{shown} has no `{member}`")
+        is_called = getattr(parent(node), "func", None) is node
+        if is_called and found.member.kind == READ_ONLY and member in past_classes.methods(lineage):
+            return Fault(NO_MEMBER, node, f"`{member}` of {shown} is no longer a method")
+        change = meanings.change_in(lineage, found, member)
+        return Fault(OTHER_MEANING, node, *change) if change else None
+
+    def _extending(self, lineage: Lineage) -> list[Lineage]:
+        """All that an object may be whose class was only declared. Empty if that is too much."""
+        kind = lineage[0]
+        own = (self._flow.bases(node) for node in self._descendants)
+        if not kind.is_ours or any(kind in each for each in own):
+            return []
+        ours = (x for x in runtime.support_classes() if kind in x.ancestors)
+        return [lineage, *map(runtime.lineage_of, ours)]
+
+    def _is_tested(self, module: Module, member: str) -> bool:
+        calls = self._project.calls_of("builtins.hasattr")
+        return any(module_of(x) is module and constant(x.args[-1]) == member for x in calls)
+
+    @functools.cached_property
+    def _descendants(self) -> dict[ast.ClassDef, list[ast.ClassDef]]:
+        """Each class is among its own."""
+        found = defaultdict(list)
+        for node in (x for module in self._modules for x in module.all(ast.ClassDef)):
+            for above in self._flow.lineage(node):
+                found[above].append(node)
+        return found
+
+    @functools.cached_property
+    def _set_from_outside(self) -> set[object]:
+        """The members that the program hangs on some object."""
+        nodes = (x for module in self._modules for x in module.all(ast.Attribute))
+        stores = (x for x in nodes if isinstance(x.ctx, ast.Store))
+        calls = (x for x in self._project.calls_of("builtins.setattr") if len(x.args) == 3)
+        named = {x.attr for x in stores if getattr(x.value, "id", "") != "self"}
+        return {*named, *(x.args[1].value for x in calls if isinstance(x.args[1], ast.Constant))}
+
+
+def _may_be_a_variable(node: ast.expr) -> bool:
+    """A parameter or a loop's target whose values cannot be followed, judged by its name."""
+    if not isinstance(node, ast.Name) or any(map(assigned_value, reaching(node))):
+        return False
+    return bool(_NAMES_A_VARIABLE.fullmatch(node.id))
+
+
+def _of_store(node: ast.expr, lineage: Lineage, member: str) -> Fault | None:
+    found, shown = runtime.find(lineage, member), lineage[0].name
+    if found and found.member.kind == READ_ONLY:
+        return Fault(NO_MEMBER, node, f"`{member}` of {shown} cannot be set", "Rename it.")
+    change = meanings.effect_of_setting(lineage, found, member)
+    return Fault(OTHER_MEANING, node, *change) if change else None
+
+
+def _defined_in(node: ast.ClassDef) -> set[str]:
+    """With "*" if it makes up names as it runs."""
+    found = set(module_of(node).scopes[node].bindings)
+    for each in ast.walk(node):
+        match each:
+            case ast.Attribute(ast.Name("self" | "cls"), name, ast.Store()):
+                found.add(name)
+            case (
+                ast.Attribute(ast.Name("self"), "__dict__" | "__setattr__")
+                | ast.Call(ast.Name("setattr" | "vars"), [ast.Name("self"), *_])
+                | ast.FunctionDef("__getattr__")
+            ):
+                found.add("*")
+    return found

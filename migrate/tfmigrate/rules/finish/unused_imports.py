@@ -1,0 +1,87 @@
+"""Removes the imports and aliases that the conversion left unused."""
+
+import ast
+
+from tfmigrate.analysis.catalog import libraries
+from tfmigrate.analysis.fallbacks import has_fallback
+from tfmigrate.analysis.modules import Module, parent, uses_of
+from tfmigrate.analysis.names import Package, canonical
+from tfmigrate.editing.imports import remove_binding
+from tfmigrate.engine.context import Context
+from tfmigrate.engine.registry import project_rule
+
+_MODERN = ("tf.keras", "tf.data", "tf.io", "tf.nn", "tf.math", "tf.image", "tf.summary")
+
+
+@project_rule
+def unused_imports(context: Context) -> None:
+    exported = _exported(context)
+    for module in context.modules:
+        edited = module.path in context.run.edited
+        gone = (libraries.removed_part(context.project.name_of(x)) for x in module.all(ast.alias))
+        if not (edited or "tensorflow" in module.text or "tf" in module.text or any(gone)):
+            continue
+        unused: list[ast.AST] = []
+        removed: set[ast.AST] = set()
+        candidates = [
+            (name, bindings)
+            for scope in module.scopes.values()
+            for name, bindings in scope.bindings.items()
+            if name != "*" and _is_removable(context, module, name, bindings[0])
+        ]
+        # Aliases first: one may be the only use of the import above it.
+        for name, bindings in reversed(candidates):
+            statements = {parent(binding) for binding in bindings}
+            uses = [use for use in uses_of(bindings[0], name) if _root(use) not in removed]
+            wanted = (module, name) in exported and not _is_legacy(context, bindings[0])
+            if not wanted and all(_root(use) in statements for use in uses):
+                unused += bindings
+                removed |= statements
+        if unused:
+            remove_binding(context.editor(module.tree), unused)
+
+
+def _root(node: ast.AST) -> ast.AST:
+    """What a dotted name stands in."""
+    while isinstance(node, ast.Name | ast.Attribute):
+        node = parent(node)
+    return node
+
+
+def _is_legacy(context: Context, binding: ast.AST) -> bool:
+    name = context.project.name_of(binding)
+    if name == "tf" and isinstance(binding, ast.alias) and not binding.asname:
+        name = canonical(binding.name)[0]  # `import tensorflow.contrib.x` binds only the root.
+    return name.startswith("tf.") and not f"{name}.".startswith(tuple(f"{x}." for x in _MODERN))
+
+
+def _is_removable(context: Context, module: Module, name: str, binding: ast.AST) -> bool:
+    """Legacy names may not exist any more. Others go only if they lost their use just now."""
+    full = context.project.name_of(binding)
+    if not isinstance(binding, ast.alias | ast.Name) or not full:
+        return False
+    if isinstance(binding, ast.Name) and not isinstance(parent(binding), ast.Assign):
+        return False
+    original = context.run.originals[module.path]
+    if name in original.names_read or name not in original.identifiers:
+        return module.path in context.run.edited
+    return _is_legacy(context, binding) or (
+        bool(libraries.removed_part(full)) and not has_fallback(binding)
+    )
+
+
+def _exported(context: Context) -> set[tuple[Module, str]]:
+    """The names that other modules take from each module, or may."""
+    names, found = context.project.names, set()
+    for module in context.project.modules.values():
+        for statement in module.all(ast.ImportFrom):
+            source = names.import_target(module, statement.module or "", statement.level)
+            if isinstance(source, Package) and (other := names.module_at(source)):
+                taken = {alias.name for alias in statement.names}
+                unbound = module.uses.keys() - module.scope.bindings.keys()
+                found |= {(other, name) for name in (unbound if "*" in taken else taken)}
+        for attribute in module.all(ast.Attribute):
+            source = names.resolve(attribute.value)
+            if isinstance(source, Package) and (other := names.module_at(source)):
+                found.add((other, attribute.attr))
+    return found

@@ -1,0 +1,90 @@
+"""Metrics that only evaluation reports become attributes, updated in `compute_metrics`."""
+
+import ast
+from typing import Any
+
+from tfmigrate.analysis.modules import (
+    bindings_of,
+    followed,
+    parent,
+    position,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.signatures import bind
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Call, constant
+from tfmigrate.rules.lift.model_class import ModelClass
+
+
+def lift_metrics(model: ModelClass) -> None:
+    method = model.methods.get("compute_metrics")
+    last = method.body[-1] if method else None
+    if method is None or not isinstance(last, ast.Return) or last.value is None:
+        return
+    table = _sole_value(last.value, method)
+    if not isinstance(table, ast.Dict) or not table.keys:
+        return
+    names: list[Any] = [constant(key) for key in table.keys]
+    measures = [_sole_value(value, method) for value in table.values]
+    settings: list[ast.stmt] = []
+    for name, measure in zip(names, measures, strict=True):
+        if not isinstance(name, str) or name == "loss" or not _is_measure(model, measure):
+            return
+        metric = measure.args[0]  # type: ignore[union-attr]
+        needed = model.settings_for([*metric.args, *metric.keywords])
+        if needed is None:
+            return
+        settings += needed
+    model.settings.update(settings)
+
+    editor, inline = model.editor, []
+    for name, measure in sorted(zip(names, measures, strict=True), key=lambda x: position(x[1])):
+        assert isinstance(measure, ast.Call) and isinstance(measure.args[0], ast.Call)
+        prefix = editor.indentation(statement_of(measure))
+        made = Call(model.context, measure.args[0], "", bind(measure.args[0], "*rest, **options"))
+        named = made.rewrite(drop=["name"], add={"name": made.literal(name)})
+        attribute = model.attribute(name, f"{name}_metric")
+        model.attributes.append(f"self.{attribute} = {texts.dedent_rest(named, prefix)}")
+        call = Call(model.context, measure, "", bind(measure, "*rest, **options"))
+        positional = [f"rest{index}" for index in range(len(measure.args))]
+        first = [call[each] for each in positional[1:]]
+        update = call.rewrite(f"self.{attribute}.update_state", drop=positional, first=first)
+        if parent(measure) is table:
+            inline.append(texts.dedent_rest(update, prefix))
+        else:
+            editor.replace_statement(statement_of(measure), texts.dedent_rest(update, prefix))
+    result = "return self.get_metrics_result()"
+    if statement_of(table) is last:
+        editor.replace_statement(last, "\n".join([*inline, result]))
+        return
+    if inline:
+        editor.replace_statement(statement_of(table), "\n".join(inline))
+    else:
+        editor.remove(statement_of(table))
+    editor.replace_statement(last, result)
+
+
+def _sole_value(node: ast.expr, method: ast.FunctionDef) -> ast.expr | None:
+    """`node`, or what a variable that is read only there was given at the method's top level."""
+    if not isinstance(node, ast.Name):
+        return node
+    value, bindings = followed(node), bindings_of(node)
+    direct = len(bindings) == 1 and parent(value) is parent(bindings[0])
+    alone = direct and uses_of(bindings[0], node.id) == [node]
+    return value if alone and parent(parent(value)) is method else None
+
+
+def _is_measure(model: ModelClass, node: ast.expr | None) -> bool:
+    if (
+        not isinstance(node, ast.Call)
+        or model.project.called(node) != "keras_support.metrics.measure"
+    ):
+        return False
+    parts = [node, *node.args[:1]]
+    unpacked = any(
+        isinstance(each, ast.Starred) or getattr(each, "arg", "") is None
+        for part in parts
+        for each in [*getattr(part, "args", []), *getattr(part, "keywords", [])]
+    )
+    return bool(node.args) and bool(model.project.called(node.args[0])) and not unpacked

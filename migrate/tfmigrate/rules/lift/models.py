@@ -1,0 +1,69 @@
+"""Lifts each generated model class, one kind of thing per pass."""
+
+import ast
+from collections.abc import Iterator
+
+from tfmigrate.engine.context import Context
+from tfmigrate.engine.registry import project_rule
+from tfmigrate.rules.lift.layers import LayerLifter
+from tfmigrate.rules.lift.metrics import lift_metrics
+from tfmigrate.rules.lift.model_class import ModelClass
+from tfmigrate.rules.lift.optimizer import OptimizerLifter
+from tfmigrate.rules.lift.statistics import lift_statistics
+
+_FLAG = "updates_statistics"
+
+
+def _models(context: Context) -> Iterator[ModelClass]:
+    for module in context.modules:
+        generated = context.run.generated_names.get(module.path, ())
+        for node in module.all(ast.ClassDef) if generated else ():
+            base = context.project.name_of(node.bases[0]) if node.bases else ""
+            if node.name in generated and base == "keras_support.ScopedModel":
+                yield ModelClass(context, node)
+
+
+def _first_method(model: ModelClass) -> ast.FunctionDef:
+    return next(iter(model.methods.values()))
+
+
+@project_rule
+def statistics(context: Context) -> None:
+    for model in _models(context):
+        if lift_statistics(model):
+            model.editor.insert_before(_first_method(model), f"{_FLAG} = True\n")
+
+
+@project_rule
+def attributes(context: Context) -> None:
+    for model in _models(context):
+        flag = next((x for x in model.node.body if isinstance(x, ast.Assign)), None)
+        layers = LayerLifter(model)
+        if layers.lift():
+            model.editor.replace(
+                model.node.bases[0], context.support(model.node, "DistributedModel")
+            )
+            normalizes = any("normalization" in each.family for each in layers.lifted)
+            if flag is not None:
+                model.editor.remove(flag)
+            elif normalizes:
+                model.editor.insert_before(_first_method(model), f"{_FLAG} = False\n")
+        lift_metrics(model)
+        _write_constructor(model)
+        if "minimize" in model.methods:
+            OptimizerLifter(model, model.methods["minimize"]).lift()
+
+
+def _write_constructor(model: ModelClass) -> None:
+    if not model.attributes:
+        return
+    settings = [line for line in model.block(model.settings) if not line.startswith("params =")]
+    reads_params = len(settings) < len(model.block(model.settings))
+    lines = [*settings, *model.attributes]
+    if "__init__" in model.methods:
+        first = ["params = self.params"] if reads_params else []
+        model.editor.insert_after(model.methods["__init__"].body[-1], "\n".join([*first, *lines]))
+        return
+    start = ["super().__init__(params)", *(["params = self.params"] if reads_params else [])]
+    method = model.method("__init__(self, params=None)", [*start, *lines])
+    model.editor.insert_before(_first_method(model), f"{method}\n")

@@ -1,0 +1,230 @@
+"""An optimizer that depends only on settings and the step is given to `compile`."""
+
+import ast
+import functools
+from dataclasses import dataclass, field
+
+from tfmigrate.analysis.flow import Instance
+from tfmigrate.analysis.modules import (
+    ancestors,
+    bindings_of,
+    contains,
+    followed,
+    function_of,
+    module_of,
+    parent,
+    position,
+    scope_of,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.node_forms import assigned_name, method_name, receiver
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Call
+from tfmigrate.rules.lift.model_class import ModelClass
+
+_OPTIMIZERS = "keras_support.optimizers."
+# Keras's own compute the same when the model runs them, if they are given no more than this.
+_STOCK = {
+    "SGD": "learning_rate",
+    "Adam": "learning_rate=None, beta1=None, beta2=None, epsilon=None",
+}
+
+
+@dataclass
+class _Choice:
+    """The code in `minimize` that makes the optimizer."""
+
+    made: list[ast.Call]
+    statement: ast.stmt  # A plain statement, or an `if` that only chooses among `made`.
+    variable: ast.Name | None
+    settings: set[ast.stmt] = field(default_factory=set)
+    # Each `Schedule(...)(step)` that is a rate, and the variable that holds it.
+    schedules: dict[ast.Call, ast.Name | None] = field(default_factory=dict)
+
+
+class OptimizerLifter:
+    def __init__(self, model: ModelClass, method: ast.FunctionDef) -> None:
+        self.model, self.project, self.editor = model, model.project, model.editor
+        self.method = method
+
+    def lift(self) -> None:
+        calls = [node for node in self.model.code if isinstance(node, ast.Call)]
+        made = [call for call in calls if self.project.called(call).startswith(_OPTIMIZERS)]
+        if not made or any(function_of(call) is not self.method for call in made):
+            return
+        choice = self._choice(made)
+        if choice is not None and all(self._add_needs(choice, call) for call in made):
+            self._write(choice)
+
+    def _choice(self, made: list[ast.Call]) -> _Choice | None:
+        tops = {next(x for x in ancestors(call) if parent(x) is self.method) for call in made}
+        top, variable = tops.pop(), assigned_name(parent(made[0]))
+        if tops or not isinstance(top, ast.Assign | ast.Expr | ast.If):
+            return None
+        if variable and len(bindings_of(variable)) > len(made):
+            return None
+        if not isinstance(top, ast.If):
+            direct = variable or getattr(parent(made[0]), "attr", "") == "minimize"
+            return _Choice(made, top, variable) if len(made) == 1 and direct else None
+        inner = [node for node in ast.walk(top) if isinstance(node, ast.stmt)]
+        assignments = [node for node in inner if not isinstance(node, ast.If | ast.Raise)]
+        if (
+            not variable
+            or len(made) == 1
+            or assignments != [x for x in inner if _gives(x, made, variable)]
+        ):
+            return None
+        tests = [node.test for node in inner if isinstance(node, ast.If)]
+        settings = self.model.settings_for(
+            [*tests, *(x for x in inner if isinstance(x, ast.Raise))]
+        )
+        return None if settings is None else _Choice(made, top, variable, set(settings))
+
+    def _add_needs(self, choice: _Choice, call: ast.Call) -> bool:
+        """Note what one optimizer's arguments need. False if that is more than settings."""
+        try:
+            given = bind(call, "learning_rate=None, *rest, **options")
+        except Unbindable:
+            return False
+        rate = given.get("learning_rate")
+        applied = followed(rate) if rate else None
+        if isinstance(applied, ast.Call) and self._is_schedule(applied):
+            variable = assigned_name(parent(applied))
+            direct = variable and isinstance(rate, ast.Name) and rate.id == variable.id
+            if applied is not rate and not (direct and parent(parent(applied)) is self.method):
+                return False
+            choice.schedules[applied], given["learning_rate"] = variable, applied.func
+        settings = self.model.settings_for(list(given.values()))
+        choice.settings.update(settings or ())
+        return settings is not None
+
+    def _is_schedule(self, call: ast.Call) -> bool:
+        stock = self.project.called(call.func).startswith("keras.optimizers.schedules.")
+        return stock and len(call.args) == 1 and self._is_step(call.args[0])
+
+    def _is_step(self, node: ast.expr) -> bool:
+        return self.project.called(followed(node)) == "keras_support.get_global_step"
+
+    def _plain_update(self, holders: list[ast.expr]) -> ast.stmt | None:
+        """The method's last statement, if it is the optimizer's one use and the usual one."""
+        last = self.method.body[-1]
+        call = last.value if isinstance(last, ast.Expr | ast.Assign) else None
+        if not isinstance(call, ast.Call) or method_name(call) != "minimize":
+            return None
+        try:
+            given = bind(call, "loss, global_step, var_list=None")
+        except Unbindable:
+            return None
+        loss = given.get("loss")
+        is_loss = isinstance(loss, ast.Name) and bindings_of(loss) == [self.method.args.args[1]]
+        counted = "global_step" in given and self._is_step(given["global_step"])
+        everything = is_none(given.get("var_list"))
+        return last if is_loss and counted and everything and holders == [receiver(call)] else None
+
+    def _write(self, choice: _Choice) -> None:
+        editor, variable = self.editor, choice.variable
+        holders: list[ast.expr] = [*uses_of(variable, variable.id)] if variable else [*choice.made]
+        update = self._plain_update(holders)
+        for applied in choice.schedules:
+            editor.replace(applied, editor.text(applied.func))
+        for call in choice.made if update else ():
+            self._use_stock(call)
+        rates = {statement_of(name) for name in choice.schedules.values() if name}
+        lines = self._factory_lines(choice, rates)
+
+        moved: list[ast.AST] = [choice.statement if variable else choice.made[0], *rates]
+        for name in filter(None, choice.schedules.values()):
+            for use in uses_of(name, name.id):
+                if not any(contains(each, use) for each in moved):
+                    editor.replace(use, "self.optimizer.learning_rate")
+        for holder in () if update else holders:
+            editor.replace(holder, "self.optimizer")
+        for statement in [*rates, *([choice.statement] if variable else [])]:
+            editor.remove(statement, with_comments=True)
+        steps = {
+            x for x in self.method.body if isinstance(x, ast.Assign) and self._is_step(x.value)
+        }
+        self.model.remove_unused(choice.settings | steps, [*moved, *filter(None, [update])])
+
+        alone = lines[0].removeprefix("return ") if lines[0].startswith("return ") else None
+        factory = (
+            "" if self._compile_with(alone) else self.model.method("make_optimizer(self)", lines)
+        )
+        if update and editor.removed.issuperset(self.method.body[:-1]):
+            if factory:
+                editor.replace_statement(self.method, factory)
+            else:
+                editor.remove(self.method)
+            return
+        if update:
+            passed = ", ".join(parameter.arg for parameter in self.method.args.args[1:])
+            editor.replace_statement(update, f"super().minimize({passed})")
+        if factory:
+            editor.insert_before(self.method, f"{factory}\n")
+
+    def _factory_lines(self, choice: _Choice, rates: set[ast.stmt]) -> list[str]:
+        """The body of `make_optimizer`. Comments move with their statements."""
+        editor = self.editor
+        needed = sorted(choice.settings | rates, key=position)
+        lines = [editor.block([each]) if each in rates else editor.code(each) for each in needed]
+        if choice.variable is None:
+            return [*lines, f"return {editor.code(choice.made[0])}"]
+        whole = editor.block([choice.statement])
+        if len(choice.made) > 1:
+            return [*lines, whole, f"return {choice.variable.id}"]
+        comments = whole.removesuffix(editor.code(choice.statement))
+        return [*lines, f"{comments}return {editor.code(choice.made[0])}"]
+
+    def _use_stock(self, node: ast.Call) -> None:
+        kind = self.project.called(node).removeprefix(_OPTIMIZERS)
+        try:
+            call = Call(self.model.context, node, "", bind(node, _STOCK[kind]))
+        except (KeyError, Unbindable):
+            return
+        add = {"epsilon": "1e-8"} if kind == "Adam" and "epsilon" not in call.arguments else {}
+        rename = {"beta1": "beta_1", "beta2": "beta_2"}
+        stock = call.spell(f"keras.optimizers.{kind}")
+        self.editor.replace(node, call.rewrite(stock, rename=rename, by_position=1, add=add))
+
+    def _compile_with(self, expression: str | None) -> bool:
+        """Pass the optimizer wherever the model is compiled. True if `expression` stands there."""
+        own, values = Instance(self.model.node), self.project.flow.values
+        sites = _compile_calls(self.project).get(own, {})
+        parsed = ast.walk(ast.parse(f"({expression})"))
+        names = {node.id for node in parsed if isinstance(node, ast.Name)}
+        here = scope_of(self.model.node)
+        fits = "self" not in names and all(
+            module_of(call) is self.model.module
+            and values(method.value) == [own]
+            and all(scope_of(call).owner_of(name) is here.owner_of(name) for name in names)
+            for call, method in sites.items()
+        )
+        for call, method in sites.items():
+            editor = self.model.context.editor(call)
+            optimizer = f"{editor.text(method.value)}.make_optimizer()"
+            if expression and fits:
+                optimizer = texts.indent_rest(expression, editor.indentation(statement_of(call)))
+            if "optimizer=" not in editor.text(call):  # Another class may share the place.
+                at, comma = module_of(call).span(method)[1], ", " if call.keywords else ""
+                editor.replace_between(at, at + 1, f"(optimizer={optimizer}{comma}")
+        return bool(expression and fits)
+
+
+def _gives(statement: ast.stmt, made: list[ast.Call], variable: ast.Name) -> bool:
+    target = assigned_name(statement)
+    return (
+        target is not None and target.id == variable.id and getattr(statement, "value", 0) in made
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _compile_calls(project: Project) -> dict[object, dict[ast.Call, ast.Attribute]]:
+    """By each value that they may be called on."""
+    found: dict[object, dict[ast.Call, ast.Attribute]] = {}
+    for call, method in project.method_calls("compile"):
+        for value in project.flow.values(method.value):
+            found.setdefault(value, {})[call] = method
+    return found

@@ -1,1 +1,0 @@
-"""Plain API: names, ops, tf.data, flags, logging and lookup tables."""

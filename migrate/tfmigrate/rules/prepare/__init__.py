@@ -1,0 +1,1 @@
+"""Brings legacy code into the forms that later passes know. It stays TF1 code."""

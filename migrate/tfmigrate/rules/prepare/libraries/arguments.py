@@ -1,0 +1,263 @@
+"""Arguments that other libraries renamed, removed, want by keyword, or gave another default."""
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from tfmigrate.analysis.catalog import libraries
+from tfmigrate.analysis.constants import UNKNOWN, constant
+from tfmigrate.analysis.fallbacks import has_fallback
+from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
+from tfmigrate.analysis.modules import followed, parent
+from tfmigrate.analysis.node_forms import keyword_value, method_name, positional, receiver
+from tfmigrate.editing.calls import Argument, rewrite_call
+from tfmigrate.engine.context import Site, Unsupported
+from tfmigrate.engine.registry import node_rule
+from tfmigrate.engine.source_version import predates_numpy_2
+from tfmigrate.rules.prepare.libraries.common import REMOVED, libraries_in_use, respelled
+from tfmigrate.rules.prepare.libraries.members import owners_of
+
+# These hold for each function of the library that lost the keyword.
+RENAMED = {
+    ("numpy", "interpolation"): "method",
+    ("numpy", "newshape"): "shape",
+    ("pandas", "line_terminator"): "lineterminator",
+    ("pandas", "null_counts"): "show_counts",
+    ("pandas", "skip_footer"): "skipfooter",
+    ("sklearn", "base_estimator"): "estimator",
+    ("sklearn", "probas_pred"): "y_score",
+    ("sklearn", "sparse"): "sparse_output",
+}
+_WITHOUT_EFFECT = ("fix_imports", "infer_datetime_format", "verbose", "warn_bad_lines", "copy")
+_STATISTICS = ("corr", "cov", "mean", "median")
+_STACKING = {f"numpy.{name}stack" for name in ("", "h", "v", "d", "column_")}
+
+
+@dataclass
+class _Edit:
+    """A call's arguments, as they will be."""
+
+    site: Site
+    name: str
+    arguments: list[Argument]
+    function: str | None = None
+    around: str = "{}"
+
+    def value(self, keyword: str) -> object:
+        return constant(keyword_value(self.site.node, keyword))
+
+    def has(self, *keywords: str | None) -> bool:
+        return any(each.arg in (None, *keywords) for each in self.site.node.keywords)
+
+    def drop(self, keyword: str) -> None:
+        self.arguments = [each for each in self.arguments if each.keyword != keyword]
+
+    def add(self, keyword: str, text: str) -> None:
+        self.arguments.append(Argument(keyword, text))
+
+
+@node_rule(ast.Call)
+def changed_arguments(site: Site) -> str | None:
+    call, name = site.node, _function(site)
+    may_differ = name in _DEFAULTS or libraries.lost_keywords(name) or libraries.positions(name)
+    if not may_differ or has_fallback(call.func):
+        return None
+    written = sorted([*call.args, *call.keywords], key=lambda x: (x.lineno, x.col_offset))
+    before = [Argument(getattr(x, "arg", None), None, index) for index, x in enumerate(written)]
+    edit = _Edit(site, name, list(before))
+    _name_positions(edit)
+    for keyword in [each.keyword for each in edit.arguments]:
+        if keyword in libraries.lost_keywords(name) and not _replace_keyword(edit, keyword):
+            raise Unsupported(f"{name} no longer takes `{keyword}`", code=REMOVED)
+    if name in _DEFAULTS and predates_numpy_2(site):
+        _DEFAULTS[name](edit)
+    if edit.arguments == before and edit.function is None:
+        return None
+    return edit.around.replace("{}", rewrite_call(site.text(), edit.function, edit.arguments))
+
+
+def _function(site: Site) -> str:
+    function = site.node.func
+    if name := site.project.called(site.node):
+        return name
+    if not isinstance(function, ast.Attribute) or libraries_in_use(site.project).isdisjoint(
+        ("pandas", "sklearn", "networkx", "PIL")
+    ):
+        return ""
+    if function.attr == "replace" and getattr(function.value, "attr", "") == "str":
+        return "pandas.Series.str.replace"
+    if function.attr not in libraries.changed_methods() and function.attr not in _STATISTICS:
+        return ""
+    owners = owners_of(site.project, function)
+    return f"{min(owners)}.{function.attr}" if len(owners) == 1 or owners == {FRAME, SERIES} else ""
+
+
+def _name_positions(edit: _Edit) -> None:
+    given = edit.site.node.args
+    count, names = libraries.positions(edit.name) or (len(given), [])
+    if len(given) <= count or ast.Starred in map(type, given):
+        return
+    if len(given) > count + len(names):
+        raise Unsupported(f"{edit.name} now takes {count} arguments by position", code=REMOVED)
+    for index, keyword in zip(range(count, len(given)), names, strict=False):
+        edit.arguments[index] = Argument(keyword, None, index)
+
+
+def _replace_keyword(edit: _Edit, keyword: str | None) -> bool:
+    site, last = edit.site, edit.name.rpartition(".")[2]
+    if keyword is None or keyword_value(site.node, keyword) is None:
+        return False
+    value, place = edit.value(keyword), [x.keyword for x in edit.arguments].index(keyword)
+    if new := RENAMED.get((edit.name.partition(".")[0], keyword)):
+        # NumPy 2.0 does not know `shape` yet, and every release takes it by position.
+        by_position = keyword == "newshape" and place == len(site.node.args) == 1
+        edit.arguments[place] = Argument(
+            None if by_position else new, None, edit.arguments[place].source
+        )
+        return True
+    match last, keyword, value:
+        case "fillna", "method", "ffill" | "pad" | "bfill" | "backfill":
+            method = "ffill" if value in ("ffill", "pad") else "bfill"
+            edit.function = site.text(site.node.func).removesuffix(last) + method
+        case "mean_squared_error", "squared", False:
+            edit.function = respelled(site.context, site.node.func, f"sklearn.metrics.root_{last}")
+        case _, "delim_whitespace", True:
+            edit.add("sep", f"r{site.literal('')[0]}\\s+{site.literal('')[0]}")
+        case _, "error_bad_lines", False:
+            edit.add("on_bad_lines", site.literal("warn"))
+        case "read_csv" | "read_table", "squeeze", True:
+            edit.around = f"{{}}.squeeze({site.literal('columns')})"
+        case "TSNE", "n_iter", _:
+            edit.add("max_iter", site.text(keyword_value(site.node, keyword)))
+        case (_, "squared" | "error_bad_lines", True) | (_, "multi_class", "auto" | "multinomial"):
+            pass
+        case _, "delim_whitespace" | "normalize" | "normed" | "squeeze", False:
+            pass
+        case _ if keyword not in _WITHOUT_EFFECT:
+            return False
+    edit.drop(keyword)
+    return True
+
+
+def _yaml_loader(edit: _Edit) -> None:
+    if len(edit.site.node.args) < 2 and not edit.has("Loader"):
+        edit.add("Loader", edit.site.spell("yaml.FullLoader"))
+
+
+def _dummies_as_numbers(edit: _Edit) -> None:
+    """They are booleans now, which make the values of a frame of numbers into objects."""
+    if not edit.has("dtype"):
+        edit.add("dtype", edit.site.literal("uint8"))
+
+
+def _pattern_as_regex(edit: _Edit) -> None:
+    """A single character stood for itself, and any longer pattern was a regular expression."""
+    pattern = positional(edit.site.node) or keyword_value(edit.site.node, "pat")
+    text = constant(pattern)
+    if edit.has("regex") or pattern is None:
+        return
+    # TensorFlow 2 also ran beside pandas 2, so then only a plain sign of a pattern counts.
+    is_tf1 = (edit.site.context.run.source_version or "").startswith("1")
+    signs = r"[\\.^$*+?{\[|(]" if is_tf1 else r"\\|\[.+\]"
+    if (text is UNKNOWN and is_tf1) or (
+        isinstance(text, str) and text[1:] and re.search(signs, text)
+    ):
+        edit.add("regex", "True")
+
+
+def _numeric_columns(edit: _Edit) -> None:
+    """Columns of text were left out, and are now an error."""
+    call = edit.site.node
+    always = method_name(call) in ("corr", "cov")
+    is_frame = classes_of(edit.site.project, receiver(call) or call) == {FRAME}
+    if (
+        is_frame
+        and (always or method_name(parent(call)) == "fillna")
+        and not edit.has("numeric_only")
+    ):
+        edit.add("numeric_only", "True")
+
+
+def _keep_axis(edit: _Edit) -> None:
+    if not edit.has("keepdims"):
+        edit.add("keepdims", "True")
+
+
+def _copy_if_needed(edit: _Edit) -> None:
+    """`copy=False` now forbids a copy."""
+    if edit.value("copy") is False:
+        edit.drop("copy")
+        if edit.has("ndmin", "subok"):
+            edit.add("copy", "None")
+        else:
+            edit.function = edit.site.spell("numpy.asarray")
+
+
+def _arrays_in_a_list(edit: _Edit) -> None:
+    first = positional(edit.site.node)
+    if first is None:
+        return
+    made, text = followed(first), edit.site.text(first)
+    lazy = edit.site.project.called(made) in ("builtins.map", "builtins.zip", "builtins.filter")
+    if isinstance(first, ast.GeneratorExp):
+        edit.arguments[0] = Argument(None, f"[{text[1:-1]}]")
+    elif lazy or isinstance(made, ast.GeneratorExp) or method_name(made) in ("values", "keys"):
+        edit.arguments[0] = Argument(None, f"list({text})", 0)
+
+
+def _sum_of_generator(edit: _Edit) -> None:
+    """NumPy handed it to Python's own `sum`."""
+    first = positional(edit.site.node)
+    if first and isinstance(followed(first), ast.GeneratorExp) and len(edit.arguments) == 1:
+        edit.function = "sum"
+
+
+def _sample_of_sequence(edit: _Edit) -> None:
+    first = positional(edit.site.node)
+    made = followed(first) if first else None
+    is_set = isinstance(made, ast.Set | ast.SetComp) or method_name(made) in ("keys", "items")
+    sides = [made.left, made.right] if isinstance(made, ast.BinOp) else [made]
+    if is_set or any(x and edit.site.project.called(followed(x)) == "builtins.set" for x in sides):
+        edit.arguments[0] = Argument(None, f"list({edit.site.text(first)})", 0)
+
+
+def _trusted_pickle(edit: _Edit) -> None:
+    """Where the program shows that it expects objects, which older releases loaded unasked."""
+    expects_objects = getattr(parent(edit.site.node), "attr", "") == "item" or edit.has("encoding")
+    if expects_objects and not edit.has("allow_pickle") and len(edit.site.node.args) < 3:
+        edit.add("allow_pickle", "True")
+
+
+def _plain_mode(edit: _Edit) -> None:
+    """The mode U asked for what text files now always do."""
+    if isinstance(mode := constant(positional(edit.site.node, 1)), str) and "U" in mode:
+        edit.arguments[1] = Argument(None, edit.site.literal(mode.replace("U", "") or "r"), 1)
+
+
+def _no_encoding(edit: _Edit) -> None:
+    edit.drop("encoding")
+
+
+def _density(edit: _Edit) -> None:
+    edit.arguments = [
+        replace(x, keyword="density") if x.keyword == "normed" else x for x in edit.arguments
+    ]
+
+
+_DEFAULTS: dict[str, Callable[[_Edit], None]] = {
+    "builtins.open": _plain_mode,
+    **dict.fromkeys(("json.dump", "json.dumps", "json.load", "json.loads"), _no_encoding),
+    "matplotlib.pyplot.hist": _density,
+    "numpy.load": _trusted_pickle,
+    "numpy.array": _copy_if_needed,
+    "numpy.sum": _sum_of_generator,
+    "pandas.get_dummies": _dummies_as_numbers,
+    "pandas.Series.str.replace": _pattern_as_regex,
+    "random.sample": _sample_of_sequence,
+    "scipy.stats.mode": _keep_axis,
+    "yaml.load": _yaml_loader,
+    "yaml.load_all": _yaml_loader,
+    **dict.fromkeys(_STACKING, _arrays_in_a_list),
+    **{f"{FRAME}.{name}": _numeric_columns for name in _STATISTICS},
+}

@@ -1,0 +1,87 @@
+"""`slim.learning.train` becomes the loop that it stood for, which then converts as any other."""
+
+import ast
+
+from tfmigrate.analysis.modules import module_of, parent
+from tfmigrate.analysis.node_forms import assigned_name
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Call, Unsupported
+from tfmigrate.engine.registry import calls
+
+_SIGNATURE = """
+    train_op, logdir, train_step_fn=None, train_step_kwargs=None, log_every_n_steps=1, graph=None,
+    master="", is_chief=True, global_step=None, number_of_steps=None, init_op=None,
+    init_feed_dict=None, local_init_op=None, init_fn=None, ready_op=None, summary_op=None,
+    save_summaries_secs=600, summary_writer=None, startup_delay_steps=0, saver=None,
+    save_interval_secs=600, sync_optimizer=None, session_config=None, session_wrapper=None,
+    trace_every_n_steps=None, ignore_live_threads=False
+"""
+_FOR_THE_SUPERVISOR = {
+    **{x: x for x in "graph is_chief init_op init_feed_dict local_init_op init_fn saver".split()},
+    "save_interval_secs": "save_model_secs",
+}
+
+
+@calls("tf.contrib.slim.learning.train", signature=_SIGNATURE)
+def training_loop(call: Call) -> str:
+    call.refuse("train_step_fn", "train_step_kwargs", "session_wrapper", "sync_optimizer")
+    statement = parent(call.node)
+    if not isinstance(statement, ast.Expr | ast.Return | ast.Assign):
+        raise Unsupported("slim.learning.train stands inside an expression")
+    taken, lines = set(module_of(statement).identifiers), []
+
+    def fresh(name: str) -> str:
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    def held(parameter: str, default: str = "None") -> str:
+        """The argument, in a form that may be evaluated again."""
+        node = call.arguments.get(parameter)
+        if node is None or isinstance(node, ast.Name | ast.Attribute | ast.Constant):
+            return call.get(parameter, default)
+        name = fresh(parameter)
+        lines.append(f"{name} = {texts.parenthesized(call.editor.code(node), texts.ARGUMENT)}")
+        return name
+
+    train_op, logdir = held("train_op"), held("logdir")
+    last, every = held("number_of_steps"), held("log_every_n_steps", "1")
+    counter = held("global_step") if call.given("global_step") else fresh("global_step")
+    if not call.given("global_step"):
+        lines.append(f"{counter} = {call.spell('tf.compat.v1.train.get_or_create_global_step')}()")
+    options = [f"logdir={logdir}", f"global_step={counter}"]
+    options += (f"{new}={held(old)}" for old, new in _FOR_THE_SUPERVISOR.items() if call.given(old))
+    target = assigned_name(statement)
+    loss = target.id if target else fresh("last_loss")
+    supervisor, session, step = fresh("supervisor"), fresh("sess"), fresh("step")
+    unit = call.editor.module.indent_unit
+
+    message = call.literal("global step %d: loss = %.4f")
+    log = [f"{call.spell('tf.compat.v1.logging.info')}({message}, {step}, {loss})"]
+    if call.constant("log_every_n_steps", 1) != 1:
+        log = [f"if {every} > 0 and {step} % {every} == 0:", unit + log[0]]
+    loop = [f"{loss} = {session}.run({train_op})", f"{step} = {session}.run({counter})", *log]
+    if call.given("number_of_steps"):
+        may_be_none = not isinstance(call.constant("number_of_steps"), int)
+        loop += [f"if {f'{last} and ' * may_be_none}{step} >= {last}:", f"{unit}break"]
+    body = [
+        f"with {call.spell('contextlib.suppress')}({call.spell('tf.errors.OutOfRangeError')}):",
+        f"{unit}while True:",
+        *(2 * unit + line for line in loop),
+    ]
+    if call.given("logdir"):
+        save = f"{supervisor}.saver.save({session}, {supervisor}.save_path, global_step={counter})"
+        body += [f"if {logdir}:", unit + save]
+    lines += [
+        f"{supervisor} = {call.spell('tf.compat.v1.train.Supervisor')}({', '.join(options)})",
+        f"with {supervisor}.managed_session() as {session}:",
+        *(unit + line for line in body),
+    ]
+    if isinstance(statement, ast.Expr) or target:
+        call.editor.defer(
+            statement, lambda: call.editor.replace_statement(statement, "\n".join(lines))
+        )
+    else:
+        call.editor.insert_before(statement, "\n".join(lines))
+    return loss

@@ -1,0 +1,1 @@
+"""Graph and Session programs become a `FedModel` with compiled steps."""

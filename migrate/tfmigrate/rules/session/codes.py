@@ -1,0 +1,119 @@
+"""The findings of Session programs."""
+
+from tfmigrate.base.findings import Code, Severity
+
+GLOBAL_BATCH = Code(
+    "TFM800",
+    Severity.NOTE,
+    "A fed batch is now the global batch",
+    "Every worker runs the program's loop, prints and file writes. A training step divides its "
+    "batch between the replicas, and computes what one device would. A step whose ops are not "
+    "known to work row by row is computed whole on each replica, and logs that.",
+    "Have all workers feed the same batches, and take the same steps and saves in the same order.",
+    before="_, value = sess.run([train_op, loss], {x: batch})",
+    after='_, value = model.train_batch(feed={"x": batch})',
+)
+WHOLE_BATCH = Code(
+    "TFM801",
+    Severity.WARNING,
+    "A training step may be computed on the whole batch",
+    "Sparse inputs, inputs of unknown rank and loops are not known to work row by row, so every "
+    "replica computes all rows. The numbers hold and the weights stay equal, but nothing is "
+    "gained from more workers. The step logs this when it first runs.",
+    "Nothing, unless speed matters: then give the inputs a shape and unroll the loop.",
+    before="adjacency = tf.sparse_placeholder(tf.float32)",
+    after="adjacency = sparse_input(tf.float32)",
+)
+BY_NAME = Code(
+    "TFM802",
+    Severity.ERROR,
+    "The program reaches into its graph",
+    "A model has no graph to edit and no meta graph, and its ops may not have the names that TF1 "
+    "made up for them.",
+    "Build the model with its code and restore the checkpoint into it. Keep the tensors that you "
+    "need in variables or attributes, and return those from a compiled step.",
+    before='scores = sess.run("output/add_1:0", feed)',
+)
+GRAPH_DIFFERS = Code(
+    "TFM808",
+    Severity.WARNING,
+    "A stored graph has other ops",
+    "It computes the same, but ops that the program did not name itself may have other names.",
+    "Name the inputs and outputs that a reader of the graph needs, with `name=`.",
+    before='frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, ["y"])',
+    after='frozen = freeze(model, ["y"])',
+)
+NO_META_FILE = Code(
+    "TFM809",
+    Severity.WARNING,
+    "A checkpoint has no .meta file",
+    "A saver now writes the index and the data alone. Code that looks for checkpoints by their "
+    ".meta files would find none, and might start afresh.",
+    "Look for .index files, or call `tf.train.latest_checkpoint`.",
+    before='saved = [name for name in os.listdir(folder) if name.endswith(".meta")]',
+)
+SETTINGS_DROPPED = Code(
+    "TFM803",
+    Severity.WARNING,
+    "A setting of the session is gone",
+    "The strategy now places the work, and there is no session to configure, trace or connect to.",
+    "Describe a cluster in TF_CONFIG, choose GPUs with CUDA_VISIBLE_DEVICES, and see `tf.config` "
+    "for threads and memory and `tf.profiler` for traces.",
+    before="sess = tf.Session(server.target, config=config)",
+)
+CHOSEN_BY_CALLER = Code(
+    "TFM804",
+    Severity.NOTE,
+    "A step's results are chosen when it runs",
+    "What was fetched is put together at run time, so the step returns a variable of the program, "
+    "and is compiled once for each choice.",
+    "To read better, write one step for each choice.",
+    before="values = sess.run(fetches, feed)",
+    after="values = eval_fetches(feed=feed)",
+)
+QUEUES = Code(
+    "TFM805",
+    Severity.ERROR,
+    "A queue runner was not converted",
+    "Threads that fill queues give each worker other batches, and need a session.",
+    "Read the input with tf.data, and take its elements with `Batches(dataset).get_next()`.",
+    before="queue = tf.FIFOQueue(100, [tf.float32])",
+)
+QUEUES_REPLACED = Code(
+    "TFM807",
+    Severity.WARNING,
+    "Queue runners became a dataset",
+    "Examples come in the order that one thread gave them. A shuffle draws other numbers, from a "
+    "buffer of `min_after_dequeue` examples.",
+    "Nothing. For speed, write the pipeline with tf.data and map in parallel.",
+    before="images = tf.train.batch([image], 32, num_threads=4)",
+    after="images = batched([image], 32)",
+)
+SEPARATE_NAMES = Code(
+    "TFM810",
+    Severity.WARNING,
+    "Objects that shared the default graph get a model each",
+    "TF1 numbered unnamed variables and layers across all of them, and each model now numbers its "
+    "own. From a TF1 checkpoint, a later object could restore the variables of an earlier one.",
+    "Start from new checkpoints, or build each object in a `variable_scope` of its own and write "
+    "its TF1 checkpoint again. `verify` compares the names.",
+    before="actor, critic = Network(), Network()",
+)
+SESSION_LEFT = Code(
+    "TFM811",
+    Severity.ERROR,
+    "A session was left whole",
+    "Part of its code could not be converted, and the rest would be of no use without that. So "
+    "its graph has no model and its runs are no steps. The finding gives the reason.",
+    "Open the session in code that no Estimator calls and Keras does not share, and give each "
+    "`run` its fetches and feed as plain arguments.",
+    before="def model_fn(features, labels, mode):\n    with tf.Session() as sess:\n        ...",
+)
+NO_OWNER = Code(
+    "TFM806",
+    Severity.ERROR,
+    "Graph code has no single model",
+    "TF1 put it in the process's default graph, which several modules or sessions share here.",
+    "Build each model in one function, and pass it to the code that extends or runs it.",
+    before="with tf.Session() as first, tf.Session() as second:\n    ...",
+)

@@ -1,0 +1,124 @@
+"""Writes the statements that make models: for each `tf.Graph`, and for each default graph."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from tfmigrate.analysis.modules import (
+    Comprehension,
+    Definition,
+    ancestors,
+    module_of,
+    parent,
+    position,
+    statement_of,
+)
+from tfmigrate.analysis.project import is_main_guard, own_nodes
+from tfmigrate.analysis.sessions import tf1_names
+from tfmigrate.analysis.sessions.program import Program
+from tfmigrate.analysis.tracing import TRACING
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Context
+from tfmigrate.rules.session.codes import GLOBAL_BATCH
+from tfmigrate.rules.session.sections import blocks_of, only_builds
+
+
+class Constructions:
+    def __init__(self, context: Context, program: Program, graph_text: Callable[..., str]) -> None:
+        """`graph_text` gives the model that a graph becomes, given it and its `with` item."""
+        self.context, self.program, self.project = context, program, context.project
+        self._graph_text = graph_text
+
+    def _construction(self, node: ast.AST, target: str, scoped: bool = True) -> str:
+        self.context.report(GLOBAL_BATCH, node, "all workers must feed this model alike")
+        line = f"{target} = {self.context.support(node, 'v1.FedModel')}()"
+        unit = module_of(node).indent_unit
+        return f"with {self._scope(node)}:\n{unit}{line}" if scoped else line
+
+    def _scope(self, node: ast.AST) -> str:
+        return f"{self.context.support(node, 'distribute.multi_worker_strategy')}().scope()"
+
+    def replace_graph(self, call: ast.Call) -> None:
+        statement, editor = statement_of(call), self.context.editor(call)
+        item = next((x for x in ancestors(call) if isinstance(x, ast.withitem)), None)
+        if isinstance(statement, ast.Assign) and statement.value is call:
+            target = editor.text(statement.targets[0])
+            editor.replace_statement(statement, self._construction(call, target))
+        elif item is not None and self.program.entered_graph(item.context_expr) is call:
+            self._replace_entry(statement, item, self._graph_text(call, item), new=True)
+        elif any(isinstance(around, Comprehension) for around in ancestors(call)):
+            self._replace_in_place(call)
+        else:
+            name = self._graph_text(call, item)
+            editor.insert_before(statement, self._construction(call, name))
+            editor.replace(call, name)
+
+    def _replace_in_place(self, call: ast.Call) -> None:
+        """Each turn of a comprehension makes a model of its own."""
+        statement, editor = statement_of(call), self.context.editor(call)
+        self.context.report(GLOBAL_BATCH, call, "all workers must feed these models alike")
+        editor.replace(call, f"{self.context.support(call, 'v1.FedModel')}()")
+
+        def in_scope() -> None:
+            body = texts.indent(editor.code(statement), module_of(call).indent_unit)
+            editor.replace_statement(statement, f"with {self._scope(call)}:\n{body}")
+
+        editor.defer(statement, in_scope)
+
+    def replace_entries(self) -> None:
+        for module in self.program.modules:
+            for item in filter(self.program.owns, module.all(ast.withitem)):
+                graph = self.program.entered_graph(item.context_expr)
+                if graph is not None and self.project.called(graph) != tf1_names.GRAPH:
+                    self._replace_entry(parent(item), item, self._graph_text(graph), new=False)
+
+    def _replace_entry(self, statement: Any, item: ast.withitem, model: str, new: bool) -> None:
+        """Replace the `graph.as_default()` of a `with`."""
+        editor, span = self.context.editor(item), module_of(item).span
+        whole = span(item.context_expr)[0], span(item.optional_vars or item.context_expr)[1]
+        in_header = any(x is not item and self.program.builds(x) for x in statement.items)
+        traces = in_header or only_builds(self.program, statement)
+        if traces:
+            editor.replace_between(*whole, f"{model}.{TRACING}()")
+        else:
+            editor.replace_between(*whole, self._scope(item))
+        if new and (traces or self._is_needed_in_header(statement)):
+            editor.insert_before(statement, self._construction(item, model))
+        elif new:
+            editor.insert_before(statement.body[0], self._construction(item, model, scoped=False))
+        elif item.optional_vars is not None:
+            editor.insert_before(statement, f"{editor.text(item.optional_vars)} = {model}")
+
+    def _is_needed_in_header(self, statement: ast.With) -> bool:
+        opened = [x.context_expr for x in statement.items if self.program.drives(x)]
+        plain = (*tf1_names.PLAIN_SESSIONS, f"{tf1_names.GRAPH}.as_default", "")
+        return any(self.project.called(each) not in plain for each in opened)
+
+    def construct_in(self, root: Any, name: str) -> None:
+        starts = [
+            x for x in _own_statements(root.body) if not blocks_of(x) and self.program.resets(x)
+        ]
+        first = self._first_use(root.body)
+        if first is not None and not any(position(each) <= position(first) for each in starts):
+            starts.append(first)
+        for statement in starts:
+            code = self._construction(statement, name)
+            self.context.editor(statement).insert_before(statement, code)
+
+    def _first_use(self, block: list[ast.stmt]) -> ast.stmt | None:
+        program = self.program
+        users = [
+            each
+            for each in block
+            if not isinstance(each, Definition)
+            if program.builds(each) or program.drives(each) or program.resets(each)
+        ]
+        if len(users) == 1 and isinstance(users[0], ast.If | ast.For) and not users[0].orelse:
+            loops_on = isinstance(users[0], ast.For) and not program.resets(users[0])
+            if is_main_guard(users[0]) or (not loops_on and program.drives(users[0])):
+                return self._first_use(users[0].body) or users[0]
+        return users[0] if users else None
+
+
+def _own_statements(block: list[ast.stmt]) -> list[ast.stmt]:
+    return [node for each in block for node in own_nodes(each) if isinstance(node, ast.stmt)]

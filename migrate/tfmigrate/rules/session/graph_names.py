@@ -1,0 +1,214 @@
+"""Inputs, savers, summaries and iterators of Session programs."""
+
+import ast
+import functools
+import re
+
+from tfmigrate.analysis.sessions import tf1_names
+from tfmigrate.analysis.sessions.program import Program, program_of
+from tfmigrate.analysis.sessions.values import last_name
+from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.engine.wrappers import dissolve_device_block
+from tfmigrate.rules.session.codes import SETTINGS_DROPPED, WHOLE_BATCH
+from tfmigrate.rules.session.edits import drop_call, owned
+
+_EQUIVALENTS = {
+    "tf.placeholder": "v1.model_input",
+    "tf.placeholder_with_default": "v1.optional_input",
+    **dict.fromkeys(("tf.sparse_placeholder", "tf.sparse.placeholder"), "v1.sparse_input"),
+    "tf.SparseTensorValue": "v1.SparseValue",
+    **dict.fromkeys(tf1_names.ALL_WEIGHTS, "v1.weights_initializer"),
+    **dict.fromkeys(tf1_names.SOME_WEIGHTS, "v1.weights_initializer"),
+    **dict.fromkeys(tf1_names.ALL_METRICS, "v1.metrics_initializer"),
+    "tf.report_uninitialized_variables": "v1.uninitialized_weights",
+    tf1_names.SAVER: "v1.WeightSaver",
+    **dict.fromkeys(tf1_names.WRITERS, "v1.EventWriter"),
+    **dict.fromkeys(("tf.Summary", "tf.summary.Summary"), "v1.Summary"),
+    **{f"tf.summary.{x}": f"v1.{x}_summary" for x in ("scalar", "histogram", "image")},
+    **{f"tf.{x}_summary": f"v1.{x}_summary" for x in ("scalar", "histogram", "image")},
+    **dict.fromkeys(("tf.summary.merge", "tf.merge_summary"), "v1.merge_summaries"),
+    **dict.fromkeys(("tf.summary.merge_all", "tf.merge_all_summaries"), "v1.all_summaries"),
+    **dict.fromkeys(("tf.data.Iterator", "tf.contrib.data.Iterator"), "v1.Batches"),
+    "tf.data.make_one_shot_iterator": "v1.Batches",
+    "tf.data.get_output_types": "v1.output_types",
+    "tf.data.get_output_shapes": "v1.output_shapes",
+}
+_SAVER = (
+    "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
+    "restore_sequentially, saver_def, builder, defer_build, allow_empty, write_version, "
+    "pad_step_number, save_relative_paths, filename"
+)
+_SAVE = (
+    "sess, save_path, global_step, latest_filename, meta_graph_suffix, write_meta_graph, "
+    "write_state, strip_default_attrs, save_debug_info"
+)
+_PRODUCERS = [f"tf.train.{kind}input_producer" for kind in ("", "range_", "string_")]
+_SERVICES = ("start_queue_runners", "start_standard_services")
+_LOOPS = (
+    "tf.while_loop",
+    "tf.scan",
+    "tf.map_fn",
+    "tf.nn.dynamic_rnn",
+    "tf.nn.raw_rnn",
+    "tf.nn.bidirectional_dynamic_rnn",
+    "tf.contrib.seq2seq.dynamic_decode",
+)
+
+
+@name_rule(*_EQUIVALENTS)
+@owned
+def equivalent(site: Site) -> str:
+    if _EQUIVALENTS[site.name].endswith("sparse_input"):
+        site.report(WHOLE_BATCH, "this sparse input is not divided between the replicas")
+    return site.support(_EQUIVALENTS[site.name])
+
+
+@node_rule(ast.Assign)
+@owned
+def alias(site: Site) -> None:
+    """Uses of an alias are converted themselves, but other files may import it."""
+    name = site.project.name_of(site.node.value)
+    if name in _EQUIVALENTS and site.project.name_of(site.node.targets[0]):
+        site.editor.replace(site.node.value, site.support(_EQUIVALENTS[name]))
+
+
+@name_rule(*_LOOPS)
+@owned
+def loop(site: Site) -> None:
+    site.report(WHOLE_BATCH, "a training step that runs this loop is not divided")
+
+
+@calls(tf1_names.SAVER, signature=_SAVER)
+@owned
+def saver(call: Call) -> str:
+    call.refuse("reshape", "saver_def", "builder", "defer_build", "allow_empty")
+    kept = ("var_list", "max_to_keep", "keep_checkpoint_every_n_hours", "pad_step_number")
+    dropped = [parameter for parameter in call.arguments if parameter not in kept]
+    return call.rewrite(call.support("v1.WeightSaver"), drop=dropped, by_position=1)
+
+
+@calls(
+    *tf1_names.WRITERS,
+    signature="logdir, graph, max_queue, flush_secs, graph_def, filename_suffix, session",
+)
+@owned
+def writer(call: Call) -> str:
+    dropped = ["graph", "graph_def", "session"]
+    return call.rewrite(call.support("v1.EventWriter"), drop=dropped, by_position=1)
+
+
+@calls("tf.train.global_step", signature="sess, global_step_tensor")
+@owned
+def global_step(call: Call) -> str:
+    return f"int({call.operand('sess')}.value_of({call['global_step_tensor']}))"
+
+
+@calls("tf.data.make_initializable_iterator", signature="dataset, shared_name")
+@owned
+def initializable_iterator(call: Call) -> str:
+    return f"{call.support('v1.Batches')}({call['dataset']}, started=False)"
+
+
+@calls("tf.train.get_global_step", "tf.contrib.framework.get_global_step", signature="graph")
+@owned
+def absent_step(call: Call) -> str | None:
+    """It was None unless the program made one, and the checkpoints then have none."""
+    return None if _has_step(program_of(call.project)) else "None"
+
+
+@functools.lru_cache(maxsize=1)
+def _has_step(program: Program) -> bool:
+    made = r"create_global_step|GLOBAL_STEP|['\"]global_step['\"]"
+    return any(re.search(made, module.text) for module in program.modules)
+
+
+@calls("tf.is_variable_initialized", signature="variable")
+@owned
+def is_initialized(call: Call) -> str:
+    """A variable is now made with its first value."""
+    return f"{call.spell('tf.constant')}(True)"
+
+
+@calls(
+    "tf.train.replica_device_setter",
+    signature="ps_tasks, ps_device, worker_device, merge_devices, cluster, ps_ops, ps_strategy",
+)
+@owned
+def device_setter(call: Call) -> str:
+    message = "there are no parameter servers: every worker holds the weights, and updates are "
+    call.report(SETTINGS_DROPPED, f"{message}synchronous")
+    dissolve_device_block(call)
+    return "None"
+
+
+@calls(tf1_names.RESET, signature="")
+@owned
+def reset(call: Call) -> str:
+    return drop_call(call)
+
+
+@node_rule(ast.Call)
+@owned
+def method_call(site: Site) -> str | None:
+    method, values = site.node.func, program_of(site.project).values
+    if not isinstance(method, ast.Attribute) or site.project.functions(method):
+        return None
+    if site.project.name_of(method):
+        return None
+    owner = site.text(method.value)
+    if method.attr in ("make_one_shot_iterator", "make_initializable_iterator"):
+        started = "" if "one_shot" in method.attr else ", started=False"
+        return f"{site.support('v1.Batches')}({owner}{started})"
+    if method.attr in ("add_graph", "add_run_metadata") or _finalizes(site, method):
+        return drop_call(site)
+    if method.attr in _SERVICES and values.is_made_by(method.value, tf1_names.SUPERVISOR):
+        return drop_call(site) if isinstance(site.statement, ast.Expr) else "[]"
+    if method.attr == "dequeue" and values.is_made_by(method.value, *_PRODUCERS):
+        return f"{site.support('v1.next_of')}({owner})"
+    if method.attr == "load" and values.is_made_by(method.value, *tf1_names.VARIABLES):
+        return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
+    if method.attr in ("save", "restore") and values.is_made_by(method.value, tf1_names.SAVER):
+        return _save_or_restore(site)
+    return None
+
+
+def _finalizes(site: Site, method: ast.Attribute) -> bool:
+    default = site.project.called(method.value) == tf1_names.DEFAULT_GRAPH
+    graph = last_name(method.value) == "graph" or program_of(site.project).values.is_session(
+        method.value
+    )
+    return method.attr == "finalize" and (default or graph)
+
+
+def _save_or_restore(site: Site) -> str:
+    try:
+        call = Call(site.context, site.node, "", bind(site.node, _SAVE))
+    except Unbindable as error:
+        raise Unsupported(f"this use of a saver was not converted: {error}") from None
+    dropped = ["meta_graph_suffix", "write_meta_graph", "strip_default_attrs", "save_debug_info"]
+    by_keyword = any(each.arg == "sess" for each in site.node.keywords)
+    return call.rewrite(drop=dropped, rename={"sess": "model"} if by_keyword else {})
+
+
+def _is_wrapped_session(program: Program, node: ast.expr) -> bool:
+    """Programs unwrapped a monitored session to give it to a saver."""
+    while isinstance(node, ast.Attribute) and node.attr == "_sess":
+        node = node.value
+    return program.values.is_session(node)
+
+
+@node_rule(ast.Attribute)
+@owned
+def member(site: Site) -> str | None:
+    program, node = program_of(site.project), site.node
+    if not isinstance(node.ctx, ast.Load):
+        return None
+    if node.attr == "_sess" and _is_wrapped_session(program, node.value):
+        return site.text(node.value)
+    if program.is_variable_initializer(node):
+        return f"{site.support('v1.weights_initializer')}([{site.text(node.value)}])"
+    if node.attr in ("output_types", "output_shapes") and program.values.is_graph_piece(node.value):
+        return f"{site.support(f'v1.{node.attr}')}({site.text(node.value)})"
+    return None

@@ -1,0 +1,204 @@
+"""Tensors that a program finds by name, and graphs that it stores or loads.
+
+A name is looked up in the model when the program runs. That is sound for a name that the program
+gave, or that a stored graph holds. TF1's automatic names may now belong to other ops.
+"""
+
+import ast
+import functools
+import re
+
+from tfmigrate.analysis.modules import followed, module_of, parent, uses_of
+from tfmigrate.analysis.sessions import tf1_names
+from tfmigrate.analysis.sessions.program import Program, program_of
+from tfmigrate.analysis.sessions.values import last_name
+from tfmigrate.engine.context import Call, Site, Unsupported, constant
+from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.rules.session.codes import BY_NAME, GRAPH_DIFFERS
+from tfmigrate.rules.session.edits import owned
+
+_META_GRAPHS = ("tf.train.import_meta_graph", "tf.train.export_meta_graph")
+_FREEZE = "tf.graph_util.convert_variables_to_constants"
+_LAYER_WEIGHTS = {"kernel", "bias", "gamma", "beta", "moving_mean", "moving_variance"}
+# The `name` of these is a scope, or is dropped.
+_SCOPING = tuple(f"tf.{x}." for x in ("layers", "keras", "contrib", "train", "metrics", "losses"))
+_NAME_POSITIONS = {"tf.placeholder": 2, "tf.get_variable": 0, "tf.identity": 1}
+
+
+@functools.lru_cache(maxsize=1)
+def _given_names(program: Program) -> set[object]:
+    found: set[object] = set(_LAYER_WEIGHTS)
+    for call in (call for module in program.modules for call in module.all(ast.Call)):
+        name = program.project.called(call)
+        if name.startswith("tf.") and not name.startswith(_SCOPING):
+            at = _NAME_POSITIONS.get(name, len(call.args))
+            given = [*call.args[at : at + 1], *(x.value for x in call.keywords if x.arg == "name")]
+            found.update(x.rpartition("/")[2] for x in map(constant, given) if isinstance(x, str))
+    return found
+
+
+def _near_calls(site: Site, *names: str) -> bool:
+    near = site.project.imported_by(module_of(site.node))
+    return any(module_of(call) in near for call in site.project.calls_of(*names))
+
+
+def _loads_graph(site: Site) -> bool:
+    return _near_calls(site, *tf1_names.GRAPH_IMPORTS, *tf1_names.EXPORT_LOADERS)
+
+
+def _doubt(site: Site, name: ast.expr) -> str:
+    """Why `name` may not find what it found in TF1, or ""."""
+    if _near_calls(site, _META_GRAPHS[0]):
+        return "belongs to an imported meta graph"
+    if _loads_graph(site) or last_name(name) == "name":
+        return ""
+    text = constant(name)
+    if not isinstance(text, str):
+        return "is chosen at run time"
+    given = re.sub(r".*/|:\d+$", "", text) in _given_names(program_of(site.project))
+    return "" if given else "was made up by TF1, and may now be another op's"
+
+
+def _items(node: ast.expr) -> list[ast.expr]:
+    value = followed(node)
+    inner = getattr(value, "elts", None) or (value.values if isinstance(value, ast.Dict) else None)
+    return [item for each in inner for item in _items(each)] if inner else [value]
+
+
+def _is_text(node: ast.expr) -> bool:
+    if isinstance(node, ast.BinOp):
+        return _is_text(node.left) or _is_text(node.right)
+    if isinstance(node, ast.Call) and last_name(node.func) == "format":
+        return True
+    literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
+    return literal or isinstance(node, ast.JoinedStr) or getattr(node, "attr", "") == "name"
+
+
+def has_names(site: Site, fetches: ast.expr) -> bool:
+    """Whether `fetches` may hold names. One that cannot be trusted is reported."""
+    names = list(filter(_is_text, _items(fetches)))
+    for name in names:
+        if doubt := _doubt(site, name):
+            site.report(BY_NAME, f"the fetched name {ast.unparse(name)} {doubt}")
+    is_piece = program_of(site.project).values.is_graph_piece
+    return bool(names) or (_loads_graph(site) and not all(map(is_piece, _items(fetches))))
+
+
+def _model_for(site: Site, graph: ast.expr) -> str:
+    """The model that stands for a graph."""
+    values = program_of(site.project).values
+    if (
+        isinstance(graph, ast.Attribute)
+        and graph.attr == "graph"
+        and values.is_session(graph.value)
+    ):
+        return site.text(graph.value)
+    return site.text(graph)
+
+
+@node_rule(ast.Call)
+@owned
+def graph_method(site: Site) -> str | None:
+    call, method = site.node, site.node.func
+    if not isinstance(method, ast.Attribute) or site.project.functions(method):
+        return None
+    if method.attr == "get_operations":
+        raise Unsupported("get_operations looks inside the graph", code=BY_NAME)
+    if method.attr == "as_graph_def":
+        return None if _is_frozen(site, call) else _graph_def(site, _model_for(site, method.value))
+    given = [*call.args, *(each.value for each in call.keywords)]
+    if method.attr not in tf1_names.LOOKUPS or len(given) != 1:
+        return None
+    if doubt := _doubt(site, given[0]):
+        raise Unsupported(f"the name {ast.unparse(given[0])} {doubt}", code=BY_NAME)
+    return f"{_model_for(site, method.value)}.find({site.text(given[0])})"
+
+
+def _graph_def(site: Site, model: str) -> str:
+    site.report(GRAPH_DIFFERS, "this is now the graph of the Keras model, without its variables")
+    return f"{site.support('v1.graph_of')}({model})"
+
+
+def _is_frozen(site: Site, graph_def: ast.AST) -> bool:
+    """Whether it is an argument that freezing no longer takes."""
+    above = parent(graph_def)
+    return (
+        site.project.called(parent(above) if isinstance(above, ast.keyword) else above) == _FREEZE
+    )
+
+
+@node_rule(ast.Attribute, members=["graph", "graph_def"])
+@owned
+def graph_of_session(site: Site) -> str | None:
+    node = site.node
+    if not isinstance(node.ctx, ast.Load):
+        return None
+    if not program_of(site.project).values.is_session(node.value) or _is_taken_care_of(site):
+        return None
+    if node.attr == "graph_def" or site.project.called(parent(node)).endswith("write_graph"):
+        return _graph_def(site, site.text(node.value))
+    if _is_only_searched(node):
+        return site.text(node.value)
+    raise Unsupported("a model has no graph to hand out", code=BY_NAME)
+
+
+def _is_taken_care_of(site: Site) -> bool:
+    """Whether the code around a session's graph goes, or is converted as a whole."""
+    above = parent(site.node)
+    call = parent(above) if isinstance(above, ast.keyword | ast.Attribute) else above
+    known = (*tf1_names.WRITERS, *tf1_names.PLAIN_SESSIONS, *_META_GRAPHS, _FREEZE)
+    methods = ("add_graph", "finalize", "get_operations", "as_graph_def", *tf1_names.LOOKUPS)
+    return site.project.called(call) in known or last_name(getattr(call, "func", call)) in methods
+
+
+@calls(tf1_names.DEFAULT_GRAPH, signature="")
+@owned
+def default_graph(call: Call) -> str | None:
+    """Those of code that drives a model are that model already."""
+    if not _is_only_searched(call.node):
+        return None
+    return f"{call.support('v1.traced_model')}()"
+
+
+def _is_only_searched(graph: ast.AST) -> bool:
+    """Whether all that is done with a graph, or with the variable given it, can be done now."""
+    above = parent(graph)
+    if isinstance(above, ast.Assign) and isinstance(target := above.targets[0], ast.Name):
+        return all(map(_is_only_searched, uses_of(target, target.id)))
+    return getattr(above, "attr", "") in (*tf1_names.LOOKUPS, "as_graph_def", "finalize")
+
+
+@calls(
+    _FREEZE,
+    signature="sess, input_graph_def, output_node_names, variable_names_whitelist, "
+    "variable_names_blacklist",
+)
+@owned
+def freeze(call: Call) -> str:
+    call.refuse("variable_names_whitelist", "variable_names_blacklist")
+    source = followed(call.arguments.get("input_graph_def", call.node))
+    own = last_name(getattr(source, "func", source)) in ("graph_def", "as_graph_def")
+    if not own or _near_calls(call, _META_GRAPHS[0]):
+        raise Unsupported("this freezes a stored or edited graph", code=BY_NAME)
+    call.report(GRAPH_DIFFERS, "the outputs to freeze are now looked up among the model's ops")
+    return f"{call.support('v1.freeze')}({call['sess']}, {call['output_node_names']})"
+
+
+@calls(*tf1_names.EXPORT_LOADERS, signature="sess, tags, export_dir, import_scope")
+@owned
+def load_export(call: Call) -> str | None:
+    if "export_dir" not in call.arguments:
+        return None  # The `load` of TensorFlow 2.
+    call.refuse("import_scope")
+    arguments = ", ".join(call[each] for each in ("sess", "tags", "export_dir"))
+    return f"{call.support('v1.load_export')}({arguments})"
+
+
+@name_rule(*_META_GRAPHS)
+@owned
+def meta_graph(site: Site) -> None:
+    raise Unsupported(
+        f"{site.name} needs a .meta file, which a Keras model neither reads nor writes",
+        "Build the model with the code that trained it, and restore the checkpoint into that.",
+        BY_NAME,
+    )

@@ -1,0 +1,226 @@
+"""Replaces sessions with their models, and each run with a step that `model_classes` will name."""
+
+import ast
+from typing import Any
+
+from tfmigrate.analysis.modules import (
+    ancestors,
+    assigned_value,
+    bindings_of,
+    block_of,
+    followed,
+    module_of,
+    parent,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.sessions import tf1_names
+from tfmigrate.analysis.sessions.program import Program, program_of
+from tfmigrate.analysis.sessions.values import last_name
+from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.tracing import TRACING, is_traced
+from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.registry import name_rule, node_rule
+from tfmigrate.rules.session.codes import BY_NAME, SETTINGS_DROPPED
+from tfmigrate.rules.session.edits import drop_call, model_argument, owned
+from tfmigrate.rules.session.lookups import has_names
+from tfmigrate.rules.session.monitors import monitor_for
+from tfmigrate.rules.session.unconverted import essential
+
+_MARK = f"{tf1_names.MODEL_ARGUMENT}=None"
+_RUN = f"fetches, feed_dict=None, options=None, run_metadata=None, {_MARK}"
+_EVAL = f"feed_dict=None, session=None, {_MARK}"
+_OTHER_RUNS = ("make_callable", "partial_run", "partial_run_setup", "run_step_fn")
+_WITHOUT_EQUIVALENT = """
+    list_devices raw_session device name_scope control_dependencies gradient_override_map
+    get_collection get_collection_ref add_to_collection clear_collection get_all_collection_keys
+""".split()
+_INITIALIZERS = {
+    **dict.fromkeys(tf1_names.ALL_WEIGHTS, "initialize"),
+    **dict.fromkeys(tf1_names.ALL_METRICS, "reset_metrics"),
+    **dict.fromkeys(("tf.tables_initializer", "tf.initialize_all_tables"), ""),
+}
+
+
+@node_rule(ast.Call)
+@essential
+def driver_call(site: Site) -> str | None:
+    program = program_of(site.project)
+    if not program.owns(site.node):
+        return None
+    if program.is_run(site.node):
+        return _run(site, program)
+    if site.node in program.openings:
+        return _opening(site)
+    method = site.node.func
+    if not isinstance(method, ast.Attribute):
+        return None
+    if method.attr in tf1_names.SUPERVISED_SESSIONS:
+        starts = "watching" if method.attr == "managed_session" else "start"
+        return f"{site.text(method.value)}.{starts}()"
+    return (
+        _session_method(site, program, method) if program.values.is_session(method.value) else None
+    )
+
+
+@node_rule(ast.Attribute, members=["run"])
+@owned
+@essential
+def run_as_value(site: Site) -> None:
+    node = site.node
+    called = getattr(parent(node), "func", None) is node
+    if not called and program_of(site.project).values.is_session(node.value):
+        remedy = "Call it where it is needed, with its fetches."
+        raise Unsupported("a session's `run` is handed on, so no step can be named", remedy)
+
+
+@name_rule(*tf1_names.PLAIN_SESSIONS)
+@owned
+def session_type(site: Site) -> str | None:
+    """As in an annotation, or in a test of an argument."""
+    above = parent(site.node)
+    annotates = site.node in (getattr(above, "annotation", None), getattr(above, "returns", None))
+    tests = site.project.called(above) == "builtins.isinstance"
+    return site.support("v1.FedModel") if annotates or tests else None
+
+
+def _opening(site: Site) -> str:
+    call, model = site.node, model_argument(site.node)
+    if site.project.called(call) in (*tf1_names.MONITORED_SESSIONS, tf1_names.SUPERVISOR):
+        monitor = monitor_for(site, model)
+        if site.project.called(call) == tf1_names.SUPERVISOR:
+            return monitor
+        return f"{monitor}.{'watching' if isinstance(parent(call), ast.withitem) else 'start'}()"
+    settings = [*call.args[:1], *call.args[2:]]
+    settings += [x.value for x in call.keywords if x.arg in ("target", "config", None)]
+    if any(not is_none(each) and getattr(each, "value", None) != "" for each in settings):
+        site.report(SETTINGS_DROPPED, "this session's target and config no longer have an effect")
+    statement = statement_of(call)
+    stored = statement.targets if isinstance(statement, ast.Assign) else []
+    needless = parent(call) is statement and [*map(ast.unparse, stored)] == [model]
+    return drop_call(site) if needless or isinstance(parent(call), ast.Expr) else model
+
+
+def _session_method(site: Site, program: Program, method: ast.Attribute) -> str | None:
+    model = site.text(method.value)
+    if method.attr == "should_stop":
+        return f"{model}.stop_training"
+    if method.attr == "as_default":
+        return model
+    if method.attr == "close":
+        started = site.project.calls_of(*tf1_names.MONITORED_SESSIONS)
+        monitored = any(not isinstance(parent(each), ast.withitem) for each in started)
+        return f"{model}.stop_monitoring()" if monitored else drop_call(site)
+    if method.attr in _OTHER_RUNS:
+        raise Unsupported(f"{method.attr} computes what no step can name", "Use `run` there.")
+    if method.attr in _WITHOUT_EQUIVALENT:
+        site.report(BY_NAME, f"{method.attr} belongs to a session or a graph")
+    return None
+
+
+@node_rule(ast.With)
+def session_block(site: Site) -> None:
+    """A block that opened a session keeps its lines, as the strategy's scope."""
+    program, statement, editor = program_of(site.project), site.node, site.editor
+    span = module_of(statement).span
+    for index, item in enumerate(statement.items if program.owns(statement) else []):
+        entered, target = item.context_expr, item.optional_vars
+        if not program.values.is_session(entered):
+            continue
+        value = editor.text(entered)
+        end = span(target or entered)[1]
+        if value.endswith(".watching()"):
+            # The name may belong to an outer scope, which binding it here would hide.
+            if target is not None and ast.unparse(target) == model_argument(entered):
+                editor.replace_between(span(entered)[1], end, "")
+            continue
+        if index and "scope()" in editor.text(statement.items[index - 1].context_expr):
+            editor.replace_between(span(statement.items[index - 1].context_expr)[1], end, "")
+        else:
+            scope = "scope" if is_traced(site.project, statement) else "strategy.scope"
+            editor.replace_between(span(entered)[0], end, f"{value}.{scope}()")
+        if target is not None and ast.unparse(target) != value:
+            editor.insert_before(_first_use(statement), f"{ast.unparse(target)} = {value}")
+
+
+def _first_use(block: ast.With) -> ast.stmt:
+    """The first statement of `block` that does not make the model."""
+    makes = (x for x in block.body if "FedModel()" not in module_of(x).source(x).split("\n")[0])
+    return next(makes, block.body[0])
+
+
+def _run(site: Site, program: Program) -> str:
+    run, fetches = site.node, program.fetches_of(site.node)
+    on_session = fetches is not run.func.value
+    try:
+        given = bind(run, _RUN if on_session else _EVAL)
+    except Unbindable as error:
+        if fetches is None or run.func.attr != "evaluate":
+            raise Unsupported(f"the arguments of a run are not known: {error}") from None
+        given = {}
+    assert fetches is not None
+    if any(not is_none(given.get(name)) for name in ("options", "run_metadata")):
+        site.report(SETTINGS_DROPPED, "this run's options and metadata no longer have an effect")
+    model = site.text(run.func.value) if on_session and run.func.attr == "run" else None
+    methods = _initializing(program, fetches, model or model_argument(run))
+    if methods and is_none(given.get("feed_dict")):
+        return _initialize(site, fetches, methods)
+    wanted = texts.parenthesized(site.text(fetches), texts.ARGUMENT)
+    if model is not None and has_names(site, fetches):
+        wanted = f"{model}.find({wanted})"
+    if builder := model_argument(run):
+        wanted = f"{builder}.{TRACING}({wanted})"
+    step = f"{site.support('v1.compiled_step')}(lambda: {wanted})"
+    if is_none(given.get("feed_dict")):
+        return f"{step}()"
+    others = [name for name in given if name != "feed_dict"]
+    call = Call(site.context, run, "", given)
+    return call.rewrite(step, drop=others, rename={"feed_dict": "feed"}, by_position=0)
+
+
+def _fetched_items(node: ast.expr) -> list[ast.expr]:
+    return list(getattr(node, "elts", None) or getattr(node, "values", None) or [node])
+
+
+def _initializing(program: Program, fetches: ast.expr, model: str) -> list[str]:
+    """The calls that do the same, if `fetches` are nothing but initializers of everything."""
+    value: Any = followed(fetches)
+    grouped = program.project.called(value) == "tf.group" and not value.keywords
+    items = value.args if grouped else _fetched_items(value)
+    methods = [_INITIALIZERS.get(program.project.called(followed(each))) for each in items]
+    if None in methods or not model or not isinstance(parent(_run_of(fetches)), ast.Expr):
+        return []
+    return [f"{model}.{method}()" for method in methods if method] or ["pass"]
+
+
+def _run_of(fetches: ast.AST) -> ast.AST:
+    return next(each for each in ancestors(fetches) if isinstance(each, ast.Call))
+
+
+def _initialize(site: Site, fetches: ast.expr, methods: list[str]) -> str:
+    statement, editor = site.statement, site.editor
+    if methods == ["pass"]:
+        return drop_call(site)
+    editor.defer(statement, lambda: editor.replace_statement(statement, "\n".join(methods)))
+    bindings = bindings_of(fetches) if isinstance(fetches, ast.Name) else []
+    if len(bindings) == 1 and isinstance(parent(bindings[0]), ast.Assign):
+        _remove_if_unused(site, bindings[0])
+    return site.text()
+
+
+def _remove_if_unused(site: Site, binding: Any) -> None:
+    """Remove `init = ...` if every run of it has become a call of the model's method."""
+    program, assignment = program_of(site.project), parent(binding)
+    runs = [parent(use) for use in uses_of(binding, binding.id)]
+    direct = all(program.is_run(x) and isinstance(parent(x), ast.Expr) for x in runs)
+    others = [x for x in site.project.modules.values() if x is not module_of(binding)]
+    elsewhere = any(last_name(y) == binding.id for x in others for y in x.all(ast.Attribute))
+    if direct and not elsewhere and assigned_value(binding) is not None:
+        alone = len(block_of(assignment)) == 1 and isinstance(parent(assignment), ast.With)
+        gone = (
+            parent(assignment)
+            if alone and TRACING in ast.unparse(parent(assignment).items[0])
+            else assignment
+        )
+        site.editor.defer(gone, lambda: site.editor.remove(gone))
