@@ -173,14 +173,10 @@ PASSES = with_rules(
         ["session.unconverted:configuring_sessions"],
     ),
     Pass(
-        "sessions_left",
-        "Says why a session stays, while the program is still as the decision found it.",
-        ["session.unconverted"],
-    ),
-    Pass(
-        "graph_methods",
-        "A graph's methods become functions, the one form that the next passes know.",
-        ["session.mixed_statements"],
+        "session_graphs",
+        "Says which sessions stay. In the others, a graph's methods become functions, the one "
+        "form that the next passes know.",
+        ["session.unconverted", "session.mixed_statements"],
     ),
     Pass(
         "mixed_statements",
@@ -203,16 +199,12 @@ PASSES = with_rules(
         ["session.lookups", "session.runs", "session.graph_names", "session.support_calls"],
     ),
     Pass(
-        "sessions_check",
-        "Gives up on a half-converted program before `api` hides what is left of it.",
-        ["session.unconverted:check_converted"],
+        "session_checks",
+        "Before `api`, which would hide what is left of a half-converted program, and drop the "
+        "calls that chose the kind of variable.",
+        ["session.unconverted:check_converted", "session.updated_weights"],
     ),
     # TensorFlow's names, and what makes their results the same on any number of workers.
-    Pass(
-        "updated_weights",
-        "The calls that chose the kind of variable are still there.",
-        ["session.updated_weights"],
-    ),
     Pass(
         "keras_layers",
         "Before `api`, which has its own say about the names under `tf.keras`.",
@@ -372,14 +364,10 @@ PASSES = with_rules(
     ),
     # Tidying and reporting.
     Pass(
-        "table_initializers",
-        "Takes what no session or scaffold took with it.",
-        ["api.tables:tables_initializer"],
-    ),
-    Pass(
-        "submodule_imports",
-        "Which of them are still used is known only now. It may leave an import unused.",
-        ["prepare.libraries.names:imports_of_submodules"],
+        "last_names",
+        "Takes what no earlier rule took with it, which is known only now. It may leave an import "
+        "unused.",
+        ["api.tables:tables_initializer", "prepare.libraries.names:imports_of_submodules"],
     ),
     Pass(
         "unused_imports",
@@ -397,18 +385,15 @@ PASSES = with_rules(
         ["finish.line_layout"],
     ),
     Pass(
-        "leftovers",
-        "Judges the final text. A line gets the error of the first rule that has one for it.",
+        "report",
+        "Judges the final text. A line gets the error of the first rule that has one for it, and "
+        "the TODOs are written once every finding is in.",
         [
             "finish.leftovers",
             "prepare.libraries.names:removed_names",
             "finish.lost_names",
             "finish.members.checking",
+            "finish.todos",
         ],
-    ),
-    Pass(
-        "todos",
-        "Every finding is in.",
-        ["finish.todos"],
     ),
 )
