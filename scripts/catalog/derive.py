@@ -2,8 +2,9 @@
 
     python scripts/catalog/derive.py PYTHON_WITH_1.15 PYTHON_WITH_2.15 PYTHON_WITH_CURRENT
 
-Each argument may instead be a file that dump_api.py wrote. A TF1 name's twin is the same object
-under a current name, or else the current holder of one of its names, unless reviewed.py objects.
+Each argument may instead be a file that dump_api.py wrote. A TF1 name's equivalent is the same
+object under a current name, or else the current holder of one of its names, unless reviewed.py
+objects.
 """
 
 import json
@@ -56,7 +57,7 @@ def same_things(index, name, identity):
     ]
 
 
-def twins(old_names, current):
+def equivalents(old_names, current):
     modern = {name: x for name, x in current["v2"].items() if ".raw_ops." not in name}
     modern_index, legacy_index = by_identity(modern), by_identity(current["v1"])
     found = dict(reviewed.RENAMED)
@@ -64,13 +65,13 @@ def twins(old_names, current):
         entry = current["v1"].get(name)
         if entry is None or entry["kind"] == "module" or ".raw_ops." in name:
             continue
-        twin = best(same_things(modern_index, name, entry["id"]), name)
-        if twin is None:
+        equivalent = best(same_things(modern_index, name, entry["id"]), name)
+        if equivalent is None:
             aliases = same_things(legacy_index, name, entry["id"])
             if not any(f"{alias}.".startswith(reviewed.NOT_THE_SAME) for alias in aliases):
-                twin = best([alias for alias in aliases if alias in modern], name)
-        if twin is not None and not name.startswith("tf.keras."):
-            found[name] = twin
+                equivalent = best([alias for alias in aliases if alias in modern], name)
+        if equivalent is not None and not name.startswith("tf.keras."):
+            found[name] = equivalent
     return found
 
 
@@ -173,10 +174,10 @@ def write(name, tables):
 
 def main(tf1, tf215, current):
     del current["v2"]["tf.enable_v2_behavior"]  # Only `compat.v2` has it.
-    found = twins(tf215["v1"] | tf1["v1"], current)
+    found = equivalents(tf215["v1"] | tf1["v1"], current)
     adaptations = {}
-    for name, twin in found.items():
-        new = dict(current["v2"][twin].get("parameters") or [])
+    for name, equivalent in found.items():
+        new = dict(current["v2"][equivalent].get("parameters") or [])
         new = {key: value for key, value in new.items() if key not in reviewed.SENTINELS}
         if changes := adaptation(old_parameters(name, tf1, tf215), new):
             adaptations[name] = changes

@@ -3,8 +3,9 @@
     python scripts/catalog/derive_libraries.py --old PYTHON... --new PYTHON...
 
 Each old Python, the oldest first, has the libraries of one period, and the new ones have their
-latest releases. A name is removed if any new one lacks it. Its twin is a name that they all have,
-and that was the same object in an old one. The twins that the converter lists itself are checked.
+latest releases. A name is removed if any new one lacks it. Its equivalent is a name that they all
+have, and that was the same object in an old one. The equivalents that the converter lists itself
+are checked.
 """
 
 import argparse
@@ -89,7 +90,7 @@ def changed_calls(olds, present):
 
 
 def by_owner(removed, equivalents):
-    """What lay in something that is gone is listed only for its twin."""
+    """What lay in something that is gone is listed only for its equivalent."""
     table = defaultdict(list)
     for name in sorted(removed):
         owner, _, member = name.rpartition(".")
@@ -114,7 +115,7 @@ def main():
     removed = {name for each in new_dumps for name, x in each["names"].items() if x is None}
     present = {n: x for each in new_dumps for n, x in each["names"].items() if n not in removed}
     if lacking := sorted(set(MOVED.values()) - present.keys()):
-        sys.exit(f"These twins do not exist: {', '.join(lacking)}")
+        sys.exit(f"These equivalents do not exist: {', '.join(lacking)}")
     keywords, positions = changed_calls(olds, present)
     table = {
         "old": [each["versions"] for each in old_dumps],

@@ -1,4 +1,4 @@
-"""Skimming is a guess about each file, which must never show in what is read or found."""
+"""A quick read is a guess about each file, which must never show in what is read or found."""
 
 from pathlib import PurePosixPath
 

@@ -21,13 +21,13 @@ UNLISTED_MODULES = ("tf.core", "tf.compiler", "tf.lite.python", "tf.tools")
 
 @dataclass(frozen=True)
 class Adaptation:
-    """How the parameters of a TF1 function differ from its twin's."""
+    """How the parameters of a TF1 function differ from its equivalent's."""
 
     old: list[str]
     new: list[str]
     renamed: dict[str, str] = field(default_factory=dict)
     lost: dict[str, str | None] = field(default_factory=dict)  # With their defaults, as source.
-    defaults: dict[str, str] = field(default_factory=dict)  # TF1's, where the twin's differ.
+    defaults: dict[str, str] = field(default_factory=dict)  # TF1's, where the equivalent's differ.
 
 
 @functools.cache

@@ -11,7 +11,7 @@ _FILE = "libraries.json"
 
 @functools.cache
 def _removed() -> dict[str, str]:
-    """Each removed name, with its twin or ""."""
+    """Each removed name, with its equivalent or ""."""
     found = {}
     for owner, entries in table(_FILE)["removed"].items():
         for member, _, target in (entry.partition("=") for entry in entries.split()):

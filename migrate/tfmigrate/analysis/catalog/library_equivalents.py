@@ -1,4 +1,4 @@
-"""Twins in other libraries that compute the same, though they never were the same object."""
+"""Equivalents in other libraries that compute the same, though they never were the same object."""
 
 
 def _moved(old: str, new: str, names: str) -> dict[str, str]:
@@ -38,7 +38,7 @@ MOVED = {
     **_moved("scipy.linalg", "scipy.linalg", "pinv2=pinv"),
     **_moved("pandas.io.json", "pandas", "json_normalize"),
     **_moved("pandas.tools.plotting", "pandas.plotting", "scatter_matrix"),
-    # The splitters of these modules took other arguments, and are not twins.
+    # The splitters of these modules took other arguments, and are not equivalents.
     **_moved(
         "sklearn.cross_validation", _SELECTION, "cross_val_predict cross_val_score train_test_split"
     ),

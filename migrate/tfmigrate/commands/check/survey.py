@@ -1,7 +1,7 @@
 """Reads a project and searches it, parsing each file once.
 
 Trees cannot pass between processes, yet imports decide which files one process must hold. So the
-programs are chosen from skimmed files, and whoever searches a program confirms its files. If a
+programs are chosen from a quick read, and whoever searches a program confirms its files. If a
 guess was wrong, that file is read in full, and the programs that this changes are searched again.
 """
 

@@ -1,4 +1,4 @@
-"""Removed names of NumPy and pandas that have no plain twin, but can be spelled out."""
+"""Removed names of NumPy and pandas that have no plain equivalent, but can be spelled out."""
 
 import ast
 

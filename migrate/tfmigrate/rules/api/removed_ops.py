@@ -1,4 +1,4 @@
-"""Ops that current TensorFlow has no twin of."""
+"""Ops that current TensorFlow has no equivalent of."""
 
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule
@@ -188,7 +188,7 @@ def temporary_folder(site: Site) -> str:
 
 @name_rule("tf.train.match_filenames_once", "tf.io.match_filenames_once")
 def match_filenames(site: Site) -> str:
-    """Its twin keeps the names in a variable, which would be mirrored and saved."""
+    """Its equivalent keeps the names in a variable, which would be mirrored and saved."""
     return site.spell("tf.io.matching_files")
 
 

@@ -1,4 +1,4 @@
-"""Gives every name that no other rule took its current twin, with the arguments that this takes."""
+"""Every name that no other rule took becomes its current equivalent, arguments included."""
 
 import ast
 from collections.abc import Iterable
@@ -45,7 +45,7 @@ def adapt_call(call: Call) -> str | None:
 
 
 def adapted(call: Call, drop: Iterable[str] = ()) -> str:
-    """A call that is bound to TF1's parameters, as a call of its twin."""
+    """A call that is bound to TF1's parameters, as a call of its equivalent."""
     changes, equivalent = catalog.adaptation(call.name), catalog.equivalent(call.name)
     assert changes is not None and equivalent is not None
     dropped = set(drop)
@@ -97,7 +97,7 @@ def rename(site: Site) -> str | None:
 
 
 def _takes_same_arguments(site: Site) -> bool:
-    """Whether a function whose calls cannot be seen may be swapped for its twin."""
+    """Whether a function whose calls cannot be seen may be swapped for its equivalent."""
     changes = catalog.adaptation(site.name)
     if changes is None:
         return True

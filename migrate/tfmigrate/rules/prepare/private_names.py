@@ -1,4 +1,4 @@
-"""Respells private and contrib names as their public TF1 twins, which the other rules know."""
+"""Respells private and contrib names as their public TF1 equivalents, which other rules know."""
 
 import ast
 import functools

@@ -68,7 +68,7 @@ def column_name(site: Site, member: str) -> str:
 
 @functools.lru_cache(maxsize=1)
 def _movable_alias(project: Project, module: Module) -> str | None:
-    """A name that the file binds once, at its top, and uses only for members that have twins."""
+    """A name that the file binds once, at its top, and uses only for members that convert."""
     for name, (binding, *_) in module.scope.bindings.items():
         if project.name_of(binding) not in HOMES or parent(parent(binding)) is not module.tree:
             continue

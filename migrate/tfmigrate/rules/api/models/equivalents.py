@@ -1,4 +1,4 @@
-"""Registers legacy names whose twin in keras_support, or in Keras, takes the same arguments."""
+"""Registers legacy names whose equivalent in keras_support or Keras takes the same arguments."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Legacy training names whose twins in keras_support take the same arguments."""
+"""Legacy training names whose equivalents in keras_support take the same arguments."""
 
 import ast
 import re
