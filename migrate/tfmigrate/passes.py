@@ -47,6 +47,11 @@ PASSES = with_rules(
         "Rewrites whole statements, whose calls must be current by then.",
         ["prepare.libraries.frames"],
     ),
+    Pass(
+        "encoded_columns",
+        "Needs each change to a column in the one form that `data_frames` gives it.",
+        ["prepare.libraries.frames:encoded_text", "prepare.libraries.frames:number_among_texts"],
+    ),
     # Legacy code takes the forms that later passes know. It stays TF1 code.
     Pass(
         "names_in_text",

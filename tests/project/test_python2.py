@@ -258,3 +258,14 @@ def test_tensors_divide_as_they_did():
     assert divide(7, tf.constant(2.0)).numpy() == 3.5
     variable = tf.Variable(7)
     assert classic_divide_in_place(variable, 2).numpy() == 3 and variable.numpy() == 7
+
+
+def test_a_module_that_a_python3_program_shares_keeps_its_division(workspace):
+    files = {
+        "old.py": "import tensorflow, shared\nprint shared.half(1)\n",
+        "new.py": "import tensorflow, shared\nprint(f'{shared.half(1)}')\n",
+        "shared.py": "def half(n): return n / 2\n",
+    }
+    report = workspace.write(files).convert().stdout
+    assert (workspace / "shared.py").read_text() == files["shared.py"]
+    assert "shared.py:1: TFM011" in report

@@ -118,6 +118,19 @@ def pandas_members():
     ]
 
 
+def pandas_texts_to_numbers():
+    first, second, third = frame(), frame(), frame()
+    first["name"][first["name"] == "zz"] = 0
+    first.loc[first.name == "x.y", "name"] = 1
+    second["name"].replace({"x.y": 1, "zz": 0}, inplace=True)
+    third.replace(["x.y", "zz"], [1, 0], inplace=True)
+    first.attrs["note"] = 1
+    return [
+        first["name"].tolist(), list(first), str(second["name"].dtype), str(third["name"].dtype),
+        str(frame()["name"].replace(["x.y", "zz"], [1, 0]).dtype),
+    ]
+
+
 def pandas_defaults():
     import pandas as pd
     data = frame()

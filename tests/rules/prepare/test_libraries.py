@@ -37,6 +37,9 @@ def test_gives_what_the_old_libraries_gave(name):
 )
 def test_every_twin_exists(library):
     pytest.importorskip(library)
+    if library == "sklearn":  # As a program that uses these has to.
+        for feature in ("iterative_imputer", "halving_search_cv"):
+            pkgutil.resolve_name(f"sklearn.experimental.enable_{feature}")
     for target in {x for x in libraries.equivalents().values() if x.partition(".")[0] == library}:
         pkgutil.resolve_name(target)
 
@@ -129,6 +132,11 @@ def test_what_still_works_stays(code):
     ("before", "after"),
     [
         ("x = np.load(a).item()", "x = np.load(a, allow_pickle=True).item()"),
+        (
+            "def f(table):\n    table.age.fillna(0, inplace=True)",
+            'table["age"] = table.age.fillna(0)',
+        ),
+        ("x = a.as_matrix().tostring()", "x = a.to_numpy(copy=True).tobytes()"),
         ("x = np.load(a)", "x = np.load(a)"),
         ("import h5py\nwith h5py.File(a) as f:\n    x = f['a'].value", "x = f['a'][()]"),
         ("def f():\n    yield 1\n    raise StopIteration()", "yield 1\n    return"),

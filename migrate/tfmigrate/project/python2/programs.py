@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.import_graph import ImportGraph
-from tfmigrate.project.python2.porting import needs_python3
+from tfmigrate.project.python2.porting import differences, needs_python3
 from tfmigrate.project.sources import Source, in_package, in_python2_program
 
 Sources = Mapping[PurePosixPath, Source]
@@ -23,7 +24,15 @@ def ported_programs(sources: Sources, graph: ImportGraph) -> dict[PurePosixPath,
     folders = {path.parent for path in old}
     beside = (x for x in graph.reaching(modules) if x in sources and x.parent in folders)
     ran = modules | graph.reached_from(x for x in beside if not needs_python3(sources[x].text))
+    # A module that another program uses too may have its numbers from Python 3.
+    others = graph.reaching(ran) - ran
+    newer = (x for x in others if x in sources and needs_python3(sources[x].text))
+    ran -= (graph.reached_from(others) - modules) | (graph.reached_from(newer) - old)
     found = {path: in_python2_program(x) if path in ran else x for path, x in sources.items()}
+    for path in (modules - ran) & sources.keys():
+        source = sources[path]
+        if not source.ported:
+            found[path] = replace(source, findings=differences(path, source.text))
     members = _package_members(sources)
     for path in ran & found.keys():
         if path.parent in members and _is_imported_from_outside(path, sources, graph):

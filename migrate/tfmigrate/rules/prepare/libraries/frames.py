@@ -1,10 +1,19 @@
 """In pandas 3 a column is a copy, so a change to it no longer reaches its frame."""
 
 import ast
+import re
 
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.library_objects import FRAME, INDEXERS, PLAIN, SERIES, classes_of, is_mask
-from tfmigrate.analysis.modules import assigned_value, followed, parent, position, reaching, uses_of
+from tfmigrate.analysis.modules import (
+    assigned_value,
+    block_of,
+    followed,
+    parent,
+    position,
+    reaching,
+    uses_of,
+)
 from tfmigrate.analysis.node_forms import keyword_value, method_name, receiver
 from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
@@ -12,7 +21,8 @@ from tfmigrate.base.findings import Code, Severity, quoted
 from tfmigrate.editing.calls import Argument, rewrite_call
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
-from tfmigrate.rules.prepare.libraries.common import libraries_in_use
+from tfmigrate.engine.source_version import predates_numpy_2
+from tfmigrate.rules.prepare.libraries.common import libraries_in_use, own_members
 
 LOST_WRITE = Code(
     "TFM131",
@@ -53,6 +63,7 @@ def _column(site: Site, node: ast.AST | None) -> tuple[ast.expr, str] | None:
             "values",
             "columns",
             "index",
+            "attrs",
             *INDEXERS,
         ):
             is_column = classes_of(site.project, frame) == {FRAME} or (
@@ -69,6 +80,18 @@ def _column(site: Site, node: ast.AST | None) -> tuple[ast.expr, str] | None:
     ):
         return None
     return frame, site.text(key)
+
+
+def _unknown_member(site: Site, node: ast.expr) -> tuple[ast.expr, str] | None:
+    """Something of pandas that the project never stores under this name can only be a column."""
+    if not isinstance(node, ast.Attribute) or node.attr in (*own_members(site.project), "T"):
+        return None
+    is_taken = site.project.names.resolve(node) or site.project.flow.values(node.value)
+    return (
+        None
+        if is_taken or classes_of(site.project, node.value)
+        else (node.value, site.literal(node.attr))
+    )
 
 
 def _shared_column(site: Site, node: ast.AST | None) -> bool:
@@ -98,7 +121,7 @@ def change_in_place(site: Site) -> None:
     call, owner = site.node, receiver(site.node)
     if not constant(keyword_value(call, "inplace")) or owner is None:
         return
-    column = _column(site, owner)
+    column = _column(site, owner) or _unknown_member(site, owner)
     if column is None:
         if _shared_column(site, owner):
             raise Unsupported(
@@ -115,7 +138,57 @@ def change_in_place(site: Site) -> None:
     written = sorted([*call.args, *call.keywords], key=position)
     kept = [Argument(getattr(x, "arg", None), None, index) for index, x in enumerate(written)]
     value = rewrite_call(site.text(), None, [each for each in kept if each.keyword != "inplace"])
+    value += ".infer_objects()" * _encodes_text(call)
     site.editor.replace(parent(call), f"{site.text(frame)}[{key}] = {value}")
+
+
+def _encodes_text(call: ast.Call) -> bool:
+    """Whether it replaces texts by numbers, after which the column used to become numeric."""
+    written = (x for each in call.args for x in ast.walk(followed(each)))
+    kinds = {type(x.value) for x in written if isinstance(x, ast.Constant)}
+    return method_name(call) == "replace" and str in kinds and not kinds.isdisjoint((int, float))
+
+
+@node_rule(ast.Call, members=["replace"])
+def encoded_text(site: Site) -> str | None:
+    call, is_done = site.node, getattr(parent(site.node), "attr", "") == "infer_objects"
+    if is_done or "pandas" not in libraries_in_use(site.project) or not _encodes_text(call):
+        return None
+    classes = classes_of(site.project, call.func.value)
+    if not classes & {FRAME, SERIES} or not predates_numpy_2(site):
+        return None
+    if not constant(keyword_value(call, "inplace")):
+        return f"{site.text()}.infer_objects()"
+    if classes == {FRAME} and isinstance(parent(call), ast.Expr):
+        frame = site.text(call.func.value)
+        site.editor.insert_after(
+            parent(call), f"{frame}[{frame}.columns] = {frame}.infer_objects()"
+        )
+    return None
+
+
+@node_rule(ast.Assign)
+def number_among_texts(site: Site) -> None:
+    """`frame.loc[frame.sex == "male", "sex"] = 0`. A column of text now takes only text."""
+    match site.node:
+        case ast.Assign(
+            [
+                ast.Subscript(
+                    ast.Attribute(frame, "loc"),
+                    ast.Tuple([ast.Compare(tested, _, [ast.Constant(str())]), key]),
+                )
+            ],
+            ast.Constant(int() | float()),
+        ):
+            column = _column(site, tested) or _unknown_member(site, tested)
+            if column and column[1][1:-1] == constant(key):
+                whole = f"{site.text(frame)}[{site.text(key)}]"
+                widening = f"{whole} = {whole}.astype(object)"
+                block = block_of(site.node)
+                last = "".join(map(site.editor.module.source, block[: block.index(site.node)][-1:]))
+                is_next = re.search(rf"== .*, {re.escape(site.text(key))}\] = [\d.]+$", last)
+                if last != widening and not is_next:
+                    site.editor.insert_before(site.node, widening)
 
 
 @node_rule(ast.Subscript)

@@ -72,69 +72,86 @@ def _is_lost(owner: str, member: str) -> bool:
     return libraries.removed_part(f"{owner}.{member}") == f"{owner}.{member}"
 
 
-@node_rule(ast.Attribute, members=["A", *libraries.lost_members()])
-def lost_member(site: Site) -> str | None:
-    node: ast.Attribute = site.node
-    member = node.attr
-    call = parent(node) if getattr(parent(node), "func", None) is node else None
-    if not isinstance(node.ctx, ast.Load) or has_fallback(node):
-        return None
-    if member == "A":  # Old SciPy computed this one on demand.
-        is_sparse = "scipy" in libraries_in_use(site.project) and owners_of(site.project, node) == {
-            SPARSE
-        }
-        return f"{_object(site)}.toarray()" if is_sparse else None
-    owners = owners_of(site.project, node)
-    if not owners or not all(_is_lost(owner, member) for owner in owners):
-        return None
-    if owners & {FRAME, SERIES} and call is None and member not in _NO_COLUMNS:
-        return None
-    if member in RENAMED:
-        return f"{_object(site)}.{RENAMED[member]}"
-    if owners == {SERIES} and member in ("reshape", "ravel", "nonzero"):
-        return f"{_object(site)}.to_numpy().{member}"
-    if call is None or not _convert_call(site, call, owners):
-        cause = f"{min(owners)} no longer has `{member}`"
-        raise Unsupported(cause, _REMEDIES.get(member, ""), REMOVED)
-    return None
+def _losers(project: Project, member: ast.Attribute) -> set[str]:
+    """The classes of the object, if all of them have lost `member`."""
+    if not isinstance(member.ctx, ast.Load) or has_fallback(member):
+        return set()
+    owners = owners_of(project, member)
+    return owners if all(_is_lost(owner, member.attr) for owner in owners) else set()
 
 
-def _object(site: Site) -> str:
+def _no_equivalent(owners: set[str], member: str) -> Unsupported:
+    return Unsupported(
+        f"{min(owners)} no longer has `{member}`", _REMEDIES.get(member, ""), REMOVED
+    )
+
+
+def _object(site: Site, member: ast.Attribute) -> str:
     module = site.editor.module
-    start, end = module.span(site.node)
+    start, end = module.span(member)
     return site.editor.text_between(start, module.text.rindex(".", start, end))
 
 
-def _convert_call(site: Site, call: ast.Call, owners: set[str]) -> bool:
-    member, keywords = site.node.attr, {each.arg for each in call.keywords}
+@node_rule(ast.Attribute, members=["A"])
+def dense_array(site: Site) -> str | None:
+    """Old SciPy computed it on demand, so the catalog does not have it."""
+    if "scipy" not in libraries_in_use(site.project) or not isinstance(site.node.ctx, ast.Load):
+        return None
+    is_sparse = owners_of(site.project, site.node) == {SPARSE}
+    return f"{_object(site, site.node)}.toarray()" if is_sparse else None
 
-    def become(template: str) -> bool:
-        """The template takes the object and then each argument, with the edits in them."""
 
-        def edit() -> None:
-            arguments = (texts.parenthesized(site.text(x), texts.ARGUMENT) for x in call.args)
-            named = "".join(f", {site.text(each)}" for each in call.keywords)
-            site.editor.replace(call, template.format(_object(site), *arguments, named=named))
+@node_rule(ast.Attribute, members=libraries.lost_members())
+def lost_attribute(site: Site) -> str | None:
+    member = site.node.attr
+    if getattr(parent(site.node), "func", None) is site.node:
+        return None
+    owners = _losers(site.project, site.node)
+    if not owners or (owners & {FRAME, SERIES} and member not in _NO_COLUMNS):
+        return None
+    if member not in RENAMED:
+        raise _no_equivalent(owners, member)
+    return f"{_object(site, site.node)}.{RENAMED[member]}"
 
-        site.editor.defer(call, edit)
-        return True
 
-    if member in _WHOLE_CALLS and not all_arguments(call):
-        return become(_WHOLE_CALLS[member])
-    if member == "ptp" and not any(isinstance(each, ast.Starred) for each in call.args):
-        return become(f"{site.spell('numpy.ptp')}({{}}{', {}' * len(call.args)}{{named}})")
-    if len(call.args) != 1:
-        return False
+@node_rule(ast.Call, members=libraries.lost_members())
+def lost_method(site: Site) -> str | None:
+    call, method = site.node, site.node.func
+    if not (owners := _losers(site.project, method)):
+        return None
+    member, owner = method.attr, _object(site, method)
+    if member in RENAMED:
+        site.editor.replace(method, f"{owner}.{RENAMED[member]}")
+    elif owners == {SERIES} and member in ("reshape", "ravel", "nonzero"):
+        site.editor.replace(method, f"{owner}.to_numpy().{member}")
+    elif member in _WHOLE_CALLS and not all_arguments(call):
+        return _WHOLE_CALLS[member].format(owner)
+    elif new := _as_another_call(site, member, owner, owners):
+        return new
+    else:
+        raise _no_equivalent(owners, member)
+    return None
+
+
+def _as_another_call(site: Site, member: str, owner: str, owners: set[str]) -> str | None:
+    call, keywords = site.node, {each.arg for each in site.node.keywords}
+    if ast.Starred in map(type, call.args):
+        return None
+    given = [texts.parenthesized(site.text(each), texts.ARGUMENT) for each in call.args]
+    named = "".join(f", {site.text(each)}" for each in call.keywords)
+    if member == "ptp":
+        return f"{site.spell('numpy.ptp')}({', '.join([owner, *given])}{named})"
+    if len(given) != 1:
+        return None
     if member in ("clip_lower", "clip_upper") and not keywords:
-        return become(f"{{}}.clip({member.removeprefix('clip_')}={{}})")
-    same_class = classes_of(site.project, call.args[0]) == owners and len(owners) == 1
-    if member == "append" and keywords <= {"ignore_index", "sort", "verify_integrity"}:
-        concat = site.spell("pandas.concat")
-        if same_class:
-            return become(f"{concat}([{{}}, {{}}]{{named}})")
-        if isinstance(call.args[0], ast.Dict) and keyword_value(call, "ignore_index"):
-            return become(f"{concat}([{{}}, {site.spell(FRAME)}([{{}}])]{{named}})")
-    return False
+        return f"{owner}.clip({member.removeprefix('clip_')}={given[0]})"
+    if member != "append" or not keywords <= {"ignore_index", "sort", "verify_integrity"}:
+        return None
+    if isinstance(call.args[0], ast.Dict) and keyword_value(call, "ignore_index"):
+        given = [f"{site.spell(FRAME)}([{given[0]}])"]
+    elif classes_of(site.project, call.args[0]) != owners or len(owners) > 1:
+        return None
+    return f"{site.spell('pandas.concat')}([{owner}, {given[0]}]{named})"
 
 
 @node_rule(ast.Attribute, members=["value"])
@@ -145,4 +162,4 @@ def stored_array(site: Site) -> str | None:
     dataset = followed(site.node.value)
     found = origins(site.project, (method_name(dataset) == "get" and receiver(dataset)) or dataset)
     is_stored = found and all(site.project.called(each.node) == "h5py.File" for each in found)
-    return f"{_object(site)}[()]" if is_stored else None
+    return f"{_object(site, site.node)}[()]" if is_stored else None
