@@ -146,8 +146,9 @@ class _Ranks:
         if _REDUCTIONS.fullmatch(op):
             return self._reduced(call, op, arguments)
         if op in ("array", "asarray", "constant", "Variable") and first is not None:
-            if keyword_value(call, "shape"):
-                return written_rank(keyword_value(call, "shape"))
+            by_place = arguments[2:3] if op == "constant" else []
+            if shape := keyword_value(call, "shape") or next(iter(by_place), None):
+                return written_rank(shape)
             return self._nesting(first) or (
                 0 if constant(first) is not UNKNOWN or in_graph else ANY
             )

@@ -165,3 +165,13 @@ def test_only_a_fetch_that_may_have_an_axis_is_made_a_number():
 def test_newer_code_keeps_the_defaults_of_today():
     source = f"{HEADER}x = pd.get_dummies(a), int(np.dot(a, b))\n"
     assert converted(source, "2.15").text == source
+
+
+def test_unpickling_is_reported():
+    result = converted("import numpy as np\nimport tensorflow as tf\nx = np.load(a).item()\n")
+    assert "TFM134" in result.codes
+
+
+def test_a_constant_may_get_its_shape_by_position():
+    code = "import tensorflow as tf\nprint('%f' % tf.constant(0.0, tf.float32, [1]))\n"
+    assert "scalar(" in converted(code).text

@@ -11,12 +11,24 @@ from tfmigrate.analysis.fallbacks import has_fallback
 from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
 from tfmigrate.analysis.modules import followed, parent
 from tfmigrate.analysis.node_forms import keyword_value, method_name, positional, receiver
+from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.calls import Argument, rewrite_call
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.engine.source_version import predates_numpy_2
 from tfmigrate.rules.prepare.libraries.common import REMOVED, libraries_in_use, respelled
 from tfmigrate.rules.prepare.libraries.members import owners_of
+
+UNPICKLES = Code(
+    "TFM134",
+    Severity.WARNING,
+    "A NumPy file is unpickled",
+    "The program reads Python objects from a NumPy file, which NumPy did unasked until 1.16.3. The "
+    "call now says `allow_pickle=True`. Loading such a file can run any code that is in it.",
+    "Load only files that you trust, or store plain arrays and remove the argument.",
+    before="weights = np.load(path).item()",
+    after="weights = np.load(path, allow_pickle=True).item()",
+)
 
 # These hold for each function of the library that lost the keyword.
 RENAMED = {
@@ -227,6 +239,7 @@ def _trusted_pickle(edit: _Edit) -> None:
     expects_objects = getattr(parent(edit.site.node), "attr", "") == "item" or edit.has("encoding")
     if expects_objects and not edit.has("allow_pickle") and len(edit.site.node.args) < 3:
         edit.add("allow_pickle", "True")
+        edit.site.context.report(UNPICKLES, edit.site.node, "`np.load` is allowed to unpickle")
 
 
 def _plain_mode(edit: _Edit) -> None:
