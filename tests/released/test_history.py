@@ -1,6 +1,7 @@
 """What a released tfmigrate remembered of its runs is still told in a pull request's text."""
 
 import json
+import re
 from pathlib import Path, PurePosixPath
 
 import pytest
@@ -22,7 +23,11 @@ def test_findings_and_rewrites_are_recalled(workspace, project):
     page = workspace.write(files).convert("--format", "markdown").stdout
     (run,) = json.loads(files[CONVERSIONS])["runs"]
     for finding in run["findings"]:
-        assert f"`{finding['path']}:{finding['line']}` {finding['message']}" in page
+        if finding["severity"] == "note":
+            times = sum(other["code"] == finding["code"] for other in run["findings"])
+            assert re.search(rf"- {finding['code']} .*: {times}\n", page)
+        else:
+            assert f"`{finding['path']}:{finding['line']}` {finding['message']}" in page
     for name, count in run["mechanical"].items():
         assert f"`{name}`: {count}" in page
 

@@ -1,7 +1,10 @@
 import json
+import re
 
 import pytest
 
+from tfmigrate.base.findings import Severity
+from tfmigrate.commands.explain import all_codes
 from tfmigrate.report.history import remember_verdict
 from tfmigrate.report.markdown import GITHUB_LIMIT, with_parity
 
@@ -68,6 +71,50 @@ def test_a_later_description_tells_the_whole_conversion_and_its_verdict(workspac
     ]
     assert "b c" not in (workspace.root / ".tfmigrate/verdicts.json").read_text()
     assert "Parity" not in workspace.write({"b.py": ""}).convert("--format", "markdown").stdout
+
+
+SHUFFLING = """\
+import tensorflow as tf
+
+def input_fn():
+    return tf.data.Dataset.from_tensor_slices(({"x": [[1.0]]}, [[1.0]])).shuffle(9).batch(2)
+
+def model_fn(features, labels, mode):
+    loss = tf.losses.mean_squared_error(labels, tf.layers.dense(features["x"], 1))
+    train_op = tf.train.AdamOptimizer().minimize(loss, tf.train.get_global_step())
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+tf.estimator.Estimator(model_fn).train(input_fn)
+"""
+
+
+@pytest.mark.parametrize("format_name", ["text", "markdown"])
+def test_what_needs_no_action_is_a_count_and_no_change_of_meaning(workspace, format_name):
+    workspace.write({"a.py": SHUFFLING, "b.py": SHUFFLING})
+    listed, notes = workspace.convert("--format", format_name).stdout.split("Notes")
+    assert "a.py:" in listed and "TFM502" in listed and "TFM504" not in listed
+    (line,) = (line for line in notes.splitlines() if "TFM" in line)
+    assert re.search(r"TFM504 Workers shuffle alike\W+2\b", line)
+
+
+def test_json_keeps_the_place_of_each_note(workspace):
+    data = json.loads(workspace.write({"a.py": SHUFFLING}).convert("--format", "json").stdout)
+    notes = [(x["code"], x["line"]) for x in data["findings"] if x["severity"] == "note"]
+    assert notes == [("TFM504", 4)]
+
+
+def test_a_stored_finding_is_ranked_as_it_is_today(workspace):
+    workspace.write({"a.py": SHUFFLING}).convert()
+    stored = workspace / ".tfmigrate/conversions.json"
+    assert '"note"' in stored.read_text()
+    stored.write_text(stored.read_text().replace('"note"', '"warning"'))
+    again = workspace.convert("--format", "markdown").stdout
+    assert again.index("TFM502") < again.index("### Notes") < again.index("TFM504")
+
+
+def test_no_change_of_meaning_says_that_nothing_is_needed():
+    idle = [x for x in all_codes().values() if re.match(r"Nothing( is needed)?\.", x.remedy)]
+    assert {code.severity for code in idle} == {Severity.NOTE}
 
 
 def test_users_text_stays_text(report):

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 class Severity(enum.Enum):
     ERROR = "error"  # Work remains, so the exit status is 1.
     WARNING = "warning"  # Converted, but the meaning may differ.
-    NOTE = "note"
+    NOTE = "note"  # Needs no action. At most, other random numbers are drawn.
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,8 @@ def _stored(item: Item, path: str) -> dict[str, Any]:
 
 def _recalled(stored: dict[str, Any], prefix: PurePosixPath) -> Item:
     path, severity = prefix / stored["path"], Severity(stored["severity"])
+    if (code := CODES.get(stored["code"])) and code.severity is not Severity.ERROR:
+        severity = code.severity  # The release that stored it may have ranked it otherwise.
     texts = stored["message"], stored["remedy"]
     finding = Finding(path, stored["line"], stored["code"], severity, *texts)
     return Item(finding, cell=stored["cell"], converted_line=stored["converted_line"])

@@ -23,7 +23,7 @@ def render(report: Report) -> str:
     sections: list[tuple[str, list[dict[str, Any]]]] = []
     for severity, heading in wording.headings(report).items():
         by_code: dict[str, list[Item]] = defaultdict(list)
-        for item in report.of(severity):
+        for item in report.listed(severity):
             by_code[item.finding.code].append(item)
         groups = [{"code": CODES[code], "found": items} for code, items in sorted(by_code.items())]
         sections += [(heading, groups)] if groups else []

@@ -7,11 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tfmigrate.base.conversion import EntryPoint
-from tfmigrate.base.findings import Finding, Severity
+from tfmigrate.base.findings import CODES, Code, Finding, Severity
+from tfmigrate.project.codes import LINK_SKIPPED, PYTHON2_LEFT, SUBMODULE_SKIPPED
 from tfmigrate.project.notebooks import magics
 from tfmigrate.project.plan import Plan
 from tfmigrate.project.roots import relative
 from tfmigrate.project.text import line_origins, split_lines
+
+# A count would hide which files were passed over.
+_NEVER_FOLDED = {LINK_SKIPPED.id, SUBMODULE_SKIPPED.id, PYTHON2_LEFT.id}
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,19 @@ class Report:
 
     def of(self, severity: Severity) -> list[Item]:
         return [item for item in self.items if item.finding.severity is severity]
+
+    def listed(self, severity: Severity) -> list[Item]:
+        """The findings that a person should read one by one."""
+        return [item for item in self.of(severity) if not self._folds(item.finding)]
+
+    def folded(self) -> list[tuple[Code, int]]:
+        """How often each of the other kinds was found, in the order of the codes."""
+        counts = Counter(item.finding.code for item in self.items if self._folds(item.finding))
+        return [(CODES[code], times) for code, times in sorted(counts.items())]
+
+    def _folds(self, finding: Finding) -> bool:
+        is_note = finding.severity is Severity.NOTE
+        return self.command == "convert" and is_note and finding.code not in _NEVER_FOLDED
 
 
 def shown_prefix(root: Path, alone: bool) -> PurePosixPath:

@@ -18,9 +18,13 @@ _SOURCE_WIDTH = 140
 def render(report: Report) -> str:
     lines: list[str] = []
     for severity, heading in wording.headings(report).items():
-        if items := report.of(severity):
+        if items := report.listed(severity):
             lines += [click.style(f"{heading} ({len(items):,})", bold=True)]
             lines += [*_findings(items, report.written), ""]
+    if folded := report.folded():
+        lines += [click.style(f"Notes ({sum(times for _, times in folded):,})", bold=True)]
+        lines += (f"  {code.id} {code.title} ({times:,})" for code, times in folded)
+        lines += [click.style("  `tfmigrate explain CODE` says more.", dim=True), ""]
     return "\n".join([*lines, *_summary(report)]) + "\n"
 
 

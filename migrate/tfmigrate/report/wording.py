@@ -27,7 +27,7 @@ def headings(report: Report) -> dict[Severity, str]:
     return {
         Severity.WARNING: "Changes of meaning",
         Severity.ERROR: "Left to do by hand",
-        Severity.NOTE: "Notes",
+        Severity.NOTE: "Files passed over",
     }
 
 

@@ -10,7 +10,7 @@ from tfmigrate.engine.registry import calls, name_rule
 
 SEED_CHANGED = Code(
     "TFM110",
-    Severity.WARNING,
+    Severity.NOTE,
     "Seeded random values differ from TF1's",
     "With only a graph seed, TF1 derived each op's seed from its place in the graph. Runs are "
     "still repeatable, but draw other values than before.",

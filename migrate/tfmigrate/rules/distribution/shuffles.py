@@ -15,7 +15,7 @@ from tfmigrate.engine.registry import project_rule
 
 SHARED_SEED = Code(
     "TFM504",
-    Severity.WARNING,
+    Severity.NOTE,
     "Workers shuffle alike",
     "Each worker takes its part of the same global batch, so all need the same order. An unseeded "
     "shuffle gets a seed that is new in each run and equal on all workers. A seeded one gives "

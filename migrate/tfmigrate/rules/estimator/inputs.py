@@ -15,7 +15,7 @@ from tfmigrate.engine.registry import calls, node_rule
 
 FULL_SHUFFLE = Code(
     "TFM403",
-    Severity.WARNING,
+    Severity.NOTE,
     "Shuffling is done by tf.data",
     "TF1 shuffled arrays through a queue, which mixed neighbouring epochs. Each epoch is now "
     "shuffled as a whole, so examples come in another random order.",

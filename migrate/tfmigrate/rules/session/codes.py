@@ -15,7 +15,7 @@ GLOBAL_BATCH = Code(
 )
 WHOLE_BATCH = Code(
     "TFM801",
-    Severity.WARNING,
+    Severity.NOTE,
     "A training step may be computed on the whole batch",
     "Sparse inputs, inputs of unknown rank and loops are not known to work row by row, so every "
     "replica computes all rows. The numbers hold and the weights stay equal, but nothing is "
@@ -81,7 +81,7 @@ QUEUES = Code(
 )
 QUEUES_REPLACED = Code(
     "TFM807",
-    Severity.WARNING,
+    Severity.NOTE,
     "Queue runners became a dataset",
     "Examples come in the order that one thread gave them. A shuffle draws other numbers, from a "
     "buffer of `min_after_dequeue` examples.",

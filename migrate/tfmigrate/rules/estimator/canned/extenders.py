@@ -6,7 +6,7 @@ from tfmigrate.engine.registry import name_rule
 
 IN_PLACE = Code(
     "TFM704",
-    Severity.NOTE,
+    Severity.WARNING,
     "The model is extended in place",
     "add_metrics and forward_features made a second Estimator. Now they change the model that "
     "they are given, and return it.",

@@ -9,7 +9,7 @@ from tfmigrate.engine.registry import calls, node_rule
 
 NO_DEBUGGER = Code(
     "TFM319",
-    Severity.WARNING,
+    Severity.NOTE,
     "TF1's debugger is gone",
     "It needed a Session. The program runs without it, and computes the same.",
     "To step through the model, pass `run_eagerly=True` to `compile`. To find a NaN, call "

@@ -10,7 +10,7 @@ from tfmigrate.engine.edit_plan import Plan
 
 ALL_SAVED = Code(
     "TFM314",
-    Severity.NOTE,
+    Severity.WARNING,
     "Checkpoints hold every variable",
     "The saver chose variables. It still decides which names evaluation and prediction read, but "
     "training saves and restores all variables under their own names.",

@@ -12,7 +12,7 @@ from tfmigrate.rules.estimator.hooks.fed_values import PLACEHOLDERS
 
 EXPORT = Code(
     "TFM320",
-    Severity.NOTE,
+    Severity.WARNING,
     "An export keeps its signatures, but not the names of its tensors",
     "Signature names, input and output keys and method names are the same. The tensors behind them "
     "have other names, and only the chief writes the export.",
