@@ -1,86 +1,128 @@
-"""Writes docs/rules.md from the rules themselves: python scripts/rules_table.py"""
+"""Writes docs/rules.md from the rules and rules_topics.toml: python scripts/rules_table.py"""
 
-import sys
+import ast
+import re
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import tomllib
 
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, REMEDIES, STILL_SOUND
+from tfmigrate.base.conversion import Request
 from tfmigrate.base.findings import Severity
+from tfmigrate.commands.convert.converter import convert
 from tfmigrate.commands.explain import all_codes
 from tfmigrate.engine.registry import DECLARED
 
+Topic = dict[str, Any]
+
 PAGE = Path(__file__).parent.parent / "docs/rules.md"
-RULE_CODES = ("TFM1", "TFM2", "TFM3", "TFM4", "TFM5", "TFM6", "TFM7", "TFM8")
+TOPICS = tomllib.loads(Path(__file__).with_name("rules_topics.toml").read_text())["topic"]
+KINDS = {Severity.ERROR: "by hand", Severity.WARNING: "meaning", Severity.NOTE: "note"}
+CHECK_CODES = "TFM9"  # docs/check.md has these.
+IMPORTS = "import time\nimport numpy as np\nimport tensorflow as tf\n"
+OPENING = """\
+# Rules
+
+Look up what you had, what `convert` makes of it, and what it may report. Each topic has examples,
+its findings by code, and the legacy names that its rules look at. Bare names in what a construct
+becomes are those of `keras_support`, and `flags` is absl's.
+
+| Kind of finding | Means | Exit status |
+| --- | --- | --- |
+| by hand | The code stays as it was, under a `TODO` | 1 |
+| meaning | It is converted, but may behave differently. Each place is reported for review | 0 |
+| note | It is converted, and computes the same, though perhaps from other random numbers | 0 |
+
+`tfmigrate explain CODE` prints a finding with an example. `python scripts/rules_table.py` writes
+this page, and converts its examples to do so."""
 
 
-def table(headings, rows):
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     cells = ([" ".join(cell.split()).replace("|", "\\|") for cell in line] for line in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
-def listed(names):
-    """Names by module, as in "`tf.nn`: conv2d, dropout"."""
-    by_module = defaultdict(list)
-    for name in sorted(names):
-        module, _, member = name.rpartition(".")
-        by_module[module].append(f"`{member}`")
-    return "<br>".join(f"**{module}**: {', '.join(x)}" for module, x in by_module.items())
+def spans(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
-def converted():
-    """One row for each file of rules: what it does, and the names that it answers to."""
-    return [
-        [
-            sys.modules[module].__doc__.split("\n\n")[0],
-            listed({name for rule in rules for name in getattr(rule, "names", ()) if "." in name}),
-        ]
-        for module, rules in sorted(DECLARED.items())
-    ]
+def topic_of(key: str, name: str) -> Topic:
+    matches = [(x, topic) for topic in TOPICS for x in topic[key] if name.startswith(x)]
+    if not matches:
+        raise ValueError(f"No topic of rules_topics.toml has {name} under `{key}`")
+    return max(matches, key=lambda match: len(match[0]))[1]
 
 
-def findings(severity):
-    return [
-        [code.id, code.title, code.cause, code.remedy]
-        for code in all_codes().values()
-        if code.severity is severity and code.id.startswith(RULE_CODES)
-    ]
+def example(expression: str) -> list[str]:
+    path, text = PurePosixPath("example.py"), f"{IMPORTS}def example():\n    return {expression}\n"
+    conversion = convert(Request({path: text}, source_version="1.15"))
+    if path not in conversion.changed or "TODO" in conversion.changed[path]:
+        raise ValueError(f"The example {expression} does not convert")
+    new = conversion.changed[path]
+    (result,) = (x.value for x in ast.walk(ast.parse(new)) if isinstance(x, ast.Return))
+    return [f"`{expression}`", f"`{ast.get_source_segment(new, result)}`".replace("(\n", "(")]
 
 
-def page():
-    known, versions = catalog.equivalents(), catalog.versions()
+def findings(topic: Topic) -> Iterator[list[str]]:
+    for code in all_codes().values():
+        if not code.id.startswith(CHECK_CODES) and topic_of("codes", code.id) is topic:
+            yield [code.id, KINDS[code.severity], f"**{code.title}.** {code.cause}", code.remedy]
+
+
+def legacy_names(topic: Topic) -> str:
+    """A folded list by module, of the names that the topic's rules ask for one by one."""
+    members = defaultdict(set)
+    for module, rules in DECLARED.items():
+        for name in (x for rule in rules for x in getattr(rule, "names", ())):
+            owner, _, member = name.rpartition(".")
+            is_public = not re.search(r"\.(python|_\w+|\*)(\.|$)|^builtins", name)
+            short = module.removeprefix("tfmigrate.rules.")
+            if owner and is_public and topic_of("modules", short) is topic:
+                members[owner].add(member)
+    rows = "".join(f"- **{x}**: {spans(sorted(members[x]))}\n" for x in sorted(members))
+    return rows and f"<details><summary>Legacy names</summary>\n\n{rows}\n</details>"
+
+
+def section(topic: Topic) -> list[str]:
+    known = catalog.equivalents()
     moved = sum(name != equivalent for name, equivalent in known.items())
-    code_headings = ["code", "finding", "cause", "remedy"]
-    families = [[", ".join(f"`{x}`" for x in marks.split()), x] for marks, x in REMEDIES.items()]
-    parts = [
-        "# Rules",
-        "What `convert` carries over, what it carries over with a change of meaning, and what it "
-        "leaves to you. `python scripts/rules_table.py` writes this page from the rules, and "
-        "`tfmigrate explain CODE` shows a finding with an example.",
-        "## Converted",
-        f"{len(known):,} names of TensorFlow {versions['tf1']} and {versions['tf2']} have a twin "
-        f"in {versions['current']}, {moved} of them under another name. These are renamed from a "
-        "catalog, with their arguments; `scripts/catalog/derive.py` derives it from the three "
-        "releases. Names in `tensorflow.python` are converted through their public twins. The "
-        "rules below do the rest, and one with no names looks at the code's structure.",
-        table(["rule", "names"], converted()),
-        "## Converted with a change of meaning",
-        "The exit status stays 0. Each place is reported with its file and line.",
-        table(code_headings, findings(Severity.WARNING)),
-        "These notes report a change that leaves the numbers alone.",
-        table(code_headings, findings(Severity.NOTE)),
-        "## Not converted",
-        "The code stays under a `TODO`, and the exit status is 1.",
-        table(code_headings, findings(Severity.ERROR)),
-        "A legacy name that is left gets the remedy of its family.",
-        table(["names that contain", "remedy"], families),
-        "These packages need an old TensorFlow.",
-        table(["package", "remedy"], [[f"`{x}`", remedy] for x, remedy in NEEDS_TF1.items()]),
-        "These stateless ops have no twin, and stay under `tf.compat.v1` with a note.",
-        ", ".join(f"`{name}`" for name in sorted(STILL_SOUND)),
+    rewrites = [*map(example, topic.get("examples", [])), *topic.get("constructs", [])]
+    return [
+        f"## {topic['title']}",
+        topic["text"].format(known=len(known), moved=moved, **catalog.versions()),
+        table(["You had", "It becomes"], rewrites),
+        table(["Code", "Kind", "Finding", "What to do"], findings(topic)),
+        legacy_names(topic),
     ]
-    return "\n\n".join(parts) + "\n"
+
+
+def not_converted() -> list[str]:
+    packages = defaultdict(list)
+    for package, remedy in NEEDS_TF1.items():
+        packages[remedy].append(package)
+    families = ([spans(marks.split()), remedy] for marks, remedy in REMEDIES.items())
+    return [
+        "## What is not converted",
+        "A legacy name that is left (TFM120) gets the remedy of its family.",
+        table(["Names that contain", "What to do"], families),
+        "These packages need an old TensorFlow (TFM122).",
+        table(["Package", "What to do"], ([spans(x), remedy] for remedy, x in packages.items())),
+        "These stateless ops have no equivalent, and stay under `tf.compat.v1` (TFM121).",
+        spans(sorted(STILL_SOUND)),
+    ]
+
+
+def page() -> str:
+    titles = [*(topic["title"] for topic in TOPICS), "What is not converted"]
+    links = (f"- [{x}](#{x.lower().replace(',', '').replace(' ', '-')})" for x in titles)
+    sections = (part for topic in TOPICS for part in section(topic))
+    parts = [OPENING, "\n".join(links), *sections, *not_converted()]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 if __name__ == "__main__":
