@@ -77,14 +77,29 @@ def keep_array_order(noise: Noise) -> None:
     after_import(_ARRAY_QUEUES, patch)
 
 
+def _has_one_shape(dataset: Any) -> bool:
+    tf = sys.modules["tensorflow"]
+    return all(
+        isinstance(x, tf.TensorSpec) and x.shape.ndims and x.shape.is_fully_defined()
+        for x in tf.nest.flatten(dataset.element_spec)
+    )
+
+
 class BatchMultiplier:
-    """Multiplies the last batch size that a training input function asks for."""
+    """Multiplies the last batch size that a training input function asks for.
+
+    With several iterators and a size for each, it multiplies all. With no size at all, it joins
+    consecutive batches, if they have one shape.
+    """
 
     def __init__(self, factor: int, project: str) -> None:
         self._factor, self._project = factor, project
         self._calls: list[int] | None = None
         self._last = -1
         self._size = 0  # The one that was multiplied.
+        self._iterated: list[Any] = []  # The datasets of the input function's iterators.
+        self._multiplies_all = self._joins = False
+        after_import(f"{_DATA}ops.dataset_ops", self._patch_iterators)
         for module, names in _BATCHING.items():
             after_import(module, functools.partial(self._patch, names))
         after_import(_ARRAY_QUEUES, self._patch_arrays)
@@ -94,7 +109,7 @@ class BatchMultiplier:
         if self._calls is None or graphs.in_function():
             return size
         self._calls.append(size)
-        if len(self._calls) - 1 != self._last:
+        if len(self._calls) - 1 != self._last and not self._multiplies_all:
             return size
         self._size = size if isinstance(size, int) else 0
         return size * self._factor
@@ -108,6 +123,27 @@ class BatchMultiplier:
         for dotted in names:
             owner, _, name = dotted.rpartition(".")
             wrap(getattr(module, owner) if owner else module, name)(batch)
+
+    def _patch_iterators(self, module: Any) -> None:
+        def make(original: Function, dataset: Any, *args: Any, **kwargs: Any) -> Any:
+            if self._calls is not None:
+                self._iterated.append(dataset)
+                dataset = self._joined(dataset) if self._joins else dataset
+            return original(dataset, *args, **kwargs)
+
+        wrap(module.DatasetV1, "_make_one_shot_iterator")(make)
+        wrap(module.DatasetV1, "_make_initializable_iterator")(make)
+
+    def _joined(self, dataset: Any) -> Any:
+        tf = sys.modules["tensorflow"]
+
+        def merged(*parts: Any) -> Any:
+            batch = parts if isinstance(dataset.element_spec, tuple) else parts[0]
+            return tf.nest.map_structure(
+                lambda x: tf.reshape(x, [-1, *x.shape.as_list()[2:]]), batch
+            )
+
+        return dataset.batch(self._factor).map(merged)
 
     def _patch_queues(self, module: Any) -> None:
         def dequeue(original: Function, queue: Any, n: Any, name: Any = None) -> Any:
@@ -127,14 +163,21 @@ class BatchMultiplier:
         """What `input_fn` returns, and whether a batch size was found to multiply."""
         tf, states = sys.modules["tensorflow"], (np.random.get_state(), random.getstate())
         try:
-            self._calls, self._last = [], -1
+            self._calls, self._last, self._iterated = [], -1, []
+            self._multiplies_all = self._joins = False
             with tf.Graph().as_default():  # A rehearsal, to learn which call is the last.
                 tf.compat.v1.train.create_global_step()
-                input_fn()
+                rehearsed = input_fn()
+            is_dataset = hasattr(rehearsed, "element_spec")
+            datasets = [rehearsed] if is_dataset else self._iterated
+            self._multiplies_all = len(self._calls) == len(datasets) > 1
+            self._joins = bool(datasets) and not self._calls and all(map(_has_one_shape, datasets))
             np.random.set_state(states[0])
             random.setstate(states[1])
             self._calls, self._last = [], len(self._calls) - 1
-            return input_fn(), self._last >= 0
+            result = input_fn()
+            result = self._joined(result) if self._joins and is_dataset else result
+            return result, self._joins or self._last >= 0
         finally:
             self._calls = None
 
