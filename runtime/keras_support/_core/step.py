@@ -147,6 +147,12 @@ def get_global_step() -> tf.Variable:
     return current().model.step_counter
 
 
+def existing_global_step() -> tf.Variable | None:
+    """As `get_global_step`, but a `FedModel` that has made none is not given one."""
+    this = current()
+    return this.model.step_counter if this.trace is None else this.model.existing_counter
+
+
 def record(name: str, value: Any) -> Any:
     """Add `value` to the logs of this step, where callbacks find it, and return it."""
     step = running_step()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from .._core.step import existing_global_step
     from .._core.updated_weights import earlier_weights
     from .._core.weights import get_table
     from . import (

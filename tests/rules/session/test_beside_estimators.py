@@ -104,6 +104,13 @@ def test_the_seed_of_a_sessions_graph_stays():
     assert "tf.random.set_seed(7)" in result.text and "TFM111" not in result.codes
 
 
+def test_a_shared_model_function_gives_the_session_no_global_step():
+    library = LIBRARY.replace("minimize(loss)", "minimize(loss, tf.train.get_global_step())")
+    own = "loss = model_fn(tf.ones([1, 2]), 'eval').loss\ntf.Session().run(loss)\n"
+    assert "existing_global_step()" in converted(library + own + TRAIN).text
+    assert "existing_global_step" not in converted(library + PEEK + TRAIN).text
+
+
 def test_what_describes_an_estimator_stays_out_of_the_sessions_model():
     result = converted(
         LIBRARY

@@ -8,6 +8,7 @@ from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule, node_rule
 from tfmigrate.engine.wrappers import dissolve_device_block
@@ -112,10 +113,13 @@ def initializable_iterator(call: Call) -> str:
 
 
 @calls("tf.train.get_global_step", "tf.contrib.framework.get_global_step", signature="graph")
-@owned
 def absent_step(call: Call) -> str | None:
     """It was None unless the program made one, and the checkpoints then have none."""
-    return None if _has_step(program_of(call.project)) else "None"
+    program = program_of(call.project)
+    if program.owns(call.node):
+        return None if _has_step(program) else "None"
+    shared = is_traced(call.project, call.node)  # With an Estimator, which always had one.
+    return f"{call.support('v1.existing_global_step')}()" if shared else None
 
 
 @functools.lru_cache(maxsize=1)
