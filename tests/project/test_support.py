@@ -25,7 +25,7 @@ def _support(workspace):
 
 def test_only_the_modules_in_use_are_written(workspace):
     workspace.write({"train.py": LIBRARY, "tools/other.py": "print(1)\n"}).convert()
-    modules = ["", "/__init__.py", "/layers.py", "/names.py"]
+    modules = ["", "/.gitattributes", "/__init__.py", "/layers.py", "/names.py"]
     modules += ["/deep", "/deep/__init__.py", "/deep/math.py"]
     assert _support(workspace) == {f"keras_support{module}" for module in modules}
 
@@ -106,3 +106,20 @@ def test_every_import_of_the_real_support_modules_is_followed(monkeypatch):
         imports = imported_names(ast.parse(file.read_bytes()), path)
         alone = needed_modules([".".join(path.with_suffix("").parts)])
         assert needed_modules(imports).keys() <= alone.keys(), path
+
+
+def test_git_takes_the_copy_and_nothing_else_for_generated(workspace):
+    workspace.write({"train.py": LIBRARY}).convert()
+    asked = ("check-attr", "linguist-generated", "keras_support/deep/math.py", "train.py")
+    assert [x.split()[-1] for x in workspace.commit().git(*asked).splitlines()] == [
+        "set",
+        "unspecified",
+    ]
+
+
+def test_the_model_base_and_its_callbacks_bring_none_of_tf1s_ways(monkeypatch):
+    monkeypatch.undo()
+    names = "DistributedModel Checkpoint Summaries multi_worker_strategy losses metrics optimizers"
+    paths = needed_modules(f"keras_support.{name}" for name in names.split())
+    assert "_engine/model.py" in map(str, paths)
+    assert not [x for x in paths if x.parts[0] == "v1" or x.stem == "warm_start"]

@@ -35,7 +35,7 @@ def batch(
     pull_request: bool,
     scheduler: str | None,
 ) -> None:
-    """Convert every repository in MANIFEST: a branch, a commit and a report each.
+    """Convert every repository in MANIFEST: a branch and a report each.
 
     MANIFEST is a list of paths and git URLs, one to a line, or TOML with [[repository]] tables.
     Run the same command again to resume, and to retry what failed.

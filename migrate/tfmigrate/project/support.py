@@ -21,6 +21,7 @@ from tfmigrate.project.stamps import Stamped, read_stamp, stamp
 
 # Parsing the whole of each module would be a sixth of the time that one file takes to convert.
 _RELATIVE_IMPORT = re.compile(rb"^ *(from \.[\w.]* import (?:\([^)]*\)|.*))", re.MULTILINE)
+_ATTRIBUTES = ".gitattributes"
 _IMPORTS_US = re.compile(rb"^[ \t]*(from \.|(from|import) keras_support)", re.MULTILINE)
 _FORWARDER = '''\
 """Lets the programs that start in this folder import the project's one keras_support package."""
@@ -97,7 +98,7 @@ def package_changes(
     package = home / SUPPORT_PACKAGE
     present = {
         PurePosixPath(file.relative_to(root / package).as_posix()): file.read_bytes()
-        for file in sorted((root / package).rglob("*.py"))
+        for file in sorted([*(root / package).rglob("*.py"), *(root / package).glob(_ATTRIBUTES)])
     }
     stamps = {path: read_stamp(content) for path, content in present.items()}
     taken = (root / package).is_file() or (present and not any(stamps.values()))
@@ -107,6 +108,8 @@ def package_changes(
     flat = any(found.has_flat_layout for found in stamps.values() if found)
     kept = (".".join([SUPPORT_PACKAGE, *path.with_suffix("").parts]) for path in known)
     modules = needed_modules([*imports, *([] if flat else kept)])
+    if stamps.get(attributes := PurePosixPath(_ATTRIBUTES), True):
+        modules[attributes] = b"* linguist-generated\n"  # Reviews fold such files.
     edited = [
         path
         for path, found in stamps.items()

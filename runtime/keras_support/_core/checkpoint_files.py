@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._private import internals
+from .weights import weight_name
 
 # A file beside each checkpoint that this package wrote. No other checkpoint is ever removed.
 _MARKER, _FORMAT = ".keras_support", 1
@@ -101,3 +102,22 @@ def _point_to(pointer: str, paths: Sequence[str]) -> None:
     with tf.io.gfile.GFile(f"{pointer}.tmp", "w") as file:
         file.write("".join(lines))
     tf.io.gfile.rename(f"{pointer}.tmp", pointer, overwrite=True)
+
+
+def assign_stored(variable: tf.Variable, value: Any) -> None:
+    """Give `variable` a value that was read from a checkpoint, if there is one."""
+    if value is None:
+        return
+    value = tf.convert_to_tensor(value, variable.dtype)
+    if not variable.shape.is_compatible_with(value.shape):
+        raise ValueError(
+            f"The checkpoint holds {weight_name(variable)} with shape {value.shape}, but the model "
+            f"needs {variable.shape}. Use the settings that the checkpoint was trained with."
+        )
+    variable.assign(value)
+
+
+def read_stored(reader: Any, key: str, path: Any) -> Any:
+    if not reader.has_tensor(key):
+        raise ValueError(f"The checkpoint {path} has no variable {key} to start from.")
+    return reader.get_tensor(key)

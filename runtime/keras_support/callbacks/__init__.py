@@ -9,12 +9,13 @@ if TYPE_CHECKING:
     from .early_stopping import StopAtTarget, StopOnPlateau, StopWhen
     from .evaluations import read_eval_metrics
     from .fed_values import fed_value, set_fed
-    from .periodic import Evaluation, LogValues, Periodic, StopAtStep
+    from .periodic import Periodic
     from .run_callbacks import EvaluateEvery, Profile, SaveEvery
     from .startup import Startup, StoredWeights, weights_loader
     from .step_callbacks import SaveListener, StepCallback, with_weights
     from .step_timer import StepTimer
     from .summaries import Summaries
+    from .training_callbacks import Evaluation, LogValues, StopAtStep
     from .warm_start import VocabularyChange, WarmStart, init_from_checkpoint
 
 __getattr__, __all__ = lazy_exports(__name__)

@@ -1,5 +1,6 @@
 """Checkpoints in TF1's format and under TF1's names, so either program resumes from the other."""
 
+import functools
 import os
 import re
 import sys
@@ -12,16 +13,35 @@ import keras
 import tensorflow as tf
 
 from .._core import cluster, step, variables
-from .._core.checkpoint_files import CheckpointFiles, open_checkpoint, unclaimed
+from .._core.checkpoint_files import (
+    CheckpointFiles,
+    assign_stored,
+    open_checkpoint,
+    read_stored,
+    unclaimed,
+)
 from .._core.weights import weight_name
-from .warm_start import WarmStart, assign_stored
+
+
+class _AllTrainable:
+    """What a path means as a warm start. A `WarmStart` chooses among the weights."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    @functools.cached_property
+    def reader(self) -> Any:
+        return open_checkpoint(self.path)
+
+    def value_for(self, name: str, trainable: bool) -> Any:
+        return read_stored(self.reader, name, self.path) if trainable else None
 
 
 class Checkpoint(keras.callbacks.Callback):
     """Keeps a model and its directory in step: restores before each run, and saves in training.
 
     The chief alone writes, so all workers must be able to read the directory. `listeners` have
-    `on_checkpoint(step)` called after each save.
+    `on_checkpoint(step)` called after each save. `warm_start_from` is a path or a `WarmStart`.
     """
 
     def __init__(
@@ -31,14 +51,15 @@ class Checkpoint(keras.callbacks.Callback):
         every_secs: float | None = 600,
         every_steps: int | None = None,
         keep_every_n_hours: float | None = 10000,
-        warm_start_from: WarmStart | str | None = None,
+        warm_start_from: Any = None,
     ) -> None:
         super().__init__()
         self._shared = bool(directory)
         self.directory = os.fspath(directory or tempfile.mkdtemp())
         self._files = CheckpointFiles(max_to_keep, keep_every_n_hours)
         self.every_secs, self.every_steps = every_secs, every_steps
-        self.warm_start = WarmStart.of(warm_start_from)
+        is_path = isinstance(warm_start_from, str | os.PathLike)
+        self.warm_start = _AllTrainable(os.fspath(warm_start_from)) if is_path else warm_start_from
         self.listeners: list[Any] = []
         self._reader: Any = None
         self._paired: dict[str, str] = {}  # The variables that it knows by other names.

@@ -5,11 +5,10 @@ from typing import Any
 
 import keras
 
-from .._core.checkpoint_files import open_checkpoint
+from .._core.checkpoint_files import assign_stored, open_checkpoint
 from .._core.weights import all_weights, weight_name
 from .._distribute import updates
 from .checkpoints import restore_as
-from .warm_start import assign_stored
 
 
 class StoredWeights:

@@ -13,7 +13,7 @@ import tensorflow as tf
 from .._core import step
 from .._distribute import updates
 from .fed_values import set_fed
-from .periodic import logged
+from .training_callbacks import logged
 
 
 def with_weights(method: Callable[..., Any]) -> Callable[..., Any]:

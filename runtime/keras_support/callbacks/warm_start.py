@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,27 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from .._core import step, variables
-from .._core.checkpoint_files import open_checkpoint
+from .._core.checkpoint_files import assign_stored, open_checkpoint, read_stored
 from .._core.weights import weight_name
-
-
-def assign_stored(variable: tf.Variable, value: Any) -> None:
-    """Give `variable` a value that was read from a checkpoint, if there is one."""
-    if value is None:
-        return
-    value = tf.convert_to_tensor(value, variable.dtype)
-    if not variable.shape.is_compatible_with(value.shape):
-        raise ValueError(
-            f"The checkpoint holds {weight_name(variable)} with shape {value.shape}, but the model "
-            f"needs {variable.shape}. Use the settings that the checkpoint was trained with."
-        )
-    variable.assign(value)
-
-
-def _read(reader: Any, key: str, path: Any) -> Any:
-    if not reader.has_tensor(key):
-        raise ValueError(f"The checkpoint {path} has no variable {key} to start from.")
-    return reader.get_tensor(key)
 
 
 def _words(path: str) -> list[bytes]:
@@ -79,10 +59,6 @@ class WarmStart:
     old_names: Mapping[str, str] | None = None
     vocabularies: Mapping[str, VocabularyChange] | None = None
 
-    @staticmethod
-    def of(setting: "WarmStart | str | None") -> "WarmStart | None":
-        return WarmStart(os.fspath(setting)) if isinstance(setting, str | os.PathLike) else setting
-
     @functools.cached_property
     def reader(self) -> Any:
         return open_checkpoint(self.path)
@@ -96,8 +72,8 @@ class WarmStart:
         # With no pattern, just the variables that have a vocabulary start warm.
         change = (self.vocabularies or {}).get(name)
         if change is not None and (chosen or self.patterns is None):
-            return change.apply(_read(self.reader, key, self.path))
-        return _read(self.reader, key, self.path) if chosen else None
+            return change.apply(read_stored(self.reader, key, self.path))
+        return read_stored(self.reader, key, self.path) if chosen else None
 
 
 def init_from_checkpoint(path: str, assignment_map: Mapping[str, Any]) -> None:
@@ -125,7 +101,7 @@ def init_from_checkpoint(path: str, assignment_map: Mapping[str, Any]) -> None:
     def load() -> None:
         reader = open_checkpoint(path)
         for name in pending:
-            assign_stored(store.saved[name], _read(reader, keys[name], path))
+            assign_stored(store.saved[name], read_stored(reader, keys[name], path))
 
     pending = [name for name in keys if name in store.untouched]
     if pending:

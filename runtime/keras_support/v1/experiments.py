@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from .._core.cluster import current_task
-from ..callbacks.periodic import Evaluation
+from ..callbacks.training_callbacks import Evaluation
 
 _SCHEDULES = ("train", "evaluate", "train_and_evaluate", "continuous_train_and_eval", "test")
 

@@ -188,3 +188,18 @@ def test_a_dask_cluster_runs_the_same_jobs(workspace):
         rows, _ = _batch(workspace, ["local", "missing"], "--scheduler", address, status=1)
     assert rows["local"]["commit"] == local.git("rev-parse", BRANCH)
     assert rows["missing"]["state"] == "failed"
+
+
+def test_the_copy_is_committed_apart_and_both_commits_are_pushed_once(workspace, monkeypatch):
+    monkeypatch.setitem(
+        PROGRAM, "train.py", "import tensorflow as tf\ntf.contrib.training.HParams()\n"
+    )
+    bare, url = _remote(workspace, "remote")
+    rows, _ = _batch(workspace, [url], "--push")
+    changed = ("diff-tree", "-r", "--name-only", "--no-commit-id")
+    assert bare.git(*changed, BRANCH) == "train.py"
+    assert {x.split("/")[0] for x in bare.git(*changed, f"{BRANCH}^").split()} == {"keras_support"}
+    assert bare.git("rev-parse", f"{BRANCH}^^") == bare.git("rev-parse", "main")
+    shutil.rmtree(workspace / "repos.batch")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00")
+    assert _batch(workspace, [url], "--push")[0]["remote"]["commit"] == rows["remote"]["commit"]

@@ -45,14 +45,15 @@ def check_out(job: Job, record: Record) -> None:
         raise ToolError(f"{ref} has no folder {record.folder!r}. Correct `folder`.")
 
 
-def commit_once(job: Job, record: Record, message: str) -> str:
-    """Commit what is staged. A branch that already holds just that is used; no other is moved."""
-    made = commit(job.clone, message)
+def same_branch_if_any(job: Job, record: Record) -> str:
+    """The commit to deliver. A branch that already holds just this is used; no other is moved."""
+    made = _commit_of(job.clone, "HEAD")
     existing = _commit_of(job.clone, f"refs/remotes/origin/{record.branch}")
     if not existing:
         return made
-    describe = ("show", "--no-patch", "--format=%T %P")
-    if git(job.clone, *describe, existing) != git(job.clone, *describe, made):
+    describe = ("log", "--format=%T", f"^{record.base}")
+    lacks_base = git(job.clone, "rev-list", "-1", record.base, f"^{existing}")
+    if lacks_base or git(job.clone, *describe, existing) != git(job.clone, *describe, made):
         raise ToolError(
             f"The branch {record.branch} exists, with other contents. "
             "Delete it, or name another `branch` in the manifest."

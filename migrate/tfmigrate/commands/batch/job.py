@@ -4,21 +4,22 @@ import os
 import subprocess
 import sys
 import threading
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import psutil
 from filelock import FileLock
 
 from tfmigrate.base.errors import ToolError
 from tfmigrate.base.findings import CODES
-from tfmigrate.base.git import CommandFailed, git, run
+from tfmigrate.base.git import CommandFailed, commit, git, run
 from tfmigrate.base.git_urls import Address
 from tfmigrate.base.stack import with_deep_stack
-from tfmigrate.commands.batch.checkout import check_out, commit_once
+from tfmigrate.commands.batch.checkout import check_out, same_branch_if_any
 from tfmigrate.commands.batch.records import Job, Record, program_in
 from tfmigrate.commands.batch.remotes import remote_of, require_published_base, send_branch
 from tfmigrate.commands.batch.supervision import kill_tree
 from tfmigrate.commands.convert.planning import plan_conversion
+from tfmigrate.project import is_support
 from tfmigrate.project.files import read_if_present
 from tfmigrate.project.loading import load_project
 from tfmigrate.project.locking import locked
@@ -29,6 +30,9 @@ from tfmigrate.report import data, markdown, wording
 from tfmigrate.report.model import Report
 
 _TITLE = "Convert to Keras 3"
+_SUPPORT_MESSAGE = (
+    "Copy keras_support\n\nThe converted code imports it. tfmigrate generated these files."
+)
 _VERIFY = [sys.executable, "-m", "tfmigrate", "verify"]
 _VERDICTS = {0: "passed", 1: "failed"}
 
@@ -65,13 +69,24 @@ def _convert_and_commit(job: Job, record: Record) -> None:
     report = Report("convert", written=True)
     report.add(plan, PurePosixPath(record.folder))
     if plan.changes:
-        paths = b"\0".join(os.fsencode(change.path) for change in plan.changes)
-        git(root, "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=paths)
-        body = f"Current TensorFlow cannot run the old code. {wording.headline(report)}"
-        record.commit = commit_once(job, record, f"{_TITLE}\n\n{body}")
+        # The copy goes first and by itself, so that the second commit holds what needs a review.
+        record.base = git(root, "rev-parse", "HEAD")
+        if _stage(root, [x.path for x in plan.changes if is_support(x.path)]):
+            commit(job.clone, _SUPPORT_MESSAGE)
+        if _stage(root, [x.path for x in plan.changes if not is_support(x.path)]):
+            body = f"Current TensorFlow cannot run the old code. {wording.headline(report)}"
+            commit(job.clone, f"{_TITLE}\n\n{body}")
+        record.commit = same_branch_if_any(job, record)
     record.titles = {item.finding.code: CODES[item.finding.code].title for item in report.items}
     record.description = markdown.render(report)
     record.report = data.as_data(report)
+
+
+def _stage(root: Path, paths: list[PurePosixPath]) -> bool:
+    if paths:
+        listed = b"\0".join(map(os.fsencode, paths))
+        git(root, "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
+    return bool(paths)
 
 
 def _deliver(job: Job, record: Record) -> None:

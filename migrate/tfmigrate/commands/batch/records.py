@@ -27,6 +27,7 @@ class Record:
     branch: str = ""
     base_branch: str = ""
     commit: str = ""  # Empty if nothing changed.
+    base: str = ""  # The commit below ours. Empty in the records of 0.1, which made only one.
     work_tree: str = ""  # The user's own repository, which gets the branch.
     verified: str = ""  # A digest of the arguments that gave `parity`.
     parity: str = ""

@@ -27,7 +27,7 @@ def require_published_base(job: Job, record: Record, remote: Address) -> None:
     options = ("-q", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
     refs = (f"+refs/{kind}/*:{_SEEN}/{kind}/*" for kind in ("heads", "tags"))
     git(job.clone, "fetch", *options, "--", remote.public, *refs, address=remote)
-    base = f"{record.commit}^"
+    base = record.base or f"{record.commit}^"
     if unpushed := git(job.clone, "rev-list", base, "--not", f"--glob={_SEEN}/*").split():
         raise ToolError(
             f"Nothing was pushed: the branch starts from {unpushed[0][:8]}, which is not on the "

@@ -9,9 +9,8 @@ import keras
 import tensorflow as tf
 
 from ..._core import cluster, step
-from ..._core.checkpoint_files import CheckpointFiles, open_checkpoint, unclaimed
+from ..._core.checkpoint_files import CheckpointFiles, assign_stored, open_checkpoint, unclaimed
 from ..._core.weights import weight_name
-from ...callbacks.warm_start import assign_stored
 from .fed_model import FedModel, for_real
 from .meta_graphs import write_meta_graph
 
