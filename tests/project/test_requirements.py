@@ -19,14 +19,15 @@ PROJECT = '[project]\nname = "trainer"\nversion = "1"\n'
         (
             "requirements.txt",
             "six\r\ntensorflow==1.15.2  # CPU\r\n# tensorflow-gpu==1.15\r\npandas",
-            "six\r\ntensorflow==2.22.*  # CPU\r\nkeras>=3.16\r\n# tensorflow-gpu==1.15\r\npandas",
+            "six\r\ntensorflow==2.22.*  # CPU\r\nkeras>=3.16,<3.17\r\n"
+            "# tensorflow-gpu==1.15\r\npandas",
         ),
         (
             "requirements/gpu.txt",
             "tensorflow-gpu >= 1.11, <2\nKeras==2.2.4\n",
-            "tensorflow[and-cuda]>=2.22\nKeras==3.16.*\n",
+            "tensorflow[and-cuda]>=2.22,<2.23\nKeras==3.16.*\n",
         ),
-        ("requirements.in", "tensorflow-cpu\n", "tensorflow-cpu>=2.22\nkeras>=3.16\n"),
+        ("requirements.in", "tensorflow-cpu\n", "tensorflow-cpu>=2.22,<2.23\nkeras>=3.16,<3.17\n"),
         ("requirements.txt", "tensorflow>=2.23\nkeras==3.17\n", None),
         ("requirements.txt", "numpy\n", None),
         ("docs/requirements.txt", "tensorflow==1.15\n", None),
@@ -34,29 +35,30 @@ PROJECT = '[project]\nname = "trainer"\nversion = "1"\n'
         (
             "setup.py",
             "NEEDS = [\n  'tensorflow>=1.15.*,<2',\n]\nsetup(keywords=['tensorflow'])\n",
-            "NEEDS = [\n  'tensorflow>=2.22',\n  'keras>=3.16',\n]\n"
+            "NEEDS = [\n  'tensorflow>=2.22,<2.23',\n  'keras>=3.16,<3.17',\n]\n"
             "setup(keywords=['tensorflow'])\n",
         ),
         (
             "setup.py",
             "setup(extras_require={'tensorflow': ['tensorflow']})\n",
-            "setup(extras_require={'tensorflow': ['tensorflow>=2.22', 'keras>=3.16']})\n",
+            "setup(extras_require={'tensorflow': "
+            "['tensorflow>=2.22,<2.23', 'keras>=3.16,<3.17']})\n",
         ),
-        ("setup.py", "needs.append('tensorflow<2')\n", "needs.append('tensorflow>=2.22')\n"),
+        ("setup.py", "needs.append('tensorflow<2')\n", "needs.append('tensorflow>=2.22,<2.23')\n"),
         (
             "setup.cfg",
             "[options]\ninstall_requires =\n    tensorflow~=1.14\n",
-            "[options]\ninstall_requires =\n    tensorflow>=2.22\n    keras>=3.16\n",
+            "[options]\ninstall_requires =\n    tensorflow>=2.22,<2.23\n    keras>=3.16,<3.17\n",
         ),
         (
             "pyproject.toml",
             f'{PROJECT}dependencies = ["tensorflow==2.15.1", "six"]\n',
-            f'{PROJECT}dependencies = ["tensorflow==2.22.*", "keras>=3.16", "six"]\n',
+            f'{PROJECT}dependencies = ["tensorflow==2.22.*", "keras>=3.16,<3.17", "six"]\n',
         ),
         (
             "pyproject.toml",
             '[tool.poetry.dependencies]\ntensorflow = "^1.15"\n',
-            '[tool.poetry.dependencies]\ntensorflow = ">=2.22"\nkeras = ">=3.16"\n',
+            '[tool.poetry.dependencies]\ntensorflow = ">=2.22,<2.23"\nkeras = ">=3.16,<3.17"\n',
         ),
     ],
 )

@@ -127,7 +127,7 @@ PIN_UPDATED = Code(
     "The converted code needs current TensorFlow with Keras 3, on Python 3.10 or later.",
     "Install the requirements again, in a new environment.",
     before="tensorflow==1.15.5",
-    after="tensorflow==2.22.*\nkeras>=3.16",
+    after="tensorflow==2.22.*\nkeras>=3.16,<3.17",
 )
 PIN_CONFLICTS = Code(
     "TFM031",

@@ -62,12 +62,18 @@ def _raised(pin: Pin) -> Splice | None:
     exact = pin.name != "absl-py" and re.fullmatch(
         r"[ \t(]*(?:=+[ \t]*)?\d[^,]*", match["specifier"]
     )
-    specifier = f"=={lowest}.*" if exact else f">={lowest}"
+    specifier = f"=={lowest}.*" if exact else _range(pin.name, lowest)
     name = _RENAMED.get(pin.name, match["name"] + (match["extras"] or ""))
     if match.re is AS_A_KEY:
         between = match.string[match.end("name") : match.start("specifier")]
         name = name.partition("[")[0] + between
     return Splice(match.start("name"), match.end("specifier"), name + specifier)
+
+
+def _range(name: str, lowest: str) -> str:
+    """keras_support uses private names, which any minor release of the two may move."""
+    major, minor = map(int, lowest.split("."))
+    return f">={lowest}" if name == "absl-py" else f">={lowest},<{major}.{minor + 1}"
 
 
 def _conflict(pin: Pin) -> str | None:
@@ -91,7 +97,7 @@ def _added_after(pin: Pin, names: list[str]) -> Iterator[Splice]:
     line_start, line_end = text.rfind("\n", 0, start) + 1, text.index("\n", start)
     before, after = text[line_start:start], text[pin.match.end() : line_end]
     for name in names:
-        specifier = f">={NEEDED[name]}"
+        specifier = _range(name, NEEDED[name])
         if pin.match.re is AS_A_KEY:
             yield Splice(line_end, line_end, f'\n{before}{name} = "{specifier}"')
         elif pin.match.re is not IN_QUOTES:

@@ -10,6 +10,7 @@ from tfmigrate.base.findings import CODES, Severity
 from tfmigrate.report import wording
 from tfmigrate.report.model import Item, Report
 
+_SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 JSON_VERSION = 1
 _ANNOTATIONS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: "notice"}
 
@@ -38,7 +39,8 @@ def render_sarif(report: Report) -> str:
     used = sorted({item.finding.code for item in report.items})
     driver = {"name": "tfmigrate", "version": __version__, "rules": list(map(_rule, used))}
     results = [_result(item, report) for item in report.items]
-    log = {"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results}]}
+    runs = [{"tool": {"driver": driver}, "results": results}]
+    log = {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": runs}
     return json.dumps(log, indent=2) + "\n"
 
 

@@ -3,9 +3,9 @@
 import hashlib
 
 import tensorflow as tf
-from tensorflow.core.framework import graph_pb2
 
 from .._core import cluster
+from .._private.protos import graph_pb2
 
 _IGNORE_PYTHON_STATE = 1
 

@@ -1,1 +1,87 @@
-"""Every use of a private name of Keras or TensorFlow."""
+"""Every use of a private name of Keras or TensorFlow. Importing this checks that they are there.
+
+Setting an attribute that a library no longer reads raises nothing, and would give wrong numbers.
+Most are attributes of objects that may not be made before the strategy, so the sources are read.
+"""
+
+import importlib.util
+import os
+import re
+
+_KERAS = {
+    "backend/common/global_state": "get_global_attribute set_global_attribute",
+    "backend/common/name_scope": "name_scope_stack",
+    "backend/tensorflow/optimizer": "_all_reduce_sum_gradients _backend_update_step",
+    "layers/layer": """_allow_non_tensor_positional_args _called _convert_input_args _flatten_layers
+        _lock_state _maybe_build""",
+    "ops/function": "_inputs_struct",
+    "optimizers/base_optimizer": "_backend_update_step _learning_rate",
+    "random/seed_generator": "python_random",
+    "trainers/trainer": "_compile_config",
+    "utils/naming": "object_name_uids",
+}
+_TENSORFLOW = {
+    "data/experimental/ops/batching": """_MapAndBatchDataset _batch_size_t _drop_remainder_t
+        _num_parallel_calls_t""",
+    "data/ops/batch_op": "_BatchDataset _ParallelBatchDataset _batch_size _drop_remainder",
+    "data/ops/dataset_ops": "_OptionsDataset _flat_structure _input_dataset _variant_tensor",
+    "data/ops/flat_map_op": "_FlatMapDataset",
+    "data/ops/from_tensor_slices_op": "_TensorSliceDataset _tensors",
+    "data/ops/interleave_op": """_InterleaveDataset _ParallelInterleaveDataset _block_length
+        _cycle_length""",
+    "data/ops/map_op": "_MapDataset _ParallelMapDataset _map_func _num_parallel_calls",
+    "data/ops/padded_batch_op": "_PaddedBatchDataset _padded_shapes _padding_values",
+    "data/ops/prefetch_op": "_PrefetchDataset _buffer_size",
+    "data/ops/readers": "_impl",
+    "data/ops/repeat_op": "_RepeatDataset _count",
+    "data/experimental/ops/shuffle_ops": "_ShuffleAndRepeatDataset",
+    "data/ops/shard_op": "_ShardDataset",
+    "data/ops/shuffle_op": "_ShuffleDataset _reshuffle_each_iteration _seed _seed2",
+    "data/ops/skip_op": "_SkipDataset",
+    "data/ops/take_op": "_TakeDataset",
+    "distribute/collective_all_reduce_strategy": "_cross_device_ops _replica_ctx_all_reduce",
+    "distribute/cross_device_ops": "_launchers",
+    "distribute/cross_device_utils": """_all_gather _device _get_ordering_token _group_key
+        _group_size _options""",
+    "distribute/distribute_lib": "_replica_id",
+    "distribute/values": "_common_name",
+    "eager/backprop": "pywrap_tfe",
+    "eager/context": "cd2c89b7-88b7-44c8-ad83-06c2a9158347",
+    "eager/polymorphic_function/atomic_function": "call_flat",
+    "eager/polymorphic_function/concrete_function": "_captured_inputs _inference_function",
+    "framework/func_graph": "_building_function _create_op_internal",
+    "framework/ops": """_add_control_dependencies _add_function_recursive
+        _control_dependencies_stack _get_function _id""",
+    "ops/cond_v2": "_forward_graph",
+    "ops/resource_variable_ops": "_constraint _dense_var_to_tensor _handle_name _parent_op",
+    "training/checkpoint_utils": "py_checkpoint_reader",
+}
+# By library and folder: for each of its modules, the names that are used.
+USED = {("keras", "src"): _KERAS, ("tensorflow", "python"): _TENSORFLOW}
+
+
+def _source(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    with open(path, encoding="utf-8") as file:
+        return file.read()
+
+
+def _check() -> None:
+    for (library, folder), modules in USED.items():
+        spec = importlib.util.find_spec(library)
+        if spec is None or not _source(spec.origin or ""):
+            continue  # It is missing, which its import will say, or is frozen without sources.
+        root = os.path.join(os.path.dirname(spec.origin or ""), folder)
+        for module, names in modules.items():
+            source = _source(os.path.join(root, f"{module}.py"))
+            for name in names.split():
+                if not re.search(rf"{name}\b(?<!\w{name})", source):
+                    raise ImportError(
+                        f"keras_support needs `{name}` in {library}/{folder}/{module}.py, which "
+                        f"the installed {library} lacks. Install TensorFlow 2.22 with Keras 3.16, "
+                        "or get a newer keras_support with a newer tfmigrate."
+                    )
+
+
+_check()

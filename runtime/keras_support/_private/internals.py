@@ -1,4 +1,4 @@
-"""Every use of a private name of Keras or TensorFlow. Look here first after upgrading either."""
+"""The private names behind layers, optimizers, variables and collectives."""
 
 import contextlib
 import functools
@@ -6,7 +6,7 @@ import inspect
 import itertools
 import random
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -151,6 +151,11 @@ def replace_update(optimizer: keras.Optimizer, update: Callable[..., None]) -> N
 def compile_arguments(model: keras.Model) -> dict[str, Any]:
     """What `compile` was given. The public twin serializes it, which fails for custom code."""
     return dict(model._compile_config.config)
+
+
+def takes_a_dict(model: keras.Model) -> bool:
+    """Whether a functional model was given its inputs by name."""
+    return isinstance(getattr(model, "_inputs_struct", None), Mapping)
 
 
 def schedule_of(optimizer: keras.Optimizer) -> Any:

@@ -5,7 +5,8 @@ import os
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.util import event_pb2
+
+from .._private.protos import event_pb2
 
 
 def read_events(pattern: str) -> dict[int, dict[str, float]]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.util.event_pb2 import Event
+
+from .._private.protos import event_pb2
 
 
 def read_records(path: Any, options: Any = None) -> Iterator[bytes]:
@@ -24,7 +25,7 @@ def read_records(path: Any, options: Any = None) -> Iterator[bytes]:
 
 def read_events(path: Any) -> Iterator[Any]:
     """The `Event` messages of a TensorBoard file."""
-    return map(Event.FromString, read_records(path))
+    return map(event_pb2.Event.FromString, read_records(path))
 
 
 def checkpoint_exists(checkpoint_prefix: str) -> bool:

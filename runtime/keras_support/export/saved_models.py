@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.protobuf import saved_model_pb2
+
+from .._private.protos import saved_model_pb2
 
 
 @dataclasses.dataclass(frozen=True)

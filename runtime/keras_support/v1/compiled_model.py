@@ -105,7 +105,7 @@ class CompiledModel(ScopedModel):
         inputs = getattr(self.network, "inputs", None) if self.network.built else None
         if not isinstance(features, Mapping) or not inputs:
             return features
-        if isinstance(getattr(self.network, "_inputs_struct", None), Mapping):
+        if internals.takes_a_dict(self.network):
             return dict(features)
         if len(inputs) == len(features) == 1:  # Keras 3 names a Sequential's input otherwise.
             return next(iter(features.values()))

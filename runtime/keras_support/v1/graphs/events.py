@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.framework import summary_pb2
 
 from ..._core import cluster, step
+from ..._private.protos import summary_pb2
 from .fed_model import for_real
 
 Summary = summary_pb2.Summary

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.protobuf import meta_graph_pb2, saver_pb2
 
 from ..._core import cluster, step
+from ..._private.protos import meta_graph_pb2, saver_pb2
 from .fed_model import FedModel, for_real
 
 

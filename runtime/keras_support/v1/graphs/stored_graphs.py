@@ -6,10 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 from google.protobuf import text_format
-from tensorflow.core.framework import graph_pb2
-from tensorflow.core.protobuf import saved_model_pb2
 
 from ..._core import cluster
+from ..._private.protos import graph_pb2, saved_model_pb2
 from . import feeds, pruning
 from .fed_model import FedModel, for_real
 
