@@ -1,10 +1,12 @@
 """`tfmigrate batch`"""
 
+import dataclasses
 import sys
 from pathlib import Path
 
 import click
 
+from tfmigrate.cli import options
 from tfmigrate.report.wording import printable
 
 _POSITIVE = click.IntRange(min=1)
@@ -25,6 +27,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--push", is_flag=True, help="Push each branch to its repository's origin.")
 @click.option("--pull-request", is_flag=True, help="Push, and open pull requests with `gh`.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the jobs on this Dask cluster.")
+@options.support
 def batch(
     manifest: Path,
     workdir: Path | None,
@@ -34,6 +37,7 @@ def batch(
     push: bool,
     pull_request: bool,
     scheduler: str | None,
+    support: str | None,
 ) -> None:
     """Convert every repository in MANIFEST: a branch and a report each.
 
@@ -48,6 +52,11 @@ def batch(
     from tfmigrate.commands.batch.summary import DONE, STATES
 
     repositories = read_manifest(manifest)
+    if support:
+        repositories = [
+            dataclasses.replace(each, options=each.options | {"support": support})
+            for each in repositories
+        ]
     workdir = (workdir or manifest.with_name(f"{manifest.name}.batch")).resolve()
     memory = memory or psutil.virtual_memory().total // 2**21
     planned = [

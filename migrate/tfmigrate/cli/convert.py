@@ -19,6 +19,7 @@ from tfmigrate.cli import options
 )
 @options.jobs
 @options.source_version
+@options.support
 @options.format_name
 def convert(
     paths: tuple[Path, ...],
@@ -27,6 +28,7 @@ def convert(
     output: Path | None,
     jobs: int | None,
     source_version: str | None,
+    support: str | None,
     format_name: str,
 ) -> None:
     """Rewrite TensorFlow 1 programs as Keras 3, in place.
@@ -36,4 +38,4 @@ def convert(
     """
     from tfmigrate.commands.convert.running import run
 
-    run(paths, diff, check, output, jobs, source_version, format_name)
+    run(paths, diff, check, output, jobs, source_version, support, format_name)

@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 
-def _source_version(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+def _setting(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None
     from tfmigrate.project import settings
 
+    read = settings.support_requirement if param.name == "support" else settings.source_version
     try:
-        return settings.source_version(value)
+        return read(value)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -22,8 +23,14 @@ paths = click.argument(
 source_version = click.option(
     "--source-version",
     metavar="X.Y",
-    callback=_source_version,
+    callback=_setting,
     help="The TensorFlow that the code was written for, such as 1.15. Inferred by default.",
+)
+support = click.option(
+    "--support",
+    metavar="REQUIREMENT",
+    callback=_setting,
+    help="Write this requirement, 'keras-support @ URL', in place of a copy of keras_support.",
 )
 jobs = click.option(
     "--jobs",

@@ -9,7 +9,7 @@ from tfmigrate.base.conversion import Conversion, EntryPoint, Request
 from tfmigrate.base.faults import fault_in
 from tfmigrate.base.findings import Finding
 from tfmigrate.base.processes import ALONE, Progress, Workers
-from tfmigrate.project import codes, pins
+from tfmigrate.project import codes, pins, support_requirement
 from tfmigrate.project.files import Change
 from tfmigrate.project.loading import Project
 from tfmigrate.project.setting_files import settings_in
@@ -93,7 +93,7 @@ def request_for(project: Project) -> Request:
             {path: saved.text for path, saved in project.requirements.items()}
         ),
         selected=None if len(selected) == len(project.sources) else selected,
-        converted_before=bool(project.support_files),
+        converted_before=bool(project.support_files) or support_requirement.is_listed(project),
         imports={path: source.imports for path, source in project.sources.items()},
         settings=settings_in(
             project.root,

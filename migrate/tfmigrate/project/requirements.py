@@ -46,7 +46,7 @@ def update(path: PurePosixPath, text: str, uses_absl: bool) -> tuple[str, list[F
     listed = {pin.name for pin in pins}
     missing = [name for name in ("keras", *["absl-py"] * uses_absl) if name not in listed]
     for pin in tensorflows[:1]:
-        edits += _added_after(pin, missing)
+        edits += added_after(pin, [name + _range(name, NEEDED[name]) for name in missing])
     return splice(text, edits), findings
 
 
@@ -91,19 +91,20 @@ def _conflict(pin: Pin) -> str | None:
     return None
 
 
-def _added_after(pin: Pin, names: list[str]) -> Iterator[Splice]:
-    """TensorFlow brings these along, so where they cannot be added, nothing is lost."""
+def added_after(pin: Pin, requirements: list[str]) -> Iterator[Splice]:
+    """Where they cannot be added, none are: TensorFlow brings Keras and absl along by itself."""
     text, start = pin.match.string, pin.match.start("name")
     line_start, line_end = text.rfind("\n", 0, start) + 1, text.index("\n", start)
     before, after = text[line_start:start], text[pin.match.end() : line_end]
-    for name in names:
-        specifier = _range(name, NEEDED[name])
+    for requirement in requirements:
         if pin.match.re is AS_A_KEY:
-            yield Splice(line_end, line_end, f'\n{before}{name} = "{specifier}"')
+            name, bounded, versions = requirement.partition(">=")
+            if bounded:
+                yield Splice(line_end, line_end, f'\n{before}{name} = ">={versions}"')
         elif pin.match.re is not IN_QUOTES:
-            yield Splice(line_end, line_end, f"\n{before}{name}{specifier}")
+            yield Splice(line_end, line_end, f"\n{before}{requirement}")
         elif after.startswith(quote := before[-1]):
-            item, end = f"{quote}{name}{specifier}{quote}", pin.match.end() + 1
+            item, end = f"{quote}{requirement}{quote}", pin.match.end() + 1
             indent = before[:-1]
             if not indent.strip() and re.fullmatch(r",[ \t]*(#.*)?", after[1:]):
                 yield Splice(line_end, line_end, f"\n{indent}{item},")

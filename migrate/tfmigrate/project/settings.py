@@ -21,6 +21,7 @@ else:
 
 MAX_CONFIG_BYTES = 2**20
 _SOURCE_VERSION = re.compile(r"(1\.(?:1[0-5]|\d)|2\.(?:1[0-5]|\d))(?:\.\d+)?")
+_SUPPORT = re.compile(r"(?:keras[-_]support *@ *)?(?P<url>[a-z][a-z+]*://[\w.~:/?#@&=+%-]+)")
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,12 @@ class Settings:
     exclude: tuple[Patterns, ...] = ()
     ignore: frozenset[str] = frozenset()
     source_version: str | None = None
+    support: str | None = None  # A requirement to write in place of a copy of keras_support.
 
     def overridden_by(self, other: "Settings") -> "Settings":
         version = other.source_version or self.source_version
-        return Settings(self.exclude + other.exclude, self.ignore | other.ignore, version)
+        support = other.support or self.support
+        return Settings(self.exclude + other.exclude, self.ignore | other.ignore, version, support)
 
 
 def read_config(file: Path) -> SavedText:
@@ -81,6 +84,22 @@ def source_version(value: object) -> str:
     return match[1]
 
 
+def support_requirement(value: object) -> str:
+    """`value` as "keras-support @ URL". It will be committed, and so may hold no secret."""
+    match = _SUPPORT.fullmatch(value.strip()) if isinstance(value, str) else None
+    if not match:
+        raise ValueError(
+            'support must be a URL, as in "keras-support @ https://host/keras_support.whl": for '
+            "a name and a version, a public index could answer with a stranger's package"
+        )
+    if re.search(r"\?|^[^/]*//[^/@]*:[^/@]*@|^[\w+]*https?://[^/@]*@", match["url"]):
+        raise ValueError(
+            "the URL of support has credentials or a query, and would be committed; let pip get "
+            "them from .netrc or a credential helper"
+        )
+    return f"keras-support @ {match['url']}"
+
+
 def check_keys(table: object, known: Collection[str]) -> Mapping[str, Any]:
     if not isinstance(table, dict):
         raise ValueError(f"expected a table with the keys {', '.join(known)}")
@@ -100,7 +119,7 @@ def text_list(table: Mapping[str, Any], key: str) -> list[str]:
 
 
 def parse_settings(value: object, folder: Path) -> Settings:
-    table = check_keys(value, ("exclude", "ignore", "source-version"))
+    table = check_keys(value, ("exclude", "ignore", "source-version", "support"))
     exclude, ignore = text_list(table, "exclude"), text_list(table, "ignore")
     for pattern in exclude:
         if not is_pattern(_as_pattern(pattern)):
@@ -109,9 +128,9 @@ def parse_settings(value: object, folder: Path) -> Settings:
         if not re.fullmatch(r"TFM\d{3}", code):
             raise ValueError(f'{code!r} is no finding code; they look like "TFM004"')
     version = source_version(table["source-version"]) if "source-version" in table else None
-    return Settings(
-        (Patterns.of(folder, list(map(_as_pattern, exclude))),), frozenset(ignore), version
-    )
+    support = support_requirement(table["support"]) if "support" in table else None
+    patterns = Patterns.of(folder, list(map(_as_pattern, exclude)))
+    return Settings((patterns,), frozenset(ignore), version, support)
 
 
 def _as_pattern(path: str) -> str:

@@ -52,6 +52,12 @@ def find_distributions(
     return list(found.values())
 
 
+def ships_support(distribution: Distribution) -> bool:
+    """Whether it names the package itself, and not a requirement or a pattern."""
+    named = rf"""(?<!from )(?<!import )\b{SUPPORT_PACKAGE}(?=[ \t]*(?:["',]|$))"""
+    return bool(re.search(named, distribution.text, re.MULTILINE))
+
+
 def with_packages(distribution: Distribution, packages: list[str]) -> str | None:
     """The file's text once it ships `packages`; None if it cannot be made to."""
     text = distribution.text

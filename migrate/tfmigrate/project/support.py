@@ -129,6 +129,23 @@ def package_changes(
     return changes, [codes.SUPPORT_EDITED.at(package / path, 1, message) for path in edited]
 
 
+def removal_changes(root: Path, files: list[PurePosixPath]) -> list[Change]:
+    """What takes the copy away, since it would hide the package that is installed."""
+    changes = []
+    for path in sorted({*files, *(x.with_name(_ATTRIBUTES) for x in files if _is_top(x))}):
+        content = read_if_present(root / path)
+        found = read_stamp(content or b"")
+        if found and not found.edited:
+            changes.append(Change(path, content, None))
+        elif path.name != _ATTRIBUTES:
+            raise _was_edited(root / path)
+    return changes
+
+
+def _is_top(path: PurePosixPath) -> bool:
+    return path.parent.name == SUPPORT_PACKAGE
+
+
 def _is_outdated(found: Stamped, body: bytes) -> bool:
     return found.body != body or found.has_flat_layout
 
@@ -151,7 +168,7 @@ def _check_replaceable(
 
 def _was_edited(path: Path) -> ToolError:
     return ToolError(
-        f"{path} was edited, and this version of keras_support replaces it. Move your change into "
+        f"{path} holds a change of yours, and this run would remove it. Move the change into "
         "your own code, delete the file and run again. Nothing was written."
     )
 

@@ -203,3 +203,12 @@ def test_the_copy_is_committed_apart_and_both_commits_are_pushed_once(workspace,
     shutil.rmtree(workspace / "repos.batch")
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00")
     assert _batch(workspace, [url], "--push")[0]["remote"]["commit"] == rows["remote"]["commit"]
+
+
+def test_all_repositories_can_share_one_requirement(workspace, monkeypatch):
+    monkeypatch.setitem(
+        PROGRAM, "train.py", "import tensorflow as tf\ntf.contrib.training.HParams()\n"
+    )
+    bare, url = _remote(workspace, "remote")
+    _batch(workspace, [url], "--push", "--support", "file:///wheels/a.whl")
+    assert bare.git("ls-tree", "--name-only", BRANCH).split() == ["requirements.txt", "train.py"]

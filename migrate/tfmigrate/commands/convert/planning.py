@@ -7,10 +7,20 @@ from pathlib import PurePosixPath
 
 from tfmigrate.analysis.import_graph import uses
 from tfmigrate.base.conversion import Conversion, Request
+from tfmigrate.base.errors import ToolError
 from tfmigrate.base.findings import Finding, Severity
 from tfmigrate.base.memory import collector_paused
 from tfmigrate.base.processes import ALONE, Workers
-from tfmigrate.project import codes, requirements, shipping, support, upgrade
+from tfmigrate.project import (
+    SUPPORT_PACKAGE,
+    codes,
+    requirements,
+    shipping,
+    support,
+    support_requirement,
+    upgrade,
+)
+from tfmigrate.project.files import Change
 from tfmigrate.project.loading import Project
 from tfmigrate.project.notebooks import MARK
 from tfmigrate.project.placement import ROOT, place_support, with_path_hook
@@ -41,8 +51,11 @@ def plan_conversion(project: Project, workers: Workers = ALONE) -> Plan:
     plan.entry_points = conversion.entry_points
     plan.block(project.unreadable | (conversion.changed.keys() - plan.rewritten.keys()))
     plan.block({x.path for x in project.findings + embedded if x.severity is Severity.ERROR})
-    _add_support(plan)
     _update_requirements(plan)
+    if project.settings.support:
+        _require_support(plan, project.settings.support)
+    elif not support_requirement.is_listed(project):
+        _add_support(plan)
     plan.finish()
     return plan
 
@@ -99,6 +112,39 @@ def _add_support(plan: Plan) -> None:
             elif any(change.old is None for change in plan.changes):
                 message = "The packages listed here could not be extended with keras_support."
                 plan.findings.append(codes.SUPPORT_NOT_SHIPPED.at(found.path, 1, message))
+
+
+def _require_support(plan: Plan, requirement: str) -> None:
+    """It goes into every list of requirements that serves code which imports it."""
+    project, texts = plan.project, plan.configuration()
+    sources = project.sources | plan.rewritten
+    users = {path for path, source in sources.items() if uses(source.imports, SUPPORT_PACKAGE)}
+    plan.changes += support.removal_changes(project.root, project.support_files)
+    unserved, listing = set(users), set()
+    for path, text in texts.items():
+        served = {user for user in users if user.is_relative_to(requirements.scope_of(path))}
+        if served and (listed := support_requirement.with_requirement(path, text, requirement)):
+            plan.configure(path, listed)
+            unserved -= served
+            listing.add(path.parent if path.suffix not in (".txt", ".in") else None)
+    for found in shipping.find_distributions(texts, sources):
+        if shipping.ships_support(found):
+            raise ToolError(
+                f"{project.root / found.path} lists keras_support among its own packages. Take it "
+                "off that list and run again. Nothing was written."
+            )
+        is_user = any(user.is_relative_to(found.path.parent) for user in users)
+        if is_user and found.path.parent not in listing:
+            message, remedy = "It does not require keras-support.", f"Add `{requirement}`."
+            plan.findings.append(codes.SUPPORT_NOT_SHIPPED.at(found.path, 1, message, remedy))
+    if unserved:
+        path = ROOT / "requirements.txt"
+        if (project.root / path).exists():  # It is locked by hashes, excluded or unreadable.
+            raise ToolError(
+                f"{project.root / path} cannot be extended. Add `{requirement}` to it and run "
+                "again without --support. Nothing was written."
+            )
+        plan.changes.append(Change(path, None, f"{requirement}\n".encode()))
 
 
 def _update_requirements(plan: Plan) -> None:

@@ -35,6 +35,7 @@ def run(
     output: Path | None,
     jobs: int | None,
     source_version: str | None,
+    support: str | None,
     format_name: str,
 ) -> None:
     preview = diff or check
@@ -50,7 +51,7 @@ def run(
             for target in targets:
                 if Journal(target.root).roll_back():
                     click.echo(f"Took back an interrupted run in {target.root}.", err=True)
-        overrides = Settings(source_version=source_version)
+        overrides = Settings(source_version=source_version, support=support)
         workers = Workers.for_terminal(jobs)
         plans = with_deep_stack(lambda: [_plan(target, overrides, workers) for target in targets])
 
@@ -70,8 +71,9 @@ def run(
                 history.recall(report, root, prefix)
     pending = preview and any(plan.changes for plan in plans)
     if pending:
-        version = ["--source-version", source_version] if source_version else []
-        report.next_step = shlex.join(["tfmigrate", "convert", *map(str, paths), *version])
+        options = ["--source-version", source_version] if source_version else []
+        options += ["--support", support] if support else []
+        report.next_step = shlex.join(["tfmigrate", "convert", *map(str, paths), *options])
     else:
         report.next_step = _next_step(report, plans[0], output or plans[0].project.root)
     click.echo(formats.render(report, format_name), nl=False, err=diff)
