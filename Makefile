@@ -39,6 +39,7 @@ lint: $(INSTALLED) ## Check style, types and the directions of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports --no-cache
+	cd runtime && ../$(BIN)/lint-imports --no-cache
 
 bench: $(INSTALLED) ## Measure the tool and converted programs beside their peers, for 20 minutes
 	$(BIN)/python benchmarks/convert_speed.py

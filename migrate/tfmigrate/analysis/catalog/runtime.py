@@ -123,7 +123,7 @@ def resolve(module: str, written: str) -> Meaning:
     first, dot, rest = written.partition(".")
     if not _file_of(module) or not all(map(str.isidentifier, written.split("."))):
         return None
-    target = _top_level(module).get(first)
+    target = top_level(module).get(first)
     if target is None:
         return written
     return look_up((target if isinstance(target, str) else f"{module}.{first}") + dot + rest)
@@ -131,7 +131,7 @@ def resolve(module: str, written: str) -> Meaning:
 
 def assigned_to(module: str, name: str) -> ast.expr | None:
     """The value of a module's variable, such as an alias of a type."""
-    target = _top_level(module).get(name)
+    target = top_level(module).get(name)
     if isinstance(target, str):
         source, _, name = target.rpartition(".")
         return assigned_to(source, name) if _file_of(source) else None
@@ -143,7 +143,7 @@ def support_classes() -> list[Kind]:
     root = support.sources()
     paths = (file.relative_to(root).with_suffix("") for file in sorted(root.rglob("*.py")))
     modules = (".".join([SUPPORT, *x.parts]).removesuffix(".__init__") for x in paths)
-    found = (look_up(f"{module}.{name}") for module in modules for name in _top_level(module))
+    found = (look_up(f"{module}.{name}") for module in modules for name in top_level(module))
     return list(dict.fromkeys(x for x in found if isinstance(x, Kind) and x.is_ours))
 
 
@@ -164,7 +164,7 @@ def _file_of(module: str) -> Path | None:
 
 
 @functools.cache
-def _top_level(module: str) -> dict[str, ast.AST | str]:
+def top_level(module: str) -> dict[str, ast.AST | str]:
     """Each name's definition or value, or the full name that it was imported from."""
     file = _file_of(module)
     assert file is not None
@@ -190,7 +190,7 @@ def _top_level(module: str) -> dict[str, ast.AST | str]:
 
 
 def _in_module(module: str, name: str) -> Meaning:
-    match _top_level(module).get(name):
+    match top_level(module).get(name):
         case None:
             return None if name.startswith("__") else Missing(module, name)
         case str(imported):
