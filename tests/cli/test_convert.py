@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import PurePosixPath
@@ -103,3 +104,8 @@ def test_help_loads_no_command():
 def test_a_diff_for_a_terminal_is_in_colour():
     coloured = patch(Change(PurePosixPath("a.py"), b"a\n", b"b\n"), PurePosixPath(), colour=True)
     assert coloured.endswith(b"\x1b[31m-a\x1b[0m\n\x1b[32m+b\x1b[0m\n")
+
+
+def test_sarif_names_its_schema(workspace):
+    log = json.loads(workspace.write({"a.py": "x = 1\n"}).convert("--format", "sarif").stdout)
+    assert log["version"] in log["$schema"]

@@ -36,9 +36,7 @@ def test_json_lists_every_finding_with_both_of_its_lines(report):
 
 def test_sarif_points_at_the_file_as_it_is_on_disk(report):
     for options, line in ((["--check"], 3), ([], 4)):
-        log = json.loads(report("sarif", FILES, *options))
-        assert log["version"] in log["$schema"]
-        (run,) = log["runs"]
+        (run,) = json.loads(report("sarif", FILES, *options))["runs"]
         assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["TFM001", "TFM005"]
         assert run["results"][1]["level"] == "error"
         assert run["results"][1]["locations"][0]["physicalLocation"] == {
