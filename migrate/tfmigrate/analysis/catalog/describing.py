@@ -51,6 +51,12 @@ def describe_class(node: ast.ClassDef) -> Described:
             source = ast.unparse(statement.value)
             equivalent = found.members.get(source) or Member(VALUE, passes_to=source)
             found.members |= dict.fromkeys(assigned_names(statement), equivalent)
+    # A property needs no setter if `__setattr__` picks out its name.
+    setters = (x for x in node.body if getattr(x, "name", "") == "__setattr__")
+    named = {x.value for each in setters for x in ast.walk(each) if isinstance(x, ast.Constant)}
+    for name, member in found.members.items():
+        if name in named and member.kind == READ_ONLY:
+            found.members[name] = member._replace(kind=PROPERTY)
     found.takes_any_name |= "__getattr__" in found.members
     return found
 
