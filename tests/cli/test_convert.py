@@ -63,7 +63,7 @@ def test_the_summary_says_what_changed_what_is_left_and_what_comes_next(workspac
         "Changes of meaning (1)\n  train.py:4 (now line 5): TFM005",
         "      | batch = 'MEANING'\n      Mend it.\n",
         "Left to do by hand (2)",
-        "Changed 2 files and added 5.",
+        "Changed 2 files and added 6.",
         "added: keras_support/\n",
         "Read as TensorFlow 1.15.",
         "Entry points with nothing left to do: train.py\n",
