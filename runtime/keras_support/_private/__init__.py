@@ -4,9 +4,9 @@ Setting an attribute that a library no longer reads raises nothing, and would gi
 Most are attributes of objects that may not be made before the strategy, so the sources are read.
 """
 
-import importlib.util
 import os
 import re
+from importlib.util import find_spec
 
 _KERAS = {
     "backend/common/global_state": "get_global_attribute set_global_attribute",
@@ -69,7 +69,7 @@ def _source(path: str) -> str:
 
 def _check() -> None:
     for (library, folder), modules in USED.items():
-        spec = importlib.util.find_spec(library)
+        spec = find_spec(library)
         if spec is None or not _source(spec.origin or ""):
             continue  # It is missing, which its import will say, or is frozen without sources.
         root = os.path.join(os.path.dirname(spec.origin or ""), folder)

@@ -288,7 +288,7 @@ _QUEUED = {
     "each worker has its own global seed": (
         "seed that all workers share",
         "set_seed(7)",
-        "set_seed(7 + __import__('keras_support.cluster').cluster.current_task().index)",
+        "set_seed(7 + __import__('keras_support').current_task().index)",
     ),
 }
 

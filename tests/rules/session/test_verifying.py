@@ -31,6 +31,6 @@ with tf.Session() as sess:
 )
 def test_a_gradient_after_an_update_and_behind_dropout(tmp_path, added, verdict):
     text = converted(GAN).text.replace("dependencies([first])", f"dependencies([first]){added}")
-    imported = "from keras_support.updated_weights import earlier_weights\n"
+    imported = "from keras_support.v1 import earlier_weights\n"
     result = verify_live(tmp_path, GAN, imported + text)
     assert result.verdict is verdict and not result.failure, as_text(result)
