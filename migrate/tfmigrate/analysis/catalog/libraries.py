@@ -47,6 +47,7 @@ def _members_among(names: Iterable[str]) -> frozenset[str]:
     return frozenset(member for owner, member in parts if owner[0].isupper() or owner in classes)
 
 
+@functools.cache
 def lost_members() -> frozenset[str]:
     """The names of the methods and attributes that some class lost."""
     return _members_among(_removed())
