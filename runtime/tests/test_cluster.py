@@ -117,3 +117,7 @@ def test_workers_on_one_host_divide_its_cores(hosts, variable, threads, monkeypa
     addresses = [f"{host}:{2222 + port}" for port, host in enumerate(hosts)]
     cluster._share_cores(cluster.Task("worker", 1, {"worker": addresses}))
     assert chosen == threads
+
+
+def test_a_layer_takes_the_dtype_of_its_input_on_replicas_too(folder):
+    assert results(folder, ["float64.py"], replicas=2) == [["float64", "float32"]]

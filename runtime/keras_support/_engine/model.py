@@ -221,7 +221,7 @@ class DistributedModel(keras.Model):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
-            internals.follow_input_dtype(layer)
+            internals.follow_input_dtype(layer, self.dtype_policy)
         if step.running_step() is not None:
             return self._forward(*args, **kwargs)
         if self.checkpoint is not None:

@@ -70,9 +70,14 @@ def nested_layers(layer: keras.Layer) -> list[keras.Layer]:
     return list(layer._flatten_layers())
 
 
-def follow_input_dtype(layer: keras.Layer) -> None:
-    """Have an unbuilt layer take its dtype from its first input, unless it was given one."""
-    settled = layer.built or layer.dtype_policy is not keras.config.dtype_policy()
+def follow_input_dtype(layer: keras.Layer, default: Any = None) -> None:
+    """Have an unbuilt layer take its dtype from its first input, unless it was given one.
+
+    Each thread has its own default policy, and a replica runs in a thread of its own. `default`
+    is that of the thread that made the layer.
+    """
+    defaults = (default, keras.config.dtype_policy())
+    settled = layer.built or all(layer.dtype_policy is not each for each in defaults)
     if settled or "_maybe_build" in vars(layer):
         return
     autocast, build, layer.autocast = layer.autocast, layer._maybe_build, False
