@@ -33,3 +33,15 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in headings]
+
+
+def test_the_first_migration_quotes_its_sample_and_its_report(workspace):
+    page = PAGES[ROOT / "docs/first-migration.md"]
+    original = (ROOT / "samples/digits_cnn/train.py").read_text()
+    report = workspace.write({"train.py": original}).convert().stdout
+    both = original + (workspace / "train.py").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", page, re.S)
+    assert blocks and [block for block in blocks if block not in both] == []
+    # The number of files in keras_support may vary.
+    findings = report.partition("Changed 1 file")[0]
+    assert f"$ tfmigrate convert .\n{findings}Changed 1 file" in page
