@@ -1,6 +1,6 @@
 """Copies a training step so that each replica computes only its own rows of the batch.
 
-Rows are cut where an op of `row_rules` reads them, and gathered again before any other op. So the
+Rows are cut where a row-wise op reads them, and gathered again before any other op. So the
 step computes what one device would, whatever the loss, and also if an input is not a batch.
 """
 
