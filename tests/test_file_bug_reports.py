@@ -62,9 +62,11 @@ def test_a_dead_name_is_converted_or_reported_in_any_spelling(workspace, program
 
 
 def test_a_print_statement_does_not_empty_the_file(workspace):
-    workspace.write({"a.py": f"{IMPORT}print 'a'\n", "b.py": "print 'a'\n"}).convert()
-    assert "print('a')\n" in (workspace / "a.py").read_text()
-    assert (workspace / "b.py").read_text() == "print 'a'\n"
+    plain = "print 'a'\n"
+    workspace.write({"own/a.py": IMPORT + plain, "own/b.py": plain, "other/c.py": plain}).convert()
+    assert "print('a')\n" in (workspace / "own/a.py").read_text()
+    assert (workspace / "own/b.py").read_text() == "print('a')\n"
+    assert (workspace / "other/c.py").read_text() == plain
 
 
 @pytest.mark.parametrize(
