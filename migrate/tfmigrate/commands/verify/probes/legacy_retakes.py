@@ -48,7 +48,8 @@ class Retakes:
         self.possible = all(graphs.can_stand_in(x, graph) for x in reads) and not any(
             _READS.match(op.type) or _LASTING.match(op.type) or _makes_data(op) for op in ops
         )
-        self.repeated = {x.name: x for x in [*inputs, *reads]} if self.possible else {}
+        first = _first_values(graphs.ancestors(inputs, fed), graph)
+        self.repeated = {x.name: x for x in [*inputs, *reads, *first]} if self.possible else {}
         self.ops = ops
         # A step that only the original takes again must not move these on.
         streams = [x for op in ops if _STREAMS.search(op.type) for x in op.outputs]
@@ -84,6 +85,21 @@ class Retakes:
         copies = {key: np.array(x) for key, x in feeds.items()}  # A step may compute in a feed.
         found: Entry = call.again([self._targets, fetches], copies)[1]
         return found
+
+
+def _first_values(ops: set[Any], graph: Any) -> list[Any]:
+    """What the reads among `ops` give, or else the ops that unpack that.
+
+    Grappler looks through a fed op, such as one that stacks a shape, and would then read on.
+    """
+    pending, found = [x for op in ops if _READS.match(op.type) for x in op.outputs], []
+    while pending:
+        tensor = pending.pop()
+        if tensor.dtype.name == "variant":
+            pending += [x for op in tensor.consumers() if op in ops for x in op.outputs]
+        elif graphs.can_stand_in(tensor, graph):
+            found.append(tensor)
+    return found
 
 
 def _makes_data(op: Any) -> bool:
