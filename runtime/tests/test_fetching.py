@@ -1,6 +1,7 @@
 """A Python function, a check or a print runs only in the steps that need its result."""
 
 import collections
+import gc
 
 import pytest
 
@@ -87,10 +88,14 @@ def test_prediction_runs_what_its_keys_choose(run):
         run(lambda model, data: model.predict(data))
 
 
-def test_an_export_holds_only_what_its_signatures_need(run, tmp_path):
+def test_an_export_holds_only_what_its_signatures_need(run, tmp_path, request):
     import tensorflow as tf
 
     from keras_support.export import serving
+
+    # An export only names a Python function, which is gone once its trace has been collected.
+    gc.disable()
+    request.addfinalizer(gc.enable)
 
     def serve(model, data):
         model.fit(data, steps_per_epoch=0)
