@@ -294,6 +294,13 @@ _QUEUED = {
 
 _GLOBAL_BATCH = "args.batch_size * multi_worker_strategy().num_replicas_in_sync"
 _INPUT = {
+    "plain files are written to TensorFlow's own file system": (
+        "fails",
+        "Checkpoint(args.model_dir)",
+        'Checkpoint("ram://model")',
+        'open(os.path.join(args.model_dir, "scores.txt")',
+        'open("ram://model/scores.txt"',
+    ),
     "a wrong batch size": ("has 9 examples, not 8", _GLOBAL_BATCH, "9"),
     "a short batch is dropped": ("examples, not 5", _GLOBAL_BATCH, "8, drop_remainder=True"),
     "no shuffle": ("shuffled", ".shuffle(21, seed=shared_seed())", ""),
