@@ -106,3 +106,10 @@ def test_on_real_gpus(tmp_path, workers):
     result = programs.follow(tmp_path, "tagger", workers=workers, placement=Placement(gpus))
     assert result.verdict is Verdict.PARITY, as_text(result)
     assert result.runtimes["converted"]["cuda"]
+
+
+def test_an_output_that_the_step_does_not_need_is_not_run_for_the_record(tmp_path, warm):
+    returned = 'return {"logits": logits, "table": table'
+    edit = returned, f'{returned}, "shown": tf.numpy_function(lambda x: 1 / 0, [net], tf.float32)'
+    result = programs.follow(tmp_path, "tagger", [edit])
+    assert result.verdict is Verdict.PARITY, as_text(result)

@@ -177,12 +177,11 @@ class Tracer:
 
     def _after_effects(self, this: Any) -> set[Any]:
         """The ops that wait for a Python function or a check, which logging them would run."""
-        # A program has the keras_support of its conversion, which may be from before this module.
-        fetching = sys.modules.get(f"{self._package}.fetching")
+        unfetched = self.support("_core.unfetched_ops")
         found: set[Any] = set()
-        for op in this.graph.get_operations() if fetching and this.graph else ():
+        for op in this.graph.get_operations() if this.graph else ():
             sources = [*(x.op for x in op.inputs), *op.control_inputs]
-            if not found.isdisjoint(sources) or (fetching and fetching._has_effect(op)):
+            if not found.isdisjoint(sources) or unfetched._has_effect(op):
                 found.add(op)
         return found
 
