@@ -31,6 +31,15 @@ def test_races_give_room_to_statistics_but_not_to_gradients(tmp_path, warm):
     assert result.compared["evaluation batches"] == 3
 
 
+def test_a_call_that_restarts_its_iterator_reads_first_on_both_sides(tmp_path, warm):
+    assert sound(tmp_path, "switching").compared["evaluation batches"] == 16
+
+
+@pytest.mark.sweep
+def test_several_iterators_and_ready_batches_on_two_workers(tmp_path):
+    assert sound(tmp_path, "sources", workers=2).compared["training steps"] == 4
+
+
 def test_samplers_chosen_outputs_and_roles_on_two_workers(tmp_path):
     result = sound(tmp_path, "samplers", workers=2)
     assert result.compared["prediction batches"] == 1

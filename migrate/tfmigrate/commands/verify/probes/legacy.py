@@ -16,6 +16,7 @@ from . import exports, graphs, legacy_inputs, legacy_roles, legacy_variables, te
 from .job import Job
 from .legacy_loops import Loop
 from .legacy_plans import Gradients, Plan, notes_on
+from .legacy_restarts import RestartRace
 from .legacy_retakes import Call
 from .legacy_steps import Recorder, Run
 from .legacy_variables import Variables
@@ -204,11 +205,12 @@ class _Probe:
         **kwargs: Any,
     ) -> Any:
         graph, fetch = session.graph, functools.partial(original, weakref.proxy(session))
-        notes, ops = notes_on(graph), _ops_behind(graph, fetches)
+        notes, (ops, race) = notes_on(graph), _behind(graph, fetches)
+        batch = race.settled(lambda some: original(session, some, feed_dict))
 
         def feeds(more: Any) -> Any:
             switched = {} if notes.switch is None else {notes.switch: True}
-            return {**more, **(feed_dict or {}), **switched}
+            return {**more, **batch, **(feed_dict or {}), **switched}
 
         call = Call(
             lambda more, fed: original(session, [fetches, more], feeds(fed), *args, **kwargs),
@@ -231,7 +233,7 @@ class _Probe:
         plan = loop.plan_for(fetches, feed_dict or {}) if loop else None
         if loop and plan:
             return loop.step(plan, call, feed_dict or {})
-        result = original(session, fetches, feed_dict, *args, **kwargs)
+        result = original(session, fetches, {**batch, **(feed_dict or {})}, *args, **kwargs)
         writes = {op: x for op in ops for x in [graphs.written_variable(op)] if x is not None}
         for op, variable in writes.items():
             if op.type in ("Assign", "AssignVariableOp"):
@@ -248,12 +250,13 @@ def _batch_is_global(estimator: Any) -> bool:
     return "replicate_model_fn" in getattr(estimator._model_fn, "__qualname__", "")
 
 
-def _ops_behind(graph: Any, fetches: Any) -> set[Any]:
+def _behind(graph: Any, fetches: Any) -> tuple[set[Any], RestartRace]:
     elements = graphs.elements(graph, tensors.flatten(fetches, "")).values()
-    known = notes_on(graph).ancestors
+    known = notes_on(graph).calls
     key = frozenset(element.name for element in elements)
     if key not in known:
-        known[key] = graphs.ancestors(elements)
+        ops = graphs.ancestors(elements)
+        known[key] = ops, RestartRace(ops, graph)
     return known[key]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import graphs, legacy_inputs, rows
 from .legacy_races import Races
+from .legacy_restarts import RestartRace
 from .legacy_retakes import Retakes
 from .legacy_state import Access
 from .legacy_tables import LARGE, TableWatch
@@ -40,7 +41,8 @@ class Notes:
     accesses: dict[Any, Access] = dataclasses.field(default_factory=dict)  # By a variable's op.
     sources: dict[Any, Any] = dataclasses.field(default_factory=dict)
     plans: list[Plan] = dataclasses.field(default_factory=list)
-    ancestors: dict[Any, set[Any]] = dataclasses.field(default_factory=dict)  # By fetches.
+    # By fetches: the ops that they run, and the race among those.
+    calls: dict[Any, tuple[set[Any], RestartRace]] = dataclasses.field(default_factory=dict)
 
 
 def notes_on(graph: Any) -> Notes:

@@ -48,7 +48,8 @@ class Retakes:
         self.possible = all(graphs.can_stand_in(x, graph) for x in reads) and not any(
             _READS.match(op.type) or _LASTING.match(op.type) or _makes_data(op) for op in ops
         )
-        first = _first_values(graphs.ancestors(inputs, fed), graph)
+        behind = graphs.ancestors(inputs, fed)
+        first = read_tensors({op for op in behind if _READS.match(op.type)}, behind, graph)
         self.repeated = {x.name: x for x in [*inputs, *reads, *first]} if self.possible else {}
         self.ops = ops
         # A step that only the original takes again must not move these on.
@@ -87,12 +88,12 @@ class Retakes:
         return found
 
 
-def _first_values(ops: set[Any], graph: Any) -> list[Any]:
-    """What the reads among `ops` give, or else the ops that unpack that.
+def read_tensors(reads: set[Any], ops: set[Any], graph: Any) -> list[Any]:
+    """What `reads` give, or else what those of `ops` give that unpack that.
 
     Grappler looks through a fed op, such as one that stacks a shape, and would then read on.
     """
-    pending, found = [x for op in ops if _READS.match(op.type) for x in op.outputs], []
+    pending, found = [x for op in reads for x in op.outputs], []
     while pending:
         tensor = pending.pop()
         if tensor.dtype.name == "variant":
