@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     )
     from ._core.step import (
         Mode,
-        add_callbacks,
         apply_to,
         collection,
         get_global_step,
@@ -47,6 +46,7 @@ if TYPE_CHECKING:
         summed,
         update_statistics,
     )
+    from ._engine.callback_list import add_callbacks
     from ._engine.model import DistributedModel, ScopedModel
     from .callbacks import Checkpoint, Evaluation, LogValues, StopAtStep, Summaries
     from .data import array_dataset, dataset_from, frame_dataset, read_mnist

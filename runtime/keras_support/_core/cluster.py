@@ -18,6 +18,8 @@ from typing import Any, NoReturn
 import numpy as np
 import tensorflow as tf
 
+from . import hooks
+
 
 @dataclasses.dataclass(frozen=True)
 class Task:
@@ -95,7 +97,7 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
     )
     strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
     _restore_sigterm()
-    _seeds.base = int(_gather(strategy, str(secrets.randbits(31)))[0])
+    _seeds.base = int(_gather(strategy, str(hooks.observer.seed(secrets.randbits(31))))[0])
     generators: list[tuple[Callable[[], Any], Callable[[int], None]]] = [
         (np.random.get_state, np.random.seed),
         (random.getstate, random.seed),
@@ -234,7 +236,8 @@ def shared_seed(seed: int | None = None) -> int:
     site = f"{caller.f_code.co_name}:{caller.f_lineno}"
     _seeds.draws[site] += 1
     key = f"{_seeds.base}:{_seeds.trainings}:{site}:{_seeds.draws[site]}"
-    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big") >> 1
+    drawn = int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big") >> 1
+    return hooks.observer.seed(drawn, caller.f_globals.get("__name__", "__main__"))
 
 
 def restart_seeds(trained: bool) -> None:

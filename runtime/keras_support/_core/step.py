@@ -5,14 +5,13 @@ import contextlib
 import contextvars
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ParamSpec
 
 import keras
 import tensorflow as tf
 
 from .._private import internals
-from . import cluster
 
 P = ParamSpec("P")
 
@@ -81,6 +80,11 @@ class Step:
     def global_batch(self) -> bool:
         """Whether sums, means and statistics must take in the other replicas' examples."""
         return self.replicas > 1 and self.model.replica_math == "global"
+
+    @property
+    def at_top_level(self) -> bool:
+        """Whether a tensor made now can leave the step, as none can a branch, loop or input."""
+        return internals.current_graph() is self.graph
 
     def unique(self, kind: str, prefix: str, name: str) -> str:
         """`name`, then `name_1` and so on, counted apart for each kind and prefix."""
@@ -156,8 +160,7 @@ def existing_global_step() -> tf.Variable | None:
 def record(name: str, value: Any) -> Any:
     """Add `value` to the logs of this step, where callbacks find it, and return it."""
     step = running_step()
-    # A tensor cannot leave the branch, loop or input pipeline that made it.
-    if step is not None and internals.current_graph() is step.graph:
+    if step is not None and step.at_top_level:
         step.logs[name] = tf.convert_to_tensor(value)
         step.on_demand.add(name)
     return value
@@ -172,17 +175,6 @@ def summarize(name: str, value: Any, kind: str = "scalar") -> Any:
         record(key, value)
         step.summaries[key] = kind
     return value
-
-
-def add_callbacks(
-    callbacks: Iterable[keras.callbacks.Callback | None] | None, chief_only: bool = False
-) -> None:
-    """Have callbacks that the model's code made take part in the run that is starting."""
-    this, given = current(), [each for each in callbacks or [] if each is not None]
-    for callback in given:  # On every worker, since logs are averaged over all of them.
-        getattr(callback, "record_tensors", lambda: None)()
-    if not chief_only or cluster.worker_index(this.model.strategy) == 0:
-        this.callbacks.extend(given)
 
 
 def collection(name: str) -> list[Any]:

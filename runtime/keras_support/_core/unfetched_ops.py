@@ -26,10 +26,7 @@ def skip_unfetched(fetched: Any, scratch: Iterable[tf.Variable] = ()) -> list[tf
     if graph is None:
         return []
     ops = graph.get_operations()
-    doubtful: dict[tf.Operation, None] = {}
-    for op in ops:
-        if _has_effect(op) or any(source in doubtful for source in _sources(op)):
-            doubtful[op] = None
+    doubtful = after_effects(graph)
     if not doubtful:
         return []
     awaited = {source for op in ops for source in _sources(op)}
@@ -47,6 +44,15 @@ def skip_unfetched(fetched: Any, scratch: Iterable[tf.Variable] = ()) -> list[tf
     skipped = [op for op in doubtful if op not in needed]
     internals.leave_out(graph, skipped)
     return skipped
+
+
+def after_effects(graph: tf.Graph) -> dict[tf.Operation, None]:
+    """The Python functions, checks and prints, and the ops that wait for one, in order."""
+    found: dict[tf.Operation, None] = {}
+    for op in graph.get_operations():
+        if _has_effect(op) or any(source in found for source in _sources(op)):
+            found[op] = None
+    return found
 
 
 def loose_ends(make: Callable[[], Any]) -> list[tf.Operation]:

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 import tensorflow as tf
 
 from .._private import internals
-from . import cluster, initial_values, step
+from . import cluster, hooks, initial_values, step
 from .checkpoint_names import stored_names
 
 T = TypeVar("T")
@@ -153,6 +153,8 @@ class VariableStore:
             make, value = self._make_local if local else self._make_saved, _first_value(options)
             made = outside_step(lambda: make(name, value, options))
             known[name] = internals.behave_as_in_graph(made)
+            if not local:
+                hooks.observer.initialized(known[name], value if name in self.untouched else None)
         variable, shape = known[name], options.get("shape")
         if shape is not None and not variable.shape.is_compatible_with(shape):
             raise ValueError(f"{name} has shape {variable.shape}, but is now asked for as {shape}.")
@@ -213,12 +215,11 @@ def constant_function(value: Any) -> Callable[[], Any]:
     """A function that gives `value` outside the trace that may have made it."""
     if not tf.is_symbolic_tensor(value):
         return lambda: value
+    hooks.observer.detaching(value)
     static = tf.get_static_value(value)  # Needs no trace, and ignores control dependencies.
     if static is not None:
         return lambda: tf.constant(static, value.dtype)
     compute = internals.detached([value])
-    if compute is None and (known := tf.get_static_value(value)) is not None:
-        return lambda: tf.constant(known, value.dtype)  # It only waits for the input.
     if compute is None:
         raise ValueError(
             f"A variable's first value, {value.name}, depends on the input, which is not read "

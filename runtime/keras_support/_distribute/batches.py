@@ -89,8 +89,13 @@ def _rows(x: Any) -> tf.Tensor:
     return tf.cast(x.nrows(), tf.int32) if isinstance(x, tf.RaggedTensor) else tf.shape(x)[0]
 
 
-def own_rows(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.data.Dataset:
-    """Cut this worker's rows out of each global batch before they are decoded, if that is sound."""
+def own_rows(
+    dataset: tf.data.Dataset, strategy: tf.distribute.Strategy, beside_whole: bool = False
+) -> tf.data.Dataset:
+    """Cut this worker's rows out of each global batch before they are decoded, if that is sound.
+
+    With `beside_whole` they are paired with the decoded batch, to be checked against it.
+    """
     workers, replicas = cluster.worker_count(strategy), strategy.num_replicas_in_sync
     specs = tf.nest.flatten(dataset.element_spec)
     if workers == 1 or isinstance(dataset.element_spec, ReplicaBatches):
@@ -106,14 +111,15 @@ def own_rows(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.d
             return tf.ensure_shape(x, [own_size, *x.shape[1:]])
         return x
 
-    def decode(*raw: Any) -> WorkerRows:
+    def decode(*raw: Any) -> Any:
         batch = raw if type(undecoded.raw.element_spec) is tuple else raw[0]
         total = _rows(_first_rows(batch))
         most = _ceiling(total, replicas) * (replicas // workers)
         start, size = _span(total, most, cluster.worker_index(strategy))
         own = tf.nest.map_structure(lambda x: _cut(x, start, tf.maximum(size, 1)), batch)
         rows = undecoded.decoded(own).get_single_element()
-        return WorkerRows(tf.nest.map_structure(declared, rows), total)
+        share = WorkerRows(tf.nest.map_structure(declared, rows), total)
+        return (share, undecoded.decoded(batch).get_single_element()) if beside_whole else share
 
     decoded = undecoded.raw.map(tf.autograph.experimental.do_not_convert(decode))
     unfused = tf.data.Options()  # Inside a function, these fail on a map that uses a table.

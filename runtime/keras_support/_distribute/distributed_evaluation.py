@@ -28,8 +28,24 @@ class SharedEvaluation:
         )
         self._starts = [variable.numpy() for variable in self._sums or []]
 
+    @property
+    def adds_up(self) -> bool:
+        return self._sums is not None
+
+    def all_batches(self, dataset: tf.data.Dataset) -> Iterator[Any]:
+        """Those of all workers, decoded as each would decode its own."""
+        undecoded = deferred_maps.undecoded(dataset)
+        marked, decode = undecoded.raw.map(_with_fingerprints), _decoder(undecoded)
+        return (decode(raw) for _, raw in marked)
+
+    def restart(self) -> None:
+        """Forget the batches that have run."""
+        for variable, start in zip(self._sums or [], self._starts, strict=True):
+            variable.assign(start)
+        self._losses.clear()
+
     def own_batches(self, dataset: Any, limit: int | None) -> Iterator[Any]:
-        if self._sums is None or not isinstance(dataset, tf.data.Dataset):
+        if not self.adds_up:
             cluster.all_offer(self._strategy, "nothing")
             yield from itertools.islice(dataset, limit)
             return

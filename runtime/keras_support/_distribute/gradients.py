@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import step, updated_weights
+from .._core import hooks, step, updated_weights
 from . import replicas
 
 
@@ -44,6 +44,8 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
         differentiate = _differentiate if this.replicas == 1 else _over_replicas
         found = differentiate(ys, xs, seeds, **options)
     if this.trace is None:
+        summed_later = this.model.replica_math == "mirrored"
+        hooks.observer.gradients(xs, lambda: replicas.all_sum(found) if summed_later else found)
         return found
     return list(this.trace.gradients(ys, xs, seeds, options, found, after, read_anew))
 

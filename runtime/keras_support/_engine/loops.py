@@ -13,14 +13,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from .._core import cluster, unfetched_ops
+from .._core import cluster, hooks, unfetched_ops
 from .._core.step import Mode, Step
-from .._distribute.batches import examples
+from .._distribute.batches import examples, own_rows
 from .._distribute.distributed_evaluation import SharedEvaluation
 from .._private import internals
-from .training import Training, steps_until_due, watches_batches
-
-Callbacks = Sequence[keras.callbacks.Callback] | None
+from .callback_list import CallbackList, Callbacks, steps_until_due, watches_batches
+from .training import Training
 
 
 def _dataset(x: Any, y: Any, batch_size: int | None) -> tf.data.Dataset:
@@ -32,27 +31,6 @@ def _dataset(x: Any, y: Any, batch_size: int | None) -> tf.data.Dataset:
             "function, or wrap the function in keras_support.dataset_from."
         )
     return tf.data.Dataset.from_tensor_slices(x if y is None else (x, y)).batch(batch_size or 32)
-
-
-class _CallbackList:
-    """The callbacks of one run. Keras's list would call them from other threads."""
-
-    def __init__(self, model: Any, callbacks: Callbacks, phase: str, **params: Any) -> None:
-        self.model, self.phase, self.params = model, phase, params
-        self.members: list[keras.callbacks.Callback] = []
-        progress = [keras.callbacks.ProgbarLogger()] if params["verbose"] else []
-        self.join([*model.attached, *(callbacks or []), *progress])
-
-    def join(self, callbacks: Sequence[keras.callbacks.Callback]) -> None:
-        for callback in callbacks:
-            callback.set_model(self.model)
-            callback.set_params(self.params)
-            self.members.append(callback)
-            getattr(callback, f"on_{self.phase}_begin")(None)
-
-    def tell(self, event: str, *args: Any) -> None:
-        for callback in self.members:
-            getattr(callback, f"on_{event}")(*args)
 
 
 def fit(
@@ -75,31 +53,47 @@ def fit(
     """
     self.history, self.stop_training = keras.callbacks.History(), False
     options = {"verbose": verbose, "epochs": epochs, "steps": steps_per_epoch}
-    callback_list = _CallbackList(self, [*(callbacks or []), self.history], "train", **options)
-    logs: dict[str, Any] = {}
-    if cluster.current_task().type != "evaluator":
-        self.store.restart_local()
-        training = Training(self, _dataset(x, y, batch_size), steps_per_epoch != 0)
-        callback_list.join(training.callbacks)
-        cluster.restart_seeds(trained=True)
-        for epoch in range(initial_epoch, epochs):
-            callback_list.tell("epoch_begin", epoch, None)
-            logs = _train_epoch(self, training, callback_list, steps_per_epoch)
-            if validation_data is not None:
-                data = validation_data if isinstance(validation_data, tuple) else (validation_data,)
-                scores = self.evaluate(*data, steps=validation_steps, return_dict=True)
-                logs |= {f"val_{name}": value for name, value in scores.items()}
-            callback_list.tell("epoch_end", epoch, logs)
-            if not cluster.fewest_steps(self.strategy, int(not self.stop_training)):
-                break
-            if training.exhausted and epoch + 1 < epochs:
-                training.rewind()
-    callback_list.tell("train_end", logs)
+    with hooks.observer.fitting():
+        callback_list = CallbackList(self, [*(callbacks or []), self.history], "train", **options)
+        logs: dict[str, Any] = {}
+        if cluster.current_task().type != "evaluator":
+            training = _training(self, _dataset(x, y, batch_size), steps_per_epoch != 0)
+            callback_list.join(training.callbacks)
+            cluster.restart_seeds(trained=True)
+            for epoch in range(initial_epoch, epochs):
+                callback_list.tell("epoch_begin", epoch, None)
+                logs = _train_epoch(self, training, callback_list, steps_per_epoch)
+                logs |= _validation(self, validation_data, validation_steps)
+                callback_list.tell("epoch_end", epoch, logs)
+                if not cluster.fewest_steps(self.strategy, int(not self.stop_training)):
+                    break
+                if training.exhausted and epoch + 1 < epochs:
+                    training.rewind()
+        callback_list.tell("train_end", logs)
     return self.history
 
 
+def _training(model: Any, dataset: tf.data.Dataset, needed: bool) -> Training:
+    model.store.restart_local()
+    training: Training = hooks.observer.training(
+        model,
+        dataset,
+        lambda batches: Training(model, batches, needed),
+        lambda: own_rows(dataset, model.strategy, beside_whole=True),
+    )
+    return training
+
+
+def _validation(model: Any, data: Any, steps: int | None) -> dict[str, Any]:
+    if data is None:
+        return {}
+    parts = data if isinstance(data, tuple) else (data,)
+    scores = model.evaluate(*parts, steps=steps, return_dict=True)
+    return {f"val_{name}": value for name, value in scores.items()}
+
+
 def _train_epoch(
-    model: Any, training: Training, callback_list: _CallbackList, steps: int | None
+    model: Any, training: Training, callback_list: CallbackList, steps: int | None
 ) -> dict[str, Any]:
     last_step = np.iinfo(np.int64).max if steps is None else model.global_step + math.ceil(steps)
     logs: dict[str, Any] = {}
@@ -111,8 +105,7 @@ def _train_epoch(
             break
         callback_list.tell("train_batch_begin", done, None)
         summaries = (getattr(x, "steps_until_summary", None) for x in callback_list.members)
-        training.summarizes = any(due() <= count for due in summaries if due)
-        ran = training.run(count, last_step)
+        ran = training.run(count, last_step, any(due() <= count for due in summaries if due))
         if ran:
             done += ran
             logs = training.logs()
@@ -120,22 +113,42 @@ def _train_epoch(
     return {name: value for name, value in logs.items() if np.ndim(value) == 0}
 
 
-def _compiled(model: Any, spec: Any, one_step: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """`one_step`, traced. The batch goes in flat, since tracing would reorder its dicts."""
-    if model.run_eagerly:
-        return one_step
+class Inference:
+    """The batches and the traced step of one evaluation or prediction."""
 
-    def flat_step(*parts: Any) -> Any:
-        given = iter(parts)
-        filled = [next(given) if _is_spec(each) else None for each in tf.nest.flatten(spec)]
-        return one_step(tf.nest.pack_sequence_as(spec, filled))
+    def __init__(self, model: Any, dataset: tf.data.Dataset) -> None:
+        self.model, self.dataset = model, dataset
 
-    specs = [each for each in tf.nest.flatten(spec) if _is_spec(each)]
-    function = tf.function(flat_step, autograph=False).get_concrete_function(*specs)
-    return lambda batch: function(*(x for x in tf.nest.flatten(batch) if x is not None))
+    def compiled(self, one_step: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """`one_step`, traced. The batch goes in flat, since tracing would reorder its dicts."""
+        if self.model.run_eagerly:
+            return one_step
+        spec = self.dataset.element_spec
+
+        def flat_step(*parts: Any) -> Any:
+            given = iter(parts)
+            filled = [next(given) if _is_spec(each) else None for each in tf.nest.flatten(spec)]
+            return one_step(tf.nest.pack_sequence_as(spec, filled))
+
+        specs = [each for each in tf.nest.flatten(spec) if _is_spec(each)]
+        function = tf.function(flat_step, autograph=False).get_concrete_function(*specs)
+        return lambda batch: function(*(x for x in tf.nest.flatten(batch) if x is not None))
+
+    def batches(self, limit: int | None, shared: SharedEvaluation | None = None) -> Iterator[Any]:
+        if shared is None:
+            return itertools.islice(self.dataset, limit)
+        return shared.own_batches(self.dataset, limit)
+
+    def end(self, scores: dict[str, Any]) -> None:
+        """An evaluation has these results."""
 
 
-def _fetch(this: Step, callback_list: _CallbackList, results: Any) -> dict[str, Any]:
+def _inference(model: Any, mode: str, dataset: tf.data.Dataset) -> Inference:
+    inference: Inference = hooks.observer.inference(model, mode, Inference(model, dataset))
+    return inference
+
+
+def _fetch(this: Step, callback_list: CallbackList, results: Any) -> dict[str, Any]:
     """End the trace of an evaluation or a prediction, and return the logs that it computes."""
     watched = any(
         watches_batches(x, callback_list.phase) for x in [*callback_list.members, *this.callbacks]
@@ -155,12 +168,12 @@ def _numpy(values: Any) -> Any:
     return tf.nest.map_structure(lambda x: x.numpy() if hasattr(x, "numpy") else x, values)
 
 
-def _start(model: Any, phase: str, callbacks: Callbacks, path: Any, **params: Any) -> _CallbackList:
+def _start(model: Any, phase: str, callbacks: Callbacks, path: Any, **params: Any) -> CallbackList:
     if path is not None:
         if model.checkpoint is None:
             raise ValueError("Attach a Checkpoint to the model to load one by its path.")
         model.checkpoint.restore_next(path)
-    callback_list = _CallbackList(model, callbacks, phase, epochs=1, **params)
+    callback_list = CallbackList(model, callbacks, phase, epochs=1, **params)
     model.store.restart_local()
     cluster.restart_seeds(trained=False)
     return callback_list
@@ -185,7 +198,7 @@ def evaluate(
     This worker does so alone, unless all call this with `distributed` and can share the batches
     out. The dict holds NumPy values, and the global step. `name` tells evaluations apart.
     """
-    dataset = _dataset(x, y, batch_size)
+    inference = _inference(self, Mode.EVAL, _dataset(x, y, batch_size))
     options = {"verbose": verbose, "steps": steps, "name": name}
     callback_list = _start(self, "test", callbacks, checkpoint_path, **options)
     self.reset_metrics()
@@ -200,17 +213,15 @@ def evaluate(
         pairs = [metric for metric in metrics.values() if isinstance(metric, tuple | list)]
         return _fetch(this, callback_list, [values, pairs, this.logs["loss"]]), values
 
-    run = _compiled(self, dataset.element_spec, one_step)
+    run = inference.compiled(one_step)
     callback_list.join(traced[0].callbacks if traced else [])
     losses: list[Any] = []
-    latest, limit = {}, steps and math.ceil(steps)
+    latest, shared = {}, None
     if distributed and cluster.worker_count(self.strategy) > 1:
         watched = any(watches_batches(each, "test") for each in callback_list.members)
         this = traced[0] if traced and not watched else None
-        batches = SharedEvaluation(self, this, losses).own_batches(dataset, limit)
-    else:
-        batches = itertools.islice(dataset, limit)
-    for index, batch in enumerate(batches):
+        shared = SharedEvaluation(self, this, losses)
+    for index, batch in enumerate(inference.batches(steps and math.ceil(steps), shared)):
         callback_list.tell("test_batch_begin", index, None)
         logs, latest = run(batch)
         logs = _numpy(logs)
@@ -223,6 +234,7 @@ def evaluate(
     latest["loss"] = np.float32(np.mean(losses) if losses else 0)
     scores = {key: _numpy(latest[key]) for key in sorted(latest)}
     scores["global_step"] = np.int64(self.global_step)
+    inference.end(scores)
     callback_list.tell("test_end", scores)
     if return_dict:
         return scores
@@ -270,7 +282,7 @@ def predict(
         raise ValueError(f'stream is "examples", "batches" or None, not {stream!r}.')
 
     def batches() -> Iterator[Any]:
-        dataset, traced = _dataset(x, None, batch_size), []
+        inference, traced = _inference(self, Mode.PREDICT, _dataset(x, None, batch_size)), []
         callback_list = _start(
             self, "predict", callbacks, checkpoint_path, verbose=verbose, steps=steps
         )
@@ -281,9 +293,9 @@ def predict(
             traced.append((this, list(outputs) if isinstance(outputs, dict) else None))
             return outputs, _fetch(this, callback_list, outputs)
 
-        run = _compiled(self, dataset.element_spec, one_step)
+        run = inference.compiled(one_step)
         callback_list.join(traced[0][0].callbacks if traced else [])
-        for index, batch in enumerate(itertools.islice(dataset, steps and math.ceil(steps))):
+        for index, batch in enumerate(inference.batches(steps and math.ceil(steps))):
             callback_list.tell("predict_batch_begin", index, None)
             outputs, logs = _numpy(run(batch))
             callback_list.tell("predict_batch_end", index, logs)

@@ -13,7 +13,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import step, unfetched_ops, variables, weights
+from .._core import hooks, step, unfetched_ops, variables, weights
 from .._core.step import Mode, Step
 from .._distribute import replicas, updates
 from .._distribute.batches import ReplicaBatches, replica_part
@@ -202,6 +202,7 @@ class DistributedModel(keras.Model):
 
     @contextlib.contextmanager
     def _running(self, this: Step) -> Iterator[Step]:
+        outermost = step.running_step() is None
         with contextlib.ExitStack() as stack:
             if tf.distribute.in_cross_replica_context():
                 stack.enter_context(tf.distribute.ReplicaContext(self.strategy, 0))
@@ -215,6 +216,8 @@ class DistributedModel(keras.Model):
                 index = tf.distribute.get_replica_context().replica_id_in_sync_group
                 this.graph.seed += int(tf.get_static_value(index))
             yield this
+            if outermost and this.trace is None:
+                hooks.observer.step_traced(this)
             for finish in this.at_end:
                 finish()
             self._state.lasting = {name: this.collected.get(name, []) for name in _LASTING}
@@ -237,7 +240,9 @@ class DistributedModel(keras.Model):
     def _outputs(self, features: Any, labels: Any = None) -> Any:
         this, wanted = step.current(), inspect.signature(self.call).parameters
         offered = {"labels": labels, "mode": this.mode, "training": this.training}
-        return self(features, **{name: value for name, value in offered.items() if name in wanted})
+        outputs = self(features, **{name: x for name, x in offered.items() if name in wanted})
+        hooks.observer.outputs(outputs)
+        return outputs
 
     def compute_loss(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True

@@ -1,6 +1,5 @@
 """Runs many training steps in one call, straight from a dataset's iterator."""
 
-import sys
 import time
 from typing import Any
 
@@ -15,23 +14,6 @@ from .._distribute.batches import ShardBatches, own_rows
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
 
 
-def watches_batches(callback: keras.callbacks.Callback, phase: str) -> bool:
-    """Whether `callback` does anything for each batch of "train" or of "test"."""
-    kinds = [f"{phase}_batch", "batch"] if phase == "train" else [f"{phase}_batch"]
-    hooks = [f"on_{kind}_{edge}" for kind in kinds for edge in ("begin", "end")]
-    base = keras.callbacks.Callback
-    return any(
-        getattr(getattr(callback, x), "__func__", None) is not getattr(base, x) for x in hooks
-    )
-
-
-def steps_until_due(callback: keras.callbacks.Callback) -> int:
-    """How many steps may run before `callback` must be called. It may say so itself."""
-    if hasattr(callback, "steps_until_due"):
-        return max(int(callback.steps_until_due()), 1)
-    return 1 if watches_batches(callback, "train") else sys.maxsize
-
-
 class Training:
     """One `fit`'s traced loop. Making it creates the variables, and reads no data."""
 
@@ -39,7 +21,6 @@ class Training:
         self.model, self.dataset = model, own_rows(dataset, model.strategy)
         self.exhausted = False
         self.pace = 1  # The steps that fit into one run.
-        self.summarizes = False  # Whether the next run's last step is one to write summaries of.
         self.callbacks: list[keras.callbacks.Callback] = []
         self._logs: dict[str, Any] = {}
         self._one_at_a_time = False
@@ -60,14 +41,17 @@ class Training:
             self._loop = tf.function(self._steps, autograph=False).get_concrete_function(*specs)
             cluster.agree(self.model.strategy, "creates no more variables")
 
-    def run(self, count: int, last_step: int) -> int:
-        """Run up to `count` steps, short of `last_step`, and return how many ran."""
+    def run(self, count: int, last_step: int, summarizes: bool) -> int:
+        """Run up to `count` steps, short of `last_step`, and return how many ran.
+
+        `summarizes` says whether the last of them is one to write summaries of.
+        """
         started = time.monotonic()
         ran, more, healthy, now = 0, True, True, self.model.global_step
         limit = tf.constant(last_step, tf.int64)
         while more and healthy and ran < count and now < last_step:
             most = tf.constant(1 if self._one_at_a_time else count - ran)
-            summary_at = tf.constant(count - ran - 1 if self.summarizes else -1, tf.int32)
+            summary_at = tf.constant(count - ran - 1 if summarizes else -1, tf.int32)
             steps, more, healthy, now = (x.numpy() for x in self._loop(most, limit, summary_at))
             ran += steps
         self.exhausted = not more

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from .._core import hooks
 from .._core.cluster import shared_seed
 from .step_iterators import call_input
 
@@ -66,7 +67,7 @@ def _batched(
         raise ValueError(f"All arrays must have the same length, but have {sorted(sizes)}.")
     # Gathering a batch at a time is several times faster than slicing each example.
     indices, tensors = tf.data.Dataset.range(*sizes), tf.nest.map_structure(tf.constant, data)
-    if shuffle:
+    if shuffle and hooks.observer.shuffles_arrays():
         indices = indices.shuffle(max(*sizes, 1), seed=shared_seed())
     batches = indices.repeat(num_epochs).batch(batch_size)
     return batches.map(lambda rows: tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors))

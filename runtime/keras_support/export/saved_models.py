@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .._core import hooks
 from .._private.protos import saved_model_pb2
 
 
@@ -50,8 +51,18 @@ def write_saved_model(
     functions = {name: _function(name, signature) for name, signature in signatures.items()}
     root = tf.Module()
     root.resources = _resources(list(functions.values()))
-    tf.saved_model.save(root, path, functions)
+    with hooks.observer.exporting(path):
+        tf.saved_model.save(root, path, functions)
+        _rewrite(path, signatures, as_text, tags)
+        for name, source in assets_extra.items():
+            target = os.path.join(path, "assets.extra", name)
+            tf.io.gfile.makedirs(os.path.dirname(target))
+            tf.io.gfile.copy(source, target)
 
+
+def _rewrite(
+    path: str, signatures: Mapping[str, Signature], as_text: bool, tags: Sequence[str]
+) -> None:
     file = os.path.join(path, "saved_model.pb")
     with tf.io.gfile.GFile(file, "rb") as stored:
         saved = saved_model_pb2.SavedModel.FromString(stored.read())
@@ -62,11 +73,6 @@ def write_saved_model(
             tf.io.gfile.remove(stale)
     with tf.io.gfile.GFile(f"{file}txt" if as_text else file, "wb") as stored:
         stored.write(str(saved).encode() if as_text else saved.SerializeToString())
-
-    for name, source in assets_extra.items():
-        target = os.path.join(path, "assets.extra", name)
-        tf.io.gfile.makedirs(os.path.dirname(target))
-        tf.io.gfile.copy(source, target)
 
 
 def _restore_names(graph: Any, signatures: Mapping[str, Signature]) -> None:

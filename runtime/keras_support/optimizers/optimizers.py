@@ -10,7 +10,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import step
+from .._core import hooks, step
 from .._core.update_kernels import descend, run_kernel
 from .._private import internals
 from .base_optimizer import Minimizer, Pairs
@@ -59,6 +59,7 @@ class Optimizer(Minimizer, keras.optimizers.Optimizer):
 
     def _update_all(self, pairs: Pairs) -> None:
         rate = self.learning_rate
+        hooks.observer.optimizer(self, rate)
         for gradient, weight in pairs:
             self.update_step(gradient, weight, tf.cast(rate, weight.dtype))
 

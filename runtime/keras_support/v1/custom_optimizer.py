@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import step, variables
+from .._core import hooks, step, variables
 from .._core.indexed_slices import sum_duplicates
 from .._distribute import updates
 from ..optimizers.base_optimizer import Minimizer, Pairs
@@ -32,6 +32,7 @@ class CustomOptimizer(Minimizer, metaclass=_BaseOfAll):
 
     def __init__(self, use_locking: bool, name: str) -> None:
         self._name, self._use_locking = name, use_locking
+        hooks.observer.optimizer(self)
 
     def get_name(self) -> str:
         return self._name

@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._core import step
+from .._engine.callback_list import add_callbacks
 from .._engine.model import ScopedModel
 from .settings import settings_of
 
@@ -22,9 +23,9 @@ class OutputsModel(ScopedModel):
     def _forward(self, *args: Any, **kwargs: Any) -> Any:
         outputs, mode = super()._forward(*args, **kwargs), step.current().mode
         kind = {"train": "training", "eval": "evaluation", "infer": "prediction"}[mode]
-        step.add_callbacks([outputs.get("setup"), *(outputs.get(f"{kind}_callbacks") or [])])
+        add_callbacks([outputs.get("setup"), *(outputs.get(f"{kind}_callbacks") or [])])
         if mode == step.Mode.TRAIN:
-            step.add_callbacks(outputs.get("chief_callbacks"), chief_only=True)
+            add_callbacks(outputs.get("chief_callbacks"), chief_only=True)
             step.current().fetched.append(outputs.get("train_op"))
         return outputs
 

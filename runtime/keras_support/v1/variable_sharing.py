@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import initial_values, step, variables
+from .._core import hooks, initial_values, step, variables
 from .._core.weights import REGULARIZATION_LOSSES, Penalty
 from .._private import internals
 from .scopes import PLACEMENT_OPTIONS, current_scope
@@ -117,10 +117,14 @@ def weight_from_value(name: str, value: Any, dtype: Any, **options: Any) -> tf.V
         weight = _add_weight(name, lambda: zeros, zeros.shape, zeros.dtype, **options)
         trace.fed_first_values[id(weight)] = value
         return weight
-    if first is None:
-        compute = variables.constant_function(value)
-        first = variables.outside_step(lambda: tf.convert_to_tensor(compute(), dtype))
-    return _add_weight(name, lambda: first, first.shape, first.dtype, **options)
+    if first is not None:
+        return _add_weight(name, lambda: first, first.shape, first.dtype, **options)
+    compute = variables.constant_function(value)
+    drawn = variables.outside_step(lambda: tf.convert_to_tensor(compute(), dtype))
+    weight = _add_weight(name, lambda: drawn, drawn.shape, drawn.dtype, **options)
+    if name in store.untouched:
+        hooks.observer.initialized(weight, compute)
+    return weight
 
 
 def _add_weight(

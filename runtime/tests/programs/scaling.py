@@ -83,7 +83,7 @@ class Model(ScopedModel):
 
 def evaluated(dataset, keeps_largest=False):
     model.keeps_largest, batches = keeps_largest, []
-    audience = sys.modules["keras_support._engine.loops"]._CallbackList
+    audience = sys.modules["keras_support._engine.loops"].CallbackList
     tell = audience.tell
     audience.tell = lambda self, event, *args: batches.append(event) or tell(self, event, *args)
     scores = model.evaluate(dataset, return_dict=True, distributed=True)

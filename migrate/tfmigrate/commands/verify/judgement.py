@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tfmigrate.commands.verify.comparison.printed import compare_printed
 from tfmigrate.commands.verify.comparison.runs import compare_runs
-from tfmigrate.commands.verify.comparison.sharing import compare_sharing
+from tfmigrate.commands.verify.comparison.shards import compare_shards
 from tfmigrate.commands.verify.processes import Outcome
 from tfmigrate.commands.verify.result import Difference, Failure, Result
 
@@ -13,6 +13,11 @@ _OWN_ARITHMETIC = (
     "The program keeps its old strategy's arithmetic, but the original ran as one process. Batch "
     "statistics for each replica, and summed gradients, differ from that by design."
 )
+_OTHER_RELEASE = (
+    "The program's keras_support, in {folder}, is of release {version}, which this tfmigrate "
+    "cannot follow. Run `tfmigrate convert` again to refresh it, or install the one that it names."
+)
+_NO_SUPPORT = "The program does not use keras_support, so it could not be followed."
 _OUR_FAULT = "tfmigrate could not follow this program. Please report the error below."
 _NOT_MULTIPLIED = (
     "The original's input has no batch size that could be multiplied by the number of workers. "
@@ -63,8 +68,11 @@ def judge_original(result: Result, original: Outcome) -> None:
 def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -> None:
     result.runtimes["converted"] = runtime(workers[0])
     recordings = [worker.recording for worker in workers]
+    if other := recordings[0].last("other release"):
+        result.doubt = _OTHER_RELEASE.format(**other)
+        return
     complete = compare_runs(result, original.recording, recordings)
-    compare_sharing(result, recordings)
+    compare_shards(result, recordings)
     own_math = any(run["replica_math"] != "global" for run in recordings[0].runs)
     if own_math and result.workers > 1 and result.differences:
         result.note(_OWN_ARITHMETIC)
@@ -86,7 +94,7 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
             result.differences.insert(0, replace(crash, converted_line=failure.line))
     elif not recordings[0].last("runtime"):
         result.differences.clear()
-        result.doubt = "The program does not use keras_support, so it could not be followed."
+        result.doubt = _NO_SUPPORT
     elif not complete and not result.differences:
         detail = "does not make the runs that the original makes"
         result.add(

@@ -40,12 +40,12 @@ class Compiled:
         used = {x.name for x in [*self.outputs, *(x for op in self.ops for x in op.inputs)]}
         self.fed = [tensor for tensor in fed if tensor.name in used]
         self.inputs = [*self.fed, *(x for source in self.sources for x in source.tensors)]
-        written = [
+        self.written = [
             x for op in self.ops for x in pruning.written_variables(self.trace, op, captures)
         ]
         saved = {id(variable) for variable in model.store.saved.values()}
-        self.writes = bool(written)
-        self.trains = any(id(variable) in saved for variable in written)
+        self.writes = bool(self.written)
+        self.trains = any(id(variable) in saved for variable in self.written)
         self._shuffles = any(op.type.startswith("Shuffle") for op in self.ops)
         self._draws = any(map(self.trace.draws, self.ops))
         varies = (self._draws or self.sources) and cluster.worker_count(model.strategy) > 1

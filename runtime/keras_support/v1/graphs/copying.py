@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from ..._core import step, variables
+from ..._core import hooks, step, variables
 from ..._distribute import gradients, replicas
 from ..._private import internals, trace_internals
 from . import pruning
@@ -60,7 +60,7 @@ class Copier:
         self.values[op.outputs[0].name] = from_first_replica(self.whole(op.inputs[0]))
 
     def clone(self, op: tf.Operation, inputs: list[tf.Tensor]) -> tf.Operation:
-        node = op.node_def
+        node, inputs = op.node_def, hooks.observer.copying(op, inputs)
         attributes = {key: value for key, value in node.attr.items() if key != "_class"}
         if "seed2" in attributes:
             self._reseed(op, attributes["seed"], attributes["seed2"])

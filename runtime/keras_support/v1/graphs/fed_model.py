@@ -10,7 +10,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from ..._core import cluster, step, variables
+from ..._core import cluster, hooks, step, variables
 from ..._distribute import updates
 from ..._engine.model import ScopedModel
 from ..._private import internals, trace_internals
@@ -158,7 +158,7 @@ class FedModel(ScopedModel):
             return value
         if not tf.is_symbolic_tensor(value):
             return for_real(lambda: feeds.as_numpy(value))
-        return for_real(lambda: feeds.as_numpy(self._compute([value], {})[value.name]))
+        return for_real(lambda: feeds.as_numpy(self._compute({}, [value])[value.name]))
 
     def _initialize(self, variable: Any) -> None:
         variable = variable.value if isinstance(variable, keras.Variable) else variable
@@ -190,20 +190,21 @@ class FedModel(ScopedModel):
     def _step(self, fetches: Any, feed: Feed) -> Any:
         monitor = self._own.monitor
         if monitor is None:
-            return self._values_of(fetches, feed)
+            return self._values_of(fetches, feed, fetches)
         self._own.monitor = None  # The steps that callbacks take are not watched.
         try:
             wanted, more_feed = monitor.before_step()
             this = self._own.step
             logged = {name: x for name, x in this.logs.items() if name not in this.summaries}
             both = [fetches, logged | wanted]
-            values, logs = self._values_of(both, {**(feed or {}), **more_feed})
+            values, logs = self._values_of(both, {**(feed or {}), **more_feed}, fetches)
             monitor.after_step(logs)
         finally:
             self._own.monitor = monitor
         return values
 
-    def _values_of(self, fetches: Any, feed: Feed) -> Any:
+    def _values_of(self, fetches: Any, feed: Feed, asked: Any) -> Any:
+        """`asked` are those of `fetches` that the program wants, and not its callbacks."""
         # A small step takes as long here as in TensorFlow, so the usual list avoids `tf.nest`.
         listed = type(fetches) in (list, tuple) and all(type(x) in _TRACED for x in fetches)
         if listed:
@@ -216,7 +217,11 @@ class FedModel(ScopedModel):
             for key, item in (feed or {}).items()
             for tensor, value in feeds.fed_values(self.trace, self._input(key), item)
         }
-        computed = self._compute(symbolic, given) if symbolic else {}
+        computed = {}
+        if symbolic:
+            compiled = self._compiled(symbolic, given)
+            compute = functools.partial(self._compute, given)
+            computed = hooks.observer.fed_step(self._own.step, asked, compiled, compute)
         values = [feeds.fetched_value(x, computed) for x in flat]
         return type(fetches)(values) if listed else tf.nest.pack_sequence_as(fetches, values)
 
@@ -235,17 +240,22 @@ class FedModel(ScopedModel):
             raise TypeError(f"A step returns tensors, variables and updates, not {fetch!r}.")
         return fetch if write is None else self._own.reads[write]
 
-    def _compute(self, targets: Sequence[Any], given: dict[str, Any]) -> dict[str, tf.Tensor]:
+    def _compiled(self, targets: Sequence[Any], given: dict[str, Any]) -> Compiled:
         key = tuple(map(id, targets)), tuple(given)
         if key not in self._own.compiled:
             fed = [tensor for tensor, _ in given.values()]
             if any(_graph_of(each) is not self.trace.graph for each in [*targets, *fed]):
                 raise ValueError("A step cannot mix the inputs and results of several models.")
             self._own.compiled[key] = Compiled(self, targets, fed)
-        compiled = self._own.compiled[key]
+        return self._own.compiled[key]
+
+    def _compute(
+        self, given: dict[str, Any], targets: Sequence[Any], call: Any = Compiled.__call__
+    ) -> dict[str, tf.Tensor]:
+        compiled = self._compiled(targets, given)
 
         def compute(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
-            found = self._compute(tensors, given)
+            found = self._compute(given, tensors)
             return [found[tensor.name] for tensor in tensors]
 
         before, after = compiled.actions()
@@ -258,7 +268,8 @@ class FedModel(ScopedModel):
             for act in after:
                 act(compute)
         self._own.changed |= compiled.writes
-        return {x.name: value for x, value in zip(compiled.outputs, compiled(values), strict=True)}
+        results = zip(compiled.outputs, call(compiled, values), strict=True)
+        return {x.name: value for x, value in results}
 
 
 _TRACED = (tf.Operation, trace_internals.SymbolicTensor)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from ..._core import cluster, step
+from ..._core import cluster
+from ..._engine.callback_list import add_callbacks
 from . import events
 from .fed_model import FedModel, compiled_step
 from .loop_callbacks import LoopCallback, SaveWeights, WriteSummaries
@@ -91,7 +92,7 @@ class Monitor:
         # Workers must all compute the same, so the chief's callbacks run on every one of them.
         self._callbacks = [*(chief_callbacks or []), *(callbacks or [])]
         with model.tracing():
-            step.add_callbacks(self._callbacks)
+            add_callbacks(self._callbacks)
         if self.summary_writer is not None and save_summaries_steps:
             self._callbacks.append(WriteSummaries(save_summaries_steps, None, self.summary_writer))
         if self._directory and self.saver and (save_checkpoint_secs or save_checkpoint_steps):

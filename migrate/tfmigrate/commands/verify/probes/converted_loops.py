@@ -11,7 +11,7 @@ from . import graphs, tensors
 from .converted_inputs import fits
 from .converted_steps import Follower, Run, as_numpy
 from .converted_tracing import Tracer, gradient_logs
-from .patching import Function, wrap
+from .patching import Function
 from .recording import EVAL, LOOP, TRAIN, Entry
 
 
@@ -43,57 +43,37 @@ class LoopProbe:
         self._follower, self._tracer = follower, tracer
         self._plans: dict[Any, _Plan | None] = {}
         self._run: Run | None = None
-        self._fetches: Entry | None = None  # Those of the step that is starting.
-        self._targets: Any = None  # The ids of those of the step that is running.
-        self._plan: _Plan | None = None
         self._latest_call: Any = None
 
-    def patch_model(self, module: Any) -> None:
-        @wrap(module.FedModel, "_step")
-        def _step(original: Function, model: Any, fetches: Any, feed: Any) -> Any:
-            self._fetches = tensors.flatten(fetches, "outputs")
-            try:
-                return original(model, fetches, feed)
-            finally:
-                self._fetches = None
+    def fed_step(self, step: Any, fetches: Any, compiled: Any, original: Function) -> Any:
+        fetches = tensors.flatten(fetches, "outputs")
+        key = compiled, tuple(fetches)
+        if key not in self._plans:
+            self._plans[key] = self._planned(step, compiled, fetches)
+        plan = self._plans[key]
+        return self._take(plan, original, compiled.targets) if plan else original(compiled.targets)
 
-        @wrap(module.FedModel, "_compute")
-        def _compute(original: Function, model: Any, targets: Any, given: Entry) -> Any:
-            fetches, self._fetches = self._fetches, None
-            if fetches is None:
-                return original(model, targets, given)
-            key = tuple(map(id, targets)), tuple(fetches), tuple(given)
-            if key not in self._plans:
-                compiled = module.Compiled(model, targets, [x for x, _ in given.values()])
-                self._plans[key] = self._planned(model, compiled, fetches)
-            plan = self._plans[key]
-            if plan is None:
-                return original(model, targets, given)
-            return self._take(plan, lambda all_: original(model, all_, given), targets)
-
-        wrap(module.Compiled, "__call__")(self._call)
-
-    def _planned(self, model: Any, compiled: Any, fetches: Entry) -> _Plan | None:
-        tf, trace, ops = sys.modules["tensorflow"], model.trace, compiled.ops
+    def _planned(self, step: Any, compiled: Any, fetches: Entry) -> _Plan | None:
+        tf, trace, ops = sys.modules["tensorflow"], step.trace, compiled.ops
         outputs = {path: x for path, x in fetches.items() if tf.is_symbolic_tensor(x)}
         taken = list(dict.fromkeys(filter(None, map(trace.differentiations.get, ops))))
         if compiled.trains and taken:
             logs: Entry = {"loss": taken[0].ys[0]}
             for each in taken:
                 needed = [x if _op(x) in ops else None for x in each.results]
-                logs.update(gradient_logs(model, each.xs, needed, len(logs)))
-            self._tracer.describe(model._own.step, LOOP, logs["loss"])
+                logs.update(gradient_logs(step.model, each.xs, needed, len(logs)))
+            self._tracer.describe(step, LOOP, logs["loss"])
             return _Plan(TRAIN, logs, outputs)
         captures = trace.captures()
         read = (captures.get(x.name) for op in ops for x in op.outputs)
         weights = (trace.variables.get(id(handle)) for handle in read)
-        if not outputs or _writes_weights(trace, ops, self._tracer.support("v1.graphs.pruning")):
+        if not outputs or any(variable.trainable for variable in compiled.written):
             return None
         if not (tensors.numbered_inputs(compiled.inputs) or self._is_unfed_step(compiled, outputs)):
             return None
         if not any(each and each.variable.trainable for each in weights):
             return None
-        self._tracer.describe(model._own.step, LOOP, None)
+        self._tracer.describe(step, LOOP, None)
         return _Plan(EVAL, {}, outputs)
 
     def _is_unfed_step(self, compiled: Any, outputs: Entry) -> bool:
@@ -111,29 +91,23 @@ class LoopProbe:
             step = self._run.next_step()
         return step
 
-    def _take(self, plan: _Plan, compute: Function, targets: Any) -> Any:
+    def _take(self, plan: _Plan, original: Function, targets: Any) -> Any:
         wanted = [*targets, *plan.logs.values()]
-        self._plan, self._targets = plan, tuple(map(id, wanted))
         try:
-            computed = compute(wanted)
+            computed = original(wanted, functools.partial(self._call, plan))
         except _Skipped:
             return plan.latest
-        finally:
-            self._plan = self._targets = None
         assert self._run is not None
-        compiled, again = self._latest_call
+        compiled, values = self._latest_call
 
         def retake() -> tuple[Entry, Entry]:
-            return plan.read({x.name: value for x, value in zip(compiled.outputs, again())})
+            return plan.read({x.name: y for x, y in zip(compiled.outputs, compiled(values))})
 
         self._run.record(*plan.read(computed), retake, compiled.ops)
         plan.latest = computed
         return computed
 
-    def _call(self, original: Function, compiled: Any, values: list[Any]) -> Any:
-        plan = self._plan
-        if plan is None or tuple(map(id, compiled.targets)) != self._targets:
-            return original(compiled, values)
+    def _call(self, plan: _Plan, compiled: Any, values: list[Any]) -> Any:
         step = self._next_step(plan)
         if step is None:
             self._run = Run(self._follower, compiled.model, LOOP)
@@ -154,14 +128,9 @@ class LoopProbe:
         if paired and all(x.shape.is_compatible_with(recorded[k].shape) for k, x in inputs.items()):
             by_name.update({x.name: tf.constant(recorded[k], x.dtype) for k, x in inputs.items()})
         self._run.expect(step, own if paired else None, mode=plan.mode, writes=compiled.trains)
-        call = functools.partial(original, compiled, [by_name[x.name] for x in compiled.inputs])
-        self._latest_call = compiled, call
-        return call()
-
-
-def _writes_weights(trace: Any, ops: Any, pruning: Any) -> bool:
-    captures = trace.captures()
-    return any(x.trainable for op in ops for x in pruning.written_variables(trace, op, captures))
+        values = [by_name[x.name] for x in compiled.inputs]
+        self._latest_call = compiled, values
+        return compiled(values)
 
 
 def _op(gradient: Any) -> Any:

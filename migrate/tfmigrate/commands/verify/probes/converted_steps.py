@@ -208,14 +208,16 @@ class DatasetRun(Run):
 
     def __init__(self, follower: Follower, model: Any, mode: str, dataset: Any) -> None:
         super().__init__(follower, model, mode)
-        self._dataset, self._own = dataset, None
+        self._dataset = dataset
+        self._own: Iterator[Any] | None = None
         self._replicas = model.strategy.num_replicas_in_sync
         self.spec = converted_inputs.whole_spec(dataset.element_spec, self._replicas)
         self._unrecorded_left = follower.job.steps or DEFAULT_STEPS
         self.over = False
 
-    def rewind(self) -> None:
-        self._own = None
+    def rewind(self, batches: Iterator[Any] | None = None) -> None:
+        """Start the program's own input again, or read it from `batches`."""
+        self._own = batches
 
     def next_batch(self) -> Any:
         """The batch for the next step, or None if there is to be none."""

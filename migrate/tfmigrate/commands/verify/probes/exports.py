@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from .patching import Function, after_import, user_line, wrap
 from .recording import RunKeys, Writer
@@ -14,22 +15,26 @@ from .recording import RunKeys, Writer
 _MOST_KEPT = 6
 
 
-class _Keeper:
+class Keeper:
     def __init__(self, project: str, writer: Writer, keys: RunKeys) -> None:
         self._project, self._writer, self._keys = project, writer, keys
         self._count, self._busy = 0, False
 
+    @contextlib.contextmanager
+    def exporting(self, folder: Any) -> Iterator[None]:
+        outermost, self._busy = not self._busy, True
+        try:
+            yield
+        finally:
+            self._busy = not outermost
+        if outermost:
+            self._keep(os.fsdecode(folder))
+
     def after(self, owner: Any, name: str, folder_of: Callable[..., Any]) -> None:
         @wrap(owner, name)
         def _(original: Function, *args: Any, **kwargs: Any) -> Any:
-            outermost, self._busy = not self._busy, True
-            try:
-                result = original(*args, **kwargs)
-            finally:
-                self._busy = not outermost
-            if outermost:
-                self._keep(os.fsdecode(folder_of(*args, **kwargs)))
-            return result
+            with self.exporting(folder_of(*args, **kwargs)):
+                return original(*args, **kwargs)
 
     def _keep(self, folder: str) -> None:
         gfile, name = sys.modules["tensorflow"].io.gfile, f"export-{self._count}"
@@ -47,8 +52,8 @@ class _Keeper:
         self._writer.log("export", copy=name, title=title, step=step, line=line)
 
 
-def install(project: str, writer: Writer, keys: RunKeys) -> None:
-    keeper = _Keeper(project, writer, keys)
+def install(project: str, writer: Writer, keys: RunKeys) -> Keeper:
+    keeper = Keeper(project, writer, keys)
 
     def builder(module: Any) -> None:
         keeper.after(module._SavedModelBuilder, "save", lambda it, *_, **__: it._export_dir)
@@ -56,9 +61,6 @@ def install(project: str, writer: Writer, keys: RunKeys) -> None:
     def objects(module: Any) -> None:
         keeper.after(module, "save", lambda obj, export_dir, *_, **__: export_dir)
 
-    def support(module: Any) -> None:
-        keeper.after(module, "write_saved_model", lambda path, *_, **__: path)
-
     after_import("tensorflow.python.saved_model.builder_impl", builder)
     after_import("tensorflow.python.saved_model.save", objects)
-    after_import("keras_support.export.saved_models", support)
+    return keeper

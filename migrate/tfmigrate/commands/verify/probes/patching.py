@@ -19,12 +19,7 @@ _patches: dict[str, list[Patch]] = collections.defaultdict(list)
 
 def _canonical(module: str) -> str:
     module = re.sub(r"^tensorflow_core\.", "tensorflow.", module)
-    return re.sub(r"^.*\.(?=keras_support\.)", "", module)
-
-
-def package_of(module: Any) -> str:
-    """The name under which the program imported the keras_support that holds `module`."""
-    return "".join(module.__name__.rpartition("keras_support")[:2])
+    return re.sub(r"^.*\.(?=keras_support\b)", "", module)
 
 
 class _Finder:

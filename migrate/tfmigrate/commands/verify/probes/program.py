@@ -12,7 +12,7 @@ from . import converted, files, legacy, patching, randomness
 from .job import Job
 from .recording import Writer
 
-_PASSING_ON = re.compile(r"original\w*\(|_function\(|compiled\(|runpy\.|next\(self\._own|iter\(")
+_PASSING_ON = re.compile(r"original[\w.]*\(|_function\(|compiled\(|runpy\.|next\(self\._own|iter\(")
 
 
 def run(job: Job, command: list[str]) -> None:

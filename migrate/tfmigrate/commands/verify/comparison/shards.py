@@ -10,7 +10,7 @@ _SHARED = (
 )
 
 
-def compare_sharing(result: Result, workers: list[Recording]) -> None:
+def compare_shards(result: Result, workers: list[Recording]) -> None:
     for worker in workers:
         for share in worker.events("decoded"):
             where, detail = (
