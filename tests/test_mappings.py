@@ -67,3 +67,17 @@ def replay(case):
 )
 def test_computes_what_the_old_tensorflow_did(family, name):
     assert_close(replay(converted_cases(family)[name]), RECORDED[family][name], 2e-5, 2e-6)
+
+
+TRAINING = ("optimizers", "keras2_training", "contrib_training")
+
+
+@pytest.mark.parametrize(
+    ("family", "name"), [(family, name) for family in TRAINING for name in RECORDED[family]]
+)
+def test_large_weights_train_as_on_the_old_tensorflow(family, name, monkeypatch):
+    from keras_support._core import update_kernels
+
+    for limit in ("_SMALL", "_WIDE_ROW", "_LARGE_TABLE"):
+        monkeypatch.setattr(update_kernels, limit, 0)
+    assert_close(replay(converted_cases(family)[name]), RECORDED[family][name], 2e-5, 2e-6)

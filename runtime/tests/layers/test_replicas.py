@@ -14,7 +14,7 @@ pytestmark = pytest.mark.tensorflow
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("normalized")
     add_support(folder)
-    shutil.copy(Path(__file__).parent / "programs/normalized.py", folder)
+    shutil.copy(Path(__file__).parents[1] / "programs/normalized.py", folder)
     return [results(folder, ["normalized.py"], replicas=count)[0] for count in (1, 2)]
 
 

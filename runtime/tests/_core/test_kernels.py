@@ -3,22 +3,8 @@
 import pytest
 
 from tests.harness.processes import assert_close
-from tests.test_mappings import RECORDED, converted_cases, replay
 
 pytestmark = pytest.mark.tensorflow
-
-FAMILIES = ("optimizers", "keras2_training", "contrib_training")
-
-
-@pytest.mark.parametrize(
-    ("family", "name"), [(family, name) for family in FAMILIES for name in RECORDED[family]]
-)
-def test_large_weights_train_as_on_the_old_tensorflow(family, name, monkeypatch):
-    from keras_support._core import update_kernels
-
-    for limit in ("_SMALL", "_WIDE_ROW", "_LARGE_TABLE"):
-        monkeypatch.setattr(update_kernels, limit, 0)
-    assert_close(replay(converted_cases(family)[name]), RECORDED[family][name], 2e-5, 2e-6)
 
 
 @pytest.mark.parametrize("kind", ["RandomNormal", "TruncatedNormal", "GlorotUniform", "HeNormal"])

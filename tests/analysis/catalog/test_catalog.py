@@ -12,7 +12,7 @@ from tfmigrate.analysis.catalog import remedies
 from tfmigrate.rules.api import removed_ops
 from tfmigrate.rules.api.changed_ops import EXACT
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def found(name):

@@ -11,7 +11,7 @@ import pytest
 
 from keras_support._private import USED
 
-PACKAGE = Path(__file__).parents[1] / "keras_support"
+PACKAGE = Path(__file__).parents[2] / "keras_support"
 TREES = {file: ast.parse(file.read_bytes()) for file in PACKAGE.rglob("*.py")}
 INSIDE = [tree for file, tree in TREES.items() if file.parent.name == "_private"]
 OUTSIDE = {file: tree for file, tree in TREES.items() if tree not in INSIDE}

@@ -50,7 +50,7 @@ def kill(model, job, index, rng):
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("kills", [1, pytest.param(20, marks=pytest.mark.sweep)])
 def test_a_killed_job_resumes_from_a_whole_checkpoint(tmp_path, kills):
-    shutil.copy(Path(__file__).parent / "programs/saving.py", tmp_path)
+    shutil.copy(Path(__file__).parents[1] / "programs/saving.py", tmp_path)
     add_support(tmp_path)
     model, rng, in_saves = tmp_path / "model", random.Random(0), 0
     for attempt in range(kills + 1):
