@@ -8,8 +8,9 @@ from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
 from tfmigrate.analysis.modules import followed
 from tfmigrate.analysis.node_forms import all_arguments, keyword_value, method_name
-from tfmigrate.analysis.origins import Origin, Step, origins
+from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.tracer import Route, Step
 
 ANY = 99  # More than any index takes away.
 _MOST_DEPTH = 30
@@ -92,7 +93,7 @@ class _Ranks:
             self.depth -= 1
         return self.known[node]
 
-    def _taken(self, origin: Origin) -> int:
+    def _taken(self, origin: Route) -> int:
         if self._is_of_indices(origin.node) and origin.steps:
             return max(2 - len(origin.steps), 0)
         rank = self._made(origin.node)
@@ -108,7 +109,9 @@ class _Ranks:
 
     def _made(self, node: ast.AST) -> int:
         match node:
-            case ast.BinOp(ast.Constant(str()) | ast.List()):
+            case ast.BinOp(ast.Constant(str()) | ast.List()) | ast.Compare(
+                _, [ast.Is() | ast.IsNot()]
+            ):
                 return 0
             case ast.BinOp(a, _, b) | ast.AugAssign(a, _, b) | ast.Compare(a, _, [b]):
                 return max(self.of(a), self.of(b))

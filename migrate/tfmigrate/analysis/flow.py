@@ -41,7 +41,7 @@ _ADD, _BIND, _CALL = Effect.ADD, Effect.BIND, Effect.CALL  # An enum's members a
 class Flow:
     def __init__(self, names: Names, modules: Iterable[Module], lineage: Lineage) -> None:
         self.names, self.lineage = names, lineage
-        self.callers: dict[ast.AST, list[tuple[ast.Call, int]]] = defaultdict(list)
+        self.callers: dict[ast.AST, dict[ast.Call, None]] = defaultdict(dict)
         self.passed: dict[ast.arg, list[ast.expr]] = defaultdict(list)  # Arguments by parameter.
         self.constructions: dict[ast.ClassDef, list[ast.Call]] = defaultdict(list)
         self._cells: dict[Hashable, dict[Value, None]] = {}
@@ -214,7 +214,7 @@ class Flow:
         if (callee.node, call, callee.bound) in self._calls:
             return
         self._calls.add((callee.node, call, callee.bound))
-        self.callers[callee.node].append((call, callee.bound))
+        self.callers[callee.node][call] = None
         positional, pairs = parameters(callee.node), []
         for parameter, argument in zip(positional[callee.bound :], arguments, strict=False):
             if isinstance(argument, ast.Starred):

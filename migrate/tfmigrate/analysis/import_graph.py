@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.indexing import statements
+from tfmigrate.analysis.recursion import reachable
 
 
 def imported_names(tree: ast.Module, path: PurePosixPath) -> frozenset[str]:
@@ -77,10 +78,4 @@ def _split(name: str) -> tuple[str, ...]:
 def _closure(
     paths: Iterable[PurePosixPath], edges: Mapping[PurePosixPath, set[PurePosixPath]]
 ) -> set[PurePosixPath]:
-    reached = set(paths)
-    pending = list(reached)
-    while pending:
-        found = edges.get(pending.pop(), set()) - reached
-        reached |= found
-        pending.extend(found)
-    return reached
+    return set(reachable(paths, lambda path: edges.get(path, ())))

@@ -5,8 +5,9 @@ import functools
 
 from tfmigrate.analysis.modules import followed
 from tfmigrate.analysis.node_forms import keyword_value, method_name, positional
-from tfmigrate.analysis.origins import Origin, Step, origins
+from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.tracer import Route, Step
 
 FRAME, SERIES, ARRAY = "pandas.DataFrame", "pandas.Series", "numpy.ndarray"
 SPARSE, GRAPH, PLAIN = "scipy.sparse.csr_matrix", "networkx.Graph", "builtins"
@@ -67,8 +68,8 @@ class _Finder:
             self.unsure.clear()
         return self.known.get(node, frozenset())
 
-    def _taken(self, origin: Origin) -> set[str]:
-        node, steps = origin
+    def _taken(self, origin: Route) -> set[str]:
+        node, _, steps = origin
         if isinstance(node, ast.Attribute) and node.attr in INDEXERS and steps:
             found, steps = {self._located(x, steps[0]) for x in self.of(node.value)}, steps[1:]
         else:

@@ -6,7 +6,7 @@ import functools
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any, TypeVar, get_args
 
@@ -69,6 +69,16 @@ def contains(outer: ast.AST, node: Any) -> bool:
     while node is not outer and node is not None:
         node = node.tfm_parent
     return node is not None
+
+
+def taker_of(argument: ast.AST) -> Any:
+    """The call that `argument` is passed to, by position or by keyword; else its parent."""
+    above = parent(argument)
+    return parent(above) if isinstance(above, ast.keyword) else above
+
+
+def is_called(node: ast.AST) -> bool:
+    return getattr(parent(node), "func", None) is node
 
 
 def position(node: Any) -> tuple[int, int]:
@@ -346,3 +356,9 @@ def returns_of(function: FunctionNode) -> list[ast.expr]:
         return [function.body]
     code = module_of(function).code_in[function]
     return [node.value for node in code if isinstance(node, ast.Return) and node.value is not None]
+
+
+def code_of(functions: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """The nodes that these functions or modules run themselves."""
+    for function in functions:
+        yield from module_of(function).code_in[function]

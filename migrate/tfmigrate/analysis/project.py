@@ -2,39 +2,24 @@
 
 import ast
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis import file_summaries
 from tfmigrate.analysis.file_summaries import Mentions
-from tfmigrate.analysis.flow import Flow
 from tfmigrate.analysis.indexing import children_last_first
-from tfmigrate.analysis.inheritance import Lineages
-from tfmigrate.analysis.modules import Module, ancestors, module_of, parent
-from tfmigrate.analysis.names import Names, Package, Variable, canonical
-from tfmigrate.analysis.values import Class, Function, Instance, Made
+from tfmigrate.analysis.modules import Module, N, ancestors, module_of, parent
+from tfmigrate.analysis.names import Package, Variable, canonical
+from tfmigrate.analysis.recursion import cached, reachable
+from tfmigrate.analysis.tracer import Tracer
+from tfmigrate.analysis.values import Class, Function, Instance
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
-class Project:
-    def __init__(
-        self, modules: dict[PurePosixPath, Module], root_name: str = "", names: Names | None = None
-    ) -> None:
-        self.modules, self.root_name = modules, root_name
-        self.names = names or Names(modules, root_name)
-        self.lineage = Lineages(self.names).of
-        self._method_calls: dict[tuple[str, ...], list[tuple[ast.Call, ast.Attribute]]] = {}
-        self._runnables: dict[ast.ClassDef, list[ast.AST]] = {}
-        self._bases: dict[ast.ClassDef, list[str]] = {}
-        self._passing: dict[tuple[object, ast.AST], list[ast.AST]] = {}
-        self._naming: dict[str, list[Module]] = {}
-        self._near: dict[Module, set[Module]] = {}
-        self._referenced: dict[ast.AST, list[ast.AST]] = {}
-        self._imports: dict[Module, list[Module]] = {}
-        self._direct_imports: dict[Module, list[Module]] = {}
-
+class Project(Tracer):
     def advance(self, edited: dict[PurePosixPath, Module]) -> "Project":
         """The index of the next moment, at which these files have new texts. This one ends."""
         names, root_name = self.names, self.root_name
@@ -49,24 +34,10 @@ class Project:
         self.names.__dict__.clear()
         self.__dict__.clear()
 
-    @functools.cached_property
-    def flow(self) -> Flow:
-        return Flow(self.names, self.modules.values(), self.lineage)
-
-    def name_of(self, node: ast.AST) -> str:
-        """The full name of something from outside the project, or "". TensorFlow's start "tf."."""
-        symbol = self.names.resolve(node)
-        return canonical(symbol)[0] if isinstance(symbol, str) else ""
-
     def flavor_of(self, node: ast.AST) -> str:
         """ "v1" or "v2" if `node` reaches TensorFlow through that `compat` module."""
         symbol = self.names.resolve(node)
         return canonical(symbol)[1] if isinstance(symbol, str) else ""
-
-    def called(self, node: ast.AST) -> str:
-        """The full name of what `node` calls, if it is a call of something from outside."""
-        symbol = self.names.resolve(node.func) if type(node) is ast.Call else None
-        return canonical(symbol)[0] if type(symbol) is str else ""
 
     @functools.cached_property
     def _calls_by_name(self) -> dict[str, list[ast.Call]]:
@@ -82,11 +53,13 @@ class Project:
     def called_names(self) -> list[str]:
         return [name for name in self._calls_by_name if name]
 
-    def method_calls(self, *names: str) -> Iterator[tuple[ast.Call, ast.Attribute]]:
-        if names not in self._method_calls:
-            numbered = sorted(x for name in set(names) for x in self._calls_by_method.get(name, ()))
-            self._method_calls[names] = [(call, method) for _, call, method in numbered]
-        return iter(self._method_calls[names])
+    def method_calls(self, *names: str) -> list[tuple[ast.Call, ast.Attribute]]:
+        return self._calls_of_methods(names)
+
+    @cached
+    def _calls_of_methods(self, names: tuple[str, ...]) -> list[tuple[ast.Call, ast.Attribute]]:
+        numbered = sorted(x for name in set(names) for x in self._calls_by_method.get(name, ()))
+        return [(call, method) for _, call, method in numbered]
 
     @functools.cached_property
     def _calls_by_method(self) -> dict[str, list[tuple[int, ast.Call, ast.Attribute]]]:
@@ -96,28 +69,32 @@ class Project:
                 found[call.func.attr].append((number, call, call.func))
         return found
 
-    def functions(self, node: ast.AST | None) -> list[Function]:
-        """The project's functions that `node` may evaluate to."""
-        values = [] if node is None else self.flow.values(node)
-        return [value for value in values if isinstance(value, Function)]
-
-    def made(self, node: ast.AST | None) -> list[Made]:
-        values = [] if node is None else self.flow.values(node)
-        return [value for value in values if isinstance(value, Made)]
-
+    @cached
     def outside_bases(self, node: ast.ClassDef) -> list[str]:
         """The full names of a class's ancestors from outside the project."""
-        if node not in self._bases:
-            names = (self.name_of(base) for each in self.lineage(node) for base in each.bases)
-            self._bases[node] = [name for name in names if name and name != "builtins.object"]
-        return self._bases[node]
+        names = (self.name_of(base) for each in self.lineage(node) for base in each.bases)
+        return [name for name in names if name and name != "builtins.object"]
+
+    def all(self, kind: type[N]) -> list[N]:
+        return [node for module in self.modules.values() for node in module.all(kind)]
+
+    @cached
+    def mentioning(self, word: str) -> list[Module]:
+        """The files whose text has `word`."""
+        return [module for module in self.modules.values() if word in module.text]
+
+    def mentions(self, *words: str) -> bool:
+        return any(map(self.mentioning, words))
+
+    @cached
+    def matches(self, pattern: str) -> bool:
+        """Whether the text of some file does."""
+        return any(re.search(pattern, module.text) for module in self.modules.values())
 
     def references(self, variable: Variable) -> list[ast.Name | ast.Attribute | ast.alias]:
         """Every name, attribute and import in the project that means `variable`."""
-        if variable.name not in self._naming:
-            modules = self.modules.values()
-            self._naming[variable.name] = [x for x in modules if variable.name in x.text]
-        found = (self.names.kept(file_summaries.references, x) for x in self._naming[variable.name])
+        modules = self.mentioning(variable.name)
+        found = (self.names.kept(file_summaries.references, module) for module in modules)
         return [node for each in found for node in each.get(variable, ())]
 
     def reach(self, roots: Iterable[ast.AST]) -> set[ast.AST]:
@@ -125,23 +102,18 @@ class Project:
 
         A root is a function, a module's tree, or any other node, for the code inside it.
         """
-        seen: set[ast.AST] = set()
-        pending: list[ast.AST] = []
+        found: list[ast.AST] = []
         for root in roots:
             if isinstance(root, (*_FUNCTIONS, ast.Module)):
-                pending.append(root)
+                found.append(root)
             else:
-                pending += self._functions_in(file_summaries.mentions(self.names, own_nodes(root)))
-        while pending:
-            function = pending.pop()
-            if function not in seen:
-                seen.add(function)
-                if function not in self._referenced:
-                    scope = module_of(function).scopes[function]
-                    mentions = self.names.kept(file_summaries.mentions_in, scope)
-                    self._referenced[function] = self._functions_in(mentions)
-                pending += self._referenced[function]
-        return seen
+                found += self._functions_in(file_summaries.mentions(self.names, own_nodes(root)))
+        return set(reachable(found, self._referenced))
+
+    @cached
+    def _referenced(self, function: ast.AST) -> list[ast.AST]:
+        scope = module_of(function).scopes[function]
+        return self._functions_in(self.names.kept(file_summaries.mentions_in, scope))
 
     def code_reached(
         self, roots: Iterable[ast.AST], only: Callable[[ast.AST], bool] | None = None
@@ -157,11 +129,12 @@ class Project:
                 yield from filter(only, own_nodes(root))
         for function in sorted(reached, key=place):
             code = module_of(function).code_in[function]
-            if only is not None:
-                if (only, function) not in self._passing:
-                    self._passing[only, function] = list(filter(only, code))
-                code = self._passing[only, function]
-            yield from code
+            yield from code if only is None else self._passing((only, function))
+
+    @cached
+    def _passing(self, asked: tuple[Callable[[ast.AST], bool], ast.AST]) -> list[ast.AST]:
+        only, function = asked
+        return list(filter(only, module_of(function).code_in[function]))
 
     def _functions_in(self, mentions: Mentions) -> list[ast.AST]:
         found: list[ast.AST] = []
@@ -177,19 +150,18 @@ class Project:
                 found += self._guessed_methods(node)
         return found
 
+    @cached
     def _run_by_others(self, node: ast.ClassDef) -> list[ast.AST]:
         """The methods that may run without being named."""
-        if node not in self._runnables:
-            # A library may call any method of a class that extends one of its own.
-            everything = bool(self.outside_bases(node))
-            self._runnables[node] = [
-                method
-                for each in self.lineage(node)
-                for method in each.body
-                if isinstance(method, ast.FunctionDef)
-                and (everything or method.name.startswith("__") or method.decorator_list)
-            ]
-        return self._runnables[node]
+        # A library may call any method of a class that extends one of its own.
+        everything = bool(self.outside_bases(node))
+        return [
+            method
+            for each in self.lineage(node)
+            for method in each.body
+            if isinstance(method, ast.FunctionDef)
+            and (everything or method.name.startswith("__") or method.decorator_list)
+        ]
 
     def _guessed_methods(self, node: ast.Attribute) -> list[ast.AST]:
         """For an object of unknown class, the methods of that name in the modules it imports."""
@@ -197,10 +169,8 @@ class Project:
             return []
         if self.called(node.value) == "builtins.super" and self._has_known_bases(node):
             return []  # The method is a library's.
-        module = module_of(node)
-        if module not in self._near:
-            self._near[module] = set(self.imported_by(module))
-        return [x for x in self._methods[node.attr] if module_of(x) in self._near[module]]
+        near = self.near(module_of(node))
+        return [each for each in self._methods[node.attr] if module_of(each) in near]
 
     def _has_known_bases(self, inside: ast.AST) -> bool:
         owner = next((x for x in ancestors(inside) if isinstance(x, ast.ClassDef)), None)
@@ -209,10 +179,9 @@ class Project:
     @functools.cached_property
     def _methods(self) -> dict[str, list[ast.AST]]:
         found: dict[str, list[ast.AST]] = defaultdict(list)
-        for module in self.modules.values():
-            for function in module.all(ast.FunctionDef):
-                if isinstance(parent(function), ast.ClassDef):
-                    found[function.name].append(function)
+        for function in self.all(ast.FunctionDef):
+            if isinstance(parent(function), ast.ClassDef):
+                found[function.name].append(function)
         return dict(found)
 
     def modules_of_import(self, statement: ast.Import | ast.ImportFrom) -> list[Module]:
@@ -225,23 +194,19 @@ class Project:
         found = map(self.names.module_at, packages)
         return [each for each in found if each is not None and each is not importer]
 
+    @cached
     def imported_by(self, module: Module) -> list[Module]:
         """`module`, and all of the project that importing it may import."""
-        if module not in self._imports:
-            found = {module: None}
-            pending = [module]
-            while pending:
-                new = [x for x in self._imported_directly(pending.pop()) if x not in found]
-                found.update(dict.fromkeys(new))
-                pending += new
-            self._imports[module] = list(found)
-        return self._imports[module]
+        return reachable([module], self._imported_directly)
 
+    @cached
+    def near(self, module: Module) -> set[Module]:
+        """The same, to look things up in."""
+        return set(self.imported_by(module))
+
+    @cached
     def _imported_directly(self, module: Module) -> list[Module]:
-        if module not in self._direct_imports:
-            packages = self.names.kept(file_summaries.imports, module)
-            self._direct_imports[module] = self._modules_at(packages, module)
-        return self._direct_imports[module]
+        return self._modules_at(self.names.kept(file_summaries.imports, module), module)
 
     @functools.cached_property
     def entry_points(self) -> list[Module]:

@@ -12,9 +12,11 @@ from tfmigrate.analysis.catalog.results import Holder, Object, declared, results
 from tfmigrate.analysis.catalog.runtime import Found, Kind, Lineage
 from tfmigrate.analysis.constraints import Constraints, Effect, cell_of
 from tfmigrate.analysis.flow import Flow
-from tfmigrate.analysis.modules import assigned_value, parameters, parent, reaching
+from tfmigrate.analysis.modules import parameters, reaching
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.tracer import bound_to
 from tfmigrate.analysis.values import Class, Instance, Made
 
 _ROOTS = (runtime.SUPPORT, "keras.", "tf.keras.", runtime.VARIABLE)
@@ -56,7 +58,7 @@ class RuntimeFlow(Flow):
 
         return all(is_known(base) for each in self.lineage(node) for base in each.bases)
 
-    def origins(self, node: ast.expr, depth: int = _DEEPEST) -> tuple[list[Any], bool]:
+    def values_at(self, node: ast.AST, depth: int = _DEEPEST) -> tuple[list[Any], bool]:
         """The values of `node` where it stands, and whether it can have no other.
 
         Most values are not followed, so a list alone cannot show that an expression has no other.
@@ -66,11 +68,10 @@ class RuntimeFlow(Flow):
             return values, False
         if isinstance(node, ast.Name):
             bindings = reaching(node)
-            sources = [assigned_value(each) or _entered(each) for each in bindings]
-            if sources and all(sources):
-                found = [
-                    self.origins(each, depth - 1) for each in sources if each and _is_some(each)
-                ]
+            bound = (each for each in map(bound_to, bindings) if each and not each.steps)
+            sources = [each.node for each in bound if isinstance(each.node, ast.expr)]
+            if sources and len(sources) == len(bindings):
+                found = [self.values_at(each, depth - 1) for each in sources if not is_none(each)]
                 narrowed = list(dict.fromkeys(value for each, _ in found for value in each))
                 return narrowed, all(certain for _, certain in found)
             return values, len(bindings) == 1 and _is_self(bindings[0])
@@ -177,15 +178,6 @@ def layer_made_by(project: Project, call: ast.Call) -> list[Kind]:
     names = ("keras_support.v1.ScopedLayer", project.name_of(call.args[0]))
     kinds = [kind for kind in map(meaning_of, names) if isinstance(kind, Kind)]
     return kinds if len(kinds) == len(names) else []
-
-
-def _entered(binding: ast.AST) -> ast.expr | None:
-    item = parent(binding)
-    return item.context_expr if isinstance(item, ast.withitem) else None
-
-
-def _is_some(value: ast.expr) -> bool:
-    return not (isinstance(value, ast.Constant) and value.value is None)
 
 
 def _is_self(binding: ast.AST) -> bool:

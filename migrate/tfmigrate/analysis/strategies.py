@@ -3,7 +3,9 @@
 import ast
 
 from tfmigrate.analysis.modules import module_of
+from tfmigrate.analysis.node_forms import argument
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.signatures import is_none
 
 SYNCHRONOUS_STRATEGIES = (
@@ -16,15 +18,12 @@ OTHER_STRATEGIES = ("ParameterServerStrategy", "OneDeviceStrategy")
 
 def possible_values(project: Project, config: ast.expr | None, *names: str) -> list[ast.expr]:
     """Every value that these arguments have in a config that may reach `config`."""
-    found = []
-    pending, seen = [made.node for made in project.made(config)], set()
-    while pending:
-        call = pending.pop()
-        if call not in seen:
-            seen.add(call)
-            found += [k.value for k in call.keywords if k.arg in names and not is_none(k.value)]
-            pending += [made.node for made in project.made(getattr(call.func, "value", None))]
-    return found
+
+    def makers(node: ast.expr | None) -> list[ast.Call]:
+        return [made.node for made in project.made(node)]
+
+    calls = reachable(makers(config), lambda call: makers(getattr(call.func, "value", None)))
+    return [k.value for x in calls for k in x.keywords if k.arg in names and not is_none(k.value)]
 
 
 def strategy_arguments(project: Project, config: ast.expr | None) -> list[ast.expr]:
@@ -32,8 +31,7 @@ def strategy_arguments(project: Project, config: ast.expr | None) -> list[ast.ex
 
 
 def config_of(site: ast.Call) -> ast.expr | None:
-    named = next((each.value for each in site.keywords if each.arg == "config"), None)
-    return named or (site.args[2] if len(site.args) > 2 else None)
+    return argument(site, 2, "config")
 
 
 def had_synchronous_strategy(project: Project, site: ast.Call) -> bool:

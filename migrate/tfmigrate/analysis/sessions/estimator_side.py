@@ -2,13 +2,13 @@
 
 import ast
 import functools
-from collections.abc import Callable, Iterator
 
 from tfmigrate.analysis import estimators as names
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import Module, function_of, module_of, parent, returns_of
+from tfmigrate.analysis.modules import Module, function_of, module_of, parent
 from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.recursion import cached, reachable
 
 _RUNS = ("train", "evaluate", "predict", "export_savedmodel", "export_saved_model")
 _SETTINGS = (
@@ -22,10 +22,8 @@ _COMPUTED = ("run", "eval", "shape", "get_shape", "dtype", "name")
 
 
 class EstimatorSide:
-    def __init__(self, project: Project, sources: Callable[[ast.AST], Iterator[ast.AST]]) -> None:
-        """`sources` gives the expressions from which a name may have its value."""
-        self.project, self._sources = project, sources
-        self._roles: dict[ast.AST, str] = {}
+    def __init__(self, project: Project) -> None:
+        self.project = project
 
     @functools.cached_property
     def calls(self) -> set[ast.Call]:
@@ -37,24 +35,16 @@ class EstimatorSide:
     @functools.cached_property
     def given(self) -> set[ast.AST]:
         """Those calls, and the expressions whose values may go into them."""
-        found: set[ast.AST] = set()
-        pending: list[ast.AST] = list(self.calls)
-        while pending:
-            node = pending.pop()
-            if node not in found:
-                found.add(node)
-                pending += self._ingredients(node)
-        return found
+        return set(reachable(set[ast.AST](self.calls), self._ingredients))
 
     def _ingredients(self, node: ast.AST) -> list[ast.AST]:
         if getattr(getattr(node, "func", node), "attr", "") in _COMPUTED:
             return []
         if isinstance(node, ast.Call):
-            results = [x for f in self.project.functions(node.func) for x in returns_of(f.node)]
             owner = [node.func.value] if isinstance(node.func, ast.Attribute) else []
-            return [*all_arguments(node), *(results or owner)]
+            return [*all_arguments(node), *(self.project.results(node.func) or owner)]
         if isinstance(node, ast.Name | ast.Attribute | ast.arg):
-            return list(self._sources(node))
+            return list(self.project.ingredients(node))
         parts = [] if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node)
         return [each for each in parts if isinstance(each, ast.expr | ast.comprehension)]
 
@@ -76,11 +66,11 @@ class EstimatorSide:
     def role_of(self, node: ast.AST) -> str:
         """What the code around `node` is to an Estimator, in words; "" if it is nothing to one."""
         around = parent(node)
-        if around is None:
-            return ""
-        if around not in self._roles:
-            self._roles[around] = self.role_of(around) or self._role(around)
-        return self._roles[around]
+        return "" if around is None else self._role_inside(around)
+
+    @cached
+    def _role_inside(self, node: ast.AST) -> str:
+        return self.role_of(node) or self._role(node)
 
     def _role(self, node: ast.AST) -> str:
         if isinstance(node, ast.ClassDef):

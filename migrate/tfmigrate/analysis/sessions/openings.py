@@ -15,6 +15,7 @@ from tfmigrate.analysis.modules import (
     statement_of,
 )
 from tfmigrate.analysis.project import Project, place
+from tfmigrate.analysis.recursion import cached, reachable
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.estimator_side import EstimatorSide
 from tfmigrate.analysis.sessions.values import Values
@@ -34,7 +35,6 @@ class Openings:
         tests = [call for call, _ in project.method_calls(*tf1_names.TEST_SESSIONS)]
         found = [*project.calls_of(*tf1_names.OPENERS), *filter(values.is_test_session, tests)]
         self.all = sorted(found, key=place)
-        self._circles: dict[ast.AST, set[ast.AST]] = {}
 
     @functools.cached_property
     def converted(self) -> list[ast.Call]:
@@ -76,27 +76,17 @@ class Openings:
 
     def circle(self, functions: Iterable[ast.AST]) -> set[ast.AST]:
         """These, all that lead to them or belong to their objects, and graphs built on import."""
-        found: set[ast.AST] = set()
-        pending = list(functions)
-        while pending:
-            function = pending.pop()
-            if function not in found:
-                found.add(function)
-                pending += self._neighbours(function)
-        return found
+        return set(reachable(functions, self._neighbours))
 
+    @cached
     def _neighbours(self, function: ast.AST) -> set[ast.AST]:
-        if function not in self._circles:
-            callers = self.project.flow.callers.get(function, [])
-            found: set[ast.AST] = {function_of(call) for call, _ in callers}
-            if isinstance(function, FunctionNode) and is_method(function):
-                found.update(x for x in parent(function).body if isinstance(x, FunctionNode))
-            if isinstance(function, FunctionNode):
-                around = function_of(function)
-                found.update([] if isinstance(around, ast.Module) else [around])
-            found.update(x.tree for x in self._imports(function) if x in self._built_on_import)
-            self._circles[function] = found
-        return self._circles[function]
+        found: set[ast.AST] = set(map(function_of, self.project.callers(function)))
+        if isinstance(function, FunctionNode) and is_method(function):
+            found.update(x for x in parent(function).body if isinstance(x, FunctionNode))
+        if isinstance(function, FunctionNode):
+            around = function_of(function)
+            found.update([] if isinstance(around, ast.Module) else [around])
+        return found | {x.tree for x in self._imports(function) if x in self._built_on_import}
 
     @functools.cached_property
     def _built_on_import(self) -> set[Module]:

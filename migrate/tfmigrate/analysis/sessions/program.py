@@ -11,13 +11,15 @@ from tfmigrate.analysis.modules import (
     Definition,
     FunctionNode,
     Module,
+    code_of,
     followed,
     function_of,
     module_of,
     parent,
 )
-from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments
+from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments, argument
 from tfmigrate.analysis.project import Project, own_nodes
+from tfmigrate.analysis.recursion import cached, reachable
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.openings import Openings
 from tfmigrate.analysis.sessions.values import (
@@ -35,7 +37,6 @@ _LEAVES = {ast.Name, ast.Constant, ast.keyword, ast.arg}  # They neither build n
 class Program:
     def __init__(self, project: Project) -> None:
         self.project, self.values = project, Values(project)
-        self._holders: dict[str, set[str]] = {}
         self._side = self.values.estimator_side
         # Statements are asked about again and again, for each section that they may be in.
         self.telling_nodes = functools.cache(_telling_nodes)
@@ -83,17 +84,14 @@ class Program:
     @functools.cached_property
     def _own_drivers(self) -> set[ast.AST]:
         """Those that lead to a session, and those that they call or hand on, as to a thread."""
-        found: set[ast.AST] = set()
-        pending = list(self.sessions.circle(map(function_of, self.openings)))
-        while pending:
-            function = pending.pop()
-            if function in self.drivers and function not in found:
-                found.add(function)
-                for node in module_of(function).code_in[function]:
-                    given = [] if node in self._side.calls else all_arguments(node)
-                    pending += [x.node for each in given for x in self.project.functions(each)]
-                    pending += self.callees(node)
-        return found
+        starts = self.sessions.circle(map(function_of, self.openings)) & self.drivers
+        return set(reachable(starts, lambda x: self.drivers.intersection(self._handed_work(x))))
+
+    def _handed_work(self, function: ast.AST) -> Iterator[ast.AST]:
+        for node in code_of([function]):
+            given = [] if node in self._side.calls else all_arguments(node)
+            yield from (x.node for each in given for x in self.project.functions(each))
+            yield from self.callees(node)
 
     def owns(self, node: ast.AST) -> bool:
         """Whether `node` is for this conversion to change."""
@@ -162,33 +160,31 @@ class Program:
         own = last_name(method.value) in self._holders_of(method.attr)
         return not own and self.values.is_graph_piece(method.value)
 
+    @cached
     def _holders_of(self, method: str) -> set[str]:
         """The names that anywhere hold an object of the project which has this method."""
-        if method not in self._holders:
-            defined = [x for each in self.modules for x in each.all(ast.FunctionDef)]
-            classes = {parent(x) for x in defined if x.name == method and is_method(x)}
-            flow = self.project.flow
-            self._holders[method] = {
-                last_name(statement.targets[0])
-                for module in (self.modules if classes else ())
-                for statement in module.all(ast.Assign)
-                for value in flow.values(statement.value)
-                if isinstance(value, Instance) and classes.intersection(flow.lineage(value.node))
-            } - {""}
-        return self._holders[method]
+        defined = [x for each in self.modules for x in each.all(ast.FunctionDef)]
+        classes = {parent(x) for x in defined if x.name == method and is_method(x)}
+        flow = self.project.flow
+        return {
+            last_name(statement.targets[0])
+            for module in (self.modules if classes else ())
+            for statement in module.all(ast.Assign)
+            for value in flow.values(statement.value)
+            if isinstance(value, Instance) and classes.intersection(flow.lineage(value.node))
+        } - {""}
 
     def fetches_of(self, run: ast.Call) -> ast.expr | None:
         assert isinstance(run.func, ast.Attribute)
         if run.func.attr != "evaluate" and not self.values.is_session(run.func.value):
             return run.func.value
-        named = [each.value for each in run.keywords if each.arg in ("fetches", "tensors")]
-        return next(iter([*run.args[:1], *named]), None)
+        return argument(run, 0, "fetches", "tensors")
 
     @functools.cached_property
     def _callees(self) -> dict[ast.Call, list[ast.AST]]:
         found = defaultdict(list)
         for function, calls in self.project.flow.callers.items():
-            for call, _ in calls:
+            for call in calls:
                 found[call].append(function)
         return found
 
@@ -221,21 +217,19 @@ class Program:
 
         Unless `calls_only` is set, making a `functools.partial` of one counts as a call.
         """
-        found: set[ast.AST] = set()
         stop = set(stop)
-        functions = (each for module in self.modules for each in module.code_in.items())
-        pending = [
+
+        def users(function: ast.AST) -> set[ast.AST]:
+            uses = self._uses.get(function, ())
+            return {function_of(x) for x in uses if not (calls_only and self._defers(x))} - stop
+
+        passing: Iterator[ast.AST] = (
             function
-            for function, code in functions
+            for module in self.modules
+            for function, code in module.code_in.items()
             if function not in stop and any(test(x) for x in code if type(x) not in _LEAVES)
-        ]
-        while pending:
-            function = pending.pop()
-            if function not in found and function not in stop:
-                found.add(function)
-                uses = self._uses.get(function, ())
-                pending += [function_of(x) for x in uses if not (calls_only and self._defers(x))]
-        return found
+        )
+        return set(reachable(passing, users))
 
     @functools.cached_property
     def _uses(self) -> dict[ast.AST, set[ast.AST]]:

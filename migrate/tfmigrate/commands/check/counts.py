@@ -3,10 +3,11 @@
 import ast
 import math
 
-from tfmigrate.commands.check.origins import Route, argument, last_name, receiver
+from tfmigrate.analysis.batch_sizes import is_replica_count
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
+from tfmigrate.analysis.tracer import Route
 from tfmigrate.commands.check.pipelines import BATCHES, PASSES_ITEMS, Pipeline
 from tfmigrate.commands.check.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
-from tfmigrate.commands.check.sizes import is_replica_count
 
 _DEEPEST = 12
 _NEVER_LONGER = {
@@ -25,14 +26,14 @@ class Counts:
     """Where the number of replicas enters, it is taken to be two: the fewest that distribute."""
 
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self.program = program
 
     def number(self, route: Route, depth: int = 0) -> int | None:
         """The value of an integer expression, if it has just one."""
-        found = self._program.ends(route) if depth < _DEEPEST else []
+        found = self.program.ends(route) if depth < _DEEPEST else []
         if len(found) != 1:
             return None
-        node, calls = found[0]
+        node, calls, _ = found[0]
 
         def value(part: ast.AST) -> int | None:
             return self.number(Route(part, calls), depth + 1)
@@ -45,19 +46,19 @@ class Counts:
                 if a is not None and b:
                     sums = {ast.Add: a + b, ast.Sub: a - b, ast.Mult: a * b, ast.FloorDiv: a // b}
                     return sums.get(type(operator))
-            case ast.Call(args=[array]) if self._program.called(node) == "builtins.len":
+            case ast.Call(args=[array]) if self.program.called(node) == "builtins.len":
                 return self.rows(Route(array, calls), depth + 1)
             case ast.Subscript(value=ast.Attribute(value=array, attr="shape"), slice=axis):
                 return self.rows(Route(array, calls), depth + 1) if value(axis) == 0 else None
-        return 2 if is_replica_count(self._program, route.node) else None
+        return 2 if is_replica_count(self.program, route.node) else None
 
     def of(self, node: ast.AST | None, beside: Route | None = None) -> int | None:
         """The value of an argument of the call `beside`, or of any expression."""
         return self.number(Route(node, beside.calls if beside else ())) if node else None
 
     def examples(self, pipeline: Pipeline) -> int | None:
-        source, calls = pipeline.source
-        name = self._program.called(source).removeprefix("tf.data.Dataset.")
+        source, calls, _ = pipeline.source
+        name = self.program.called(source).removeprefix("tf.data.Dataset.")
         if not isinstance(source, ast.Call) or not (first := argument(source, 0, "tensors")):
             return None
         if name == "range":
@@ -91,12 +92,12 @@ class Counts:
     def iterations(self, loop: ast.For | ast.While | ast.comprehension) -> float | None:
         if isinstance(loop, ast.While):
             return self._until(loop)
-        for call in self._program.origins(loop.iter)[:1]:
+        for call in self.program.values_of(loop.iter)[:1]:
             while isinstance(call, ast.Call) and call.args and last_name(call) in PASSES_ITEMS:
                 call = call.args[0]
             if isinstance(call, ast.Call) and last_name(call) in ("range", "trange"):
                 return self._span(call, None)
-            if self._program.called(call) == "itertools.count":
+            if self.program.called(call) == "itertools.count":
                 return math.inf
         return None
 
@@ -105,7 +106,7 @@ class Counts:
             case ast.Constant(value=value) if value:
                 return math.inf
             case ast.Compare(left=ast.Name() as counter, ops=[ast.Lt()], comparators=[stop]):
-                changes = sorted(map(ast.unparse, self._program.sources(counter)))
+                changes = sorted(map(ast.unparse, self.program.sources(counter)))
                 return self.of(stop) if changes == ["0", f"{counter.id} += 1"] else None
         return None
 
@@ -121,10 +122,10 @@ class Counts:
 
     def rows(self, route: Route, depth: int = 0) -> int | None:
         """The length of an array, or of the first of several."""
-        found = self._program.ends(route) if depth < _DEEPEST else []
+        found = self.program.ends(route) if depth < _DEEPEST else []
         if len(found) != 1:
             return None
-        node, calls = found[0]
+        node, calls, _ = found[0]
 
         def rows(*parts: ast.AST | None) -> int | None:
             known = (self.rows(Route(part, calls), depth + 1) for part in parts if part)
@@ -147,7 +148,7 @@ class Counts:
             case ast.Call() if last_name(node) == "astype":
                 return rows(receiver(node))
             case ast.Call() if last_name(node) == "reshape":
-                is_method = not self._program.called(node)
+                is_method = not self.program.called(node)
                 source, *shape = [receiver(node), *node.args] if is_method else [*node.args, None]
                 sizes = getattr(shape[0], "elts", shape) if shape else []
                 if [ast.unparse(size) for size in sizes if size] == ["-1", "1"]:

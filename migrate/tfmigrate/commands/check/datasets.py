@@ -3,15 +3,15 @@
 import ast
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import module_of
+from tfmigrate.analysis.batch_sizes import Size, Sizes
+from tfmigrate.analysis.modules import code_of, module_of
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
+from tfmigrate.analysis.roles import depends_on_role
+from tfmigrate.analysis.tracer import Route
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import code_of
 from tfmigrate.commands.check.fault import Fault, fault
-from tfmigrate.commands.check.origins import Route, argument, last_name, receiver
 from tfmigrate.commands.check.pipelines import Pipeline, feeds, given_to_replicas, pipelines
 from tfmigrate.commands.check.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
-from tfmigrate.commands.check.roles import depends_on_role
-from tfmigrate.commands.check.sizes import Size, Sizes
 
 NOT_DISTRIBUTED = Code(
     "TFM907",
@@ -56,7 +56,9 @@ def _gives_whole_batches(program: Program, run: ast.Call) -> bool:
     for found in feeds(program, run).values():
         if found and all(_is_read_whole(program, each) for each in found):
             return True
-    given = [origin for each in given_to_replicas(program, run) for origin in program.origins(each)]
+    given = [
+        origin for each in given_to_replicas(program, run) for origin in program.values_of(each)
+    ]
     return any(_is_window(each) and not depends_on_role(program, each) for each in given)
 
 
@@ -102,7 +104,8 @@ def batch_sizes(program: Program) -> Iterator[tuple[list[Route], Size]]:
 
 
 def _sizes_of(program: Program, dataset: ast.expr) -> list[Route]:
-    return list(dict.fromkeys(filter(None, (x.batch_size for x in pipelines(program, dataset)))))
+    sizes = (each.batch_size(program) for each in pipelines(program, dataset))
+    return list(dict.fromkeys(filter(None, sizes)))
 
 
 def wrong_batch_size(program: Program) -> Iterator[Fault]:

@@ -4,17 +4,17 @@ import ast
 import math
 from collections.abc import Iterator
 
+from tfmigrate.analysis.batch_sizes import Size, Sizes
+from tfmigrate.analysis.call_graph import calls_in
 from tfmigrate.analysis.modules import ancestors, function_of, parent
+from tfmigrate.analysis.node_forms import argument, last_name, positional, receiver
 from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.roles import depends_on_role
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import calls_in
 from tfmigrate.commands.check.counts import Counts, drops_remainder
 from tfmigrate.commands.check.fault import Fault, fault
-from tfmigrate.commands.check.origins import argument, last_name, receiver
 from tfmigrate.commands.check.pipelines import BATCHES, Pipeline, feeds, pipelines
 from tfmigrate.commands.check.program import Program
-from tfmigrate.commands.check.roles import depends_on_role
-from tfmigrate.commands.check.sizes import Size, Sizes
 
 INPUT_ENDS = Code(
     "TFM909",
@@ -54,7 +54,11 @@ def _uneven_part(program: Program, counts: Counts, pipeline: Pipeline) -> ast.AS
         shards = counts.of(argument(shard, 0, "num_shards")) or 2
         if pipeline.precedes(BATCHES, ("shard",)):
             size = counts.most_steps(pipeline)
-        elif size and (batch := pipeline.batch_size) and (rows := counts.number(batch)):
+        elif (
+            size
+            and (batch := pipeline.batch_size(counts.program))
+            and (rows := counts.number(batch))
+        ):
             rounded = math.floor if drops_remainder(pipeline.find(*BATCHES)[-1]) else math.ceil
             steps = {rounded(len(range(first, size, shards)) / rows) for first in (0, shards - 1)}
             return shard if len(steps) > 1 else None
@@ -65,7 +69,8 @@ def _uneven_part(program: Program, counts: Counts, pipeline: Pipeline) -> ast.AS
 
 def read_past_the_end(program: Program) -> Iterator[Fault]:
     for call in program.named_calls("next", "get_next", "__next__"):
-        iterator = program.advanced_iterator(call)
+        is_builtin = program.called(call) == "builtins.next" and len(call.args) == 1
+        iterator = positional(call) if is_builtin else None if call.args else receiver(call)
         found = pipelines(program, iterator) if iterator else []
         if not found or not all(each.is_distributed and each.find("iter") for each in found):
             continue
@@ -103,7 +108,7 @@ def _is_one_pass(program: Program, loop: _Loop) -> bool:
     for limit in limits:
         is_quotient = any(
             isinstance(part, ast.BinOp) and isinstance(part.op, ast.FloorDiv | ast.Div)
-            for origin in program.origins(limit)
+            for origin in program.values_of(limit)
             for part in own_nodes(origin)
         )
         if is_quotient and any("per_epoch" in last_name(x).lower() for x in program.trail(limit)):
@@ -160,14 +165,14 @@ def short_last_batch(program: Program) -> Iterator[Fault]:
             is_method = last_name(call) == "set_shape"
             shape = argument(call, 0 if is_method else 1, "shape", "newshape")
             for size in getattr(shape, "elts", [])[:1] if last_name(call) in _FIXES_A_SHAPE else ():
-                measured = any("shape" in ast.unparse(x) for x in program.origins(size))
+                measured = any("shape" in ast.unparse(x) for x in program.values_of(size))
                 if sizes.of(size) is Size.PER_REPLICA and not measured:
                     message = f"The last batch may be shorter than {quoted(size)}, and then fails."
                     yield fault(INPUT_ENDS, call, message, None if is_sure else Severity.NOTE)
 
 
 def _may_end_short(counts: Counts, pipeline: Pipeline) -> bool:
-    batches, size = pipeline.find(*BATCHES), pipeline.batch_size
+    batches, size = pipeline.find(*BATCHES), pipeline.batch_size(counts.program)
     if not batches or not size or drops_remainder(batches[-1]) is not False:
         return False
     if pipeline.precedes(("repeat",), BATCHES):

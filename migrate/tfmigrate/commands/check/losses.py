@@ -3,16 +3,15 @@
 import ast
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import function_of, module_of, statement_of
+from tfmigrate.analysis.batch_sizes import Size, Sizes
+from tfmigrate.analysis.loss_terms import Form, LossReader
+from tfmigrate.analysis.modules import code_of, function_of, module_of, statement_of
+from tfmigrate.analysis.node_forms import argument, last_name
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import code_of
 from tfmigrate.commands.check.datasets import batch_sizes
 from tfmigrate.commands.check.fault import Fault, fault
-from tfmigrate.commands.check.origins import argument, last_name
 from tfmigrate.commands.check.program import Program
-from tfmigrate.commands.check.sizes import Size, Sizes
-from tfmigrate.commands.check.terms import Form, LossReader
 
 _AVERAGE = "loss = tf.nn.compute_average_loss(losses, global_batch_size=global_batch)"
 LOCAL_DIVISOR = Code(

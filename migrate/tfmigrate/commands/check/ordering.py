@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import ancestors, contains, module_of, parent
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.orders import Orders, is_listing
 from tfmigrate.analysis.project import own_nodes, place
+from tfmigrate.analysis.roles import depends_on_role
 from tfmigrate.base.findings import Code, Severity, quoted
 from tfmigrate.commands.check.fault import Fault, Fix, fault
-from tfmigrate.commands.check.origins import argument, last_name, receiver
 from tfmigrate.commands.check.program import Program
-from tfmigrate.commands.check.roles import depends_on_role
 
 UNSTABLE_ORDER = Code(
     "TFM901",
@@ -122,7 +122,7 @@ def _reorderings(program: Program, value: ast.AST) -> list[ast.AST]:
 
 def _holds_names(program: Program, source: ast.AST, loop: ast.AST) -> bool:
     """Whether the items are texts, which can be sorted."""
-    parts = (x for node in own_nodes(source) for x in program.origins(node))
+    parts = (x for node in own_nodes(source) for x in program.values_of(node))
     literals = (getattr(part, "elts", None) or getattr(part, "keys", []) for part in parts)
     if any(
         items and all(isinstance(getattr(x, "value", 0), str) for x in items) for items in literals

@@ -4,17 +4,18 @@ import ast
 import re
 from dataclasses import dataclass
 
-from tfmigrate.analysis.modules import returns_of
+from tfmigrate.analysis.batch_sizes import BATCH_METHODS, batch_site
+from tfmigrate.analysis.modules import code_of
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.commands.check.caching import cached
-from tfmigrate.commands.check.calls import code_of
-from tfmigrate.commands.check.origins import Route, argument, last_name, receiver
+from tfmigrate.analysis.recursion import cached
+from tfmigrate.analysis.tracer import Route
 from tfmigrate.commands.check.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
 
 _MOST_PIPELINES = 32
 _LONGEST = 24
 PASSES_ITEMS = ("iter", "enumerate", "tqdm")
-BATCHES = ("batch", "padded_batch", "ragged_batch", "rebatch")
+BATCHES = (*BATCH_METHODS, "rebatch")
 _READS_BATCHES = re.compile(
     r"\w+_dataset_from_(?:directory|array)|make_(?:csv|batched_\w+)_dataset"
 )
@@ -44,13 +45,11 @@ class Pipeline:
     def is_distributed(self) -> bool:
         return bool(self.find(DISTRIBUTES_DATASET, *DISTRIBUTES_FUNCTION))
 
-    @property
-    def batch_size(self) -> Route | None:
-        for call, within in reversed((self.source, *self.steps)):
-            if isinstance(call, ast.Call):
-                index = 0 if last_name(call) in BATCHES else None
-                if size := argument(call, index, "batch_size"):
-                    return Route(size, within)
+    def batch_size(self, program: Program) -> Route | None:
+        for call, within, _ in reversed((self.source, *self.steps)):
+            site, place = batch_site(program, call), 0 if last_name(call) in BATCHES else None
+            if size := site.size if site else argument(call, place, "batch_size"):
+                return Route(size, within)
         return None
 
     def is_tf_data(self, program: Program) -> bool:
@@ -88,13 +87,12 @@ def _pipelines(
 
 
 def _inputs(program: Program, route: Route) -> list[Route]:
-    node, calls = route
+    node, calls, _ = route
     if not isinstance(node, ast.Call):
         return []
     first, name = argument(node, 0, "dataset", "dataset_fn", "iterable"), last_name(node)
     if first and name in DISTRIBUTES_FUNCTION:
-        functions = program.functions(first)
-        return [Route(x, calls) for each in functions for x in returns_of(each.node)]
+        return [Route(result, calls) for result in program.results(first)]
     if first and name in (DISTRIBUTES_DATASET, *PASSES_ITEMS, "islice", "cycle"):
         return [Route(first, calls)]
     if program.called(node) == "builtins.zip":
@@ -119,7 +117,7 @@ def given_to_replicas(program: Program, run: ast.Call) -> list[ast.expr]:
 
 
 @cached
-def feeds(program: Program, run: ast.Call) -> dict[ast.expr, list[Pipeline]]:
+def feeds(program: Program, run: ast.Call) -> dict[ast.AST, list[Pipeline]]:
     """Each iterable whose items `run` passes to the replicas, and how it may have been made."""
     given = given_to_replicas(program, run)
     iterables = (each for item in given for each in program.iterables_behind(item))

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.modules import Module, ancestors, function_of, module_of, parent
+from tfmigrate.analysis.call_graph import CallGraph, calls_in
+from tfmigrate.analysis.modules import Module, ancestors, code_of, function_of, module_of, parent
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.commands.check.caching import cached
-from tfmigrate.commands.check.calls import CallGraph, calls_in, code_of
-from tfmigrate.commands.check.origins import Route, argument, last_name, receiver
+from tfmigrate.analysis.recursion import cached, reachable
+from tfmigrate.analysis.tracer import Route
 from tfmigrate.project import SUPPORT_PACKAGE
 
 _STRATEGY = re.compile(r"tf\.(?:contrib\.|python\.)?distribute\.[\w.]*(?<!OneDevice)Strategy")
@@ -90,7 +91,7 @@ class Program(CallGraph):
             return any(_STRATEGY.fullmatch(each.name) for each in made)
         if self.flow.values(node):
             return False
-        found = self.origins(node)
+        found = self.values_of(node)
         if found and all(self.called(each) == _CURRENT_STRATEGY for each in found):
             # Outside a scope this is the default strategy, which has one replica.
             return any(each in self.scoped for each in found)
@@ -146,8 +147,7 @@ class Program(CallGraph):
             return {}  # This spares the flow analysis.
         return {
             block: item.context_expr
-            for module in self.modules.values()
-            for block in module.all(ast.With)
+            for block in self.all(ast.With)
             for item in block.items
             if any(map(_may_be_scope, self._entered(item.context_expr)))
         }
@@ -155,7 +155,7 @@ class Program(CallGraph):
     def _entered(self, context: ast.expr) -> Iterator[ast.AST]:
         """What a `with` enters, be it by way of a variable or of a context manager's own `with`."""
         yield context
-        for origin in [] if self.called(context) else self.origins(context):
+        for origin in [] if self.called(context) else self.values_of(context):
             yield origin
             for function in self.functions(getattr(origin, "func", None)):
                 blocks = (x for x in code_of([function.node]) if isinstance(x, ast.With))
@@ -193,13 +193,8 @@ class Program(CallGraph):
     @cached_property
     def _driven(self) -> set[ast.AST]:
         """The code of the programs that distribute. A library's other users need no scope."""
-        drivers = {function_of(x): None for x in (*self.strategies, *self.scopes, *self.runs)}
-        pending = list(drivers)
-        while pending:
-            callers = (function_of(call) for call in self.callers(pending.pop()))
-            new = [each for each in callers if each not in drivers]
-            drivers.update(dict.fromkeys(new))
-            pending += new
+        starts = map(function_of, (*self.strategies, *self.scopes, *self.runs))
+        drivers = reachable(starts, lambda each: map(function_of, self.callers(each)))
         classes = (parent(each) for each in drivers if isinstance(parent(each), ast.ClassDef))
         constructors = [method for each in classes for method in self.methods(each, "__init__")]
         modules = {x.tree for each in set(map(module_of, drivers)) for x in self.imported_by(each)}
@@ -212,7 +207,7 @@ class Program(CallGraph):
             _may_be_scope(origin)
             for call in entered
             for part in filter(None, (receiver(call), *call.args))
-            for origin in (part, *self.origins(part))
+            for origin in (part, *self.values_of(part))
         )
 
     def replica_code_mentions(self, run: ast.Call, word: str) -> bool:

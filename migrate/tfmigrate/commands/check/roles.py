@@ -1,15 +1,15 @@
-"""Code that depends on which worker runs it, and variables that only some workers make."""
+"""Variables that only some workers make."""
 
 import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from tfmigrate.analysis.modules import ancestors, block_of, module_of, parent
+from tfmigrate.analysis.call_graph import calls_in
+from tfmigrate.analysis.modules import ancestors, block_of, parent
 from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.roles import depends_on_role, may_mention_role
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import calls_in
 from tfmigrate.commands.check.fault import Fault, fault
-from tfmigrate.commands.check.origins import last_name
 from tfmigrate.commands.check.program import Program, Region
 
 ROLE_VARIABLE = Code(
@@ -23,53 +23,14 @@ ROLE_VARIABLE = Code(
     after="with strategy.scope():\n    best = tf.Variable(0.0)",
 )
 
-_SURE_ROLE = re.compile(r"chief|is_master")
-# Multi-task models and tensors use these words too, so they count only if nothing explains them.
-_LIKELY_ROLE = re.compile(r"(?:task|worker|node)_?(?:id|index|rank)|job_name|(?:\w+_)?rank")
-_MOST_FOLLOWED = 12
-_EXPLAINS_A_NUMBER = re.compile(r"shape|ndim|len\(|tf\.rank|self\.rank|^\d")
-_HINTS = ("chief", "master", "task", "worker", "rank", "job_name", "tf_config")
 _Branch = ast.If | ast.IfExp
-
-
-def depends_on_role(program: Program, expression: ast.AST) -> bool:
-    pending, seen = [expression], {expression}
-    while pending and len(seen) < _MOST_FOLLOWED:
-        for node in own_nodes(pending.pop()):
-            if isinstance(node, ast.Constant) and _names_a_role(node):
-                return True
-            if not isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript):
-                continue
-            name, origins = last_name(node).lower().lstrip("_"), program.origins(node)
-            if _SURE_ROLE.search(name):
-                return True
-            if not _LIKELY_ROLE.fullmatch(name):
-                pending += (origin for origin in origins if origin not in seen)
-                seen.update(origins)
-            elif not any(_is_explained(program, origin) for origin in origins):
-                return True
-    return False
-
-
-def _names_a_role(text: ast.Constant) -> bool:
-    """Such as `config["task"]` or `kind == "chief"`. All workers see the same cluster."""
-    if isinstance(parent(text), ast.Compare):
-        is_equality = isinstance(parent(text).ops[0], ast.Eq | ast.NotEq)
-        return is_equality and text.value in ("chief", "master", "worker")
-    return text.value == "RANK" or (text.value == "task" and "TF_CONFIG" in module_of(text).text)
-
-
-def _is_explained(program: Program, origin: ast.AST) -> bool:
-    is_counted = any(program.iterables_behind(origin))
-    return is_counted or bool(_EXPLAINS_A_NUMBER.search(ast.unparse(origin)))
 
 
 def role_variable(program: Program) -> Iterator[Fault]:
     region = program.region(lambda x: program.is_multi_worker(x) or not program.made(x))
     for module in program.modules.values() if region else ():
         branches: list[_Branch] = [*module.all(ast.If), *module.all(ast.IfExp)]
-        text = module.text.lower()
-        for branch in branches if any(hint in text for hint in _HINTS) else ():
+        for branch in branches if may_mention_role(module) else ():
             if not _may_make_variables(program, branch):
                 continue
             if not depends_on_role(program, branch.test) or _leaves_other_roles(branch):

@@ -3,12 +3,11 @@
 import ast
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import function_of, module_of
+from tfmigrate.analysis.modules import code_of, function_of, module_of
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import code_of
 from tfmigrate.commands.check.fault import Fault, fault
-from tfmigrate.commands.check.origins import argument, last_name, receiver
 from tfmigrate.commands.check.program import Program
 
 CONCRETE_FUNCTION = Code(

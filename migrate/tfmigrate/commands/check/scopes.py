@@ -3,12 +3,13 @@
 import ast
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import function_of, module_of
+from tfmigrate.analysis.call_graph import calls_in
+from tfmigrate.analysis.modules import code_of, function_of, module_of
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.tracer import Route
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import calls_in, code_of
 from tfmigrate.commands.check.fault import Fault, fault
-from tfmigrate.commands.check.origins import Route, argument, last_name, receiver
 from tfmigrate.commands.check.program import Program
 
 OUTSIDE_SCOPE = Code(
@@ -186,7 +187,7 @@ def _compiled_outside(program: Program, call: ast.Call) -> Iterator[Fault]:
             message = f"The optimizer {quoted(optimizer)} {_OUTSIDE}, where `compile` is called."
             yield fault(OUTSIDE_SCOPE, call, message, _without_mirror(optimizer))
     metrics = argument(call, None, "metrics")
-    for listed in program.origins(metrics) if metrics else ():
+    for listed in program.values_of(metrics) if metrics else ():
         for metric in getattr(listed, "elts", []):
             yield from _made_outside(program, metric, "metric")
 
@@ -201,7 +202,7 @@ def scope_in_step(program: Program) -> Iterator[Fault]:
         if any(isinstance(node, ast.Yield) for node in own_nodes(block)):
             continue  # A context manager, which is judged where it is entered.
         if function in steps and any(
-            program.is_strategy(each) or "get_strategy" in map(last_name, program.origins(each))
+            program.is_strategy(each) or "get_strategy" in map(last_name, program.values_of(each))
             for each in program.strategies_entered(block)
         ):
             name = getattr(function, "name", "")

@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
+from tfmigrate.analysis.call_graph import calls_in
 from tfmigrate.analysis.modules import ancestors, function_of, module_of
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import calls_in
 from tfmigrate.commands.check.fault import Fault, Fix, fault
-from tfmigrate.commands.check.origins import argument, last_name, receiver
 from tfmigrate.commands.check.pipelines import pipelines
 from tfmigrate.commands.check.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
 from tfmigrate.commands.check.scopes import trained_variables
@@ -144,7 +144,7 @@ def nested_function(program: Program) -> Iterator[Fault]:
     given = [argument(run, 0, "fn") for run in program.runs]
     given += (x.func for x in calls_in(program.replica_functions) if not program.called(x))
     for each in filter(None, given):
-        if "tf.function" in map(program.called, program.origins(each)):
+        if "tf.function" in map(program.called, program.values_of(each)):
             yield fault(NESTED_FUNCTION, each, f"{quoted(each)} is a `tf.function`.")
 
 

@@ -4,12 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import function_of, module_of, parent
+from tfmigrate.analysis.call_graph import ADD_A_VARIABLE
+from tfmigrate.analysis.modules import code_of, function_of, module_of, parent
+from tfmigrate.analysis.node_forms import argument, keyword_value, last_name, receiver
 from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.tracer import Calls, Route
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.commands.check.calls import ADD_A_VARIABLE, code_of
 from tfmigrate.commands.check.fault import Fault, Fix, fault
-from tfmigrate.commands.check.origins import Calls, Route, argument, last_name, receiver
 from tfmigrate.commands.check.program import Program
 
 SPARSE_LOOKUP = Code(
@@ -70,13 +71,13 @@ def sparse_lookup(program: Program) -> Iterator[Fault]:
 def _sums_sparse_rows(program: Program, call: ast.Call) -> bool:
     rows = argument(call, 1, "segment_ids")
     parts = (
-        part for origin in (program.origins(rows) if rows else ()) for part in own_nodes(origin)
+        part for origin in (program.values_of(rows) if rows else ()) for part in own_nodes(origin)
     )
     return any(last_name(part) in ("indices", "value_rowids") for part in parts)
 
 
 def _rows_depend_on_data(program: Program, node: ast.AST, depth: int = 0) -> bool:
-    for origin in program.origins(node) if depth < 6 else ():
+    for origin in program.values_of(node) if depth < 6 else ():
         inner: ast.AST | None = None
         if isinstance(origin, ast.Subscript | ast.Attribute):
             inner = origin.value if last_name(origin) in ("", "y") else None
@@ -99,7 +100,7 @@ def integer_mean(program: Program) -> Iterator[Fault]:
         given = argument(call, None, "aggregation")
         ways: list[Calls] = [(caller,) for caller in program.callers(function_of(call))]
         for calls in ways or [()]:
-            found = [Route(given, calls)] if given else program.unpacked(call, calls, "aggregation")
+            found = [Route(given, calls)] if given else _unpacked(program, call, calls)
             is_mean = any(_is_mean(program, each) for each in found)
             if is_mean and _is_integer(program, Route(call, calls)):
                 message = f"{quoted(call.func)} makes an integer variable with MEAN aggregation."
@@ -118,11 +119,22 @@ def _may_set_aggregation(program: Program) -> Iterator[ast.Call]:
             yield call
 
 
+def _unpacked(program: Program, call: ast.Call, calls: Calls) -> Iterator[Route]:
+    """The aggregation that `**` passes: an entry of a dict, or a keyword of the caller."""
+    for mapping in (each.value for each in call.keywords if each.arg is None):
+        yield from program.before(Route(mapping, calls, (ast.Constant("aggregation"),)))
+        for end, within, _ in program.ends(Route(mapping, calls)):
+            if within and any(getattr(parent(x), "kwarg", 0) is x for x in program.bindings(end)):
+                if given := keyword_value(within[-1], "aggregation"):
+                    yield Route(given, within[:-1])
+                yield from _unpacked(program, within[-1], within[:-1])
+
+
 def _is_mean(program: Program, route: Route) -> bool:
     return any(
         program.name_of(node).endswith("VariableAggregation.MEAN")
         or (isinstance(node, ast.Constant) and node.value == "mean")
-        for node, _ in program.routes(route)
+        for node, _, _ in program.routes(route)
     )
 
 
@@ -130,7 +142,7 @@ def _is_integer(program: Program, route: Route, depth: int = 0) -> bool:
     found = program.ends(route) if depth < 8 else []
     if len(found) != 1:
         return False
-    node, calls = found[0]
+    node, calls, _ = found[0]
 
     def are_integers(*parts: ast.AST | None) -> bool:
         return all(x and _is_integer(program, Route(x, calls), depth + 1) for x in parts)

@@ -2,8 +2,9 @@
 
 import ast
 
-from tfmigrate.analysis.modules import assigned_value, parent, reaching
+from tfmigrate.analysis.modules import reaching
 from tfmigrate.analysis.node_forms import keyword_value, positional
+from tfmigrate.analysis.tracer import bound_to
 from tfmigrate.project.python2.port import Port, called_builtin
 from tfmigrate.project.splicing import Splice
 
@@ -42,6 +43,6 @@ def _append(port: Port, call: ast.Call, argument: str) -> None:
 
 def _openings(stream: ast.expr | None) -> list[ast.Call]:
     bindings = reaching(stream) if isinstance(stream, ast.Name) else []
-    given = (assigned_value(x) or getattr(parent(x), "context_expr", None) for x in bindings)
+    given = (each.node for each in map(bound_to, bindings) if each and not each.steps)
     calls = (each for each in (stream, *given) if isinstance(each, ast.Call) and each.args)
     return [call for call in calls if called_builtin(call) in ("open", "file")]

@@ -3,7 +3,7 @@
 import ast
 from decimal import Decimal
 
-from tfmigrate.analysis.modules import followed, returns_of
+from tfmigrate.analysis.modules import followed
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Site, Unsupported
@@ -133,13 +133,9 @@ def resize(call: Call) -> str | None:
 )
 def cond(call: Call) -> str:
     branches = [x for name, x in call.arguments.items() if "fn" in name]
-    results = [
-        followed(result)
-        for branch in branches
-        for function in call.project.functions(branch)
-        for result in returns_of(function.node)
-    ]
-    single = any(_may_hold_one(result) for result in results)
+    single = any(
+        _may_hold_one(followed(x)) for each in branches for x in call.project.results(each)
+    )
     if call.constant("strict", False) is True or not single:
         return adapted(call, drop=["strict"])
     return call.rewrite(call.support("v1.ops.cond"), rename={"fn1": "true_fn", "fn2": "false_fn"})

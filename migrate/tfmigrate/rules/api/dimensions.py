@@ -2,7 +2,8 @@
 
 import ast
 
-from tfmigrate.analysis.modules import assigned_value, parent, reaching
+from tfmigrate.analysis.modules import assigned_value, reaching
+from tfmigrate.analysis.tracer import bound_to
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Site
 from tfmigrate.engine.registry import node_rule
@@ -43,13 +44,10 @@ def _is_size(site: Site, node: ast.AST | None, depth: int = 4) -> bool:
 
 
 def _binds_size(site: Site, binding: ast.AST, depth: int) -> bool:
-    above = parent(binding)
-    if value := assigned_value(binding):
-        return _is_size(site, value, depth)
-    if isinstance(above, ast.For | ast.comprehension):
-        return _is_shape(site, above.iter, depth)
-    unpacked = isinstance(above, ast.Tuple | ast.List) and isinstance(parent(above), ast.Assign)
-    return unpacked and _is_shape(site, parent(above).value, depth)
+    bound = bound_to(binding)
+    if bound is None or len(bound.steps) > 1:
+        return False
+    return (_is_shape if bound.steps else _is_size)(site, bound.node, depth)
 
 
 def _is_shape(site: Site, node: ast.AST | None, depth: int) -> bool:

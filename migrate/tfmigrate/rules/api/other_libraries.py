@@ -2,8 +2,8 @@
 
 import ast
 
-from tfmigrate.analysis.modules import assigned_value, followed, reaching, scope_of
-from tfmigrate.analysis.node_forms import all_arguments, method_name
+from tfmigrate.analysis.modules import followed, scope_of
+from tfmigrate.analysis.node_forms import all_arguments, method_name, positional
 from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
 from tfmigrate.engine.context import Call, Site
@@ -92,7 +92,7 @@ def _has_uneven_rows(site: Site, rows: ast.expr) -> bool:
     return any(
         (not steps and _is_uneven(node))
         or (len(steps) == 1 and method_name(node) == "texts_to_sequences")
-        for node, steps in found
+        for node, _, steps in found
     )
 
 
@@ -107,14 +107,7 @@ def _is_uneven(row: ast.AST) -> bool:
     )
 
 
-def _is_zipped(project: Project, node: ast.AST | None, depth: int = 5) -> bool:
-    if node is None or depth == 0:
-        return False
-    if isinstance(node, ast.Call) and project.called(node) == "builtins.list" and node.args:
-        inner = followed(node.args[0])
-        return project.called(inner) == "builtins.zip" and len(getattr(inner, "args", [])) > 1
-    sources: list[ast.AST | None] = []
-    for binding in reaching(node) if isinstance(node, ast.Name) else []:
-        passed = project.flow.passed.get(binding, ()) if isinstance(binding, ast.arg) else ()
-        sources += [*passed, assigned_value(binding)]
-    return any(_is_zipped(project, each, depth - 1) for each in sources)
+def _is_zipped(project: Project, node: ast.AST) -> bool:
+    lists = (x for x in project.values_of(node) if project.called(x) == "builtins.list")
+    inner = (followed(each) for each in map(positional, lists) if each)
+    return any(project.called(x) == "builtins.zip" and positional(x, 1) for x in inner)

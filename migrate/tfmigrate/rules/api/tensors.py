@@ -1,22 +1,17 @@
 """What can be told about a tensor from the code that computes it."""
 
 import ast
+import functools
 
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import (
-    assigned_value,
-    followed,
-    function_of,
-    parent,
-    reaching,
-    returns_of,
-)
-from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, method_name, positional
+from tfmigrate.analysis.modules import assigned_value, followed, function_of, parent, reaching
+from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.sessions.program import program_of
+from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.sessions.values import PLAIN_MEMBERS
+from tfmigrate.analysis.tracer import Route
 
 _TENSOR_MODULES = ("tf", "tf.math", "tf.nn", "tf.linalg", "tf.strings", "tf.random", "tf.layers")
 # Their results are lists, dicts, Python values, or whatever they were given.
@@ -76,48 +71,26 @@ def is_tensor(project: Project, node: ast.AST | None, depth: int = 6) -> bool:
 
 def may_be_tensor(project: Project, node: ast.AST) -> bool:
     """Whether a tensor may reach `node` through variables, parameters, attributes and dicts."""
-    sources, seen = program_of(project).values.sources, set()
-    pending: list[tuple[ast.AST, tuple[object, ...]]] = [(node, ())]  # With the keys still to take.
-    while pending:
-        each, keys = item = pending.pop()
-        if item in seen or len(keys) > 2:
-            continue
-        seen.add(item)
-        if not keys and is_tensor(project, each):
-            return True
-        if isinstance(each, ast.Name | ast.arg | ast.Attribute):
-            plain = getattr(each, "attr", "") in PLAIN_MEMBERS
-            pending += [] if plain else [(source, keys) for source in sources(each)]
-        else:
-            pending += _handed_on(project, each, keys)
-    return False
+    routes = reachable([Route(node)], functools.partial(_handed_on, project))
+    return any(not each.steps and is_tensor(project, each.node) for each in routes)
 
 
-def _handed_on(
-    project: Project, node: ast.AST, keys: tuple[object, ...]
-) -> list[tuple[ast.AST, tuple[object, ...]]]:
-    """The expressions whose value, or whose item, is that of `node` under `keys`."""
-    if isinstance(node, ast.Subscript):
-        key, stored = constant(node.slice), program_of(project).values.sources(node)
-        targets = ((x, getattr(parent(x), "targets", [x])[0]) for x in stored)
-        put = [(x, keys) for x, y in targets if constant(getattr(y, "slice", None)) == key]
-        return [(node.value, (key, *keys)), *put] if isinstance(key, str) else []
-    if method_name(node) in ("get", "pop") and isinstance(positional(node), ast.Constant):
-        return [(node.func.value, (node.args[0].value, *keys))]  # type: ignore[attr-defined]
-    if isinstance(node, ast.Dict):
-        pairs = zip(node.keys, node.values, strict=True)
-        return [
-            (value, keys[1:]) for key, value in pairs if (getattr(key, "value", key),) == keys[:1]
-        ]
-    if isinstance(node, ast.Call):
-        named = node.keywords if project.called(node) == "builtins.dict" else []
-        results = [(x, keys) for f in project.functions(node.func) for x in returns_of(f.node)]
-        return [*results, *((x.value, keys[1:]) for x in named if (x.arg,) == keys[:1])]
-    if isinstance(node, ast.IfExp):
-        return [(node.body, keys), (node.orelse, keys)]
+def _handed_on(project: Project, route: Route) -> list[Route]:
+    """Attributes count by their names alone, and items only under keys that are texts."""
+    node, _, keys = route
+    if len(keys) > 2 or getattr(node, "attr", "") in PLAIN_MEMBERS:
+        return []
+    if isinstance(node, ast.Name | ast.arg | ast.Attribute):
+        return [Route(each, (), keys) for each in project.ingredients(node)]
     if isinstance(node, ast.BinOp) and not keys:
-        return [(node.left, keys), (node.right, keys)]
-    return [(each, keys) for each in node.values] if isinstance(node, ast.BoolOp) else []
+        return [Route(node.left), Route(node.right)]
+    if not isinstance(node, ast.Subscript):
+        return [Route(x, (), steps) for x, _, steps in project.earlier(route) if None not in steps]
+    if not isinstance(key := constant(node.slice), str):
+        return []
+    stores = ((x, getattr(parent(x), "targets", [x])[0]) for x in project.ingredients(node))
+    put = [Route(x, (), keys) for x, y in stores if constant(getattr(y, "slice", None)) == key]
+    return [Route(node.value, (), (followed(node.slice), *keys)), *put]
 
 
 def _is_input(project: Project, node: ast.AST) -> bool:
@@ -144,11 +117,13 @@ def is_float(project: Project, node: ast.expr) -> bool:
 
 def covers(project: Project, condition: ast.expr, value: ast.expr) -> bool:
     """Whether `condition` certainly has as many axes as `value`."""
-    wanted = _origins(project, value, broadcasting=False)
-    return bool(wanted & _origins(project, condition, broadcasting=True))
+    wanted = _rank_givers(project, value, broadcasting=False)
+    return bool(wanted & _rank_givers(project, condition, broadcasting=True))
 
 
-def _origins(project: Project, node: ast.expr, broadcasting: bool, depth: int = 8) -> set[object]:
+def _rank_givers(
+    project: Project, node: ast.expr, broadcasting: bool, depth: int = 8
+) -> set[object]:
     """The variables whose rank `node` has; with `broadcasting`, has at least."""
     operands: list[ast.expr] = []
     found: set[object] = set()
@@ -171,5 +146,5 @@ def _origins(project: Project, node: ast.expr, broadcasting: bool, depth: int = 
         operands = node.args[:2]
     if depth and (broadcasting or len(operands) == 1):
         for operand in operands:
-            found |= _origins(project, operand, broadcasting, depth - 1)
+            found |= _rank_givers(project, operand, broadcasting, depth - 1)
     return found

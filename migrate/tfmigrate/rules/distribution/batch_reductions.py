@@ -169,7 +169,7 @@ def _is_used_linearly(
         target = above.targets[0] if isinstance(above, ast.Assign) else above.target
         return not isinstance(target, ast.Name) or all(map(linear, uses_of(target, target.id)))
     if isinstance(above, ast.Return):
-        return all(linear(call) for call, _ in project.flow.callers.get(function_of(above), []))
+        return all(map(linear, project.callers(function_of(above))))
     name = project.called(above)
     if name in CLASSIC_DIVISIONS:
         return positional(above) is node and linear(above)

@@ -3,55 +3,27 @@
 import ast
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from tfmigrate.analysis.batch_sizes import ARRAY_INPUTS, BatchSite, batch_site
 from tfmigrate.analysis.estimators import Use
 from tfmigrate.analysis.modes import mode_constant
 from tfmigrate.analysis.modules import (
     FunctionNode,
     ancestors,
+    assigned_value,
     bindings_of,
     default_of,
     function_of,
     module_of,
     parent,
     position,
-    statement_of,
+    taker_of,
 )
 from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project, own_nodes
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.engine.context import UNKNOWN, constant
-from tfmigrate.rules.estimator.inputs import ARRAY_INPUTS, ARRAY_SIGNATURE
 
-_FUNCTIONS = {
-    "tf.data.experimental.make_csv_dataset": "file_pattern, batch_size, *rest, **more",
-    "tf.data.experimental.make_batched_features_dataset": "file_pattern, batch_size, *rest, **more",
-    "tf.data.experimental.map_and_batch": "map_func, batch_size, *rest, **more",
-    "tf.data.experimental.dense_to_sparse_batch": "batch_size, *rest, **more",
-    "tf.data.experimental.dense_to_ragged_batch": "batch_size, *rest, **more",
-    **dict.fromkeys(ARRAY_INPUTS, ARRAY_SIGNATURE),
-}
-_METHODS = ("batch", "padded_batch", "ragged_batch", "sparse_batch")
 _MODES = {"train": "train", "evaluate": "eval", "predict": "infer"}
-
-
-@dataclass(frozen=True)
-class BatchSite:
-    call: ast.Call
-    size: ast.expr | None  # None where the default of an array input applies.
-
-
-def batch_site(project: Project, node: ast.AST) -> BatchSite | None:
-    if not isinstance(node, ast.Call):
-        return None
-    signature = _FUNCTIONS.get(project.called(node))
-    if not project.called(node) and getattr(node.func, "attr", "") in _METHODS:
-        signature = None if project.functions(node.func) else "batch_size, *rest, **more"
-    try:
-        return BatchSite(node, bind(node, signature).get("batch_size")) if signature else None
-    except Unbindable:
-        return None
 
 
 class InputRun:
@@ -74,18 +46,15 @@ class InputRun:
             if depth > 6:
                 continue
             if isinstance(each, ast.Name) and self.project.flow.values(each):
-                for source in sources(self.project, each):
+                for source in self.project.sources(each):
                     yield from self._making(source, depth + 1)
             elif isinstance(each, ast.Call):
                 for function in self.project.functions(each.func):
                     yield from module_of(function.node).code_in[function.node]
 
+    @functools.cached_property
     def batch_sites(self) -> list[BatchSite]:
         """Those on the dataset itself, not inside a function that it maps or a window."""
-        return self._batch_sites
-
-    @functools.cached_property
-    def _batch_sites(self) -> list[BatchSite]:
         found = filter(None, (batch_site(self.project, node) for node in dict.fromkeys(self.code)))
         return [site for site in found if not self.is_mapped(function_of(site.call))]
 
@@ -102,7 +71,7 @@ class InputRun:
     def arguments_for(self, parameter: ast.arg) -> list[ast.expr]:
         """What this use passes for `parameter`; its default if a call leaves it out."""
         passed = self.project.flow.passed.get(parameter, [])
-        found = [each for each in passed if _call_of(each) in self._calls]
+        found = [each for each in passed if taker_of(each) in self._calls]
         default = default_of(parameter)
         return found or ([default] if default is not None else [])
 
@@ -161,29 +130,14 @@ class InputRun:
     def _is_offered_mode(self, parameter: ast.arg) -> bool:
         function = parent(parent(parameter))
         passed = self.project.flow.passed.get(parameter, [])
-        given = any(_call_of(each) in self._calls for each in passed)
+        given = any(taker_of(each) in self._calls for each in passed)
         return parameter.arg == "mode" and function in self.roots and not given
 
     def sources(self, name: ast.Name) -> list[ast.expr]:
         (binding,) = bindings_of(name)
         if isinstance(binding, ast.arg):
             return self.arguments_for(binding)
-        return sources(self.project, name)
-
-
-def sources(project: Project, name: ast.Name) -> list[ast.expr]:
-    """The expressions that are assigned or passed to the variable `name`."""
-    found: list[ast.expr] = []
-    for binding in bindings_of(name):
-        if isinstance(binding, ast.arg):
-            found += project.flow.passed.get(binding, [])
-        elif isinstance(statement := statement_of(binding), ast.Assign):
-            found += [statement.value] if binding in statement.targets else []
-    return found
-
-
-def _call_of(argument: ast.expr) -> ast.AST:
-    return next(each for each in ancestors(argument) if not isinstance(each, ast.keyword))
+        return list(filter(None, [assigned_value(binding)]))
 
 
 def _listed(body: object) -> list[ast.stmt]:

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tfmigrate.analysis.batch_sizes import BatchSite
 from tfmigrate.analysis.estimators import Use, estimators
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
@@ -24,7 +25,7 @@ from tfmigrate.analysis.tracing import lifted_roots
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import UNKNOWN, Context, constant
-from tfmigrate.rules.estimator.batch_sites import BatchSite, InputRun
+from tfmigrate.rules.estimator.batch_sites import InputRun
 from tfmigrate.rules.estimator.inputs import asked_for, reads_steps
 
 GLOBAL_BATCH = Code(
@@ -75,7 +76,7 @@ class BatchSizes:
         if shards:
             self.context.report(OWN_SHARDS, shards[0], "workers stop together when one shard ends")
             return Plan("sharded", options=self._shard_options(run, shards))
-        sites = [] if reads_steps(self.project, run.code) else run.batch_sites()
+        sites = [] if reads_steps(self.project, run.code) else run.batch_sites
         if sites and self._are_final(run, sites):
             # A Session program's batch is global as it stands.
             shared = any(function_of(site.call) in self._fed_code for site in sites)
@@ -115,7 +116,7 @@ class BatchSizes:
         function = function_of(node)
         if any(each.node is function for each in self.project.functions(use.input_fn)):
             return False
-        callers = [call for call, _ in self.project.flow.callers.get(function, [])]
+        callers = self.project.callers(function)
         names = [each.arg for each in parameters(function)] if callers else []  # type: ignore[arg-type]
         if "input_context" not in names:
             return False
@@ -181,7 +182,7 @@ class BatchSizes:
 
     @functools.cached_property
     def _other_sites(self) -> set[BatchSite]:
-        return {site for other in self._others() for site in other.batch_sites()}
+        return {site for other in self._others() for site in other.batch_sites}
 
     @functools.cached_property
     def _other_sizes(self) -> set[tuple[ast.arg, ast.expr]]:
@@ -189,7 +190,7 @@ class BatchSizes:
         return {
             (parameter, argument)
             for other in self._others()
-            for site in other.batch_sites()
+            for site in other.batch_sites
             for parameter in self._chain(other, site.size)
             for argument in other.arguments_for(parameter)
         }
@@ -275,7 +276,7 @@ class BatchSizes:
         """Whether the input relies on the size elsewhere too, as in a reshape."""
         if site.size is None or isinstance(site.size, ast.Constant):
             return False
-        written, sizes = ast.dump(site.size), [each.size for each in run.batch_sites()]
+        written, sizes = ast.dump(site.size), [each.size for each in run.batch_sites]
         for node in run.code:
             if type(node) is type(site.size) and node not in sizes and ast.dump(node) == written:
                 calls = [x for x in ancestors(node) if isinstance(x, ast.Call)]

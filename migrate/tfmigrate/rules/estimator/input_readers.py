@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.estimators import estimators
@@ -17,6 +18,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import all_arguments, method_name, receiver
 from tfmigrate.analysis.project import Project, place
+from tfmigrate.analysis.recursion import reachable
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.estimator.inputs import ARRAY_INPUTS, is_array_input
 
@@ -69,7 +71,9 @@ def reader_groups(context: Context) -> list[Readers]:
         _add_by_name(project, holders, inputs)
     groups: list[set[ast.AST]] = []
     for holder in sorted(inputs.intersection(holders), key=place):
-        group = _with_callers(project, holder, inputs)
+        group = set(
+            reachable([holder], lambda x: inputs & {*map(function_of, _calls_of(project, x))})
+        )
         group.update(*(other for other in groups if other & group))
         groups = [*(other for other in groups if not other & group), group]
     return [_readers(project, group, inputs, set(arrays)) for group in groups]
@@ -77,33 +81,19 @@ def reader_groups(context: Context) -> list[Readers]:
 
 def _add_by_name(project: Project, functions: list[ast.AST], inputs: set[ast.AST]) -> None:
     """Those that are called input functions, and the like among their callers, or lambdas."""
-    seen, pending = set(), [x for x in functions if x in inputs or _has_input_name(x)]
-    while pending:
-        if (function := pending.pop()) not in seen:
-            seen.add(function)
-            for call in _calls_of(project, function):
-                caller = function_of(call)
-                if caller in inputs or _has_input_name(caller) or parent(call) is caller:
-                    pending.append(caller)
-    inputs |= seen
 
+    def is_input(function: ast.AST) -> bool:
+        return function in inputs or "input_fn" in getattr(function, "name", "")
 
-def _has_input_name(function: ast.AST) -> bool:
-    return "input_fn" in getattr(function, "name", "")
+    def callers(function: ast.AST) -> Iterator[ast.AST]:
+        calls = ((call, function_of(call)) for call in _calls_of(project, function))
+        return (caller for call, caller in calls if is_input(caller) or parent(call) is caller)
+
+    inputs.update(reachable(filter(is_input, functions), callers))
 
 
 def _calls_of(project: Project, function: ast.AST) -> list[ast.Call]:
-    callers = [call for call, _ in project.flow.callers.get(function, [])]
-    return [call for call in dict.fromkeys(callers) if project.called(call) != "functools.partial"]
-
-
-def _with_callers(project: Project, function: ast.AST, inputs: set[ast.AST]) -> set[ast.AST]:
-    found, pending = set(), [function]
-    while pending:
-        if (each := pending.pop()) in inputs and each not in found:
-            found.add(each)
-            pending += map(function_of, _calls_of(project, each))
-    return found
+    return [x for x in project.callers(function) if project.called(x) != "functools.partial"]
 
 
 def _readers(

@@ -20,13 +20,13 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
+from tfmigrate.analysis.roles import knows_roles
 from tfmigrate.analysis.signatures import bind
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import UNKNOWN, Call, Context, Unsupported
 from tfmigrate.rules.estimator.batch_sizes import Plan
 from tfmigrate.rules.estimator.inputs import InputCall, is_array_input
-from tfmigrate.rules.estimator.roles import knows_roles
 from tfmigrate.rules.estimator.subclasses import makes_instance, under_strategy
 
 

@@ -140,9 +140,8 @@ def _declare(plan: Plan, spread: ast.keyword, binding: ast.AST) -> bool:
     if not isinstance(function, FunctionNode) or function.args.kwarg is not binding:
         return False
     assert isinstance(binding, ast.arg)
-    callers = [call for call, _ in project.flow.callers.get(function, [])]
     own = {None, *(each.arg for each in [*parameters(function), *function.args.kwonlyargs])}
-    passed = [[each.arg for each in call.keywords] for call in callers]
+    passed = [[each.arg for each in call.keywords] for call in project.callers(function)]
     keys = list(dict.fromkeys(str(key) for given in passed for key in given if key not in own))
     if _kind(project, spread) in (ESTIMATOR, *_RUNS):
         keys = _remaining(project, spread)

@@ -47,7 +47,7 @@ def _better_name(project: Project, name: str, bindings: list[ast.AST]) -> str | 
     values = [assigned_value(binding) for binding in bindings]
     if not all(isinstance(binding, ast.Name) for binding in bindings) or None in values:
         return None
-    if all(project.called(value) in _ARRAYS for value in values):  # type: ignore[arg-type]
+    if all(project.called(value) in _ARRAYS for value in values):
         return re.sub(r"input_f(n|unc(tion)?)|inpf", "dataset", name)
     kinds = project.flow.values(bindings[0])
     if kinds and all(_is_model(project, kind, Instance) for kind in kinds):

@@ -23,6 +23,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import assigned_name
 from tfmigrate.analysis.project import is_main_guard
+from tfmigrate.analysis.recursion import recursive
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.sessions.values import has_fallback, last_name
@@ -52,7 +53,6 @@ class Ownership:
         self.roots: list[Any] = []  # The functions and modules that own a default graph.
         self._models: dict[ast.AST, str] = {}
         self._names: dict[Module, str] = {}
-        self._inherits: dict[ast.AST, bool] = {}
 
     def convert(self) -> None:
         program = self.program
@@ -187,23 +187,21 @@ class Ownership:
         return [function_of(call) for call in self._calls_of(scope)]
 
     def _calls_of(self, scope: ast.AST) -> list[ast.Call]:
-        calls = [call for call, _ in self.project.flow.callers.get(scope, [])]
-        return [call for call in dict.fromkeys(calls) if self.program.owns(call)]
+        return list(filter(self.program.owns, self.project.callers(scope)))
 
     def _resets(self, scope: Any) -> bool:
         return not isinstance(scope, ast.Lambda) and any(map(self.program.resets, scope.body))
 
+    @recursive(False)
     def _has_graph_before(self, scope: Any) -> bool:
         """Whether the default graph may have something in it when `scope` starts."""
-        if scope not in self._inherits:
-            self._inherits[scope] = False  # Ends a cycle.
-            if isinstance(scope, ast.Module):
-                self._inherits[scope] = bool(self._building_imports(scope))
-            elif not self._resets(scope):
-                places = [*self._calls_of(scope), scope]
-                inherits = any(map(self._has_graph_at, places))
-                self._inherits[scope] = inherits or self._takes_turns(scope)
-        return self._inherits[scope]
+        if isinstance(scope, ast.Module):
+            return bool(self._building_imports(scope))
+        if self._resets(scope):
+            return False
+        return any(map(self._has_graph_at, [*self._calls_of(scope), scope])) or self._takes_turns(
+            scope
+        )
 
     def _takes_turns(self, scope: ast.AST) -> bool:
         """Whether it and another function add to one default graph, each in a session that ends."""

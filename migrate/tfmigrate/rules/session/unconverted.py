@@ -127,7 +127,7 @@ def refuse_mixed_functions(context: Context) -> None:
     for call in project.calls_of(*stateful):
         function = function_of(call)
         mixed = function not in program.drivers and function in program.apart
-        for caller, _ in project.flow.callers.get(function, []) if mixed else []:
+        for caller in project.callers(function) if mixed else []:
             used = function_of(caller) in program.drivers and program.values.is_graph_piece(caller)
             if used and program.owns(caller):
                 cause = "one function adds to its graph and runs an Estimator or another session"

@@ -4,12 +4,13 @@
 """
 
 import ast
+from collections.abc import Iterator
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import Module, module_of, parent, returns_of
+from tfmigrate.analysis.modules import Module, module_of, parent
 from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project, own_nodes
-from tfmigrate.analysis.sessions.program import program_of
+from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Context, constant
@@ -63,18 +64,16 @@ def _function(node: ast.AST) -> str:
 
 def _functions_behind(project: Project, call: ast.Call) -> set[str]:
     """The names of the functions whose results may be among the arguments of `call`."""
-    sources, seen = program_of(project).values.sources, set()
-    pending: list[ast.AST] = list(all_arguments(call))
-    while pending:
-        for node in own_nodes(pending.pop()):
-            if node not in seen:
-                seen.add(node)
-                pending += (
-                    sources(node) if isinstance(node, ast.Name | ast.Attribute | ast.arg) else []
-                )
-                called = project.functions(node.func) if isinstance(node, ast.Call) else []
-                pending += [result for each in called for result in returns_of(each.node)]
-    return set(map(_function, seen))
+
+    def behind(node: ast.AST) -> Iterator[ast.AST]:
+        is_named = isinstance(node, ast.Name | ast.Attribute | ast.arg)
+        roots = (
+            project.ingredients(node) if is_named else project.results(getattr(node, "func", None))
+        )
+        return (each for root in roots for each in own_nodes(root))
+
+    given = (node for each in all_arguments(call) for node in own_nodes(each))
+    return set(map(_function, reachable(given, behind)))
 
 
 def _has_resource_variables(context: Context, here: Module) -> tuple[bool, str]:

@@ -65,8 +65,7 @@ def convertible_functions(
 
 
 def _can_be_class(project: Project, function: ast.FunctionDef) -> bool:
-    callers = [call for call, _ in project.flow.callers.get(function, [])]
-    called = any(project.called(call) != "functools.partial" for call in callers)
+    called = any(project.called(call) != "functools.partial" for call in project.callers(function))
     names = {x.id for x in ast.walk(function) if isinstance(x, ast.Name)}
     private = any(re.fullmatch(r"__.*[^_]", getattr(x, "attr", "")) for x in ast.walk(function))
     decorated = function.decorator_list or function.args.vararg or function.args.kwarg

@@ -58,10 +58,10 @@ def _runs_only(flow: RuntimeFlow, uses: Uses, call: ast.Call) -> bool:
     if project.called(call) or any(isinstance(value, Class | str) for value in values):
         return True
     if isinstance(function, ast.Attribute) and all(type(x) is Method for x in values):
-        objects, certain = flow.origins(function.value)
+        objects, certain = flow.values_at(function.value)
         likely = bool(objects) and not uses.could_be_another(function.attr)
         return certain or likely or project.called(function.value) == "builtins.super"
-    return flow.origins(function)[1]
+    return flow.values_at(function)[1]
 
 
 def _beyond(call: ast.Call, mixed_in: Kind) -> list[ast.keyword]:

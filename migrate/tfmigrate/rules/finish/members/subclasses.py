@@ -36,7 +36,7 @@ def changed_relations(flow: RuntimeFlow) -> Iterator[Fault]:
         named = followed(test.args[1])
         tested = [meaning_of(project.name_of(x)) for x in getattr(named, "elts", [named])]
         kinds = {x: past_classes.replaced_by(x) for x in tested if isinstance(x, Kind)}
-        values, _ = flow.origins(test.args[0])
+        values, _ = flow.values_at(test.args[0])
         for kind in (x.lineage[0] for x in values if isinstance(x, Object) and x.exact):
             old = past_classes.replaced_by(kind)
             if kind.is_ours and old and all(kinds.values()):

@@ -74,7 +74,7 @@ class Uses:
             return None
         if self._project.called(owner) == "builtins.super":
             return self._through_super(node, member)
-        values, certain = self._flow.origins(owner)
+        values, certain = self._flow.values_at(owner)
         if not values and member == "op" and _may_be_a_variable(owner):
             return Fault(OTHER_MEANING, node, *meanings.OP_OF_A_POSSIBLE_VARIABLE)
         asked = [x for x in values if isinstance(x, Object | Instance | Class | Made)]

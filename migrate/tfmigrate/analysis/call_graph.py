@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.modules import Module, module_of, parameters
-from tfmigrate.analysis.project import place
-from tfmigrate.analysis.values import Class, Instance
-from tfmigrate.commands.check.caching import cached
-from tfmigrate.commands.check.origins import Route, Values, argument, last_name
+from tfmigrate.analysis.bindings import live_bindings
+from tfmigrate.analysis.modules import Module, bindings_of, module_of, parameters
+from tfmigrate.analysis.node_forms import argument, last_name
+from tfmigrate.analysis.project import Project, place
+from tfmigrate.analysis.recursion import cached, reachable
+from tfmigrate.analysis.tracer import Route
+from tfmigrate.analysis.values import Class, Function, Instance
 
 ADD_A_VARIABLE = ("add_weight", "add_variable", "get_variable")
 _KERAS = re.compile(
@@ -32,10 +34,17 @@ _WEIGHTLESS = re.compile(
 _WRAPS_A_FUNCTION = ("tf.function", "tf.recompute_grad", "tf.autograph.experimental.do_not_convert")
 
 
-class CallGraph(Values):
+class CallGraph(Project):
     def __init__(self, modules: dict[PurePosixPath, Module], root_name: str) -> None:
         super().__init__(modules, root_name)
         self._barren: set[ast.AST] = set()  # Functions under which no variable is made.
+
+    def functions(self, node: ast.AST | None) -> list[Function]:
+        return [each for each in super().functions(node) if _may_mean(node, each.node)]
+
+    @cached
+    def callers(self, function: ast.AST) -> list[ast.Call]:
+        return [call for call in super().callers(function) if _may_mean(call.func, function)]
 
     @cached
     def callees(self, callee: ast.AST) -> list[ast.AST]:
@@ -51,7 +60,7 @@ class CallGraph(Values):
                 found += self.methods(value.node, "__call__", "call", "build")
         if found:
             return found
-        for origin in self.origins(callee):
+        for origin in self.values_of(callee):
             if isinstance(origin, ast.Call) and self.called(origin) in _WRAPS_A_FUNCTION:
                 found += (each.node for each in self.functions(argument(origin, 0, "func")))
             for binding in self.bindings(origin) if self._decorated else ():
@@ -62,11 +71,10 @@ class CallGraph(Values):
     def _decorated(self) -> dict[ast.AST, list[ast.AST]]:
         """The functions that each of the project's decorators gets, by its parameter."""
         found: dict[ast.AST, list[ast.AST]] = defaultdict(list)
-        for module in self.modules.values():
-            for function in module.all(ast.FunctionDef):
-                for decorator in (x for y in function.decorator_list for x in self.functions(y)):
-                    for parameter in parameters(decorator.node)[decorator.bound :][:1]:
-                        found[parameter].append(function)
+        for function in self.all(ast.FunctionDef):
+            for decorator in (x for y in function.decorator_list for x in self.functions(y)):
+                for parameter in parameters(decorator.node)[decorator.bound :][:1]:
+                    found[parameter].append(function)
         return dict(found)
 
     def methods(self, definition: ast.ClassDef, *names: str) -> list[ast.AST]:
@@ -75,13 +83,7 @@ class CallGraph(Values):
 
     def called_from(self, functions: Iterable[ast.AST]) -> list[ast.AST]:
         """These functions, and those that they are seen to call. `Project.reach` is wider."""
-        found = dict.fromkeys(functions)
-        pending = list(found)
-        while pending:
-            new = [each for each in self._called_by(pending.pop()) if each not in found]
-            found.update(dict.fromkeys(new))
-            pending += new
-        return list(found)
+        return reachable(functions, self._called_by)
 
     @cached
     def _called_by(self, function: ast.AST) -> list[ast.AST]:
@@ -114,9 +116,8 @@ class CallGraph(Values):
     @cached_property
     def calls_by_last_name(self) -> dict[str, list[ast.Call]]:
         found = defaultdict(list)
-        for module in self.modules.values():
-            for call in module.all(ast.Call):
-                found[last_name(call)].append(call)
+        for call in self.all(ast.Call):
+            found[last_name(call)].append(call)
         return found
 
     def classes(self, call: ast.AST) -> list[ast.ClassDef]:
@@ -179,10 +180,9 @@ class CallGraph(Values):
 
     def keras_methods(self, *names: str) -> Iterator[tuple[ast.ClassDef, ast.AST]]:
         """These methods of the project's Keras classes, which Keras itself calls."""
-        for module in self.modules.values():
-            for definition in module.all(ast.ClassDef):
-                if any("keras" in base for base in self.outside_bases(definition)):
-                    yield from ((definition, method) for method in self.methods(definition, *names))
+        for definition in self.all(ast.ClassDef):
+            if any("keras" in base for base in self.outside_bases(definition)):
+                yield from ((definition, method) for method in self.methods(definition, *names))
 
 
 @cache
@@ -191,9 +191,12 @@ def _makes_variable(name: str) -> bool:
     return any(pattern.fullmatch(kind) for pattern in (_MODEL, _HOLDS_WEIGHTS, _MAKES_VARIABLES))
 
 
-def code_of(functions: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    for function in functions:
-        yield from module_of(function).code_in[function]
+def _may_mean(name: ast.AST | None, function: ast.AST) -> bool:
+    """The flow analysis merges the functions that are defined under one name."""
+    if not isinstance(name, ast.Name) or function not in bindings_of(name):
+        return True
+    found = live_bindings(name)
+    return function in found or not all(isinstance(x, ast.FunctionDef) for x in found)
 
 
 def calls_in(functions: Iterable[ast.AST]) -> Iterator[ast.Call]:

@@ -4,10 +4,10 @@ import ast
 import enum
 from dataclasses import dataclass
 
+from tfmigrate.analysis.batch_sizes import Size, Sizes
+from tfmigrate.analysis.call_graph import CallGraph
+from tfmigrate.analysis.node_forms import argument, last_name
 from tfmigrate.analysis.project import own_nodes
-from tfmigrate.commands.check.origins import argument, last_name
-from tfmigrate.commands.check.program import Program
-from tfmigrate.commands.check.sizes import Size, Sizes
 
 _UNCHANGED = ("cast", "identity", "squeeze", "stop_gradient", "get_scaled_loss", "scale_loss")
 _DIVISIONS = ("divide", "divide_no_nan", "truediv", "div_no_nan", "true_divide")
@@ -53,7 +53,7 @@ class Term:
 
 
 class LossReader:
-    def __init__(self, program: Program, sizes: Sizes) -> None:
+    def __init__(self, program: CallGraph, sizes: Sizes) -> None:
         self._program, self._sizes = program, sizes
         self._read: dict[ast.AST, list[Term]] = {}
 
@@ -156,11 +156,11 @@ class LossReader:
         if any("reduction" in ast.unparse(method) for method in made):
             return False
         reduction = argument(maker, None, "reduction") if isinstance(maker, ast.Call) else None
-        spelled = map(ast.unparse, self._program.origins(reduction) if reduction else ())
+        spelled = map(ast.unparse, self._program.values_of(reduction) if reduction else ())
         return all(x.lower().strip("'").endswith(("mean", "batch_size", "auto")) for x in spelled)
 
     def _mentions_replicas(self, node: ast.AST) -> bool:
-        nodes = (x for origin in self._program.origins(node) for x in own_nodes(origin))
+        nodes = (x for origin in self._program.values_of(node) for x in own_nodes(origin))
         return any(self._sizes.of(each) is Size.REPLICAS for each in nodes)
 
     def _divided(self, loss: ast.expr, divisor: ast.expr, node: ast.AST) -> list[Term] | None:
@@ -168,7 +168,7 @@ class LossReader:
         forms = {term.form for term in terms}
         if size is None and forms == {Form.SUM} and self._counts_examples(divisor):
             size = Size.PER_REPLICA
-        if size is None and "all_reduce" in map(last_name, self._program.origins(divisor)):
+        if size is None and "all_reduce" in map(last_name, self._program.values_of(divisor)):
             size = Size.GLOBAL if forms == {Form.SUM} else None
         if size:
             return _scaled(terms, size, node)
@@ -178,7 +178,7 @@ class LossReader:
         return [term for term in terms if term.form in (Form.TWICE, Form.RATIO)] or None
 
     def _counts_examples(self, node: ast.AST) -> bool:
-        match self._program.origins(node):
+        match self._program.values_of(node):
             case [ast.Call(args=[inner, *_]) as call] if last_name(call) in ("cast", "float"):
                 return self._counts_examples(inner)
             case [ast.Call(args=[shape]) as call] if last_name(call) in ("reduce_prod", "prod"):
@@ -188,7 +188,7 @@ class LossReader:
         return False
 
     def _is_batch_sum(self, node: ast.AST, depth: int = 0) -> bool:
-        match self._program.origins(node) if depth < _DEEPEST else []:
+        match self._program.values_of(node) if depth < _DEEPEST else []:
             case [ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=right)]:
                 return any(self._is_batch_sum(side, depth + 1) for side in (left, right))
             case [ast.Call(args=given) as call] if last_name(call) in _GUARDS:
@@ -200,7 +200,7 @@ class LossReader:
 
     def _multiplied(self, a: ast.expr, b: ast.expr, node: ast.AST) -> list[Term] | None:
         for loss, factor in ((a, b), (b, a)):
-            for origin in self._program.origins(factor):
+            for origin in self._program.values_of(factor):
                 match origin:
                     case ast.BinOp(left=ast.Constant(), op=ast.Div(), right=divisor):
                         if self._sizes.of(divisor):

@@ -1,15 +1,20 @@
-"""Tells per-replica batch sizes from global ones, by how they are computed, named and used."""
+"""Where input is batched, and whether a size is one replica's or the global one.
+
+A size is told by how it is computed, named and used.
+"""
 
 import ast
 import enum
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from tfmigrate.analysis.modules import parent
-from tfmigrate.commands.check.caching import cached
-from tfmigrate.commands.check.origins import Route, last_name
-from tfmigrate.commands.check.program import Program
+from tfmigrate.analysis.node_forms import argument, has_starred, last_name, method_name
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.recursion import cached, recursive
+from tfmigrate.analysis.tracer import Route
 
 _COUNT = re.compile(
     r"_?(?:n|nb|num|number_of|total)_?(?:replica|worker|gpu|device|core)s?(?:_in_sync)?|world_size"
@@ -21,6 +26,37 @@ _NO_SIZE = re.compile(r"accum|steps|epochs|seed|(?:^|_)(?:lr|rate)(?:_|$)")
 _CASTS = ("cast", "constant", "convert_to_tensor", "float", "float32", "int")
 
 
+BATCH_METHODS = ("batch", "padded_batch", "ragged_batch", "sparse_batch")
+ARRAY_INPUTS = ("tf.estimator.inputs.numpy_input_fn", "tf.estimator.inputs.pandas_input_fn")
+# The functions that batch, and the place of their argument `batch_size`.
+_PLACES = {
+    "tf.data.experimental.make_csv_dataset": 1,
+    "tf.data.experimental.make_batched_features_dataset": 1,
+    "tf.data.experimental.map_and_batch": 1,
+    "tf.data.experimental.dense_to_sparse_batch": 0,
+    "tf.data.experimental.dense_to_ragged_batch": 0,
+    **dict.fromkeys(ARRAY_INPUTS, 2),
+}
+
+
+class BatchSite(NamedTuple):
+    call: ast.Call
+    size: ast.expr | None  # None where the default of an array input applies.
+
+
+def batch_site(project: Project, node: ast.AST) -> BatchSite | None:
+    """If `node` is a call that batches, and the size is not hidden in unpacked arguments."""
+    if not isinstance(node, ast.Call):
+        return None
+    place = _PLACES.get(name := project.called(node))
+    if not name and method_name(node) in BATCH_METHODS and not project.functions(node.func):
+        place = 0
+    if place is None or has_starred(node.args[: place + 1]):
+        return None
+    is_spread = any(keyword.arg is None for keyword in node.keywords)
+    return None if is_spread else BatchSite(node, argument(node, place, "batch_size"))
+
+
 class Size(enum.Enum):
     REPLICAS = enum.auto()  # Their number.
     PER_REPLICA = enum.auto()
@@ -28,10 +64,9 @@ class Size(enum.Enum):
 
 
 class Sizes:
-    def __init__(self, program: Program, batched_by: Mapping[Route, Size] | None = None) -> None:
+    def __init__(self, project: Project, batched_by: Mapping[Route, Size] | None = None) -> None:
         """`batched_by` has the sizes that datasets are batched by, as a last resort."""
-        self._program = program
-        self._known: dict[Route, Size | None] = {}
+        self._project = project
         self._batched_by = {
             key: size for route, size in (batched_by or {}).items() for key in self._keys(route)
         }
@@ -43,16 +78,11 @@ class Sizes:
         """Arithmetic outranks names: a size that is multiplied by the replicas is per replica."""
         return self._evident(route) or _agreed(map(self._batched_by.get, self._keys(route)))
 
+    @recursive(None)
     def _evident(self, route: Route) -> Size | None:
-        if route not in self._known:
-            self._known[route] = None  # Ends a cycle.
-            self._known[route] = self._size(route)
-        return self._known[route]
-
-    def _size(self, route: Route) -> Size | None:
-        if is_replica_count(self._program, route.node):
+        if is_replica_count(self._project, route.node):
             return Size.REPLICAS
-        inputs = _inputs(self._program, route)
+        inputs = _inputs(self._project, route)
         if own := self._computed(route.node):
             return own
         if not inputs and (used := self._used_as.get(_key(route.node))):
@@ -66,7 +96,7 @@ class Sizes:
                 ast.BinOp(left=a, op=ast.Mult(), right=b)
                 | ast.AugAssign(target=a, op=ast.Mult(), value=b)
             ):
-                counts = any(is_replica_count(self._program, side) for side in (a, b))
+                counts = any(is_replica_count(self._project, side) for side in (a, b))
                 only_rounds = isinstance(getattr(a, "op", None), ast.FloorDiv)
                 if counts and any(_NO_SIZE.search(last_name(side).lower()) for side in (a, b)):
                     return Size.REPLICAS  # Times some other factor, which is no fault.
@@ -75,13 +105,13 @@ class Sizes:
                 ast.BinOp(op=ast.FloorDiv() | ast.Div(), right=divisor)
                 | ast.AugAssign(op=ast.FloorDiv(), value=divisor)
             ):
-                return Size.PER_REPLICA if is_replica_count(self._program, divisor) else None
+                return Size.PER_REPLICA if is_replica_count(self._project, divisor) else None
             case ast.Call() if last_name(node) == "get_per_replica_batch_size":
                 return Size.PER_REPLICA
-            case ast.Name() if any(map(_is_first_of_shape, self._program.bindings(node))):
+            case ast.Name() if any(map(_is_first_of_shape, self._project.bindings(node))):
                 return Size.PER_REPLICA
             case ast.Subscript(value=shape, slice=ast.Constant(value=0)):
-                names = map(last_name, self._program.trail(shape))
+                names = map(last_name, self._project.trail(shape))
                 return Size.PER_REPLICA if "shape" in names else None
         return None
 
@@ -89,13 +119,12 @@ class Sizes:
     def _used_as(self) -> dict[Hashable, Size | None]:
         """The sizes that something multiplies or divides by the replicas, by their origin."""
         found: dict[Hashable, Size | None] = {}
-        for module in self._program.modules.values():
-            for node in filter(self._is_about_batches, module.all(ast.BinOp)):
-                if (result := self._computed(node)) and result is not Size.REPLICAS:
-                    is_swapped = is_replica_count(self._program, node.left)
-                    other = Size.GLOBAL if result is Size.PER_REPLICA else Size.PER_REPLICA
-                    for key in self._keys(Route(node.right if is_swapped else node.left)):
-                        found[key] = other if found.get(key, other) is other else None
+        for node in filter(self._is_about_batches, self._project.all(ast.BinOp)):
+            if (result := self._computed(node)) and result is not Size.REPLICAS:
+                is_swapped = is_replica_count(self._project, node.left)
+                other = Size.GLOBAL if result is Size.PER_REPLICA else Size.PER_REPLICA
+                for key in self._keys(Route(node.right if is_swapped else node.left)):
+                    found[key] = other if found.get(key, other) is other else None
         return found
 
     def _is_about_batches(self, product: ast.BinOp) -> bool:
@@ -105,11 +134,13 @@ class Sizes:
             return True
         if not any(map(_COUNT.fullmatch, names)) or any(map(_NO_SIZE.search, names)):
             return False
-        values = (getattr(x, "value", None) for side in sides for x in self._program.origins(side))
+        values = (
+            getattr(x, "value", None) for side in sides for x in self._project.values_of(side)
+        )
         return any(isinstance(value, int) for value in values)
 
     def _keys(self, route: Route, depth: int = 0) -> list[Hashable]:
-        inputs = _inputs(self._program, route) if depth < 8 else []
+        inputs = _inputs(self._project, route) if depth < 8 else []
         return [key for each in inputs for key in self._keys(each, depth + 1)] or [_key(route.node)]
 
 
@@ -133,20 +164,20 @@ def _is_first_of_shape(binding: ast.AST) -> bool:
 
 
 @cached
-def is_replica_count(program: Program, node: ast.AST) -> bool:
-    steps = program.routes(Route(node))
+def is_replica_count(project: Project, node: ast.AST) -> bool:
+    steps = project.routes(Route(node))
     inside = (
-        x for step in steps if isinstance(step.node, ast.Call) for x in _inputs(program, step)
+        x for step in steps if isinstance(step.node, ast.Call) for x in _inputs(project, step)
     )
-    further = [step for each in inside for step in program.routes(each)]
+    further = [step for each in inside for step in project.routes(each)]
     return any(_COUNT.fullmatch(last_name(step.node).lower()) for step in (*steps, *further))
 
 
-def _inputs(program: Program, route: Route) -> list[Route]:
+def _inputs(project: Project, route: Route) -> list[Route]:
     node = route.node
-    if isinstance(node, ast.Call) and last_name(node) in _CASTS and program.called(node):
+    if isinstance(node, ast.Call) and last_name(node) in _CASTS and project.called(node):
         return [Route(each, route.calls) for each in node.args[:1]]
-    return program.steps(route)
+    return project.before(route)
 
 
 def _named(node: ast.AST) -> Size | None:
