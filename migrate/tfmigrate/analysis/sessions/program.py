@@ -221,14 +221,15 @@ class Program:
 
         def users(function: ast.AST) -> set[ast.AST]:
             uses = self._uses.get(function, ())
-            return {function_of(x) for x in uses if not (calls_only and self._defers(x))} - stop
+            found = (function_of(x) for x in uses if not (calls_only and self._defers(x)))
+            return {each for each in found if each not in stop}
 
-        passing: Iterator[ast.AST] = (
+        passing: list[ast.AST] = [
             function
             for module in self.modules
             for function, code in module.code_in.items()
             if function not in stop and any(test(x) for x in code if type(x) not in _LEAVES)
-        )
+        ]
         return set(reachable(passing, users))
 
     @functools.cached_property
