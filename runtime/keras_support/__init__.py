@@ -52,11 +52,13 @@ if TYPE_CHECKING:
     from .data import array_dataset, dataset_from, frame_dataset, read_mnist
     from .distribute import (
         current_task,
+        from_chief,
         global_batch_size,
         grow_gpu_memory,
         in_fixed_order,
         moments,
         multi_worker_strategy,
+        on_chief,
         over_replicas,
         refuse_tpu,
         replica_batches,
@@ -64,6 +66,7 @@ if TYPE_CHECKING:
         sequence_mask,
         sharded,
         shared_seed,
+        wait_for_workers,
         whole_batch,
     )
     from .export import (

@@ -12,66 +12,17 @@ import random
 import secrets
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 import tensorflow as tf
 
 from . import hooks
-
-
-@dataclasses.dataclass(frozen=True)
-class Task:
-    """This process's place in the cluster that TF_CONFIG describes."""
-
-    type: str = "worker"
-    index: int = 0
-    cluster: dict[str, list[str]] = dataclasses.field(default_factory=dict)
-
-    @property
-    def num_workers(self) -> int:
-        return max(len(self.cluster.get("chief", [])) + len(self.cluster.get("worker", [])), 1)
-
-    @property
-    def worker_index(self) -> int:
-        """Counts from the chief, which is 0."""
-        chiefs = len(self.cluster.get("chief", []))
-        return self.index + chiefs if self.type == "worker" else 0
-
-    @property
-    def workers_on_host(self) -> int:
-        """How many workers have this one's host name, itself included."""
-        addresses = [*self.cluster.get("chief", []), *self.cluster.get("worker", [])]
-        hosts = [address.rpartition(":")[0] for address in addresses]
-        known = self.type in ("chief", "worker") and self.worker_index < len(hosts)
-        return hosts.count(hosts[self.worker_index]) if known else 1
-
-    @property
-    def is_chief(self) -> bool:
-        return self.type != "evaluator" and self.worker_index == 0
-
-
-def current_task() -> Task:
-    """What TF_CONFIG says, or said when the strategy was made. TF1's "master" is the chief."""
-    return _joined[0] if _joined else _configured_task()
-
-
-_joined: list[Task] = []
-
-
-def _configured_task() -> Task:
-    try:
-        config = json.loads(os.environ.get("TF_CONFIG") or "{}")
-    except json.JSONDecodeError as error:
-        raise ValueError(f"TF_CONFIG is not valid JSON ({error}). Correct or unset it.") from None
-    task, jobs = config.get("task") or {}, config.get("cluster") or {}
-    if not jobs:
-        return Task()
-    renamed = {"master": "chief"}
-    cluster = {renamed.get(job, job): list(hosts) for job, hosts in jobs.items()}
-    kind = task.get("type", "worker")
-    return Task(renamed.get(kind, kind), int(task.get("index", 0)), cluster)
+from .line import ENDED, position
+from .task import Task as Task
+from .task import connected_line, join, open_line
+from .task import current_task as current_task
 
 
 @functools.cache
@@ -81,13 +32,14 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
     Workers whose NumPy or Python random state differs get a common one, so that unseeded
     shuffles and splits come out alike on all of them.
     """
-    task = current_task()
-    _joined[:] = [task]
+    task = join()
     if task.type == "ps":
         leave_as_parameter_server()
     jobs = {job: task.cluster[job] for job in ("chief", "worker") if task.cluster.get(job)}
     if task.type == "evaluator" or task.num_workers == 1:
         jobs = {}
+    if jobs:  # The chief's address is free only until the strategy's server starts.
+        connected_line()
     _share_cores(task)
     resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
         tf.train.ClusterSpec(jobs),
@@ -158,9 +110,6 @@ def input_context(strategy: tf.distribute.Strategy) -> tf.distribute.InputContex
     )
 
 
-_OFFER = "offers to share: "
-
-
 @functools.cache
 def _gather_function(strategy: tf.distribute.Strategy) -> Any:
     @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
@@ -174,18 +123,38 @@ def _gather(strategy: tf.distribute.Strategy, line: str) -> list[str]:
     """Every worker's `line`. All of them must call this at the same point."""
     if worker_count(strategy) == 1:
         return [line]
-    while True:
-        text = np.frombuffer(f"{line}\0".encode(), np.uint8)
-        data = _gather_function(strategy)(tf.constant(text, tf.int32)).numpy()
-        lines: list[str] = data.astype(np.uint8).tobytes().decode().split("\0")[:-1]
-        # A worker whose offer nobody takes up goes on alone, and comes here later.
-        if line.startswith(_OFFER) or not any(each.startswith(_OFFER) for each in lines):
-            return lines[:: len(strategy.extended.worker_devices)]
+    if (connection := open_line()) is not None:
+        claims = connection.claim(line)
+        if ENDED in claims:
+            raise _disagreement(claims)
+        return claims
+    # A strategy that the program has made by itself.
+    text = np.frombuffer(f"{line}\0".encode(), np.uint8)
+    data = _gather_function(strategy)(tf.constant(text, tf.int32)).numpy()
+    lines: list[str] = data.astype(np.uint8).tobytes().decode().split("\0")[:-1]
+    return lines[:: len(strategy.extended.worker_devices)]
+
+
+@contextlib.contextmanager
+def in_step(strategy: tf.distribute.Strategy) -> Iterator[None]:
+    """Run collectives inside. A worker that waits for this one elsewhere is first let go."""
+    line = open_line() if worker_count(strategy) > 1 else None
+    if line is not None and len(set(claims := line.claim("takes a step", waits=False))) > 1:
+        raise _disagreement(claims)
+    try:
+        yield
+    except tf.errors.OpError as error:
+        if line is not None and not isinstance(error, tf.errors.OutOfRangeError):
+            line.in_doubt = True
+        raise
 
 
 def all_offer(strategy: tf.distribute.Strategy, task: str) -> bool:
-    """Whether all workers are about to do `task`. Those that are not must still be running."""
-    return len(set(_gather(strategy, _OFFER + task))) == 1
+    """Whether all workers are about to do `task`. One whose offer is not taken up goes on."""
+    line = open_line() if worker_count(strategy) > 1 else None
+    if line is None:
+        return len(set(_gather(strategy, task))) == 1
+    return [*line.meet("an offer", task, position()).values()] == [task] * worker_count(strategy)
 
 
 def exchange(strategy: tf.distribute.Strategy, value: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 
-from .._core import cluster, step
+from .._core import cluster, meetings, step
 
 Callbacks = Sequence[keras.callbacks.Callback] | None
 
@@ -18,6 +18,8 @@ class CallbackList:
         self.model, self.phase, self.params = model, phase, params
         self.members: list[keras.callbacks.Callback] = []
         progress = [keras.callbacks.ProgbarLogger()] if params["verbose"] else []
+        if phase == "train":  # The others may yet test for what the chief is about to write.
+            meetings.wait_for_workers()
         self.join([*model.attached, *(callbacks or []), *progress])
 
     def join(self, callbacks: Sequence[keras.callbacks.Callback]) -> None:
@@ -25,11 +27,18 @@ class CallbackList:
             callback.set_model(self.model)
             callback.set_params(self.params)
             self.members.append(callback)
-            getattr(callback, f"on_{self.phase}_begin")(None)
+            _hook(callback, f"{self.phase}_begin")(None)
 
     def tell(self, event: str, *args: Any) -> None:
         for callback in self.members:
-            getattr(callback, f"on_{event}")(*args)
+            _hook(callback, event)(*args)
+        if event == "train_end":  # The program may go on to read what the chief's callbacks wrote.
+            meetings.wait_for_workers()
+
+
+def _hook(callback: keras.callbacks.Callback, event: str) -> Any:
+    hook = getattr(callback, f"on_{event}")
+    return meetings.alone(hook) if getattr(callback, "_is_chiefs", False) else hook
 
 
 def add_callbacks(
@@ -39,6 +48,7 @@ def add_callbacks(
     this, given = step.current(), [each for each in callbacks or [] if each is not None]
     for callback in given:  # On every worker, since logs are averaged over all of them.
         getattr(callback, "record_tensors", lambda: None)()
+        callback._is_chiefs = chief_only
     if not chief_only or cluster.worker_index(this.model.strategy) == 0:
         this.callbacks.extend(given)
 

@@ -12,7 +12,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import cluster, step, variables
+from .._core import cluster, meetings, step, variables
 from .._core.checkpoint_files import (
     CheckpointFiles,
     assign_stored,
@@ -20,6 +20,7 @@ from .._core.checkpoint_files import (
     read_stored,
     unclaimed,
 )
+from .._core.meetings import Company
 from .._core.weights import weight_name
 
 
@@ -212,8 +213,10 @@ class Checkpoint(keras.callbacks.Callback):
         # Without a directory from the program, each worker has a temporary one to itself.
         if cluster.worker_index(self.model.strategy) == 0 or not self._shared:
             self._loaded = self._write(now)
-            for listener in self.listeners:
-                listener.on_checkpoint(now)
+            is_chief = cluster.worker_index(self.model.strategy) == 0
+            with meetings.keeping(Company.NONE if is_chief else Company.UNATTENDED):
+                for listener in self.listeners:
+                    listener.on_checkpoint(now)
 
     def _write(self, now: int) -> str:
         path = unclaimed(os.path.join(self.directory, f"model.ckpt-{now}"))

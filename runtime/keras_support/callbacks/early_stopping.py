@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import cluster, variables
+from .._core import cluster, meetings, variables
 from .evaluations import read_eval_metrics
 from .step_timer import StepTimer
 
@@ -47,7 +47,10 @@ class StopWhen(keras.callbacks.Callback):
         now = self.model.global_step
         if self._timer.should_trigger_for_step(now):
             self._timer.update_last_triggered_step(now)
-            if cluster.worker_index(self.model.strategy) == 0 and self._should_stop():
+            if (
+                cluster.worker_index(self.model.strategy) == 0
+                and meetings.alone(self._should_stop)()
+            ):
                 tf.get_logger().info("Stopping early at step %d.", now)
                 self.model.stop_training = True
 

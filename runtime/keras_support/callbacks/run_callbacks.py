@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import cluster
+from .._core import cluster, meetings
 from .._core.step import Mode
 from ..data.inputs import dataset_from
 from .checkpoints import Checkpoint
@@ -81,6 +81,7 @@ class EvaluateEvery(keras.callbacks.Callback):
         self.input_fn, self.every_n_steps, self._done = input_fn, every_n_steps, 0
         self._options = {"steps": steps, "callbacks": callbacks, "name": name}
 
+    @meetings.alone
     def _evaluate(self) -> None:
         if cluster.worker_index(self.model.strategy) == 0:
             dataset = dataset_from(self.input_fn, params=self.model.params, mode=Mode.EVAL)
@@ -114,6 +115,7 @@ class Profile(keras.callbacks.Callback):
         self._timer, self._directory = StepTimer(save_secs, save_steps), os.fspath(output_dir)
         self._tracing = False
 
+    @meetings.alone
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         now = self.model.global_step
         if not cluster.worker_index(self.model.strategy) and self._timer.should_trigger_for_step(

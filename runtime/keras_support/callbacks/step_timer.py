@@ -2,6 +2,8 @@
 
 import time
 
+from .._core.meetings import from_chief
+
 
 class StepTimer:
     def __init__(self, every_secs: float | None = None, every_steps: int | None = None) -> None:
@@ -17,12 +19,12 @@ class StepTimer:
         return None if self._last is None else self._last[1]
 
     def should_trigger_for_step(self, step: int) -> bool:
-        """True the first time, and never twice for one step."""
+        """True the first time, and never twice for one step. Seconds are the chief's."""
         if self._last is None or step == self._last[1]:
             return self._last is None
         if self.every_steps is not None:
             return step >= self._last[1] + self.every_steps
-        return time.monotonic() >= self._last[0] + (self.every_secs or 0)
+        return from_chief(time.monotonic() >= self._last[0] + (self.every_secs or 0))
 
     def update_last_triggered_step(self, step: int) -> tuple[float | None, int | None]:
         """Returns the seconds and the steps since the last time."""

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         worker_count,
         worker_index,
     )
+    from .._core.effects import on_chief
+    from .._core.meetings import alone, from_chief, wait_for_workers
     from .._distribute.batches import replica_batches, sharded
     from .._distribute.replicas import (
         all_sum,

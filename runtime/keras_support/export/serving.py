@@ -13,7 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import cluster, step, unfetched_ops
+from .._core import cluster, meetings, step, unfetched_ops
 from .saved_models import Signature, write_saved_model
 
 DEFAULT_SIGNATURE = "serving_default"
@@ -240,14 +240,12 @@ def export_model(
             raise ValueError(f"There is no trained model to export in {checkpoint.directory}.")
         checkpoint.restore_next(checkpoint_path)
         checkpoint.on_predict_begin()
+    number = meetings.from_chief(_free_number(base))
     if cluster.worker_index(model.strategy):
         base = tempfile.mkdtemp()
         atexit.register(shutil.rmtree, base, ignore_errors=True)
     try:
         signatures = _signatures(model, serving_input_receiver_fn)
-        number = int(time.time())
-        while tf.io.gfile.exists(os.path.join(base, str(number))):
-            number += 1
         # A server that watches the folder must never see half an export.
         partial, path = os.path.join(base, f"temp-{number}"), os.path.join(base, str(number))
         write_saved_model(partial, signatures, assets_extra or {}, as_text)
@@ -256,4 +254,12 @@ def export_model(
         if checkpoint is not None:
             checkpoint.on_predict_end()
     tf.get_logger().info("Exported the model to %s.", path)
+    meetings.wait_for_workers()
     return os.fsencode(path)
+
+
+def _free_number(base: str) -> int:
+    number = int(time.time())
+    while tf.io.gfile.exists(os.path.join(base, str(number))):
+        number += 1
+    return number

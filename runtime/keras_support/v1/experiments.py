@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from .._core.cluster import current_task
+from .._core.meetings import alone, wait_for_workers
 from ..callbacks.training_callbacks import Evaluation
 
 _SCHEDULES = ("train", "evaluate", "train_and_evaluate", "continuous_train_and_eval", "test")
@@ -59,4 +60,6 @@ class Experiment:
         self._fit(steps)
         scores = self.evaluate()
         exporters = self.evaluation.exporters if current_task().is_chief else []
-        return scores, [each.export(self.model, scores, True) for each in exporters]
+        exports = [alone(each.export)(self.model, scores, True) for each in exporters]
+        wait_for_workers()
+        return scores, exports

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .._core import cluster
+from .._core import effects
 
 Tokenizer = Callable[[Iterable[str]], Iterable[list[str]]]
 
@@ -76,9 +76,8 @@ class WordIds:
         """The chief writes the words as JSON."""
         words = self.vocabulary_._reverse_mapping
         stored = {"format": _FORMAT, "length": self.max_document_length, "words": words}
-        if cluster.current_task().is_chief:
-            with tf.io.gfile.GFile(filename, "w") as file:
-                json.dump(stored | {"own_tokenizer": self._tokenizer is not None}, file)
+        with effects.on_chief(tf.io.gfile.GFile, filename, "w") as file:
+            json.dump(stored | {"own_tokenizer": self._tokenizer is not None}, file)
 
     @classmethod
     def restore(cls, filename: str, tokenizer_fn: Tokenizer | None = None) -> "WordIds":

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from ..._core import cluster, step
+from ..._core import cluster, meetings, step
 from ..._private.protos import summary_pb2
 from .fed_model import for_real
 
@@ -98,9 +98,11 @@ class EventWriter:
         return self._logdir
 
     def reopen(self) -> None:
+        meetings.wait_for_workers()  # The others may yet test for the folder that this makes.
         if self._writer is None and cluster.current_task().is_chief:
             make = tf.summary.create_file_writer
             self._writer = for_real(lambda: make(self._logdir, *self._options))
+        meetings.wait_for_workers()
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
         """`summary` is a `Summary`, or what a step returned for one."""

@@ -1,12 +1,13 @@
 """Exports a `FedModel` as a SavedModel."""
 
+import functools
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from ..._core import cluster, variables
+from ..._core import effects, variables
 from ...export.saved_models import Signature, write_saved_model
 from . import pruning
 from .copying import Copier
@@ -83,7 +84,7 @@ class ModelExport:
         return self._weights[name]
 
     def save(self, as_text: bool = False) -> str:
-        if cluster.current_task().is_chief:
-            arguments: Any = self._directory, self._signatures, {}, as_text, self._tags
-            variables.outside_step(lambda: write_saved_model(*arguments))
+        arguments: Any = self._directory, self._signatures, {}, as_text, self._tags
+        write = functools.partial(write_saved_model, *arguments)
+        effects.write_once(lambda: variables.outside_step(write), self._directory)
         return os.path.join(self._directory, f"saved_model.pb{'txt' if as_text else ''}")

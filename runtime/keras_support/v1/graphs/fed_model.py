@@ -176,7 +176,8 @@ class FedModel(ScopedModel):
             with self.stepping(step.Mode.TRAIN, self.strategy.num_replicas_in_sync):
                 return from_first_replica(value)
 
-        shared = tf.function(lambda: self.strategy.run(on_replica), autograph=False)()
+        with cluster.in_step(self.strategy):
+            shared = tf.function(lambda: self.strategy.run(on_replica), autograph=False)()
         return self.strategy.experimental_local_results(shared)[0]
 
     def call(self, inputs: Feed, outputs: Sequence[str] = ()) -> dict[str, Any]:
@@ -268,8 +269,12 @@ class FedModel(ScopedModel):
             for act in after:
                 act(compute)
         self._own.changed |= compiled.writes
-        results = zip(compiled.outputs, call(compiled, values), strict=True)
-        return {x.name: value for x, value in results}
+        if compiled.replicas == 1:
+            results = call(compiled, values)
+        else:
+            with cluster.in_step(self.strategy):
+                results = call(compiled, values)
+        return {x.name: value for x, value in zip(compiled.outputs, results, strict=True)}
 
 
 _TRACED = (tf.Operation, trace_internals.SymbolicTensor)

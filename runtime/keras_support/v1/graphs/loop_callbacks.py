@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ..._core import cluster, step
+from ..._core import cluster, meetings, step
 from ...callbacks.step_timer import StepTimer
 from . import events
 from .fed_model import compiled_step
@@ -122,22 +122,20 @@ class SaveWeights(keras.callbacks.Callback):
         if self._steps and self.model.global_step >= (self._saved_step or 0) + self._steps:
             self._saved_step = self.model.global_step
             self._save()
-        elif self._secs and time.monotonic() - self._saved_at > self._secs:
+        elif self._secs and meetings.from_chief(time.monotonic() - self._saved_at > self._secs):
             self._save()
 
     def on_train_end(self, logs: Any = None) -> None:
         now = _now(self.model)
         if self._at_end and (now is None or now != self._saved_step):
             self._save()
-        cluster.agree(self.model.strategy, "has saved its last checkpoint")
         for listener in self._listeners:
             listener.end(now)
 
     def _save(self) -> None:
-        """Clocks differ between workers, so nobody waits for the chief here."""
         assert self._saver is not None
         self._saved_at = time.monotonic()
-        self._saver.write(self.model, self._prefix, _now(self.model))
+        self._saver.save(self.model, self._prefix, _now(self.model))
         for listener in self._listeners:
             listener.on_checkpoint(_now(self.model))
 
@@ -186,7 +184,7 @@ class LogSpeed(keras.callbacks.Callback):
         self._timer = StepTimer(every_n_secs, every_n_steps)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        if self._timer.should_trigger_for_step(self.model.global_step):
+        if meetings.alone(self._timer.should_trigger_for_step)(self.model.global_step):
             seconds, steps = self._timer.update_last_triggered_step(self.model.global_step)
             if seconds and steps:
                 tf.get_logger().info("global_step/sec: %g", steps / seconds)

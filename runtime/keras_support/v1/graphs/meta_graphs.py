@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from ..._core import cluster, step
+from ..._core import effects, step
 from ..._private.protos import meta_graph_pb2, saver_pb2
 from .fed_model import FedModel, for_real
 
@@ -27,8 +27,9 @@ def write_meta_graph(
             meta.collection_def[key].bytes_list.value.extend(map(tf.compat.as_bytes, items))
         elif items and all(isinstance(x, tf.Operation) or tf.is_symbolic_tensor(x) for x in items):
             meta.collection_def[key].node_list.value.extend(each.name for each in items)
-    if filename is not None and cluster.worker_index(model.strategy) == 0:
-        tf.io.write_graph(meta, *os.path.split(os.path.abspath(filename)), as_text=as_text)
+    if filename is not None:
+        folder, name = os.path.split(os.path.abspath(filename))
+        effects.write_once(lambda: tf.io.write_graph(meta, folder, name, as_text=as_text), filename)
     return meta
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from ..._core import cluster, step
+from ..._core import step
 from ..._core.checkpoint_files import CheckpointFiles, assign_stored, open_checkpoint, unclaimed
+from ..._core.effects import write_once
 from ..._core.weights import weight_name
 from .fed_model import FedModel, for_real
 from .meta_graphs import write_meta_graph
@@ -55,22 +56,14 @@ class WeightSaver:
         latest_filename: str | None = None,
         write_state: bool = True,
     ) -> str:
-        """Write a checkpoint and return its path. Call this on every worker."""
+        """Write a checkpoint, wait until it is there, and return its path."""
         pointer = (latest_filename or "checkpoint") if write_state else None
-        path = self.write(model, save_path, global_step, pointer)
-        for_real(lambda: cluster.agree(model.strategy, "saves a checkpoint"))
-        return path
-
-    def write(
-        self, model: FedModel, prefix: Any, number: Any, pointer: str | None = "checkpoint"
-    ) -> str:
-        """As `save`, but no worker waits for the chief."""
-        path: str = os.fspath(prefix)
-        if number is not None:
-            path = unclaimed(f"{path}-{int(model.value_of(number)):0{self._digits}d}")
+        path: str = os.fspath(save_path)
+        if global_step is not None:
+            path = unclaimed(f"{path}-{int(model.value_of(global_step)):0{self._digits}d}")
         self._written[:] = [*(each for each in self._written if each != path), path]
-        if cluster.worker_index(model.strategy) == 0:
-            for_real(lambda: self._files.write(path, self._variables, model.strategy, pointer))
+        write = functools.partial(self._files.write, path, self._variables, model.strategy, pointer)
+        write_once(lambda: for_real(write), path)
         return path
 
     def export_meta_graph(self, filename: Any = None, as_text: bool = False) -> Any:
