@@ -267,6 +267,10 @@ _HALVES = {
     "the activation is another": ("loss", "tf.tanh(", "tf.nn.softsign("),
 }
 
+_PADDED = {
+    "the rate is 2% off": ("update of `", "SGD(0.1)", "SGD(0.102)"),
+}
+
 _RACES = {
     "a gradient is taken after the other update": (
         "gradient of `maker/",
@@ -417,6 +421,7 @@ FAULTS = {
     **_faults("arithmetic", _ARITHMETIC),
     **_faults("restarts", _RESTARTS),
     **_faults("halves", _HALVES),
+    **_faults("padded", _PADDED),
     **_faults("races", _RACES),
     **_faults("samplers", _SAMPLERS, workers=2),
     **_faults("queued", _QUEUED, workers=2),

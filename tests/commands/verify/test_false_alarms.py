@@ -31,6 +31,10 @@ def test_races_give_room_to_statistics_but_not_to_gradients(tmp_path, warm):
     assert result.compared["evaluation batches"] == 3
 
 
+def test_sums_over_padding_get_the_room_that_their_rounding_was_measured_to_need(tmp_path, warm):
+    assert 1e-5 < sound(tmp_path, "padded").room["forward"] < 5e-3
+
+
 def test_a_call_that_restarts_its_iterator_reads_first_on_both_sides(tmp_path, warm):
     assert sound(tmp_path, "switching").compared["evaluation batches"] == 16
 
@@ -52,7 +56,12 @@ def test_a_queue_and_a_global_seed_on_two_workers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "title", ["halves: the rate is 2% off", "races: a gradient is taken after the other update"]
+    "title",
+    [
+        "halves: the rate is 2% off",
+        "padded: the rate is 2% off",
+        "races: a gradient is taken after the other update",
+    ],
 )
 def test_a_fault_does_not_hide_in_that_room(tmp_path, warm, title):
     fault = FAULTS[title]

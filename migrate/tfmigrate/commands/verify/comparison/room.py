@@ -40,5 +40,5 @@ def note_room(result: Result) -> None:
     if used := [text for kind, text in told.items() if result.room[kind]]:
         result.note(
             "The original differs from itself when its weights are nudged in their last digits, "
-            "or when a race ends otherwise. " + " ".join(used)
+            "its sums round otherwise, or a race ends otherwise. " + " ".join(used)
         )

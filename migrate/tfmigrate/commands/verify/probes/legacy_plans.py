@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import graphs, legacy_inputs, rows
+from . import graphs, legacy_inputs, legacy_sums, rows
 from .legacy_races import Races
 from .legacy_restarts import RestartRace
 from .legacy_retakes import Retakes
@@ -84,6 +84,7 @@ class Plan:
         forward = self.ops if loss is None else graphs.ancestors([loss], fed)
         with self.graph.name_scope("tfmigrate/"):
             self.fragility = graphs.fragility(forward, self.graph)
+            self.sums = legacy_sums.watched(forward, self.graph)
             variables = Variables(self.graph)
             for name, parts in variables.parts.items():
                 size = graphs.layer_size(parts[0].op.outputs[0], forward)

@@ -1,8 +1,8 @@
 """Measures how far a step of the original differs from itself, where nothing of meaning changes.
 
-The step is taken again with its weights nudged in their last digits, and with its races ending
-either way. A spread is the largest such difference in a tensor, over its largest magnitude;
-for a gradient, in norm.
+The step is taken again with its weights nudged in their last digits and its long sums rounded
+otherwise, and with its races ending either way. A spread is the largest such difference in a
+tensor, over its largest magnitude; for a gradient, in norm.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from . import graphs, legacy_state, rows, tensors
 from .bounds import PATIENCE
 from .legacy_plans import Plan
 from .legacy_state import State
+from .legacy_sums import Drift
 from .legacy_tables import LARGE
 from .recording import Array, Entry
 
@@ -40,6 +41,7 @@ class Spread:
 
     def __init__(self) -> None:
         self._steps, self._next = 0, 1
+        self._drift = 0.0  # In the step that was measured last.
         self._latest: collections.deque[dict[str, float]] = collections.deque(maxlen=_REMEMBERED)
 
     def is_due(self) -> bool:
@@ -47,20 +49,25 @@ class Spread:
         self._steps += 1
         return self._steps >= self._next
 
+    def is_outgrown_by(self, drift: Drift) -> bool:
+        return drift.largest > 2 * self._drift
+
     def known(self) -> dict[str, float]:
         """By "loss", "gradient:NAME", "output:NAME", "change:NAME" and, unscaled, "metric:NAME"."""
         return _largest(self._latest)
 
-    def measure(self, plan: Plan, state: State, step: Entry, unsaved: Any, take: Take) -> None:
+    def measure(
+        self, plan: Plan, state: State, step: Entry, unsaved: Any, take: Take, drift: Drift
+    ) -> None:
         """`step` has just been taken from `state` and `unsaved`. What it did stays done."""
-        started = time.monotonic()
+        started, self._drift = time.monotonic(), drift.largest
         trials, races = _Trials(plan, state, step, unsaved, take), plan.races()
         found = [{f"change:{state.variables.name_of(op)}": 1.0 for op in races.overwritten}]
         with plan.retakes.keeping_unsaved(state):
             # A program may check its weights, and refuse nudged ones.
             with contextlib.suppress(sys.modules["tensorflow"].errors.OpError):
                 found += [trials.raced({}), trials.raced(step["changes"])] if races.open else []
-                found += [trials.nudged(2 * self._steps + each) for each in (0, 1)]
+                found += [trials.nudged(2 * self._steps + each, drift) for each in (0, 1)]
             trials.undo()
         self._latest.append({key: x for key, x in _largest(found).items() if x > _NEGLIGIBLE})
         typical = np.median([x for x in _largest(found[-2:]).values() if x] or [0])
@@ -104,7 +111,7 @@ class _Trials:
         is_weight = self._state.variables.is_trainable(name) and value.dtype.name in _NUDGES
         return is_weight and value.size > 1 and op in ops and not is_table
 
-    def nudged(self, seed: int) -> dict[str, float]:
+    def nudged(self, seed: int, drift: Drift) -> dict[str, float]:
         used = max([0, *(_NUDGES.get(x, 0) for x in graphs.layer_types(self._plan.retakes.ops))])
         generator, values = np.random.RandomState(seed), {}
         for name in self._weights:
@@ -112,10 +119,14 @@ class _Trials:
             signs = generator.choice([-1, 1], min(value.size, _SIGNS))
             factors = 1 + max(used, _NUDGES[value.dtype.name]) * signs
             values[name] = value * np.resize(factors.astype(value.dtype), value.shape)
-        found = self._differences(values, {}, self._statistics) if values else {}
+        feeds = drift.feeds(generator, self._state)
+        found = self._differences(values, feeds, self._statistics) if values or feeds else {}
         # One number may come out the same by chance, all the more if it has few digits.
         single = [f"output:{name}" for name, x in self._step["outputs"].items() if _is_single(x)]
-        return _largest([found, dict.fromkeys(["loss", *single], used / 2)])
+        # A batch norm keeps the statistics of its kernel, which no feed moves.
+        kept = {f"change:{name}": drift.largest for name in self._statistics}
+        least = max(used / 2, drift.largest / 4)
+        return _largest([found, kept, dict.fromkeys(["loss", *single], least)])
 
     def raced(self, ending: Entry) -> dict[str, float]:
         """The step in which every read that is in a race sees the changes `ending`."""

@@ -15,6 +15,7 @@ from .legacy_plans import Plan, notes_on
 from .legacy_retakes import Call
 from .legacy_spread import Spread
 from .legacy_state import State
+from .legacy_sums import Drift
 from .legacy_variables import Fetch, Variables
 from .patching import user_line
 from .recording import LOOP, TRAIN, Array, Entry, RunKeys, Writer
@@ -78,12 +79,13 @@ class Run:
         fetches = {**plan.fetches(), "outputs": outputs}
         writes = plan.mode == TRAIN or (plan.writes and self._mode == LOOP)
         spread = recorder.spreads[plan.mode, len(plan.ops), tuple(outputs)]
-        measuring = spread.is_due() and retakes.possible_alone and writes >= plan.writes
-        unsaved = retakes.unsaved(state) if measuring else []
+        measurable = retakes.possible_alone and writes >= plan.writes
+        due = spread.is_due() and measurable
+        unsaved = retakes.unsaved(state) if due or (measurable and plan.sums) else []
         # An Estimator's step is put in order instead, since its hooks may change variables unseen.
         pinned = plan.races().pinned if self._mode == LOOP else {}
         kept = {"inputs": plan.inputs, "repeated": retakes.repeated, "drawn": retakes.drawn}
-        result, values = call.run({**fetches, **kept}, state.feeds(pinned, {}))
+        result, values = call.run({**fetches, **kept, "sums": plan.sums}, state.feeds(pinned, {}))
         if self.index is None:
             self._begin()
         plan.steps += 1
@@ -97,10 +99,12 @@ class Run:
             feeds = {**state.feeds(pinned, nudged), **values["repeated"], **feeds}
             return self._described(plan, retakes.take(call, fetches, feeds))
 
-        if measuring:
-            spread.measure(
-                plan, state, step, unsaved, lambda x, y: retake(x, {**values["drawn"], **y})
-            )
+        def trial(nudged: Entry, feeds: Entry) -> Entry:
+            return retake(nudged, {**values["drawn"], **feeds})
+
+        drift = Drift(values["sums"], plan.graph)
+        if due or (measurable and spread.is_outgrown_by(drift)):
+            spread.measure(plan, state, step, unsaved, trial, drift)
         step["spread"] = spread.known()
         is_first = plan.mode == TRAIN and plan.steps == 1
         counters = legacy_late_steps.counters(plan, state, changes) if is_first else []
