@@ -72,3 +72,14 @@ def test_a_converted_folder_claims_only_the_subfolders_that_it_changed(workspace
     for name in ("old", "new"):
         workspace.run("convert", workspace / name)
     assert [request.root_name for request in small_engine.requests[1:]] == ["project", "new"]
+
+
+def test_importing_code_behind_a_link_is_work(workspace, tmp_path):
+    outside = Workspace(tmp_path / "outside").write({"code/net.py": "OLD\n", "data/a.txt": ""})
+    workspace.write({"a.py": "import data\nOLD\n"})
+    for name in ("code", "data"):
+        (workspace / name).symlink_to(outside / name)
+    workspace.convert()
+    workspace.write({"b.py": "from code import net\n"})
+    assert "b.py:1: TFM004" in workspace.convert(status=1).stdout
+    workspace.write({"pyproject.toml": '[tool.tfmigrate]\nexclude = ["code"]\n'}).convert()

@@ -123,3 +123,11 @@ def test_the_model_base_and_its_callbacks_bring_none_of_tf1s_ways(monkeypatch):
     paths = needed_modules(f"keras_support.{name}" for name in names.split())
     assert "_engine/model.py" in map(str, paths)
     assert not [x for x in paths if x.parts[0] == "v1" or x.stem == "warm_start"]
+
+
+def test_new_code_beside_an_edited_and_outdated_package_has_work_left(workspace, small_support):
+    workspace.write({"train.py": LIBRARY}).convert()
+    layers = (workspace / "keras_support/layers.py").read_text()
+    workspace.write({"keras_support/layers.py": layers + "mine = 1\n", "more.py": LIBRARY})
+    small_support.write({"names.py": "SEEN = [1]\n"})
+    assert "TFM005" in workspace.convert(status=1).stdout

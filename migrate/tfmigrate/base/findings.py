@@ -2,7 +2,7 @@
 
 import ast
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 
@@ -43,6 +43,10 @@ class Finding:
     severity: Severity
     message: str
     remedy: str
+
+    def as_severe(self, severity: Severity) -> "Finding":
+        """For a place where more is at stake than usual for its code, or less."""
+        return replace(self, severity=severity)
 
     def sort_key(self) -> tuple[PurePosixPath, int, str, str]:
         return self.path, self.line, self.code, self.message

@@ -28,22 +28,25 @@ LINK_SKIPPED = Code(
     "TFM004",
     Severity.NOTE,
     "A link leads out of the project",
-    "Links are not followed out of the tree, so the code behind this one was not read.",
-    "If it holds TensorFlow code, convert it where it lives.",
+    "Links are not followed out of the tree, so the code behind this one was not read. A file "
+    "that imports that code has work left.",
+    "If it holds TensorFlow code, convert it where it lives. Then list the link under `exclude`.",
 )
 SUPPORT_EDITED = Code(
     "TFM005",
     Severity.WARNING,
     "The support package was edited",
     "A file of keras_support/ differs from what tfmigrate wrote. Its modules depend on each "
-    "other, so none of them is refreshed, and later fixes do not reach this project.",
+    "other, so none of them is refreshed, and later fixes do not reach this project. Code that is "
+    "converted beside an outdated copy has work left.",
     "Move your change into your own code, delete the edited file and convert again.",
 )
 SUBMODULE_SKIPPED = Code(
     "TFM006",
     Severity.NOTE,
     "A submodule was not read",
-    "The folder stands for another git repository, which is not checked out here.",
+    "The folder stands for another git repository, which is not checked out here. A file that "
+    "imports from it has work left.",
     "Convert that repository, and point the submodule at the result. If it holds no TensorFlow "
     "code, list it under `exclude`.",
 )

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from tfmigrate.analysis.import_graph import ImportGraph, uses
 from tfmigrate.base.errors import ToolError
 from tfmigrate.base.faults import fault_in
-from tfmigrate.base.findings import Finding
+from tfmigrate.base.findings import Finding, Severity
 from tfmigrate.base.memory import collector_paused
 from tfmigrate.base.processes import ALONE, Progress, Workers
 from tfmigrate.project import codes, is_support, pins
@@ -91,6 +91,7 @@ def with_sources(listed: Project, outcomes: Iterable[Source | Finding]) -> Proje
         else:
             project.sources[outcome.path] = outcome
     _keep_to_tensorflow_code(project)
+    project.findings += _imports_of_unread_code(project)
     project.findings = [finding for finding in project.findings if target.includes(finding.path)]
     return project
 
@@ -142,6 +143,21 @@ def _keep_to_tensorflow_code(project: Project) -> None:
             del project.sources[source.path]
             message = "This is Python 2 that uses no TensorFlow code, so it was left as it was."
             project.findings.append(codes.PYTHON2_LEFT.at(source.path, 1, message))
+
+
+def _imports_of_unread_code(project: Project) -> list[Finding]:
+    found = []
+    skipped = {x.id: x for x in (codes.LINK_SKIPPED, codes.SUBMODULE_SKIPPED)}
+    for path, code in ((x.path, skipped[x.code]) for x in project.findings if x.code in skipped):
+        is_data = code is codes.LINK_SKIPPED and path.suffix != ".py"
+        if is_data and not any((project.root / path).glob("*.py")):
+            continue
+        for source in project.sources.values():
+            names = (name.split(".") for name in source.imports)
+            if any(path.stem in parts and parts[0] in (*path.parts, path.stem) for parts in names):
+                message = f"This imports {path}, which was not read and may need converting."
+                found.append(code.at(source.path, 1, message).as_severe(Severity.ERROR))
+    return found
 
 
 def _implicit_imports(project: Project, source: Source) -> Iterator[Finding]:

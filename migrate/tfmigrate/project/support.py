@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.import_graph import imported_names
 from tfmigrate.base.errors import ToolError
-from tfmigrate.base.findings import Finding
+from tfmigrate.base.findings import Finding, Severity
 from tfmigrate.project import SUPPORT_PACKAGE, codes, is_support
 from tfmigrate.project.discovery import list_files
 from tfmigrate.project.files import Change, read_if_present
@@ -92,9 +92,9 @@ def _files_behind(
 
 
 def package_changes(
-    root: Path, home: PurePosixPath, imports: Iterable[str]
+    root: Path, home: PurePosixPath, imports: Iterable[str], has_new_code: bool
 ) -> tuple[list[Change], list[Finding]]:
-    """What brings the package in the folder `home` up to date."""
+    """What brings the package in the folder `home` up to date. New code relies on all of that."""
     package = home / SUPPORT_PACKAGE
     present = {
         PurePosixPath(file.relative_to(root / package).as_posix()): file.read_bytes()
@@ -126,7 +126,11 @@ def package_changes(
     stale = [] if frozen else [x for x in present if stamps[x] and x not in modules]
     changes += (Change(package / path, present[path], None) for path in stale)
     message = f"This file was edited, so {package}/ is not refreshed."
-    return changes, [codes.SUPPORT_EDITED.at(package / path, 1, message) for path in edited]
+    findings = [codes.SUPPORT_EDITED.at(package / path, 1, message) for path in edited]
+    stamped = ((stamps.get(path), body) for path, body in modules.items() if path not in edited)
+    if has_new_code and any(found and _is_outdated(found, body) for found, body in stamped):
+        findings = [finding.as_severe(Severity.ERROR) for finding in findings]
+    return changes, findings
 
 
 def removal_changes(root: Path, files: list[PurePosixPath]) -> list[Change]:

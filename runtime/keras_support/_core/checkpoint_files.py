@@ -10,10 +10,15 @@ from typing import Any
 import tensorflow as tf
 
 from .._private import internals
+from .._private.protos import meta_graph_pb2
 from .weights import weight_name
 
 # A file beside each checkpoint that this package wrote. No other checkpoint is ever removed.
 _MARKER, _FORMAT = ".keras_support", 1
+# Programs find checkpoints by their .meta files. Importing this one fails, and names its only op.
+_NO_GRAPH = meta_graph_pb2.MetaGraphDef(
+    graph_def={"node": [{"name": "keras_support", "op": "ThisCheckpointHoldsNoGraph"}]}
+).SerializeToString()
 
 
 def open_checkpoint(path: str | os.PathLike[str]) -> Any:
@@ -28,7 +33,13 @@ def open_checkpoint(path: str | os.PathLike[str]) -> Any:
 
 
 def is_ours(path: str) -> bool:
-    return bool(tf.io.gfile.exists(path + _MARKER) and not tf.io.gfile.exists(f"{path}.meta"))
+    """TF1 may have saved over one of this package's, and then left a graph beside it."""
+    if not tf.io.gfile.exists(path + _MARKER):
+        return False
+    if not tf.io.gfile.exists(f"{path}.meta"):
+        return True
+    with tf.io.gfile.GFile(f"{path}.meta", "rb") as meta:
+        return bool(meta.read(len(_NO_GRAPH)) == _NO_GRAPH)
 
 
 def unclaimed(path: str) -> str:
@@ -70,6 +81,9 @@ class CheckpointFiles:
                 shape_and_slices=[""] * len(saved),
                 tensors=[local(variable)[0].read_value_no_copy() for variable in saved.values()],
             )
+        if not tf.io.gfile.exists(f"{path}.meta"):  # A real graph still fits the new weights.
+            with tf.io.gfile.GFile(f"{path}.meta", "wb") as meta:
+                meta.write(_NO_GRAPH)
         if pointer is None:
             return
         state = tf.train.get_checkpoint_state(directory or ".", pointer)
@@ -89,7 +103,7 @@ class CheckpointFiles:
                 self._kept_at = time.monotonic()
                 continue
             directory, stem = os.path.split(path)
-            own = re.compile(re.escape(stem) + r"\.(index|data-.*|keras_support)")
+            own = re.compile(re.escape(stem) + r"\.(index|meta|data-.*|keras_support)")
             for name in filter(own.fullmatch, sorted(tf.io.gfile.listdir(directory or "."))):
                 tf.io.gfile.remove(os.path.join(directory, name))
 

@@ -27,6 +27,16 @@ class StoredWeights:
         self.by_name = {name: updates.tf_variable(x) for name, x in var_list.items()}
         self.kept = max_to_keep, keep_checkpoint_every_n_hours
 
+    def govern(self, checkpoint: Any, saved: Mapping[str, Any]) -> None:
+        """Choose which checkpoints of a training stay. They hold all of `saved`, by those names."""
+        for name, variable in self.by_name.items():
+            if saved.get(name, variable) is not variable:
+                raise ValueError(
+                    f"This saver would store {weight_name(variable)} as {name}, but training saves "
+                    "each variable under its own name. Use it only to evaluate and to predict."
+                )
+        checkpoint.keep(*self.kept)
+
     def restore(self, save_path: str, ignore_missing: bool = False) -> None:
         reader = open_checkpoint(save_path)
         for name, variable in self.by_name.items():
@@ -60,7 +70,7 @@ class Startup(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         if self.saver is not None and self.model.checkpoint is not None:
-            self.model.checkpoint.keep(*self.saver.kept)
+            self.saver.govern(self.model.checkpoint, self.model.store.saved)
         self.on_test_begin()
 
     def on_test_begin(self, logs: Any = None) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._core import step
+from .._core.stored_shards import check_shards
 
 
 def _shard_count(params: Any) -> int:
@@ -23,7 +24,10 @@ def _shard_count(params: Any) -> int:
 
 def _rows(params: Any, ids: Any, partition_strategy: str) -> Any:
     """Where the rows of `ids` lie. A negative id stays as it is."""
-    shards = _shard_count(params)
+    shards, this = _shard_count(params), step.running_step()
+    if this is not None and partition_strategy == "mod" and isinstance(params, tf.Variable):
+        params.dealt_to = shards  # A saver checks it against what it restores later.
+        check_shards(params, this.model.checkpoint and this.model.checkpoint.loaded)
     if shards == 1 or partition_strategy != "mod":
         return ids
     if isinstance(ids, tf.SparseTensor | tf.RaggedTensor):

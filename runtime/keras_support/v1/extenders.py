@@ -1,4 +1,4 @@
-"""Adds metrics and outputs to a model that is already made."""
+"""Adds metrics and outputs to a model that is already made, and leaves that one as it is."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -8,8 +8,19 @@ import keras
 import tensorflow as tf
 
 from .._core import step
+from .._engine.model import DistributedModel
 from ..export.serving import PredictOutput
 from .settings import settings_of
+
+
+def _twin(model: Any, method: Callable[..., Any]) -> Any:
+    """A model that has another `method`, and shares the weights and the callbacks of `model`."""
+    twin: Any = object.__new__(
+        type(type(model).__name__, (type(model),), {method.__name__: method})
+    )
+    # Keras bound `build` to the first model, so it would never mark this one as built.
+    vars(twin).update(vars(model), built=model.built or type(model).build is DistributedModel.build)
+    return twin
 
 
 def _predictions(model: Any, features: Any, outputs: Any) -> Any:
@@ -22,22 +33,22 @@ def _predictions(model: Any, features: Any, outputs: Any) -> Any:
 
 
 def add_metrics(estimator: Any, metric_fn: Callable[..., Mapping[str, Any]]) -> Any:
-    """Have the model also report the metrics of `metric_fn`, and return the model.
+    """A model with the same weights that also reports the metrics of `metric_fn`.
 
     The function is passed whichever it names of `features`, `labels`, `predictions` and `config`.
     """
-    model, wanted = estimator, inspect.signature(metric_fn).parameters
-    compute = model.compute_metrics
+    compute, wanted = type(estimator).compute_metrics, inspect.signature(metric_fn).parameters
 
-    def compute_metrics(x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> dict[str, Any]:
+    def compute_metrics(
+        model: Any, x: Any, y: Any, y_pred: Any, sample_weight: Any = None
+    ) -> dict[str, Any]:
         offered = {"features": x, "labels": y, "config": settings_of(model)}
         if "predictions" in wanted:
             offered["predictions"] = _predictions(model, x, y_pred)
         added = metric_fn(**{name: value for name, value in offered.items() if name in wanted})
-        return {**(compute(x, y, y_pred, sample_weight) or {}), **added}
+        return {**(compute(model, x, y, y_pred, sample_weight) or {}), **added}
 
-    model.compute_metrics = compute_metrics
-    return model
+    return _twin(estimator, compute_metrics)
 
 
 def forward_features(
@@ -45,8 +56,8 @@ def forward_features(
     keys: str | Sequence[str] | None = None,
     sparse_default_values: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Have the model give these features, or all, beside its predictions, and return the model."""
-    model, predict = estimator, estimator.predict_step
+    """A model with the same weights that gives these features, or all, beside its predictions."""
+    predict = type(estimator).predict_step
 
     def forwarded(features: Any, key: str) -> tf.Tensor:
         if key in (sparse_default_values or {}):
@@ -55,8 +66,8 @@ def forward_features(
             raise ValueError(f"To forward the sparse feature {key}, give it a default value.")
         return features[key]
 
-    def predict_step(data: Any) -> dict[str, Any]:
-        features, predictions = keras.utils.unpack_x_y_sample_weight(data)[0], predict(data)
+    def predict_step(model: Any, data: Any) -> dict[str, Any]:
+        features, predictions = keras.utils.unpack_x_y_sample_weight(data)[0], predict(model, data)
         chosen = [keys] if isinstance(keys, str) else features if keys is None else keys
         added = {key: forwarded(features, key) for key in chosen}
         if clashes := added.keys() & predictions.keys():
@@ -67,5 +78,4 @@ def forward_features(
                     output.outputs |= added
         return {**predictions, **added}
 
-    model.predict_step = predict_step
-    return model
+    return _twin(estimator, predict_step)

@@ -240,3 +240,28 @@ def output_types(dataset: Any) -> Any:
 def output_shapes(dataset: Any) -> Any:
     """The shapes of the elements of a dataset or an iterator."""
     return tf.nest.map_structure(lambda spec: spec.shape, dataset.element_spec)
+
+
+def xlogy(x: Any, y: Any, name: str | None = None) -> tf.Tensor:
+    """Like `tf.math.xlogy`, except that its gradient is 0 where `x` is."""
+    return tf.math.xlogy(x, _unless_zero(x, y, 1), name)
+
+
+def xlog1py(x: Any, y: Any, name: str | None = None) -> tf.Tensor:
+    """Like `tf.math.xlog1py`, except that its gradient is 0 where `x` is."""
+    return tf.math.xlog1py(x, _unless_zero(x, y, 0), name)
+
+
+def _unless_zero(x: Any, y: Any, neutral: int) -> tf.Tensor:
+    y = tf.convert_to_tensor(y, dtype_hint=x.dtype if tf.is_tensor(x) else None)
+    return tf.where(tf.equal(x, 0), tf.cast(neutral, y.dtype), y)
+
+
+def cumprod(x: Any, *args: Any, **options: Any) -> tf.Tensor:
+    """Like `tf.math.cumprod`, except that a factor of 0 gets no gradient."""
+    return tf.math.cumprod(_unless_zero(x, x, 0), *args, **options)
+
+
+def elu(features: Any, name: str | None = None) -> tf.Tensor:
+    """Like `tf.nn.elu`, except that its second derivative at 0 is 0."""
+    return tf.where(tf.less(features, 0), tf.nn.elu(features), features, name)

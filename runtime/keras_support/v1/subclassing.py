@@ -83,6 +83,37 @@ class Model(_Conventions, keras.Model):
     pass
 
 
+class LayerNormalization(keras.layers.LayerNormalization):
+    """Holds the mean constant in its second derivative, as Keras 2 did without its fused kernel.
+
+    `fuses` is for TensorFlow 2, which took that kernel where it could.
+    """
+
+    def __init__(self, axis: Any = -1, epsilon: float = 1e-3, fuses: bool = False, **kwargs: Any):
+        super().__init__(axis, epsilon, **kwargs)
+        self.fuses = fuses
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "fuses": self.fuses}
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        rank = inputs.shape.rank
+        axes = sorted(axis % rank for axis in tf.nest.flatten(self.axis))
+        fits = self.epsilon >= 1.001e-5 and self.dtype == "float32"
+        if self.fuses and fits and axes == list(range(axes[0], rank)):
+            return super().call(inputs)
+        x = tf.cast(inputs, keras.backend.result_type(inputs.dtype.name, "float32"))
+        mean = tf.reduce_mean(x, axes, keepdims=True)
+        variance = tf.reduce_mean(tf.square(x - tf.stop_gradient(mean)), axes, keepdims=True)
+        shape = [size if axis in axes else 1 for axis, size in enumerate(x.shape)]
+        beta, gamma = (
+            None if weight is None else tf.cast(tf.reshape(weight, shape), x.dtype)
+            for weight in (self.beta, self.gamma)
+        )
+        normalized = tf.nn.batch_normalization(x, mean, variance, beta, gamma, self.epsilon)
+        return tf.cast(normalized, inputs.dtype)
+
+
 @keras.saving.register_keras_serializable("keras_support")  # Wrappers copy a layer by its config.
 def hard_sigmoid(x: tf.Tensor) -> tf.Tensor:
     """With a slope of 1/5. Keras 3 made it 1/6."""

@@ -97,7 +97,11 @@ def _add_support(plan: Plan) -> None:
     starts = {entry.path for entry in plan.entry_points}
     placement = place_support(project, sources, starts, package_folders)
     for home, imports in placement.homes.items():
-        changes, findings = support.package_changes(project.root, home, imports)
+        changes, findings = support.package_changes(
+            project.root, home, imports, bool(plan.rewritten)
+        )
+        if any(finding.severity is Severity.ERROR for finding in findings):
+            plan.block(plan.rewritten)
         plan.changes += changes
         plan.findings += findings
     for folder, home in placement.forwarders.items():

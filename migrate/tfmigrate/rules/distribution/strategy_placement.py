@@ -3,7 +3,7 @@
 import ast
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tfmigrate.analysis.modules import (
     Module,
@@ -172,9 +172,9 @@ class _Placement:
             self.points.setdefault(function_of(first), first)
         for index in range(needing[0] + 1, len(codes)):
             for node in filter(self._configures, codes[index]):
-                self._report_late(
-                    node, block[index], [each for code in codes[:index] for each in code]
-                )
+                earlier = [each for code in codes[:index] for each in code]
+                later = (each for code in codes[index + 1 :] for each in code)
+                self._report_late(node, block[index], earlier, _makes_model(later))
 
     def check_imports(self, entry: Module) -> None:
         """A module that runs an op makes the strategy before its importer can set anything."""
@@ -190,12 +190,14 @@ class _Placement:
                 message = f"this is set after {where} has used TensorFlow, on being imported"
                 self.context.report(LATE_SETTINGS, node, message)
 
-    def _report_late(self, setting: ast.AST, statement: ast.stmt, earlier: list[ast.AST]) -> None:
+    def _report_late(
+        self, setting: ast.AST, statement: ast.stmt, earlier: list[ast.AST], model_follows: bool
+    ) -> None:
         has_cluster = any(getattr(node, "value", None) == "TF_CONFIG" for node in earlier)
         if has_cluster and self.project.called(setting) == _NAMES_CLUSTER:
             return  # A server that the program starts for the cluster in its own TF_CONFIG.
-        has_model = any(method_name(node) == "compile" for node in earlier)
-        if has_model and getattr(setting, "value", None) == "TF_CONFIG":
+        is_ignored = _makes_model(earlier) and not model_follows
+        if is_ignored and getattr(setting, "value", None) == "TF_CONFIG":
             self.context.report(IGNORED_SETTINGS, setting, "this comes after the model is made")
         elif module_of(setting) is module_of(statement):
             self.context.report(
@@ -246,6 +248,10 @@ class _Placement:
         needing = [f for f, code in codes.items() if any(map(self._needs, code))]
         only = needing[0] if len(needing) == 1 else None
         return [only.body] if isinstance(only, ast.FunctionDef) else []
+
+
+def _makes_model(code: Iterable[ast.AST]) -> bool:
+    return any(method_name(node) == "compile" for node in code)
 
 
 def _always_runs(statement: ast.stmt, inner: list[list[ast.stmt]]) -> bool:

@@ -2,9 +2,11 @@
 
 import ast
 import functools
+import re
 
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, STILL_SOUND, remedy_for
+from tfmigrate.analysis.modules import ancestors, contains
 from tfmigrate.analysis.names import canonical
 from tfmigrate.analysis.outside_names import is_legacy, outside_names
 from tfmigrate.base.findings import Code, Severity
@@ -39,11 +41,12 @@ OLD_DEPENDENCY = Code(
 )
 CUSTOM_OP = Code(
     "TFM123",
-    Severity.WARNING,
+    Severity.ERROR,
     "A library of custom ops must be rebuilt",
-    "A compiled op library loads only into the TensorFlow that it was built against.",
-    "Rebuild it with the flags of `tf.sysconfig`. An op that keeps state must also be safe to "
-    "run on every worker.",
+    "A compiled op library loads only into the TensorFlow that it was built against. Where the "
+    "program catches that failure and goes on without the library, this is only a warning.",
+    "Rebuild it with the flags of `tf.sysconfig`, then put `# tfmigrate: ignore[TFM123]` in the "
+    "TODO's place. An op that keeps state must also be safe to run on every worker.",
     before='ops = tf.load_op_library("libops.so")',
 )
 
@@ -61,11 +64,24 @@ def leftovers(context: Context) -> None:
             if code is None:
                 continue
             place = module.path, module.origin(node)
+            if code is CUSTOM_OP and (isinstance(node, ast.alias) or _may_fail(node)):
+                context.run.findings.append(code.at(*place, message).as_severe(Severity.WARNING))
+                continue
             if code.severity is Severity.ERROR:
                 context.run.leftovers.append((code.at(*place, message, remedy), node))
             if place not in reported:
                 context.report(code, node, message, remedy)
                 reported |= {place} if code.severity is Severity.ERROR else set()
+
+
+def _may_fail(load: ast.AST) -> bool:
+    tries = (x for x in ancestors(load) if isinstance(x, ast.Try))
+    handlers = (y for x in tries if any(contains(z, load) for z in x.body) for y in x.handlers)
+    return any(
+        re.search(r"^$|Exception|NotFoundError|OpError", ast.unparse(x.type) if x.type else "")
+        and not isinstance(x.body[-1], ast.Raise)
+        for x in handlers
+    )
 
 
 @functools.lru_cache(maxsize=2**14)

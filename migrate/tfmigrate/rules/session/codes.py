@@ -43,15 +43,6 @@ GRAPH_DIFFERS = Code(
     before='frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph_def, ["y"])',
     after='frozen = freeze(model, ["y"])',
 )
-NO_META_FILE = Code(
-    "TFM809",
-    Severity.WARNING,
-    "A checkpoint has no .meta file",
-    "A saver now writes the index and the data alone. Code that looks for checkpoints by their "
-    ".meta files would find none, and might start afresh.",
-    "Look for .index files, or call `tf.train.latest_checkpoint`.",
-    before='saved = [name for name in os.listdir(folder) if name.endswith(".meta")]',
-)
 SETTINGS_DROPPED = Code(
     "TFM803",
     Severity.WARNING,

@@ -27,7 +27,6 @@ from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Site
 from tfmigrate.engine.registry import node_rule, project_rule
-from tfmigrate.rules.session.codes import NO_META_FILE
 from tfmigrate.rules.session.edits import owned
 
 _GRAPH_METHODS = """
@@ -153,7 +152,7 @@ def graph_method(site: Site) -> str | None:
 
 @node_rule(ast.Constant)
 def meta_file(site: Site) -> str | None:
-    """A checkpoint no longer has a .meta file, by which programs told that it exists."""
+    """Programs told by its .meta file that a checkpoint exists. Those of 0.1.0 have none."""
     text = site.node.value
     if not isinstance(text, str) or not text.endswith(".meta"):
         return None
@@ -161,6 +160,5 @@ def meta_file(site: Site) -> str | None:
     if not program_of(site.project).owns(site.node) or "import_meta_graph" in callers:
         return None
     if callers.isdisjoint(_FILE_TESTS) or isinstance(parent(site.node), ast.JoinedStr):
-        site.report(NO_META_FILE, "if this names a checkpoint's .meta file, there is none now")
         return None
     return site.literal(f"{text.removesuffix('.meta')}.index")

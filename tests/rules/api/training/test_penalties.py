@@ -1,4 +1,4 @@
-"""Only a program that may differentiate twice gets TF1's second derivative, or a warning."""
+"""Only a program that may differentiate twice gets TF1's second derivative."""
 
 import pytest
 
@@ -20,14 +20,27 @@ def test_moments(by, expected):
 
 
 @pytest.mark.parametrize(
-    ("options", "by", "warned"),
+    ("options", "by", "kept"),
     [
         ("epsilon=1e-6", "[features]", True),
         ("epsilon=params['epsilon']", "[features]", True),
-        ("", "[features]", False),
+        ("", "[features]", True),
         ("epsilon=1e-6", "tf.trainable_variables()", False),
     ],
 )
-def test_keras_layer_normalization(options, by, warned):
+def test_keras_layer_normalization(options, by, kept):
     result = differentiating(f"y = tf.keras.layers.LayerNormalization({options})(features)", by)
-    assert ("TFM304" in result.codes) == warned
+    assert ("keras.layers.LayerNormalization(" not in result.text) == kept
+
+
+@pytest.mark.parametrize(
+    ("op", "by", "is_work"),
+    [
+        ("tf.matrix_determinant(features)", "[features]", True),
+        ("tf.matrix_determinant(features)", "tf.trainable_variables()", False),
+        ("tf.matrix_inverse(features, adjoint=True)", "tf.trainable_variables()", True),
+        ("tf.matrix_inverse(features)", "[features]", False),
+    ],
+)
+def test_derivatives_of_matrices(op, by, is_work):
+    assert ("TFM305" in differentiating(f"y = {op}", by).codes) == is_work

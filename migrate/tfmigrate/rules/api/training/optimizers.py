@@ -2,6 +2,8 @@
 
 import ast
 
+from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.modules import followed
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule, node_rule
@@ -34,8 +36,29 @@ _SYNC_REPLICAS = "tf.train.SyncReplicasOptimizer"
 )
 def unwrap(call: Call) -> str:
     call.refuse("variable_averages", "reduction", "group_assignment")
+    if _accumulates(call):
+        raise Unsupported(
+            "each replica gave this optimizer the gradients of several batches for one update",
+            "Multiply the batch size by that number, and pass as many replicas as there are.",
+        )
     call.report(UNWRAPPED, f"{call.name} is gone: the strategy combines the replicas' gradients")
     return unwrapped(call, "opt")
+
+
+def _accumulates(call: Call) -> bool:
+    """Whether it evidently waits for more gradients than there are replicas."""
+    if not (call.given("replicas_to_aggregate") and call.given("total_num_replicas")):
+        return False
+    awaited, total = (call.arguments[x] for x in ("replicas_to_aggregate", "total_num_replicas"))
+    match followed(awaited), followed(total):
+        case ast.Constant(int(gradients)), ast.Constant(int(replicas)):
+            return gradients > replicas
+        case ast.BinOp(left, ast.Mult(), right), _:
+            factors = {ast.unparse(left): right, ast.unparse(right): left}
+            other = factors.get(ast.unparse(total))
+            return other is not None and not isinstance(constant(followed(other)), float)
+        case _, count:
+            return bool(constant(count) == 1)
 
 
 @node_rule(ast.Call, members=["make_session_run_hook"])

@@ -1,39 +1,79 @@
-"""The second derivative of `tf.nn.moments` has changed, which a gradient penalty sees."""
+"""Ops whose gradients have changed, or their second derivatives, which a gradient penalty sees."""
 
-import ast
+import functools
 
-from tfmigrate.analysis.modules import followed
+from tfmigrate.analysis.modules import followed, parent
 from tfmigrate.analysis.node_forms import keyword_value, positional
 from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Context, constant
-from tfmigrate.engine.registry import project_rule
+from tfmigrate.engine.context import Call, Context, Site, constant
+from tfmigrate.engine.registry import calls, name_rule, project_rule
 
-OTHER_SECOND_DERIVATIVE = Code(
-    "TFM304",
-    Severity.WARNING,
-    "A gradient penalty through this layer trains differently",
-    "With an epsilon below 1.001e-5, Keras 2's LayerNormalization held the mean constant in its "
-    "second derivative. Keras 3 has the exact one. Values and first gradients are the same.",
-    "Nothing is needed unless a loss depends on a gradient through this layer. To keep the old "
-    "numbers then, normalize with keras_support.moments.",
+OTHER_DERIVATIVE = Code(
+    "TFM305",
+    Severity.ERROR,
+    "A derivative of a matrix has changed",
+    "TensorFlow 1 transposed the gradient of an adjoint inverse by mistake, and so got the second "
+    "derivative of a determinant wrong. Today's is undefined where singular values are equal.",
+    "Remove the TODO if no loss depends on that derivative. Otherwise compute the determinant from "
+    "`tf.linalg.lu` or `tf.linalg.cholesky`, and expect other numbers than TensorFlow 1 gave.",
+    before="(slopes,) = tf.gradients(tf.matrix_determinant(x), [x])",
 )
 _LEAST_FUSED_EPSILON = 1.001e-5
-_LAYERS = ("keras.layers.LayerNormalization", "tf.keras.layers.LayerNormalization")
+
+
+def _is_from_tf1(site: Site) -> bool:
+    return (site.context.run.source_version or "").startswith("1")
+
+
+def _is_old_model_code(site: Site) -> bool:
+    return not site.context.run.originals[site.editor.module.path].is_converted and site.in_model
+
+
+@name_rule("tf.math.xlogy", "tf.math.xlog1py", "tf.math.cumprod", "tf.nn.elu")
+def old_gradient(site: Site) -> str | None:
+    if site.name == "tf.nn.elu" and not _may_differentiate_twice(site.project):
+        return None
+    if site.name == "tf.math.cumprod" and _is_from_tf1(site):
+        return None  # A factor of 0 gave NaN then, so no program relied on it.
+    name = site.name.rpartition(".")[2]
+    return site.support(f"v1.ops.{name}") if _is_old_model_code(site) else None
+
+
+@name_rule("tf.linalg.det", "tf.linalg.slogdet", "tf.linalg.inv")
+def matrix_derivative(site: Site) -> None:
+    if site.name == "tf.linalg.inv":
+        adjoint = keyword_value(parent(site.node), "adjoint") or positional(parent(site.node), 1)
+        differs = _is_from_tf1(site) and constant(adjoint, False)
+    else:
+        differs = _may_differentiate_twice(site.project)
+    if differs and _is_old_model_code(site):
+        site.report(OTHER_DERIVATIVE, f"a loss may depend on a changed derivative of {site.name}")
+
+
+@calls(
+    "keras.layers.LayerNormalization",
+    "tf.keras.layers.LayerNormalization",
+    signature="axis=-1, epsilon=0.001, center=True, scale=True, **more",
+    unpacking=True,
+)
+def layer_normalization(call: Call) -> str | None:
+    is_new = call.context.run.originals[call.editor.module.path].is_converted
+    fuses = not _is_from_tf1(call)
+    if is_new or not _may_differentiate_twice(call.project) or (fuses and _was_fused(call)):
+        return None
+    layer = call.support("v1.subclassing.LayerNormalization")
+    return call.rewrite(layer, by_position=2, add={"fuses": "True"} if fuses else {})
 
 
 @project_rule
 def moments_differentiated_twice(context: Context) -> None:
-    project = context.project
-    if not _may_differentiate_twice(project):
-        return
-    for call in project.calls_of("tf.nn.moments"):
-        context.editor(call).replace(call.func, context.support(call, "distribute.moments"))
-    for call in project.calls_of(*_LAYERS):
-        if not _was_fused(call):
-            context.report(OTHER_SECOND_DERIVATIVE, call, "its second derivative has changed")
+    if _may_differentiate_twice(context.project):
+        for call in context.project.calls_of("tf.nn.moments"):
+            context.editor(call).replace(call.func, context.support(call, "distribute.moments"))
 
 
+@functools.lru_cache(maxsize=1)
 def _may_differentiate_twice(project: Project) -> bool:
     """Gradients by all the trainable weights are taken to be an optimizer's."""
     names = "keras_support.gradients", "keras_support.gradients_like"
@@ -43,7 +83,8 @@ def _may_differentiate_twice(project: Project) -> bool:
     )
 
 
-def _was_fused(layer: ast.Call) -> bool:
-    given = keyword_value(layer, "epsilon") or positional(layer, 1)
+def _was_fused(layer: Call) -> bool:
+    given = layer.arguments.get("epsilon")
     epsilon = 1e-3 if given is None else constant(followed(given))
-    return isinstance(epsilon, float) and epsilon >= _LEAST_FUSED_EPSILON
+    is_plain = layer.constant("axis", -1) == -1 and not layer.arguments.keys() & {"dtype", "**"}
+    return is_plain and isinstance(epsilon, float) and epsilon >= _LEAST_FUSED_EPSILON

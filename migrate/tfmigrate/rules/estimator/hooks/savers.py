@@ -13,7 +13,8 @@ ALL_SAVED = Code(
     Severity.WARNING,
     "Checkpoints hold every variable",
     "The saver chose variables. It still decides which names evaluation and prediction read, but "
-    "training saves and restores all variables under their own names.",
+    "training saves and restores all variables under their own names. It stops with an error if "
+    "the saver gives one variable the name of another.",
     "To resume from an old checkpoint that lacks some of them, start from it as a warm start.",
     before="tf.train.Scaffold(saver=tf.train.Saver(ema.variables_to_restore()))",
     after="Startup(saver=StoredWeights(ema.variables_to_restore()))",

@@ -1,8 +1,10 @@
 """TF1's own hooks, and those for early stopping."""
 
-from tfmigrate.analysis.estimators import hook_names
+import ast
+
+from tfmigrate.analysis.estimators import estimators, hook_names
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule
 
 HOOK_DIFFERS = Code(
@@ -76,6 +78,14 @@ def stop_at_step(call: Call) -> str:
     signature="estimator, input_fn, steps=None, hooks=None, name=None, every_n_iter=100",
 )
 def in_memory_evaluator(call: Call) -> str:
+    found = estimators(call.project)
+    given = found.sites_of(call.arguments.get("estimator", call.node))
+    trained = {_made_of(site) for use in found.uses if use.kind == "train" for site in use.sites}
+    if given and trained and trained.isdisjoint(map(_made_of, given)):
+        raise Unsupported(
+            "this hook evaluates another Estimator than the one that is trained",
+            "Evaluate that one in a saving listener, or give the hook the one that is trained.",
+        )
     call.report(HOOK_DIFFERS, "it now evaluates the model that is being trained")
     return _without_estimator(call, 1).rewrite(
         call.support("callbacks.EvaluateEvery"),
@@ -83,6 +93,12 @@ def in_memory_evaluator(call: Call) -> str:
         rename={"hooks": "callbacks", "every_n_iter": "every_n_steps"},
         by_position=1,
     )
+
+
+def _made_of(estimator: ast.Call) -> frozenset[str]:
+    """Its arguments, but for those that only say where and when it saves."""
+    named = (x.value for x in estimator.keywords if x.arg not in ("model_dir", "config"))
+    return frozenset(map(ast.unparse, [*estimator.args, *named]))
 
 
 @name_rule(*_experimental("read_eval_metrics"))
