@@ -83,7 +83,7 @@ def test_workers_stop_together_and_a_different_order_of_variables_is_named(folde
     assert chief == worker
     assert chief["steps of ten rows in fours, twice"] == 6
     assert chief["steps until one worker stopped"] == 3
-    assert chief["steps of uneven shards"] == 2
+    assert chief["steps of uneven shards"] == 5
     assert "worker 0 creates b with shape (); worker 1 creates a" in chief["error"]
 
 

@@ -25,5 +25,10 @@ def remembers(graph: tf.Graph, apart_from: Container[str] = ()) -> bool:
     )
 
 
+def may_vary(graph: tf.Graph, op_type: str) -> bool:
+    """Whether an op of this type may give other results for the same inputs."""
+    return bool(graph.op_def_for_type(op_type).is_stateful) and op_type not in _FORGETFUL
+
+
 def _is_unseeded(node: Any) -> bool:
     return "seed2" in node.attr and not (node.attr["seed"].i or node.attr["seed2"].i)

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._core import cluster
-from . import deferred_maps, dense_all_reduce, shards
+from . import augmentation, deferred_maps, dense_all_reduce, shards
 
 
 class ReplicaBatches(NamedTuple):
@@ -26,26 +26,30 @@ class WorkerRows(NamedTuple):
 
     rows: Any
     total: tf.Tensor
+    raw: Any = None  # The whole batch, undecoded, for the workers to compare.
 
 
 def replica_batches(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.data.Dataset:
     """Give each replica the next whole batch, for input whose batch size cannot be multiplied."""
     count = strategy.num_replicas_in_sync
-    return dataset if count == 1 else _grouped(dataset, count, ReplicaBatches)
+    if count == 1:
+        return dataset
+    return augmentation.made_from(dataset, _grouped(dataset, count, ReplicaBatches))
 
 
 def sharded(
     dataset: tf.data.Dataset, strategy: tf.distribute.Strategy, generator_shards: bool = True
 ) -> tf.data.Dataset:
-    """Mark per-replica batches that are this worker's own. Training ends with the first shard.
+    """Mark per-replica batches that are this worker's own. Training ends with the longest shard.
 
-    If all workers turn out to have the same input, this is `replica_batches`. What a Python
-    generator yields cannot be seen, so it counts as a shard unless `generator_shards` is False.
+    If all workers turn out to have the same input, this is `replica_batches`. Where random numbers
+    hide whether they do, a Python generator counts as a shard unless `generator_shards` is False.
     """
-    alone = cluster.worker_count(strategy) == 1
-    if alone or not shards.are_own(dataset, strategy, generator_shards):
-        return replica_batches(dataset, strategy)
-    return _grouped(dataset, len(strategy.extended.worker_devices), ShardBatches)
+    if cluster.worker_count(strategy) > 1:
+        are_own, dataset = shards.are_own(dataset, strategy, generator_shards)
+        if are_own:
+            return _grouped(dataset, len(strategy.extended.worker_devices), ShardBatches)
+    return replica_batches(dataset, strategy)
 
 
 def consecutive(dataset: tf.data.Dataset, count: int) -> tf.data.Dataset:
@@ -119,7 +123,9 @@ def own_rows(
         own = tf.nest.map_structure(lambda x: _cut(x, start, tf.maximum(size, 1)), batch)
         rows = undecoded.decoded(own).get_single_element()
         share = WorkerRows(tf.nest.map_structure(declared, rows), total)
-        return (share, undecoded.decoded(batch).get_single_element()) if beside_whole else share
+        if beside_whole:
+            return share, undecoded.decoded(batch).get_single_element()
+        return share._replace(raw=batch)
 
     decoded = undecoded.raw.map(tf.autograph.experimental.do_not_convert(decode))
     unfused = tf.data.Options()  # Inside a function, these fail on a map that uses a table.

@@ -4,6 +4,7 @@ Each call traces the model's code afresh, as TF1 built a graph for each, so that
 program's current settings.
 """
 
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +14,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from .._core import cluster, hooks, unfetched_ops
+from .._core import cluster, hooks, random_states, unfetched_ops
 from .._core.step import Mode, Step
-from .._distribute.batches import examples, own_rows
+from .._distribute.batches import ShardBatches, examples, own_rows
 from .._distribute.distributed_evaluation import SharedEvaluation
 from .._private import internals
 from .callback_list import CallbackList, Callbacks, steps_until_due, watches_batches
@@ -57,20 +58,28 @@ def fit(
         callback_list = CallbackList(self, [*(callbacks or []), self.history], "train", **options)
         logs: dict[str, Any] = {}
         if cluster.current_task().type != "evaluator":
-            training = _training(self, _dataset(x, y, batch_size), steps_per_epoch != 0)
-            callback_list.join(training.callbacks)
-            cluster.restart_seeds(trained=True)
-            for epoch in range(initial_epoch, epochs):
-                callback_list.tell("epoch_begin", epoch, None)
-                logs = _train_epoch(self, training, callback_list, steps_per_epoch)
-                logs |= _validation(self, validation_data, validation_steps)
-                callback_list.tell("epoch_end", epoch, logs)
-                if not cluster.fewest_steps(self.strategy, int(not self.stop_training)):
-                    break
-                if training.exhausted and epoch + 1 < epochs:
-                    training.rewind()
+            dataset = _dataset(x, y, batch_size)
+            with _common_random_states(self, dataset):
+                training = _training(self, dataset, steps_per_epoch != 0)
+                callback_list.join(training.callbacks)
+                cluster.restart_seeds(trained=True)
+                for epoch in range(initial_epoch, epochs):
+                    callback_list.tell("epoch_begin", epoch, None)
+                    logs = _train_epoch(self, training, callback_list, steps_per_epoch)
+                    logs |= _validation(self, validation_data, validation_steps)
+                    callback_list.tell("epoch_end", epoch, logs)
+                    if not cluster.fewest_steps(self.strategy, int(not self.stop_training)):
+                        break
+                    if training.exhausted and epoch + 1 < epochs:
+                        training.rewind()
         callback_list.tell("train_end", logs)
     return self.history
+
+
+def _common_random_states(model: Any, dataset: Any) -> contextlib.AbstractContextManager[None]:
+    if isinstance(dataset.element_spec, ShardBatches):  # Each may have a seed of its own.
+        return contextlib.nullcontext()
+    return random_states.as_on_chief(model.strategy)
 
 
 def _training(model: Any, dataset: tf.data.Dataset, needed: bool) -> Training:

@@ -10,12 +10,14 @@ import tensorflow as tf
 from .._core import cluster, unfetched_ops, variables
 from .._core.step import Step
 from .._distribute.batches import ShardBatches, own_rows
+from .._distribute.input_check import InputCheck
+from .._distribute.shards import ShardReader
 
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
 
 
 class Training:
-    """One `fit`'s traced loop. Making it creates the variables, and reads no data."""
+    """One `fit`'s traced loop. Making it creates the variables."""
 
     def __init__(self, model: Any, dataset: tf.data.Dataset, needed: bool) -> None:
         self.model, self.dataset = model, own_rows(dataset, model.strategy)
@@ -26,6 +28,7 @@ class Training:
         self._one_at_a_time = False
         self._sharded = isinstance(dataset.element_spec, ShardBatches)
         strategy = model.strategy
+        self._check = InputCheck(dataset, self.dataset, strategy)
         if model.run_eagerly and strategy.num_replicas_in_sync > 1:
             raise ValueError("run_eagerly needs a single replica. Debug in one process.")
         # Even with no step to run, a cluster must make its variables while all workers are here.
@@ -34,12 +37,15 @@ class Training:
             self.rewind()
 
     def rewind(self) -> None:
-        self.exhausted, self._iterator = False, iter(self.dataset)
+        self.exhausted, strategy = False, self.model.strategy
+        self._input: Any = (
+            ShardReader(self.dataset, strategy) if self._sharded else iter(self.dataset)
+        )
         self._loop: Any = self._steps
         if not self.model.run_eagerly:
             specs = [tf.TensorSpec([], dtype) for dtype in (tf.int32, tf.int64, tf.int32)]
             self._loop = tf.function(self._steps, autograph=False).get_concrete_function(*specs)
-            cluster.agree(self.model.strategy, "creates no more variables")
+            cluster.agree(strategy, "creates no more variables")
 
     def run(self, count: int, last_step: int, summarizes: bool) -> int:
         """Run up to `count` steps, short of `last_step`, and return how many ran.
@@ -60,6 +66,7 @@ class Training:
             raise FloatingPointError(f"The loss is NaN at step {self.model.global_step}.")
         fitting = int(ran) * _SECONDS_PER_RUN / max(time.monotonic() - started, 1e-6)
         self.pace = int(np.clip(fitting, 1, self.model.steps_per_execution))
+        self._check.after(int(ran))
         return int(ran)
 
     def logs(self) -> dict[str, Any]:
@@ -83,13 +90,13 @@ class Training:
 
     def _advance(self, summarizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Train on the next batch. Returns whether there was one, and whether its loss is sound."""
-        strategy, batch = self.model.strategy, self._iterator.get_next_as_optional()
-        more = batch.has_value()
         if self._sharded:
-            missing = strategy.run(lambda: 1.0 - tf.cast(batch.has_value(), tf.float32))
-            more = strategy.reduce("SUM", missing, axis=None) == 0
+            more, batch = self._input.next()
+        else:
+            optional = self._input.get_next_as_optional()
+            more, batch = optional.has_value(), lambda: self._check.kept(optional)
         return more, tf.cond(
-            more, lambda: self._train(batch.get_value(), summarizes), lambda: tf.constant(True)
+            more, lambda: self._train(batch(), summarizes), lambda: tf.constant(True)
         )
 
     def _train(self, batch: Any, summarizes: tf.Tensor) -> tf.Tensor:

@@ -24,7 +24,8 @@ _TENSORFLOW = {
     "data/experimental/ops/batching": """_MapAndBatchDataset _batch_size_t _drop_remainder_t
         _num_parallel_calls_t""",
     "data/ops/batch_op": "_BatchDataset _ParallelBatchDataset _batch_size _drop_remainder",
-    "data/ops/dataset_ops": "_OptionsDataset _flat_structure _input_dataset _variant_tensor",
+    "data/ops/dataset_ops": """_OptionsDataset _flat_structure _functions _input_dataset _inputs
+        _variant_tensor""",
     "data/ops/flat_map_op": "_FlatMapDataset",
     "data/ops/from_tensor_slices_op": "_TensorSliceDataset _tensors",
     "data/ops/interleave_op": """_InterleaveDataset _ParallelInterleaveDataset _block_length

@@ -138,3 +138,26 @@ _JOINS: dict[str, Callable[[Any, Any], tf.data.Dataset]] = {
         old._input_dataset, each, old._cycle_length, old._block_length, False, None, None
     ),
 }
+
+
+_MAPS = ("_MapDataset", "_ParallelMapDataset", "_MapAndBatchDataset")
+
+
+def inputs_of(dataset: Any) -> list[Any]:
+    return list(dataset._inputs())
+
+
+def function_graphs(dataset: Any) -> list[Any]:
+    """Those of the functions that the last transformation was given."""
+    return [each.function.graph for each in dataset._functions()]
+
+
+def is_map(dataset: Any) -> bool:
+    return type(dataset).__name__ in _MAPS
+
+
+def held_tensors(dataset: Any) -> list[tf.Tensor]:
+    """The arrays of a dataset that is made from some, or the seeds of a shuffle."""
+    if type(dataset).__name__ in ("_ShuffleDataset", "_ShuffleAndRepeatDataset"):
+        return [dataset._seed, dataset._seed2]
+    return list(dataset._tensors) if type(dataset).__name__ == "_TensorSliceDataset" else []

@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import cluster, step
+from .._core import cluster, random_states, step
 from .._core.checkpoint_files import open_checkpoint
 from .periodic import Periodic
 
@@ -138,7 +138,8 @@ class Evaluation(keras.callbacks.Callback):
             time.monotonic() - self._evaluated_at >= self.throttle_secs
         )
         if waited and not self._is_last(now):
-            self._evaluate(final=False)
+            with random_states.put_back(self.model.strategy):
+                self._evaluate(final=False)
 
     def on_train_end(self, logs: Any = None) -> None:
         if self._task.type == "evaluator":

@@ -1,7 +1,7 @@
 """Turns a choice of outputs and inputs into a function that runs on one replica or on all."""
 
+import functools
 import re
-import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +9,9 @@ import tensorflow as tf
 
 from ..._core import cluster
 from ..._core.step import Mode
+from ..._distribute import checksums
+from ..._distribute.augmentation import Freedom
+from ..._distribute.input_check import Comparisons
 from ..._private import trace_internals
 from . import pruning
 from .copying import Copier, from_first_replica
@@ -56,6 +59,8 @@ class Compiled:
         small = self.replicas == 1 and _suits_one_thread(self.trace, self.ops)
         self._executor = "SINGLE_THREADED_EXECUTOR" if small else ""
         self._functions: dict[tuple[str, ...], Any] = {}
+        in_cluster = cluster.worker_count(model.strategy) > 1
+        self._comparisons = Comparisons(model.strategy) if in_cluster else None
 
     def actions(self) -> tuple[list[Any], list[Any]]:
         """Those that run before the step reads its batches, and those that run after that.
@@ -82,24 +87,29 @@ class Compiled:
         """`values` are those of `inputs`; the results are those of `outputs`."""
         divided = self._learns and self.replicas > 1
         batches = self._batches(values) if divided else ()
+        if divided and self._comparisons is not None:
+            self._comparisons.count(1, lambda: self._checksums(values))
         if batches not in self._functions:
-            if divided:
-                self._check_feeds(values)
             self._functions[batches] = self._divided(batches) if divided else self._function(())
         if self._shuffles:
             values = [*values, tf.constant(cluster.shared_seed() + 1, tf.int64)]
         with tf.experimental.function_executor_type(self._executor):
             return trace_internals.flat_call(self._functions[batches], values)[:-1]
 
-    def _check_feeds(self, values: list[tf.Tensor]) -> None:
-        """Workers that number their words or order their examples differently must not train."""
-        pairs = zip(self.fed, values, strict=False)
-        sums = {x.op.name: zlib.crc32(tf.io.serialize_tensor(value).numpy()) for x, value in pairs}
-        try:
-            cluster.agree(self.model.strategy, f"feeds values with the checksums {sums}")
-        except RuntimeError as error:
-            remedy = "Seed what makes the batches, and sort any set or listing that orders them."
-            raise RuntimeError(f"{error}. All must feed the same global batch. {remedy}") from None
+    def _checksums(self, values: list[tf.Tensor]) -> dict[str, checksums.Checksum]:
+        freedoms = [Freedom.NONE] * len(self.fed)
+        freedoms += [each for source in self.sources for each in source.freedoms()]
+        chosen = [index for index, x in enumerate(self.inputs) if x.name in self._learned_from]
+        named = {f"the input {self.inputs[index].op.name!r}": values[index] for index in chosen}
+        return checksums.of_tensors(named, [freedoms[index] for index in chosen])
+
+    @functools.cached_property
+    def _learned_from(self) -> set[str]:
+        """What only a summary is fed, such as a duration, may differ between workers."""
+        captures = self.trace.captures()
+        writes = [op for op in self.ops if pruning.written_variables(self.trace, op, captures)]
+        behind = pruning.needed_ops(self.trace, writes, self._fed)
+        return {tensor.name for op in behind for tensor in op.inputs}
 
     def _batches(self, values: list[tf.Tensor]) -> tuple[str, ...]:
         dense = [i for i, x in enumerate(self.inputs) if x.name not in self.trace.sparse_parts]

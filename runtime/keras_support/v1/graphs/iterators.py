@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from ..._distribute import augmentation
 from . import feeds
 from .trace import Compute, components, current_trace
 
@@ -26,6 +27,7 @@ class Batches:
         self._iterator: Any = None
         self._start = None
         self._handle: tf.Tensor | None = None
+        self.latest_dataset: Any = None  # That of the element which was read last.
 
     @classmethod
     def from_structure(cls, output_types: Any, output_shapes: Any = None) -> "Batches":
@@ -59,6 +61,7 @@ class Batches:
 
         def start(compute: Compute) -> None:
             self._iterator = iter(tf.data.experimental.from_variant(compute([variant])[0], spec))
+            self.latest_dataset = dataset
 
         initializer = self._trace.action(start)
         self._trace.restarts[initializer] = self
@@ -82,7 +85,9 @@ class Batches:
     def read(self, compute: Compute) -> list[tf.Tensor]:
         if self._handle is not None:
             chosen: Batches = self._trace.handles[compute([self._handle])[0].numpy()]
-            return chosen.read(compute)
+            element = chosen.read(compute)
+            self.latest_dataset = chosen.latest_dataset
+            return element
         if self._iterator is None and self._start is not None:
             self._start(compute)
         if self._iterator is None:
@@ -99,6 +104,12 @@ class _Reader:
 
     def read(self, compute: Compute) -> list[tf.Tensor]:
         return self.batches.read(compute)
+
+    def freedoms(self) -> list[augmentation.Freedom]:
+        dataset = self.batches.latest_dataset
+        specs = augmentation.leaves(dataset.element_spec)
+        pairs = zip(specs, augmentation.freedoms(dataset), strict=True)
+        return [x for spec, x in pairs for _ in tf.nest.flatten(spec, expand_composites=True)]
 
 
 def _specs(types: Any, shapes: Any) -> Any:

@@ -25,6 +25,9 @@ class Source(Protocol):
 
     def read(self, compute: Compute) -> list[tf.Tensor]: ...
 
+    def freedoms(self) -> list[Any]:
+        """How far each of the tensors that were read last may differ between workers."""
+
 
 @dataclasses.dataclass(eq=False)
 class Gradients:
