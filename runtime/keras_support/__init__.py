@@ -22,14 +22,7 @@ if TYPE_CHECKING:
         regularizers,
         v1,
     )
-    from ._core.step import (
-        Mode,
-        apply_to,
-        collection,
-        get_global_step,
-        record,
-        summarize,
-    )
+    from ._core.step import Mode, apply_to, collection, get_global_step, record, summarize
     from ._core.weights import (
         all_weights,
         regularization_loss,

@@ -25,21 +25,28 @@ class Constant(keras.Initializer):
 
 
 class RandomNormal(keras.initializers.RandomNormal):
+    """Has TF1's standard deviation of 1, where Keras has 0.05."""
+
     def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = None):
         super().__init__(mean, stddev, seed)
 
 
 class TruncatedNormal(keras.initializers.TruncatedNormal):
+    """Has TF1's standard deviation of 1, and draws again beyond twice that."""
+
     def __init__(self, mean: Any = 0.0, stddev: Any = 1.0, seed: Any = None, dtype: Any = None):
         super().__init__(mean, stddev, seed)
 
 
 class RandomUniform(keras.initializers.RandomUniform):
+    """Draws from 0 to 1 by default, where Keras draws from -0.05 to 0.05."""
+
     def __init__(self, minval: Any = 0.0, maxval: Any = None, seed: Any = None, dtype: Any = None):
         super().__init__(minval, 1.0 if maxval is None else maxval, seed)
 
 
 def xavier(uniform: bool = True, seed: Any = None, **_: Any) -> Any:
+    """Scales by the mean of the numbers of inputs and outputs."""
     return variance_scaling(1.0, "FAN_AVG", uniform, seed)
 
 
@@ -53,6 +60,8 @@ def variance_scaling(
 
 
 def uniform_unit_scaling(factor: float = 1.0, seed: Any = None, **_: Any) -> Any:
+    """Uniform values that keep the variance of a product with them, times `factor` squared."""
+
     def initialize(shape: Any, dtype: Any = None) -> tf.Tensor:
         limit = factor * np.sqrt(3 / max(np.prod(shape[:-1]), 1))
         return tf.random.uniform(shape, -limit, limit, dtype or tf.float32, seed)

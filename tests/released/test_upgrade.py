@@ -16,6 +16,7 @@ from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.import_graph import imported_names
 from tfmigrate.project.sources import parse_source, read_source
 from tfmigrate.project.support import needed_modules
+from tfmigrate.project.support_uses import narrowed
 from tfmigrate.project.upgrade import upgraded
 
 STORED = Path(__file__).with_name("0.1.0-4cdb4c1") / "project.tar.xz"
@@ -55,7 +56,9 @@ def test_the_imports_and_the_copy_become_those_of_a_new_conversion(old, tmp_path
     assert _without_imports(old / "jobs/train.py") == body
     ours, theirs = _contents(old), _contents(anew)
     assert not [x for x in ours if "keras_support" in x and ours[x] != theirs[x]]
-    assert needed_modules(x for name in USERS for x in _imports(old, name)).keys() == {
+    sources = [read_source(old.root, PurePosixPath(name)) for name in USERS]
+    imports = narrowed((x for source in sources for x in source.imports), sources)
+    assert needed_modules(imports).keys() == {
         PurePosixPath(x.relative_to(old / "keras_support"))
         for x in old.root.glob("keras_s*/**/*.py")
     }

@@ -10,6 +10,7 @@ from tfmigrate.analysis.import_graph import uses
 from tfmigrate.project import SUPPORT_PACKAGE
 from tfmigrate.project.loading import Project
 from tfmigrate.project.sources import Source
+from tfmigrate.project.support_uses import narrowed
 from tfmigrate.project.text import split_lines
 
 ROOT = PurePosixPath()
@@ -50,6 +51,8 @@ def place_support(
         starts = path in entry_points or not (in_package or path in imported)
         for folder in (*([path.parent] if starts else []), *_import_roots(source, sources)):
             placement.forwarders.setdefault(folder, home)
+    for home, imports in placement.homes.items():
+        placement.homes[home] = set(narrowed(imports, sources.values()))
     for path in project.support_files:  # A forwarder that no program needs now must still work.
         above = [folder for folder in path.parents if folder in placement.homes]
         if path.stem == SUPPORT_PACKAGE and above:

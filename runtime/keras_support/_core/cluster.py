@@ -84,6 +84,7 @@ def _share_cores(task: Task) -> None:
 
 
 def worker_count(strategy: tf.distribute.Strategy) -> int:
+    """The number of workers that `strategy` spans."""
     if strategy.num_replicas_in_sync == 1:  # The default strategy lists no devices.
         return 1
     return int(strategy.num_replicas_in_sync // len(strategy.extended.worker_devices))
@@ -216,6 +217,7 @@ def restart_seeds(trained: bool) -> None:
 
 
 def refuse_tpu(use_tpu: Any) -> None:
+    """Raise an error if the program is asked to use a TPU."""
     if use_tpu:
         raise ValueError("This program runs on CPUs and GPUs only. Turn its TPU option off.")
 

@@ -87,6 +87,7 @@ def regularization_losses(scope: str | None = None) -> list[tf.Tensor]:
 
 
 def regularization_loss(scope: str | None = None) -> tf.Tensor:
+    """The sum of `regularization_losses`, or zero."""
     losses = regularization_losses(scope)
     return tf.add_n(losses) if losses else tf.constant(0.0)
 

@@ -72,6 +72,7 @@ def assign_add(variable: Any, value: Any) -> tf.Tensor:
 
 
 def assign_sub(variable: Any, value: Any) -> tf.Tensor:
+    """As `assign_add`, but `value` is subtracted."""
     return _change("assign_sub", variable, value)
 
 

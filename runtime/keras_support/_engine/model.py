@@ -72,11 +72,31 @@ def _making_variables(method: Callable[..., None]) -> Callable[..., None]:
 
 
 class DistributedModel(keras.Model):
-    """Make and compile it inside `strategy.scope()`, and give all workers the same batches.
+    """A `keras.Model` whose `fit` computes the same numbers on any number of workers.
 
-    Training divides each batch between the replicas, and `compute_loss` returns the mean loss
-    of the examples that it is given. Evaluation and prediction run whole batches on this worker.
+    Make and compile it inside `strategy.scope()`, and give all workers the same batches. Training
+    divides each between the replicas. Evaluation and prediction run whole batches on this worker.
     `call` is also passed `labels` and `mode` if it names them.
+
+    Args:
+        params: Settings of any kind, which the model's code reads as `self.params`.
+
+    Methods: compile, attach, fit, evaluate, predict, steps_until, minimize
+
+    Example:
+        class Model(DistributedModel):
+            def __init__(self):
+                super().__init__()
+                self.dense = keras.layers.Dense(1, name="dense")
+
+            def call(self, features, training=False):
+                return self.dense(features)
+
+        with multi_worker_strategy().scope():
+            model = Model()
+            model.compile(optimizers.Adam(0.1), loss="mse")
+        data = array_dataset([[1.0], [2.0]], [[2.0], [4.0]], batch_size=2)
+        model.fit(data.repeat(), steps_per_epoch=10)
     """
 
     # Whether each training step updates all moving statistics, or only `update_statistics` does.
@@ -323,6 +343,19 @@ class ScopedModel(DistributedModel):
     """For code that makes its layers as it runs, with `get_layer`, `get_weight` and the like.
 
     As in TF1, a layer is in training mode only if it is passed `training=True` itself.
+
+    Args:
+        params: As for `DistributedModel`, whose methods it has.
+
+    Example:
+        class Towers(ScopedModel):
+            def call(self, features, training=False):
+                with variable_scope("tower"):  # Its weights are tower/dense/kernel and bias.
+                    return get_layer(keras.layers.Dense, 1)(features)
+
+        with multi_worker_strategy().scope():
+            towers = Towers()
+        towers.predict(data)
     """
 
     updates_statistics = False

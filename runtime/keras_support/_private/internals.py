@@ -140,9 +140,6 @@ def behave_as_in_graph(variable: tf.Variable) -> tf.Variable:
     return variable
 
 
-compare_by_identity = behave_as_in_graph
-
-
 def skip_gradient_reduction(optimizer: keras.Optimizer) -> None:
     """Stop `optimizer` from summing over the replicas: it is given combined gradients."""
     optimizer._all_reduce_sum_gradients = list

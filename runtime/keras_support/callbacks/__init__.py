@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from .checkpoints import Checkpoint, restore_as
     from .early_stopping import StopAtTarget, StopOnPlateau, StopWhen
     from .evaluations import read_eval_metrics
-    from .fed_values import fed_value, set_fed
+    from .fed_values import fed_value
     from .periodic import Periodic
     from .run_callbacks import EvaluateEvery, Profile, SaveEvery
     from .startup import Startup, StoredWeights, weights_loader

@@ -25,4 +25,5 @@ def read_events(pattern: str) -> dict[int, dict[str, float]]:
 
 
 def read_eval_metrics(eval_dir: Any) -> dict[int, dict[str, float]]:
+    """The scores of the evaluations that wrote to `eval_dir`, by global step."""
     return read_events(os.path.join(os.fspath(eval_dir), "events.out.tfevents.*"))

@@ -6,6 +6,8 @@ from .._core.meetings import from_chief
 
 
 class StepTimer:
+    """Tells a callback when so many seconds or steps have passed."""
+
     def __init__(self, every_secs: float | None = None, every_steps: int | None = None) -> None:
         if (every_secs is None) == (every_steps is None):
             raise ValueError("Give either a number of seconds or of steps, and None for the other.")

@@ -15,7 +15,13 @@ from .periodic import Periodic
 class Summaries(Periodic):
     """On the chief, writes the loss, what `summarize` recorded and the results of evaluations.
 
-    They go beside the model's checkpoints unless `directory` is given.
+    Args:
+        directory: Where TensorBoard's files go. By default, beside the model's checkpoints.
+        every_n_steps: How often to write them in training, or None for never.
+        log_every_n_steps: How often to log the loss and the speed, or None for never.
+
+    Example:
+        model.fit(data, callbacks=[Summaries("logs", every_n_steps=10)])
     """
 
     def __init__(

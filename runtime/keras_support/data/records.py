@@ -29,4 +29,5 @@ def read_events(path: Any) -> Iterator[Any]:
 
 
 def checkpoint_exists(checkpoint_prefix: str) -> bool:
+    """Whether a checkpoint has this path, which may be a pattern."""
     return any(tf.io.gfile.glob(checkpoint_prefix + ending) for ending in (".index", ""))

@@ -111,6 +111,7 @@ def _table(rows: Any, target_dtype: Any, features_dtype: Any, target_column: int
 def load_csv_with_header(
     filename: str, target_dtype: Any, features_dtype: Any, target_column: int = -1
 ) -> Table:
+    """The rows after the first, as the arrays `data` and `target`."""
     with tf.io.gfile.GFile(filename) as file:
         return _table(list(csv.reader(file))[1:], target_dtype, features_dtype, target_column)
 
@@ -118,5 +119,6 @@ def load_csv_with_header(
 def load_csv_without_header(
     filename: str, target_dtype: Any, features_dtype: Any, target_column: int = -1
 ) -> Table:
+    """All rows, as the arrays `data` and `target`."""
     with tf.io.gfile.GFile(filename) as file:
         return _table(csv.reader(file), target_dtype, features_dtype, target_column)

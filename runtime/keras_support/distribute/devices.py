@@ -6,6 +6,7 @@ import tensorflow as tf
 
 
 def list_local_devices(session_config: object = None) -> list[tf.config.LogicalDevice]:
+    """This machine's devices, found without starting TensorFlow's runtime."""
     return [
         tf.config.LogicalDevice(each.name.replace("physical_device", "device"), each.device_type)
         for each in tf.config.list_physical_devices()

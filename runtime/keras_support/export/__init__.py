@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from .exporters import BestExporter, Exporter, FinalExporter, LatestExporter
     from .predictor import Predictor
     from .serving import (
-        DEFAULT_SIGNATURE,
         ClassificationOutput,
         PredictOutput,
         RegressionOutput,

@@ -126,6 +126,8 @@ class _ExampleOutput(PredictOutput):
 
 
 class ClassificationOutput(_ExampleOutput):
+    """The outputs of a signature that classifies serialized examples."""
+
     method = tf.saved_model.CLASSIFY_METHOD_NAME
 
     def __init__(self, scores: Any = None, classes: Any = None) -> None:
@@ -135,6 +137,8 @@ class ClassificationOutput(_ExampleOutput):
 
 
 class RegressionOutput(_ExampleOutput):
+    """The output of a signature that gives a number for each serialized example."""
+
     method = tf.saved_model.REGRESS_METHOD_NAME
 
     def __init__(self, value: Any) -> None:

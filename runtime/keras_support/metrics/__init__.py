@@ -16,12 +16,20 @@ if TYPE_CHECKING:
         PrecisionAtK,
         RecallAtK,
     )
-    from .metrics import (
+    from .confusion import (
         AUC,
-        Accuracy,
         BestF1Score,
         FalseNegatives,
         FalsePositives,
+        Precision,
+        Recall,
+        SensitivityAtSpecificity,
+        SpecificityAtSensitivity,
+        TrueNegatives,
+        TruePositives,
+    )
+    from .means import (
+        Accuracy,
         Mean,
         MeanAbsoluteError,
         MeanCosineDistance,
@@ -29,16 +37,8 @@ if TYPE_CHECKING:
         MeanSquaredError,
         MeanTensor,
         PercentageBelow,
-        Precision,
-        Recall,
         RootMeanSquaredError,
-        SensitivityAtSpecificity,
-        SpecificityAtSensitivity,
-        TrueNegatives,
-        TruePositives,
-        measure,
-        metric_variable,
-        split_pairs,
     )
+    from .tally import measure, metric_variable, split_pairs
 
 __getattr__, __all__ = lazy_exports(__name__)

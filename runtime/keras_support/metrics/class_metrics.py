@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from .._core import step, variables
-from .metrics import Tally, aligned, weights_like
+from .tally import Tally, aligned, weights_like
 
 
 class ConfusionMatrix(Tally):
@@ -41,6 +41,8 @@ class MeanIoU(ConfusionMatrix):
 
 
 class MeanPerClassAccuracy(ConfusionMatrix):
+    """The mean of the classes' accuracies. A class with no example counts as zero."""
+
     def interim(self, *totals: tf.Tensor) -> tf.Tensor:
         matrix = tf.cast(totals[0], tf.float32)
         return tf.math.divide_no_nan(tf.linalg.diag_part(matrix), tf.reduce_sum(matrix, 1))
@@ -94,11 +96,15 @@ def _hits(labels: tf.Tensor, present: tf.Tensor, best: tf.Tensor) -> tf.Tensor:
 
 
 class PrecisionAtK(_Ranking):
+    """The share of the `k` best classes that are among the labels."""
+
     def parts(self, labels: tf.Tensor, present: tf.Tensor, best: tf.Tensor) -> list[tf.Tensor]:
         return [self._size(best, _hits(labels, present, best)), self._size(best)]
 
 
 class RecallAtK(_Ranking):
+    """The share of the labels that are among the `k` best classes."""
+
     def parts(self, labels: tf.Tensor, present: tf.Tensor, best: tf.Tensor) -> list[tf.Tensor]:
         return [self._size(best, _hits(labels, present, best)), self._size(labels, present)]
 
@@ -138,6 +144,8 @@ class Covariance(Tally):
 
 
 class PearsonCorrelation(Covariance):
+    """The linear correlation of predictions and labels."""
+
     def score(self, *totals: tf.Tensor) -> tf.Tensor:
         n, x, y, xy, xx, yy = tf.unstack(totals[0])
         spread = tf.sqrt((xx - x * x / n) * (yy - y * y / n))

@@ -5,18 +5,8 @@ from typing import TYPE_CHECKING
 from .._lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from .optimizers import (
-        SGD,
-        Adadelta,
-        Adagrad,
-        AdagradDA,
-        Adam,
-        Ftrl,
-        Momentum,
-        Optimizer,
-        ProximalAdagrad,
-        ProximalSGD,
-        RMSProp,
-    )
+    from .optimizers import SGD, Adagrad, Adam, Momentum, Optimizer
+    from .proximal import AdagradDA, Ftrl, ProximalAdagrad, ProximalSGD
+    from .rmsprop import Adadelta, RMSProp
 
 __getattr__, __all__ = lazy_exports(__name__)

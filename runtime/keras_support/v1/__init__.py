@@ -68,7 +68,7 @@ if TYPE_CHECKING:
         uninitialized_weights,
         weights_initializer,
     )
-    from .graphs.feeds import SlicesValue, SparseValue, model_input, optional_input, sparse_input
+    from .graphs.feeds import SparseValue, model_input, optional_input, sparse_input
     from .graphs.iterators import Batches, output_shapes, output_types
     from .graphs.loop_callbacks import (
         FeedFrom,
@@ -129,14 +129,14 @@ if TYPE_CHECKING:
     from .moving_averages import ExponentialMovingAverage, assign_moving_average
     from .outputs_model import FunctionModel, OutputsModel
     from .partitioners import (
-        Partitioner,
         fixed_size_partitioner,
         min_max_variable_partitioner,
         variable_axis_size_partitioner,
     )
     from .schedules import LinearCosineDecay
+    from .scope_state import Scope, current_scope
     from .scoped_layer import ScopedLayer, get_layer, keep_layer
-    from .scopes import AUTO_REUSE, Scope, current_scope, make_template, name_scope, variable_scope
+    from .scopes import AUTO_REUSE, make_template, name_scope, variable_scope
     from .sequence_losses import sequence_loss, stepwise_loss, stepwise_loss_by_example
     from .settings import RunSettings, settings_of
     from .tables import (

@@ -72,6 +72,8 @@ def adamax_update(gradient: Any, weight: tf.Variable, m: Any, v: Any, **settings
 
 
 class AdaMax(Adam):
+    """Adam with a decaying maximum in the place of its second moment."""
+
     betas = ("beta1",)
 
     def __init__(self, *args: Any, name: str = "AdaMax", **kwargs: Any) -> None:
@@ -122,10 +124,14 @@ def _names(weights: Iterable[Any] | None) -> frozenset[str]:
 
 
 class AdamW(_WeightDecay, Adam):
+    """Adam, after each weight has shrunk by the share `weight_decay`."""
+
     default_name = "AdamW"
 
 
 class MomentumW(_WeightDecay, Momentum):
+    """Momentum, after each weight has shrunk by the share `weight_decay`."""
+
     default_name = "MomentumW"
 
 

@@ -13,11 +13,13 @@ def _mask(lengths: Any, scores: tf.Tensor) -> tf.Tensor:
 
 
 def crf_unary_score(tag_indices: Any, sequence_lengths: Any, inputs: tf.Tensor) -> tf.Tensor:
+    """For each sequence, the sum of its tags' own scores."""
     scores = tf.gather(inputs, tag_indices, batch_dims=2)
     return tf.reduce_sum(scores * _mask(sequence_lengths, scores), 1)
 
 
 def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> tf.Tensor:
+    """For each sequence, the sum of the scores of its transitions."""
     tags, count = tf.cast(tag_indices, tf.int32), tf.shape(transition_params)[0]
     scores = tf.gather(tf.reshape(transition_params, [-1]), tags[:, :-1] * count + tags[:, 1:])
     return tf.reduce_sum(scores * _mask(tf.convert_to_tensor(sequence_lengths) - 1, scores), 1)
@@ -26,6 +28,7 @@ def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params:
 def crf_sequence_score(
     inputs: tf.Tensor, tag_indices: Any, sequence_lengths: Any, transition_params: Any
 ) -> tf.Tensor:
+    """The unary score plus the binary one."""
     unary = crf_unary_score(tag_indices, sequence_lengths, inputs)
     return unary + crf_binary_score(tag_indices, sequence_lengths, transition_params)
 
@@ -44,6 +47,7 @@ def _forward(inputs: tf.Tensor, lengths: tf.Tensor, transitions: Any, reduce: An
 
 
 def crf_log_norm(inputs: tf.Tensor, sequence_lengths: Any, transition_params: Any) -> tf.Tensor:
+    """The log of the sum, over all ways to tag a sequence, of their exponentiated scores."""
     lengths = tf.cast(sequence_lengths, tf.int32)
     last = _forward(inputs, lengths, transition_params, tf.reduce_logsumexp)[-1]
     return tf.where(lengths > 0, tf.reduce_logsumexp(last, 1), tf.zeros([], last.dtype))

@@ -38,6 +38,7 @@ class _Distribution:
 def kl_divergence(
     distribution_a: Any, distribution_b: Any, allow_nan_stats: bool = True, name: Any = None
 ) -> tf.Tensor:
+    """The Kullback-Leibler divergence between two distributions of one kind."""
     return distribution_a.kl_divergence(distribution_b, name)
 
 
@@ -48,6 +49,8 @@ def _alike(first: Any, second: Any) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 class Normal(_Distribution):
+    """With the mean `loc` and the standard deviation `scale`."""
+
     def __init__(self, loc: Any, scale: Any) -> None:
         self.loc, self.scale = _alike(loc, scale)
         self.dtype = self.loc.dtype
@@ -114,6 +117,8 @@ def _require_one(logits: Any, probs: Any) -> None:
 
 
 class Bernoulli(_Distribution):
+    """Over 0 and 1, from logits or from probabilities."""
+
     def __init__(self, logits: Any = None, probs: Any = None, dtype: Any = tf.int32) -> None:
         _require_one(logits, probs)
         self.dtype = tf.as_dtype(dtype)
@@ -149,6 +154,8 @@ class Bernoulli(_Distribution):
 
 
 class Categorical(_Distribution):
+    """Over the places along the last axis, from logits or from probabilities."""
+
     def __init__(self, logits: Any = None, probs: Any = None, dtype: Any = tf.int32) -> None:
         _require_one(logits, probs)
         self.dtype = tf.as_dtype(dtype)

@@ -47,6 +47,7 @@ def embedding_lookup(
     validate_indices: bool = True,
     max_norm: Any = None,
 ) -> Any:
+    """The rows of a table for these ids, also if TF1 kept it in shards."""
     return tf.nn.embedding_lookup(params, _rows(params, ids, partition_strategy), max_norm, name)
 
 
@@ -59,6 +60,7 @@ def embedding_lookup_sparse(
     combiner: str | None = None,
     max_norm: Any = None,
 ) -> tf.Tensor:
+    """Combines the vectors of each example's ids, reading only those rows."""
     ids = _rows(params, sp_ids, partition_strategy)
     vectors, places = _distinct_vectors(params, ids.values, max_norm)
     options = {"name": name, "allow_fast_lookup": True}

@@ -47,21 +47,26 @@ def get_collection(key: str, scope: str | None = None) -> list[Any]:
 
 
 def add_to_collection(name: str, value: Any) -> None:
+    """Keep `value` under `name` until this step ends."""
     step.collection(name).append(value)
 
 
 def add_to_collections(names: str | Iterable[str], value: Any) -> None:
+    """`add_to_collection` for each of `names`."""
     for name in [names] if isinstance(names, str) else dict.fromkeys(names):
         add_to_collection(name, value)
 
 
 def model_variables(scope: str | None = None) -> list[Any]:
+    """The variables that slim's layers and `model_variable` have made."""
     return get_collection("model_variables", scope)
 
 
 def local_variables(scope: str | None = None) -> list[Any]:
+    """The variables that are not saved, such as a metric's totals."""
     return get_collection("local_variables", scope)
 
 
 def moving_average_variables(scope: str | None = None) -> list[Any]:
+    """The variables of which an `ExponentialMovingAverage` keeps a shadow."""
     return get_collection("moving_average_variables", scope)

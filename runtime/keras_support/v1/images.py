@@ -20,6 +20,7 @@ def _resizer(kernel: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
     return resize
 
 
+#: Resizes a batch of images, sampling from pixel corners as TF1 did.
 resize_bilinear = _resizer(tf.raw_ops.ResizeBilinear)
 resize_nearest_neighbor = _resizer(tf.raw_ops.ResizeNearestNeighbor)
 resize_bicubic = _resizer(tf.raw_ops.ResizeBicubic)

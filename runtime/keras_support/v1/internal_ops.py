@@ -46,6 +46,7 @@ def assert_broadcastable(weights: Any, values: Any) -> Any:
 
 
 def broadcast_weights(weights: Any, values: Any) -> tf.Tensor:
+    """`weights` in the shape of `values`, after `assert_broadcastable`."""
     values = tf.convert_to_tensor(values)
     weights = tf.convert_to_tensor(weights, values.dtype)
     with tf.control_dependencies([assert_broadcastable(weights, values)]):
@@ -62,6 +63,7 @@ def reduced_shape(input_shape: Any, axes: Any) -> tf.Tensor:
 def conv_output_length(
     input_length: int | None, filter_size: int, padding: str, stride: int, dilation: int = 1
 ) -> int | None:
+    """The length of a convolution's output along one axis."""
     if input_length is None:
         return None
     reach = (filter_size - 1) * dilation

@@ -12,6 +12,7 @@ from .._distribute import gradients, updates
 from .._private import internals
 from ..optimizers.base_optimizer import Pairs, op_variable
 from ..optimizers.optimizers import Optimizer, descend, run_kernel
+from ..optimizers.proximal import apply_ftrl
 from .contrib_optimizers import adamax_update, set_rows, subtract_rows
 
 
@@ -121,6 +122,8 @@ class _Keras2(Optimizer):
 
 
 class SGD(_Keras2):
+    """Its velocity holds the rate, so a new rate does not scale what has built up."""
+
     default_rate, defaults, saved = 0.01, (("momentum", 0.0), ("nesterov", False)), ("momentum",)
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
@@ -138,6 +141,8 @@ class SGD(_Keras2):
 
 
 class Adagrad(_Keras2):
+    """Adds `epsilon` to the root of the summed squares."""
+
     defaults = (("initial_accumulator_value", 0.1), ("epsilon", 1e-7))
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
@@ -147,6 +152,8 @@ class Adagrad(_Keras2):
 
 
 class Adam(_Keras2):
+    """Takes its age from `iterations`. A sparse gradient moves every row."""
+
     defaults = (("beta_1", 0.9), ("beta_2", 0.999), ("epsilon", 1e-7), ("amsgrad", False))
     saved = ("beta_1", "beta_2")
 
@@ -170,6 +177,8 @@ def _moment_settings(optimizer: _Keras2, weight: tf.Variable) -> dict[str, tf.Te
 
 
 class Adamax(_Keras2):
+    """Adam with a decaying maximum in the place of its second moment."""
+
     defaults, saved = Adam.defaults[:3], Adam.saved
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
@@ -180,6 +189,8 @@ class Adamax(_Keras2):
 
 
 class Adadelta(_Keras2):
+    """Scales each step by the ratio of the recent updates to the recent gradients."""
+
     defaults, saved = (("rho", 0.95), ("epsilon", 1e-7)), ("rho",)
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
@@ -195,6 +206,8 @@ class Adadelta(_Keras2):
 
 
 class RMSprop(_Keras2):
+    """Its mean square starts at zero."""
+
     defaults = (("rho", 0.9), ("momentum", 0.0), ("epsilon", 1e-7), ("centered", False))
     saved = ("rho", "momentum")
 
@@ -231,6 +244,8 @@ class RMSprop(_Keras2):
 
 
 class Ftrl(_Keras2):
+    """Follow the regularized leader, on the rows that a gradient names."""
+
     defaults = (
         ("learning_rate_power", -0.5),
         ("initial_accumulator_value", 0.1),
@@ -248,18 +263,6 @@ class Ftrl(_Keras2):
     )
 
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
-        strengths, start = self._strengths(variable), self.settings["initial_accumulator_value"]
-        strengths["l2"] += self._setting("beta", variable) / (2 * learning_rate)
-        if self.settings["l2_shrinkage_regularization_strength"] > 0:
-            shrinkage = self._setting("l2_shrinkage_regularization_strength", variable)
-            strengths["l2_shrinkage"] = shrinkage
-        run_kernel(
-            "FtrlV2" if "l2_shrinkage" in strengths else "Ftrl",
-            gradient,
-            variable,
-            accum=self._part(variable, "accumulator", start).handle,
-            linear=self._part(variable, "linear").handle,
-            lr=learning_rate,
-            lr_power=self._setting("learning_rate_power", variable),
-            **strengths,
-        )
+        accum = self._part(variable, "accumulator", self.settings["initial_accumulator_value"])
+        linear = self._part(variable, "linear")
+        apply_ftrl(self, gradient, variable, learning_rate, accum=accum, linear=linear)

@@ -38,6 +38,7 @@ _SEPARABLE = f"{_WINDOW} dilation_rate depth_multiplier activation use_bias"
 _POOLING = "pool_size strides padding data_format"
 _NORMALIZATION = "axis momentum epsilon center scale beta_initializer gamma_initializer"
 
+#: The Keras layer of this name as a `ScopedLayer`, with its parameters in TF1's order.
 Dense = _with_tf1_order(keras.layers.Dense, f"units {_WEIGHTS}")
 Conv1D = _with_tf1_order(keras.layers.Conv1D, _CONVOLUTION)
 Conv2D = _with_tf1_order(keras.layers.Conv2D, _CONVOLUTION)
@@ -55,11 +56,12 @@ AveragePooling3D = _with_tf1_order(keras.layers.AveragePooling3D, _POOLING)
 Flatten = _with_tf1_order(keras.layers.Flatten, "data_format")
 Dropout = _with_tf1_order(training_layers.Dropout, "rate noise_shape seed")
 BatchNormalization = _with_tf1_order(training_layers.BatchNormalization, _NORMALIZATION)
-# On TensorFlow 2 the fused kernel also took inputs of rank 5.
+#: As on TensorFlow 2, whose fused kernel also took inputs of rank 5.
 BatchNormalization5D = _with_tf1_order(
     training_layers.BatchNormalization, _NORMALIZATION, fused_ranks=(4, 5)
 )
 
+#: Makes that layer in the current scope, or reuses its weights, and applies it to `inputs`.
 dense = _function(Dense)
 conv1d = _function(Conv1D)
 conv2d = _function(Conv2D)

@@ -17,13 +17,16 @@ def _earlier_calls() -> int:
 
 
 def log_if(level: int, msg: str, condition: Any, *args: Any) -> None:
+    """Log `msg` if `condition` holds."""
     if condition:
         tf.get_logger().log(level, msg, *args)
 
 
 def log_every_n(level: int, msg: str, n: int, *args: Any) -> None:
+    """Log `msg` the first time that this line runs, and then every `n`th time."""
     log_if(level, msg, _earlier_calls() % n == 0, *args)
 
 
 def log_first_n(level: int, msg: str, n: int, *args: Any) -> None:
+    """Log `msg` the first `n` times that this line runs."""
     log_if(level, msg, _earlier_calls() < n, *args)

@@ -24,6 +24,8 @@ def bfloat16_scope(name: str | None = None) -> contextlib.AbstractContextManager
 
 
 class FixedLossScale:
+    """A scale for `LossScaleOptimizer` that never changes."""
+
     def __init__(self, loss_scale: float) -> None:
         if loss_scale < 1:
             raise ValueError(f"The loss scale must be 1 or more, not {loss_scale}.")

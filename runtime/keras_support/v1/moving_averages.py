@@ -10,7 +10,7 @@ from .._core import step, variables
 from .._core.weights import all_weights, trainable_weights, weight_name
 from .._distribute import replicas, updates
 from ..optimizers.base_optimizer import slot_name
-from .scopes import current_scope
+from .scope_state import current_scope
 
 _AVERAGED = "moving_average_variables"
 

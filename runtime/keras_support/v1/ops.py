@@ -9,6 +9,7 @@ Dimension = type(tf.TensorShape([1]).dims[0])
 
 
 def unknown_shape(rank: int | None) -> tf.TensorShape:
+    """A shape of this rank with no known size."""
     return tf.TensorShape(None if rank is None else [None] * rank)
 
 
@@ -58,6 +59,7 @@ def softmax_cross_entropy_with_logits(
 
 
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> tf.Tensor:
+    """`x @ weights + biases`."""
     return tf.nn.bias_add(tf.matmul(x, weights), biases, name=name)
 
 
@@ -95,6 +97,7 @@ def sparse_to_dense(
     validate_indices: bool = True,
     name: str | None = None,
 ) -> tf.Tensor:
+    """A tensor of `default_value`, with `sparse_values` at `sparse_indices`."""
     return tf.raw_ops.SparseToDense(
         sparse_indices=sparse_indices,
         output_shape=output_shape,
@@ -106,6 +109,7 @@ def sparse_to_dense(
 
 
 def as_tensor_or_sparse(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    """`tf.convert_to_tensor`, except that a sparse tensor stays one."""
     if not isinstance(value, tf.SparseTensor):
         return tf.convert_to_tensor(value, dtype, name=name)
     return value.with_values(tf.convert_to_tensor(value.values, dtype))
@@ -131,6 +135,7 @@ def sparse_merge(
 
 
 def with_dependencies(dependencies: Any, output_tensor: Any, name: str | None = None) -> Any:
+    """`output_tensor`, once `dependencies` have run."""
     with tf.control_dependencies([each for each in dependencies if each is not None]):
         return tf.identity(output_tensor, name)
 

@@ -20,12 +20,15 @@ def _along(axis: int, count: Callable[[tf.TensorShape, tf.DType], int]) -> Parti
 
 
 def fixed_size_partitioner(num_shards: int, axis: int = 0) -> Partitioner:
+    """Says that TF1 kept a variable in `num_shards` shards."""
     return _along(axis, lambda shape, dtype: num_shards)
 
 
 def min_max_variable_partitioner(
     max_partitions: int = 1, axis: int = 0, min_slice_size: int = 256 << 10, **_: Any
 ) -> Partitioner:
+    """Says that TF1 kept a variable in shards of at least `min_slice_size` bytes."""
+
     def count(shape: tf.TensorShape, dtype: tf.DType) -> int:
         return min(max_partitions, math.ceil(shape.num_elements() * dtype.size / min_slice_size))
 
@@ -35,6 +38,8 @@ def min_max_variable_partitioner(
 def variable_axis_size_partitioner(
     max_shard_bytes: int, axis: int = 0, bytes_per_string_element: int = 16, max_shards: Any = None
 ) -> Partitioner:
+    """Says that TF1 kept a variable in shards of at most `max_shard_bytes`."""
+
     def count(shape: tf.TensorShape, dtype: tf.DType) -> int:
         slice_bytes = shape.num_elements() // shape[axis] * dtype.size
         shards = math.ceil(shape[axis] / max(1, max_shard_bytes // slice_bytes))

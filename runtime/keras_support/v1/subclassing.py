@@ -76,11 +76,11 @@ def _shape_of(value: Any) -> tf.TensorShape | None:
 
 
 class Layer(_Conventions, keras.Layer):
-    pass
+    """A base for layers that keep Keras 2's `add_weight` and `build`."""
 
 
 class Model(_Conventions, keras.Model):
-    pass
+    """A base for models that keep Keras 2's `add_weight` and `build`."""
 
 
 class LayerNormalization(keras.layers.LayerNormalization):

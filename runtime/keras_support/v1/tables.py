@@ -29,10 +29,16 @@ def keys_and_values(
         return tf.lookup.KeyValueTensorInitializer(keys, values, key_dtype, value_dtype, name)
 
 
-def _index_table(initializer: Any, num_oov_buckets: int, default_value: Any) -> Any:
-    if num_oov_buckets:
-        return tf.lookup.StaticVocabularyTable(initializer, num_oov_buckets)
-    return tf.lookup.StaticHashTable(initializer, _value(default_value))
+def _lines(path: Any, *options: Any) -> Any:
+    with tf.init_scope():
+        return tf.lookup.TextFileInitializer(_value(path), *options)
+
+
+def _table(initializer: Any, default_value: Any, num_oov_buckets: int = 0) -> Any:
+    with tf.init_scope():
+        if num_oov_buckets:
+            return tf.lookup.StaticVocabularyTable(initializer, num_oov_buckets)
+        return tf.lookup.StaticHashTable(initializer, _value(default_value))
 
 
 def _stored_key(dtype: tf.DType) -> tf.DType:
@@ -52,18 +58,9 @@ def index_table_from_file(
     delimiter: str = "\t",
 ) -> Any:
     """From words to line numbers. Unknown words are hashed into buckets after the last line."""
-    with tf.init_scope():
-        initializer = tf.lookup.TextFileInitializer(
-            _value(vocabulary_file),
-            _stored_key(key_dtype),
-            key_column_index,
-            tf.int64,
-            value_column_index,
-            vocab_size,
-            delimiter,
-            name,
-        )
-        return _index_table(initializer, num_oov_buckets, default_value)
+    columns = _stored_key(key_dtype), key_column_index, tf.int64, value_column_index
+    lines = _lines(vocabulary_file, *columns, vocab_size, delimiter, name)
+    return _table(lines, default_value, num_oov_buckets)
 
 
 def index_table_from_tensor(
@@ -76,11 +73,9 @@ def index_table_from_tensor(
 ) -> Any:
     """From words to their places. Unknown words are hashed into buckets after the last."""
     with tf.init_scope():
-        keys = tf.convert_to_tensor(_value(vocabulary_list))
-        keys = tf.cast(keys, _stored_key(dtype))
-        places = tf.range(tf.size(keys, tf.int64))
-        initializer = tf.lookup.KeyValueTensorInitializer(keys, places, name=name)
-        return _index_table(initializer, num_oov_buckets, default_value)
+        keys = tf.cast(tf.convert_to_tensor(_value(vocabulary_list)), _stored_key(dtype))
+        pairs = keys_and_values(keys, tf.range(tf.size(keys, tf.int64)), name=name)
+    return _table(pairs, default_value, num_oov_buckets)
 
 
 def index_to_string_table_from_file(
@@ -92,25 +87,16 @@ def index_to_string_table_from_file(
     value_column_index: int = _INDEX.WHOLE_LINE,
     delimiter: str = "\t",
 ) -> Any:
-    with tf.init_scope():
-        initializer = tf.lookup.TextFileInitializer(
-            _value(vocabulary_file),
-            tf.int64,
-            key_column_index,
-            tf.string,
-            value_column_index,
-            vocab_size,
-            delimiter,
-            name,
-        )
-        return tf.lookup.StaticHashTable(initializer, _value(default_value))
+    """From line numbers to words."""
+    columns = tf.int64, key_column_index, tf.string, value_column_index
+    return _table(_lines(vocabulary_file, *columns, vocab_size, delimiter, name), default_value)
 
 
 def index_to_string_table_from_tensor(
     vocabulary_list: Any, default_value: Any = "UNK", name: str | None = None
 ) -> Any:
+    """From places to words."""
     with tf.init_scope():
         words = tf.convert_to_tensor(_value(vocabulary_list))
-        places = tf.range(tf.size(words, tf.int64))
-        initializer = tf.lookup.KeyValueTensorInitializer(places, words, name=name)
-        return tf.lookup.StaticHashTable(initializer, _value(default_value))
+        pairs = keys_and_values(tf.range(tf.size(words, tf.int64)), words, name=name)
+    return _table(pairs, default_value)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from .._core import step, variables
 from .._core.weights import weight_name
 from .._distribute import gradients, replicas, updates
-from ..optimizers import optimizers
+from ..optimizers import optimizers, proximal, rmsprop
 from ..optimizers.base_optimizer import Minimizer, Pairs
 from .scopes import variable_scope
 
@@ -17,9 +17,9 @@ _OWN_STEP: Any = object()
 _BY_NAME: dict[str, Callable[[Any], Minimizer]] = {
     "Adagrad": optimizers.Adagrad,
     "Adam": optimizers.Adam,
-    "Ftrl": optimizers.Ftrl,
+    "Ftrl": proximal.Ftrl,
     "Momentum": functools.partial(optimizers.Momentum, momentum=0.9),
-    "RMSProp": optimizers.RMSProp,
+    "RMSProp": rmsprop.RMSProp,
     "SGD": optimizers.SGD,
 }
 
@@ -29,6 +29,7 @@ def _each(pairs: Iterable[Any], change: Callable[[Any, tf.Variable], Any]) -> Pa
 
 
 def clip_each_norm(gradients_to_variables: Iterable[Any], max_norm: Any) -> Pairs:
+    """Clip each gradient by its own norm."""
     return _each(gradients_to_variables, lambda grad, _: tf.clip_by_norm(grad, max_norm))
 
 

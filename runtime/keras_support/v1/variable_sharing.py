@@ -11,7 +11,7 @@ import tensorflow as tf
 from .._core import hooks, initial_values, step, variables
 from .._core.weights import REGULARIZATION_LOSSES, Penalty
 from .._private import internals
-from .scopes import PLACEMENT_OPTIONS, current_scope
+from .scope_state import PLACEMENT_OPTIONS, current_scope
 
 
 def fresh_initializer(given: Any) -> Any:

@@ -54,7 +54,8 @@ def test_the_converter_and_the_manual_name_only_what_is_public():
 
 def test_the_reference_is_current():
     script = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
-    assert script["PAGE"].read_text("utf-8") == script["page"](), "Run scripts/api_reference.py."
+    for path, page in script["pages"]().items():
+        assert path.read_text("utf-8") == page, "Run scripts/api_reference.py."
 
 
 def test_a_copy_says_how_to_get_a_name_that_it_lacks(tmp_path):

@@ -63,8 +63,10 @@ def members(namespace: str) -> frozenset[str]:
         match node:
             case ast.Assign([ast.Name("__all__")], listed):
                 return frozenset(ast.literal_eval(listed))
-            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
+            case ast.FunctionDef(name) | ast.ClassDef(name):
                 defined.add(name)
+            case ast.Assign(targets):
+                defined.update(x.id for x in targets if isinstance(x, ast.Name))
     return frozenset(name for name in defined if not name.startswith("_"))
 
 

@@ -9,7 +9,8 @@ import keras
 import tensorflow as tf
 
 from ...export.serving import ClassificationOutput, PredictOutput, RegressionOutput
-from ...metrics import metrics
+from ...metrics import AUC, Accuracy, Precision, Recall
+from ...metrics.tally import Measured, measure
 from ..columns.vocabularies import Vocabulary
 from .heads import Predictions, WeightedHead, at_most, mean, shaped
 
@@ -51,9 +52,9 @@ class _ClassHead(WeightedHead):
         """The areas under both curves, from labels, probabilities and weights."""
         labels, probabilities, weights = given
         weights = tf.broadcast_to(weights, tf.shape(probabilities))
-        kind = metrics.AUC if self.version == 1 else keras.metrics.AUC
+        kind = AUC if self.version == 1 else keras.metrics.AUC
         return {
-            name + suffix: metrics.measure(kind(curve=curve), labels, probabilities, weights)
+            name + suffix: measure(kind(curve=curve), labels, probabilities, weights)
             for name, curve in (("auc", "ROC"), ("auc_precision_recall", "PR"))
         }
 
@@ -63,12 +64,12 @@ class _ClassHead(WeightedHead):
             above = probabilities > threshold
             reached = probabilities >= threshold if self.version == 1 else above
             for name, metric, chosen in (
-                ("accuracy", metrics.Accuracy(), reached),
-                ("precision", metrics.Precision(), above),
-                ("recall", metrics.Recall(), above),
+                ("accuracy", Accuracy(), reached),
+                ("precision", Precision(), above),
+                ("recall", Recall(), above),
             ):
                 key = f"{name}/positive_threshold_{threshold:g}"
-                found[key] = metrics.measure(metric, labels, chosen, weights)
+                found[key] = measure(metric, labels, chosen, weights)
         return found
 
 
@@ -118,16 +119,16 @@ class ClassificationHead(_ClassHead):
 
     def _scores(self, targets: tf.Tensor, predictions: Predictions, weights: Any) -> dict[str, Any]:
         outcomes = targets, predictions["class_ids"], weights
-        found = {"accuracy": metrics.measure(metrics.Accuracy(), *outcomes)}
+        found = {"accuracy": measure(Accuracy(), *outcomes)}
         if not self._binary:
             return found
         positives, logistic = mean(targets, weights), predictions["logistic"]
         return found | {
-            "precision": metrics.measure(metrics.Precision(), *outcomes),
-            "recall": metrics.measure(metrics.Recall(), *outcomes),
+            "precision": measure(Precision(), *outcomes),
+            "recall": measure(Recall(), *outcomes),
             "label/mean": positives,
             "prediction/mean": mean(logistic, weights),
-            "accuracy_baseline": metrics.Measured(*(tf.maximum(x, 1 - x) for x in positives)),
+            "accuracy_baseline": Measured(*(tf.maximum(x, 1 - x) for x in positives)),
             **self._areas(targets, logistic, weights),
             **self._threshold_scores(targets, logistic, weights),
         }

@@ -11,7 +11,7 @@ from ..._core import step
 from ..._distribute import updates
 from ...export.serving import PredictOutput, RegressionOutput, declare_signatures
 from ...losses import losses
-from ...metrics import metrics
+from ...metrics import Mean, measure
 from ..columns.base import Features
 from ..columns.dense import NumericColumn, numeric_column
 from ..scopes import name_scope
@@ -28,6 +28,8 @@ class HeadOutputs(NamedTuple):
 
 
 class Head:
+    """Turns logits into predictions, a loss, metrics and serving signatures."""
+
     name: str | None
     loss_reduction: str
 
@@ -97,7 +99,7 @@ class Head:
 
 
 def mean(values: Any, weights: Any = None) -> Any:
-    return metrics.measure(metrics.Mean(), values, weights)
+    return measure(Mean(), values, weights)
 
 
 @dataclass(eq=False, kw_only=True)

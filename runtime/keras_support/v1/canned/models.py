@@ -114,6 +114,8 @@ class DNNModel(_HeadedModel):
 
 
 class LinearModel(_HeadedModel):
+    """A weighted sum of the columns, plus a bias."""
+
     training_scope = "linear"
 
     def __init__(

@@ -9,15 +9,15 @@ from ..._core import step
 from ..._core.weights import trainable_weights
 from ..._distribute import updates
 from ..._engine import keras_optimizers
-from ...optimizers import optimizers
+from ...optimizers import optimizers, proximal, rmsprop
 from .. import keras2_optimizers
 from ..scopes import name_scope
 
 _BY_NAME = {
     "Adagrad": (optimizers.Adagrad, keras2_optimizers.Adagrad),
     "Adam": (optimizers.Adam, keras2_optimizers.Adam),
-    "Ftrl": (optimizers.Ftrl, keras2_optimizers.Ftrl),
-    "RMSProp": (optimizers.RMSProp, keras2_optimizers.RMSprop),
+    "Ftrl": (proximal.Ftrl, keras2_optimizers.Ftrl),
+    "RMSProp": (rmsprop.RMSProp, keras2_optimizers.RMSprop),
     "SGD": (optimizers.SGD, keras2_optimizers.SGD),
 }
 

@@ -20,6 +20,8 @@ class IdsAndWeights(NamedTuple):
 
 
 class CategoricalColumn(Column):
+    """A column that gives ids below `num_buckets`."""
+
     @property
     @abc.abstractmethod
     def num_buckets(self) -> int: ...
@@ -72,6 +74,8 @@ class _KeyedColumn(CategoricalColumn):
 
 @dataclass(frozen=True)
 class HashedCategoricalColumn(_KeyedColumn):
+    """What `categorical_column_with_hash_bucket` returns."""
+
     hash_bucket_size: int
 
     @property
@@ -84,6 +88,8 @@ class HashedCategoricalColumn(_KeyedColumn):
 
 @dataclass(frozen=True)
 class IdentityCategoricalColumn(_KeyedColumn):
+    """What `categorical_column_with_identity` returns."""
+
     number_buckets: int
     default_value: int | None
     check_range: bool
@@ -127,6 +133,8 @@ class _VocabularyColumn(_KeyedColumn):
 
 @dataclass(frozen=True)
 class VocabularyListCategoricalColumn(_VocabularyColumn):
+    """What `categorical_column_with_vocabulary_list` returns."""
+
     vocabulary_list: tuple[Any, ...]
 
     @functools.cached_property
@@ -136,6 +144,8 @@ class VocabularyListCategoricalColumn(_VocabularyColumn):
 
 @dataclass(frozen=True)
 class VocabularyFileCategoricalColumn(_VocabularyColumn):
+    """What `categorical_column_with_vocabulary_file` returns."""
+
     vocabulary_file: str
     vocabulary_size: int
 
@@ -155,6 +165,8 @@ class _WrappingColumn(CategoricalColumn):
 
 @dataclass(frozen=True)
 class WeightedCategoricalColumn(_WrappingColumn):
+    """What `weighted_categorical_column` returns."""
+
     weight_feature_key: str
     dtype: tf.DType
 
@@ -231,6 +243,7 @@ class CrossedColumn(CategoricalColumn):
 def categorical_column_with_hash_bucket(
     key: str, hash_bucket_size: int, dtype: Any = tf.string
 ) -> HashedCategoricalColumn:
+    """Hashes each string or integer to one of `hash_bucket_size` ids."""
     return HashedCategoricalColumn(key, tf.as_dtype(dtype), int(hash_bucket_size))
 
 
@@ -250,6 +263,7 @@ def categorical_column_with_vocabulary_list(
     default_value: int = -1,
     num_oov_buckets: int = 0,
 ) -> VocabularyListCategoricalColumn:
+    """Numbers each value by its place in a list."""
     words = tuple(word.item() if isinstance(word, np.generic) else word for word in vocabulary_list)
     if not words or len(set(words)) < len(words):
         raise ValueError(f"The vocabulary of {key} is empty, or lists an entry twice.")
@@ -265,6 +279,7 @@ def categorical_column_with_vocabulary_file(
     default_value: int | None = None,
     dtype: Any = tf.string,
 ) -> VocabularyFileCategoricalColumn:
+    """Numbers each value by its line in a file."""
     return VocabularyFileCategoricalColumn(
         key,
         tf.as_dtype(dtype),
@@ -278,12 +293,14 @@ def categorical_column_with_vocabulary_file(
 def weighted_categorical_column(
     categorical_column: CategoricalColumn, weight_feature_key: str, dtype: Any = tf.float32
 ) -> WeightedCategoricalColumn:
+    """Gives each id the weight that stands in its place in another feature."""
     return WeightedCategoricalColumn(categorical_column, weight_feature_key, tf.as_dtype(dtype))
 
 
 def crossed_column(
     keys: Iterable[str | CategoricalColumn], hash_bucket_size: int, hash_key: int | None = None
 ) -> CrossedColumn:
+    """Hashes each combination of these features or columns to an id."""
     keys = tuple(keys)
     if len(keys) < 2 or hash_bucket_size < 1:
         raise ValueError("A cross needs at least two keys and one bucket.")
@@ -295,16 +312,20 @@ def crossed_column(
 
 
 def sequence_categorical_column_with_hash_bucket(*args: Any, **kwargs: Any) -> Column:
+    """`categorical_column_with_hash_bucket`, for each time step."""
     return SequenceCategoricalColumn(categorical_column_with_hash_bucket(*args, **kwargs))
 
 
 def sequence_categorical_column_with_identity(*args: Any, **kwargs: Any) -> Column:
+    """`categorical_column_with_identity`, for each time step."""
     return SequenceCategoricalColumn(categorical_column_with_identity(*args, **kwargs))
 
 
 def sequence_categorical_column_with_vocabulary_list(*args: Any, **kwargs: Any) -> Column:
+    """`categorical_column_with_vocabulary_list`, for each time step."""
     return SequenceCategoricalColumn(categorical_column_with_vocabulary_list(*args, **kwargs))
 
 
 def sequence_categorical_column_with_vocabulary_file(*args: Any, **kwargs: Any) -> Column:
+    """`categorical_column_with_vocabulary_file`, for each time step."""
     return SequenceCategoricalColumn(categorical_column_with_vocabulary_file(*args, **kwargs))

@@ -16,6 +16,8 @@ from .categorical import CategoricalColumn, SequenceCategoricalColumn
 
 
 class DenseColumn(Column):
+    """A column that gives `width` floats for each example."""
+
     @property
     @abc.abstractmethod
     def width(self) -> int: ...
@@ -68,6 +70,8 @@ class _Numbers(DenseColumn):
 
 
 class NumericColumn(_Numbers):
+    """What `numeric_column` returns."""
+
     @property
     def parse_example_spec(self) -> dict[str, Any]:
         return {self.key: tf.io.FixedLenFeature(self.shape, self.dtype, self.default_value)}
@@ -79,6 +83,8 @@ class NumericColumn(_Numbers):
 
 
 class SequenceNumericColumn(_Numbers):
+    """What `sequence_numeric_column` returns."""
+
     @property
     def parse_example_spec(self) -> dict[str, Any]:
         return {self.key: tf.io.VarLenFeature(self.dtype)}
@@ -100,6 +106,8 @@ class SequenceNumericColumn(_Numbers):
 
 @dataclass(frozen=True)
 class BucketizedColumn(DenseColumn, CategoricalColumn):
+    """What `bucketized_column` returns."""
+
     source_column: NumericColumn
     boundaries: tuple[float, ...]
 
@@ -224,6 +232,8 @@ class SharedTable:
 
 @dataclass(frozen=True)
 class SharedEmbeddingColumn(EmbeddingColumn):
+    """One of the columns that `shared_embedding_columns` returns."""
+
     table: SharedTable = field(kw_only=True)
 
     @property
@@ -282,6 +292,7 @@ def bucketized_column(
 
 
 def indicator_column(categorical_column: CategoricalColumn) -> IndicatorColumn:
+    """A row for each example that counts its ids."""
     return IndicatorColumn(categorical_column)
 
 

@@ -15,8 +15,8 @@ from ..._distribute.updates import tf_variable
 from ..._private import internals
 from ...callbacks.warm_start import init_from_checkpoint
 from ..embeddings import safe_embedding_lookup_sparse
+from ..scope_state import current_scope
 from ..scoped_layer import get_layer
-from ..scopes import current_scope
 from ..variable_sharing import fresh_initializer
 from .base import Column, Features, in_order
 from .categorical import CategoricalColumn

@@ -19,6 +19,7 @@ def _merged(specs: Iterable[dict[str, Any]]) -> dict[str, Any]:
 
 
 def make_parse_example_spec(feature_columns: Iterable[Column]) -> dict[str, Any]:
+    """The spec by which `tf.io.parse_example` gives what these columns read."""
     return _merged(column.parse_example_spec for column in feature_columns)
 
 
@@ -45,6 +46,7 @@ def classifier_parse_example_spec(
     label_default: Any = None,
     weight_column: Column | str | None = None,
 ) -> dict[str, Any]:
+    """The columns' spec, with one label and the example's weight."""
     return regressor_parse_example_spec(
         feature_columns, label_key, label_dtype, label_default, 1, weight_column
     )

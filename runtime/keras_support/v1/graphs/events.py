@@ -42,6 +42,7 @@ def _collected(summary: tf.Tensor, tag: str, collections: Iterable[str] | None) 
 def scalar_summary(
     name: str, tensor: Any, collections: Any = None, family: str | None = None
 ) -> tf.Tensor:
+    """One number for TensorBoard, serialized for an `EventWriter`."""
     tag = _tag(name, family)
     return _collected(_scalar(tag, tensor), tag, collections)
 
@@ -49,6 +50,7 @@ def scalar_summary(
 def histogram_summary(
     name: str, values: Any, collections: Any = None, family: str | None = None
 ) -> tf.Tensor:
+    """The spread of `values`, serialized for an `EventWriter`."""
     tag = _tag(name, family)
     return _collected(tf.raw_ops.HistogramSummary(tag=tag, values=values), tag, collections)
 
@@ -56,12 +58,14 @@ def histogram_summary(
 def image_summary(
     name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> tf.Tensor:
+    """The first images of a batch, serialized for an `EventWriter`."""
     tag = _tag(name, family)
     summary = tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs)
     return _collected(summary, tag, collections)
 
 
 def merge_summaries(inputs: Any, collections: Any = None, name: str | None = None) -> tf.Tensor:
+    """One summary that holds all of `inputs`."""
     merged = tf.raw_ops.MergeSummary(inputs=list(inputs))
     return _collected(merged, name or "Merge", collections or [])
 

@@ -12,12 +12,16 @@ from .trace import Trace, current_trace
 
 
 class SparseValue(NamedTuple):
+    """A sparse tensor as NumPy arrays, as a step takes and returns it."""
+
     indices: Any
     values: Any
     dense_shape: Any
 
 
 class SlicesValue(NamedTuple):
+    """Some rows of a gradient as NumPy arrays, as a step returns them."""
+
     values: Any
     indices: Any
     dense_shape: Any

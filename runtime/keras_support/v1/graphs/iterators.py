@@ -127,4 +127,5 @@ def output_types(source: Any) -> Any:
 
 
 def output_shapes(source: Any) -> Any:
+    """The shapes in an element of a dataset or of `Batches`."""
     return tf.nest.map_structure(lambda spec: spec.shape, source.element_spec)

@@ -65,21 +65,25 @@ def _numbered(path: tf.Tensor, records: tf.data.Dataset, first: int = 0) -> tf.d
 
 
 def line_reader(skip_header_lines: int | None = None) -> RecordReader:
+    """Reads text files, one line at a time."""
     skipped = skip_header_lines or 0
     return RecordReader(lambda x: _numbered(x, tf.data.TextLineDataset(x), 1).skip(skipped))
 
 
 def example_reader() -> RecordReader:
+    """Reads TFRecord files, one record at a time."""
     return RecordReader(lambda path: _numbered(path, tf.data.TFRecordDataset(path)))
 
 
 def file_reader() -> RecordReader:
+    """Reads one whole file at a time."""
     return RecordReader(lambda path: tf.data.Dataset.from_tensors((path, tf.io.read_file(path))))
 
 
 def fixed_length_reader(
     record_bytes: int, header_bytes: int | None = None, footer_bytes: int | None = None
 ) -> RecordReader:
+    """Reads `record_bytes` at a time."""
     sizes = record_bytes, header_bytes, footer_bytes
     return RecordReader(lambda x: _numbered(x, tf.data.FixedLengthRecordDataset(x, *sizes)))
 

@@ -12,8 +12,8 @@ from ..scopes import variable_scope
 from ..slim.arg_scopes import Defaults
 from .inception_plans import SEPARABLE, V1, V2, V3, Fork, Layer, Mixed
 
-Outputs = tuple[tf.Tensor, dict[str, tf.Tensor]]
-Widths = Callable[[int], int]
+_Outputs = tuple[tf.Tensor, dict[str, tf.Tensor]]
+_Widths = Callable[[int], int]
 
 
 def _defaults(weight_decay: Any, collection: str, normalized: bool, **options: Any) -> Defaults:
@@ -39,12 +39,14 @@ def inception_v1_arg_scope(
     use_batch_norm: bool = True,
     batch_norm_var_collection: str = "moving_vars",
 ) -> Defaults:
+    """The defaults that Inception 1 was trained with, for `slim.arg_scope`."""
     return _defaults(weight_decay, batch_norm_var_collection, use_batch_norm)
 
 
 def inception_v2_arg_scope(
     weight_decay: Any = 4e-5, batch_norm_var_collection: str = "moving_vars"
 ) -> Defaults:
+    """The defaults that Inception 2 was trained with, for `slim.arg_scope`."""
     return _defaults(weight_decay, batch_norm_var_collection, True)
 
 
@@ -56,6 +58,7 @@ def inception_v3_arg_scope(
     updates_collections: Any = "update_ops",
     use_fused_batchnorm: bool = True,
 ) -> Defaults:
+    """The defaults that Inception 3 was trained with, for `slim.arg_scope`."""
     return _defaults(
         weight_decay,
         batch_norm_var_collection,
@@ -67,7 +70,7 @@ def inception_v3_arg_scope(
     )
 
 
-def _widths(minimum: int, multiplier: float) -> Widths:
+def _widths(minimum: int, multiplier: float) -> _Widths:
     if multiplier <= 0:
         raise ValueError("`depth_multiplier` must be positive.")
     return lambda width: max(int(width * multiplier), minimum)
@@ -77,7 +80,7 @@ def _first_weights(stddev: float) -> dict[str, Any]:
     return {"weights_initializer": TruncatedNormal(stddev=stddev)} if stddev else {}
 
 
-def _apply(part: Layer | Fork | Mixed, net: tf.Tensor, widths: Widths) -> tf.Tensor:
+def _apply(part: Layer | Fork | Mixed, net: tf.Tensor, widths: _Widths) -> tf.Tensor:
     if isinstance(part, Fork):
         return tf.concat([_apply(layer, net, widths) for layer in part.layers], 3)
     if isinstance(part, Mixed):
@@ -99,7 +102,7 @@ def _apply(part: Layer | Fork | Mixed, net: tf.Tensor, widths: Widths) -> tf.Ten
     return slim.conv2d(net, width, part.window, **options)
 
 
-def _build(plan: Sequence[Layer | Mixed], net: tf.Tensor, last: str, widths: Widths) -> Outputs:
+def _build(plan: Sequence[Layer | Mixed], net: tf.Tensor, last: str, widths: _Widths) -> _Outputs:
     end_points = {}
     for part in plan:
         net = end_points[part.name] = _apply(part, net, widths)
@@ -110,7 +113,8 @@ def _build(plan: Sequence[Layer | Mixed], net: tf.Tensor, last: str, widths: Wid
 
 def inception_v1_base(
     inputs: tf.Tensor, final_endpoint: str = "Mixed_5c", scope: Any = "InceptionV1"
-) -> Outputs:
+) -> _Outputs:
+    """Inception 1 up to `final_endpoint`, and the end points so far."""
     with (
         variable_scope(scope, "InceptionV1"),
         slim.arg_scope([slim.conv2d], **_first_weights(0.01)),
@@ -124,7 +128,8 @@ def inception_v2_base(
     min_depth: int = 16,
     depth_multiplier: float = 1.0,
     scope: Any = None,
-) -> Outputs:
+) -> _Outputs:
+    """Inception 2 up to `final_endpoint`, and the end points so far."""
     with variable_scope(scope, "InceptionV2"):
         return _build(V2, inputs, final_endpoint, _widths(min_depth, depth_multiplier))
 
@@ -135,7 +140,8 @@ def inception_v3_base(
     min_depth: int = 16,
     depth_multiplier: float = 1.0,
     scope: Any = None,
-) -> Outputs:
+) -> _Outputs:
+    """Inception 3 up to `final_endpoint`, and the end points so far."""
     with variable_scope(scope, "InceptionV3"):
         return _build(V3, inputs, final_endpoint, _widths(min_depth, depth_multiplier))
 
@@ -159,7 +165,7 @@ def _pooled(net: tf.Tensor, size: int, keep_prob: Any) -> tf.Tensor:
     return slim.dropout(net, keep_prob=keep_prob, scope="Dropout_1b")
 
 
-def _auxiliary_logits(net: tf.Tensor, classes: int, squeeze: bool, widths: Widths) -> tf.Tensor:
+def _auxiliary_logits(net: tf.Tensor, classes: int, squeeze: bool, widths: _Widths) -> tf.Tensor:
     with variable_scope("AuxLogits"), slim.arg_scope([slim.conv2d], stride=1, padding="SAME"):
         net = _apply(Layer("AvgPool_1a_5x5", (5, 5), 0, 3, "VALID"), net, widths)
         net = _apply(Layer("Conv2d_1b_1x1", (1, 1), 128), net, widths)
@@ -168,7 +174,7 @@ def _auxiliary_logits(net: tf.Tensor, classes: int, squeeze: bool, widths: Width
         return _logits(_apply(whole, net, widths), classes, squeeze, "Conv2d_2b_1x1", 0.001)
 
 
-def _classified(logits: tf.Tensor, end_points: dict[str, tf.Tensor], predict: Any) -> Outputs:
+def _classified(logits: tf.Tensor, end_points: dict[str, tf.Tensor], predict: Any) -> _Outputs:
     predictions = predict(logits, scope="Predictions")
     return logits, end_points | {"Logits": logits, "Predictions": predictions}
 
@@ -182,7 +188,8 @@ def inception_v1(
     spatial_squeeze: bool = True,
     reuse: Any = None,
     scope: Any = "InceptionV1",
-) -> Outputs:
+) -> _Outputs:
+    """GoogLeNet's logits, and its end points by name."""
     with (
         variable_scope(scope, "InceptionV1", reuse=reuse) as opened,
         slim.arg_scope([slim.batch_norm, slim.dropout], is_training=is_training),
@@ -195,7 +202,7 @@ def inception_v1(
             return _classified(logits, end_points, prediction_fn)
 
 
-def _scalable(name: str, base: Callable[..., Outputs], last_size: int) -> Callable[..., Outputs]:
+def _scalable(name: str, base: Callable[..., _Outputs], last_size: int) -> Callable[..., _Outputs]:
     """`last_size` is what `base` makes of an image of the usual size."""
 
     def network(
@@ -209,7 +216,7 @@ def _scalable(name: str, base: Callable[..., Outputs], last_size: int) -> Callab
         spatial_squeeze: bool = True,
         reuse: Any = None,
         scope: Any = name,
-    ) -> Outputs:
+    ) -> _Outputs:
         third = base is inception_v3_base
         with (
             variable_scope(scope, name, reuse=reuse) as opened,
@@ -233,6 +240,7 @@ def _scalable(name: str, base: Callable[..., Outputs], last_size: int) -> Callab
     return network
 
 
+#: The network's logits, and its end points by name.
 inception_v2 = _scalable("InceptionV2", inception_v2_base, 7)
 inception_v3 = _scalable("InceptionV3", inception_v3_base, 8)
 for _network, _size in ((inception_v1, 224), (inception_v2, 224), (inception_v3, 299)):

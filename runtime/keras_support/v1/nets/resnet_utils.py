@@ -11,6 +11,8 @@ from .. import slim
 from ..scopes import variable_scope
 from ..slim.arg_scopes import Defaults
 
+__all__ = ["Block", "conv2d_same", "resnet_arg_scope", "stack_blocks_dense", "subsample"]
+
 Unit = Callable[..., tf.Tensor]
 Outputs = tuple[tf.Tensor, dict[str, tf.Tensor]]
 
@@ -33,6 +35,7 @@ def resnet_arg_scope(
     batch_norm_epsilon: float = 1e-5,
     batch_norm_scale: bool = True,
 ) -> Defaults:
+    """The defaults that ResNets were trained with, for `slim.arg_scope`."""
     normalizing = {
         "decay": batch_norm_decay,
         "epsilon": batch_norm_epsilon,
@@ -100,6 +103,7 @@ def stack_blocks_dense(
     output_stride: Any = None,
     outputs_collections: Any = None,
 ) -> tf.Tensor:
+    """Apply the blocks in turn. Past `output_stride`, their strides become dilations."""
     planned = iter(list(_strides_and_rates(blocks, output_stride)))
     for block in blocks:
         with variable_scope(block.scope, "block") as opened:

@@ -8,6 +8,7 @@ from .. import slim
 from ..scopes import variable_scope
 from . import resnet_utils
 
+#: The defaults that ResNets were trained with, for `slim.arg_scope`.
 resnet_arg_scope = resnet_utils.resnet_arg_scope
 
 
@@ -21,6 +22,7 @@ def bottleneck(
     outputs_collections: Any = None,
     scope: Any = None,
 ) -> tf.Tensor:
+    """Three convolutions beside a shortcut, and a ReLU of their sum."""
     with variable_scope(scope, "bottleneck_v1") as opened:
         if slim.last_dimension(inputs.shape, 4) == depth:
             skipped = resnet_utils.subsample(inputs, stride, "shortcut")
@@ -36,8 +38,11 @@ def bottleneck(
         )
 
 
+#: The outputs and end points of a ResNet of any `blocks`.
 resnet_v1 = resnet_utils.network_maker("resnet_v1", bottleneck, preactivated=False)
+#: A `Block` of bottlenecks, of which the last has the stride.
 resnet_v1_block = resnet_utils.block_maker(bottleneck)
+#: The outputs and end points of the published ResNet with that many layers.
 resnet_v1_50 = resnet_utils.of_depth(resnet_v1, resnet_v1_block, 50)
 resnet_v1_101 = resnet_utils.of_depth(resnet_v1, resnet_v1_block, 101)
 resnet_v1_152 = resnet_utils.of_depth(resnet_v1, resnet_v1_block, 152)

@@ -8,6 +8,7 @@ from .. import slim
 from ..scopes import variable_scope
 from . import resnet_utils
 
+#: The defaults that ResNets were trained with, for `slim.arg_scope`.
 resnet_arg_scope = resnet_utils.resnet_arg_scope
 
 
@@ -21,6 +22,7 @@ def bottleneck(
     outputs_collections: Any = None,
     scope: Any = None,
 ) -> tf.Tensor:
+    """A normalization and a ReLU, then three convolutions beside a shortcut."""
     linear = {"activation_fn": None, "normalizer_fn": None}
     with variable_scope(scope, "bottleneck_v2") as opened:
         net = slim.batch_norm(inputs, activation_fn=tf.nn.relu, scope="preact")
@@ -34,8 +36,11 @@ def bottleneck(
         return slim.collect_named_outputs(outputs_collections, opened.name, skipped + net)
 
 
+#: The outputs and end points of a ResNet of any `blocks`.
 resnet_v2 = resnet_utils.network_maker("resnet_v2", bottleneck, preactivated=True)
+#: A `Block` of bottlenecks, of which the last has the stride.
 resnet_v2_block = resnet_utils.block_maker(bottleneck)
+#: The outputs and end points of the published ResNet with that many layers.
 resnet_v2_50 = resnet_utils.of_depth(resnet_v2, resnet_v2_block, 50)
 resnet_v2_101 = resnet_utils.of_depth(resnet_v2, resnet_v2_block, 101)
 resnet_v2_152 = resnet_utils.of_depth(resnet_v2, resnet_v2_block, 152)

@@ -14,6 +14,7 @@ _WIDTHS = (64, 128, 256, 512, 512)
 
 
 def vgg_arg_scope(weight_decay: Any = 0.0005) -> Defaults:
+    """The defaults that VGG was trained with, for `slim.arg_scope`."""
     with (
         slim.arg_scope([slim.conv2d], padding="SAME"),
         slim.arg_scope(
@@ -62,6 +63,7 @@ def _vgg(name: str, *lengths: int) -> Callable[..., Any]:
     return network
 
 
+#: The logits of VGG with 11 (a), 16 (d) or 19 (e) layers, and its end points by name.
 vgg_a = _vgg("vgg_a", 1, 1, 2, 2, 2)
 vgg_16 = vgg_d = _vgg("vgg_16", 2, 2, 3, 3, 3)
 vgg_19 = vgg_e = _vgg("vgg_19", 2, 2, 4, 4, 4)

@@ -1,138 +1,46 @@
-"""TF1's recurrent cells and loops, and the fused cells that take a whole sequence, time first."""
+"""TF1's recurrent cells and loops, with their weights and their names."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-import tensorflow as tf
+from ..._lazy import lazy_exports
 
-from ..scoped_layer import ScopedLayer
-from .cells import (
-    BasicLSTMCell,
-    BasicRNNCell,
-    GRUBlockCell,
-    GRUBlockCellV2,
-    GRUCell,
-    LayerNormBasicLSTMCell,
-    LayerRNNCell,
-    Linear,
-    LSTMBlockCell,
-    LSTMCell,
-    LSTMStateTuple,
-    RNNCell,
-    is_cell,
-    joined_shape,
-    linear,
-    zero_state,
-)
-from .contrib_cells import AttentionCellWrapper, HighwayWrapper, NASCell
-from .loops import (
-    bidirectional_dynamic_rnn,
-    dynamic_rnn,
-    reversed_in_time,
-    reversed_steps,
-    stack_bidirectional_dynamic_rnn,
-    stack_bidirectional_rnn,
-    static_bidirectional_rnn,
-    static_rnn,
-    swap_batch_and_time,
-)
-from .wrappers import (
-    DeviceWrapper,
-    DropoutWrapper,
-    InputProjectionWrapper,
-    MultiRNNCell,
-    OutputProjectionWrapper,
-    ResidualWrapper,
-)
+if TYPE_CHECKING:
+    from .cells import (
+        BasicLSTMCell,
+        BasicRNNCell,
+        GRUBlockCell,
+        GRUBlockCellV2,
+        GRUCell,
+        LayerNormBasicLSTMCell,
+        LayerRNNCell,
+        Linear,
+        LSTMBlockCell,
+        LSTMCell,
+        LSTMStateTuple,
+        RNNCell,
+        is_cell,
+        joined_shape,
+        linear,
+        zero_state,
+    )
+    from .contrib_cells import AttentionCellWrapper, HighwayWrapper, NASCell
+    from .fused import FusedRNNCellAdaptor, LSTMBlockFusedCell, TimeReversedFusedRNN
+    from .loops import (
+        bidirectional_dynamic_rnn,
+        dynamic_rnn,
+        stack_bidirectional_dynamic_rnn,
+        stack_bidirectional_rnn,
+        static_bidirectional_rnn,
+        static_rnn,
+        swap_batch_and_time,
+    )
+    from .wrappers import (
+        DeviceWrapper,
+        DropoutWrapper,
+        InputProjectionWrapper,
+        MultiRNNCell,
+        OutputProjectionWrapper,
+        ResidualWrapper,
+    )
 
-__all__ = [
-    "AttentionCellWrapper",
-    "BasicLSTMCell",
-    "BasicRNNCell",
-    "DeviceWrapper",
-    "DropoutWrapper",
-    "FusedRNNCellAdaptor",
-    "GRUBlockCell",
-    "GRUBlockCellV2",
-    "GRUCell",
-    "HighwayWrapper",
-    "InputProjectionWrapper",
-    "LSTMBlockCell",
-    "LSTMBlockFusedCell",
-    "LSTMCell",
-    "LSTMStateTuple",
-    "LayerNormBasicLSTMCell",
-    "LayerRNNCell",
-    "Linear",
-    "MultiRNNCell",
-    "NASCell",
-    "OutputProjectionWrapper",
-    "RNNCell",
-    "ResidualWrapper",
-    "TimeReversedFusedRNN",
-    "bidirectional_dynamic_rnn",
-    "dynamic_rnn",
-    "is_cell",
-    "joined_shape",
-    "linear",
-    "stack_bidirectional_dynamic_rnn",
-    "stack_bidirectional_rnn",
-    "static_bidirectional_rnn",
-    "static_rnn",
-    "swap_batch_and_time",
-    "zero_state",
-]
-
-
-class LSTMBlockFusedCell(LSTMBlockCell):
-    """A whole LSTM in one kernel."""
-
-    default_name = "lstm_fused_cell"
-
-    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        listed = isinstance(inputs, list)
-        whole = tf.stack(inputs) if listed else inputs
-        outputs, state = ScopedLayer.__call__(self, whole, *args, **kwargs)
-        return tf.unstack(outputs) if listed else outputs, state
-
-    def call(
-        self, inputs: Any, initial_state: Any = None, dtype: Any = None, sequence_length: Any = None
-    ) -> Any:
-        if initial_state is None:
-            initial_state = self.zero_state(tf.shape(inputs)[1], inputs.dtype)
-        return self.over_time(inputs, initial_state, sequence_length)
-
-
-class FusedRNNCellAdaptor:
-    """Lets a plain cell be called like a fused one."""
-
-    def __init__(self, cell: RNNCell, use_dynamic_rnn: bool = False) -> None:
-        self._cell = cell
-
-    def __call__(self, inputs: Any, initial_state: Any = None, *args: Any, **options: Any) -> Any:
-        if isinstance(inputs, list):
-            return static_rnn(self._cell, inputs, initial_state, *args, **options)
-        options |= dict(zip(("dtype", "sequence_length", "scope"), args, strict=False))
-        return dynamic_rnn(
-            self._cell, inputs, initial_state=initial_state, time_major=True, **options
-        )
-
-
-class TimeReversedFusedRNN:
-    """Runs a fused cell from the end of each sequence to its start."""
-
-    def __init__(self, cell: Any) -> None:
-        self._cell = cell
-
-    def __call__(
-        self,
-        inputs: Any,
-        initial_state: Any = None,
-        dtype: Any = None,
-        sequence_length: Any = None,
-        scope: Any = None,
-    ) -> Any:
-        reverse = reversed_steps if isinstance(inputs, list) else reversed_in_time
-        outputs, state = self._cell(
-            reverse(inputs, sequence_length), initial_state, dtype, sequence_length, scope=scope
-        )
-        return reverse(outputs, sequence_length), state
+__getattr__, __all__ = lazy_exports(__name__)

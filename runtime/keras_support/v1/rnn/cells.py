@@ -13,6 +13,8 @@ from ..variable_sharing import get_weight
 
 
 class LSTMStateTuple(NamedTuple):
+    """An LSTM's memory `c` and its output `h`."""
+
     c: Any
     h: Any
 
@@ -40,11 +42,13 @@ def joined_shape(prefix: Any, suffix: Any, static: bool = False) -> Any:
 
 
 def is_cell(cell: Any) -> bool:
+    """Whether `cell` has all that a loop needs of one."""
     needed = ("output_size", "state_size", "zero_state", "__call__")
     return all(hasattr(cell, name) for name in needed)
 
 
 def zero_state(state_size: Any, batch_size: Any, dtype: tf.DType) -> Any:
+    """Zeros for a batch, nested as `state_size` is."""
     return tf.nest.map_structure(lambda x: tf.zeros(batch_shape(batch_size, x), dtype), state_size)
 
 
@@ -93,6 +97,8 @@ def _affine(parts: list[tf.Tensor], kernel: Any, bias: Any) -> tf.Tensor:
 
 
 class BasicRNNCell(LayerRNNCell):
+    """One dense layer over the input and the state, whose result is the next state too."""
+
     def __init__(
         self, num_units: int, activation: Any = None, reuse: Any = None, **options: Any
     ) -> None:
@@ -151,6 +157,8 @@ class GRUCell(LayerRNNCell):
 
 
 class GRUBlockCellV2(GRUCell):
+    """A `GRUCell` with the parameters of contrib's block cell."""
+
     def __init__(
         self,
         num_units: Any = None,
@@ -162,6 +170,8 @@ class GRUBlockCellV2(GRUCell):
 
 
 class GRUBlockCell(GRUBlockCellV2):
+    """A `GRUCell` whose weights are called w_ru, b_ru, w_c and b_c."""
+
     weight_names = ("w_ru", "b_ru", "w_c", "b_c")
 
 
@@ -274,6 +284,8 @@ class LSTMCell(LayerRNNCell):
 
 
 class BasicLSTMCell(LSTMCell):
+    """An `LSTMCell` with no peepholes, clipping or projection."""
+
     def __init__(
         self,
         num_units: int,
@@ -288,6 +300,8 @@ class BasicLSTMCell(LSTMCell):
 
 
 class LSTMBlockCell(LSTMCell):
+    """An `LSTMCell` with the parameters of contrib's block cell."""
+
     peephole_order = "ifo"
     default_name = "lstm_cell"
 
@@ -326,6 +340,7 @@ class Linear:
 
 
 def linear(args: Any, output_size: int, bias: bool, *more: Any, **options: Any) -> tf.Tensor:
+    """Make a `Linear`, and apply it once."""
     return Linear(args, output_size, bias, *more, **options)(args)
 
 

@@ -46,6 +46,7 @@ def _stepper(cell: RNNCell, lengths: Any) -> Callable[[Any, Any, Any], Any]:
 
 
 def swap_batch_and_time(x: tf.Tensor) -> tf.Tensor:
+    """`x` with its first two axes exchanged."""
     x = tf.convert_to_tensor(x)
     return tf.transpose(x, [1, 0, *range(2, x.shape.rank)])
 
@@ -224,6 +225,8 @@ def stack_bidirectional_rnn(
     sequence_length: Any = None,
     scope: Any = None,
 ) -> Any:
+    """As `stack_bidirectional_dynamic_rnn`, from a list of time steps to a list."""
+
     def run(cells: Any, x: Any, first: Any) -> Any:
         return static_bidirectional_rnn(
             cells[0], cells[1], x, first[0], first[1], dtype, sequence_length

@@ -116,6 +116,8 @@ def _memories(state: Any) -> list[Any]:
 
 
 class ResidualWrapper(Wrapper):
+    """Adds the input to the cell's output."""
+
     def __init__(self, cell: RNNCell, residual_fn: Callable[..., Any] | None = None) -> None:
         super().__init__(cell)
         self._residual_fn = residual_fn or (lambda *both: tf.nest.map_structure(tf.add, *both))
@@ -136,6 +138,8 @@ class DeviceWrapper(Wrapper):
 
 
 class InputProjectionWrapper(Wrapper):
+    """Passes the input through a dense layer before the cell."""
+
     def __init__(
         self,
         cell: RNNCell,
@@ -152,6 +156,8 @@ class InputProjectionWrapper(Wrapper):
 
 
 class OutputProjectionWrapper(Wrapper):
+    """Passes the cell's output through a dense layer."""
+
     def __init__(
         self, cell: RNNCell, output_size: int, activation: Any = None, reuse: Any = None
     ) -> None:

@@ -13,14 +13,17 @@ _current: contextvars.ContextVar[Defaults | None] = contextvars.ContextVar("defa
 
 
 def current_arg_scope() -> Defaults:
+    """The defaults that the open blocks give, by function."""
     return _current.get() or {}
 
 
 def arg_scope_func_key(op: Callable[..., Any]) -> str:
+    """The key under which `current_arg_scope` holds the defaults of `op`."""
     return getattr(op, "arg_scope_key", str(op))
 
 
 def has_arg_scope(func: Callable[..., Any]) -> bool:
+    """Whether `arg_scope` can set the defaults of `func`."""
     return hasattr(func, "arg_scope_key")
 
 

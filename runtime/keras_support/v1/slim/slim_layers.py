@@ -1,5 +1,6 @@
 """The layers of slim and contrib.layers that have weights, as calls of Keras layers."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -103,7 +104,14 @@ def _window(size: Any, stride: Any, padding: str, data_format: str | None) -> di
 
 @_slim_layer("fully_connected")
 def fully_connected(inputs: tf.Tensor, num_outputs: int) -> _Layer:
+    """A dense layer, then `normalizer_fn` or a bias, then ReLU unless told otherwise."""
     return keras.layers.Dense, {"units": num_outputs}
+
+
+#: `fully_connected` with that activation.
+relu = functools.partial(fully_connected, activation_fn=tf.nn.relu)
+relu6 = functools.partial(fully_connected, activation_fn=tf.nn.relu6)
+linear = functools.partial(fully_connected, activation_fn=None)
 
 
 def _convolution(name: str) -> Callable[..., tf.Tensor]:
@@ -141,6 +149,7 @@ def _transposed(rank: int) -> Callable[..., tf.Tensor]:
 
 
 # Each is a function of its own, since `arg_scope` tells them apart.
+#: A convolution or its transpose, then `normalizer_fn` or a bias, then ReLU unless told otherwise.
 convolution = _convolution("convolution")
 conv1d = _convolution("convolution1d")
 conv2d = _convolution("convolution2d")
@@ -162,6 +171,7 @@ def separable_convolution2d(
     *,
     pointwise_initializer: Any = None,
 ) -> _Layer:
+    """A convolution of each channel, then one across them unless `num_outputs` is None."""
     options = _window(kernel_size, stride, padding, data_format)
     options |= {"depth_multiplier": int(depth_multiplier), "dilation_rate": rate}
     if num_outputs is None:
@@ -186,6 +196,7 @@ def bias_add(
     data_format: str = "NHWC",
     scope: Any = None,
 ) -> tf.Tensor:
+    """Adds a weight called "biases" along the channels."""
     size = inputs.shape[1 if data_format == "NCHW" else -1]
     with layer_scope(scope, "BiasAdd", reuse, variables_collections) as opened:
         biases = get_weight(
@@ -206,6 +217,7 @@ def embed_sequence(
     scope: Any = None,
     reuse: Any = None,
 ) -> tf.Tensor:
+    """The vector of each id, from a weight called "embeddings"."""
     shape = [vocab_size, embed_dim] if vocab_size and embed_dim else None
     with layer_scope(scope, "EmbedSequence", reuse, None):
         table = get_weight(

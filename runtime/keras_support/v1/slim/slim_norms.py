@@ -50,6 +50,7 @@ def batch_norm(
     renorm_decay: float = 0.99,
     **options: Any,
 ) -> tf.Tensor:
+    """Trains unless `is_training` is false, and has no gamma unless `scale` is set."""
     if batch_weights is not None or zero_debias_moving_mean:
         raise ValueError("`batch_weights` and `zero_debias_moving_mean` are not supported.")
     inputs, keys = tf.convert_to_tensor(inputs), tf.nest.flatten(updates_collections)
@@ -134,6 +135,7 @@ def instance_norm(
     data_format: str = "NHWC",
     scope: Any = None,
 ) -> tf.Tensor:
+    """Normalizes each channel of each example by itself."""
     inputs = tf.convert_to_tensor(inputs)
     rank = inputs.shape.rank
     channels = 1 if data_format == "NCHW" else rank - 1
@@ -164,6 +166,7 @@ def group_norm(
     scope: Any = None,
     mean_close_to_zero: bool = False,
 ) -> tf.Tensor:
+    """Normalizes each example within `groups` groups of channels."""
     inputs = tf.convert_to_tensor(inputs)
     rank, sizes = inputs.shape.rank, tf.shape(inputs)
     place, channels = channels_axis % rank, inputs.shape[channels_axis]
@@ -180,4 +183,5 @@ def group_norm(
 
 
 def unit_norm(inputs: tf.Tensor, dim: int, epsilon: float = 1e-7, scope: Any = None) -> tf.Tensor:
+    """`inputs`, scaled to a length of one along `dim`."""
     return inputs / tf.sqrt(epsilon + tf.reduce_sum(tf.square(inputs), dim, keepdims=True))

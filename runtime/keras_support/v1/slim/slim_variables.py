@@ -18,6 +18,7 @@ from .arg_scopes import add_arg_scope
 
 @add_arg_scope
 def variable(name: str, *args: Any, device: Any = None, **options: Any) -> tf.Variable:
+    """`get_weight`, with defaults that `arg_scope` can set."""
     return get_weight(name, *args, **options)
 
 
@@ -29,10 +30,12 @@ def model_variable(name: str, *args: Any, collections: Any = None, **options: An
 
 
 def local_variable(initial_value: Any, validate_shape: bool = True, name: Any = None) -> Any:
+    """A variable that is not saved, and starts afresh with each run."""
     return new_weight(initial_value, name, local=True)
 
 
 def add_model_variable(var: tf.Variable) -> None:
+    """Have `get_model_variables` list `var`."""
     if var not in step.collection("model_variables"):
         step.collection("model_variables").append(var)
 
@@ -67,6 +70,7 @@ def _kind(weight: str) -> str:
 
 
 def get_variables(scope: Any = None, suffix: Any = None, collection: str = "variables") -> Any:
+    """The variables of a collection whose names start with `scope` and end in `suffix`."""
     pattern = getattr(scope, "name", scope)
     if suffix is not None:
         pattern = f"{pattern or ''}.*{suffix}{'' if ':' in suffix else ':'}"
@@ -74,26 +78,32 @@ def get_variables(scope: Any = None, suffix: Any = None, collection: str = "vari
 
 
 def get_model_variables(scope: Any = None, suffix: str | None = None) -> Any:
+    """`get_variables`, among those that layers and `model_variable` have made."""
     return get_variables(scope, suffix, "model_variables")
 
 
 def get_local_variables(scope: Any = None, suffix: str | None = None) -> Any:
+    """`get_variables`, among those that are not saved."""
     return get_variables(scope, suffix, "local_variables")
 
 
 def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> Any:
+    """`get_variables`, among those that training changes."""
     return get_variables(scope, suffix, "trainable_variables")
 
 
 def get_variables_by_suffix(suffix: str, scope: Any = None) -> Any:
+    """The variables whose names end in `suffix`."""
     return get_variables(scope, suffix)
 
 
 def get_variables_by_name(given_name: str, scope: Any = None) -> Any:
+    """The variables whose name, without its scopes, is `given_name`."""
     return get_variables(scope, f"/{given_name}:|^{given_name}:")
 
 
 def get_unique_variable(var_op_name: str) -> tf.Variable:
+    """The variable whose whole name this is."""
     for candidate in get_variables(var_op_name):
         if weight_name(candidate) == var_op_name:
             return candidate
@@ -101,6 +111,7 @@ def get_unique_variable(var_op_name: str) -> tf.Variable:
 
 
 def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[tf.Variable]:
+    """The variables under the scopes `include`, or all, but for those under `exclude`."""
     scopes = [None] if include is None else include
     excluded = {each for scope in exclude or [] for each in get_variables(scope)}
     return [each for scope in scopes for each in get_variables(scope) if each not in excluded]
@@ -112,6 +123,7 @@ def filter_variables(
     exclude_patterns: Sequence[str] | None = None,
     reg_search: bool = True,
 ) -> list[tf.Variable]:
+    """Those whose names match one of the first patterns, and none of the second."""
     find = re.search if reg_search else re.match
     return [
         each
@@ -130,6 +142,7 @@ def collect_named_outputs(collections: Any, alias: str, outputs: tf.Tensor) -> t
 
 
 def convert_collection_to_dict(collection: str, clear_collection: bool = False) -> Any:
+    """The outputs in a collection, by the names that `collect_named_outputs` gave them."""
     outputs = step.collection(collection)
     found = collections.OrderedDict(
         (alias, output)
@@ -142,6 +155,7 @@ def convert_collection_to_dict(collection: str, clear_collection: bool = False) 
 
 
 def last_dimension(shape: tf.TensorShape, min_rank: int = 1) -> int:
+    """The size of the last axis, which must be known."""
     if shape.rank is None or shape.rank < min_rank or shape[-1] is None:
         raise ValueError(f"{shape} needs a rank of at least {min_rank} and a known last size.")
     return int(shape[-1])
