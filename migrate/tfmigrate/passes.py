@@ -282,9 +282,9 @@ PASSES = with_rules(
         ends_tf1=True,
     ),
     Pass(
-        "seeds_and_files",
-        "Looks for today's names of shuffles, masks and writes.",
-        ["distribution.padded_masks", "distribution.shuffles", "distribution.file_writes"],
+        "seeds",
+        "Looks for today's names of shuffles and masks.",
+        ["distribution.padded_masks", "distribution.shuffles"],
     ),
     Pass(
         "variable_order",
@@ -366,6 +366,13 @@ PASSES = with_rules(
         "variable_names",
         "No later rule looks for a variable under its old name.",
         ["lift.variable_names"],
+    ),
+    # What the program does beside its model.
+    Pass(
+        "effects",
+        "Needs to know which scripts make the strategy. The calls that it wraps are hidden from "
+        "later rules.",
+        ["distribution.clocks", "distribution.file_writes"],
     ),
     # Tidying and reporting.
     Pass(

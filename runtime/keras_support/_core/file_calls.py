@@ -97,6 +97,8 @@ class FileCall:
     @functools.cached_property
     def _slot(self) -> int | str | None:
         index = _EXTRACTS.get(self.name, int(self.name in _TO_SECOND))
+        if self.name == "to_pickle" and self.args and not _is_path(self.args[0]):
+            index = 1  # The function of pandas, and not the method.
         if index < len(self.args):
             return index
         return next((each for each in _PATH_KEYWORDS if each in self.kwargs), None)

@@ -122,7 +122,9 @@ Job().run(), subprocess.run([]), pandas.DataFrame().eval("a + b")
 tf.Session().run(w)
 """
     )
-    assert 'Job().run(), subprocess.run([]), pandas.DataFrame().eval("a + b")' in result.text
+    assert (
+        'Job().run(), on_chief(subprocess.run, []), pandas.DataFrame().eval("a + b")' in result.text
+    )
 
 
 def test_workers_draw_and_create_variables_alike():
@@ -178,7 +180,7 @@ def test_a_number_returned_beside_a_tensor_does_not_make_the_loop_graph_code():
     ("old", "new"),
     [
         ("found = os.path.exists(path + '.meta')", "os.path.exists(path + '.index')"),
-        ("if not os.path.isdir(path): os.mkdir(path)", "os.makedirs(path, exist_ok=True)"),
+        ("if not os.path.isdir(path): os.mkdir(path)", "on_chief(os.m"),
         ("print(tf.train.get_global_step())", "print(None)"),
         ("tf.train.Saver().save(sess._sess._sess, path)", ".save(model, path)"),
     ],

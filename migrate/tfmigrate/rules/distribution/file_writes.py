@@ -1,49 +1,234 @@
-"""Reports the program's own writes, which every worker now makes."""
+"""Has the program's own writes, moves and deletions happen once, though every worker runs them."""
 
 import ast
+import functools
 
-from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.file_changes import (
+    FUNCTIONS,
+    Change,
+    Kind,
+    change_of,
+    is_temporary,
+    path_read_by,
+)
+from tfmigrate.analysis.modules import (
+    ancestors,
+    block_of,
+    contains,
+    function_of,
+    module_of,
+    parent,
+    statement_of,
+)
+from tfmigrate.analysis.node_forms import method_name
+from tfmigrate.analysis.project import own_nodes, place
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Context, constant
+from tfmigrate.editing.calls import Argument, rewrite_call
+from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
-from tfmigrate.rules.distribution.shuffles import calls_in_training
-
-EVERY_WORKER_WRITES = Code(
-    "TFM506",
-    Severity.WARNING,
-    "Every worker changes these files",
-    "Each worker runs the whole program, so on shared storage they write or delete the same path.",
-    "If the path is shared, put the statement under `if current_task().is_chief:`, with "
-    "current_task from keras_support.",
+from tfmigrate.rules.distribution.worker_code import (
+    POOL_METHODS,
+    WorkerCode,
+    feeds_input,
+    is_argument_of,
+    worker_code,
 )
 
-_WRITERS = {
-    "numpy.save",
-    "numpy.savez",
-    "numpy.savetxt",
-    "os.remove",
-    "shutil.rmtree",
-    "shutil.copy",
-    "shutil.copyfile",
-    "logging.FileHandler",
-    "tf.io.TFRecordWriter",
-    "tf.io.gfile.rmtree",
-    "tf.io.gfile.remove",
-    "tf.io.gfile.copy",
-}
-_WRITING_METHODS = ("to_csv", "to_pickle", "to_json", "savefig", "write_text", "write_bytes")
+CHIEF_WRITES = Code(
+    "TFM506",
+    Severity.NOTE,
+    "The chief changes files for all workers",
+    "Each worker runs the whole program. With `on_chief` they wait for each other, one makes the "
+    "call, and all get its result or its error. A worker whose path is its own makes the call too.",
+    "Nothing is needed. Write new calls that change files in the same way.",
+    before="shutil.move(current, best)",
+    after="on_chief(shutil.move, current, best)",
+)
+UNSHARED_CHANGE = Code(
+    "TFM540",
+    Severity.ERROR,
+    "Workers would change this file under each other",
+    "Every worker runs this, and none can do it for the others: they get here at different times, "
+    "or each needs the object that it returns.",
+    "Give each worker a path of its own, as with tempfile.mkdtemp(), or prepare the file before "
+    "training, in a function that `on_chief` calls.",
+)
+CONFIGURED_LOG = Code(
+    "TFM541",
+    Severity.WARNING,
+    "Every worker follows this logging configuration",
+    "If it names a file on shared storage, each worker writes its lines there.",
+    "Put `current_task().worker_index` in the file's name, with current_task from keras_support.",
+)
+
+_WAIT = "distribute.wait_for_workers"
+_CAPTURING = ("check_output", "getoutput", "getstatusoutput", "Popen", "popen", "run")
 
 
-def _writes(project: Project, call: ast.Call) -> bool:
-    name, method = project.called(call), getattr(call.func, "attr", "")
-    if name in ("builtins.open", "tf.io.gfile.GFile") or method == "open":
-        given = [*call.args[:2], *(each.value for each in call.keywords if each.arg == "mode")]
-        return any(constant(each) in ("w", "wb", "w+", "wt", "a", "ab", "a+") for each in given)
-    return name in _WRITERS or method in _WRITING_METHODS
+class _Writes:
+    def __init__(self, context: Context, code: WorkerCode) -> None:
+        self.context, self.project, self.code = context, context.project, code
+        self.changes = {
+            call: change
+            for call in code.calls
+            if (change := change_of(self.project, call)) and not self._is_private(call, change)
+        }
+        self.shared: set[ast.AST] = set()  # The functions that now hold a call of `on_chief`.
+        self.waits: dict[tuple[ast.stmt, bool], None] = {}  # With whether it comes before.
+
+    def _is_private(self, call: ast.Call, change: Change) -> bool:
+        is_move = change.kind is Kind.REMOVAL and call.args and call.args[0] is not change.path
+        sources = call.args[:1] if is_move else []
+        return all(is_temporary(self.project, each) for each in [change.path, *sources])
+
+    def convert(self) -> None:
+        for call, change in self.changes.items():
+            if not self.code.is_apart(call):
+                self._share(call, change)
+            self._wait_after_role_tests(call, change.kind in (Kind.REMOVAL, Kind.COMMAND), set())
+        for node in self.code.nodes:
+            if isinstance(node, ast.Name | ast.Attribute):
+                self._share_value(node)
+        for call in self.code.calls:
+            self._keep_apart(call)
+            if self.project.called(call).startswith("logging.config."):
+                self.context.report(CONFIGURED_LOG, call, "a log file gets every worker's lines")
+        for statement, before in sorted(self.waits, key=lambda x: place(x[0]), reverse=True):
+            self._wait(statement, before)
+
+    def _share(self, call: ast.Call, change: Change) -> None:
+        launches = self.code.launches_of(call)
+        name = self.project.called(call).rpartition(".")[2]
+        if launches and change.kind is Kind.COMMAND and name in _CAPTURING:
+            return  # Each worker needs the output, as of a decoder.
+        if obstacle := self._obstacle(change, launches):
+            self.context.report(UNSHARED_CHANGE, call, obstacle)
+            return
+        self.shared.add(function_of(call))
+        self.context.editor(call).defer(call, functools.partial(self._wrap, call))
+        self.context.report(CHIEF_WRITES, call, "on a cluster, this is done once")
+        for launch in launches:
+            self._wait_for_end(launch)
+        if change.kind is Kind.LOG:  # No `flush` or `close` tells when its lines are there.
+            for reader in self._readers(change, self.code.calls):
+                self.waits.update(dict.fromkeys((statement_of(reader), x) for x in (True, False)))
+
+    def _obstacle(self, change: Change, launches: list[ast.Call]) -> str:
+        if change.kind is Kind.UNSHAREABLE:
+            return "every worker opens this for writing"
+        if launches and change.kind in (Kind.REMOVAL, Kind.COMMAND):
+            return "every worker does this on another thread, at a time of its own"
+        beside = {function for launch in launches for function in self.code.launches[launch]}
+        calls = [call for call in self.code.calls if function_of(call) in beside] if beside else []
+        if change.kind is Kind.WRITE and self._readers(change, calls):
+            return "every worker writes this file and reads it back, on another thread"
+        return ""
+
+    def _readers(self, change: Change, calls: list[ast.Call]) -> list[ast.Call]:
+        if change.path is None:
+            return []
+        wanted, read = ast.unparse(change.path), {x: path_read_by(self.project, x) for x in calls}
+        return [call for call, path in read.items() if path and ast.unparse(path) == wanted]
+
+    def _wrap(self, call: ast.Call) -> None:
+        given = [None] * len(call.args) + [each.arg for each in call.keywords]
+        arguments = [Argument(None, self.context.text(call.func))]
+        arguments += [Argument(keyword, None, index) for index, keyword in enumerate(given)]
+        function = self.context.support(call, "distribute.on_chief")
+        editor, module = self.context.editor(call), module_of(call)
+        opening = module.span(call.func)[1]
+        if module.text[opening] == "(" and module.span(call.func)[0] == module.span(call)[0]:
+            rest = editor.text_between(opening + 1, module.span(call)[1])
+            if not rest.lstrip(" ").startswith(("\n", "#")):
+                comma = ", " if given else ""
+                editor.replace(call, f"{function}({self.context.text(call.func)}{comma}{rest}")
+                return
+        editor.replace(call, rewrite_call(self.context.text(call), function, arguments))
+
+    def _share_value(self, node: ast.Name | ast.Attribute) -> None:
+        """A function that is handed on, as in `atexit.register(shutil.rmtree, folder)`."""
+        above = parent(node)
+        if getattr(above, "func", None) is node or self.project.name_of(node) not in FUNCTIONS:
+            return
+        arguments = [*getattr(above, "args", ())] if isinstance(above, ast.Call) else []
+        is_done = any(self.project.name_of(x).endswith(".on_chief") for x in arguments)
+        if is_done or is_argument_of(self.project, node, "on_chief") or self.code.is_apart(node):
+            return
+        if self.project.called(above) == "builtins.isinstance" or isinstance(above, ast.Attribute):
+            return
+        if any(is_temporary(self.project, each) for each in arguments):
+            return
+        partial = self.context.spell(node, "functools.partial")
+        on_chief = self.context.support(node, "distribute.on_chief")
+        self.context.editor(node).wrap(node, f"{partial}({on_chief}, {{}})")
+        self.context.report(CHIEF_WRITES, node, "on a cluster, this is done once")
+
+    def _keep_apart(self, call: ast.Call) -> None:
+        """A helper that all workers call elsewhere must not wait for them here."""
+        functions = [each.node for each in self.project.functions(call.func)]
+        if not functions or self.shared.isdisjoint(self.project.reach(functions)):
+            return
+        if self.code.is_apart(call):
+            alone = self.context.support(call, "distribute.alone")
+            self.context.editor(call).wrap(call.func, f"{alone}({{}})")
+
+    def _wait_after_role_tests(self, node: ast.AST, destroys: bool, seen: set[ast.AST]) -> None:
+        """What one worker does under the program's own test, the others may go on to read."""
+        tests = [] if self.code.polls else [x for x, _ in self.code.role_tests(node)]
+        function = function_of(node)
+        callers = self.project.callers(function)
+        if tests and contains(tests[-1], node):
+            statements = [statement_of(tests[-1])]
+        elif tests:  # The others have left the function.
+            statements = list(map(statement_of, callers))
+        else:
+            statements = []
+            for call in callers if function not in seen else ():
+                self._wait_after_role_tests(call, destroys, seen := seen | {function})
+        for statement in (x for x in map(_whole, statements) if not self.code.is_apart(x)):
+            self.waits[statement, False] = None
+            if destroys:
+                self.waits[statement, True] = None
+
+    def _wait_for_end(self, launch: ast.Call) -> None:
+        """The chief's threads write for all, so the others must not go on before they end."""
+        if feeds_input(self.project, launch):
+            return
+        code = module_of(launch).code_in[function_of(launch)]
+        joins = [x for x in code if method_name(x) == "join" and not x.args]  # type: ignore[attr-defined]
+        pools = [x for x in ancestors(launch) if isinstance(x, ast.With) and x in code]
+        ends = joins or pools[:1] or ([launch] if method_name(launch) in POOL_METHODS else [])
+        self.waits.update(dict.fromkeys((statement_of(each), False) for each in ends))
+
+    def _wait(self, statement: ast.stmt, before: bool) -> None:
+        block, editor = block_of(statement), self.context.editor(statement)
+        index = block.index(statement)
+        beside = block[max(index - 1, 0) : index] if before else block[index + 1 : index + 2]
+        calls = (
+            self.project.called(x)
+            for each in beside
+            if isinstance(each, ast.Expr)
+            for x in own_nodes(each)
+        )
+        if f"keras_support.{_WAIT}" in calls or (
+            before and beside and (beside[0], False) in self.waits
+        ):
+            return
+        code = f"{self.context.support(statement, _WAIT)}()"
+        if before:
+            editor.insert_before(statement, code)
+        elif not isinstance(statement, ast.Return):
+            editor.insert_after(statement, code)
+
+
+def _whole(statement: ast.stmt) -> ast.stmt:
+    """The `if` that an `elif` belongs to."""
+    while isinstance(statement, ast.If) and module_of(statement).source(statement)[:4] == "elif":
+        statement = parent(statement)
+    return statement
 
 
 @project_rule
 def file_writes(context: Context) -> None:
-    for node in calls_in_training(context.project):
-        if _writes(context.project, node):
-            context.report(EVERY_WORKER_WRITES, node, "on a cluster, every worker does this")
+    if code := worker_code(context):
+        _Writes(context, code).convert()
