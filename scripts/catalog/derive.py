@@ -184,7 +184,11 @@ def main(tf1, tf215, current):
     names = current["v2"] | current["keras"]
     present = {name: name for name in names if not any(x in name for x in reviewed.PLACEHOLDERS)}
     versions = {"tf1": tf1["version"], "tf2": tf215["version"], "current": current["version"]}
-    tables = {"present": grouped(present), "twins": grouped(found), "adaptations": adaptations}
+    tables = {
+        "present": grouped(present),
+        "equivalents": grouped(found),
+        "adaptations": adaptations,
+    }
     write("names.json", {"versions": versions, **tables})
     contrib = [name for name in tf1["contrib"] if name.count(".") < 3]
     past = {name: name for name in [*tf1["v1"], "tf.contrib", *contrib] if "raw_ops." not in name}

@@ -5,9 +5,10 @@ import functools
 from dataclasses import dataclass
 
 from tfmigrate.analysis.flow import Instance
-from tfmigrate.analysis.modules import FunctionNode, function_of, parent, scope_of
+from tfmigrate.analysis.modules import FunctionNode, function_of, module_of, parent, scope_of
+from tfmigrate.analysis.node_forms import argument
 from tfmigrate.analysis.project import Project, place
-from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.signatures import try_bind
 
 ESTIMATOR = "tf.estimator.Estimator"
 SPEC = "tf.estimator.EstimatorSpec"
@@ -50,10 +51,7 @@ GLOBAL_STEP = [
 
 def arguments(call: ast.Call, kind: str) -> dict[str, ast.expr] | None:
     """The arguments of a call of one of `SIGNATURES`, or None if they cannot be told apart."""
-    try:
-        return bind(call, SIGNATURES[kind])
-    except Unbindable:
-        return None
+    return try_bind(call, SIGNATURES[kind])
 
 
 @dataclass(frozen=True)
@@ -123,8 +121,7 @@ class Estimators:
     def model_function_of(self, site: ast.Call) -> ast.expr | None:
         if self.project.called(site) not in (ESTIMATOR, *TPU_ESTIMATORS, ""):
             return None
-        named = (keyword.value for keyword in site.keywords if keyword.arg == "model_fn")
-        return next(iter([*site.args, *named]), None)
+        return argument(site, 0, "model_fn")
 
     @functools.cached_property
     def model_functions(self) -> list[FunctionNode]:
@@ -146,11 +143,13 @@ class Estimators:
 
     def in_model(self, node: ast.AST) -> bool:
         scope = scope_of(node)
-        while scope.parent is not None:
-            if scope.node in self.model_code:
-                return True
+        while scope.parent is not None and scope.node not in self.model_code:
             scope = scope.parent
-        return False
+        return scope.parent is not None
+
+    def are_near(self, node: ast.AST) -> bool:
+        """Whether the file of `node`, or one that it imports, makes an Estimator."""
+        return any(module_of(site) in self.project.near(module_of(node)) for site in self.sites)
 
 
 @functools.lru_cache(maxsize=1)

@@ -81,6 +81,11 @@ def is_called(node: ast.AST) -> bool:
     return getattr(parent(node), "func", None) is node
 
 
+def is_elif(node: ast.AST) -> bool:
+    module = module_of(node)
+    return isinstance(node, ast.If) and module.text.startswith("elif", module.span(node)[0])
+
+
 def position(node: Any) -> tuple[int, int]:
     return node.lineno, node.col_offset
 

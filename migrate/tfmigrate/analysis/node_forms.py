@@ -67,6 +67,11 @@ def last_name(node: ast.AST | None) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", None) or ""
 
 
+def identifier(node: ast.AST) -> str:
+    """The word of a name, an attribute, a keyword or a parameter; else ""."""
+    return str(getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", ""))
+
+
 def is_store(node: ast.AST | None) -> bool:
     return type(getattr(node, "ctx", None)) is ast.Store
 

@@ -53,6 +53,15 @@ class Project(Tracer):
     def called_names(self) -> list[str]:
         return [name for name in self._calls_by_name if name]
 
+    @cached
+    def calls_any(self, endings: str | tuple[str, ...]) -> bool:
+        """Whether it calls something from outside whose full name ends so."""
+        return any(name.endswith(endings) for name in self.called_names())
+
+    def calls_near(self, node: ast.AST, *names: str) -> bool:
+        """Whether the file of `node`, or one that it imports, calls one of these."""
+        return any(module_of(call) in self.near(module_of(node)) for call in self.calls_of(*names))
+
     def method_calls(self, *names: str) -> list[tuple[ast.Call, ast.Attribute]]:
         return self._calls_of_methods(names)
 
@@ -77,6 +86,12 @@ class Project(Tracer):
 
     def all(self, kind: type[N]) -> list[N]:
         return [node for module in self.modules.values() for node in module.all(kind)]
+
+    def keywords(self, name: str) -> list[ast.keyword]:
+        return [node for module in self.modules.values() for node in module.keywords.get(name, ())]
+
+    def attributes(self, name: str) -> list[ast.Attribute]:
+        return [x for module in self.modules.values() for x in module.attributes.get(name, ())]
 
     @cached
     def mentioning(self, word: str) -> list[Module]:

@@ -61,6 +61,13 @@ def bind(call: ast.Call, signature: str, unpacking: bool = False) -> dict[str, a
     return bound
 
 
+def try_bind(call: ast.Call, signature: str) -> dict[str, ast.expr] | None:
+    try:
+        return bind(call, signature)
+    except Unbindable:
+        return None
+
+
 def is_none(node: ast.AST | None) -> bool:
     """Whether an argument is missing or is the literal None."""
     return node is None or (isinstance(node, ast.Constant) and node.value is None)

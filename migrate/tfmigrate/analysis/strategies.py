@@ -2,7 +2,6 @@
 
 import ast
 
-from tfmigrate.analysis.modules import module_of
 from tfmigrate.analysis.node_forms import argument
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.recursion import reachable
@@ -41,6 +40,4 @@ def had_synchronous_strategy(project: Project, site: ast.Call) -> bool:
 
 
 def had_horovod(project: Project, site: ast.Call) -> bool:
-    near = project.imported_by(module_of(site))
-    wrappers = project.calls_of("horovod.tensorflow.DistributedOptimizer")
-    return any(module_of(call) in near for call in wrappers)
+    return project.calls_near(site, "horovod.tensorflow.DistributedOptimizer")

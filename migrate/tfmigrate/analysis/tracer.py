@@ -116,6 +116,10 @@ class Tracer:
         values = [] if node is None or self.name_of(node) else self.flow.values(node)
         return [value for value in values if isinstance(value, Made)]
 
+    def is_made_by(self, node: ast.AST | None, *names: str) -> bool:
+        """Whether `node` may be the result of one of these classes or factories."""
+        return any(made.name in names for made in self.made(node))
+
     def callers(self, function: ast.AST) -> list[ast.Call]:
         """The calls that may run `function`, or that make a `functools.partial` of it."""
         return list(self.flow.callers.get(function, ()))

@@ -30,6 +30,8 @@ class Request:
     # The dotted names that each file imports. Without them, all files are taken for one group.
     imports: dict[PurePosixPath, frozenset[str]] | None = None
     settings: Sequence[Setting] = ()
+    # The full names of the modules and packages that the user has put into their keras_support.
+    added_to_support: frozenset[str] = frozenset()
 
 
 class Sign(enum.IntEnum):

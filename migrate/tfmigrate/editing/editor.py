@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tfmigrate.analysis.modules import Module, block_of, parent
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.editing import text as texts
 
 
@@ -71,6 +72,12 @@ class Editor:
         if isinstance(node, ast.expr) and not self._in_parentheses(node, start, end):
             text = texts.parenthesized(text, texts.precedence_needed(node, parent(node)))
         self.replace_between(start, end, text)
+
+    def rename(self, node: ast.AST, name: str) -> None:
+        """Replace the word of a name, a keyword or a parameter, or the last of an attribute."""
+        (start, end), length = self.module.span(node), len(identifier(node))
+        start = end - length if isinstance(node, ast.Attribute) else start
+        self.replace_between(start, start + length, name)
 
     def replace_between(self, start: int, end: int, text: str) -> None:
         first, last = self._inside(start, end)
@@ -146,6 +153,10 @@ class Editor:
             own_start = start - len(self.indentation(statement))
             first = self.comments_start(statement) if with_comments else own_start
             self.replace_between(first, self.line_end(statement), REMOVED_LINE)
+
+    def remove_later(self, statement: ast.stmt) -> None:
+        """For a statement inside which this pass may still make edits."""
+        self.defer(statement, lambda: self.remove(statement))
 
     def comments_start(self, statement: ast.stmt) -> int:
         """Where the comment lines that stand right above `statement` begin."""

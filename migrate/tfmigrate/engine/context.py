@@ -10,9 +10,9 @@ from typing import Any
 
 from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import Module, module_of, statement_of
+from tfmigrate.analysis.modules import Module, module_of, parent, statement_of
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.base.conversion import Setting
 from tfmigrate.base.findings import Code, Finding
@@ -78,6 +78,7 @@ class Run:
     tf1_files: frozenset[PurePosixPath]
     retreats: Mapping[Place, Finding] = field(default_factory=dict)  # Statements to be left whole.
     settings: Sequence[Setting] = ()
+    added_to_support: frozenset[str] = frozenset()  # As in the `Request`.
     edited: set[PurePosixPath] = field(default_factory=set)  # By any pass so far.
     findings: list[Finding] = field(default_factory=list)
     # What is left in the final text, each with the node whose statement gets the TODO.
@@ -138,6 +139,27 @@ class Context:
         """`Editor.defer`, for an edit that is `all_or_nothing`."""
         self.editor(node).defer(node, self.all_or_nothing(node)(edit))
 
+    def call(
+        self,
+        node: ast.Call,
+        signature: str = "*rest, **options",
+        name: str = "",
+        failure: str = "",
+        unpacking: bool = False,
+    ) -> "Call":
+        """`node` with its arguments bound. If they do not fit, give up with `failure` and why."""
+        name = name or self.project.called(node)
+        try:
+            return Call(self, node, name, bind(node, signature, unpacking))
+        except Unbindable as error:
+            raise Unsupported(f"{failure or f'{name} was not converted:'} {error}") from None
+
+    def try_call(self, node: ast.Call, signature: str, unpacking: bool = False) -> "Call | None":
+        try:
+            return self.call(node, signature, unpacking=unpacking)
+        except Unsupported:
+            return None
+
     def text(self, node: ast.AST) -> str:
         """The source of `node`, with this pass's edits inside it."""
         return self.editor(node).text(node)
@@ -189,6 +211,11 @@ class Site:
         return statement_of(self.node)
 
     @property
+    def member(self) -> str:
+        """The last word of `name`."""
+        return self.name.rpartition(".")[2]
+
+    @property
     def in_model(self) -> bool:
         """Whether the node may run inside a model. Known until models have become classes."""
         return estimators(self.project).in_model(self.node) or is_traced(self.project, self.node)
@@ -207,6 +234,13 @@ class Site:
 
     def report(self, code: Code, message: str, remedy: str = "") -> None:
         self.context.report(code, self.node, message, remedy)
+
+    def drop(self) -> str:
+        """Remove the statement that is this call. Inside an expression, the call becomes None."""
+        if not isinstance(statement := parent(self.node), ast.Expr):
+            return "None"
+        self.editor.remove_later(statement)
+        return self.text()
 
 
 @dataclass

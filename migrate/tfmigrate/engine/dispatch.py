@@ -9,7 +9,6 @@ from typing import Any
 from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.names import Names, canonical
 from tfmigrate.analysis.node_forms import assigned_name
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Call, Context, Site, Unsupported
 from tfmigrate.engine.registry import CallRule, NameRule, NodeRule, Pass
@@ -74,14 +73,14 @@ class Dispatch:
         rule = self.rules.calls.get(name)
         if rule is not None and self._applies(rule, node.func, name):
             try:
-                arguments = bind(node, rule.signature, rule.unpacking)
-            except Unbindable as error:
+                call = self.context.call(node, rule.signature, unpacking=rule.unpacking)
+            except Unsupported as refusal:
                 # A rule for the name itself stands for a function that takes the same arguments.
                 if name not in self.rules.names:
-                    self._give_up(node, Unsupported(f"{name} was not converted: {error}"))
+                    self._give_up(node, refusal)
                     return
             else:
-                if self._try(rule.convert, Call(self.context, node, name, arguments)):
+                if self._try(rule.convert, call):
                     return
         self._name(node.func)
 

@@ -33,8 +33,7 @@ def entry_points(project: Project, findings: list[Finding]) -> list[EntryPoint]:
     def run_by_import(module: Module) -> set[ast.AST]:
         return project.reach(_code_of_import(module)) - {module.tree}
 
-    attributes = (x for each in project.modules.values() for x in each.all(ast.Attribute))
-    fitting = {function_of(node) for node in attributes if node.attr == "fit"}
+    fitting = set(map(function_of, project.attributes("fit")))
     found = []
     for module in project.entry_points:
         imported = project.imported_by(module)

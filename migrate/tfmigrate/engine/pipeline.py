@@ -75,7 +75,7 @@ def _converted(
     version, evidence = version_from(shown, request)
     originals = {path: Original.of(module) for path, module in project.modules.items()}
     run = Run(version, originals, writable, tf1_files(project, request, version), retreats)
-    run.settings = request.settings
+    run.settings, run.added_to_support = request.settings, request.added_to_support
     final = _run_passes(run, project, passes, progress)
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
     changed = {

@@ -1,9 +1,6 @@
 """Which releases code was written for, where its meaning depends on that."""
 
-import functools
-
 from tfmigrate.analysis.modules import module_of
-from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Site, Unsupported
 
@@ -36,9 +33,5 @@ def predates_numpy_2(site: Site) -> bool:
     run = site.context.run
     if run.originals[site.editor.module.path].is_converted:
         return False
-    return (run.source_version or "").startswith("1") or _uses_legacy_api(site.project)
-
-
-@functools.lru_cache(maxsize=1)
-def _uses_legacy_api(project: Project) -> bool:
-    return any("compat.v1" in x.text or "tf.estimator" in x.text for x in project.modules.values())
+    is_tf1 = (run.source_version or "").startswith("1")
+    return is_tf1 or site.project.mentions("compat.v1", "tf.estimator")

@@ -22,7 +22,7 @@ def remove_with_guard(call: Call) -> None:
         calls = [each for each in ast.walk(guard.test) if isinstance(each, ast.Call)]
         plain = all(call.project.called(each) or not each.args for each in calls)
         gone = guard if plain and not call.text(guard).startswith("elif") else gone
-    call.editor.defer(gone, lambda: call.editor.remove(gone))
+    call.editor.remove_later(gone)
 
 
 def dissolve_device_block(call: Call) -> None:

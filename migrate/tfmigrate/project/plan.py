@@ -1,7 +1,8 @@
 """What a command would change in a project, and what it has found there."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
+import itertools
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -9,12 +10,13 @@ from tfmigrate.base.conversion import Conversion, EntryPoint, Request
 from tfmigrate.base.faults import fault_in
 from tfmigrate.base.findings import Finding
 from tfmigrate.base.processes import ALONE, Progress, Workers
-from tfmigrate.project import codes, pins, support_requirement
-from tfmigrate.project.files import Change
+from tfmigrate.project import SUPPORT_PACKAGE, codes, pins, support_requirement
+from tfmigrate.project.files import Change, read_if_present
 from tfmigrate.project.loading import Project
 from tfmigrate.project.setting_files import settings_in
 from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.sources import Source, rewrite
+from tfmigrate.project.stamps import read_stamp
 from tfmigrate.project.syntax import check_compiles
 from tfmigrate.project.text import Unreadable
 
@@ -95,12 +97,21 @@ def request_for(project: Project) -> Request:
         selected=None if len(selected) == len(project.sources) else selected,
         converted_before=bool(project.support_files) or support_requirement.is_listed(project),
         imports={path: source.imports for path, source in project.sources.items()},
+        added_to_support=frozenset(_added_to_support(project)),
         settings=settings_in(
             project.root,
             project.setting_files,
             (project.sources[x].text for x in related if x in project.sources),
         ),
     )
+
+
+def _added_to_support(project: Project) -> Iterator[str]:
+    for path in project.support_files:
+        if not read_stamp(read_if_present(project.root / path) or b""):
+            parts = path.with_suffix("").parts
+            inside = parts[parts.index(SUPPORT_PACKAGE) :]
+            yield from itertools.accumulate(inside, "{}.{}".format)
 
 
 def _rewritten(

@@ -78,14 +78,14 @@ def exists(name: str) -> bool:
 
 def equivalent(name: str) -> str | None:
     """The current name of what TF1 called `name`, if it computes the same."""
-    return _look_up("names.json", "twins", name)
+    return _look_up("names.json", "equivalents", name)
 
 
 def equivalents() -> dict[str, str]:
     return {
         f"{owner}.{member}": target
-        for owner in table("names.json")["twins"]
-        for member, target in members("names.json", "twins", owner).items()
+        for owner in table("names.json")["equivalents"]
+        for member, target in members("names.json", "equivalents", owner).items()
     }
 
 

@@ -17,18 +17,12 @@ from tfmigrate.analysis.modules import (
     module_of,
     parent,
 )
-from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments, argument
+from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments, argument, identifier
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.recursion import cached, reachable
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.openings import Openings
-from tfmigrate.analysis.sessions.values import (
-    CONTAINER_METHODS,
-    ORDERINGS,
-    PLAIN_MEMBERS,
-    Values,
-    last_name,
-)
+from tfmigrate.analysis.sessions.values import CONTAINER_METHODS, ORDERINGS, PLAIN_MEMBERS, Values
 
 _GRAPH_NAME = re.compile(r"(.*_)?graph\d*")
 _LEAVES = {ast.Name, ast.Constant, ast.keyword, ast.arg}  # They neither build nor run anything.
@@ -157,7 +151,7 @@ class Program:
             return True
         if any(map(self.values.is_session, node.args[:1])):  # A feed would come first.
             return False
-        own = last_name(method.value) in self._holders_of(method.attr)
+        own = identifier(method.value) in self._holders_of(method.attr)
         return not own and self.values.is_graph_piece(method.value)
 
     @cached
@@ -167,7 +161,7 @@ class Program:
         classes = {parent(x) for x in defined if x.name == method and is_method(x)}
         flow = self.project.flow
         return {
-            last_name(statement.targets[0])
+            identifier(statement.targets[0])
             for module in (self.modules if classes else ())
             for statement in module.all(ast.Assign)
             for value in flow.values(statement.value)
@@ -203,7 +197,7 @@ class Program:
         found: dict[str, list[ast.AST]] = defaultdict(list)
         for module in self.modules:
             for function in module.all(ast.FunctionDef):
-                if any("property" in last_name(each) for each in function.decorator_list):
+                if any("property" in identifier(each) for each in function.decorator_list):
                     found[function.name].append(function)
         return found
 
@@ -285,14 +279,14 @@ class Program:
 
     def entered_graph(self, node: ast.AST) -> ast.expr | None:
         """`graph`, if `node` is `graph.as_default()`."""
-        if not isinstance(node, ast.Call) or last_name(node.func) != "as_default":
+        if not isinstance(node, ast.Call) or identifier(node.func) != "as_default":
             return None
         graph: ast.expr = getattr(node.func, "value", node)
         made = self.values.is_made_by(graph, tf1_names.GRAPH)
-        of_session = last_name(graph) == "graph" and self.values.is_session(
+        of_session = identifier(graph) == "graph" and self.values.is_session(
             getattr(graph, "value", graph)
         )
-        named = _GRAPH_NAME.fullmatch(last_name(graph)) and not self.values.is_session(graph)
+        named = _GRAPH_NAME.fullmatch(identifier(graph)) and not self.values.is_session(graph)
         other = self.values.is_made_by(graph, tf1_names.DEFAULT_GRAPH)
         return graph if made or of_session or (named and not other) else None
 
@@ -332,7 +326,7 @@ class Program:
             return tf1_names.adds_to_graph(name)
         if self.project.called(followed(call.func)).endswith((".namedtuple", ".NamedTuple")):
             return False
-        method = last_name(call.func) if isinstance(call.func, ast.Attribute) else ""
+        method = identifier(call.func) if isinstance(call.func, ast.Attribute) else ""
         harmless = method in PLAIN_MEMBERS | CONTAINER_METHODS or method.startswith("assert")
         return not harmless and not self._drives_itself(call) and self.values.is_graph_piece(call)
 

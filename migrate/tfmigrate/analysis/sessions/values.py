@@ -13,7 +13,7 @@ from tfmigrate.analysis.modules import (
     reaching,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments, is_store
+from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments, identifier, is_store
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.recursion import recursive
 from tfmigrate.analysis.sessions import tf1_names
@@ -35,11 +35,6 @@ _PASSING = {
 _SESSION_NAME = re.compile(r"(.*_)?sess(ion)?\d*")
 
 
-def last_name(node: ast.AST) -> str:
-    """The identifier that an expression ends in, or ""."""
-    return str(getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", ""))
-
-
 class Values:
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -50,7 +45,7 @@ class Values:
         """Whether `node` may be a session: by where it comes from, or else by its name."""
         if isinstance(node, ast.Call):
             default = self.project.called(node) in (tf1_names.DEFAULT_SESSION, tf1_names.MODEL)
-            entered = last_name(node.func) == "as_default" and self.is_session(node.func.value)  # type: ignore[attr-defined]
+            entered = identifier(node.func) == "as_default" and self.is_session(node.func.value)  # type: ignore[attr-defined]
             made = default or entered or self.makes_session(node)
             return made or any(map(self.is_session, self.project.results(node.func)))
         if isinstance(node, ast.BoolOp | ast.IfExp):
@@ -69,7 +64,7 @@ class Values:
             return True
         own = any(isinstance(value, Instance) for value in self.project.flow.values(node))
         foreign = any(self.project.called(source) for source in sources)
-        return bool(_SESSION_NAME.fullmatch(last_name(node))) and not own and not foreign
+        return bool(_SESSION_NAME.fullmatch(identifier(node))) and not own and not foreign
 
     def _holds_sessions(self, container: ast.AST) -> bool:
         named = isinstance(container, ast.Name | ast.Attribute)
@@ -104,11 +99,11 @@ class Values:
     def makes_session(self, call: ast.Call) -> bool:
         name = self.project.called(call)
         known = name in (*tf1_names.PLAIN_SESSIONS, *tf1_names.MONITORED_SESSIONS)
-        supervised = last_name(call.func) in tf1_names.SUPERVISED_SESSIONS
+        supervised = identifier(call.func) in tf1_names.SUPERVISED_SESSIONS
         return known or supervised or self.is_test_session(call)
 
     def is_test_session(self, call: ast.Call) -> bool:
-        return last_name(call.func) in tf1_names.TEST_SESSIONS and self.is_test_case(call.func)
+        return identifier(call.func) in tf1_names.TEST_SESSIONS and self.is_test_case(call.func)
 
     def is_test_case(self, method: ast.expr) -> bool:
         """Whether `method` is one that a class has from `tf.test.TestCase`."""
@@ -142,7 +137,7 @@ class Values:
         return self._makes_piece(node) or any(map(self.is_graph_piece, self._ingredients(node)))
 
     def _makes_piece(self, node: ast.AST) -> bool:
-        found = isinstance(node, ast.Call) and last_name(node.func) in tf1_names.LOOKUPS
+        found = isinstance(node, ast.Call) and identifier(node.func) in tf1_names.LOOKUPS
         return found or tf1_names.adds_to_graph(self.project.called(node))
 
     def _ingredients(self, node: ast.AST) -> Iterable[ast.AST]:
@@ -172,7 +167,7 @@ class Values:
             return list(arguments) if name in _PASSING else []
         if self.project.flow.values(call.func):
             return list(self.project.results(call.func))
-        if last_name(call.func) in PLAIN_MEMBERS or last_name(call.func) == "format":
+        if identifier(call.func) in PLAIN_MEMBERS or identifier(call.func) == "format":
             return []
         return [call.func, *arguments]  # A layer, an activation or a method of a piece.
 

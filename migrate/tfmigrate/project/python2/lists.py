@@ -4,11 +4,11 @@ import ast
 import math
 
 from tfmigrate.analysis.modules import bindings_of, followed, parent, uses_of
-from tfmigrate.analysis.node_forms import assigned_name, receiver
+from tfmigrate.analysis.node_forms import assigned_name, method_name, receiver
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import quoted
 from tfmigrate.project import codes
-from tfmigrate.project.python2.port import Port, called_builtin, method_name
+from tfmigrate.project.python2.port import Port, called_builtin
 
 _ONE_SHOT = {"map", "filter", "zip"}
 _VIEWS = {"keys", "values", "items"}

@@ -3,9 +3,10 @@
 import ast
 
 from tfmigrate.analysis.modules import followed, parent, scope_of
+from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.base.findings import quoted
 from tfmigrate.project import codes
-from tfmigrate.project.python2.port import Port, builtin, method_name
+from tfmigrate.project.python2.port import Port, builtin
 from tfmigrate.project.splicing import Splice
 
 BUILTINS = {

@@ -75,9 +75,3 @@ def builtin(node: ast.AST | None) -> str | None:
 
 def called_builtin(node: ast.AST | None) -> str | None:
     return builtin(node.func) if isinstance(node, ast.Call) else None
-
-
-def method_name(node: ast.AST | None) -> str | None:
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        return node.func.attr
-    return None

@@ -3,10 +3,11 @@
 import ast
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import function_of, module_of, parent
+from tfmigrate.analysis.modules import function_of, is_elif, module_of, parent
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import equivalents
 
 SEED_CHANGED = Code(
     "TFM110",
@@ -40,29 +41,22 @@ _SWITCHES = [
 _SEEDS = ("tf.set_random_seed", "tf.random.set_random_seed")
 
 
-def remove_statement(call: Site) -> str:
-    """Remove the statement that is this call, and a guard that held nothing else."""
-    statement = parent(call.node)
-    if not isinstance(statement, ast.Expr):
-        return "None"
-    guard = parent(statement)
-    if isinstance(guard, ast.If) and guard.body == [statement] and not guard.orelse:
-        is_elif = call.editor.module.source(guard).startswith("elif")
-        tests = [each for each in ast.walk(guard.test) if isinstance(each, ast.Call)]
-        if not is_elif and all(map(call.project.called, tests)):
-            statement = guard
-    call.editor.defer(statement, lambda: call.editor.remove(statement))
-    return call.text()
-
-
 @calls(
     *_SWITCHES,
     "tf.contrib.eager.enable_eager_execution",
     signature="config=None, device_policy=None, execution_mode=None",
     any_version=True,
 )
-def behavior_switch(call: Call) -> str:
-    return remove_statement(call)
+def remove_statement(call: Site) -> str:
+    """Remove the statement that is this call, and a guard that held nothing else."""
+    statement, guard = call.statement, parent(call.statement)
+    if isinstance(guard, ast.If) and guard.body == [statement] and not guard.orelse:
+        tests = [each for each in ast.walk(guard.test) if isinstance(each, ast.Call)]
+        is_whole = isinstance(parent(call.node), ast.Expr) and not is_elif(guard)
+        if is_whole and all(map(call.project.called, tests)):
+            call.editor.remove_later(guard)
+            return call.text()
+    return call.drop()
 
 
 @calls(*_SEEDS, signature="seed", any_version=True)
@@ -74,21 +68,17 @@ def set_random_seed(call: Call) -> str:
     return call.rewrite(call.spell("tf.random.set_seed"))
 
 
-@name_rule(*_SEEDS, any_version=True)
-def seed_function(site: Site) -> str:
-    return site.spell("tf.random.set_seed")
+equivalents(dict.fromkeys(_SEEDS, "tf.random.set_seed"), any_version=True)
 
 
 def _missed_the_graph(call: Call) -> bool:
     found, module = estimators(call.project), module_of(call.node)
     if call.in_model or function_of(call.node) in found.input_code:
         return False
-    near = call.project.imported_by(module)
     own_graphs = call.project.calls_of(
         "tf.Session", "tf.InteractiveSession", "tf.Graph", "tf.enable_eager_execution"
     )
     fed = {function_of(each) for each in call.project.calls_of("keras_support.v1.FedModel")}
     if fed and not fed.isdisjoint(call.project.reach([function_of(call.node)]) | {module.tree}):
         return False  # It seeded the graph of a session.
-    has_estimator = any(module_of(site) in near for site in found.sites)
-    return has_estimator and not any(module_of(each) is module for each in own_graphs)
+    return found.are_near(call.node) and not any(module_of(each) is module for each in own_graphs)

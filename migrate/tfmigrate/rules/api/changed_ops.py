@@ -6,9 +6,10 @@ from decimal import Decimal
 from tfmigrate.analysis.modules import followed
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
-from tfmigrate.engine.context import Call, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.context import Call, Unsupported
+from tfmigrate.engine.registry import calls
 from tfmigrate.engine.spelling import respelled
+from tfmigrate.engine.tables import equivalents
 from tfmigrate.rules.api import tensors
 from tfmigrate.rules.api.renames import adapted
 
@@ -35,9 +36,7 @@ EXACT = {
 _WITHOUT_GRADIENT = ("tf.constant", "tf.one_hot", "tf.stop_gradient")
 
 
-@name_rule(*EXACT)
-def exact_function(site: Site) -> str:
-    return site.support(EXACT[site.name])
+equivalents(EXACT)
 
 
 def _is_tf1(call: Call, depends_on_version: bool) -> bool:

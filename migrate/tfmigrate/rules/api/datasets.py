@@ -4,16 +4,20 @@ import ast
 
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule, node_rule
 from tfmigrate.engine.spelling import as_v1
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
 
 _WHOLE_BATCHES = {
     "tf.contrib.data.batch_and_drop_remainder": "batch",
     "tf.contrib.data.padded_batch_and_drop_remainder": "padded_batch",
 }
 _METHODS = {"map_with_legacy_function": "map", "filter_with_legacy_function": "filter"}
+
+_EXPERIMENTAL = "tf.compat.v1.data.experimental"
 _LEGACY_MAP_AND_BATCH = "tf.data.experimental.map_and_batch_with_legacy_function"
 
 
@@ -27,21 +31,20 @@ def contrib_data(site: Site) -> str | None:
     return None
 
 
-@calls("tf.contrib.data.sloppy_interleave", signature="map_func, cycle_length, block_length")
-def sloppy_interleave(call: Call) -> str:
-    """One of the orders that it allowed, and the same on every worker."""
-    return call.rewrite(as_v1(call, "tf.data.experimental.parallel_interleave"))
+# One of the orders that it allowed, and the same on every worker.
+rewrites(
+    "tf.contrib.data.sloppy_interleave",
+    Rewrite(f"{_EXPERIMENTAL}.parallel_interleave", "map_func cycle_length block_length"),
+)
 
 
-@name_rule(_LEGACY_MAP_AND_BATCH)
-def legacy_map_and_batch(site: Site) -> str:
-    return as_v1(site, "tf.data.experimental.map_and_batch")
+equivalents({_LEGACY_MAP_AND_BATCH: f"{_EXPERIMENTAL}.map_and_batch"})
 
 
 @calls(*_WHOLE_BATCHES, signature="*args, **options")
 def whole_batches(call: Call) -> str:
-    method, applied = _WHOLE_BATCHES[call.name], _applied_to(call.node)
-    if applied is None:
+    method, applied = _WHOLE_BATCHES[call.name], parent(call.node)
+    if method_name(applied) != "apply":
         return (
             f"lambda dataset: {call.rewrite(f'dataset.{method}', add={'drop_remainder': 'True'})}"
         )
@@ -54,15 +57,9 @@ def whole_batches(call: Call) -> str:
     return call.text()
 
 
-def _applied_to(transformation: ast.Call) -> ast.Call | None:
-    above = parent(transformation)
-    return above if getattr(getattr(above, "func", None), "attr", "") == "apply" else None
-
-
 @node_rule(ast.Attribute, members=_METHODS)
 def legacy_method(site: Site) -> None:
-    end = site.editor.module.span(site.node)[1]
-    site.editor.replace_between(end - len(site.node.attr), end, _METHODS[site.node.attr])
+    site.editor.rename(site.node, _METHODS[site.node.attr])
 
 
 @node_rule(ast.Attribute, members=["output_shapes", "output_types"])

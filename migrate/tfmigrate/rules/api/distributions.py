@@ -1,33 +1,18 @@
 """The common distributions of `tf.distributions` and contrib."""
 
-from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites, same_names, within
 
 _MODULES = ("tf.distributions", "tf.contrib.distributions")
-_CHECKS = ("validate_args", "allow_nan_stats", "name")
 _PARAMETERS = {
-    "Bernoulli": "logits, probs, dtype",
-    "Categorical": "logits, probs, dtype",
-    "MultivariateNormalDiag": "loc, scale_diag, scale_identity_multiplier",
-    "Normal": "loc, scale",
+    "Bernoulli": "logits probs dtype",
+    "Categorical": "logits probs dtype",
+    "MultivariateNormalDiag": "loc scale_diag !scale_identity_multiplier",
+    "Normal": "loc scale",
 }
 
-
-def _spellings(name: str) -> list[str]:
-    return [f"{module}.{name}" for module in _MODULES]
-
-
-def construction(call: Call) -> str:
-    call.refuse("scale_identity_multiplier")
-    kind = call.support(f"v1.distributions.{call.name.rpartition('.')[2]}")
-    return call.rewrite(kind, drop=[*_CHECKS, "scale_identity_multiplier"])
-
-
-for _name, _parameters in _PARAMETERS.items():
-    _signature = ", ".join([_parameters, *_CHECKS])
-    calls(*_spellings(_name), signature=_signature, any_version=True)(construction)
-
-
-@name_rule(*(x for name in (*_PARAMETERS, "kl_divergence") for x in _spellings(name)))
-def as_value(site: Site) -> str:
-    return site.support(f"v1.distributions.{site.name.rpartition('.')[2]}")
+equivalents(
+    within(_MODULES, same_names("v1.distributions", " ".join([*_PARAMETERS, "kl_divergence"])))
+)
+for _name, _own in _PARAMETERS.items():
+    _row = Rewrite(f"v1.distributions.{_name}", f"{_own} -validate_args -allow_nan_stats -name")
+    rewrites([f"{module}.{_name}" for module in _MODULES], _row, any_version=True)

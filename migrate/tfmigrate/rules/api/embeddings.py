@@ -1,27 +1,21 @@
 """Lookups in sharded tables: TF1 dealt ids to the shards in turn, and TF2 gives each a range."""
 
-import ast
-import functools
-
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.flow import Container
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
-from tfmigrate.engine.context import Call, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.context import Call, Unsupported
+from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import equivalents
 from tfmigrate.rules.api.renames import adapted
 
 _LOOKUPS = ("embedding_lookup", "embedding_lookup_sparse", "safe_embedding_lookup_sparse")
 _SAMPLED_LOSSES = ("nce_loss", "sampled_softmax_loss")
 
 
-@functools.lru_cache(maxsize=1)
 def _partitions(project: Project) -> bool:
-    return any(
-        keyword.arg == "partitioner" and not is_none(keyword.value)
-        for module in project.modules.values()
-        for keyword in module.all(ast.keyword)
-    ) or any(name.endswith("_partitioner") for name in project.called_names())
+    given = (keyword.value for keyword in project.keywords("partitioner"))
+    return not all(map(is_none, given)) or project.calls_any("_partitioner")
 
 
 def _may_be_dealt(call: Call) -> bool:
@@ -50,9 +44,7 @@ def sampled_loss(call: Call) -> str:
     return adapted(call, drop=["partition_strategy"])
 
 
-@name_rule(*(f"tf.nn.{name}" for name in _LOOKUPS))
-def lookup_function(site: Site) -> str:
-    return site.support(f"v1.{site.name.rpartition('.')[2]}")
+equivalents({f"tf.nn.{name}": f"v1.{name}" for name in _LOOKUPS})
 
 
 for _names, _rule in ((_LOOKUPS, lookup), (_SAMPLED_LOSSES, sampled_loss)):

@@ -3,7 +3,7 @@
 import ast
 import functools
 
-from tfmigrate.analysis.modules import ancestors, parent
+from tfmigrate.analysis.modules import ancestors, code_of, is_called, parent
 from tfmigrate.analysis.names import Symbol
 from tfmigrate.analysis.project import Project
 from tfmigrate.engine.context import Call, Site
@@ -39,13 +39,10 @@ def flag_values(site: Site) -> str:
     any_version=True,
 )
 def definition(site: Site) -> str:
-    above = parent(site.node)
-    for keyword in above.keywords if getattr(above, "func", None) is site.node else ():
+    for keyword in parent(site.node).keywords if is_called(site.node) else ():
         if keyword.arg in _OLD_KEYWORDS:
-            start = site.editor.module.span(keyword)[0]
-            end = start + len(keyword.arg)
-            site.editor.replace_between(start, end, _OLD_KEYWORDS[keyword.arg])
-    return site.spell(f"absl.flags.{site.name.rpartition('.')[2]}")
+            site.editor.rename(keyword, _OLD_KEYWORDS[keyword.arg])
+    return site.spell(f"absl.flags.{site.member}")
 
 
 @calls("tf.app.run", signature="main=None, argv=None", any_version=True)
@@ -67,24 +64,13 @@ def run(call: Call) -> str:
 @functools.lru_cache(maxsize=1)
 def _read_before_parsing(project: Project) -> set[Symbol | ast.AST | None]:
     """The names, and their variables, that may be read outside `app.run`."""
-    found: set[Symbol | ast.AST | None] = set()
-    roots: list[ast.AST] = []
-    for module in project.modules.values():
-        for node in module.code_in[module.tree]:
-            if (isinstance(node, ast.Call) and not _in_runner(project, node)) or (
-                isinstance(node, ast.Attribute) and not _in_runner(project, node)
-            ):
-                roots.append(node)
-    for node in project.code_reached(roots):
-        if isinstance(getattr(node, "ctx", None), ast.Load) and not _is_parsing(node):
-            found |= {node, project.names.resolve(node)}
-    return found
+    at_top = code_of(module.tree for module in project.modules.values())
+    roots = (x for x in at_top if isinstance(x, ast.Call | ast.Attribute))
+    code = project.code_reached(x for x in roots if not _in_runner(project, x))
+    # `FLAGS(argv)` needs no help.
+    reads = [x for x in code if isinstance(getattr(x, "ctx", 0), ast.Load) and not is_called(x)]
+    return {*reads, *map(project.names.resolve, reads)}
 
 
 def _in_runner(project: Project, node: ast.AST) -> bool:
     return any(project.called(each) in _RUNNERS for each in (node, *ancestors(node)))
-
-
-def _is_parsing(node: ast.AST) -> bool:
-    """`FLAGS(argv)` needs no help."""
-    return getattr(parent(node), "func", None) is node

@@ -44,11 +44,6 @@ _VARIABLE_METHODS = ("assign", "assign_add", "assign_sub", "scatter_add", "scatt
 _MASK_TAKERS = ("cast", "to_", "where", "boolean_mask", "reduce_", "logical_", "count_nonzero")
 
 
-@functools.lru_cache(maxsize=1)
-def _is_eager(project: Project) -> bool:
-    return any(name.endswith("enable_eager_execution") for name in project.called_names())
-
-
 def _builds_graph(site: Site) -> bool:
     """Whether the node is TF1 code that only adds to a graph."""
     module, run = site.editor.module, site.context.run
@@ -60,7 +55,7 @@ def _builds_graph(site: Site) -> bool:
         return False
     if site.in_model or function_of(site.node) in estimators(site.project).input_code:
         return True
-    return module.path in run.tf1_files and not _is_eager(site.project)
+    return module.path in run.tf1_files and not site.project.calls_any("enable_eager_execution")
 
 
 def is_mapped(site: Site) -> bool:

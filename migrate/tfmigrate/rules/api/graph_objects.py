@@ -10,6 +10,7 @@ from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.codes import OTHER_MEANING
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, node_rule
+from tfmigrate.engine.tables import Rewrite, rewrites
 from tfmigrate.rules.api.graph_mode import is_mapped
 from tfmigrate.rules.api.tensors import is_tensor
 
@@ -36,10 +37,8 @@ def device_function(call: Call) -> str | None:
     return f"{call.support('v1.placed_by')}({call['device_name_or_function']})"
 
 
-@calls("tf.VariableScope", signature="reuse, name, initializer, regularizer, **more")
-def scope_object(call: Call) -> str:
-    """The new class takes the name first."""
-    return call.rewrite(call.support("v1.Scope"), by_position=0)
+# The new class takes the name first.
+rewrites("tf.VariableScope", Rewrite("v1.Scope", "reuse name initializer regularizer **more", 0))
 
 
 @node_rule(ast.Attribute, members=["op", "graph", "name", "consumers", "value_index"])

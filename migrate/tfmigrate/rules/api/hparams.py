@@ -1,9 +1,5 @@
 """`contrib.training.HParams` becomes a class of the support package."""
 
-from tfmigrate.engine.context import Site
-from tfmigrate.engine.registry import name_rule
+from tfmigrate.engine.tables import equivalents
 
-
-@name_rule("tf.contrib.training.HParams")
-def hparams(site: Site) -> str:
-    return site.support("v1.HParams")
+equivalents({"tf.contrib.training.HParams": "v1.HParams"})

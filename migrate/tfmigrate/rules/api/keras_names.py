@@ -1,7 +1,7 @@
 """Names and optimizer arguments that Keras 3 moved or dropped."""
 
 from tfmigrate.analysis import catalog
-from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.modules import is_called, parent
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import name_rule
 from tfmigrate.engine.spelling import respelled
@@ -42,13 +42,11 @@ def current_name(name: str) -> str | None:
 
 
 def _optimizer_arguments(site: Site) -> None:
-    call = parent(site.node)
-    for keyword in call.keywords if getattr(call, "func", None) is site.node else ():
+    for keyword in parent(site.node).keywords if is_called(site.node) else ():
         if keyword.arg == "decay" and getattr(keyword.value, "value", None) != 0:
             raise Unsupported(
                 "Keras 3 optimizers ignore `decay`",
                 "Pass `keras.optimizers.schedules.InverseTimeDecay(rate, 1, decay)` as the rate.",
             )
         if keyword.arg == "lr":
-            start = site.editor.module.span(keyword)[0]
-            site.editor.replace_between(start, start + len("lr"), "learning_rate")
+            site.editor.rename(keyword, "learning_rate")

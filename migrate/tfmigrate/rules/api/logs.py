@@ -3,6 +3,7 @@
 from tfmigrate.analysis.modules import parent
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.tables import equivalents
 
 _METHODS = {
     "debug": "debug",
@@ -22,12 +23,12 @@ _COUNTING = ("log_every_n", "log_first_n", "log_if")
 
 @name_rule(*(f"tf.logging.{name}" for name in _METHODS), any_version=True)
 def method(site: Site) -> str:
-    return f"{site.spell('tf.get_logger')}().{_METHODS[site.name.rpartition('.')[2]]}"
+    return f"{site.spell('tf.get_logger')}().{_METHODS[site.member]}"
 
 
 @name_rule(*(f"tf.logging.{name}" for name in _LEVELS), any_version=True)
 def level(site: Site) -> str | None:
-    name = _LEVELS[site.name.rpartition(".")[2]]
+    name = _LEVELS[site.member]
     if site.project.called(parent(site.node)) == "tf.logging.set_verbosity":
         return site.literal(name)
     return site.spell(f"logging.{name}")
@@ -38,9 +39,7 @@ def set_verbosity(call: Call) -> str:
     return f"{call.spell('tf.get_logger')}().setLevel({call['v']})"
 
 
-@name_rule(*(f"tf.logging.{name}" for name in _COUNTING), any_version=True)
-def counting(site: Site) -> str:
-    return site.support(f"v1.{site.name.rpartition('.')[2]}")
+equivalents({f"tf.logging.{name}": f"v1.{name}" for name in _COUNTING}, any_version=True)
 
 
 @name_rule("tf.logging.__dict__", any_version=True)

@@ -2,6 +2,7 @@
 
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
 from tfmigrate.rules.api import tensors
 
 _CASTS = {
@@ -38,6 +39,10 @@ SUPPORTED = {
     "tf.sparse_merge": "v1.ops.sparse_merge",
     "tf.sparse_to_dense": "v1.ops.sparse_to_dense",
     "tf.string_split": "v1.ops.string_split",
+    "tf.io.tf_record_iterator": "data.read_records",
+    "tf.python_io.tf_record_iterator": "data.read_records",
+    "tf.train.checkpoint_exists": "data.checkpoint_exists",
+    "tf.train.summary_iterator": "data.read_events",
 }
 SUPPORTED |= {
     f"tf.python.{module}.{name}": f"v1.{name}"
@@ -55,10 +60,34 @@ SUPPORTED["tf.contrib.slim.parallel_reader.get_data_files"] = "v1.data_files"
 _RESIZE_METHODS = ("AREA", "BICUBIC", "BILINEAR", "NEAREST_NEIGHBOR")
 _COMPRESSIONS = {"NONE": "", "GZIP": "GZIP", "ZLIB": "ZLIB"}
 
+equivalents(SUPPORTED, any_version=True)
+# `concat_v2` is what TensorFlow 0.12 called it.
+equivalents(
+    {"tf.concat_v2": "tf.concat", "tf.test.get_temp_dir": "tempfile.gettempdir"}, any_version=True
+)
+equivalents({"tf.python.framework.ops.NullContextmanager": "contextlib.nullcontext"})
+# Today's function of this name keeps the files in a variable, which would be mirrored and saved.
+equivalents({f"tf.{x}.match_filenames_once": "tf.io.matching_files" for x in ("train", "io")})
 
-@name_rule(*SUPPORTED, any_version=True)
-def supported(site: Site) -> str:
-    return site.support(SUPPORTED[site.name])
+_BATCH_GATHER = Rewrite("tf.gather", "params indices name", 2, add={"batch_dims": "-1"})
+rewrites("tf.batch_gather", _BATCH_GATHER, any_version=True)
+rewrites(
+    "tf.python.ops.math_ops._bucketize", Rewrite("tf.raw_ops.Bucketize", "input boundaries name", 0)
+)
+rewrites(
+    "tf.python.ops.resource_variable_ops.resource_scatter_add",
+    Rewrite("tf.raw_ops.ResourceScatterAdd", "resource indices updates name", 0),
+)
+# Each model has its variables to itself, and the strategy decides where they are placed.
+rewrites("tf.container", Rewrite("contextlib.nullcontext", "-container_name"), any_version=True)
+rewrites(
+    "tf.colocate_with", Rewrite("contextlib.nullcontext", "-op -ignore_existing"), any_version=True
+)
+
+
+@calls("tf.python.framework.tensor_shape.scalar", signature="")
+def scalar_shape(call: Call) -> str:
+    return f"{call.spell('tf.TensorShape')}([])"
 
 
 @calls(*_CASTS, signature="x, name=None", any_version=True)
@@ -82,44 +111,9 @@ def div(call: Call) -> str | None:
     return call.rewrite(call.spell("tf.divide")) if floats else None
 
 
-@calls("tf.batch_gather", signature="params, indices, name=None", any_version=True)
-def batch_gather(call: Call) -> str:
-    by_position = min(len(call.node.args), 2)
-    return call.rewrite(call.spell("tf.gather"), by_position=by_position, add={"batch_dims": "-1"})
-
-
-@calls("tf.python.ops.math_ops._bucketize", signature="input, boundaries, name=None")
-def bucketize(call: Call) -> str:
-    return call.rewrite(call.spell("tf.raw_ops.Bucketize"), by_position=0)
-
-
-@calls(
-    "tf.python.ops.resource_variable_ops.resource_scatter_add",
-    signature="resource, indices, updates, name=None",
-)
-def resource_scatter_add(call: Call) -> str:
-    return call.rewrite(call.spell("tf.raw_ops.ResourceScatterAdd"), by_position=0)
-
-
-@calls("tf.python.framework.tensor_shape.scalar", signature="")
-def scalar_shape(call: Call) -> str:
-    return f"{call.spell('tf.TensorShape')}([])"
-
-
-@name_rule("tf.python.framework.ops.NullContextmanager")
-def null_context(site: Site) -> str:
-    return site.spell("contextlib.nullcontext")
-
-
 @name_rule("tf.contrib.eager.Iterator")
 def eager_iterator(site: Site) -> str:
     return "iter"
-
-
-@name_rule("tf.concat_v2", any_version=True)
-def concat(site: Site) -> str:
-    """What TensorFlow 0.12 called it."""
-    return site.spell("tf.concat")
 
 
 @calls("tf.python.framework.tensor_shape.unknown_shape", signature="rank=None, ndims=None")
@@ -163,39 +157,7 @@ def resize_method(site: Site) -> str:
     any_version=True,
 )
 def compression(site: Site) -> str:
-    return site.literal(_COMPRESSIONS[site.name.rpartition(".")[2]])
-
-
-@name_rule("tf.io.tf_record_iterator", "tf.python_io.tf_record_iterator", any_version=True)
-def record_iterator(site: Site) -> str:
-    return site.support("data.read_records")
-
-
-@name_rule("tf.train.summary_iterator", any_version=True)
-def summary_iterator(site: Site) -> str:
-    return site.support("data.read_events")
-
-
-@name_rule("tf.train.checkpoint_exists", any_version=True)
-def checkpoint_exists(site: Site) -> str:
-    return site.support("data.checkpoint_exists")
-
-
-@name_rule("tf.test.get_temp_dir", any_version=True)
-def temporary_folder(site: Site) -> str:
-    return site.spell("tempfile.gettempdir")
-
-
-@name_rule("tf.train.match_filenames_once", "tf.io.match_filenames_once")
-def match_filenames(site: Site) -> str:
-    """Its equivalent keeps the names in a variable, which would be mirrored and saved."""
-    return site.spell("tf.io.matching_files")
-
-
-@calls("tf.container", signature="container_name", any_version=True)
-def container(call: Call) -> str:
-    """Each model has its variables to itself."""
-    return f"{call.spell('contextlib.nullcontext')}()"
+    return site.literal(_COMPRESSIONS[site.member])
 
 
 @name_rule("tf.GraphDef", "tf.NodeDef", any_version=True)
@@ -203,9 +165,3 @@ def graph_message(site: Site) -> str:
     kind = site.name.removeprefix("tf.")
     module = {"GraphDef": "graph_pb2", "NodeDef": "node_def_pb2"}[kind]
     return site.spell(f"tf.core.framework.{module}.{kind}")
-
-
-@calls("tf.colocate_with", signature="op, ignore_existing=False", any_version=True)
-def colocate_with(call: Call) -> str:
-    """Only placement was at stake, and the strategy now decides that."""
-    return f"{call.spell('contextlib.nullcontext')}()"

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog.remedies import STILL_SOUND
 from tfmigrate.analysis.modules import parent
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule
@@ -37,11 +36,7 @@ def adapt_call(call: Call) -> str | None:
         return None
     if any(isinstance(each, ast.Starred) for each in call.node.args):
         return None
-    try:
-        call.arguments = bind(call.node, ", ".join(changes.old), unpacking=True)
-    except Unbindable as error:
-        raise Unsupported(f"{call.name} was not converted: {error}") from error
-    return adapted(call)
+    return adapted(call.context.call(call.node, ", ".join(changes.old), unpacking=True))
 
 
 def adapted(call: Call, drop: Iterable[str] = ()) -> str:
@@ -107,9 +102,7 @@ def _takes_same_arguments(site: Site) -> bool:
             return False
         for keyword in above.keywords:
             if keyword.arg in changes.renamed:
-                start = site.editor.module.span(keyword)[0]
-                end = start + len(keyword.arg)
-                site.editor.replace_between(start, end, changes.renamed[keyword.arg])
+                site.editor.rename(keyword, changes.renamed[keyword.arg])
     old = [changes.renamed.get(name, name) for name in changes.old if name != "name"]
     new = [name for name in changes.new if name != "name"]
     # An argument that is gone is refused by name, but one that moved would be taken for another.

@@ -1,7 +1,8 @@
 """The MNIST and CSV readers of TF1's tutorials become functions of the support package."""
 
-from tfmigrate.engine.context import Call, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.context import Call, Unsupported
+from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import equivalents, same_names, within
 
 _DATASETS = ("tf.contrib.learn.datasets", "tf.contrib.learn.python.learn.datasets")
 
@@ -26,8 +27,5 @@ def load_dataset(call: Call) -> str | None:
     return f"{call.support('data.read_mnist')}()" if is_mnist else None
 
 
-@name_rule(
-    *(f"{module}.base.load_csv_{x}_header" for module in _DATASETS for x in ("with", "without"))
-)
-def load_csv(site: Site) -> str:
-    return site.support(f"data.{site.name.rpartition('.')[2]}")
+_CSV_READERS = same_names("data", "load_csv_with_header load_csv_without_header")
+equivalents(within(tuple(f"{module}.base" for module in _DATASETS), _CSV_READERS))

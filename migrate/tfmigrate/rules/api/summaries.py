@@ -6,9 +6,19 @@ from tfmigrate.analysis.modules import parent
 from tfmigrate.engine.context import Call
 from tfmigrate.engine.registry import calls
 
+_SIGNATURES = {
+    "scalar": "name, tensor, collections, family",
+    "histogram": "name, values, collections, family",
+    "image": "name, tensor, max_outputs, collections, family",
+    "text": "name, tensor, collections",
+}
 
-def _summarize(call: Call, value: str, kind: str) -> str:
-    name = call["name"]
+
+def summary(call: Call) -> str:
+    kind, name = call.member, call["name"]
+    value = "values" if kind == "histogram" else "tensor"
+    if call.given("max_outputs"):
+        call.editor.replace(call.arguments[value], f"{call.operand(value)}[:{call['max_outputs']}]")
     if call.given("family"):
         name = f"{call.operand('family')} + {call.literal('/')} + {call.operand('name', 12)}"
     return call.rewrite(
@@ -21,33 +31,11 @@ def _summarize(call: Call, value: str, kind: str) -> str:
     )
 
 
-@calls("tf.summary.scalar", signature="name, tensor, collections=None, family=None")
-def scalar(call: Call) -> str:
-    return _summarize(call, "tensor", "scalar")
-
-
-@calls("tf.summary.histogram", signature="name, values, collections=None, family=None")
-def histogram(call: Call) -> str:
-    return _summarize(call, "values", "histogram")
-
-
-@calls("tf.summary.image", signature="name, tensor, max_outputs=3, collections=None, family=None")
-def image(call: Call) -> str:
-    if call.given("max_outputs"):
-        tensor = call.arguments["tensor"]
-        call.editor.replace(tensor, f"{call.operand('tensor')}[:{call['max_outputs']}]")
-    return _summarize(call, "tensor", "image")
-
-
-@calls("tf.summary.text", signature="name, tensor, collections=None")
-def text(call: Call) -> str:
-    return _summarize(call, "tensor", "text")
+for _kind, _signature in _SIGNATURES.items():
+    calls(f"tf.summary.{_kind}", signature=_signature)(summary)
 
 
 @calls("tf.summary.merge_all", signature="key=None, scope=None, name=None")
 def merge_all(call: Call) -> str | None:
     """An Estimator merged them itself, so a bare call did nothing."""
-    if isinstance(parent(call.node), ast.Expr):
-        call.editor.defer(call.statement, lambda: call.editor.remove(call.statement))
-        return call.text()
-    return None
+    return call.drop() if isinstance(parent(call.node), ast.Expr) else None

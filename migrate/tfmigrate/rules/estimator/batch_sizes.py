@@ -247,11 +247,8 @@ class BatchSizes:
                 x for x in ast.walk(owner) if isinstance(x, ast.Attribute) and x.attr == size.attr
             ]
             stores = [parent(x) for x in every if isinstance(x.ctx, ast.Store)]
-            outside = any(
-                x.attr == size.attr and not contains(owner, x) and self.project.flow.values(x.value)
-                for module in self.project.modules.values()
-                for x in module.all(ast.Attribute)
-            )
+            others = (x for x in self.project.attributes(size.attr) if not contains(owner, x))
+            outside = any(self.project.flow.values(each.value) for each in others)
             inputs = estimators(self.project).input_code
             reads = [x for x in every if isinstance(x.ctx, ast.Load)]
             if len(stores) != 1 or outside or any(function_of(x) not in inputs for x in reads):

@@ -5,14 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.estimators import ESTIMATOR_KINDS
-from tfmigrate.analysis.modules import (
-    Comprehension,
-    ancestors,
-    module_of,
-    parent,
-    scope_of,
-)
-from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.modules import Comprehension, ancestors, module_of, parent, scope_of
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.naming import free_name
 from tfmigrate.editing.templates import render
@@ -59,10 +52,7 @@ def bound_site(context: Context, site: ast.Call) -> Call:
     name = context.project.called(site)
     if name not in KINDS:
         raise Unsupported(f"{name} has no conversion")
-    try:
-        return Call(context, site, name, bind(site, KINDS[name].signature))
-    except Unbindable as error:
-        raise Unsupported(f"{name} was not converted: {error}") from None
+    return context.call(site, KINDS[name].signature)
 
 
 def construct(call: Call) -> None:

@@ -3,7 +3,7 @@
 import ast
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import function_of, module_of, parent, uses_of
+from tfmigrate.analysis.modules import function_of, module_of, parent, taker_of, uses_of
 from tfmigrate.analysis.node_forms import assigned_name, method_name
 from tfmigrate.engine.context import Call
 from tfmigrate.engine.registry import calls
@@ -13,8 +13,7 @@ from tfmigrate.rules.estimator.strategies import NEW_STRATEGY
 
 def _finds_state(node: ast.AST) -> bool:
     """Whether `node` is an argument with which an optimizer finds a variable of its own."""
-    call = parent(parent(node)) if isinstance(parent(node), ast.keyword) else parent(node)
-    return method_name(call) == "_get_non_slot_variable"
+    return method_name(taker_of(node)) == "_get_non_slot_variable"
 
 
 @calls("tf.get_default_graph", signature="")
@@ -28,8 +27,7 @@ def graph_of_optimizer(call: Call) -> str | None:
 def reset(call: Call) -> None:
     """An Estimator built each run in a graph of its own."""
     code = module_of(call.node).code_in[function_of(call.node)]
-    near = call.project.imported_by(module_of(call.node))
-    trains = any(module_of(site) in near for site in estimators(call.project).sites)
+    trains = estimators(call.project).are_near(call.node)
     sessions = any(call.project.called(node).endswith("Session") for node in code)
     if trains and not sessions and isinstance(parent(call.node), ast.Expr):
         call.editor.remove(call.statement)

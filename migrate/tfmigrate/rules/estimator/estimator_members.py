@@ -30,15 +30,17 @@ def convert_members(context: Context, staying: set[ast.Call]) -> None:
                 continue
             if not isinstance(node.ctx, ast.Load) or _is_own_member(context, node):
                 continue
-            editor, end = context.editor(node), module.span(node)[1]
+            editor = context.editor(node)
             if node.attr in _MEMBERS:
-                editor.replace_between(end - len(node.attr), end, _MEMBERS[node.attr])
+                editor.rename(node, _MEMBERS[node.attr])
             elif node.attr in ("config", "_config"):
                 settings_of = context.support(node, "v1.settings_of")
                 editor.replace(node, f"{settings_of}({editor.text(node.value)})")
             elif _is_plain_estimator(context, node.value):
                 cause = (
-                    "its arguments are not written out" if node.attr in _KEPT else "it has no twin"
+                    "its arguments are not written out"
+                    if node.attr in _KEPT
+                    else "it has no equivalent"
                 )
                 context.report(NOT_CONVERTED, node, f"Estimator.{node.attr} is left: {cause}")
 

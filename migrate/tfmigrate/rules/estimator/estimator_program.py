@@ -122,5 +122,6 @@ def _convert_site(context: Context, site: ast.Call) -> None:
 
 
 def _mentions_estimators(project: Project) -> bool:
-    keyword = any("input_fn" in module.text for module in project.modules.values())
-    return keyword or any("stimator" in name for name in project.called_names())
+    return project.mentions("input_fn") or any(
+        "stimator" in name for name in project.called_names()
+    )

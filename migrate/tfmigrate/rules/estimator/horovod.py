@@ -119,14 +119,9 @@ def rank(call: Call) -> str | None:
     return f"{call.support('distribute.current_task')}().worker_index" if _converts(call) else None
 
 
-@calls(f"{_HVD}.local_rank", signature="")
-def local_rank(call: Call) -> str | None:
-    return "0" if _converts(call) else None
-
-
-@calls(f"{_HVD}.local_size", signature="")
-def local_size(call: Call) -> str | None:
-    return "1" if _converts(call) else None
+@calls(f"{_HVD}.local_rank", f"{_HVD}.local_size", signature="")
+def on_this_machine(call: Call) -> str | None:
+    return {"local_rank": "0", "local_size": "1"}[call.member] if _converts(call) else None
 
 
 @calls(f"{_HVD}.DistributedOptimizer", signature="optimizer, *rest, **options")
@@ -134,7 +129,9 @@ def distributed_optimizer(call: Call) -> str | None:
     if not _converts(call):
         return None
     if call.constant("backward_passes_per_step", 1) != 1 or call.given("gradient_predivide_factor"):
-        raise Unsupported("Horovod's local accumulation and scaling of gradients have no twin")
+        raise Unsupported(
+            "Horovod's local accumulation and scaling of gradients have no equivalent"
+        )
     if "op" in call.arguments and not call["op"].endswith(".Average"):
         raise Unsupported("Horovod combines these gradients by something other than their average")
     return unwrapped(call, "optimizer")

@@ -2,15 +2,20 @@
 
 import ast
 
-from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.estimators import estimators, hook_names
 from tfmigrate.analysis.modules import followed, parent
-from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.signatures import try_bind
 from tfmigrate.engine.codes import NOT_CONVERTED
-from tfmigrate.engine.context import Call, Context, constant
-from tfmigrate.engine.registry import calls, project_rule
+from tfmigrate.engine.context import Context, constant
+from tfmigrate.engine.registry import project_rule
+from tfmigrate.engine.tables import Rewrite, rewrites
 
 _LOGGING_HOOKS = ("tf.train.LoggingTensorHook", "tf.estimator.LoggingTensorHook")
-_LOGGING = "tensors, every_n_iter=None, every_n_secs=None, at_end=False, formatter=None"
+_LOGGING = Rewrite(
+    "callbacks.LogValues",
+    "tensors>values every_n_iter>every_n_steps every_n_secs at_end formatter",
+    5,
+)
 _ALWAYS_THERE = ("global_step", "loss")
 
 
@@ -55,10 +60,9 @@ def _record(context: Context, op: ast.Call, name: str) -> None:
 @project_rule
 def logged_tensors(context: Context) -> None:
     for hook in context.project.calls_of(*_LOGGING_HOOKS):
-        try:
-            tensors = followed(bind(hook, _LOGGING)["tensors"])
-        except (Unbindable, KeyError):
+        if "tensors" not in (given := try_bind(hook, _LOGGING.signature) or {}):
             continue
+        tensors = followed(given["tensors"])
         items = getattr(tensors, "values", None) or getattr(tensors, "elts", [])
         names = [constant(item) for item in items]
         if not items and not estimators(context.project).in_model(hook):
@@ -78,17 +82,6 @@ def _names_of_identities(context: Context) -> list[object]:
     return [_name_given(context, x) for x in identities if estimators(context.project).in_model(x)]
 
 
-@calls(*_LOGGING_HOOKS, signature=_LOGGING, any_version=True)
-def logging_hook(call: Call) -> str:
-    rename = {"tensors": "values", "every_n_iter": "every_n_steps"}
-    return call.rewrite(call.support("callbacks.LogValues"), rename=rename, by_position=5)
-
-
-@calls(
-    "tf.train.StopAtStepHook",
-    "tf.estimator.StopAtStepHook",
-    signature="num_steps=None, last_step=None",
-    any_version=True,
-)
-def stop_hook(call: Call) -> str:
-    return call.rewrite(call.support("callbacks.StopAtStep"))
+rewrites(_LOGGING_HOOKS, _LOGGING, any_version=True)
+_STOPPING = Rewrite("callbacks.StopAtStep", "num_steps last_step")
+rewrites(hook_names("StopAtStepHook"), _STOPPING, any_version=True)

@@ -16,10 +16,11 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Context, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.engine.context import Call, Context, Site
+from tfmigrate.engine.registry import calls, node_rule
+from tfmigrate.engine.tables import equivalents
 
 DEVICE_SETTINGS = Code(
     "TFM402",
@@ -115,26 +116,18 @@ def run_config(call: Call) -> str | None:
 @node_rule(ast.Call, members=["replace"])
 def replace(site: Site) -> str | None:
     method = site.node.func
-    if not site.project.calls_of(RUN_CONFIG):
-        return None
-    if not any(made.name == RUN_CONFIG for made in site.project.made(method.value)):
+    if not (
+        site.project.calls_of(RUN_CONFIG) and site.project.is_made_by(method.value, RUN_CONFIG)
+    ):
         return None
     if _is_still_needed(site.project, method.value):
         return None
-    try:
-        given = bind(site.node, SIGNATURES[RUN_CONFIG])
-    except Unbindable as error:
-        raise Unsupported(f"a RunConfig is changed, but {error}") from None
-    call = Call(site.context, site.node, "", given)
+    call = site.context.call(
+        site.node, SIGNATURES[RUN_CONFIG], failure="a RunConfig is changed, but"
+    )
     changed = _settings(call, None)
-    return changed if given.keys() & set(_KEPT) else site.text(method.value)
+    return changed if call.arguments.keys() & set(_KEPT) else site.text(method.value)
 
 
-@name_rule("tf.estimator.ModeKeys", "tf.contrib.learn.ModeKeys", any_version=True)
-def mode_keys(site: Site) -> str:
-    return site.support("Mode")
-
-
-@name_rule("tf.contrib.learn.ModeKeys.INFER")
-def infer_mode(site: Site) -> str:
-    return site.support("Mode.PREDICT")
+equivalents({f"tf.{x}.ModeKeys": "Mode" for x in ("estimator", "contrib.learn")}, any_version=True)
+equivalents({"tf.contrib.learn.ModeKeys.INFER": "Mode.PREDICT"})

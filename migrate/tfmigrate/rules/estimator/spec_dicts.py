@@ -3,8 +3,7 @@
 import ast
 
 from tfmigrate.analysis.estimators import SIGNATURES, SPEC
-from tfmigrate.analysis.signatures import Unbindable, bind
-from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, node_rule
 
 _KEYS = {
@@ -25,9 +24,7 @@ def spec(call: Call) -> str:
 
 
 def _is_spec(site: Site, node: ast.expr) -> bool:
-    return bool(site.project.calls_of(SPEC)) and any(
-        x.name == SPEC for x in site.project.made(node)
-    )
+    return bool(site.project.calls_of(SPEC)) and site.project.is_made_by(node, SPEC)
 
 
 @node_rule(ast.Attribute, members=_FIELDS)
@@ -43,8 +40,5 @@ def spec_replace(site: Site) -> str | None:
     method = site.node.func
     if not _is_spec(site, method.value):
         return None
-    try:
-        call = Call(site.context, site.node, "", bind(site.node, "**fields"))
-    except Unbindable as error:
-        raise Unsupported(f"a spec is changed, but {error}") from None
+    call = site.context.call(site.node, "**fields", failure="a spec is changed, but")
     return call.rewrite("dict", first=[site.text(method.value)], rename=_KEYS)

@@ -122,12 +122,12 @@ def _rename_members(context: Context, family: list[ast.ClassDef]) -> None:
         start = module.text.index(name, start + 3 * isinstance(binding, ast.FunctionDef))
         context.editor(binding).replace_between(start, start + len(name), _RENAMED[name])
     for node in attributes:
-        call, end = parent(node), module_of(node).span(node)[1]
+        call = parent(node)
         if node.attr in _RUNS and isinstance(call, ast.Call) and inherited_call(project, call):
             own = parameters(function_of(node))[0].arg  # type: ignore[arg-type]
             context.editor(node).replace(node.value, own)
         elif node.attr in defined and (node.attr not in _RUNS or project.functions(node)):
-            context.editor(node).replace_between(end - len(node.attr), end, _RENAMED[node.attr])
+            context.editor(node).rename(node, _RENAMED[node.attr])
     for call in project.calls_of(TRAIN_AND_EVALUATE):
         skipped = sorted(defined & {"train", "evaluate"})
         if skipped and any(map(is_ours, all_arguments(call))):

@@ -8,9 +8,8 @@ from tfmigrate.analysis.flow import Class
 from tfmigrate.analysis.modules import ancestors, module_of, parent, statement_of
 from tfmigrate.analysis.node_forms import receiver
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.editing import text as texts
-from tfmigrate.engine.context import Call, Context, Site, Unsupported
+from tfmigrate.engine.context import Context, Site
 from tfmigrate.engine.registry import name_rule
 from tfmigrate.rules.estimator import strategies
 from tfmigrate.rules.estimator.construction import attachment
@@ -20,10 +19,8 @@ def convert_subclass(context: Context, site: ast.Call) -> None:
     """`site` is the class's call of Estimator's `__init__`."""
     project = context.project
     owner = next(each for each in ancestors(site) if isinstance(each, ast.ClassDef))
-    try:
-        call = Call(context, site, ESTIMATOR, bind(site, SIGNATURES[ESTIMATOR]))
-    except Unbindable as error:
-        raise Unsupported(f"Estimator.__init__ was not converted: {error}") from None
+    failure = "Estimator.__init__ was not converted:"
+    call = context.call(site, SIGNATURES[ESTIMATOR], ESTIMATOR, failure)
     math = strategies.replica_math(call)
     given = [call["model_fn"], *([call["params"]] if call.given("params") else [])]
     lines: list[str] = []

@@ -6,7 +6,7 @@ from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, SPEC, TPU_ESTI
 from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import contains, followed, statement_of, uses_of
 from tfmigrate.analysis.project import Project, own_nodes
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Context, Site, Unsupported, constant
@@ -87,9 +87,7 @@ def tpu_configs(context: Context) -> None:
     project = context.project
     dropped: list[ast.AST] = []
     for node in project.calls_of(*(f"{module}.RunConfig" for module in _MODULES)):
-        try:
-            call = Call(context, node, project.called(node), bind(node, _CONFIG, unpacking=True))
-        except Unbindable:
+        if not (call := context.try_call(node, _CONFIG, unpacking=True)):
             continue
         dropped += [call.arguments[name] for name in _CONFIG_ONLY if name in call.arguments]
         call.editor.replace(node, call.rewrite(call.spell(RUN_CONFIG), drop=_CONFIG_ONLY))
@@ -151,7 +149,7 @@ def _remove_variable(call: Call, parameter: str) -> None:
         statement = statement_of(followed(name))
         readers = [statement_of(use) for use in uses_of(statement, name.id)]
         if all("TPUEstimatorSpec" in ast.unparse(each) for each in readers):
-            call.editor.defer(statement, lambda: call.editor.remove(statement))
+            call.editor.remove_later(statement)
 
 
 def _metrics(call: Call) -> str:

@@ -95,9 +95,9 @@ def _judge(written: str, imported: bool) -> tuple[Code | None, str, str]:
     if not is_legacy(written):
         return None, "", ""
     if flavor == "v1" and name in STILL_SOUND:
-        return KEPT_AS_V1, f"{name} has no current twin, and stays under compat.v1", ""
+        return KEPT_AS_V1, f"{name} has no current equivalent, and stays under compat.v1", ""
     if catalog.within(name, "tf.python"):
-        why = "is private to TensorFlow, and has no public twin"
+        why = "is private to TensorFlow, and has no public equivalent"
     elif flavor == "v1" or catalog.within(name, "tf.feature_column", "tf_keras"):
         why = "is legacy API, and was not converted"
     else:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.modules import ancestors, bindings_of, contains, function_of, parent
 from tfmigrate.analysis.node_forms import end_position, keyword_value, positional
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none, try_bind
 from tfmigrate.editing.naming import snake_case
 from tfmigrate.engine.context import UNKNOWN, constant
 from tfmigrate.rules.lift.model_class import ModelClass
@@ -131,10 +131,7 @@ class Candidates:
 
     def _weight_name(self, call: ast.Call) -> ast.expr | None:
         """The name of a weight that `add_weight` would make alike."""
-        try:
-            given = bind(call, WEIGHT_SIGNATURE)
-        except Unbindable:
-            return None
+        given = try_bind(call, WEIGHT_SIGNATURE) or {}
         start, dtype = given.get("initializer"), given.get("dtype")
         stock = start is None or self.project.called(start).startswith("keras.initializers.")
         typed = dtype is None or self.project.name_of(dtype) == "tf.float32"

@@ -13,7 +13,7 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.node_forms import assigned_name
-from tfmigrate.analysis.signatures import bind, is_none
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import Call, constant
@@ -29,7 +29,7 @@ from tfmigrate.rules.lift.candidates import (
 from tfmigrate.rules.lift.model_class import ModelClass
 
 # Signs that a size may be a string, which TF1 accepted and Keras does not.
-_LISTS_OF_TEXT = re.compile(r"""\.split\(['"]|DEFINE_list""")
+_LISTS_OF_TEXT = r"""\.split\(['"]|DEFINE_list"""
 
 
 class LayerLifter:
@@ -129,11 +129,11 @@ class LayerLifter:
             return self.editor.text(each.made)
         context, full = self.model.context, self._keras_name(each, name)
         if each.maker == GET_WEIGHT:
-            call = Call(context, each.made, "", bind(each.made, WEIGHT_SIGNATURE))
+            call = context.call(each.made, WEIGHT_SIGNATURE)
             return call.rewrite("self.add_weight", values={"name": full}, by_position=0)
         node = each.made.args[0] if each.maker == KEEP_LAYER else each.made
         assert isinstance(node, ast.Call)
-        call = Call(context, node, "", bind(node, "*rest, **options"))
+        call = context.call(node)
         naming = {"name": full} if full else {}
         values, add = (naming, {}) if "name" in call.arguments else ({}, naming)
         if each.maker == KEEP_LAYER:
@@ -149,7 +149,7 @@ class LayerLifter:
     def _integer(self, call: Call, size: str) -> str:
         """The argument `size`, made an integer if it may be none."""
         divided = any(isinstance(node, ast.Div) for node in ast.walk(call.arguments[size]))
-        listed = any(_LISTS_OF_TEXT.search(each.text) for each in self.project.modules.values())
+        listed = self.project.matches(_LISTS_OF_TEXT)
         known = type(call.constant(size)) is int or call[size].startswith("int(")
         return f"int({call[size]})" if (divided or listed) and not known else call[size]
 

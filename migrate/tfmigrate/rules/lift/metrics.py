@@ -11,9 +11,9 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.signatures import bind
+from tfmigrate.analysis.node_forms import has_starred, positional
 from tfmigrate.editing import text as texts
-from tfmigrate.engine.context import Call, constant
+from tfmigrate.engine.context import constant
 from tfmigrate.rules.lift.model_class import ModelClass
 
 
@@ -42,11 +42,11 @@ def lift_metrics(model: ModelClass) -> None:
     for name, measure in sorted(zip(names, measures, strict=True), key=lambda x: position(x[1])):
         assert isinstance(measure, ast.Call) and isinstance(measure.args[0], ast.Call)
         prefix = editor.indentation(statement_of(measure))
-        made = Call(model.context, measure.args[0], "", bind(measure.args[0], "*rest, **options"))
+        made = model.context.call(measure.args[0])
         named = made.rewrite(drop=["name"], add={"name": made.literal(name)})
         attribute = model.attribute(name, f"{name}_metric")
         model.attributes.append(f"self.{attribute} = {texts.dedent_rest(named, prefix)}")
-        call = Call(model.context, measure, "", bind(measure, "*rest, **options"))
+        call = model.context.call(measure)
         positional = [f"rest{index}" for index in range(len(measure.args))]
         first = [call[each] for each in positional[1:]]
         update = call.rewrite(f"self.{attribute}.update_state", drop=positional, first=first)
@@ -76,15 +76,10 @@ def _sole_value(node: ast.expr, method: ast.FunctionDef) -> ast.expr | None:
 
 
 def _is_measure(model: ModelClass, node: ast.expr | None) -> bool:
-    if (
-        not isinstance(node, ast.Call)
-        or model.project.called(node) != "keras_support.metrics.measure"
-    ):
-        return False
-    parts = [node, *node.args[:1]]
-    unpacked = any(
-        isinstance(each, ast.Starred) or getattr(each, "arg", "") is None
-        for part in parts
-        for each in [*getattr(part, "args", []), *getattr(part, "keywords", [])]
+    made = (
+        positional(node) if model.project.called(node) == "keras_support.metrics.measure" else None
     )
-    return bool(node.args) and bool(model.project.called(node.args[0])) and not unpacked
+    if not isinstance(node, ast.Call) or not isinstance(made, ast.Call):
+        return False
+    unpacked = (has_starred(x.args) or None in [k.arg for k in x.keywords] for x in (node, made))
+    return bool(model.project.called(made)) and not any(unpacked)

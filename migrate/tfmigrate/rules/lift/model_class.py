@@ -18,6 +18,7 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
+from tfmigrate.analysis.node_forms import is_store, method_name
 from tfmigrate.analysis.project import Project
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
@@ -114,11 +115,8 @@ class ModelClass:
             return node.attr in ("params", "options")
         if self.project.name_of(node) and "FLAGS" not in ast.unparse(node):
             return True
-        return not any(
-            isinstance(each.ctx, ast.Store) and getattr(function_of(each), "name", "") != "__init__"
-            for module in self.project.modules.values()
-            for each in module.attributes.get(node.attr, ())
-        )
+        stores = filter(is_store, self.project.attributes(node.attr))
+        return all(getattr(function_of(each), "name", "") == "__init__" for each in stores)
 
     def block(self, statements: set[ast.stmt]) -> list[str]:
         """Assignments from any of the methods, in order and each once."""
@@ -144,14 +142,7 @@ def _makes_no_tensor(project: Project, call: ast.Call, depth: int = 0) -> bool:
         return name.startswith(_MAKES_NO_TENSOR) and not name.startswith("numpy.random")
     functions = [function.node for function in project.functions(call.func)]
     if not functions:
-        return getattr(call.func, "attr", "") in (
-            "get",
-            "split",
-            "format",
-            "items",
-            "strip",
-            "lower",
-        )
+        return method_name(call) in ("get", "split", "format", "items", "strip", "lower")
     inner = (x for x in project.code_reached(functions) if isinstance(x, ast.Call))
     return depth < 3 and all(_makes_no_tensor(project, each, depth + 1) for each in inner)
 

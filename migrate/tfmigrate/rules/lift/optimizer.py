@@ -20,9 +20,8 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import assigned_name, method_name, receiver
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none, try_bind
 from tfmigrate.editing import text as texts
-from tfmigrate.engine.context import Call
 from tfmigrate.rules.lift.model_class import ModelClass
 
 _OPTIMIZERS = "keras_support.optimizers."
@@ -85,9 +84,7 @@ class OptimizerLifter:
 
     def _add_needs(self, choice: _Choice, call: ast.Call) -> bool:
         """Note what one optimizer's arguments need. False if that is more than settings."""
-        try:
-            given = bind(call, "learning_rate=None, *rest, **options")
-        except Unbindable:
+        if (given := try_bind(call, "learning_rate=None, *rest, **options")) is None:
             return False
         rate = given.get("learning_rate")
         applied = followed(rate) if rate else None
@@ -114,10 +111,7 @@ class OptimizerLifter:
         call = last.value if isinstance(last, ast.Expr | ast.Assign) else None
         if not isinstance(call, ast.Call) or method_name(call) != "minimize":
             return None
-        try:
-            given = bind(call, "loss, global_step, var_list=None")
-        except Unbindable:
-            return None
+        given = try_bind(call, "loss, global_step, var_list=None") or {}
         loss = given.get("loss")
         is_loss = isinstance(loss, ast.Name) and bindings_of(loss) == [self.method.args.args[1]]
         counted = "global_step" in given and self._is_step(given["global_step"])
@@ -180,9 +174,7 @@ class OptimizerLifter:
 
     def _use_stock(self, node: ast.Call) -> None:
         kind = self.project.called(node).removeprefix(_OPTIMIZERS)
-        try:
-            call = Call(self.model.context, node, "", bind(node, _STOCK[kind]))
-        except (KeyError, Unbindable):
+        if kind not in _STOCK or not (call := self.model.context.try_call(node, _STOCK[kind])):
             return
         add = {"epsilon": "1e-8"} if kind == "Adam" and "epsilon" not in call.arguments else {}
         rename = {"beta1": "beta_1", "beta2": "beta_2"}

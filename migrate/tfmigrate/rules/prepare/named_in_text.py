@@ -32,7 +32,7 @@ EVALUATED = Code(
     "TFM133",
     Severity.WARNING,
     "Only the names that were seen keep their meaning in an evaluated text",
-    "The TensorFlow names in the project's strings and settings are given their twins here. Any "
+    "The TensorFlow names in the project's strings and settings get their equivalents here. Any "
     "other, such as one from the command line, means what it does in current TensorFlow.",
     "Add the names that you pass in other ways to this dict.",
     before='eval(settings["scale"])',

@@ -5,7 +5,7 @@ import functools
 
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.guards import passing_value
-from tfmigrate.analysis.modules import Module, module_of, parent
+from tfmigrate.analysis.modules import Module, is_elif, module_of, parent
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.version_tests import existed, verdict
 from tfmigrate.base.findings import Code, Severity
@@ -111,11 +111,6 @@ def _block(site: Site, body: list[ast.stmt]) -> str:
     return texts.dedent_rest(text, editor.indentation(body[0]))
 
 
-def _is_elif(site: Site, node: ast.AST) -> bool:
-    module = site.editor.module
-    return isinstance(node, ast.If) and module.text.startswith("elif", module.span(node)[0])
-
-
 def _replace(site: Site, code: str) -> None:
     site.report(SWITCH_SETTLED, "only the side that the source version took is kept")
     if not code:
@@ -128,10 +123,10 @@ def _replace(site: Site, code: str) -> None:
 
 @node_rule(ast.If)
 def branches(site: Site) -> None:
-    if _is_elif(site, site.node):
+    if is_elif(site.node):
         return
     clauses = [site.node]
-    while clauses[-1].orelse and _is_elif(site, clauses[-1].orelse[0]):
+    while clauses[-1].orelse and is_elif(clauses[-1].orelse[0]):
         clauses.append(clauses[-1].orelse[0])
     kept, last, changed = [], clauses[-1].orelse, False
     for clause in clauses:

@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfmigrate.analysis.modules import module_of, parent
@@ -10,7 +10,9 @@ from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import program_of
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
-from tfmigrate.engine.context import Context, Site
+from tfmigrate.engine.context import Call, Context, Site
+from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import Rewrite
 
 
 def add_argument(context: Context, call: ast.Call, keyword: str, value: str) -> None:
@@ -76,7 +78,7 @@ def drop_call(site: Site) -> str:
     statement = parent(site.node)
     if not isinstance(statement, ast.Expr | ast.Assign):
         return "None"
-    site.editor.defer(statement, lambda: site.editor.remove(statement))
+    site.editor.remove_later(statement)
     return site.text()
 
 
@@ -88,3 +90,14 @@ def owned(convert: Callable[[Any], str | None]) -> Callable[[Site], str | None]:
         return convert(site) if program_of(site.project).owns(site.node) else None
 
     return rule
+
+
+def owned_rewrites(table: Mapping[str, Rewrite]) -> None:
+    """As `rewrites`, for Session programs alone."""
+
+    @owned
+    def rewrite(call: Call) -> str:
+        return table[call.name](call)
+
+    for name, row in table.items():
+        calls(name, signature=row.signature)(rewrite)

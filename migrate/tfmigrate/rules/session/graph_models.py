@@ -20,13 +20,14 @@ from tfmigrate.analysis.modules import (
     parameters,
     parent,
     position,
+    taker_of,
 )
-from tfmigrate.analysis.node_forms import assigned_name
+from tfmigrate.analysis.node_forms import assigned_name, identifier
 from tfmigrate.analysis.project import is_main_guard
 from tfmigrate.analysis.recursion import recursive
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
-from tfmigrate.analysis.sessions.values import has_fallback, last_name
+from tfmigrate.analysis.sessions.values import has_fallback
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.editing import text as texts
@@ -132,7 +133,7 @@ class Ownership:
     def _graph_text(self, graph: ast.expr, item: ast.AST | None = None) -> str:
         if self.project.called(graph) == tf1_names.GRAPH:
             target = getattr(item, "optional_vars", None)
-            return last_name(target) if isinstance(target, ast.Name) else self.name_in(graph)
+            return identifier(target) if isinstance(target, ast.Name) else self.name_in(graph)
         of_session = isinstance(graph, ast.Attribute) and self.program.values.is_session(
             graph.value
         )
@@ -320,7 +321,7 @@ class Ownership:
     def _replace_defaults(self) -> None:
         """Where a driver asks for the default session or graph, it gets the model."""
         for call in self.project.calls_of(tf1_names.DEFAULT_SESSION, tf1_names.DEFAULT_GRAPH):
-            taker = parent(parent(call)) if isinstance(parent(call), ast.keyword) else parent(call)
+            taker = taker_of(call)
             handed_out = isinstance(taker, ast.Call) and not self.program.callees(taker)
             dropped = handed_out and self.project.called(call) == tf1_names.DEFAULT_GRAPH
             in_driver = function_of(call) in self.program.drivers

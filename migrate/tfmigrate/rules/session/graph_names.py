@@ -4,16 +4,16 @@ import ast
 import functools
 import re
 
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
-from tfmigrate.analysis.sessions.values import last_name
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.analysis.tracing import is_traced
-from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.engine.tables import Rewrite
 from tfmigrate.engine.wrappers import dissolve_device_block
 from tfmigrate.rules.session.codes import SETTINGS_DROPPED, WHOLE_BATCH
-from tfmigrate.rules.session.edits import drop_call, owned
+from tfmigrate.rules.session.edits import drop_call, owned, owned_rewrites
 
 _EQUIVALENTS = {
     "tf.placeholder": "v1.model_input",
@@ -36,14 +36,11 @@ _EQUIVALENTS = {
     "tf.data.get_output_types": "v1.output_types",
     "tf.data.get_output_shapes": "v1.output_shapes",
 }
-_SAVER = (
-    "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
-    "restore_sequentially, saver_def, builder, defer_build, allow_empty, write_version, "
-    "pad_step_number, save_relative_paths, filename"
-)
-_SAVE = (
-    "sess, save_path, global_step, latest_filename, meta_graph_suffix, write_meta_graph, "
-    "write_state, strip_default_attrs, save_debug_info"
+_SAVE = Rewrite(
+    "",
+    "sess>model save_path global_step latest_filename -meta_graph_suffix -write_meta_graph "
+    "write_state -strip_default_attrs -save_debug_info",
+    by_position=4,
 )
 _PRODUCERS = [f"tf.train.{kind}input_producer" for kind in ("", "range_", "string_")]
 _SERVICES = ("start_queue_runners", "start_standard_services")
@@ -81,23 +78,16 @@ def loop(site: Site) -> None:
     site.report(WHOLE_BATCH, "a training step that runs this loop is not divided")
 
 
-@calls(tf1_names.SAVER, signature=_SAVER)
-@owned
-def saver(call: Call) -> str:
-    call.refuse("reshape", "saver_def", "builder", "defer_build", "allow_empty")
-    kept = ("var_list", "max_to_keep", "keep_checkpoint_every_n_hours", "pad_step_number")
-    dropped = [parameter for parameter in call.arguments if parameter not in kept]
-    return call.rewrite(call.support("v1.WeightSaver"), drop=dropped, by_position=1)
-
-
-@calls(
-    *tf1_names.WRITERS,
-    signature="logdir, graph, max_queue, flush_secs, graph_def, filename_suffix, session",
+_SAVER = Rewrite(
+    "v1.WeightSaver",
+    "var_list !reshape -sharded max_to_keep keep_checkpoint_every_n_hours -name "
+    "-restore_sequentially !saver_def !builder !defer_build !allow_empty -write_version "
+    "pad_step_number -save_relative_paths -filename",
+    by_position=1,
 )
-@owned
-def writer(call: Call) -> str:
-    dropped = ["graph", "graph_def", "session"]
-    return call.rewrite(call.support("v1.EventWriter"), drop=dropped, by_position=1)
+_WRITER = "logdir -graph max_queue flush_secs -graph_def filename_suffix -session"
+owned_rewrites({tf1_names.SAVER: _SAVER})
+owned_rewrites(dict.fromkeys(tf1_names.WRITERS, Rewrite("v1.EventWriter", _WRITER, 1)))
 
 
 @calls("tf.train.global_step", signature="sess, global_step_tensor")
@@ -174,26 +164,18 @@ def method_call(site: Site) -> str | None:
     if method.attr == "load" and values.is_made_by(method.value, *tf1_names.VARIABLES):
         return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
     if method.attr in ("save", "restore") and values.is_made_by(method.value, tf1_names.SAVER):
-        return _save_or_restore(site)
+        return _SAVE(
+            site.context.call(site.node, _SAVE.signature, "this use of a saver"), site.text(method)
+        )
     return None
 
 
 def _finalizes(site: Site, method: ast.Attribute) -> bool:
     default = site.project.called(method.value) == tf1_names.DEFAULT_GRAPH
-    graph = last_name(method.value) == "graph" or program_of(site.project).values.is_session(
+    graph = identifier(method.value) == "graph" or program_of(site.project).values.is_session(
         method.value
     )
     return method.attr == "finalize" and (default or graph)
-
-
-def _save_or_restore(site: Site) -> str:
-    try:
-        call = Call(site.context, site.node, "", bind(site.node, _SAVE))
-    except Unbindable as error:
-        raise Unsupported(f"this use of a saver was not converted: {error}") from None
-    dropped = ["meta_graph_suffix", "write_meta_graph", "strip_default_attrs", "save_debug_info"]
-    by_keyword = any(each.arg == "sess" for each in site.node.keywords)
-    return call.rewrite(drop=dropped, rename={"sess": "model"} if by_keyword else {})
 
 
 def _is_wrapped_session(program: Program, node: ast.expr) -> bool:

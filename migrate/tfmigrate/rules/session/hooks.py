@@ -6,7 +6,7 @@ from tfmigrate.analysis.estimators import estimators, hook_names
 from tfmigrate.analysis.modules import module_of, parameters, parent, uses_of
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import program_of
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.engine.codes import HOOK_CONVERTED
 from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.engine.edit_plan import Plan
@@ -67,10 +67,7 @@ class _Callback:
             raise Unsupported("it extends a method")
         if self.context.project.called(call) not in hook_names("SessionRunArgs"):
             return
-        try:
-            given = bind(call, "fetches, feed_dict=None")
-        except Unbindable as error:
-            raise Unsupported(str(error)) from None
+        given = self.context.call(call, "fetches, feed_dict=None").arguments
 
         def request() -> str:
             fetches = self.context.text(given["fetches"]) if "fetches" in given else "None"

@@ -8,10 +8,10 @@ import ast
 import functools
 import re
 
-from tfmigrate.analysis.modules import followed, module_of, parent, uses_of
+from tfmigrate.analysis.modules import followed, parent, taker_of, uses_of
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
-from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.engine.context import Call, Site, Unsupported, constant
 from tfmigrate.engine.registry import calls, name_rule, node_rule
 from tfmigrate.rules.session.codes import BY_NAME, GRAPH_DIFFERS
@@ -37,20 +37,15 @@ def _given_names(program: Program) -> set[object]:
     return found
 
 
-def _near_calls(site: Site, *names: str) -> bool:
-    near = site.project.imported_by(module_of(site.node))
-    return any(module_of(call) in near for call in site.project.calls_of(*names))
-
-
 def _loads_graph(site: Site) -> bool:
-    return _near_calls(site, *tf1_names.GRAPH_IMPORTS, *tf1_names.EXPORT_LOADERS)
+    return site.project.calls_near(site.node, *tf1_names.GRAPH_IMPORTS, *tf1_names.EXPORT_LOADERS)
 
 
 def _doubt(site: Site, name: ast.expr) -> str:
     """Why `name` may not find what it found in TF1, or ""."""
-    if _near_calls(site, _META_GRAPHS[0]):
+    if site.project.calls_near(site.node, _META_GRAPHS[0]):
         return "belongs to an imported meta graph"
-    if _loads_graph(site) or last_name(name) == "name":
+    if _loads_graph(site) or identifier(name) == "name":
         return ""
     text = constant(name)
     if not isinstance(text, str):
@@ -68,7 +63,7 @@ def _items(node: ast.expr) -> list[ast.expr]:
 def _is_text(node: ast.expr) -> bool:
     if isinstance(node, ast.BinOp):
         return _is_text(node.left) or _is_text(node.right)
-    if isinstance(node, ast.Call) and last_name(node.func) == "format":
+    if isinstance(node, ast.Call) and identifier(node.func) == "format":
         return True
     literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
     return literal or isinstance(node, ast.JoinedStr) or getattr(node, "attr", "") == "name"
@@ -86,14 +81,8 @@ def has_names(site: Site, fetches: ast.expr) -> bool:
 
 def _model_for(site: Site, graph: ast.expr) -> str:
     """The model that stands for a graph."""
-    values = program_of(site.project).values
-    if (
-        isinstance(graph, ast.Attribute)
-        and graph.attr == "graph"
-        and values.is_session(graph.value)
-    ):
-        return site.text(graph.value)
-    return site.text(graph)
+    owner = graph.value if isinstance(graph, ast.Attribute) and graph.attr == "graph" else graph
+    return site.text(owner if program_of(site.project).values.is_session(owner) else graph)
 
 
 @node_rule(ast.Call)
@@ -105,7 +94,8 @@ def graph_method(site: Site) -> str | None:
     if method.attr == "get_operations":
         raise Unsupported("get_operations looks inside the graph", code=BY_NAME)
     if method.attr == "as_graph_def":
-        return None if _is_frozen(site, call) else _graph_def(site, _model_for(site, method.value))
+        is_frozen = site.project.called(taker_of(call)) == _FREEZE  # It no longer takes a graph.
+        return None if is_frozen else _graph_def(site, _model_for(site, method.value))
     given = [*call.args, *(each.value for each in call.keywords)]
     if method.attr not in tf1_names.LOOKUPS or len(given) != 1:
         return None
@@ -117,14 +107,6 @@ def graph_method(site: Site) -> str | None:
 def _graph_def(site: Site, model: str) -> str:
     site.report(GRAPH_DIFFERS, "this is now the graph of the Keras model, without its variables")
     return f"{site.support('v1.graph_of')}({model})"
-
-
-def _is_frozen(site: Site, graph_def: ast.AST) -> bool:
-    """Whether it is an argument that freezing no longer takes."""
-    above = parent(graph_def)
-    return (
-        site.project.called(parent(above) if isinstance(above, ast.keyword) else above) == _FREEZE
-    )
 
 
 @node_rule(ast.Attribute, members=["graph", "graph_def"])
@@ -148,7 +130,7 @@ def _is_taken_care_of(site: Site) -> bool:
     call = parent(above) if isinstance(above, ast.keyword | ast.Attribute) else above
     known = (*tf1_names.WRITERS, *tf1_names.PLAIN_SESSIONS, *_META_GRAPHS, _FREEZE)
     methods = ("add_graph", "finalize", "get_operations", "as_graph_def", *tf1_names.LOOKUPS)
-    return site.project.called(call) in known or last_name(getattr(call, "func", call)) in methods
+    return site.project.called(call) in known or identifier(getattr(call, "func", call)) in methods
 
 
 @calls(tf1_names.DEFAULT_GRAPH, signature="")
@@ -177,8 +159,8 @@ def _is_only_searched(graph: ast.AST) -> bool:
 def freeze(call: Call) -> str:
     call.refuse("variable_names_whitelist", "variable_names_blacklist")
     source = followed(call.arguments.get("input_graph_def", call.node))
-    own = last_name(getattr(source, "func", source)) in ("graph_def", "as_graph_def")
-    if not own or _near_calls(call, _META_GRAPHS[0]):
+    own = identifier(getattr(source, "func", source)) in ("graph_def", "as_graph_def")
+    if not own or call.project.calls_near(call.node, _META_GRAPHS[0]):
         raise Unsupported("this freezes a stored or edited graph", code=BY_NAME)
     call.report(GRAPH_DIFFERS, "the outputs to freeze are now looked up among the model's ops")
     return f"{call.support('v1.freeze')}({call['sess']}, {call['output_node_names']})"

@@ -20,10 +20,10 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
-from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Site
 from tfmigrate.engine.registry import node_rule, project_rule
@@ -91,7 +91,9 @@ def _built_arguments(program: Program, call: ast.Call) -> Iterator[ast.expr]:
 
 
 def _hoist(context: Context, argument: ast.expr, taken: set[str], wanted: str = "") -> None:
-    wanted = wanted or last_name(parent(argument)) or last_name(getattr(argument, "func", argument))
+    wanted = (
+        wanted or identifier(parent(argument)) or identifier(getattr(argument, "func", argument))
+    )
     name = wanted.lower().strip("_").removeprefix("build_").removeprefix("create_") or "built"
     while name in taken or not name.isidentifier() or keyword.iskeyword(name):
         name = f"built_{name}"
@@ -119,12 +121,12 @@ def _inline_fetches(context: Context, program: Program, run: ast.Call) -> None:
         return
     if isinstance(function_of(run), ast.Module) or program.builds(value):
         return  # Another file may import it; or it would now be built for each run.
-    read = {last_name(each) for each in ast.walk(value)}
+    read = {identifier(each) for each in ast.walk(value)}
     since = block[block.index(listing) + 1 : block.index(nested[0]) + 1]
     stored = [x for each in since for x in ast.walk(each) if _is_store(x)]
     # What the run's own statement binds is bound after it, unless a loop brings it round again.
     early = [x for x in stored if nested[0] is not statement or not contains(statement, x)]
-    if read.isdisjoint(map(last_name, early)) and "#" not in module_of(run).source(listing):
+    if read.isdisjoint(map(identifier, early)) and "#" not in module_of(run).source(listing):
         editor = context.editor(run)
         editor.replace(name, texts.indent_rest(editor.code(value), editor.indentation(statement)))
         editor.remove(listing)
@@ -156,7 +158,7 @@ def meta_file(site: Site) -> str | None:
     text = site.node.value
     if not isinstance(text, str) or not text.endswith(".meta"):
         return None
-    callers = {last_name(x.func) for x in ancestors(site.node) if isinstance(x, ast.Call)}
+    callers = {identifier(x.func) for x in ancestors(site.node) if isinstance(x, ast.Call)}
     if not program_of(site.project).owns(site.node) or "import_meta_graph" in callers:
         return None
     if callers.isdisjoint(_FILE_TESTS) or isinstance(parent(site.node), ast.JoinedStr):

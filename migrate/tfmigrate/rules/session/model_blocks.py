@@ -23,10 +23,10 @@ from tfmigrate.analysis.modules import (
     scope_of,
 )
 from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import program_of
-from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.analysis.tracing import TRACING
 
 _IMMOVABLE = (ast.Return, ast.Yield, ast.YieldFrom, ast.Await, ast.Delete, ast.Global, ast.Nonlocal)
@@ -34,7 +34,7 @@ _IMMOVABLE = (ast.Return, ast.Yield, ast.YieldFrom, ast.Await, ast.Delete, ast.G
 
 def traced_model(node: ast.AST) -> ast.expr | None:
     """`model`, if `node` is the call `model.TRACING(...)`."""
-    marked = isinstance(node, ast.Call) and last_name(node.func) == TRACING
+    marked = isinstance(node, ast.Call) and identifier(node.func) == TRACING
     return node.func.value if marked else None  # type: ignore[attr-defined]
 
 
@@ -60,7 +60,7 @@ class Assembly:
 
     @property
     def name(self) -> str:
-        return last_name(self.construction.targets[0])
+        return identifier(self.construction.targets[0])
 
     @property
     def scope(self) -> Scope:
@@ -135,7 +135,7 @@ class Assembly:
         if self._concerns_estimator(block):
             return False
         bound, needs = self.bound_in(block), self.needs(block)
-        if "*" in bound or any(self.scope.outer_names.get(last_name(x)) for x in code):
+        if "*" in bound or any(self.scope.outer_names.get(identifier(x)) for x in code):
             return False
         passed = {read.id for read in needs}
         if not all(name in passed or binds(block.body, name) for name in self.kept(block)):

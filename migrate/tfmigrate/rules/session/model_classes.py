@@ -22,6 +22,7 @@ from tfmigrate.analysis.modules import (
     contains,
     followed,
     function_of,
+    is_elif,
     module_of,
     parameters,
     parent,
@@ -31,8 +32,8 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.sessions import tf1_names
-from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
@@ -46,7 +47,6 @@ from tfmigrate.rules.session.model_blocks import (
     reads_in,
     traced_model,
 )
-from tfmigrate.rules.session.sections import is_elif
 from tfmigrate.rules.session.step_names import step_name
 
 _WIDTH = 88
@@ -79,8 +79,7 @@ class Lifting:
         moved = [block for each in self.assemblies for block in each.blocks]
         for mark in marks:
             if not mark.args and parent(parent(mark)) not in moved:
-                end = module_of(mark).span(mark.func)[1]
-                self.context.editor(mark).replace_between(end - len(TRACING), end, "tracing")
+                self.context.editor(mark).rename(mark.func, "tracing")
         for assembly in self.assemblies:
             self._lift_class(assembly)
         for home, definitions in self.definitions.items():
@@ -166,7 +165,7 @@ class Lifting:
         for each in self.assemblies:
             owner = scope_of(step).owner_of(each.name)
             in_sight = owner is each.scope and not each.holds(step)
-            if in_sight and any(map(each.is_part, reads)) and "self" not in map(last_name, reads):
+            if in_sight and any(map(each.is_part, reads)) and "self" not in map(identifier, reads):
                 later = [
                     x for x in self.assemblies if x.scope is each.scope and x.name == each.name
                 ]
@@ -209,8 +208,7 @@ class Lifting:
     def _members(self, owner: ast.ClassDef) -> set[str]:
         """Every name that the class, its ancestors or its descendants may have."""
         project = self.context.project
-        classes = [x for module in project.modules.values() for x in module.all(ast.ClassDef)]
-        heirs = [each for each in classes if owner in project.lineage(each)]
+        heirs = [each for each in project.all(ast.ClassDef) if owner in project.lineage(each)]
         family = {x for each in [owner, *heirs] for x in [each, *project.lineage(each)]}
         nodes = [node for each in family for node in ast.walk(each)]
         names = {getattr(node, "attr", None) or getattr(node, "name", "") for node in nodes}
@@ -233,7 +231,9 @@ class Lifting:
                     and not owners[0].holds(key)
                 ):
                     self.settled.add(key)
-                    self.context.editor(key).replace(key, self.context.literal(key, last_name(key)))
+                    self.context.editor(key).replace(
+                        key, self.context.literal(key, identifier(key))
+                    )
 
     def _lift_class(self, assembly: Assembly) -> None:
         made, editor = assembly.construction, self.context.editor(assembly.construction)

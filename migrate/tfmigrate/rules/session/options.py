@@ -16,7 +16,7 @@ def passed_options(context: Context) -> None:
     found = project.calls_of(*_OPTIONS)
     if not found or project.calls_of("tf.Session", "tf.estimator.RunConfig"):
         return
-    if not any("FedModel" in module.text for module in project.modules.values()):
+    if not project.mentions("FedModel"):
         return
     for call in found:
         if any(each is not call and call in ast.walk(each) for each in found):

@@ -5,8 +5,9 @@ import functools
 
 from tfmigrate.analysis.modules import Module, module_of, parent, scope_of, statement_of
 from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import identifier, is_store
 from tfmigrate.analysis.sessions.program import Program, program_of
-from tfmigrate.analysis.sessions.values import has_fallback, last_name
+from tfmigrate.analysis.sessions.values import has_fallback
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 
@@ -35,13 +36,11 @@ def _is_taken(program: Program, module: Module, name: str) -> bool:
 
 def _variable(binding: ast.AST) -> object:
     plain = isinstance(binding, ast.Name | ast.arg)
-    return Variable(scope_of(binding), last_name(binding)) if plain else binding
+    return Variable(scope_of(binding), identifier(binding)) if plain else binding
 
 
 def _binds(node: ast.AST) -> bool:
-    stored = isinstance(getattr(node, "ctx", None), ast.Store) and not isinstance(
-        node, ast.Subscript
-    )
+    stored = is_store(node) and not isinstance(node, ast.Subscript)
     return stored or isinstance(node, ast.arg | ast.alias | ast.FunctionDef | ast.ClassDef)
 
 
@@ -49,14 +48,10 @@ def _binds(node: ast.AST) -> bool:
 def prepare_sessions(context: Context) -> None:
     program = program_of(context.project)
     for module in program.modules:
-        usual = [x for x in module.nodes if last_name(x) in _USUAL_NAMES and _renamed(program, x)]
+        usual = [x for x in module.nodes if identifier(x) in _USUAL_NAMES and _renamed(program, x)]
         name = model_name(program, module.tree) if usual else ""
         for node in usual:
-            start, end = module.span(node)
-            old = last_name(node)
-            at = end - len(old) if isinstance(node, ast.Attribute) else start
-            new = f"_{name}" if old.startswith("_") else name
-            context.editor(node).replace_between(at, at + len(old), new)
+            context.editor(node).rename(node, f"_{name}" if identifier(node)[0] == "_" else name)
     for opening in program.openings:
         _hoist_arguments(context, program, opening)
 
@@ -76,7 +71,7 @@ def _renamed(program: Program, node: ast.AST) -> bool:
     symbol = program.project.names.resolve(node)
     symbol = Variable(scope_of(node), node.arg) if isinstance(node, ast.arg) else symbol
     if not isinstance(symbol, Variable):
-        named = (x for each in program.modules for x in each.attributes.get(last_name(node), ()))
+        named = (x for each in program.modules for x in each.attributes.get(identifier(node), ()))
         own = filter(_binds, named)
         return isinstance(node, ast.Attribute) and any(map(program.values.is_given_session, own))
     return _can_be_renamed(program, symbol)
@@ -98,7 +93,7 @@ def _has_hidden_caller(program: Program, variable: Variable) -> bool:
     """Whether a call that is not seen to reach this parameter's function may name it."""
     function = getattr(variable.scope.node, "name", None)
     return any(
-        last_name(parent(keyword).func) == function and not program.callees(parent(keyword))
+        identifier(parent(keyword).func) == function and not program.callees(parent(keyword))
         for module in program.modules
         for keyword in module.keywords.get(variable.name, ())
         if isinstance(parent(keyword), ast.Call)

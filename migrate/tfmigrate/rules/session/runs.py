@@ -14,9 +14,9 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
-from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.analysis.tracing import TRACING, is_traced
 from tfmigrate.editing import text as texts
@@ -215,7 +215,7 @@ def _remove_if_unused(site: Site, binding: Any) -> None:
     runs = [parent(use) for use in uses_of(binding, binding.id)]
     direct = all(program.is_run(x) and isinstance(parent(x), ast.Expr) for x in runs)
     others = [x for x in site.project.modules.values() if x is not module_of(binding)]
-    elsewhere = any(last_name(y) == binding.id for x in others for y in x.all(ast.Attribute))
+    elsewhere = any(identifier(y) == binding.id for x in others for y in x.all(ast.Attribute))
     if direct and not elsewhere and assigned_value(binding) is not None:
         alone = len(block_of(assignment)) == 1 and isinstance(parent(assignment), ast.With)
         gone = (
@@ -223,4 +223,4 @@ def _remove_if_unused(site: Site, binding: Any) -> None:
             if alone and TRACING in ast.unparse(parent(assignment).items[0])
             else assignment
         )
-        site.editor.defer(gone, lambda: site.editor.remove(gone))
+        site.editor.remove_later(gone)

@@ -7,6 +7,7 @@ from tfmigrate.analysis.modules import (
     Definition,
     contains,
     function_of,
+    is_elif,
     module_of,
     parent,
     position,
@@ -80,14 +81,6 @@ def only_builds(program: Program, statement: ast.stmt) -> bool:
     body = blocks_of(statement)[0]
     runs = any(program.drives(each) or program.stands_apart(each) for each in body)
     return any(map(program.builds, body)) and not runs
-
-
-def is_elif(statement: ast.stmt) -> bool:
-    """No block can be put around one."""
-    module = module_of(statement)
-    return isinstance(statement, ast.If) and module.text.startswith(
-        "elif", module.span(statement)[0]
-    )
 
 
 def _only_opens(program: Program, statement: ast.stmt) -> bool:

@@ -4,7 +4,7 @@ import ast
 import re
 
 from tfmigrate.analysis.modules import followed, module_of, parent
-from tfmigrate.analysis.sessions.values import last_name
+from tfmigrate.analysis.node_forms import identifier
 
 _TRAINS = re.compile(
     r"(^|_)(train(ing|er)?|opt|optim|optimi[sz]er?|minimize|solver|learn)(_(op|step))?s?$"
@@ -44,7 +44,7 @@ def _minimizes(item: ast.expr) -> bool:
     if isinstance(item, ast.Attribute):
         stores = module_of(item).all(ast.Assign)
         values = [x.value for x in stores if getattr(x.targets[0], "attr", "") == item.attr]
-    return any(isinstance(x, ast.Call) and last_name(x.func) in _MINIMIZERS for x in values)
+    return any(isinstance(x, ast.Call) and identifier(x.func) in _MINIMIZERS for x in values)
 
 
 def _items(node: ast.expr) -> list[ast.expr]:
@@ -53,7 +53,7 @@ def _items(node: ast.expr) -> list[ast.expr]:
         return [item for each in inner for item in _items(each)]
     if isinstance(node, ast.BinOp):
         return _items(node.left) + _items(node.right)
-    if isinstance(node, ast.Call) and last_name(node.func) == "find" and node.args:
+    if isinstance(node, ast.Call) and identifier(node.func) == "find" and node.args:
         return _items(node.args[0])
     return [node]
 
@@ -67,11 +67,11 @@ def _name(node: ast.expr) -> str:
     if isinstance(node, ast.Attribute) and node.attr == "name":
         return _name(node.value)
     if isinstance(node, ast.Attribute) and node.attr == "initializer":
-        return f"{_plain(last_name(node.value))}_initializer".lstrip("_")
-    if isinstance(node, ast.Call) and last_name(node.func).startswith("assign"):
+        return f"{_plain(identifier(node.value))}_initializer".lstrip("_")
+    if isinstance(node, ast.Call) and identifier(node.func).startswith("assign"):
         changed = node.args[0] if isinstance(node.func, ast.Name) and node.args else node.func
         return f"assign_{_name(getattr(changed, 'value', changed))}".rstrip("_")
-    return _plain(last_name(node.func if isinstance(node, ast.Call) else node))
+    return _plain(identifier(node.func if isinstance(node, ast.Call) else node))
 
 
 def _plain(text: str) -> str:

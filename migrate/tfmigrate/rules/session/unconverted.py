@@ -9,12 +9,18 @@ import functools
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
-from tfmigrate.analysis.modules import function_of, module_of, parent, statement_of, uses_of
-from tfmigrate.analysis.node_forms import assigned_name
+from tfmigrate.analysis.modules import (
+    function_of,
+    module_of,
+    parent,
+    statement_of,
+    taker_of,
+    uses_of,
+)
+from tfmigrate.analysis.node_forms import assigned_name, identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.openings import has_todo
 from tfmigrate.analysis.sessions.program import program_of
-from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.codes import todo_comment
 from tfmigrate.engine.context import Context, Retreat, Site, Unsupported
@@ -72,15 +78,14 @@ def configuring_sessions(context: Context) -> None:
     project = context.project
     for call in project.calls_of(*tf1_names.PLAIN_SESSIONS):
         name = assigned_name(parent(call))
-        takers = [parent(x) for x in uses_of(name, name.id)] if name else [parent(call)]
-        takers = [parent(x) if isinstance(x, ast.keyword) else x for x in takers]
+        takers = list(map(taker_of, uses_of(name, name.id) if name else [call]))
         handed = all(
             project.called(x).endswith(".set_session") and isinstance(parent(x), ast.Expr)
             for x in takers
         )
-        asked_back = any(x.endswith(".get_session") for x in project.called_names())
+        asked_back = project.calls_any(".get_session")
         exported = name is not None and any(
-            last_name(x) == name.id or getattr(x, "name", "") == name.id
+            identifier(x) == name.id or getattr(x, "name", "") == name.id
             for module in project.modules.values()
             for x in [*module.attributes.get(name.id, ()), *module.all(ast.alias)]
         )

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import Module, module_of, parent
-from tfmigrate.analysis.node_forms import all_arguments
+from tfmigrate.analysis.node_forms import all_arguments, identifier
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.recursion import reachable
-from tfmigrate.analysis.sessions.values import last_name
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Context, constant
 from tfmigrate.engine.registry import project_rule
@@ -59,7 +58,7 @@ def gradients_after_updates(context: Context) -> None:
 
 
 def _function(node: ast.AST) -> str:
-    return last_name(node.func) if isinstance(node, ast.Call) else ""
+    return identifier(node.func) if isinstance(node, ast.Call) else ""
 
 
 def _functions_behind(project: Project, call: ast.Call) -> set[str]:

@@ -1,5 +1,6 @@
 """Each line that ends in a code gets that finding, and no other line gets any error."""
 
+import json
 import re
 import textwrap
 
@@ -249,3 +250,12 @@ def test_only_a_device_that_may_be_a_function_is_rewritten():
 def test_a_scope_object_is_given_its_arguments_by_name():
     result = check(ESTIMATOR, 'print(tf.VariableScope(True, "a"))')
     assert 'Scope(reuse=True, name="a")' in result.text
+
+
+def test_a_module_that_the_user_put_into_the_copy_is_not_missing(workspace):
+    workspace.write({"old.py": "import tensorflow as tf\n\ntf.string_split([])\n"}).convert()
+    uses = "import keras\nfrom keras_support import mine\nfrom keras_support.more.deep import f\n"
+    own = {f"keras_support/{name}.py": "def f():\n    pass\n" for name in ("mine", "more/deep")}
+    workspace.write({"use.py": f"{uses}from keras_support import absent\n\nmine.f()\n", **own})
+    report = json.loads(workspace.run("check", workspace.root, "--format", "json", status=1).stdout)
+    assert [(x["code"], x["line"]) for x in report["findings"]] == [("TFM170", 4)]

@@ -9,6 +9,7 @@ from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule
 from tfmigrate.engine.source_version import meant_tf1
+from tfmigrate.engine.tables import equivalents, same_names, within
 
 RANGE_CHECK = Code(
     "TFM701",
@@ -87,24 +88,19 @@ def _has_equivalent(member: ast.AST) -> bool:
 
 @name_rule(*everywhere(*_EQUIVALENTS), any_version=True)
 def equivalent(site: Site) -> str | None:
-    member = site.name.rpartition(".")[2]
+    member = site.member
     # A subclass would be written against TensorFlow's private protocol.
     if isinstance(parent(site.node), ast.ClassDef):
         return None
     return column_name(site, _EQUIVALENTS[member])
 
 
-@name_rule(
-    "tf.estimator.classifier_parse_example_spec",
-    "tf.estimator.regressor_parse_example_spec",
-    any_version=True,
-)
-def parse_spec(site: Site) -> str:
-    return site.support(f"v1.columns.{site.name.rpartition('.')[2]}")
+_PARSE_SPECS = "classifier_parse_example_spec regressor_parse_example_spec"
+equivalents(within(("tf.estimator",), same_names("v1.columns", _PARSE_SPECS)), any_version=True)
 
 
 def _function(call: Call) -> str:
-    return column_name(call, call.name.rpartition(".")[2])
+    return column_name(call, call.member)
 
 
 @calls(

@@ -14,45 +14,30 @@ _KERAS_LAYERS = {
 } | {f"{home}.DenseFeatures": "DenseFeatures" for home in HOMES[2:]}
 
 
-def _scoped_layer(call: Call, kind: str) -> str | None:
+_STORED = "weight_collections, trainable, cols_to_vars"
+# For each function: its layer, and its parameters after the features and the columns.
+_FUNCTIONS = {
+    "input_layer": ("DenseFeatures", f"{_STORED}, cols_to_output_tensors"),
+    "sequence_input_layer": ("SequenceFeatures", "weight_collections, trainable"),
+    "linear_model": ("LinearFeatures", f"units, sparse_combiner, {_STORED}"),
+}
+
+
+def scoped_layer(call: Call) -> str | None:
     """Calls that ask for the variables are left to the function of the same name."""
     asked = map(call.given, ("weight_collections", "cols_to_vars", "cols_to_output_tensors"))
     # Comments between the arguments survive only if the call keeps its shape.
     if not call.in_model or any(asked) or "#" in call.text():
         return None
     options = [f"{x}={call[x]}" for x in ("units", "sparse_combiner", "trainable") if call.given(x)]
-    default_name = f"default_name={call.literal(call.name.rpartition('.')[2])}"
+    kind, default_name = _FUNCTIONS[call.member][0], f"default_name={call.literal(call.member)}"
     listed = ", ".join([column_name(call, kind), call["feature_columns"], *options, default_name])
     return f"{call.support('v1.get_layer')}({listed})({call['features']})"
 
 
-@calls(
-    *everywhere("input_layer"),
-    signature="features, feature_columns, weight_collections=None, trainable=True, "
-    "cols_to_vars=None, cols_to_output_tensors=None",
-    any_version=True,
-)
-def input_layer(call: Call) -> str | None:
-    return _scoped_layer(call, "DenseFeatures")
-
-
-@calls(
-    *everywhere("sequence_input_layer"),
-    signature="features, feature_columns, weight_collections=None, trainable=True",
-    any_version=True,
-)
-def sequence_input_layer(call: Call) -> str | None:
-    return _scoped_layer(call, "SequenceFeatures")
-
-
-@calls(
-    *everywhere("linear_model"),
-    signature="features, feature_columns, units=1, sparse_combiner='sum', "
-    "weight_collections=None, trainable=True, cols_to_vars=None",
-    any_version=True,
-)
-def linear_model(call: Call) -> str | None:
-    return _scoped_layer(call, "LinearFeatures")
+for _name, (_, _parameters) in _FUNCTIONS.items():
+    _signature = f"features, feature_columns, {_parameters}"
+    calls(*everywhere(_name), signature=_signature, any_version=True)(scoped_layer)
 
 
 @name_rule(*_KERAS_LAYERS, any_version=True)

@@ -42,7 +42,7 @@ def method(site: Site) -> str | None:
         return None
     if name in _WITH_WEIGHTS:
         raise Unsupported(
-            f"a column's private `{name}` has no twin",
+            f"a column's private `{name}` has no equivalent",
             "Apply the column with `input_layer` or `sequence_input_layer`, and convert again.",
         )
     features = site.text(all_arguments(site.node)[0])

@@ -6,7 +6,7 @@ from tfmigrate.analysis.modules import followed, parent
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import UNKNOWN, Call, Site, Unsupported, constant
 from tfmigrate.engine.registry import calls, name_rule, node_rule
-from tfmigrate.rules.api.models.equivalents import equivalents
+from tfmigrate.engine.tables import equivalents
 
 GRAPH_COLLECTION = Code(
     "TFM201",
@@ -59,7 +59,7 @@ equivalents(
 
 @name_rule(*(f"tf.GraphKeys.{name}" for name in _KEYS))
 def graph_key(site: Site) -> str:
-    return site.literal(_KEYS[site.name.rpartition(".")[2]])
+    return site.literal(_KEYS[site.member])
 
 
 @name_rule("tf.GraphKeys")
@@ -109,11 +109,5 @@ def get_collection_ref(call: Call) -> str:
 
 @calls("tf.add_to_collection", signature="name, value")
 def add_to_collection(call: Call) -> str | None:
-    if key_of(call, "name") not in ("table_initializer", "asset_filepaths"):
-        return None
-    # Tables now initialize themselves and keep their files.
-    statement = parent(call.node)
-    if not isinstance(statement, ast.Expr):
-        return "None"
-    call.editor.defer(statement, lambda: call.editor.remove(statement))
-    return call.text()
+    """Tables now initialize themselves and keep their files."""
+    return call.drop() if key_of(call, "name") in ("table_initializer", "asset_filepaths") else None

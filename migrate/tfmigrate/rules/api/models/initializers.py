@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from tfmigrate.analysis.modules import module_of, parent
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.engine.tables import equivalents, within
 from tfmigrate.rules.api.models.contrib_paths import layers_module
-from tfmigrate.rules.api.models.equivalents import equivalents, within
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,13 @@
 """The arguments and defaults of `tf.keras` that Keras 3 changed, in model code."""
 
 import ast
-import functools
 import re
 from dataclasses import dataclass, field
 
-from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Site, Unsupported
+from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import node_rule
-from tfmigrate.rules.api.models.keras_layers import (
-    is_keras_1,
-    kept,
-    keras_name,
-    may_be_compiled,
-)
+from tfmigrate.rules.api.models.keras_layers import is_keras_1, kept, keras_name, may_be_compiled
 from tfmigrate.rules.api.models.layers import (
     DROPPED_BATCH_NORM,
     has_other_floats,
@@ -71,11 +63,8 @@ def keras_call(site: Site) -> str | None:
     name = keras_name(called)
     if not name.startswith(("layers.", "regularizers.", "initializers.")):
         return kept(site, site.text()) if name or not called else None
-    try:
-        signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
-        call = Call(site.context, site.node, called, bind(site.node, signature, unpacking=True))
-    except Unbindable as error:
-        raise Unsupported(f"{called} was not converted: {error}") from error
+    signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
+    call = site.context.call(site.node, signature, unpacking=True)
     change = _Change(rename=_RENAMED.get(name, {}))
     if name.startswith("layers."):
         _layer(call, name, change)
@@ -129,11 +118,6 @@ def _in_model_function(call: Call, name: str, change: _Change) -> None:
         change.add["embeddings_initializer"] = matrix
 
 
-@functools.lru_cache(maxsize=1)
-def _freezes_layers(project: Project) -> bool:
-    return any(re.search(r"\btrainable\s*=", module.text) for module in project.modules.values())
-
-
 def _batch_normalization(call: Call, change: _Change) -> None:
     refuse_batch_norm_options(call)
     change.function = call.support("layers.BatchNormalization")
@@ -141,5 +125,5 @@ def _batch_normalization(call: Call, change: _Change) -> None:
     change.add["updates"] = call.literal("manual")  # They reached no collection.
     if is_from_tf2(call):
         change.add["fused_ranks"] = "(4, 5)"
-    if not is_keras_1(call) and _freezes_layers(call.project):
+    if not is_keras_1(call) and call.project.matches(r"\btrainable\s*="):
         change.add["infers_when_frozen"] = "True"

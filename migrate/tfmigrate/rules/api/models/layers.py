@@ -10,13 +10,13 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import UNKNOWN, Call, Site, Unsupported, constant
 from tfmigrate.engine.registry import calls, name_rule
-from tfmigrate.rules.api.models.equivalents import equivalents
+from tfmigrate.engine.tables import equivalents
 
 BATCH_NORM_OPTION = Code(
     "TFM202",
     Severity.ERROR,
     "Batch normalization uses an option that Keras 3 dropped",
-    "Renormalization, virtual batches and `adjustment` change the numbers, and have no twin.",
+    "Renormalization, virtual batches and `adjustment` change the numbers, and are gone.",
     "Remove the option if the model can do without it, or subclass BatchNormalization.",
     before="tf.layers.batch_normalization(x, renorm=True, training=training)",
     after="get_layer(BatchNormalization)(x, training=training)",
@@ -84,15 +84,13 @@ equivalents(
 
 @name_rule("tf.layers.BatchNormalization", "tf.layers.batch_normalization")
 def batch_norm_as_value(site: Site) -> str:
-    name = site.name.rpartition(".")[2]
+    name = site.member
     later = "5D" if name[0].isupper() else "_5d"
     return site.support(f"v1.layers.{name}{later if is_from_tf2(site) else ''}")
 
 
-@functools.lru_cache(maxsize=1)
 def has_other_floats(project: Project) -> bool:
-    pattern = re.compile(r"float64|float16|\.double\b|\.half\b")
-    return any(pattern.search(module.text) for module in project.modules.values())
+    return project.matches(r"float64|float16|\.double\b|\.half\b")
 
 
 def is_from_tf2(site: Site) -> bool:

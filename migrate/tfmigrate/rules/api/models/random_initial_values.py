@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Mapping
 
-from tfmigrate.analysis.signatures import Unbindable, bind
-from tfmigrate.engine.context import Call, Site, constant
+from tfmigrate.analysis.signatures import try_bind
+from tfmigrate.engine.context import Site, constant
 from tfmigrate.engine.registry import node_rule
 
 _Defaults = Mapping[str, str | None]
@@ -25,9 +25,7 @@ _DRAWS: dict[str, tuple[str, _Defaults]] = {
 def drawn_variable(site: Site) -> str | None:
     if site.project.called(site.node) != "tf.get_variable":
         return None
-    try:
-        call = Call(site.context, site.node, "", bind(site.node, "name, *rest, **options"))
-    except Unbindable:
+    if not (call := site.context.try_call(site.node, "name, *rest, **options")):
         return None
     draw = call.arguments.get("initializer")
     if not isinstance(draw, ast.Call) or {"rest0", "shape", "dtype"} & call.arguments.keys():
@@ -35,10 +33,7 @@ def drawn_variable(site: Site) -> str | None:
     if call.project.called(draw) not in _DRAWS:
         return None
     kind, defaults = _DRAWS[call.project.called(draw)]
-    try:
-        given = bind(draw, f"shape, {', '.join(defaults)}")
-    except Unbindable:
-        return None
+    given = try_bind(draw, f"shape, {', '.join(defaults)}") or {}
     numbers = all(isinstance(constant(given.get(name), 0), int | float) for name in defaults)
     if not isinstance(given.get("shape"), ast.List | ast.Tuple) or not numbers:
         return None

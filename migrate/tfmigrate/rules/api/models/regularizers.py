@@ -4,8 +4,8 @@ from tfmigrate.analysis.modules import followed
 from tfmigrate.editing.text import PRODUCT
 from tfmigrate.engine.context import Call
 from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import equivalents, same_names, within
 from tfmigrate.rules.api.models.contrib_paths import layers_module
-from tfmigrate.rules.api.models.equivalents import equivalents, same_names, within
 
 _MODULES = layers_module("regularizers")
 _NAMES = "l1_regularizer l2_regularizer l1_l2_regularizer sum_regularizer apply_regularization"

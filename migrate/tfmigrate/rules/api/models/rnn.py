@@ -1,6 +1,6 @@
 """Recurrent cells and loops, and conditional random fields."""
 
-from tfmigrate.rules.api.models.equivalents import equivalents, same_names, within
+from tfmigrate.engine.tables import equivalents, same_names, within
 
 _CONTRIB = "tf.contrib.rnn"
 _FILES = ("core_rnn_cell", "rnn_cell", "lstm_ops", "gru_ops", "fused_rnn_cell", "rnn")

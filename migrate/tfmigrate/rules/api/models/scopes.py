@@ -2,14 +2,13 @@
 
 import ast
 import functools
-import re
 
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.project import Project
-from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
-from tfmigrate.rules.api.models.equivalents import equivalents
-from tfmigrate.rules.api.models.variables import PLACEMENT, is_legacy_model_code
+from tfmigrate.engine.context import Call
+from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
+from tfmigrate.rules.api.models.variables import is_legacy_model_code
 
 equivalents(
     {
@@ -18,6 +17,7 @@ equivalents(
         "tf.VariableScope": "v1.Scope",
         "tf.AUTO_REUSE": "v1.AUTO_REUSE",
         "tf.make_template": "v1.make_template",
+        "tf.name_scope": "v1.name_scope",
     }
 )
 
@@ -32,24 +32,24 @@ _NAMED_BY_SCOPE = (
     "tf.train.ExponentialMovingAverage",
 )
 # Optimizers with state that belongs to no weight, and functions that may make one.
-_KEEPS_SCALARS = re.compile(r"(Adam|AdaMax|Nadam)\w*Optimizer|optimize_loss|_non_slot_variable")
+_KEEPS_SCALARS = r"(Adam|AdaMax|Nadam)\w*Optimizer|optimize_loss|_non_slot_variable"
 
 
-@calls(
+rewrites(
     "tf.variable_scope",
-    signature="name_or_scope, default_name, values, initializer, regularizer, caching_device, "
-    "partitioner, custom_getter, reuse, dtype, use_resource, constraint, auxiliary_name_scope",
+    Rewrite(
+        "v1.variable_scope",
+        "name_or_scope default_name -values initializer regularizer -caching_device partitioner "
+        "custom_getter reuse dtype -use_resource constraint auxiliary_name_scope",
+        by_position=2,
+    ),
 )
-def variable_scope(call: Call) -> str:
-    function = call.support("v1.variable_scope")
-    return call.rewrite(function, drop=("values", *PLACEMENT), by_position=2)
 
 
 @functools.lru_cache(maxsize=1)
 def _names_matter(project: Project) -> bool:
-    if any(name.startswith(_NAMED_BY_SCOPE) for name in project.called_names()):
-        return True
-    return any(_KEEPS_SCALARS.search(module.text) for module in project.modules.values())
+    is_named = any(name.startswith(_NAMED_BY_SCOPE) for name in project.called_names())
+    return is_named or project.matches(_KEEPS_SCALARS)
 
 
 @calls("tf.name_scope", signature="name, default_name, values", any_version=True)
@@ -69,8 +69,3 @@ def _is_text(call: Call) -> bool:
     """Whether the name cannot be None, which today's `tf.name_scope` refuses."""
     name = call.arguments.get("name")
     return isinstance(name, ast.JoinedStr | ast.BinOp) and not call.given("default_name")
-
-
-@name_rule("tf.name_scope")
-def name_scope_as_value(site: Site) -> str:
-    return site.support("v1.name_scope")

@@ -4,8 +4,8 @@ import ast
 
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import name_rule, node_rule
+from tfmigrate.engine.tables import equivalents, same_names, within
 from tfmigrate.rules.api.models.contrib_paths import SLIM, framework_module, layers_module
-from tfmigrate.rules.api.models.equivalents import equivalents, same_names, within
 from tfmigrate.rules.api.models.layers import BATCH_NORM_OPTION
 
 _LAYERS = same_names(

@@ -1,7 +1,7 @@
 """ResNet, VGG and Inception of slim.nets, from `keras_support.v1.nets`."""
 
+from tfmigrate.engine.tables import equivalents, same_names, within
 from tfmigrate.rules.api.models.contrib_paths import SLIM
-from tfmigrate.rules.api.models.equivalents import equivalents, same_names, within
 
 _HOMES = (f"{SLIM}.nets", f"{SLIM}.python.slim.nets")
 

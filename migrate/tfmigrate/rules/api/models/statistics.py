@@ -37,18 +37,14 @@ _RUNNERS = ("UPDATE_OPS", "optimize_loss", "create_train_op", "create_estimator_
 _TRAINING_PLACE = {"tf.layers.dropout": 4, "tf.layers.batch_normalization": 14}
 
 
-def _mentions(project: Project, *words: str) -> bool:
-    return any(word in module.text for module in project.modules.values() for word in words)
-
-
 def _is_left_alone(project: Project, call: ast.Call) -> bool:
     name = project.called(call)
     if keras_name(name) == "layers.BatchNormalization":
-        return not _mentions(project, ".updates", "get_updates_for")
+        return not project.mentions(".updates", "get_updates_for")
     if SLIM_NAMES.get(name) == "v1.slim.batch_norm":
-        return not _mentions(project, "updates_collections", *_RUNNERS)
-    return name.lower().replace("_", "") == "tf.layers.batchnormalization" and not _mentions(
-        project, *_RUNNERS
+        return not project.mentions("updates_collections", *_RUNNERS)
+    return name.lower().replace("_", "") == "tf.layers.batchnormalization" and not project.mentions(
+        *_RUNNERS
     )
 
 

@@ -6,8 +6,8 @@ from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.analysis.tracing import has_traced_code
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule, node_rule
-from tfmigrate.rules.api.models.equivalents import equivalents
+from tfmigrate.engine.registry import calls, node_rule
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
 
 # Where and how a variable is stored is now for the strategy to say.
 PLACEMENT = ("caching_device", "use_resource", "validate_shape", "synchronization", "aggregation")
@@ -32,25 +32,12 @@ def is_legacy_model_code(site: Site) -> bool:
 
 
 _GET_VARIABLE = (
-    "name, shape, dtype, initializer, regularizer, trainable, collections, caching_device, "
-    "partitioner, validate_shape, use_resource, custom_getter, constraint, synchronization, "
-    "aggregation"
+    "name shape dtype initializer regularizer trainable collections -caching_device partitioner "
+    "-validate_shape -use_resource custom_getter constraint -synchronization -aggregation"
 )
-
-
-@calls("tf.get_variable", signature=_GET_VARIABLE)
-def get_variable(call: Call) -> str:
-    return call.rewrite(call.support("v1.get_weight"), drop=PLACEMENT, by_position=4)
-
-
-@calls("tf.get_local_variable", signature=_GET_VARIABLE)
-def get_local_variable(call: Call) -> str:
-    return call.rewrite(
-        call.support("v1.get_weight"),
-        drop=(*PLACEMENT, "trainable"),
-        by_position=4,
-        add={"local": "True"},
-    )
+_GET_LOCAL = _GET_VARIABLE.replace("trainable", "-trainable")
+rewrites("tf.get_variable", Rewrite("v1.get_weight", _GET_VARIABLE, 4))
+rewrites("tf.get_local_variable", Rewrite("v1.get_weight", _GET_LOCAL, 4, add={"local": "True"}))
 
 
 @calls(
@@ -76,9 +63,7 @@ def variable(call: Call) -> str | None:
     )
 
 
-@name_rule("tf.contrib.eager.Variable")
-def eager_variable(site: Site) -> str:
-    return site.spell("tf.Variable")
+equivalents({"tf.contrib.eager.Variable": "tf.Variable"})
 
 
 @node_rule(ast.Attribute, members=["name", "initialized_value"])

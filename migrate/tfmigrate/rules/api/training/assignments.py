@@ -4,7 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import ancestors, parent
-from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.signatures import try_bind
 from tfmigrate.editing.text import ARGUMENT, parenthesized
 from tfmigrate.engine.context import Call, Context, Site
 from tfmigrate.engine.registry import calls, name_rule, node_rule, project_rule
@@ -56,10 +56,7 @@ def method_arguments(site: Site) -> dict[str, ast.expr] | None:
         return None
     if site.project.name_of(method) or site.project.functions(method):
         return None
-    try:
-        return bind(site.node, METHODS[method.attr]) or None
-    except Unbindable:  # Such as a data frame's.
-        return None
+    return try_bind(site.node, METHODS[method.attr]) or None  # A data frame's takes others.
 
 
 def _in_optimizer(site: Site) -> bool:

@@ -1,15 +1,7 @@
 """The global step is the model's own counter."""
 
 from tfmigrate.analysis.estimators import GLOBAL_STEP
-from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
 
-
-@calls(*GLOBAL_STEP, signature="graph=None")
-def global_step(call: Call) -> str:
-    return f"{call.support('get_global_step')}()"
-
-
-@name_rule(*GLOBAL_STEP)
-def global_step_function(site: Site) -> str:
-    return site.support("get_global_step")
+equivalents(dict.fromkeys(GLOBAL_STEP, "get_global_step"))
+rewrites(GLOBAL_STEP, Rewrite("get_global_step", "-graph"))

@@ -2,11 +2,16 @@
 
 import ast
 
-from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.node_forms import receiver
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, node_rule
+from tfmigrate.engine.tables import Rewrite, rewrites
 
 _TUNING = ("name", "colocate_gradients_with_ops", "gate_gradients", "aggregation_method")
+
+_OF_TAPE = Rewrite(
+    "gradients_like", "target>ys sources>xs output_gradients>grad_ys unconnected_gradients", 3
+)
 
 
 @calls(
@@ -22,26 +27,15 @@ def symbolic_gradients(call: Call) -> str | None:
     return call.rewrite(call.support("gradients"), drop=_TUNING)
 
 
-@calls("tf.keras.backend.gradients", signature="loss, variables", any_version=True)
-def keras_gradients(call: Call) -> str:
-    names = {"loss": "ys", "variables": "xs"}
-    return call.rewrite(call.support("gradients"), rename=names, by_position=2)
+rewrites(
+    "tf.keras.backend.gradients", Rewrite("gradients", "loss>ys variables>xs", 2), any_version=True
+)
 
 
 @node_rule(ast.Call, members=["gradient"])
 def tape_gradients(site: Site) -> str | None:
     """A tape would give each replica the gradient of its own examples."""
-    method = site.node.func
-    if not site.in_model:
+    if not site.in_model or not site.project.is_made_by(receiver(site.node), "tf.GradientTape"):
         return None
-    if not any(made.name == "tf.GradientTape" for made in site.project.made(method.value)):
-        return None
-    try:
-        given = bind(site.node, "target, sources, output_gradients=0, unconnected_gradients=0")
-    except Unbindable:
-        return None
-    return Call(site.context, site.node, "", given).rewrite(
-        site.support("gradients_like"),
-        rename={"target": "ys", "sources": "xs", "output_gradients": "grad_ys"},
-        by_position=3,
-    )
+    call = site.context.try_call(site.node, _OF_TAPE.signature)
+    return _OF_TAPE(call) if call else None

@@ -1,18 +1,13 @@
-"""TF1's helpers for training in 16-bit floats."""
+"""TF1's helpers for training in 16-bit floats: loss scaling, and float32 weights for bfloat16."""
 
-from tfmigrate.engine.context import Site
-from tfmigrate.engine.registry import name_rule
+from tfmigrate.engine.tables import equivalents
 
-_EQUIVALENTS = {
-    "tf.tpu.bfloat16_scope": "bfloat16_scope",
-    "tf.contrib.tpu.bfloat16_scope": "bfloat16_scope",
-    "tf.contrib.mixed_precision.FixedLossScaleManager": "FixedLossScale",
-    "tf.contrib.mixed_precision.ExponentialUpdateLossScaleManager": "DynamicLossScale",
-    "tf.contrib.mixed_precision.LossScaleOptimizer": "LossScaleOptimizer",
-}
-
-
-@name_rule(*_EQUIVALENTS)
-def half_precision(site: Site) -> str:
-    """Loss scaling, and float32 weights for bfloat16 arithmetic."""
-    return site.support(f"v1.{_EQUIVALENTS[site.name]}")
+equivalents(
+    {
+        "tf.tpu.bfloat16_scope": "v1.bfloat16_scope",
+        "tf.contrib.tpu.bfloat16_scope": "v1.bfloat16_scope",
+        "tf.contrib.mixed_precision.FixedLossScaleManager": "v1.FixedLossScale",
+        "tf.contrib.mixed_precision.ExponentialUpdateLossScaleManager": "v1.DynamicLossScale",
+        "tf.contrib.mixed_precision.LossScaleOptimizer": "v1.LossScaleOptimizer",
+    }
+)

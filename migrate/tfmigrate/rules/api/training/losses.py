@@ -4,6 +4,7 @@ import ast
 
 from tfmigrate.engine.context import Call, Unsupported
 from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import Rewrite, rewrites
 
 # contrib put the predictions first, and lined weights up with the leading axes.
 _CONTRIB = {
@@ -19,7 +20,7 @@ _CONTRIB = {
 
 
 def contrib_loss(call: Call) -> str:
-    name, values = call.name.rpartition(".")[2], {}
+    name, values = call.member, {}
     varied = "weights" in call.arguments and not isinstance(call.constant("weights"), int | float)
     if varied and "softmax" not in name:
         first = _CONTRIB[name].partition(",")[0]
@@ -40,24 +41,16 @@ for _module in ("tf.contrib.losses", "tf.contrib.slim.losses"):
         calls(f"{_module}.{_name}", signature=_signature)(contrib_loss)
 
 
-@calls("tf.losses.get_regularization_loss", signature="scope=None, name=None")
-def regularization_loss(call: Call) -> str:
-    return call.rewrite(call.support("regularization_loss"), drop=["name"])
-
-
-@calls(
-    "tf.losses.get_regularization_losses",
-    "tf.contrib.losses.get_regularization_losses",
-    "tf.contrib.slim.losses.get_regularization_losses",
-    signature="scope=None",
+rewrites("tf.losses.get_regularization_loss", Rewrite("regularization_loss", "scope -name"))
+rewrites(
+    [f"tf.{x}losses.get_regularization_losses" for x in ("", "contrib.", "contrib.slim.")],
+    Rewrite("regularization_losses", "scope"),
 )
-def regularization_losses(call: Call) -> str:
-    return call.rewrite(call.support("regularization_losses"))
 
 
 @calls("tf.losses.get_losses", signature="scope=None, loss_collection=None")
 @calls("tf.losses.get_total_loss", signature="add_regularization_losses=1, name=None, scope=None")
-def collected_losses(call: Call) -> None:
+def losses_of_scope(call: Call) -> None:
     if call.given("scope"):
         raise Unsupported(
             f"{call.name} chooses losses by the names of their ops, which are gone",

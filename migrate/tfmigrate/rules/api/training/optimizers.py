@@ -4,6 +4,7 @@ import ast
 
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import followed
+from tfmigrate.analysis.node_forms import receiver
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule, node_rule
@@ -63,8 +64,7 @@ def _accumulates(call: Call) -> bool:
 
 @node_rule(ast.Call, members=["make_session_run_hook"])
 def sync_replicas_hook(site: Site) -> str | None:
-    method = site.node.func
-    wrapped = any(made.name == _SYNC_REPLICAS for made in site.project.made(method.value))
+    wrapped = site.project.is_made_by(receiver(site.node), _SYNC_REPLICAS)
     return f"{site.spell('keras.callbacks.Callback')}()" if wrapped else None
 
 
@@ -90,7 +90,7 @@ def optimizer_method(site: Site) -> str | None:
         )
     if method == "get_updates" and any(".optimizers." in kind and "tf." in kind for kind in kinds):
         raise Unsupported(
-            "this Keras 2 optimizer has no twin that keeps its arithmetic and its variables",
+            "this Keras 2 optimizer has no equivalent that keeps its arithmetic and its variables",
             "Use one of keras_support.v1.keras2_optimizers, or pass the Keras 3 one to `compile`.",
         )
     return None

@@ -4,9 +4,8 @@ import ast
 from dataclasses import dataclass
 
 from tfmigrate.analysis.modules import followed
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import UNKNOWN, Call, Unsupported
+from tfmigrate.engine.context import UNKNOWN, Call
 from tfmigrate.engine.registry import calls
 from tfmigrate.engine.source_version import meant_tf1
 
@@ -101,10 +100,7 @@ def _bound(call: Call, family: Family, task: str, tf1: bool) -> Call:
     """TensorFlow 2 dropped the partitioners, which moved the parameters after them."""
     listed = family.parameters.replace("TASK", _TASKS[task]) if _TASKS[task] else family.general
     names = [name for name in listed.split() if tf1 or not name.endswith("partitioner")]
-    try:
-        return Call(call.context, call.node, call.name, bind(call.node, ", ".join(names)))
-    except Unbindable as error:
-        raise Unsupported(f"{call.name} was not converted: {error}") from None
+    return call.context.call(call.node, ", ".join(names))
 
 
 @calls(*KINDS, signature="*rest, **kwargs")

@@ -3,11 +3,11 @@
 import ast
 
 from tfmigrate.analysis.modules import parent
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.engine.tables import equivalents
 from tfmigrate.rules.estimator.canned.defaults import reduction
 
 _CORE, _CONTRIB = "tf.estimator.", "tf.contrib.estimator."
@@ -69,9 +69,10 @@ for _name, (_, _parameters) in _HEADS.items():
     calls(_name, signature=_parameters, any_version=True)(head)
 
 
-@name_rule(*_JOINED, any_version=True)
-def multi_head(site: Site) -> str:
-    return site.support("v1.canned.MultiHead")
+_INSTANCE = {
+    "tf.python.estimator.canned.optimizers.get_optimizer_instance": "v1.canned.optimizer_instance"
+}
+equivalents(dict.fromkeys(_JOINED, "v1.canned.MultiHead") | _INSTANCE, any_version=True)
 
 
 @name_rule(f"{_PRIVATE}_Head", f"{_CORE}Head", any_version=True)
@@ -82,11 +83,6 @@ def base_class(site: Site) -> str | None:
         [getattr(x, "name", "") for x in owner.body] if isinstance(owner, ast.ClassDef) else []
     )
     return "object" if "create_estimator_spec" in methods else None
-
-
-@name_rule("tf.python.estimator.canned.optimizers.get_optimizer_instance", any_version=True)
-def optimizer_instance(site: Site) -> str:
-    return site.support("v1.canned.optimizer_instance")
 
 
 _SPEC = "features, mode, logits, labels, optimizer, {}, regularization_losses"
@@ -108,10 +104,7 @@ def spec_of_head(site: Site) -> str | None:
         )
     new_style = all(name.startswith(_CORE) for name in made)
     rest = "trainable_variables, train_op_fn, update_ops" if new_style else "train_op_fn"
-    try:
-        call = Call(site.context, site.node, site.name, bind(site.node, _SPEC.format(rest)))
-    except Unbindable as error:
-        raise Unsupported(f"the head's spec was not converted: {error}") from None
+    call = site.context.call(site.node, _SPEC.format(rest), "the head's spec")
     added = {"update_ops": "[]"} if new_style and "update_ops" not in call.arguments else {}
     outputs = free_name(site.node, "outputs")
     applied = call.rewrite(site.text(method.value), by_position=4, add=added)

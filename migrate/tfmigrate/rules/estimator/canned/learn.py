@@ -12,12 +12,12 @@ from tfmigrate.analysis.estimators import (
 )
 from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import module_of, parameters, parent, returns_of, uses_of
-from tfmigrate.analysis.node_forms import method_name, receiver
-from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.node_forms import argument, method_name, receiver
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import Call, Context, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule, node_rule, project_rule
+from tfmigrate.engine.tables import Rewrite, rewrites
 from tfmigrate.rules.estimator.run_config import DEVICE_SETTINGS
 
 EXPERIMENT_PACE = Code(
@@ -68,14 +68,14 @@ def run_config(call: Call) -> str:
     return call.rewrite(call.spell(RUN_CONFIG), drop=[*_DEVICES, "evaluation_master"])
 
 
-@calls(
-    *_paths("ModelFnOps", "estimators", "estimators.model_fn"),
-    signature="mode, predictions, loss, train_op, eval_metric_ops, output_alternatives, "
-    "training_chief_hooks, training_hooks, scaffold",
+rewrites(
+    _paths("ModelFnOps", "estimators", "estimators.model_fn"),
+    Rewrite(
+        SPEC,
+        "mode predictions loss train_op eval_metric_ops !output_alternatives training_chief_hooks "
+        "training_hooks scaffold",
+    ),
 )
-def model_ops(call: Call) -> str:
-    call.refuse("output_alternatives")
-    return call.rewrite(call.spell(SPEC), drop=["output_alternatives"])
 
 
 @calls(*_ESTIMATORS, signature="model_fn, model_dir, config, params, feature_engineering_fn")
@@ -105,10 +105,7 @@ def _fits(function: Function) -> bool:
 def model_functions(context: Context) -> None:
     """They took features and labels by position, and could return a tuple."""
     project = context.project
-    given = [
-        next(iter([*site.args, *(x.value for x in site.keywords if x.arg == "model_fn")]), None)
-        for site in project.calls_of(*_ESTIMATORS)
-    ]
+    given = [argument(site, 0, "model_fn") for site in project.calls_of(*_ESTIMATORS)]
     found = {each.node: each for node in given for each in project.functions(node) if _fits(each)}
     for node, function in found.items():
         editor, own = context.editor(node), parameters(node)[function.bound :]
@@ -116,8 +113,7 @@ def model_functions(context: Context) -> None:
             bindings = module_of(node).scopes[node].bindings[parameter.arg]
             places = {*bindings, *uses_of(parameter, parameter.arg)}
             for place in places if parameter.arg != name else ():
-                start = module_of(node).span(place)[0]
-                editor.replace_between(start, start + len(parameter.arg), name)
+                editor.rename(place, name)
         triples = [x for x in returns_of(node) if isinstance(x, ast.Tuple) and len(x.elts) == 3]
         for triple in triples:
             fields = ", ".join(map(editor.text, triple.elts))
@@ -130,14 +126,10 @@ def model_functions(context: Context) -> None:
 @node_rule(ast.Call, members=_METHODS)
 def run(site: Site) -> str | None:
     method = method_name(site.node)
-    if not site.project.calls_of(*_ESTIMATORS):
+    is_used = site.project.calls_of(*_ESTIMATORS)
+    if not is_used or not site.project.is_made_by(receiver(site.node), *_ESTIMATORS):
         return None
-    if not any(made.name in _ESTIMATORS for made in site.project.made(receiver(site.node))):
-        return None
-    try:
-        call = Call(site.context, site.node, method, bind(site.node, _METHODS[method]))
-    except Unbindable as error:
-        raise Unsupported(f"{method} was not converted: {error}") from None
+    call = site.context.call(site.node, _METHODS[method], method)
     call.refuse("feed_fn")
     if call.constant("as_iterable", True) is not True:
         raise Unsupported("predictions are asked for as one array", "Join the rows yourself.")
@@ -192,7 +184,7 @@ def array_input(site: Site) -> str | None:
     if len(call.args) < 5 and all(each.arg != "shuffle" for each in call.keywords):
         end = max(module_of(call).span(each)[1] for each in [*call.args, *call.keywords])
         site.editor.replace_between(end, end, ", shuffle=True")
-    return site.spell(f"tf.estimator.inputs.{site.name.rpartition('.')[2]}")
+    return site.spell(f"tf.estimator.inputs.{site.member}")
 
 
 @calls(*_EXPERIMENTS, signature=SIGNATURES[_EXPERIMENTS[0]])

@@ -32,11 +32,8 @@ def debug_hook(call: Call) -> str:
 @calls(*_WRAPPERS, signature="sess, *rest, **options")
 def debug_session(call: Call) -> str | None:
     call.report(NO_DEBUGGER, "the session runs without the debugger")
-    statement = parent(call.node)
-    if isinstance(statement, ast.Assign) and list(map(call.text, statement.targets)) == [
-        call["sess"]
-    ]:
-        call.editor.remove(statement)
+    if list(map(call.text, getattr(parent(call.node), "targets", []))) == [call["sess"]]:
+        call.editor.remove(call.statement)
         return call.text()
     return call["sess"]
 

@@ -12,11 +12,10 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import keyword_value, method_name, positional
+from tfmigrate.analysis.node_forms import argument, keyword_value, method_name, positional
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Context
+from tfmigrate.engine.context import Context
 from tfmigrate.engine.edit_plan import Plan
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.estimator.hooks.hook_ops import own_attribute
@@ -40,10 +39,6 @@ PLACEHOLDERS = {
 def model_placeholders(project: Project) -> list[ast.Call]:
     found = estimators(project)
     return [x for x in project.calls_of(*PLACEHOLDERS) if found.sites and found.in_model(x)]
-
-
-def _feeds_of(call: ast.Call) -> ast.expr | None:
-    return keyword_value(call, "feed_dict") or positional(call, 1)
 
 
 def _fill(plan: Plan, feeds: ast.expr | None) -> bool:
@@ -95,7 +90,7 @@ def fed_once(context: Context) -> None:
         target = statement.targets[0] if isinstance(statement, ast.Assign) else None
         if not isinstance(target, ast.Attribute) or not _defines_hooks(context):
             continue
-        if _fill(plan, _feeds_of(run)):
+        if _fill(plan, argument(run, 1, "feed_dict")):
             starts.setdefault(target.attr, []).append(statement)
             plan.remove(statement)
     for name, statements in starts.items():
@@ -116,7 +111,7 @@ def _scaffold_feeds(plan: Plan, scaffold: ast.Call) -> None:
         plan.replace(feeds, "None")
     for function in context.project.functions(keyword_value(scaffold, "init_fn")):
         for run in ast.walk(function.node):
-            feeds = _feeds_of(run) if method_name(run) == "run" else None  # type: ignore[arg-type]
+            feeds = argument(run, 1, "feed_dict") if method_name(run) == "run" else None
             if feeds is not None and _fill(plan, feeds):
                 plan.replace(feeds, "None")
 
@@ -150,16 +145,12 @@ def fed_by_callbacks(context: Context) -> None:
         return
     fed = any(own_attribute(method) for _, method in project.method_calls("feed"))
     unknown = ("Session", "SessionRunArgs", "FeedFnHook", "Scaffold")
-    if not fed and any(name.endswith(unknown) for name in project.called_names()):
+    if not fed and project.calls_any(unknown):
         return
     for node in placeholders:
-        name = project.called(node)
-        try:
-            call = Call(context, node, name, bind(node, PLACEHOLDERS[name]))
-        except Unbindable:
-            continue
-        if fed:
+        call = context.try_call(node, PLACEHOLDERS[project.called(node)])
+        if call and fed:
             text = call.rewrite(call.support("callbacks.fed_value"), rename={"input": "default"})
             call.editor.replace(node, text)
-        elif call.given("input"):
+        elif call and call.given("input"):
             call.editor.replace(node, f"{call.spell('tf.convert_to_tensor')}({call['input']})")

@@ -68,7 +68,7 @@ class HookOps:
         key = self.project.name_of(positional(call) or call) if name == "tf.get_collection" else ""
         if name.startswith(_FIND_VARIABLES) or key.endswith("_VARIABLES"):
             self.need_weights(call)
-        elif method_name(call) in BY_NAME or self._collected(call):
+        elif method_name(call) in BY_NAME or self._reads_recorded(call):
             self._names.append(call)
         elif name == "tf.placeholder" and _target(statement) and parent(call) is statement:
             self.placeholders.add(_target(statement))
@@ -85,7 +85,7 @@ class HookOps:
             return not name.startswith(_NEEDS_NO_GRAPH)
         return method_name(call) in _ASSIGNMENTS
 
-    def _collected(self, call: ast.Call) -> bool:
+    def _reads_recorded(self, call: ast.Call) -> bool:
         """The one tensor that the model adds to a collection is recorded under its key."""
         if self.project.called(call) != "tf.get_collection":
             return False

@@ -7,14 +7,16 @@ from tfmigrate.analysis.estimators import hook_names
 from tfmigrate.analysis.modules import (
     ancestors,
     followed,
+    is_called,
     module_of,
     parameters,
     parent,
     statement_of,
+    taker_of,
     uses_of,
 )
 from tfmigrate.analysis.node_forms import all_arguments, method_name, receiver
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.codes import HOOK_CONVERTED
 from tfmigrate.engine.context import Context, Site, Unsupported
@@ -92,10 +94,8 @@ def _record_named_tensors(context: Context, hook: ast.ClassDef) -> None:
 def _called_as(node: ast.AST, *methods: str) -> ast.Call | None:
     """The call `node.method(...)`, if that is how `node` is used."""
     above = parent(node)
-    if isinstance(above, ast.Attribute) and above.attr in methods:
-        call = parent(above)
-        return call if isinstance(call, ast.Call) and call.func is above else None
-    return None
+    is_method = isinstance(above, ast.Attribute) and above.attr in methods
+    return parent(above) if is_method and is_called(above) else None
 
 
 class _Hook:
@@ -171,10 +171,10 @@ class _Hook:
                 self._use(call, "graph")
 
     def _fetches(self, call: ast.Call) -> ast.expr:
-        try:
-            given = bind(call, "fetches, feed_dict=None, options=None, run_metadata=None")
-        except Unbindable as error:
-            raise Unsupported(f"asks for values in a call where {error}") from None
+        signature = "fetches, feed_dict=None, options=None, run_metadata=None"
+        given = self.context.call(
+            call, signature, failure="asks for values in a call where"
+        ).arguments
         if "fetches" not in given:
             raise Unsupported("asks for nothing")
         if not is_none(given.get("feed_dict")):
@@ -284,5 +284,5 @@ class _Hook:
 
 def _passed_to(session: ast.expr, method: str) -> ast.Call | None:
     """The call `x.method(..., session)`, if that is how `session` is used."""
-    call = parent(parent(session)) if isinstance(parent(session), ast.keyword) else parent(session)
+    call = taker_of(session)
     return call if method_name(call) == method and session in all_arguments(call) else None

@@ -3,9 +3,8 @@
 import ast
 
 from tfmigrate.analysis.modules import parent
-from tfmigrate.analysis.signatures import Unbindable, bind
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Context, Unsupported
+from tfmigrate.engine.context import Call
 from tfmigrate.engine.edit_plan import Plan
 
 ALL_SAVED = Code(
@@ -29,18 +28,11 @@ _SAVER_KEPT = {"var_list", "max_to_keep", "keep_checkpoint_every_n_hours"}
 LOADERS = [f"tf.contrib.{module}.assign_from_checkpoint_fn" for module in ("slim", "framework")]
 
 
-def bound(context: Context, node: ast.Call, signature: str) -> Call:
-    try:
-        return Call(context, node, context.project.called(node), bind(node, signature))
-    except Unbindable as error:
-        raise Unsupported(f"{context.project.called(node)} was not converted: {error}") from None
-
-
 def convert_savers(plan: Plan, node: ast.expr) -> bool:
     """Convert the savers that `node` may be, and say whether there are any."""
     made = [each.node for each in plan.context.project.made(node) if each.name == "tf.train.Saver"]
     for saver in made:
-        call = bound(plan.context, saver, _SAVER)
+        call = plan.context.call(saver, _SAVER)
 
         def text(call: Call = call) -> str:
             if call.given("var_list") and not _restores_only(call):

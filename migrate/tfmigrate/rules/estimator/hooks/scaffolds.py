@@ -10,7 +10,7 @@ from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Context, Unsupported
 from tfmigrate.engine.edit_plan import Plan
 from tfmigrate.engine.registry import project_rule
-from tfmigrate.rules.estimator.hooks.savers import bound, convert_restore, convert_savers
+from tfmigrate.rules.estimator.hooks.savers import convert_restore, convert_savers
 
 SCAFFOLD_LEFT = Code(
     "TFM313",
@@ -50,7 +50,7 @@ def scaffolds(context: Context) -> None:
                 for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
                     convert_savers(plan, argument)
             else:
-                _scaffold(plan, bound(context, node, _SCAFFOLD))
+                _scaffold(plan, context.call(node, _SCAFFOLD))
         except Unsupported as refusal:
             context.report(SCAFFOLD_LEFT, node, refusal.cause)
         else:
@@ -113,7 +113,7 @@ def _session_use(plan: Plan, session: ast.Name) -> None:
         return None
     run = parent(above)
     if isinstance(above, ast.Attribute) and above.attr == "run" and isinstance(run, ast.Call):
-        given = bound(context, run, "fetches, feed_dict").arguments
+        given = context.call(run, "fetches, feed_dict").arguments
         op, feeds = given.get("fetches"), given.get("feed_dict")
         if op is not None and is_none(feeds) and (code := _moved_assignments(plan, op)):
             return plan.replace(run, code)

@@ -3,11 +3,11 @@
 import ast
 
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import function_of, module_of
-from tfmigrate.analysis.signatures import Unbindable, bind
+from tfmigrate.analysis.modules import code_of, function_of
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Context, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule, node_rule, project_rule
+from tfmigrate.engine.context import Call, Context, Site
+from tfmigrate.engine.registry import calls, node_rule, project_rule
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
 from tfmigrate.rules.estimator.hooks.fed_values import PLACEHOLDERS
 
 EXPORT = Code(
@@ -45,19 +45,14 @@ _METHODS = {
 }
 
 
-@name_rule(*_EQUIVALENTS, any_version=True)
-def equivalent(site: Site) -> str:
-    return site.support(_EQUIVALENTS[site.name])
-
-
-@calls(
-    *_RECEIVERS,
-    signature="features, receiver_tensors, receiver_tensors_alternatives=None",
-    any_version=True,
+equivalents(_EQUIVALENTS, any_version=True)
+for _name, _target in _RECEIVERS.items():
+    _row = Rewrite(_target, "features receiver_tensors !receiver_tensors_alternatives")
+    rewrites(_name, _row, any_version=True)
+_PREDICTOR = (
+    "export_dir signature_def_key !signature_def !input_names !output_names tags -graph -config"
 )
-def receiver(call: Call) -> str:
-    call.refuse("receiver_tensors_alternatives")
-    return call.rewrite(equivalent(call), drop=["receiver_tensors_alternatives"])
+rewrites("tf.contrib.predictor.from_saved_model", Rewrite("export.Predictor", _PREDICTOR))
 
 
 @project_rule
@@ -71,19 +66,11 @@ def serving_placeholders(context: Context) -> None:
     code = makers | project.reach(x for x in makers if not isinstance(x, ast.Module))
     code -= estimators(project).model_code
     for node in project.calls_of(*PLACEHOLDERS):
-        feeds = any(name.endswith("Session") for name in _names_called_in(context, node))
-        if function_of(node) in code and not feeds:
-            try:
-                given = bind(node, PLACEHOLDERS[project.called(node)])
-            except Unbindable:
-                continue
-            call = Call(context, node, project.called(node), given)
+        feeds = any(project.called(x).endswith("Session") for x in code_of([function_of(node)]))
+        call = context.try_call(node, PLACEHOLDERS[project.called(node)])
+        if call and function_of(node) in code and not feeds:
             text = call.rewrite(call.support("export.signature_input"), rename={"input": "default"})
             call.editor.replace(node, text)
-
-
-def _names_called_in(context: Context, node: ast.AST) -> list[str]:
-    return list(map(context.project.called, module_of(node).code_in[function_of(node)]))
 
 
 @project_rule
@@ -111,11 +98,7 @@ def export(site: Site) -> str | None:
     method = site.node.func
     if site.project.name_of(method) or site.project.functions(method):
         return None
-    try:
-        given = bind(site.node, f"{_METHODS[method.attr]}, serving_input_fn")
-    except Unbindable as error:
-        raise Unsupported(f"{method.attr} was not converted: {error}") from None
-    call = Call(site.context, site.node, method.attr, given)
+    call = site.context.call(site.node, f"{_METHODS[method.attr]}, serving_input_fn", method.attr)
     if call.given("experimental_mode") and "PREDICT" not in call["experimental_mode"]:
         call.refuse("experimental_mode")
     site.report(EXPORT, "the export keeps its signatures; the tensors in them have new names")
@@ -125,17 +108,6 @@ def export(site: Site) -> str | None:
         drop=["experimental_mode", "strip_default_attrs"],
         rename={"serving_input_fn": "serving_input_receiver_fn"},
     )
-
-
-@calls(
-    "tf.contrib.predictor.from_saved_model",
-    signature="export_dir, signature_def_key=None, signature_def=None, input_names=None, "
-    "output_names=None, tags=None, graph=None, config=None",
-)
-def predictor(call: Call) -> str:
-    call.refuse("signature_def", "input_names", "output_names")
-    dropped = ["signature_def", "input_names", "output_names", "graph", "config"]
-    return call.rewrite(call.support("export.Predictor"), drop=dropped)
 
 
 @calls(

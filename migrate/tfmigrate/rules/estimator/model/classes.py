@@ -75,13 +75,9 @@ def _can_be_class(project: Project, function: ast.FunctionDef) -> bool:
 
 def _may_be_looked_up(project: Project, function: ast.FunctionDef) -> bool:
     """Whether an object of unknown kind, such as a module imported by name, may give it out."""
-    return any(
-        (isinstance(node, ast.Constant) and node.value == function.name)
-        or (getattr(node, "attr", "") == function.name and not project.flow.values(node))
-        for module in project.modules.values()
-        if function.name in module.text
-        for node in [*module.all(ast.Attribute), *module.all(ast.Constant)]
-    )
+    words = (x.value for each in project.mentioning(function.name) for x in each.all(ast.Constant))
+    members = project.attributes(function.name)
+    return function.name in words or not all(map(project.flow.values, members))
 
 
 @dataclass

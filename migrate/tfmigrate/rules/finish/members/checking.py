@@ -18,10 +18,10 @@ from tfmigrate.rules.finish.members.uses import Uses
 @project_rule
 def members_and_arguments(context: Context) -> None:
     project, run = context.project, context.run
-    if not any("keras" in module.text for module in project.modules.values()):
+    if not project.mentions("keras"):
         return
     flow = RuntimeFlow(project)
-    uses = Uses(flow)
+    uses = Uses(flow, run.added_to_support)
     reported = {(x.path, x.line) for x in run.findings if x.severity is Severity.ERROR}
     for fault in [*_faults(context.modules, flow, uses), *arguments.faults(flow, uses)]:
         module = module_of(fault.node)

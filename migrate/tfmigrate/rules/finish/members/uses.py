@@ -21,6 +21,8 @@ from tfmigrate.analysis.modules import (
     parent,
     reaching,
 )
+from tfmigrate.analysis.node_forms import is_store
+from tfmigrate.analysis.recursion import cached
 from tfmigrate.analysis.runtime_flow import RuntimeFlow, meaning_of
 from tfmigrate.analysis.values import Class, Instance, Made
 from tfmigrate.engine.codes import OTHER_MEANING
@@ -31,10 +33,8 @@ _NAMES_A_VARIABLE = re.compile(r"v|w|(\w+_)?(var|variable|weight|param)")
 
 
 class Uses:
-    def __init__(self, flow: RuntimeFlow) -> None:
-        self._flow, self._project = flow, flow.project
-        self._modules = list(flow.project.modules.values())
-        self._own_members: dict[ast.ClassDef, set[str]] = {}
+    def __init__(self, flow: RuntimeFlow, added_to_support: frozenset[str]) -> None:
+        self._flow, self._project, self._added = flow, flow.project, added_to_support
 
     def faults(self, module: Module) -> Iterator[Fault]:
         for node in module.all(ast.Attribute):
@@ -51,12 +51,11 @@ class Uses:
             if fault := self._of_name(alias, self._project.name_of(alias)):
                 yield fault
 
+    @cached
     def members_of(self, node: ast.ClassDef) -> set[str]:
         """What the project gives a class's objects: in it, above it, or in what extends it."""
-        if node not in self._own_members:
-            family = {x for each in self._descendants[node] for x in self._flow.lineage(each)}
-            self._own_members[node] = {name for each in family for name in _defined_in(each)}
-        return self._own_members[node]
+        family = {x for each in self._descendants[node] for x in self._flow.lineage(each)}
+        return {name for each in family for name in _defined_in(each)}
 
     def could_be_another(self, member: str) -> bool:
         """Whether a value that is not followed might be the one that has this member."""
@@ -64,10 +63,11 @@ class Uses:
 
     def _of_name(self, node: ast.AST, name: str) -> Fault | None:
         found = meaning_of(name)
-        is_read = not isinstance(getattr(node, "ctx", None), ast.Store)
-        if isinstance(found, Missing) and is_read and found.member not in self._set_from_outside:
-            return Fault(NO_MEMBER, node, f"{found.owner} has no `{found.member}`")
-        return None
+        if not isinstance(found, Missing) or f"{found.owner}.{found.member}" in self._added:
+            return None
+        if is_store(node) or found.member in self._set_from_outside:
+            return None
+        return Fault(NO_MEMBER, node, f"{found.owner} has no `{found.member}`")
 
     def _of_use(self, node: ast.expr, owner: ast.expr, member: str) -> Fault | None:
         if member.startswith("__"):
@@ -169,7 +169,7 @@ class Uses:
     def _descendants(self) -> dict[ast.ClassDef, list[ast.ClassDef]]:
         """Each class is among its own."""
         found = defaultdict(list)
-        for node in (x for module in self._modules for x in module.all(ast.ClassDef)):
+        for node in self._project.all(ast.ClassDef):
             for above in self._flow.lineage(node):
                 found[above].append(node)
         return found
@@ -177,8 +177,7 @@ class Uses:
     @functools.cached_property
     def _set_from_outside(self) -> set[object]:
         """The members that the program hangs on some object."""
-        nodes = (x for module in self._modules for x in module.all(ast.Attribute))
-        stores = (x for x in nodes if isinstance(x.ctx, ast.Store))
+        stores = filter(is_store, self._project.all(ast.Attribute))
         calls = (x for x in self._project.calls_of("builtins.setattr") if len(x.args) == 3)
         named = {x.attr for x in stores if getattr(x.value, "id", "") != "self"}
         return {*named, *(x.args[1].value for x in calls if isinstance(x.args[1], ast.Constant))}
