@@ -5,9 +5,13 @@ It imports only the standard library, and also runs beside TensorFlow 1.
 
 from __future__ import annotations
 
+import decimal
 import math
-from collections.abc import Callable, ValuesView
+import re
+from collections.abc import Callable, Generator, Mapping, ValuesView
 from typing import Any
+
+_BINARY = re.compile("[\x00-\x08\x0e-\x1f\udc80-\udcff]")  # Control codes, or no UTF-8.
 
 
 def _library(value: Any) -> str:
@@ -41,10 +45,45 @@ def classic_divide_in_place(a: Any, b: Any) -> Any:
     return a
 
 
-def classic_round(number: Any) -> float:
-    """The nearest whole number, as a float. Halves go away from zero."""
-    fraction, whole = math.modf(number)
-    return whole + math.copysign(abs(fraction) >= 0.5, whole)
+def classic_round(number: Any, ndigits: int = 0) -> float:
+    """The nearest number with so many digits, as a float. Halves go away from zero."""
+    number = float(number)
+    if not math.isfinite(number):
+        return float(number)
+    unit, exact = decimal.Decimal(1).scaleb(-int(ndigits)), decimal.Context(decimal.MAX_PREC)
+    return float(decimal.Decimal(number).quantize(unit, decimal.ROUND_HALF_UP, exact))
+
+
+def least_if_none(value: Any) -> Any:
+    """For a comparison, in which None was less than any number."""
+    return -math.inf if value is None else value
+
+
+class _Text(str):
+    def decode(self, *args: Any, **kwargs: Any) -> str:
+        return self.encode().decode(*args, **kwargs)
+
+
+def classic_strings(value: Any) -> Any:
+    """`value`, with text where TensorFlow gave bytes. Binary data, such as a PNG, stays bytes.
+
+    A function gets its arguments so, and a generator gives its items so.
+    """
+    if isinstance(value, bytes):
+        text = value.decode(errors="surrogateescape")
+        return value if _BINARY.search(text) else _Text(text)
+    if isinstance(value, Mapping):
+        return {key: classic_strings(each) for key, each in value.items()}
+    if isinstance(value, (list, tuple)):
+        return getattr(value, "_make", type(value))(map(classic_strings, value))
+    if isinstance(value, Generator):
+        return (classic_strings(each) for each in value)
+    if callable(value):
+        return lambda *args: value(*classic_strings(args))
+    if _library(value) == "numpy" and value.dtype.kind in "OS":
+        value = value.astype(object)
+        value.flat[:] = [classic_strings(each) for each in value.flat]
+    return value
 
 
 def classic_filter(function: Callable[[Any], Any] | None, items: Any) -> Any:

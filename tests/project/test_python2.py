@@ -100,6 +100,12 @@ def test_python2_is_ported_once(before, after):
         ("x = d.values()", "TFM012"),
         ("x = batches.next()", "TFM012"),
         ("execfile(a)", "TFM013"),
+        ("n = input()", "TFM016"),
+        ("n = int(input()), raw_input()", None),
+        ("for i in a:\n  b = [i for i in c]\n  f(i)", "TFM016"),
+        ("b = [i for i in c], [i for i in c]\nfor i in a: f(i)", None),
+        ("i = [i for i in c]\nf(i)", None),
+        ("if a: b = [i for i in c]\nelse: f(i)", None),
         ("x = a / 2.0, float(a) / b", None),
     ],
 )
@@ -266,6 +272,6 @@ def test_a_module_that_a_python3_program_shares_keeps_its_division(workspace):
         "new.py": "import tensorflow, shared\nprint(f'{shared.half(1)}')\n",
         "shared.py": "def half(n): return n / 2\n",
     }
-    report = workspace.write(files).convert().stdout
+    report = workspace.write(files).convert(status=1).stdout
     assert (workspace / "shared.py").read_text() == files["shared.py"]
-    assert "shared.py:1: TFM011" in report
+    assert "shared.py:1: TFM016" in report

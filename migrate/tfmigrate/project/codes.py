@@ -106,6 +106,16 @@ PYTHON2_IMPORT = Code(
     before="import model",
     after="from . import model",
 )
+PYTHON2_MEANING = Code(
+    "TFM016",
+    Severity.ERROR,
+    "Python 3 would give another result",
+    "In Python 2, `input` evaluated its line, and a list comprehension left its variable behind. "
+    "Or a module that a Python 3 program uses too divides or rounds, and so cannot suit both.",
+    "Write what the Python 2 program needs in a way that means the same in Python 3.",
+    before="epochs = input('Epochs? ')",
+    after="epochs = int(input('Epochs? '))",
+)
 NOTEBOOK_HIDDEN_CODE = Code(
     "TFM020",
     Severity.ERROR,

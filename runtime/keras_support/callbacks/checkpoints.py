@@ -42,8 +42,11 @@ class Checkpoint(keras.callbacks.Callback):
     """Keeps a model and its directory in step: restores before each run, and saves in training.
 
     The chief alone writes, so all workers must be able to read the directory. `listeners` have
-    `on_checkpoint(step)` called after each save. `warm_start_from` is a path or a `WarmStart`.
+    `on_checkpoint(step)` called after each save, and any `before_save(step)` ahead of it.
+    `warm_start_from` is a path or a `WarmStart`.
     """
+
+    basename = "model.ckpt"
 
     def __init__(
         self,
@@ -212,14 +215,16 @@ class Checkpoint(keras.callbacks.Callback):
         self._saved_step = now
         # Without a directory from the program, each worker has a temporary one to itself.
         if cluster.worker_index(self.model.strategy) == 0 or not self._shared:
-            self._loaded = self._write(now)
             is_chief = cluster.worker_index(self.model.strategy) == 0
             with meetings.keeping(Company.NONE if is_chief else Company.UNATTENDED):
+                for listener in self.listeners:
+                    getattr(listener, "before_save", lambda _: None)(now)
+                self._loaded = self._write(now)
                 for listener in self.listeners:
                     listener.on_checkpoint(now)
 
     def _write(self, now: int) -> str:
-        path = unclaimed(os.path.join(self.directory, f"model.ckpt-{now}"))
+        path = unclaimed(os.path.join(self.directory, f"{self.basename}-{now}"))
         self._files.write(path, self.model.store.saved, self.model.strategy)
         tf.get_logger().info("Saved the checkpoint for step %d to %s.", now, path)
         return path

@@ -32,10 +32,12 @@ class SaveEvery(keras.callbacks.Callback):
         save_steps: int | None = None,
         saver: Any = None,
         listeners: Sequence[Any] | None = None,
+        checkpoint_basename: str = Checkpoint.basename,
     ) -> None:
         super().__init__()
         self.directory, self.pace = os.fspath(checkpoint_dir), (save_secs, save_steps)
         self.saver, self.listeners = saver, list(listeners or [])
+        self.basename = checkpoint_basename
         self._copies: list[Checkpoint] = []
 
     def on_train_begin(self, logs: Any = None) -> None:
@@ -44,11 +46,11 @@ class SaveEvery(keras.callbacks.Callback):
             saving = _Copies(self.directory)
             saving.listeners = own.listeners
         self._copies = [] if saving is own else [saving]
-        self._usual_pace = own.every_secs, own.every_steps
+        self._usual = own.every_secs, own.every_steps, own.basename
         own.every_secs = own.every_steps = None
-        saving.every_secs, saving.every_steps = self.pace
+        saving.every_secs, saving.every_steps, saving.basename = *self.pace, self.basename
         if self.saver is not None:
-            saving.keep(*self.saver.kept)
+            self.saver.govern(saving, self.model.store.saved)
         for each in [*self._copies, *self.listeners]:
             each.set_model(self.model)
             each.on_train_begin(logs)
@@ -63,7 +65,8 @@ class SaveEvery(keras.callbacks.Callback):
     def on_train_end(self, logs: Any = None) -> None:
         for each in [*self._copies, *self.listeners]:
             each.on_train_end(logs)
-        self.model.checkpoint.every_secs, self.model.checkpoint.every_steps = self._usual_pace
+        own = self.model.checkpoint
+        own.every_secs, own.every_steps, own.basename = self._usual
 
 
 class EvaluateEvery(keras.callbacks.Callback):

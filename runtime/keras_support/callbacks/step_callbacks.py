@@ -141,7 +141,7 @@ class SaveListener(keras.callbacks.Callback):
         """Called when training starts."""
 
     def before_save(self, global_step_value: int) -> None:
-        """Called just ahead of `after_save`."""
+        """Called when a checkpoint is about to be written."""
 
     def after_save(self, global_step_value: int) -> bool | None:
         """Called when a checkpoint has been written."""
@@ -154,7 +154,6 @@ class SaveListener(keras.callbacks.Callback):
         self.begin()
 
     def on_checkpoint(self, now: int) -> None:
-        self.before_save(now)
         if self.after_save(now):
             self.model.stop_training = True
 

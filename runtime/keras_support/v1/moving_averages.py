@@ -103,6 +103,9 @@ class ExponentialMovingAverage:
             shadow = variables.get_variable(
                 slot_name(weight_name(value), self.name), value.read_value
             )
+            fed = getattr(step.current().trace, "fed_first_values", {})
+            if id(value) in fed:
+                fed[id(shadow)] = fed[id(value)]
         else:
             name = _shadow_name(value, self.name)
             shadow = variables.get_variable(name, lambda: tf.zeros(value.shape, value.dtype))

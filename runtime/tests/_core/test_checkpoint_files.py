@@ -98,3 +98,34 @@ def test_training_refuses_a_saver_that_swaps_names(tmp_path):
 
     with pytest.raises(ValueError, match="would store mean as raw"):
         fit(tmp_path, code)
+
+
+def test_a_saver_refuses_a_table_with_other_shards(tmp_path):
+    from keras_support.v1 import FedModel, WeightSaver
+
+    model = FedModel()
+    with model.tracing():
+        table(2)([1])
+        saver = WeightSaver()
+    with pytest.raises(ValueError, match="in 3 shards, but the model has 2"):
+        saver.restore(model, in_three_shards(tmp_path))
+
+
+def test_a_hook_names_the_checkpoints_and_its_listener_comes_first(tmp_path):
+    from keras_support import add_callbacks
+    from keras_support.callbacks import SaveEvery, SaveListener
+
+    seen = []
+
+    class Listener(SaveListener):
+        def before_save(self, step):
+            seen.append([path.name for path in tmp_path.glob("*.index")])
+
+        after_save = before_save
+
+    def code(ids):
+        add_callbacks([SaveEvery(tmp_path, listeners=[Listener()], checkpoint_basename="net")])
+        return table(1)(ids)
+
+    fit(tmp_path, code)
+    assert seen == [[], ["net-1.index"]]

@@ -39,3 +39,10 @@ queue = [1, 2]
 for item in map(abs, queue):
     queue.append(item)
 show(queue)
+show(round(0.125, 2), round(2.675, 2), round(-25, -1), round(3, 1) / 2, round(float("inf")))
+best = top = None
+for score in (-2, 3, 1):
+    if score > best:
+        best = score
+    top = max(top, score)
+show(best, top)

@@ -39,11 +39,11 @@ def port_division(port: Port, certain: bool) -> None:
                     calls.add(node)
                 else:
                     _divide_in_place(port, node)
-            case ast.Call(args=[_], keywords=[]) if called_builtin(node) == "round":
+            case ast.Call() if called_builtin(node) == "round":
                 if certain:
                     port.replace(node.func, port.helper("classic_round"))
                 else:
-                    message = f"{quoted(node)} now gives an integer, and rounds halves to even."
+                    message = f"{quoted(node)} now rounds halves to even, and may give an integer."
                     port.report(codes.PYTHON2_DIVISION, node, message)
             case ast.Call(func=ast.Attribute(ast.Name("math"), "ceil" | "floor")) if certain:
                 # It gave a float, on which a later division depends.

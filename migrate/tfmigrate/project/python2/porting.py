@@ -11,6 +11,7 @@ from tfmigrate.base.findings import Finding
 from tfmigrate.project import codes, syntax
 from tfmigrate.project.python2.division import port_division
 from tfmigrate.project.python2.grammar import port_grammar
+from tfmigrate.project.python2.habits import port_habits
 from tfmigrate.project.python2.lists import is_misused_iterator, port_lists
 from tfmigrate.project.python2.names import MODULES, port_names
 from tfmigrate.project.python2.port import Port, builtin
@@ -129,6 +130,8 @@ def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, li
     port_lists(port)
     port_division(port, certain)
     port_streams(port)
+    if certain:
+        port_habits(port)
     ported = port.edited()
     findings = port.findings
     # A rewritten call hides those inside it, which the next round sees.

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.import_graph import ImportGraph
+from tfmigrate.base.findings import Finding
+from tfmigrate.project import codes
 from tfmigrate.project.python2.porting import differences, needs_python3
 from tfmigrate.project.sources import Source, in_package, in_python2_program
 
@@ -32,12 +34,21 @@ def ported_programs(sources: Sources, graph: ImportGraph) -> dict[PurePosixPath,
     for path in (modules - ran) & sources.keys():
         source = sources[path]
         if not source.ported:
-            found[path] = replace(source, findings=differences(path, source.text))
+            found[path] = replace(
+                source, findings=list(map(_unsettled, differences(path, source.text)))
+            )
     members = _package_members(sources)
     for path in ran & found.keys():
         if path.parent in members and _is_imported_from_outside(path, sources, graph):
             found[path] = in_package(found[path], members[path.parent] - {path.stem})
     return found
+
+
+def _unsettled(finding: Finding) -> Finding:
+    """A division that two programs share gives the Python 2 one other numbers than it had."""
+    if finding.code != codes.PYTHON2_DIVISION.id:
+        return finding
+    return codes.PYTHON2_MEANING.at(finding.path, finding.line, finding.message)
 
 
 def _needed_python2(source: Source, sources: Sources, graph: ImportGraph) -> bool:

@@ -129,8 +129,18 @@ class FedModel(ScopedModel):
         self.trace.remember(variable, options["initial_value"], copies)
         return variable
 
-    def initialize(self, chosen: Sequence[tf.Variable] | None = None) -> None:
-        """Give the saved variables, or the `chosen` ones, their first values again."""
+    def initialize(self, chosen: Sequence[tf.Variable] | None = None, feed: Feed = None) -> None:
+        """Give the saved variables, or the `chosen` ones, their first values again.
+
+        `feed` is for those whose first values are computed from inputs.
+        """
+        if not self.trace.fed_first_values:
+            return self._restart(chosen)
+        with self.tracing():
+            update = weights_initializer(chosen)
+        for_real(lambda: self._values_of([update], feed, [update]))
+
+    def _restart(self, chosen: Sequence[tf.Variable] | None) -> None:
         if self._own.changed:
             every = list(self.listed_variables.values())
             for_real(lambda: list(map(self._initialize, every if chosen is None else chosen)))
@@ -341,7 +351,7 @@ def weights_initializer(var_list: Any = None, name: str | None = None) -> tf.Ope
     model = step.current().model
     chosen = list(model.listed_variables.values() if var_list is None else var_list)
     trace = current_trace()
-    restart = trace.action(lambda _: model.initialize(chosen))
+    restart = trace.action(lambda _: model._restart(chosen))
     fed = [(x, trace.fed_first_values[id(x)]) for x in chosen if id(x) in trace.fed_first_values]
     return tf.group(restart, [updates.assign(*pair) for pair in fed]) if fed else restart
 

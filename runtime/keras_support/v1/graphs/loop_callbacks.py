@@ -135,6 +135,8 @@ class SaveWeights(keras.callbacks.Callback):
     def _save(self) -> None:
         assert self._saver is not None
         self._saved_at = time.monotonic()
+        for listener in self._listeners:
+            listener.before_save(_now(self.model))
         self._saver.save(self.model, self._prefix, _now(self.model))
         for listener in self._listeners:
             listener.on_checkpoint(_now(self.model))

@@ -156,7 +156,7 @@ class Monitor:
 
     def _initialize(self) -> None:
         if self._setup.init_op is None:
-            self.model.initialize()
+            self.model.initialize(feed=self._setup.init_feed_dict)
         _start_with(self._setup.init_op, feed=self._setup.init_feed_dict)
         if self._setup.init_fn is not None:
             self._setup.init_fn(self._setup, self.model)

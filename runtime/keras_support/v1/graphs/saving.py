@@ -11,6 +11,7 @@ import tensorflow as tf
 from ..._core import step
 from ..._core.checkpoint_files import CheckpointFiles, assign_stored, open_checkpoint, unclaimed
 from ..._core.effects import write_once
+from ..._core.stored_shards import check_shards
 from ..._core.weights import weight_name
 from .fed_model import FedModel, for_real
 from .meta_graphs import write_meta_graph
@@ -94,6 +95,7 @@ class WeightSaver:
             )
             raise tf.errors.NotFoundError(None, None, message)
         for name, variable in self._variables.items():
+            check_shards(variable, path, stored[name])
             assign_stored(variable, reader.get_tensor(stored[name]))
 
 

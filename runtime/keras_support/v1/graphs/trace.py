@@ -120,15 +120,20 @@ class Trace:
         """Whether `value` has a known shape, and is computed from an input."""
         if not tf.is_symbolic_tensor(value) or not value.shape.is_fully_defined():
             return False
-        captures, pending, seen = self.captures(), [value], set()
+        captures, pending, seen, is_fed = self.captures(), [value], set(), False
         while pending:
             tensor = pending.pop()
-            if tensor.op.type == "Placeholder" and tensor.name not in captures:
-                return tf.get_static_value(value) is None
+            made = self.variables.get(id(captures.get(tensor.name)))
+            if made and id(made.variable) in self.fed_first_values:
+                raise ValueError(
+                    f"A variable starts from {made.variable.name}, which has no value until it is "
+                    "fed one. Start both from the same input."
+                )
+            is_fed |= tensor.op.type.startswith("Placeholder") and tensor.name not in captures
             if tensor.op not in seen:
                 seen.add(tensor.op)
                 pending += tensor.op.inputs
-        return False
+        return is_fed and tf.get_static_value(value) is None
 
     def collect_totals(self, metric: Any, scope: str | None) -> None:
         """List a metric's variables under TF1's scope, by which programs choose what to reset."""

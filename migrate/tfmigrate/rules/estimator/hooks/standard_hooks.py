@@ -118,10 +118,11 @@ def timer(site: Site) -> str:
     "checkpoint_basename=None, scaffold=None, listeners=None, save_graph_def=True",
 )
 def checkpoint_saver(call: Call) -> str:
-    if call.constant("checkpoint_basename", "model.ckpt") != "model.ckpt":
-        call.report(HOOK_DIFFERS, "its checkpoints are now named model.ckpt-STEP")
-    dropped = ["checkpoint_basename", "scaffold", "save_graph_def"]
-    return call.rewrite(call.support("callbacks.SaveEvery"), drop=dropped)
+    return call.rewrite(
+        call.support("callbacks.SaveEvery"),
+        drop=["scaffold", "save_graph_def"],
+        by_position=min(len(call.node.args), 4),
+    )
 
 
 @calls(
