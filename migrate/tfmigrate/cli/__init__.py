@@ -3,6 +3,8 @@
 A command imports the rest of the tool when it runs, so that its help answers at once.
 """
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -68,6 +70,7 @@ def main() -> None:
 
     Exit status: 0 done, 1 work remains, 2 the tool could not do its job.
     """
+    atexit.register(gc.freeze)  # A process that is ending need not look for cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # No locale can spell every path.

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from tfmigrate.base.memory import collector_paused
 from tfmigrate.cli import options
 
 
@@ -36,6 +37,7 @@ def convert(
     PATH is a project's folder, or some of its files. The originals are kept in .tfmigrate/,
     for `verify` and `undo`.
     """
-    from tfmigrate.commands.convert.running import run
+    with collector_paused():
+        from tfmigrate.commands.convert.running import run
 
-    run(paths, diff, check, output, jobs, source_version, support, format_name)
+        run(paths, diff, check, output, jobs, source_version, support, format_name)

@@ -3,13 +3,13 @@
 import functools
 from typing import Any
 
-import jinja2
-
 from tfmigrate.editing import text as texts
 
 
 @functools.cache
-def _environment() -> jinja2.Environment:
+def _environment() -> Any:
+    import jinja2  # Only Estimator programs need it.
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("tfmigrate.templates", ""),
         trim_blocks=True,
@@ -22,4 +22,4 @@ def _environment() -> jinja2.Environment:
 
 def render(scaffold: str, /, **values: Any) -> str:
     """Code at the margin. Values go in as text, and are never read as templates."""
-    return _environment().get_template(f"{scaffold}.py.jinja").render(values).strip("\n")
+    return str(_environment().get_template(f"{scaffold}.py.jinja").render(values)).strip("\n")

@@ -7,8 +7,6 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from tfmigrate.project.roots import Target, find_targets
 
 
@@ -22,6 +20,8 @@ def locked(*folders: Path) -> Iterator[None]:
     above = {parent for folder in own for parent in folder.parents}
     with contextlib.ExitStack() as held:
         if sys.platform == "win32":  # It cannot lock a folder, so all projects take turns.
+            from filelock import FileLock
+
             held.enter_context(FileLock(Path(tempfile.gettempdir(), "tfmigrate.lock")))
         else:
             # All commands lock in one order, so no two can wait for each other.

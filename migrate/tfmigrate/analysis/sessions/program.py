@@ -27,6 +27,16 @@ from tfmigrate.analysis.sessions.values import CONTAINER_METHODS, ORDERINGS, PLA
 _GRAPH_NAME = re.compile(r"(.*_)?graph\d*")
 _LEAVES = {ast.Name, ast.Constant, ast.keyword, ast.arg}  # They neither build nor run anything.
 
+_ACTING = {
+    ast.Call,
+    ast.Attribute,
+    ast.Subscript,
+    ast.BinOp,
+    ast.AugAssign,
+    ast.UnaryOp,
+    ast.Compare,
+}
+
 
 class Program:
     def __init__(self, project: Project) -> None:
@@ -218,13 +228,14 @@ class Program:
             found = (function_of(x) for x in uses if not (calls_only and self._defers(x)))
             return {each for each in found if each not in stop}
 
-        passing: list[ast.AST] = [
-            function
-            for module in self.modules
-            for function, code in module.code_in.items()
-            if function not in stop and any(test(x) for x in code if type(x) not in _LEAVES)
-        ]
+        passing = [x for x, code in self._code.items() if x not in stop and any(map(test, code))]
         return set(reachable(passing, users))
+
+    @functools.cached_property
+    def _code(self) -> dict[ast.AST, list[ast.AST]]:
+        """The calls and the operations of each function: all that can build or run anything."""
+        found = (each for module in self.modules for each in module.code_in.items())
+        return {function: [x for x in code if type(x) in _ACTING] for function, code in found}
 
     @functools.cached_property
     def _uses(self) -> dict[ast.AST, set[ast.AST]]:

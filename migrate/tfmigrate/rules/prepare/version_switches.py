@@ -182,7 +182,8 @@ def bare_test(site: Site) -> str | None:
 @node_rule(ast.Name, ast.Attribute)
 def stored_test(site: Site) -> str | None:
     """A term of a guard whose variable is about to hold a result that would stop the program."""
-    if passing_value(site.node) is None or not _flips(site, site.node):
+    may_switch = module_of(site.node) in _may_switch(site.project)
+    if not may_switch or passing_value(site.node) is None or not _flips(site, site.node):
         return None
     return str(_taken(site, site.node))
 

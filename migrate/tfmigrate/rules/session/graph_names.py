@@ -44,6 +44,11 @@ _SAVE = Rewrite(
 )
 _PRODUCERS = [f"tf.train.{kind}input_producer" for kind in ("", "range_", "string_")]
 _SERVICES = ("start_queue_runners", "start_standard_services")
+
+_METHODS = (
+    *("make_one_shot_iterator", "make_initializable_iterator", "add_graph", "add_run_metadata"),
+    *("finalize", "dequeue", "load", "save", "restore", *_SERVICES),
+)
 _LOOPS = (
     "tf.while_loop",
     "tf.scan",
@@ -143,13 +148,11 @@ def reset(call: Call) -> str:
     return drop_call(call)
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=_METHODS)
 @owned
 def method_call(site: Site) -> str | None:
     method, values = site.node.func, program_of(site.project).values
-    if not isinstance(method, ast.Attribute) or site.project.functions(method):
-        return None
-    if site.project.name_of(method):
+    if site.project.functions(method) or site.project.name_of(method):
         return None
     owner = site.text(method.value)
     if method.attr in ("make_one_shot_iterator", "make_initializable_iterator"):
@@ -185,7 +188,7 @@ def _is_wrapped_session(program: Program, node: ast.expr) -> bool:
     return program.values.is_session(node)
 
 
-@node_rule(ast.Attribute)
+@node_rule(ast.Attribute, members=["_sess", "initializer", "output_types", "output_shapes"])
 @owned
 def member(site: Site) -> str | None:
     program, node = program_of(site.project), site.node

@@ -9,7 +9,7 @@ import functools
 import re
 
 from tfmigrate.analysis.modules import followed, parent, taker_of, uses_of
-from tfmigrate.analysis.node_forms import identifier
+from tfmigrate.analysis.node_forms import all_arguments, identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.engine.context import Call, Site, Unsupported, constant
@@ -85,19 +85,18 @@ def _model_for(site: Site, graph: ast.expr) -> str:
     return site.text(owner if program_of(site.project).values.is_session(owner) else graph)
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=["get_operations", "as_graph_def", *tf1_names.LOOKUPS])
 @owned
 def graph_method(site: Site) -> str | None:
     call, method = site.node, site.node.func
-    if not isinstance(method, ast.Attribute) or site.project.functions(method):
+    if site.project.functions(method):
         return None
     if method.attr == "get_operations":
         raise Unsupported("get_operations looks inside the graph", code=BY_NAME)
     if method.attr == "as_graph_def":
         is_frozen = site.project.called(taker_of(call)) == _FREEZE  # It no longer takes a graph.
         return None if is_frozen else _graph_def(site, _model_for(site, method.value))
-    given = [*call.args, *(each.value for each in call.keywords)]
-    if method.attr not in tf1_names.LOOKUPS or len(given) != 1:
+    if len(given := all_arguments(call)) != 1:
         return None
     if doubt := _doubt(site, given[0]):
         raise Unsupported(f"the name {ast.unparse(given[0])} {doubt}", code=BY_NAME)

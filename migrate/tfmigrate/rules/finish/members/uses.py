@@ -106,9 +106,12 @@ class Uses:
 
     def _of_value(self, node: ast.expr, value: Any, member: str) -> Fault | None:
         if isinstance(value, Object):
-            lineages = [value.lineage] if value.exact else self._extending(value.lineage)
-            faults = [self._of_lineage(node, each, member) for each in lineages]
-            return faults[0] if faults and None not in faults else None
+            fault = self._of_lineage(node, value.lineage, member)
+            if fault is None or value.exact:
+                return fault
+            # Only now, since it reads every source of keras_support.
+            others = [self._of_lineage(node, x, member) for x in self._extending(value.lineage)]
+            return fault if others and None not in others else None
         if isinstance(value, Made) or not self._flow.knows_bases(value.node):
             return None
         lineage = self._flow.bases(value.node)
