@@ -30,6 +30,7 @@ class Request:
     # The dotted names that each file imports. Without them, all files are taken for one group.
     imports: dict[PurePosixPath, frozenset[str]] | None = None
     settings: Sequence[Setting] = ()
+    python2: frozenset[PurePosixPath] = frozenset()  # The files of programs that ran on Python 2.
     # The full names of the modules and packages that the user has put into their keras_support.
     added_to_support: frozenset[str] = frozenset()
 

@@ -78,6 +78,7 @@ class Run:
     tf1_files: frozenset[PurePosixPath]
     retreats: Mapping[Place, Finding] = field(default_factory=dict)  # Statements to be left whole.
     settings: Sequence[Setting] = ()
+    python2: frozenset[PurePosixPath] = frozenset()
     added_to_support: frozenset[str] = frozenset()  # As in the `Request`.
     edited: set[PurePosixPath] = field(default_factory=set)  # By any pass so far.
     findings: list[Finding] = field(default_factory=list)

@@ -76,6 +76,7 @@ def _converted(
     originals = {path: Original.of(module) for path, module in project.modules.items()}
     run = Run(version, originals, writable, tf1_files(project, request, version), retreats)
     run.settings, run.added_to_support = request.settings, request.added_to_support
+    run.python2 = request.python2
     final = _run_passes(run, project, passes, progress)
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
     changed = {

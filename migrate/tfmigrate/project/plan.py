@@ -98,6 +98,7 @@ def request_for(project: Project) -> Request:
         converted_before=bool(project.support_files) or support_requirement.is_listed(project),
         imports={path: source.imports for path, source in project.sources.items()},
         added_to_support=frozenset(_added_to_support(project)),
+        python2=frozenset(path for path, x in project.sources.items() if x.ran_on_python2),
         settings=settings_in(
             project.root,
             project.setting_files,

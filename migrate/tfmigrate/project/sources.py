@@ -35,6 +35,7 @@ class Source:
     ported: bool = False  # The file is Python 2, and `text` is its port.
     needed_python2: bool = False  # Python 3 could not have run it.
     python2_functions: frozenset[str] = frozenset()  # Nor these, if anything calls them.
+    ran_on_python2: bool = False  # It is part of a program that needed Python 2.
 
     def place(self, line: int) -> Place:
         return Place(*self.places[line - 1]) if 0 < line <= len(self.places) else Place(None, line)

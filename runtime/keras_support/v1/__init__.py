@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         slim,
         subclassing,
     )
-    from .arrays import ragged_array, scalar
+    from .arrays import by_position, in_nanoseconds, ragged_array, scalar, widened
     from .compiled_model import CompiledModel
     from .contrib_optimizers import (
         LARS,

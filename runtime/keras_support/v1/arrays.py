@@ -18,3 +18,24 @@ def scalar(value: Any) -> Any:
     if set(getattr(value, "shape", ())) == {1}:
         return np.asarray(value).flat[0]
     return value
+
+
+def widened(value: Any) -> Any:
+    """A small NumPy integer as the int64 that it became beside a Python one. All else is kept."""
+    return np.int64(value) if isinstance(value, np.integer) and value.itemsize < 8 else value
+
+
+def by_position(series: Any) -> Any:
+    """What takes an integer index as pandas did: for a position, unless the labels are numbers."""
+    kind = getattr(getattr(series, "index", None), "inferred_type", "integer")
+    has_numbers = "integer" in kind or kind in ("floating", "interval", "categorical")
+    return series if has_numbers or series.ndim > 1 else series.iloc
+
+
+def in_nanoseconds(times: Any) -> Any:
+    """Dates and durations in the one unit that pandas had. All else is kept."""
+    if getattr(getattr(times, "dtype", None), "kind", "") not in ("M", "m"):
+        return times
+    if isinstance(times, np.ndarray | np.generic):
+        return times.astype(f"{times.dtype.kind}8[ns]")
+    return getattr(times, "dt", times).as_unit("ns")

@@ -30,7 +30,10 @@ def ported_programs(sources: Sources, graph: ImportGraph) -> dict[PurePosixPath,
     others = graph.reaching(ran) - ran
     newer = (x for x in others if x in sources and needs_python3(sources[x].text))
     ran -= (graph.reached_from(others) - modules) | (graph.reached_from(newer) - old)
-    found = {path: in_python2_program(x) if path in ran else x for path, x in sources.items()}
+    found = {
+        path: replace(in_python2_program(x), ran_on_python2=True) if path in ran else x
+        for path, x in sources.items()
+    }
     for path in (modules - ran) & sources.keys():
         source = sources[path]
         if not source.ported:
