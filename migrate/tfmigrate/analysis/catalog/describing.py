@@ -14,7 +14,7 @@ _TRANSPARENT = set(
     """
     abstractmethod add_arg_scope cache classmethod contextmanager default effect filter_traceback
     no_automatic_dependency_tracking register_keras_serializable staticmethod _making_variables
-    _named
+    named_ops
     """.split()
 )
 

@@ -23,6 +23,7 @@ from tfmigrate.analysis.catalog.describing import (
     describe_class,
     describe_function,
 )
+from tfmigrate.analysis.recursion import reachable
 
 SUPPORT = "keras_support"
 VARIABLE = "tf.Variable"
@@ -139,12 +140,25 @@ def assigned_to(module: str, name: str) -> ast.expr | None:
 
 
 @functools.cache
-def support_classes() -> list[Kind]:
+def descendants(kind: Kind) -> list[Kind]:
+    """The classes of keras_support that extend one of its own."""
+    return reachable([kind], _named_beside)[1:]
+
+
+def _named_beside(kind: Kind) -> list[Kind]:
+    """Those that extend it, in the files that name it. A maker of classes may serve any file."""
+    name, texts = kind.short_name.encode(), _texts()
+    is_mixed_in = any(b"type[%s]" % name in text for text in texts.values())
+    modules = (module for module, text in texts.items() if is_mixed_in or name in text)
+    found = (look_up(f"{module}.{each}") for module in modules for each in top_level(module))
+    return [x for x in found if isinstance(x, Kind) and x.is_ours and kind in x.ancestors]
+
+
+@functools.cache
+def _texts() -> dict[str, bytes]:
     root = support.sources()
-    paths = (file.relative_to(root).with_suffix("") for file in sorted(root.rglob("*.py")))
-    modules = (".".join([SUPPORT, *x.parts]).removesuffix(".__init__") for x in paths)
-    found = (look_up(f"{module}.{name}") for module in modules for name in top_level(module))
-    return list(dict.fromkeys(x for x in found if isinstance(x, Kind) and x.is_ours))
+    files = {x.relative_to(root).with_suffix("").parts: x for x in sorted(root.rglob("*.py"))}
+    return {".".join([SUPPORT, *x]).removesuffix(".__init__"): files[x].read_bytes() for x in files}
 
 
 @functools.cache

@@ -161,8 +161,7 @@ class Uses:
         own = (self._flow.bases(node) for node in self._descendants)
         if not kind.is_ours or any(kind in each for each in own):
             return []
-        ours = (x for x in runtime.support_classes() if kind in x.ancestors)
-        return [lineage, *map(runtime.lineage_of, ours)]
+        return [lineage, *map(runtime.lineage_of, runtime.descendants(kind))]
 
     def _is_tested(self, module: Module, member: str) -> bool:
         calls = self._project.calls_of("builtins.hasattr")
