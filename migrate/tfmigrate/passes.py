@@ -392,6 +392,11 @@ PASSES = with_rules(
         ["finish.import_names"],
     ),
     Pass(
+        "first_import",
+        "It must precede every other import, and no later rule adds one.",
+        ["distribution.same_data"],
+    ),
+    Pass(
         "line_layout",
         "The code is final, so widths are too.",
         ["finish.line_layout"],

@@ -105,7 +105,7 @@ class Orders:
         if isinstance(node, ast.Set):  # Sets of numbers have the same order everywhere.
             is_single = len(node.elts) == 1 and not isinstance(node.elts[0], ast.Starred)
             return not (is_single or all(isinstance(constant(x), int | float) for x in node.elts))
-        if makes_set(self.project, node) and _holds_numbers(node):
+        if makes_set(self.project, node) and holds_numbers(node):
             return False
         return (
             is_listing(self.project, node) or makes_set(self.project, node) or method in SET_METHODS
@@ -173,7 +173,7 @@ class Orders:
         return found
 
 
-def _holds_numbers(node: ast.expr) -> bool:
+def holds_numbers(node: ast.expr) -> bool:
     given = node.generators[0].iter if isinstance(node, ast.SetComp) else None
     if isinstance(node, ast.SetComp) and not isinstance(node.elt, ast.Name):
         return False

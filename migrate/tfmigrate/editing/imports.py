@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import re
 import sys
 
@@ -186,13 +187,18 @@ def _root(statement: ast.Import | ast.ImportFrom) -> str:
     return "" if getattr(statement, "level", 0) else (dotted or "").partition(".")[0]
 
 
+def is_first_import(statement: ast.stmt) -> bool:
+    """Whether this is the import that a script makes for its effect, before all others."""
+    return isinstance(statement, ast.Import) and statement.names[0].name in support.FIRST_IMPORTS
+
+
 def _header(module: Module) -> list[ast.Import | ast.ImportFrom]:
     """The imports that stand before any definition or any use of TensorFlow."""
     found: list[ast.Import | ast.ImportFrom] = []
     later_support = [
         x for x in module.tree.body if isinstance(x, ast.ImportFrom) and _root(x) == "keras_support"
     ]
-    for statement in module.tree.body:
+    for statement in itertools.filterfalse(is_first_import, module.tree.body):
         if isinstance(statement, ast.Import | ast.ImportFrom):
             found.append(statement)
             continue

@@ -1,8 +1,6 @@
 """The strategy, this worker's role, and agreement between workers."""
 
-import collections
 import contextlib
-import dataclasses
 import functools
 import hashlib
 import json
@@ -18,8 +16,9 @@ from typing import Any, NoReturn
 import numpy as np
 import tensorflow as tf
 
-from . import hooks
+from . import hooks, seeds
 from .line import ENDED, position
+from .seeds import restart_seeds as restart_seeds
 from .task import Task as Task
 from .task import connected_line, join, open_line
 from .task import current_task as current_task
@@ -49,14 +48,15 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
     )
     strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
     _restore_sigterm()
-    _seeds.base = int(_gather(strategy, str(hooks.observer.seed(secrets.randbits(31))))[0])
+    base = int(_gather(strategy, str(hooks.observer.seed(secrets.randbits(31))))[0])
+    seeds.start_from(base)
     generators: list[tuple[Callable[[], Any], Callable[[int], None]]] = [
         (np.random.get_state, np.random.seed),
         (random.getstate, random.seed),
     ]
     for get_state, seed in generators:
         if len(set(_gather(strategy, hashlib.sha256(pickle.dumps(get_state())).hexdigest()))) > 1:
-            seed(_seeds.base)
+            seed(base)
     return strategy
 
 
@@ -183,16 +183,6 @@ def fewest_steps(strategy: tf.distribute.Strategy, steps: int) -> int:
     return min(int(claim.rpartition(" ")[2]) for claim in claims)
 
 
-@dataclasses.dataclass
-class _Seeds:
-    base: int = 0
-    trainings: int = 0
-    draws: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
-
-
-_seeds = _Seeds()
-
-
 def shared_seed(seed: int | None = None) -> int:
     """`seed`, or else a new one that is the same on all workers, so that they shuffle alike.
 
@@ -203,27 +193,12 @@ def shared_seed(seed: int | None = None) -> int:
         return seed
     multi_worker_strategy()
     caller = sys._getframe(1)
-    site = f"{caller.f_code.co_name}:{caller.f_lineno}"
-    _seeds.draws[site] += 1
-    key = f"{_seeds.base}:{_seeds.trainings}:{site}:{_seeds.draws[site]}"
-    drawn = int.from_bytes(hashlib.sha256(key.encode()).digest()[:4], "big") >> 1
-    return hooks.observer.seed(drawn, caller.f_globals.get("__name__", "__main__"))
-
-
-def restart_seeds(trained: bool) -> None:
-    """Called when a model has used an input, after which all workers count afresh."""
-    _seeds.trainings += trained
-    _seeds.draws.clear()
+    return hooks.observer.seed(
+        seeds.for_input(caller), caller.f_globals.get("__name__", "__main__")
+    )
 
 
 def refuse_tpu(use_tpu: Any) -> None:
     """Raise an error if the program is asked to use a TPU."""
     if use_tpu:
         raise ValueError("This program runs on CPUs and GPUs only. Turn its TPU option off.")
-
-
-def in_fixed_order(items: Any) -> Any:
-    """A set's items in an order that all workers share. Anything else keeps its own."""
-    if not isinstance(items, set | frozenset) or all(isinstance(x, int | float) for x in items):
-        return items
-    return sorted(items, key=lambda item: str(getattr(item, "name", item)))

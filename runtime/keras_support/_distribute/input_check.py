@@ -25,7 +25,7 @@ _DRAWS = (
     "thread has drawn numbers that the others have not. Give that code a generator of its own."
 )
 _FILES = (
-    "They read different files, or the order depends on threads, on objects in a set, or on a seed "
+    "They read different files, or the rows depend on threads, on a random `filter`, or on a seed "
     "that they do not share. If each is meant to have its own data, pass batches of the "
     "per-replica size to `fit` through `keras_support.sharded`."
 )

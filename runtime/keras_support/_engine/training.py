@@ -21,6 +21,8 @@ class Training:
 
     def __init__(self, model: Any, dataset: tf.data.Dataset, needed: bool) -> None:
         self.model, self.dataset = model, own_rows(dataset, model.strategy)
+        if cluster.worker_count(model.strategy) > 1 and dataset.options().deterministic is False:
+            self.dataset = self.dataset.with_options(_in_order())
         self.exhausted = False
         self.pace = 1  # The steps that fit into one run.
         self.callbacks: list[keras.callbacks.Callback] = []
@@ -118,6 +120,12 @@ class Training:
             else:
                 self._logs[name].assign(value)
         return ~tf.math.is_nan(first.logs["loss"])
+
+
+def _in_order() -> tf.data.Options:
+    options = tf.data.Options()
+    options.deterministic = True
+    return options
 
 
 def _assign_if(

@@ -40,6 +40,7 @@ _TENSORFLOW = {
     "data/ops/shuffle_op": "_ShuffleDataset _reshuffle_each_iteration _seed _seed2",
     "data/ops/skip_op": "_SkipDataset",
     "data/ops/take_op": "_TakeDataset",
+    "data/util/random_seed": "get_seed",
     "distribute/collective_all_reduce_strategy": "_cross_device_ops _replica_ctx_all_reduce",
     "distribute/cross_device_ops": "_launchers",
     "distribute/cross_device_utils": """_all_gather _device _get_ordering_token _group_key
@@ -53,6 +54,7 @@ _TENSORFLOW = {
     "framework/func_graph": "_building_function _create_op_internal",
     "framework/ops": """_add_control_dependencies _add_function_recursive
         _control_dependencies_stack _get_function _id""",
+    "lib/io/file_io": "get_matching_files_v2 list_directory_v2",
     "ops/cond_v2": "_forward_graph",
     "ops/resource_variable_ops": "_constraint _dense_var_to_tensor _handle_name _parent_op",
     "training/checkpoint_utils": "py_checkpoint_reader",

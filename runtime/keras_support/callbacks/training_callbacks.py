@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import cluster, random_states, step
+from .._core import cluster, effects, meetings, random_states, step
 from .._core.checkpoint_files import open_checkpoint
 from .periodic import Periodic
 
@@ -180,6 +180,7 @@ class Evaluation(keras.callbacks.Callback):
         )
 
     def _evaluate(self, final: bool, path: str | None = None) -> None:
+        effects.evaluated.set()
         self._evaluated_at = time.monotonic()
         due = self.scores is None or self.scores["global_step"] != self.model.global_step
         # All workers come to the last one, but the chief may have made it already.
@@ -187,4 +188,7 @@ class Evaluation(keras.callbacks.Callback):
         if due or path:
             self.scores = self.score(self.model, path, distributed=together)
         if self._task.is_chief or self._task.type == "evaluator":
-            self.exports = [each.export(self.model, self.scores, final) for each in self.exporters]
+            exports = (meetings.alone(each.export) for each in self.exporters)
+            self.exports = [export(self.model, self.scores, final) for export in exports]
+        if final:
+            meetings.wait_for_workers()

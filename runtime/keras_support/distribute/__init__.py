@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from .._core.cluster import (
         Task,
         current_task,
-        in_fixed_order,
         input_context,
         multi_worker_strategy,
         refuse_tpu,
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
     )
     from .._core.effects import on_chief
     from .._core.meetings import alone, from_chief, wait_for_workers
+    from .._core.seeds import fresh_seed
+    from .._core.set_order import in_fixed_order
     from .._distribute.batches import replica_batches, sharded
     from .._distribute.replicas import (
         all_sum,

@@ -47,6 +47,8 @@ def test_the_converter_and_the_manual_name_only_what_is_public():
         text = file.read_text()
         written = re.findall(r"""support\((?:[\w.]+, )?["']([\w.]+)["']""", text)
         for name in written + re.findall(r"keras_support\.(?!py\b|whl\b)(\w[\w.]*)", text):
+            if f"keras_support.{name}" in support.FIRST_IMPORTS:
+                continue
             namespace = support.namespace_of(f"keras_support.{name}")
             start = f"keras_support.{name}"[len(namespace) + 1 :].partition(".")[0]
             assert any(x.startswith(start) for x in support.members(namespace)), (file, name)

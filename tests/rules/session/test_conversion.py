@@ -137,7 +137,7 @@ biases = [tf.get_variable(name, [1]) for name in {"p", "q"}]
 tf.Session().run(train_op, {x: rng.randn(4, 2)})
 """
     )
-    assert "RandomState(shared_seed())" in result.text
+    assert "import keras_support.same_data " in result.text
     assert 'for name in sorted({"p", "q"})' in result.text
 
 

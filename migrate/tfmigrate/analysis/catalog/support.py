@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 
 PACKAGE = "keras_support"
+# A script imports one of these first, for its effect. So the package does not export them.
+SAME_DATA, SAME_DATA_ALWAYS = FIRST_IMPORTS = f"{PACKAGE}.same_data", f"{PACKAGE}.same_data_always"
 
 
 @cache
@@ -96,7 +98,7 @@ def namespace_of(name: str) -> str:
 
 def is_member(name: str) -> bool:
     """Whether this full name is a class, a function or a value of the package, not a module."""
-    return name.startswith(f"{PACKAGE}.") and name not in namespaces()
+    return name.startswith(f"{PACKAGE}.") and name not in namespaces() and name not in FIRST_IMPORTS
 
 
 def public_name(definition: str) -> str:

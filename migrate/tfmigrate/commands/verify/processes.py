@@ -10,7 +10,10 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from tfmigrate.analysis import varying_seeds
+from tfmigrate.analysis.catalog import support
 from tfmigrate.commands.verify.containment.keeping import Statuses, kept
 from tfmigrate.commands.verify.containment.orders import Start
 from tfmigrate.commands.verify.probes.job import Job
@@ -75,10 +78,14 @@ def run_probed(
     """One process for each job, all in one sandbox. `task` is the module of the probes to run."""
     outcomes = [Outcome(Path(job.recording)) for job in jobs]
     commands = []
+    shared: dict[str, Any] = {
+        "set_order": str(support.sources() / "_core/set_order.py"),
+        "varying_seeds": varying_seeds.__file__,
+    }
     for job, outcome in zip(jobs, outcomes, strict=True):
         outcome.folder.mkdir(parents=True)
         job_file = str(outcome.folder / "job.json")
-        dataclasses.replace(job, real_mounts=sandbox.real_mounts()).save(job_file)
+        dataclasses.replace(job, real_mounts=sandbox.real_mounts(), **shared).save(job_file)
         words = sandbox.command(command) if task == "program" else command
         commands.append([python, str(_LAUNCHER), task, job_file, *words])
     common = {"TF_CPP_MIN_LOG_LEVEL": "2", "MPLBACKEND": "agg", **os.environ}

@@ -2,13 +2,15 @@
 
 import ast
 import functools
+import re
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import function_of, module_of, parent
-from tfmigrate.analysis.node_forms import all_arguments
+from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.analysis.tracing import traced_roots
+from tfmigrate.analysis.varying_seeds import varying_seeds
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import UNKNOWN, Call, Context, constant
 from tfmigrate.engine.registry import project_rule
@@ -18,8 +20,8 @@ SHARED_SEED = Code(
     Severity.NOTE,
     "Workers shuffle alike",
     "Each worker takes its part of the same global batch, so all need the same order. An unseeded "
-    "shuffle gets a seed that is new in each run and equal on all workers. A seeded one gives "
-    "another order than it did on TensorFlow 1.",
+    "shuffle, and a seed from the clock or the process's id, get a seed that is new in each run "
+    "and equal on all workers. A seeded shuffle gives another order than it did on TensorFlow 1.",
     "Nothing is needed.",
     "dataset.shuffle(1000)",
     "dataset.shuffle(1000, seed=shared_seed())",
@@ -28,8 +30,9 @@ DIVERGING_INPUT = Code(
     "TFM505",
     Severity.WARNING,
     "The training input may differ between workers",
-    "If workers see examples in different orders, some are trained on twice and some never.",
-    "Sort the listing, or seed the random choice with keras_support.shared_seed().",
+    "One process runs as before. Workers that keep or order examples differently stop with an "
+    "error when they compare their batches.",
+    "Before you run it on a cluster, seed the random choice with keras_support.shared_seed().",
 )
 
 _EXPERIMENTAL = "tf.data.experimental"
@@ -44,40 +47,44 @@ _SEEDED = {
     "tf.random.shuffle": ("value, seed=None, name=None", "seed"),
 }
 _SHUFFLE = ("buffer_size, seed=None, reshuffle_each_iteration=None, name=None", "seed")
-_GENERATORS = ("numpy.random.RandomState", "numpy.random.default_rng", "random.Random")
-_GLOBAL_RANDOM = (
-    "numpy.random.shuffle",
-    "numpy.random.permutation",
-    "numpy.random.choice",
-    "random.shuffle",
-    "random.sample",
-    "sklearn.model_selection.train_test_split",
-    "sklearn.utils.shuffle",
-)
-_LISTINGS = ("glob.glob", "glob.iglob", "os.listdir", "tf.io.gfile.glob", "tf.io.gfile.listdir")
+_FRESH_SEED = "keras_support.distribute.fresh_seed"
+_READS_CLOCK = re.compile(r"time|getpid|urandom|uuid|secrets|SystemRandom")
+_IN_ORDER = {"sloppy": False, "deterministic": True}
+_IN_PARALLEL = ("map", "interleave", "batch")
 
 
 @project_rule
 def shuffles(context: Context) -> None:
     project, found = context.project, estimators(context.project)
     training = [use for use in found.uses if use.kind == "train"]
-    for node in project.code_reached(use.input_fn for use in training) if training else ():
+    inputs = list(project.code_reached(use.input_fn for use in training))
+    for node in inputs:
         if isinstance(node, ast.Call):
             context.editor(node).defer(node, functools.partial(_input_call, context, node))
-    for node in calls_in_training(project):
-        name = project.called(node)
-        if name in _GENERATORS and not all_arguments(node):
-            seed = context.support(node, "distribute.shared_seed")
-            context.editor(node).replace(node, f"{context.text(node).rpartition('(')[0]}({seed}())")
-            context.report(SHARED_SEED, node, "this generator now has a seed that workers share")
-        elif name in _GLOBAL_RANDOM and "random_state" not in context.text(node):
-            message = "unless the program seeds it, this draws from a state that workers now share"
-            context.report(SHARED_SEED, node, message)
-        elif name in _LISTINGS and project.called(parent(node)) != "builtins.sorted":
-            message = (
-                "this listing's order depends on the file system; sort it if it feeds training"
-            )
-            context.report(DIVERGING_INPUT, node, message)
+    for node in dict.fromkeys([*inputs, *calls_in_training(project)]):
+        if isinstance(node, ast.Call):
+            _keep_in_order(context, node)
+    for seed in _varying_seeds(project):
+        if project.called(seed) != _FRESH_SEED:
+            fresh = context.spell(seed, _FRESH_SEED)
+            context.editor(seed).replace(seed, f"{fresh}()")
+            context.report(SHARED_SEED, seed, "this seed is now one that workers share")
+
+
+@functools.lru_cache(maxsize=1)
+def _varying_seeds(project: Project) -> list[ast.expr]:
+    modules = dict.fromkeys(map(module_of, calls_in_training(project)))
+    return [seed for x in modules if _READS_CLOCK.search(x.text) for seed in varying_seeds(x.tree)]
+
+
+def _keep_in_order(context: Context, node: ast.Call) -> None:
+    for keyword in node.keywords:
+        ordered = _IN_ORDER.get(keyword.arg or "")
+        of_tf_data = context.project.called(node).startswith("tf.data.")
+        is_changed = ordered is not None and constant(keyword.value) not in (ordered, None)
+        if is_changed and (of_tf_data or method_name(node) in _IN_PARALLEL):
+            context.editor(node).replace(keyword.value, str(ordered))
+            context.report(SHARED_SEED, node, "files are now interleaved in a fixed order")
 
 
 @functools.lru_cache(maxsize=1)
@@ -97,11 +104,6 @@ def calls_in_training(project: Project) -> list[ast.Call]:
 def _input_call(context: Context, node: ast.Call) -> None:
     project, name = context.project, context.project.called(node)
     method = "" if name or project.functions(node.func) else getattr(node.func, "attr", "")
-    for keyword in node.keywords:
-        ordered = {"sloppy": False, "deterministic": True}.get(keyword.arg or "")
-        if ordered is not None and constant(keyword.value) not in (ordered, None):
-            context.editor(node).replace(keyword.value, str(ordered))
-            context.report(SHARED_SEED, node, "files are now interleaved in a fixed order")
     if method == "filter":
         code = project.code_reached(node.args)
         if any(project.called(each).startswith("tf.random.") for each in code):
@@ -120,13 +122,14 @@ def _seed(call: Call, parameter: str) -> None:
     if call.constant("shuffle") is False:
         return
     given, shared = call.arguments.get(parameter), call.support("distribute.shared_seed")
-    if not is_none(given) and call.constant(parameter) not in (UNKNOWN, None):
+    is_open = is_none(given) or given in _varying_seeds(call.project)
+    if not is_open and call.constant(parameter) not in (UNKNOWN, None):
         if (call.context.run.source_version or "1").startswith("1"):
             call.report(SHARED_SEED, "this seed gives another order than on TensorFlow 1")
         return
     if call.project.called(given or call.node) == "keras_support.distribute.shared_seed":
         return
-    seed = f"{shared}({'' if is_none(given) else call[parameter]})"
+    seed = f"{shared}({'' if is_open else call[parameter]})"
     values, add = ({parameter: seed}, {}) if given else ({}, {parameter: seed})
     call.editor.replace(call.node, call.rewrite(values=values, add=add))
     call.report(SHARED_SEED, "this shuffle now has a seed that workers share")

@@ -5,6 +5,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import (
     Module,
     ancestors,
@@ -16,7 +17,7 @@ from tfmigrate.analysis.modules import (
     position,
     scope_of,
 )
-from tfmigrate.analysis.node_forms import method_name
+from tfmigrate.analysis.node_forms import all_arguments, method_name
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
@@ -36,10 +37,8 @@ EARLY_DRAW = Code(
     Severity.WARNING,
     "Random numbers are drawn before the cluster is set",
     "Workers must shuffle and split alike, and cannot agree on a seed until TF_CONFIG is set. So "
-    "the generator got a fixed seed, and every run now draws the same numbers.",
-    "To vary them between runs, set TF_CONFIG above this statement and remove the seed.",
-    before="random.shuffle(files)\nset_tf_config()",
-    after="random.seed(0)\nrandom.shuffle(files)\nset_tf_config()",
+    "until then a generator that has no seed gives the same numbers in every run.",
+    "To vary them between runs, set TF_CONFIG above this statement, or pass a seed.",
 )
 IGNORED_SETTINGS = Code(
     "TFM511",
@@ -54,6 +53,7 @@ _STRATEGY = "keras_support.distribute.multi_worker_strategy"
 _NAMES_CLUSTER = "keras_support.distribute.ClusterMember"
 _SUPPORT_WITHOUT_OPS = """
     Mode add_callbacks apply_to collection distribute.grow_gpu_memory distribute.list_local_devices
+    distribute.fresh_seed distribute.in_fixed_order
     get_global_step record summarize v1.HParams v1.RunSettings v1.columns. v1.log_every_n
     v1.log_first_n v1.log_if v1.parsed_on_first_read v1.settings_of
     """.split()
@@ -77,12 +77,11 @@ _NO_OP = (
         "keras_support.python2.",
         "keras_support.regularizers.sum_",
     ),
-    *("numpy.random.seed", "numpy.random.RandomState", "numpy.random.default_rng"),
-    *("random.seed", "random.Random"),
 )
 _STARTS_DEVICES = ("list_logical_devices", "get_memory_info", "get_memory_usage")
-# The strategy also gives the workers one random state.
-_NEEDING = ("tf.", "keras.", "keras_support.", "numpy.random.", "random.", "sklearn.")
+_NEEDING = ("tf.", "keras.", "keras_support.")
+_DRAWING = ("numpy.random.", "random.", "sklearn.", "keras_support.distribute.fresh_seed")
+_GENERATORS = ("seed", "RandomState", "default_rng", "Random")
 
 
 def may_run_an_op(name: str) -> bool:
@@ -106,14 +105,24 @@ class _Placement:
     def __init__(self, context: Context) -> None:
         self.context, self.project = context, context.project
         self.points: dict[ast.AST, ast.stmt] = {}  # For each function, where it makes the strategy.
-        self._seeded: set[tuple[ast.stmt, str]] = set()
+        self.draws_need_it = False
 
     def _needs(self, node: ast.AST) -> bool:
+        """A script that names its cluster has no seed of its own until the strategy is made."""
+        return self._runs_op(node) or (self.draws_need_it and self._draws(node))
+
+    def _runs_op(self, node: ast.AST) -> bool:
+        is_op = may_run_an_op(self.project.called(node))
+        return is_op and function_of(node) not in self._normalizers
+
+    def _draws(self, node: ast.AST) -> bool:
         name = self.project.called(node)
-        sampled = (
-            not name and isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "sample"
-        )
-        return (sampled or may_run_an_op(name)) and function_of(node) not in self._normalizers
+        if not name.startswith(_DRAWING):
+            return not name and method_name(node) == "sample"
+        assert isinstance(node, ast.Call)
+        if name.rpartition(".")[2] in _GENERATORS:
+            return not any(isinstance(constant(each), int) for each in all_arguments(node))
+        return True
 
     @functools.cached_property
     def _normalizers(self) -> set[ast.AST]:
@@ -128,18 +137,8 @@ class _Placement:
 
     def _configures(self, node: ast.AST) -> bool:
         name = self.project.called(node)
-        if name == _NAMES_CLUSTER:  # One that comes from TF_CONFIG tells the strategy nothing new.
-            return "TF_CONFIG" not in module_of(node).text
-        if name.startswith(("tf.config.set_", "tf.config.experimental.set_")):
-            return True
-        if getattr(node, "value", None) not in ("TF_CONFIG", "CUDA_VISIBLE_DEVICES"):
-            return False
-        above = parent(node)
-        stored = isinstance(getattr(above, "ctx", None), ast.Store)
-        return stored or getattr(getattr(above, "func", None), "attr", "") in (
-            "setdefault",
-            "putenv",
-        )
+        sets_devices = name.startswith(("tf.config.set_", "tf.config.experimental.set_"))
+        return sets_devices or _sets(node, "CUDA_VISIBLE_DEVICES") or _is_naming(self.project, node)
 
     def _code(self, statement: ast.stmt) -> list[ast.AST]:
         """What runs with a statement and matters here. A function that is only stored does not."""
@@ -151,7 +150,8 @@ class _Placement:
 
     def _matters(self, node: ast.AST) -> bool:
         if type(node) is ast.Call:
-            return self._needs(node) or self._configures(node) or method_name(node) == "compile"
+            tests = self._runs_op, self._draws, self._configures
+            return any(test(node) for test in tests) or method_name(node) == "compile"
         return type(node) is ast.Constant and self._configures(node)
 
     def place(self, block: list[ast.stmt], depth: int = 0) -> None:
@@ -216,18 +216,18 @@ class _Placement:
             (i for i, code in enumerate(codes) if any(map(self._configures, code))), default=0
         )
         early = [index for index in needing if index < last]
-        names = {self.project.called(x) for index in early for x in codes[index] if self._needs(x)}
-        generators = {name.rpartition(".")[0] for name in names}
-        if not early or not generators <= {"random", "numpy.random"}:
+        if not early or any(self._runs_op(node) for index in early for node in codes[index]):
             return needing
-        first = block[early[0]]
-        for seed in sorted(f"{generator}.seed" for generator in generators):
-            if not self.project.calls_of(seed) and (first, seed) not in self._seeded:
-                self._seeded.add((first, seed))
-                code = f"{self.context.spell(first, seed)}(0)  # Every worker must draw the same."
-                self.context.editor(first).insert_before(first, code, above_comments=False)
-                self.context.report(EARLY_DRAW, first, "this now draws from a fixed seed")
+        self.report_early_draws([block[index] for index in early])
         return needing[len(early) :]
+
+    def report_early_draws(self, statements: list[ast.stmt]) -> None:
+        for statement in statements:
+            names = (self.project.called(x) for x in self._code(statement) if self._draws(x))
+            seeds = (self.project.calls_of(f"{name.rpartition('.')[0]}.seed") for name in names)
+            if any(not calls or any(map(self._draws, calls)) for calls in seeds):
+                self.context.report(EARLY_DRAW, statement, "this now draws from a fixed seed")
+                return
 
     def _inner_blocks(self, statement: ast.stmt) -> list[list[ast.stmt]]:
         """Where control goes, if the statement itself runs no op."""
@@ -269,19 +269,58 @@ def _distributes(project: Project, entry: Module, makers: set[ast.AST]) -> bool:
     return not makers.isdisjoint(project.reach(x.tree for x in project.imported_by(entry)))
 
 
+def _sets(node: ast.AST, variable: str) -> bool:
+    """Whether `node` names this variable of the environment in order to set it."""
+    if getattr(node, "value", None) != variable:
+        return False
+    above = parent(node)
+    stored = isinstance(getattr(above, "ctx", None), ast.Store)
+    return stored or method_name(above) in ("setdefault", "putenv")
+
+
+def _is_naming(project: Project, node: ast.AST) -> bool:
+    if project.called(node) == _NAMES_CLUSTER:  # One that comes from TF_CONFIG is nothing new.
+        return "TF_CONFIG" not in module_of(node).text
+    return _sets(node, "TF_CONFIG")
+
+
+def names_cluster(project: Project, script: Module) -> bool:
+    """Whether the script may have a cluster though it is started without TF_CONFIG."""
+    texts = ("TF_CONFIG", _NAMES_CLUSTER.rpartition(".")[2])
+    modules = (x for x in project.imported_by(script) if any(text in x.text for text in texts))
+    nodes = (node for x in modules for node in (*x.all(ast.Constant), *x.all(ast.Call)))
+    return any(_is_naming(project, node) for node in nodes)
+
+
+def distributing_scripts(context: Context) -> list[Module]:
+    """The entry points that make the strategy. None if they did so before this run."""
+    if not _is_new(context):
+        return []
+    project = context.project
+    makers: set[ast.AST] = set(map(function_of, project.calls_of(_STRATEGY)))
+    return [entry for entry in project.entry_points if _distributes(project, entry, makers)]
+
+
+def _is_new(context: Context) -> bool:
+    written = any(_STRATEGY.rpartition(".")[2] in x.text for x in context.run.originals.values())
+    return bool(context.project.calls_of(_STRATEGY) and (context.run.mechanical or not written))
+
+
 @project_rule
 def strategy_placement(context: Context) -> None:
-    project = context.project
-    calls = project.calls_of(_STRATEGY)
-    written = any(_STRATEGY.rpartition(".")[2] in x.text for x in context.run.originals.values())
-    if not calls or (written and not context.run.mechanical):
+    if not _is_new(context):
         return
-    placement = _Placement(context)
-    makers: set[ast.AST] = set(map(function_of, calls))
-    entries = [entry for entry in project.entry_points if _distributes(project, entry, makers)]
+    project, placement = context.project, _Placement(context)
+    calls, entries = project.calls_of(_STRATEGY), distributing_scripts(context)
+    naming = [entry for entry in entries if names_cluster(project, entry)]
+    before_naming = {module for entry in naming for module in project.imported_by(entry)}
     run = ((module, module is entry) for entry in entries for module in project.imported_by(entry))
     for module, is_main in dict.fromkeys(run):
-        placement.place([x for x in module.tree.body if is_main or not is_main_guard(x)])
+        block = [x for x in module.tree.body if is_main or not is_main_guard(x)]
+        placement.draws_need_it = is_main and module in naming
+        placement.place(block)
+        if module in before_naming and not is_main:
+            placement.report_early_draws(block)
     for entry in entries:
         placement.check_imports(entry)
     by_function: dict[ast.AST, list[ast.Call]] = defaultdict(list)

@@ -1,18 +1,23 @@
-"""Sorts each iteration over a set or a directory listing that decides the order of variables."""
+"""Fixes the order of each set or listing that reaches a variable, and of sets that make a sequence.
+
+One hash seed makes most sets alike on all workers. It does not for None, NaN and objects, which
+hash by their addresses, and it does not last until the next run.
+"""
 
 import ast
+from collections.abc import Iterator
 
 from tfmigrate.analysis.effects import Effect, effect_of
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import (
-    parent,
-)
-from tfmigrate.analysis.orders import SET_METHODS, Orders, is_filled, makes_set
+from tfmigrate.analysis.modules import module_of, parent
+from tfmigrate.analysis.node_forms import method_name
+from tfmigrate.analysis.orders import SET_METHODS, Orders, holds_numbers, is_filled, makes_set
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.tracing import traced_roots
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Context, constant
 from tfmigrate.engine.registry import project_rule
+from tfmigrate.rules.distribution.shuffles import calls_in_training
 
 SORTED = Code(
     "TFM507",
@@ -25,6 +30,19 @@ SORTED = Code(
     "for name in FEATURES:",
     "for name in sorted(FEATURES):",
 )
+FIXED_SET = Code(
+    "TFM531",
+    Severity.NOTE,
+    "A set has a fixed order",
+    "Its order changed with each process, so workers would number words or split examples "
+    "differently. A set of numbers keeps the order that it had.",
+    "Nothing is needed.",
+    "enumerate(set(words))",
+    "enumerate(in_fixed_order(set(words)))",
+)
+
+_SEQUENCES = tuple(f"builtins.{x}" for x in "list tuple enumerate zip iter map filter".split())
+_ORDERLESS = tuple(f"builtins.{x}" for x in "sorted set frozenset len any all min max sum".split())
 
 
 @project_rule
@@ -47,6 +65,11 @@ def variable_order(context: Context) -> None:
         for node in project.code_reached(use.input_fn for use in found.uses):
             if isinstance(node, ast.expr) and _may_order_features(project, node):
                 orders.iterated(node)
+    for node in dict.fromkeys(_sets_in_sequences(project)):
+        if node not in orders.unordered:
+            in_order = context.support(node, "distribute.in_fixed_order")
+            context.editor(node).wrap(node, f"{in_order}({{}})")
+            context.report(FIXED_SET, node, "this set now has the same order in every process")
     for node in sorted(orders.unordered, key=place):
         origins = orders.unordered[node]
         plain = all(_holds_text(project, origin) for origin in origins)
@@ -57,6 +80,45 @@ def variable_order(context: Context) -> None:
         ):
             context.editor(node).wrap(node, f"{sort}({{}})")
             context.report(SORTED, node, "this is now iterated in sorted order")
+
+
+def _sets_in_sequences(project: Project) -> Iterator[ast.expr]:
+    for module in dict.fromkeys(map(module_of, calls_in_training(project))):
+        if not ("set(" in module.text or [*module.all(ast.Set), *module.all(ast.SetComp)]):
+            continue
+        calls = (x for x in module.all(ast.Call) if project.called(x) in _SEQUENCES)
+        read: list[tuple[ast.AST, ast.expr]] = [
+            (call, each) for call in calls for each in call.args
+        ]
+        read += [(x, x.iter) for x in module.all(ast.For) if any(map(_fills, ast.walk(x)))]
+        read += [(parent(x), x.iter) for x in module.all(ast.comprehension)]
+        for reader, node in read:
+            is_lost = (
+                isinstance(reader, ast.SetComp) or project.called(parent(reader)) in _ORDERLESS
+            )
+            if not is_lost and not isinstance(node, ast.Starred) and _is_set(project, node):
+                yield node
+
+
+def _fills(node: ast.AST) -> bool:
+    filled = isinstance(node, ast.Name | ast.Attribute) and is_filled(node)
+    return filled or isinstance(node, ast.Yield)
+
+
+def _is_set(project: Project, node: ast.AST, depth: int = 3) -> bool:
+    for value in project.values_of(node):
+        if isinstance(value, ast.BinOp) and isinstance(value.op, ast.BitAnd | ast.BitOr | ast.Sub):
+            if depth and any(_is_set(project, x, depth - 1) for x in (value.left, value.right)):
+                return True
+        elif isinstance(value, ast.Set):
+            if not all(isinstance(constant(item), int | float) for item in value.elts):
+                return True
+        elif isinstance(value, ast.expr) and (
+            method_name(value) in SET_METHODS
+            or (makes_set(project, value) and not holds_numbers(value))
+        ):
+            return True
+    return False
 
 
 def _builds(node: ast.AST) -> bool:

@@ -20,7 +20,8 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments, end_position, positional
+from tfmigrate.analysis.node_forms import all_arguments, end_position, method_name, positional
+from tfmigrate.analysis.roles import depends_on_role
 from tfmigrate.analysis.tracing import lifted_roots
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
@@ -42,10 +43,10 @@ OWN_SHARDS = Code(
     "TFM503",
     Severity.WARNING,
     "The input shards itself",
-    "Each worker keeps reading its own shard, in per-replica batches. All stop when the first "
-    "shard ends, so the remainder of longer shards is dropped. If the workers turn out to have "
-    "the same input, as when a setting switches the sharding off, they share its batches out.",
-    "Give the shards equal lengths, or repeat the input and limit the steps.",
+    "Each worker keeps reading its own shard, in per-replica batches, until the longest ends. If "
+    "the workers turn out to have the same input, as when a setting switches the sharding off, "
+    "they share its batches out.",
+    "On several replicas, review the learning rate and the number of steps.",
 )
 
 _REGROUPING = ("unbatch", "rebatch", "bucket_by_sequence_length", "group_by_window", "window")
@@ -74,7 +75,7 @@ class BatchSizes:
             return Plan()
         shards = [x for x in run.code if self._shards(x) and not self._is_switched_off(x, use)]
         if shards:
-            self.context.report(OWN_SHARDS, shards[0], "workers stop together when one shard ends")
+            self.context.report(OWN_SHARDS, shards[0], "each worker trains on its own batches")
             return Plan("sharded", options=self._shard_options(run, shards))
         sites = [] if reads_steps(self.project, run.code) else run.batch_sites
         if sites and self._are_final(run, sites):
@@ -103,7 +104,23 @@ class BatchSizes:
             return any(constant(argument) is UNKNOWN for argument in all_arguments(node))
         if isinstance(node, ast.Slice) and node.step is not None and node.lower is not None:
             return constant(node.step) is UNKNOWN and constant(node.lower) is UNKNOWN
-        return getattr(node, "attr", "") == "input_pipeline_id"
+        return getattr(node, "attr", "") == "input_pipeline_id" or self._varies_by_worker(node)
+
+    def _varies_by_worker(self, node: ast.AST) -> bool:
+        """As a file's name or a seed may. `sharded` finds out whether the batches do."""
+        if not self._had_cluster or not isinstance(node, ast.Call):
+            return False
+        name = self.project.called(node)
+        builds = name.startswith(("tf.data.", "glob.", "tf.io.gfile.glob", "numpy.", "random."))
+        builds |= name == "builtins.open" or method_name(node) in ("shuffle", "skip", "take")
+        return builds and any(depends_on_role(self.project, x) for x in all_arguments(node))
+
+    @functools.cached_property
+    def _had_cluster(self) -> bool:
+        texts = (original.text for original in self.context.run.originals.values())
+        return any(
+            word in text for text in texts for word in ("TF_CONFIG", "horovod", "ClusterSpec")
+        )
 
     def _shard_options(self, run: InputRun, shards: list[ast.AST]) -> str:
         """`sharded` sees what tf.data does, but must be told that a generator takes no shard."""

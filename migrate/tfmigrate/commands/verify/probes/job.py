@@ -23,6 +23,9 @@ class Job:
     late_points: Sequence[int] = ()  # More counts of steps at which to try the original's step.
     gpu: bool = False
     real_mounts: Sequence[str] = ()  # If it runs in a view, which has other mounts.
+    # The files of code that both sides share with keras_support and with the converter.
+    set_order: str = ""
+    varying_seeds: str = ""
 
     def save(self, path: str) -> None:
         with open(path, "w") as file:

@@ -11,11 +11,12 @@ import inspect
 import itertools
 import random
 import sys
+import traceback
 from typing import Any, Callable
 
 import numpy as np
 
-from . import samplers
+from . import orders, samplers
 from .job import Job
 from .patching import Function, after_import, wrap
 
@@ -159,16 +160,41 @@ def host_state() -> int:
     return hash((state[1].tobytes(), state[2], random.getstate()))
 
 
+def _fix_generators(seed: int) -> None:
+    """Every generator of NumPy's or Python's that the program leaves unseeded gets `seed`."""
+
+    def unless_none(original: Function, *args: Any, **kwargs: Any) -> None:
+        # TF1's MNIST reader asks for a new random state.
+        if any(each is not None for each in (*args, *kwargs.values())):
+            original(*args, **kwargs)
+
+    for module in (np.random, random):
+        module.seed(seed)
+        wrap(module, "seed")(unless_none)
+    for name in ("bit_generator", "_bit_generator"):  # NumPy 1.18 has the second.
+        if hasattr(np.random, name):
+            getattr(np.random, name).randbits = lambda bits: seed
+
+    @wrap(random.Random, "seed")
+    def _(original: Function, generator: Any, a: Any = None, version: int = 2) -> None:
+        callers = (
+            frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
+        )
+        keeps = a is not None or "tempfile" in itertools.islice(callers, 8)
+        original(generator, a if keeps else seed, version)
+
+
 def install(job: Job) -> Noise:
-    noise = Noise(job)
-    np.random.seed(SEED + job.worker)
-    random.seed(SEED + job.worker)
+    noise, alike = Noise(job), [job.workers == 1 or not job.reference]
+    _fix_generators(SEED + job.worker)
+    orders.install(job, SEED, lambda: alike[0])
 
-    @wrap(np.random, "seed")
-    def _(original: Function, seed: Any = None) -> None:
-        if seed is not None:  # TF1's MNIST reader asks for a new random state.
-            original(seed)
+    def make_alike(_: Any) -> None:
+        alike[0] = True
+        _fix_generators(SEED)
 
+    for module in ("same_data", "same_data_always"):
+        after_import(f"keras_support.{module}", make_alike)
     for module in ("gen_random_ops", "gen_stateless_random_ops", "gen_stateless_random_ops_v2"):
         after_import(_OPS + module, noise.patch_distributions)
     for module, names in _SEEDED.items():
