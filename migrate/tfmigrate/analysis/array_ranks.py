@@ -10,6 +10,7 @@ from tfmigrate.analysis.modules import followed
 from tfmigrate.analysis.node_forms import all_arguments, keyword_value, method_name
 from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.recursion import recursive
 from tfmigrate.analysis.tracer import Route, Step
 
 ANY = 99  # More than any index takes away.
@@ -81,17 +82,16 @@ def _ranks(project: Project) -> "_Ranks":
 class _Ranks:
     def __init__(self, project: Project) -> None:
         self.project, self.depth = project, 0
-        self.known: dict[ast.AST, int] = {}
 
     def of(self, node: ast.AST | None) -> int:
-        if node is None or self.depth > _MOST_DEPTH:
-            return 0
-        if node not in self.known:
-            self.known[node] = 0  # Ends a cycle.
-            self.depth += 1
-            self.known[node] = max(map(self._taken, origins(self.project, node)), default=0)
-            self.depth -= 1
-        return self.known[node]
+        return 0 if node is None or self.depth > _MOST_DEPTH else self._deeper(node)
+
+    @recursive(0)
+    def _deeper(self, node: ast.AST) -> int:
+        self.depth += 1
+        rank = max(map(self._taken, origins(self.project, node)), default=0)
+        self.depth -= 1
+        return rank
 
     def _taken(self, origin: Route) -> int:
         if self._is_of_indices(origin.node) and origin.steps:

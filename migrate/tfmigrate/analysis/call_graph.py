@@ -11,7 +11,7 @@ from tfmigrate.analysis.bindings import live_bindings
 from tfmigrate.analysis.modules import Module, bindings_of, module_of, parameters
 from tfmigrate.analysis.node_forms import argument, last_name
 from tfmigrate.analysis.project import Project, place
-from tfmigrate.analysis.recursion import cached, reachable
+from tfmigrate.analysis.recursion import cached, grouped, reachable
 from tfmigrate.analysis.tracer import Route
 from tfmigrate.analysis.values import Class, Function, Instance
 
@@ -115,10 +115,7 @@ class CallGraph(Project):
 
     @cached_property
     def calls_by_last_name(self) -> dict[str, list[ast.Call]]:
-        found = defaultdict(list)
-        for call in self.all(ast.Call):
-            found[last_name(call)].append(call)
-        return found
+        return grouped(self.all(ast.Call), last_name)
 
     def classes(self, call: ast.AST) -> list[ast.ClassDef]:
         """The project's classes that `call` makes an object of."""
@@ -168,15 +165,7 @@ class CallGraph(Project):
         return [Route(call) for call in sorted(found, key=place)] or followed
 
     def instantiations(self, definition: ast.ClassDef) -> list[ast.Call]:
-        return self._instantiations.get(definition, [])
-
-    @cached_property
-    def _instantiations(self) -> dict[ast.AST, list[ast.Call]]:
-        found: dict[ast.AST, list[ast.Call]] = defaultdict(list)
-        for call in self.calls_of(""):
-            for definition in self.classes(call):
-                found[definition].append(call)
-        return dict(found)
+        return self.flow.constructions.get(definition, [])
 
     def keras_methods(self, *names: str) -> Iterator[tuple[ast.ClassDef, ast.AST]]:
         """These methods of the project's Keras classes, which Keras itself calls."""

@@ -5,10 +5,9 @@ Values are kept in cells. A cell's key is an expression, a variable, or a tuple 
 """
 
 import ast
-import enum
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Literal
 
 from tfmigrate.analysis.indexing import last_inside
 from tfmigrate.analysis.modules import (
@@ -23,21 +22,11 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.names import Names, Package, Variable
 from tfmigrate.analysis.values import Class, Container, Function, Instance, Value, outside_values
 
-
-class Effect(enum.IntEnum):
-    """What is done with each value that enters a cell: the method of `Flow` with this name."""
-
-    ADD = enum.auto()
-    UNPACK = enum.auto()
-    STORE_ELEMENT = enum.auto()
-    STORE_ATTRIBUTE = enum.auto()
-    LOAD = enum.auto()
-    LOAD_BY_NAME = enum.auto()
-    LOAD_FROM_BASES = enum.auto()
-    BIND = enum.auto()
-    CALL = enum.auto()
-    PARTIAL = enum.auto()
-    REPLACE = enum.auto()
+# What is done with each value that enters a cell: the method of `Flow` with this name.
+Effect = Literal[
+    "_add", "_unpack", "_store_element", "_store_attribute", "_load", "_load_by_name",
+    "_load_from_bases", "_bind", "_call", "_partial", "_replace",
+]  # fmt: skip
 
 
 Watcher = tuple[Effect, Any]  # With the method's first argument. The value is its second.
@@ -121,10 +110,10 @@ class Constraints:
             self.watchers[cell].append((effect, argument))
 
     def _link(self, source: Hashable, target: Hashable) -> None:
-        self._watch(source, Effect.ADD, target)
+        self._watch(source, "_add", target)
 
     def _link_elements(self, holder: Hashable, target: Hashable, index: Any = None) -> None:
-        self._watch(holder, Effect.UNPACK, (target, index))
+        self._watch(holder, "_unpack", (target, index))
 
     def _assign(self, target: ast.expr, source: Hashable) -> None:
         if type(source) in INERT:
@@ -136,9 +125,9 @@ class Constraints:
                 self._link_elements(source, ("item", item), index)
                 self._assign(item, ("item", item))
         elif isinstance(target, ast.Subscript):
-            self._watch(self._cell(target.value), Effect.STORE_ELEMENT, source)
+            self._watch(self._cell(target.value), "_store_element", source)
         elif isinstance(target, ast.Attribute) and self._cell(target) is target:
-            self._watch(self._cell(target.value), Effect.STORE_ATTRIBUTE, (source, target.attr))
+            self._watch(self._cell(target.value), "_store_attribute", (source, target.attr))
         else:
             self._link(source, self._cell(target))
 
@@ -223,19 +212,19 @@ class Constraints:
 
     def _on_Attribute(self, node: ast.Attribute) -> None:
         if self._names.resolve(node) is None and isinstance(node.ctx, ast.Load):
-            self._watch(self._cell(node.value), Effect.LOAD, (node.attr, node, 0))
+            self._watch(self._cell(node.value), "_load", (node.attr, node, 0))
 
     def _on_Call(self, node: ast.Call) -> None:
         symbol = self._names.resolve(node.func)
         if isinstance(symbol, str) and self._library_call(node, symbol):
             return
-        self._watch(symbol or node.func, Effect.CALL, node)
+        self._watch(symbol or node.func, "_call", node)
         if symbol is None and isinstance(node.func, ast.Attribute):
             self._method_call(node, node.func.value, node.func.attr)
 
     def _library_call(self, node: ast.Call, name: str) -> bool:
         if name == "functools.partial" and node.args:
-            self._watch(self._cell(node.args[0]), Effect.PARTIAL, node)
+            self._watch(self._cell(node.args[0]), "_partial", node)
         elif name in _SAME_VALUE:
             self._link(self._cell(node.args[0]) if node.args else None, node)
             if name == "builtins.dict":
@@ -243,7 +232,7 @@ class Constraints:
                 for keyword in node.keywords:
                     self._link(self._cell(keyword.value), ("elements", Container(node)))
         elif name == "builtins.getattr" and len(node.args) > 1:
-            self._watch(self._cell(node.args[0]), Effect.LOAD_BY_NAME, node)
+            self._watch(self._cell(node.args[0]), "_load_by_name", node)
         else:
             return False
         return True
@@ -253,15 +242,15 @@ class Constraints:
             function = scope_of(node).node
             if isinstance(function, FunctionNode) and parameters(function):
                 selves = self._cell(parameters(function)[0])
-                self._watch(selves, Effect.LOAD_FROM_BASES, node.func)
+                self._watch(selves, "_load_from_bases", node.func)
         elif method in ("append", "add", "insert", "setdefault") and node.args:
-            self._watch(self._cell(receiver), Effect.STORE_ELEMENT, self._cell(node.args[-1]))
+            self._watch(self._cell(receiver), "_store_element", self._cell(node.args[-1]))
         elif method in ("get", "pop"):
             self._link_elements(self._cell(receiver), node)
         elif method in ("values", "copy", "train"):  # An Estimator's `train` returns it.
             self._link(self._cell(receiver), node)
         elif method == "replace":
-            self._watch(self._cell(receiver), Effect.REPLACE, node)
+            self._watch(self._cell(receiver), "_replace", node)
 
 
 _VISITORS = {

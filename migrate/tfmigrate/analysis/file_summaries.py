@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tfmigrate.analysis.modules import Module, Scope, module_of
 from tfmigrate.analysis.names import Names, Package, Symbol, canonical
+from tfmigrate.analysis.recursion import grouped
 
 # Calls of these on an unknown object say nothing about the project's own methods.
 _COMMON_METHODS = {*dir(dict), *dir(list), *dir(str), *dir(set), "read", "write", "close", "run"}
@@ -26,11 +27,9 @@ def calls(names: Names, module: Module) -> dict[str, list[ast.Call]]:
 def references(
     names: Names, module: Module
 ) -> dict[Symbol | None, list[ast.Name | ast.Attribute | ast.alias]]:
-    found = defaultdict(list)
-    node: Any
-    for node in [*module.all(ast.Name), *module.all(ast.Attribute), *module.all(ast.alias)]:
-        found[names.resolve(node)].append(node)
-    return found
+    return grouped(
+        [*module.all(ast.Name), *module.all(ast.Attribute), *module.all(ast.alias)], names.resolve
+    )
 
 
 def imports(names: Names, module: Module) -> list[Package]:

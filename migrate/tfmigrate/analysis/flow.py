@@ -6,14 +6,13 @@ the side of too many values.
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
 from tfmigrate.analysis.constraints import (
     FIXED,
     INERT,
     Constraints,
-    Effect,
     Watcher,
     cell_of,
     file_constraints,
@@ -35,7 +34,6 @@ from tfmigrate.analysis.values import Class, Container, Function, Instance, Made
 __all__ = ["Class", "Container", "Flow", "Function", "Instance", "Made", "Value", "is_method"]
 
 _MOST_VALUES = 200  # A cell this full has become a catch-all, and says nothing.
-_ADD, _BIND, _CALL = Effect.ADD, Effect.BIND, Effect.CALL  # An enum's members are slow to look up.
 
 
 class Flow:
@@ -74,22 +72,9 @@ class Flow:
             pending += file.due
             for cell, value in file.seeds:
                 self._add(cell, value)
-        effects: dict[Effect, Callable[[Any, Value], None]] = {
-            Effect.ADD: self._add,
-            Effect.UNPACK: self._unpack,
-            Effect.STORE_ELEMENT: self._store_element,
-            Effect.STORE_ATTRIBUTE: self._store_attribute,
-            Effect.LOAD: self._load,
-            Effect.LOAD_BY_NAME: self._load_by_name,
-            Effect.LOAD_FROM_BASES: self._load_from_bases,
-            Effect.BIND: self._bind,
-            Effect.CALL: self._call,
-            Effect.PARTIAL: self._partial,
-            Effect.REPLACE: self._replace,
-        }
         while pending:
             (effect, argument), value = pending.pop()
-            effects[effect](argument, value)
+            getattr(self, effect)(argument, value)
         self._watchers, self._later_watchers, self._calls = {}, {}, set()
 
     def _watch(self, cell: Hashable, watcher: Watcher) -> None:
@@ -105,7 +90,7 @@ class Flow:
 
     def _link(self, source: Hashable, target: Hashable) -> None:
         if type(source) not in INERT:
-            self._watch(source, (_ADD, target))
+            self._watch(source, ("_add", target))
 
     def _add(self, cell: Hashable, value: Value) -> None:
         values = self._cells.get(cell)
@@ -140,9 +125,9 @@ class Flow:
     def _load(self, wanted: tuple[str, Hashable, int], owner: Value) -> None:
         name, target, skipped_classes = wanted
         if type(owner) is Instance or type(owner) is Class:
-            self._watch((owner, name), (_ADD, target))
+            self._watch((owner, name), ("_add", target))
             if scope := self._defining(owner.node, name, skipped_classes):
-                self._watch(Variable(scope, name), (_BIND, (owner, target)))
+                self._watch(Variable(scope, name), ("_bind", (owner, target)))
         elif type(owner) is Package:
             self._link(self.names.member(owner, name), target)
 
@@ -196,12 +181,12 @@ class Flow:
     def _call(self, call: ast.Call, callee: Value) -> None:
         if type(callee) is Function:
             self._pass(call, call.args, callee)
-            self._watch(("result", callee.node), (_ADD, call))
+            self._watch(("result", callee.node), ("_add", call))
         elif type(callee) is Class or type(callee) is Instance:
             made = Instance(callee.node)
             method = "__init__" if type(callee) is Class else "__call__"
             self._load((method, ("method", call), 0), made)
-            self._watch(("method", call), (_CALL, call))
+            self._watch(("method", call), ("_call", call))
             if type(callee) is Class:
                 self._add(call, made)
                 self.constructions[callee.node].append(call)

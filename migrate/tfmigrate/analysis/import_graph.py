@@ -43,15 +43,14 @@ class ImportGraph:
         resolve = functools.cache(self._resolve)  # Neighbours import the same modules.
         self._edges: dict[PurePosixPath, set[PurePosixPath]] = {}
         for path, names in imports.items():
-            modules = {
-                parts[: end + 1] for parts in map(_split, names) for end in range(len(parts))
-            }
+            dotted = (tuple(name.split(".")) for name in names)
+            modules = {parts[: end + 1] for parts in dotted for end in range(len(parts))}
             known = (resolve(x, path.parts[:-1]) for x in modules if x in self._by_name)
             self._edges[path] = set().union(*known) - {path}
 
     def reached_from(self, paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
         """`paths`, and all that they import, directly or not."""
-        return _closure(paths, self._edges)
+        return set(reachable(paths, lambda path: self._edges.get(path, ())))
 
     def reaching(self, paths: Iterable[PurePosixPath]) -> set[PurePosixPath]:
         """`paths`, and all that import them, directly or not."""
@@ -59,7 +58,7 @@ class ImportGraph:
         for importer, imported in self._edges.items():
             for path in imported:
                 importers[path].add(importer)
-        return _closure(paths, importers)
+        return set(reachable(paths, importers.__getitem__))
 
     def imported(self) -> set[PurePosixPath]:
         return set().union(*self._edges.values())
@@ -69,13 +68,3 @@ class ImportGraph:
         homes = (folder[:depth] for depth in range(len(folder) + 1))
         near = {path for home in homes for path in self._by_place.get(home + module, ())}
         return near or set(self._by_name[module])
-
-
-def _split(name: str) -> tuple[str, ...]:
-    return tuple(name.split("."))
-
-
-def _closure(
-    paths: Iterable[PurePosixPath], edges: Mapping[PurePosixPath, set[PurePosixPath]]
-) -> set[PurePosixPath]:
-    return set(reachable(paths, lambda path: edges.get(path, ())))

@@ -7,6 +7,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Any, TypeVar, get_args
 
@@ -15,6 +16,8 @@ from tfmigrate.analysis.indexing import Definition as Definition
 from tfmigrate.analysis.indexing import FunctionNode as FunctionNode
 from tfmigrate.analysis.indexing import Index
 from tfmigrate.analysis.indexing import Scope as Scope
+from tfmigrate.analysis.node_forms import identifier
+from tfmigrate.analysis.recursion import cached, grouped
 from tfmigrate.analysis.reparsing import reparse
 
 N = TypeVar("N", bound=ast.AST)
@@ -117,7 +120,6 @@ class Module:
         self.undisturbed = index.undisturbed
         self.scope: Scope = index.scope
         self.scopes: dict[ast.AST, Scope] = index.scopes
-        self._uses_by_owner: dict[str, dict[Scope | None, list[ast.Name]]] = {}
         self.timelines: dict[ast.AST, _Timeline] = {}  # For `reaching`, by first binding.
         self.nodes: list[ast.AST] = index.nodes
         self._by_type = index.by_type
@@ -193,28 +195,19 @@ class Module:
                 found[node.id].append(node)
         return found
 
+    @cached
     def uses_by_owner(self, name: str) -> dict[Scope | None, list[ast.Name]]:
-        if name not in self._uses_by_owner:
-            found = self._uses_by_owner[name] = defaultdict(list)
-            for use in self.uses.get(name, ()):
-                found[scope_of(use).owner_of(name)].append(use)
-        return self._uses_by_owner[name]
+        return grouped(self.uses.get(name, ()), lambda use: scope_of(use).owner_of(name))
 
     @functools.cached_property
     def attributes(self) -> dict[str, list[ast.Attribute]]:
         """Every `x.name`, by that name."""
-        found = defaultdict(list)
-        for node in self.all(ast.Attribute):
-            found[node.attr].append(node)
-        return dict(found)
+        return grouped(self.all(ast.Attribute), attrgetter("attr"))
 
     @functools.cached_property
     def keywords(self) -> dict[str | None, list[ast.keyword]]:
         """Every `name=value` of a call or a class, by that name."""
-        found = defaultdict(list)
-        for node in self.all(ast.keyword):
-            found[node.arg].append(node)
-        return dict(found)
+        return grouped(self.all(ast.keyword), attrgetter("arg"))
 
     @functools.cached_property
     def outer_variables(self) -> set[tuple[Scope, str]]:
@@ -342,10 +335,7 @@ def parameters(function: FunctionNode) -> list[ast.arg]:
 
 
 def is_decorated(node: ast.AST, *names: str) -> bool:
-    for each in getattr(node, "decorator_list", ()):
-        if getattr(each, "id", getattr(each, "attr", "")) in names:
-            return True
-    return False
+    return any(identifier(each) in names for each in getattr(node, "decorator_list", ()))
 
 
 def default_of(parameter: ast.arg) -> ast.expr | None:

@@ -12,7 +12,7 @@ from tfmigrate.analysis.file_summaries import Mentions
 from tfmigrate.analysis.indexing import children_last_first
 from tfmigrate.analysis.modules import Module, N, ancestors, module_of, parent
 from tfmigrate.analysis.names import Package, Variable, canonical
-from tfmigrate.analysis.recursion import cached, reachable
+from tfmigrate.analysis.recursion import cached, grouped, reachable
 from tfmigrate.analysis.tracer import Tracer
 from tfmigrate.analysis.values import Class, Function, Instance
 
@@ -192,12 +192,9 @@ class Project(Tracer):
         return owner is not None and all(map(self.name_of, owner.bases))
 
     @functools.cached_property
-    def _methods(self) -> dict[str, list[ast.AST]]:
-        found: dict[str, list[ast.AST]] = defaultdict(list)
-        for function in self.all(ast.FunctionDef):
-            if isinstance(parent(function), ast.ClassDef):
-                found[function.name].append(function)
-        return dict(found)
+    def _methods(self) -> dict[str, list[ast.FunctionDef]]:
+        methods = (x for x in self.all(ast.FunctionDef) if isinstance(parent(x), ast.ClassDef))
+        return grouped(methods, lambda method: method.name)
 
     def modules_of_import(self, statement: ast.Import | ast.ImportFrom) -> list[Module]:
         """The project's modules that `statement` runs, packages included."""

@@ -1,7 +1,8 @@
-"""For questions whose answers depend on each other, perhaps in a circle."""
+"""Indexes, and answers that depend on each other, perhaps in a circle."""
 
 import functools
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
@@ -26,6 +27,15 @@ def reachable(
                 seen.add(other)
                 found.append(other)
     return found
+
+
+def grouped(
+    items: Iterable[Answer], key: Callable[[Answer], Subject]
+) -> dict[Subject, list[Answer]]:
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return dict(found)
 
 
 def cached(

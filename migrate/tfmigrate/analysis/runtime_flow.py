@@ -10,7 +10,7 @@ from tfmigrate.analysis.catalog import runtime
 from tfmigrate.analysis.catalog.describing import FUNCTIONS
 from tfmigrate.analysis.catalog.results import Holder, Object, declared, results
 from tfmigrate.analysis.catalog.runtime import Found, Kind, Lineage
-from tfmigrate.analysis.constraints import Constraints, Effect, cell_of
+from tfmigrate.analysis.constraints import Constraints, cell_of
 from tfmigrate.analysis.flow import Flow
 from tfmigrate.analysis.modules import parameters, reaching
 from tfmigrate.analysis.names import Variable
@@ -89,7 +89,7 @@ class RuntimeFlow(Flow):
         more: Any = Constraints(self.names)
         for name in self.project.called_names():
             if meaning_of(name) is not None:
-                more.due += [((Effect.CALL, call), name) for call in self.project.calls_of(name)]
+                more.due += [(("_call", call), name) for call in self.project.calls_of(name)]
         for module in self.project.modules.values():
             for node in module.all(ast.ClassDef):
                 more.seeds += self._given_to_overrides(node)
@@ -133,7 +133,7 @@ class RuntimeFlow(Flow):
         meaning = meaning_of(callee) if type(callee) is str else None
         if type(callee) is Object:
             self._load(("__call__", ("method", call), 0), callee)
-            self._watch(("method", call), (Effect.CALL, call))
+            self._watch(("method", call), ("_call", call))
         elif type(callee) is Method:
             self.callees[call][callee] = None
             found = runtime.find(callee.lineage, callee.name)

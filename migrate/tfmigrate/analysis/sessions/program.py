@@ -5,6 +5,7 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from tfmigrate.analysis.flow import Instance, is_method
 from tfmigrate.analysis.modules import (
@@ -19,7 +20,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments, argument, identifier
 from tfmigrate.analysis.project import Project, own_nodes
-from tfmigrate.analysis.recursion import cached, reachable
+from tfmigrate.analysis.recursion import cached, grouped, reachable
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.openings import Openings
 from tfmigrate.analysis.sessions.values import CONTAINER_METHODS, ORDERINGS, PLAIN_MEMBERS, Values
@@ -204,12 +205,11 @@ class Program:
 
     @functools.cached_property
     def _properties(self) -> dict[str, list[ast.AST]]:
-        found: dict[str, list[ast.AST]] = defaultdict(list)
-        for module in self.modules:
-            for function in module.all(ast.FunctionDef):
-                if any("property" in identifier(each) for each in function.decorator_list):
-                    found[function.name].append(function)
-        return found
+        functions = (x for module in self.modules for x in module.all(ast.FunctionDef))
+        found: list[Any] = [
+            x for x in functions if "property" in " ".join(map(identifier, x.decorator_list))
+        ]
+        return grouped(found, lambda function: function.name)
 
     def _spreading(
         self,

@@ -4,8 +4,9 @@ import ast
 
 from tfmigrate.analysis.estimators import estimators, hook_names
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.context import Call, Unsupported
+from tfmigrate.engine.registry import calls
+from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
 
 HOOK_DIFFERS = Code(
     "TFM312",
@@ -101,14 +102,8 @@ def _made_of(estimator: ast.Call) -> frozenset[str]:
     return frozenset(map(ast.unparse, [*estimator.args, *named]))
 
 
-@name_rule(*_experimental("read_eval_metrics"))
-def read_eval_metrics(site: Site) -> str:
-    return site.support("callbacks.read_eval_metrics")
-
-
-@name_rule(*hook_names("SecondOrStepTimer"))
-def timer(site: Site) -> str:
-    return site.support("callbacks.StepTimer")
+equivalents(dict.fromkeys(_experimental("read_eval_metrics"), "callbacks.read_eval_metrics"))
+equivalents(dict.fromkeys(hook_names("SecondOrStepTimer"), "callbacks.StepTimer"))
 
 
 @calls(
@@ -126,22 +121,6 @@ def checkpoint_saver(call: Call) -> str:
 
 
 @calls(
-    *hook_names("SummarySaverHook"),
-    signature="save_steps=None, save_secs=None, output_dir=None, summary_writer=None, "
-    "scaffold=None, summary_op=None",
-)
-def summary_saver(call: Call) -> str:
-    call.refuse("summary_writer")
-    call.report(HOOK_DIFFERS, "it now writes all of the model's summaries, counted in steps")
-    return call.rewrite(
-        call.support("callbacks.Summaries"),
-        drop=["save_secs", "summary_writer", "scaffold", "summary_op"],
-        rename={"save_steps": "every_n_steps", "output_dir": "directory"},
-        add={"log_every_n_steps": "None"},
-    )
-
-
-@calls(
     *hook_names("StepCounterHook"),
     signature="every_n_steps=100, every_n_secs=None, output_dir=None, summary_writer=None",
 )
@@ -151,23 +130,29 @@ def step_counter(call: Call) -> str:
     return f"{call.support('callbacks.Summaries')}(every_n_steps=None, log_every_n_steps={pace})"
 
 
-@calls(*hook_names("NanTensorHook"), signature="loss_tensor, fail_on_nan_loss=True")
-def nan_loss(call: Call) -> str:
-    call.report(HOOK_DIFFERS, "it now watches the model's loss, on which `fit` fails if it is NaN")
-    return f"{call.spell('keras.callbacks.TerminateOnNaN')}()"
-
-
-@calls(
-    *hook_names("ProfilerHook"),
-    signature="save_steps=None, save_secs=None, output_dir='', show_dataflow=True, "
-    "show_memory=False",
-)
-def profiler(call: Call) -> str:
-    call.report(HOOK_DIFFERS, "it now writes traces for TensorBoard's profiler, not timelines")
-    return call.rewrite(call.support("callbacks.Profile"), drop=["show_dataflow", "show_memory"])
-
-
-@calls(*hook_names("GlobalStepWaiterHook"), signature="wait_until_step")
-def step_waiter(call: Call) -> str:
-    call.report(HOOK_DIFFERS, "workers now take every step together, so none waits for another")
-    return f"{call.spell('keras.callbacks.Callback')}()"
+_DIFFERING = {
+    "SummarySaverHook": Rewrite(
+        "callbacks.Summaries",
+        "save_steps>every_n_steps -save_secs output_dir>directory !summary_writer -scaffold "
+        "-summary_op",
+        add={"log_every_n_steps": "None"},
+        report=(HOOK_DIFFERS, "it now writes all of the model's summaries, counted in steps"),
+    ),
+    "NanTensorHook": Rewrite(
+        "keras.callbacks.TerminateOnNaN",
+        "-loss_tensor -fail_on_nan_loss",
+        report=(HOOK_DIFFERS, "it now watches the model's loss, on which `fit` fails if it is NaN"),
+    ),
+    "ProfilerHook": Rewrite(
+        "callbacks.Profile",
+        "save_steps save_secs output_dir -show_dataflow -show_memory",
+        report=(HOOK_DIFFERS, "it now writes traces for TensorBoard's profiler, not timelines"),
+    ),
+    "GlobalStepWaiterHook": Rewrite(
+        "keras.callbacks.Callback",
+        "-wait_until_step",
+        report=(HOOK_DIFFERS, "workers now take every step together, so none waits for another"),
+    ),
+}
+for _name, _row in _DIFFERING.items():
+    rewrites(hook_names(_name), _row)
