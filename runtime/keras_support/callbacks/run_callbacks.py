@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from .._core import cluster, meetings
 from .._core.step import Mode
-from ..data.inputs import dataset_from
+from ..data.input_functions import dataset_from
 from .checkpoints import Checkpoint
 from .step_timer import StepTimer
 

@@ -1,6 +1,5 @@
-"""Datasets made from arrays, data frames and plain tensors."""
+"""Datasets made from arrays and data frames."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,6 @@ import tensorflow as tf
 
 from .._core import hooks
 from .._core.cluster import shared_seed
-from .step_iterators import call_input
 
 
 def _column(values: Any) -> Any:
@@ -71,28 +69,6 @@ def _batched(
         indices = indices.shuffle(max(*sizes, 1), seed=shared_seed())
     batches = indices.repeat(num_epochs).batch(batch_size)
     return batches.map(lambda rows: tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors))
-
-
-def dataset_from(input_fn: Any, **offered: Any) -> tf.data.Dataset:
-    """The dataset of an input function, which is passed those of `offered` that it names.
-
-    One that returns tensors gives an endless dataset of them, computed anew for each step. If
-    they come from a `StepIterator`, the dataset ends with that one's.
-    """
-    if isinstance(input_fn, tf.data.Dataset):
-        return input_fn
-    fixed = getattr(input_fn, "keywords", ())
-    wanted = [name for name in inspect.signature(input_fn).parameters if name not in fixed]
-    arguments = {name: value for name, value in offered.items() if name in wanted}
-    first = call_input(lambda: input_fn(**arguments))
-    if isinstance(first, tf.data.Dataset):
-        return first
-
-    def batch(_: tf.Tensor) -> Any:
-        made = input_fn(**arguments)
-        return tuple(made) if isinstance(made, list) else made
-
-    return tf.data.Dataset.from_tensors(0).repeat().map(batch)
 
 
 def in_scope(strategy: tf.distribute.Strategy, make: Callable[[], Any]) -> tf.data.Dataset:

@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+#: TF1's class for one size of a shape, which has a `value`.
 Dimension = type(tf.TensorShape([1]).dims[0])
 
 

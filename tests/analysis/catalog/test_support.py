@@ -11,12 +11,14 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
+from tests.harness.processes import add_support, launch
 from tests.workspace import Workspace
 from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.import_graph import imported_names
 
 ROOT = Path(__file__).parents[3]
 PACKAGE = ROOT / "runtime/keras_support"
+REFERENCE = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
 
 
 @pytest.mark.tensorflow
@@ -55,8 +57,7 @@ def test_the_converter_and_the_manual_name_only_what_is_public():
 
 
 def test_the_reference_is_current():
-    script = runpy.run_path(str(ROOT / "scripts/api_reference.py"))
-    for path, page in script["pages"]().items():
+    for path, page in REFERENCE["pages"]().items():
         assert path.read_text("utf-8") == page, "Run scripts/api_reference.py."
 
 
@@ -65,3 +66,21 @@ def test_a_copy_says_how_to_get_a_name_that_it_lacks(tmp_path):
     code = "from keras_support import scalar\nfrom keras_support import Checkpoint"
     done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path / "jobs", capture_output=True)
     assert b"lacks Checkpoint" in done.stderr and b"`tfmigrate convert` again" in done.stderr
+
+
+def test_every_public_name_is_described():
+    names = [x for namespace in support.namespaces() for x in REFERENCE["public_names"](namespace)]
+    assert len(names) > 100 and [x for x in names if not REFERENCE["description"](x)] == []
+
+
+@pytest.mark.tensorflow
+def test_the_examples_of_the_reference_run(tmp_path):
+    classes = f"{REFERENCE['MAIN']} {REFERENCE['MAIN_OF_V1']}".split()
+    code = ["import keras", "import tensorflow as tf", "from keras_support import *"]
+    code += ["from keras_support.v1 import FedModel, compiled_step, model_input, traced"]
+    code += (REFERENCE["example"](f"keras_support.{name}") for name in classes)
+    (tmp_path / "examples.py").write_text("\n".join(code))
+    add_support(tmp_path)
+    ((status, output),) = launch(tmp_path, ["examples.py"], timeout=120)
+    assert status == 0, output
+    assert list(tmp_path.glob("logs/events.*"))

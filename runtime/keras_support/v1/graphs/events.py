@@ -11,6 +11,7 @@ from ..._core import cluster, meetings, step
 from ..._private.protos import summary_pb2
 from .fed_model import for_real
 
+#: The protocol buffer in which a program writes a summary by hand.
 Summary = summary_pb2.Summary
 _DEFAULT = "summaries"
 
