@@ -52,6 +52,11 @@ PASSES = with_rules(
         "Needs each change to a column in the one form that `data_frames` gives it.",
         ["prepare.libraries.frames:encoded_text", "prepare.libraries.frames:number_among_texts"],
     ),
+    Pass(
+        "changed_results",
+        "Wraps values in helpers, behind which the passes above could not have followed them.",
+        ["prepare.libraries.results", "prepare.python2_strings"],
+    ),
     # Legacy code takes the forms that later passes know. It stays TF1 code.
     Pass(
         "names_in_text",
@@ -328,6 +333,8 @@ PASSES = with_rules(
             "estimator.inputs",
             "estimator.spec_dicts",
             "estimator.subclasses",
+            "prepare.python2_strings:predicted_strings",
+            "prepare.python2_strings:passed_strings",
         ],
     ),
     Pass(

@@ -275,3 +275,10 @@ def test_a_module_that_a_python3_program_shares_keeps_its_division(workspace):
     report = workspace.write(files).convert(status=1).stdout
     assert (workspace / "shared.py").read_text() == files["shared.py"]
     assert "shared.py:1: TFM016" in report
+
+
+@pytest.mark.tensorflow
+def test_the_strings_of_tensors_are_texts(workspace):
+    shutil.copy(Path(__file__).parent.parent / "legacy/python2_strings.py", workspace / "main.py")
+    workspace.convert()
+    assert _printed(workspace, "main.py") == "[1, 2] True <a b>\na b False\nb c True\n"

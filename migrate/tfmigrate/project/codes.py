@@ -55,8 +55,8 @@ PYTHON2_PORTED = Code(
     Severity.NOTE,
     "A Python 2 file was ported to Python 3",
     "Current TensorFlow needs Python 3, so the file's statements and built-in names were "
-    "rewritten. Text is now Unicode, and what TensorFlow returns for a string tensor is bytes.",
-    "Check the places that mix text with bytes.",
+    "rewritten. Text is now Unicode. The strings that TensorFlow returns are made texts again.",
+    "Check the places that read a file as bytes, or count the bytes of a text.",
     before="print 'loss', loss",
     after="print('loss', loss)",
 )

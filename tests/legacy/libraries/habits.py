@@ -141,6 +141,56 @@ def pandas_defaults():
     ]
 
 
+def numpy_small_integers():
+    pixels = np.frombuffer(bytes([200, 100, 250, 7]), dtype=np.uint8)
+    image = pixels.reshape(2, 2)
+    total = 0
+    for pixel in pixels:
+        total += pixel
+    return [int(total), int(image[0, 0] * 2), int(3 - pixels[3]), (image[0] + 100).tolist(), int(pixels[0] + pixels[1])]
+
+
+def pandas_positions():
+    import pandas as pd
+    data = frame().fillna(0)
+    first = data.iloc[1]
+    counts = data["name"].value_counts()
+    counts[0] = 9
+    plain = pd.DataFrame([[1, 2]], columns=[1, 0])
+    return [
+        [row[2] for _, row in data.iterrows()], first[-1], counts.tolist(), data["a"][1],
+        data.apply(lambda row: row[0] + row[1], axis=1).tolist(), data[["a", "b"]].mean()[0],
+        [int(plain.iloc[0][place]) for place in range(2)], first["name"],
+    ]
+
+
+def pandas_results():
+    import pandas as pd
+    data = frame()
+    numbers = data[["a", "b"]]
+    data["day"] = pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-02"])
+    bands = pd.cut(numbers["a"], [0, 1, 2, 3])
+    return [
+        (data["day"].astype(np.int64) // 10**9).tolist(), np.mean(numbers).tolist(),
+        pd.to_datetime(["1970-01-02"]).values.astype("int64").tolist(), np.sum(numbers).tolist(),
+        data["a"].astype(str).tolist(), numbers["a"].pct_change().tolist()[1:], len(numbers.stack()),
+        [key for key, _ in data.groupby(["name"])], numbers.groupby(bands).size().tolist(),
+        data.groupby("name").apply(lambda group: group.shape[1]).tolist(),
+    ]
+
+
+def sklearn_defaults():
+    from sklearn import cluster, decomposition, manifold, preprocessing, svm
+    rows = np.random.RandomState(0).uniform(size=(11, 2))
+    sources = decomposition.FastICA(2, random_state=0).fit_transform(rows)
+    edges = preprocessing.KBinsDiscretizer(3).fit(rows).bin_edges_[0]
+    embedding = manifold.TSNE(2, init="pca")
+    return [
+        round(float(sources.std()), 4), edges.round(6).tolist(), cluster.KMeans(2).n_init,
+        embedding.learning_rate, embedding.init, manifold.TSNE().init, svm.LinearSVC().dual,
+    ]
+
+
 def scipy_modules():
     import scipy
     import scipy.sparse as sp

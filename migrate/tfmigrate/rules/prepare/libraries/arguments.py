@@ -41,6 +41,21 @@ RENAMED = {
     ("sklearn", "probas_pred"): "y_score",
     ("sklearn", "sparse"): "sparse_output",
 }
+# Those that change a result, and on which scikit-learn 0.22 and 1.1 agree.
+_OLD_DEFAULTS: dict[str, dict[str, object]] = {
+    "sklearn.cluster.KMeans": {"n_init": 10},
+    "sklearn.cluster.k_means": {"n_init": 10},
+    "sklearn.cluster.MiniBatchKMeans": {"n_init": 3},
+    "sklearn.decomposition.FastICA": {"whiten": "arbitrary-variance"},
+    "sklearn.decomposition.MiniBatchDictionaryLearning": {"batch_size": 3},
+    "sklearn.linear_model.Ridge": {"tol": 0.001},
+    "sklearn.linear_model.RidgeClassifier": {"tol": 0.001},
+    "sklearn.manifold.MDS": {"n_init": 4, "eps": 0.001},
+    "sklearn.manifold.TSNE": {"learning_rate": 200.0, "init": "random"},
+    "sklearn.preprocessing.KBinsDiscretizer": {"subsample": None, "quantile_method": "linear"},
+    "sklearn.preprocessing.QuantileTransformer": {"subsample": 100000},
+    "sklearn.svm.LinearSVC": {"dual": True},
+}
 _WITHOUT_EFFECT = ("fix_imports", "infer_datetime_format", "verbose", "warn_bad_lines", "copy")
 _STATISTICS = ("corr", "cov", "mean", "median")
 _STACKING = {f"numpy.{name}stack" for name in ("", "h", "v", "d", "column_")}
@@ -223,6 +238,7 @@ def _sum_of_generator(edit: _Edit) -> None:
     first = positional(edit.site.node)
     if first and isinstance(followed(first), ast.GeneratorExp) and len(edit.arguments) == 1:
         edit.function = "sum"
+    _by_column(edit)
 
 
 def _sample_of_sequence(edit: _Edit) -> None:
@@ -258,6 +274,25 @@ def _density(edit: _Edit) -> None:
     ]
 
 
+def _old_defaults(edit: _Edit) -> None:
+    given = {each.keyword for each in edit.arguments}
+    for keyword, value in _OLD_DEFAULTS[edit.name].items():
+        if keyword not in given and not edit.has(keyword):
+            edit.add(keyword, edit.site.literal(value) if isinstance(value, str) else repr(value))
+
+
+def _least_cutoff(edit: _Edit) -> None:
+    if len(edit.site.node.args) < 3 and not edit.has("rcond"):
+        edit.add("rcond", "-1")
+
+
+def _by_column(edit: _Edit) -> None:
+    """These gave a value for each column of a frame, and now give one for all."""
+    first = positional(edit.site.node)
+    if len(edit.arguments) == 1 and first and classes_of(edit.site.project, first) == {FRAME}:
+        edit.add("axis", "0")
+
+
 _DEFAULTS: dict[str, Callable[[_Edit], None]] = {
     "builtins.open": _plain_mode,
     **dict.fromkeys(("json.dump", "json.dumps", "json.load", "json.loads"), _no_encoding),
@@ -271,6 +306,9 @@ _DEFAULTS: dict[str, Callable[[_Edit], None]] = {
     "scipy.stats.mode": _keep_axis,
     "yaml.load": _yaml_loader,
     "yaml.load_all": _yaml_loader,
+    "numpy.linalg.lstsq": _least_cutoff,
+    **{f"numpy.{name}": _by_column for name in "amax amin max mean min prod std var".split()},
+    **dict.fromkeys(_OLD_DEFAULTS, _old_defaults),
     **dict.fromkeys(_STACKING, _arrays_in_a_list),
     **{f"{FRAME}.{name}": _numeric_columns for name in _STATISTICS},
 }

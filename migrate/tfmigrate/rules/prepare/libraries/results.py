@@ -1,0 +1,185 @@
+"""Code that NumPy 2 and pandas 3 still run, and for which they give something else."""
+
+import ast
+import functools
+import re
+
+from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
+from tfmigrate.analysis.modules import is_called, parent, position, reaching, taker_of
+from tfmigrate.analysis.node_forms import (
+    all_arguments,
+    argument,
+    keyword_value,
+    last_name,
+    method_name,
+    receiver,
+)
+from tfmigrate.analysis.origins import origins
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.tracer import Route, key_of
+from tfmigrate.base.findings import quoted
+from tfmigrate.editing import text as texts
+from tfmigrate.editing.calls import Argument, rewrite_call
+from tfmigrate.engine.context import Site, Unsupported
+from tfmigrate.engine.registry import node_rule
+from tfmigrate.engine.source_version import predates_numpy_2
+from tfmigrate.rules.prepare.libraries.common import REMOVED, libraries_in_use
+
+_SMALL_INTEGERS = r"int8\b|int16\b|\bimread\b"
+_DATES = r"to_datetime|parse_dates|date_range|DatetimeIndex|to_timedelta"
+_CATEGORIES = r"""Categorical|['"]category['"]|\.q?cut\("""
+_SUMMARIES = ("count", "max", "mean", "median", "min", "nunique", "std", "sum", "var")
+
+
+@functools.lru_cache(maxsize=4)
+def _mentions(project: Project, pattern: str) -> bool:
+    return any(re.search(pattern, module.text) for module in project.modules.values())
+
+
+def _has_old_pandas(site: Site) -> bool:
+    return "pandas" in libraries_in_use(site.project) and predates_numpy_2(site)
+
+
+def _wrap(site: Site, node: ast.expr, helper: str) -> None:
+    site.editor.wrap(node, f"{site.support(f'v1.{helper}')}({{}})")
+
+
+@node_rule(ast.BinOp, ast.AugAssign)
+def small_integer(site: Site) -> None:
+    """With a Python integer, one pixel or label became an int64. Now it wraps around."""
+    node = site.node
+    may_grow = isinstance(node.op, ast.Add | ast.Sub | ast.Mult | ast.Pow | ast.LShift)
+    if not may_grow or not _mentions(site.project, _SMALL_INTEGERS) or not predates_numpy_2(site):
+        return
+    if isinstance(node, ast.AugAssign):
+        pairs = [(node.value, node.target)]
+    else:
+        pairs = [(node.left, node.right), (node.right, node.left)]
+    for element, other in pairs:
+        if isinstance(element, ast.Name | ast.Subscript) and _is_python_integer(site, other):
+            made = (x.node for x in origins(site.project, element) if x.steps)
+            if any(isinstance(x, ast.Call) and _makes_small_integers(site, x) for x in made):
+                _wrap(site, element, "widened")
+
+
+def _is_python_integer(site: Site, node: ast.expr) -> bool:
+    found = [x for x in origins(site.project, node) if not isinstance(x.node, ast.AugAssign)]
+    return bool(found) and all(
+        not x.steps and type(getattr(x.node, "value", None)) is int for x in found
+    )
+
+
+def _makes_small_integers(site: Site, call: ast.Call) -> bool:
+    whole = receiver(call) if method_name(call) in ("reshape", "flatten", "ravel") else None
+    if whole and (named := reaching(whole) if isinstance(whole, ast.Name) else []):
+        return any(re.search(_SMALL_INTEGERS, ast.unparse(parent(x))) for x in named)
+    written = " ".join(map(ast.unparse, [call.func, *all_arguments(call)]))
+    return bool(re.search(_SMALL_INTEGERS, written)) and not site.project.called(call).startswith(
+        "tf."
+    )
+
+
+@node_rule(ast.Subscript)
+def position_in_series(site: Site) -> None:
+    """An integer was a position among other labels. Now it is a missing or a new label."""
+    series, index = site.node.value, site.node.slice
+    if not _has_old_pandas(site) or isinstance(index, ast.Slice | ast.Tuple):
+        return
+    if isinstance(constant(index), str) or getattr(series, "attr", "") in ("iloc", "loc"):
+        return
+    if any(_has_named_labels(site.project, each) for each in origins(site.project, series)):
+        numbers = origins(site.project, index)
+        if any(
+            type(constant(x.node)) is int or last_name(x.node) == "range"
+            for x in numbers
+            if isinstance(x.node, ast.expr)
+        ):
+            _wrap(site, series, "by_position")
+
+
+def _has_named_labels(project: Project, route: Route) -> bool:
+    """A row of a frame, or a summary of its columns or of a column's values."""
+    node, _, steps = route
+    match node:
+        case ast.Call(ast.Attribute(attr="iterrows")):
+            return len(steps) == 2 and key_of(steps[1]) == 1
+        case ast.Attribute(frame, "iloc" | "loc") if len(steps) == 1 and steps[0]:
+            return classes_of(project, frame) == {FRAME} and (
+                classes_of(project, parent(node)) == {SERIES}
+                and not isinstance(steps[0], ast.Tuple)
+            )
+        case ast.Call(ast.Attribute(frame, name)) if not steps:
+            is_summary = name in _SUMMARIES and classes_of(project, frame) == {FRAME}
+            return is_summary or name == "value_counts"
+        case ast.Attribute(attr="dtypes"):
+            return not steps
+        case ast.Name() if not steps:
+            functions = (parent(parent(x)) for x in project.bindings(node) if type(x) is ast.arg)
+            return any(map(_is_applied_to_rows, functions))
+    return False
+
+
+def _is_applied_to_rows(function: ast.AST) -> bool:
+    call = taker_of(function) if isinstance(function, ast.Lambda) else None
+    return method_name(call) == "apply" and constant(keyword_value(call, "axis")) in (1, "columns")
+
+
+@node_rule(ast.Call, members=["astype"])
+def other_type(site: Site) -> str | None:
+    call, values = site.node, site.node.func.value
+    kind = argument(call, 0, "dtype")
+    if kind is None or not _has_old_pandas(site) or method_name(parent(parent(call))) == "fillna":
+        return None
+    wanted = last_name(kind) or constant(kind)
+    if wanted == "str" and classes_of(site.project, values) & {FRAME, SERIES}:
+        return f"{site.text()}.fillna({site.literal('nan')})"  # A missing value now stays one.
+    if wanted in ("int", "int64") and _mentions(site.project, _DATES):
+        # A column is not followed, so a division by a million or more must show what it holds.
+        divisor = getattr(parent(call), "right", None) or call
+        is_scaled = re.fullmatch(r"10 \*\* \d+|10{6,}(\.0)?", ast.unparse(divisor))
+        source = values.value if getattr(values, "attr", "") == "values" else values
+        made = (last_name(x.node) for x in origins(site.project, source))
+        if is_scaled or any(re.fullmatch(_DATES, name) for name in made):
+            _wrap(site, values, "in_nanoseconds")
+    return None
+
+
+@node_rule(ast.Call, members=["pct_change", "stack"])
+def missing_values(site: Site) -> str | None:
+    """One filled them in first, and the other left them out."""
+    call, owner = site.node, site.node.func.value
+    if not _has_old_pandas(site) or not classes_of(site.project, owner) & {FRAME, SERIES}:
+        return None
+    if call.func.attr == "stack":
+        is_done = call.keywords or getattr(parent(call), "attr", "") == "dropna"
+        return None if is_done else f"{site.text()}.dropna(how={site.literal('all')})"
+    if method_name(owner) != "ffill" and not keyword_value(call, "fill_method"):
+        site.editor.wrap(owner, "{}.ffill()", texts.ATOM)
+    return None
+
+
+@node_rule(ast.Call, members=["groupby"])
+def groups(site: Site) -> str | None:
+    call, frame, above = site.node, site.node.func.value, parent(site.node)
+    if not _has_old_pandas(site) or site.project.called(call):
+        return None
+    keys, written = argument(call, 0, "by"), sorted([*call.args, *call.keywords], key=position)
+    before = [Argument(getattr(x, "arg", None), None, index) for index, x in enumerate(written)]
+    given, is_looped = list(before), isinstance(above, ast.For | ast.comprehension)
+    if is_looped and isinstance(keys, ast.List) and len(keys.elts) == 1:  # Each key is a tuple now.
+        place = written.index(keys if keys in written else parent(keys))
+        given[place] = Argument(given[place].keyword, site.text(keys.elts[0]), place)
+    if _mentions(site.project, _CATEGORIES) and not any(
+        x.arg in (None, "observed") for x in call.keywords
+    ):
+        given.append(Argument("observed", "False"))
+    text = site.text() if given == before else rewrite_call(site.text(), None, given)
+    is_applied = getattr(above, "attr", "") == "apply" and is_called(above)
+    by_name = keys and (isinstance(constant(keys), str) or isinstance(keys, ast.List))
+    if is_applied and by_name and SERIES not in classes_of(site.project, frame):
+        if any(isinstance(each, ast.Call) for each in ast.walk(frame)):
+            cause = f"`apply` no longer gets the columns by which {quoted(frame)} is grouped"
+            raise Unsupported(cause, "Select all columns between `groupby` and `apply`.", REMOVED)
+        text += f"[list({site.text(frame)})]"
+    return None if text == site.text() else text
