@@ -102,6 +102,11 @@ _WRITING_METHODS = """
     save_word2vec_format write_gif write_png write_videofile save save_model save_weights
     """.split()
 _PATH_KEYWORD = re.compile(r"dst|file|filename|fname|filepath|fp|name|path(_or_buf(fer)?)?|buf")
+_SAYS_IT_WRITES = re.compile(r"(?:im|img_|image_)?(?:save|dump|write|export)(?:_\w+)?")
+_PATH_SPELLING = re.compile(r"""path|file|dir|\.\w{1,8}['"]""", re.IGNORECASE)
+_TAKE_NO_PATH = tuple(
+    f"{x}." for x in "tf keras keras_support sys os json pickle cPickle six yaml dill tqdm".split()
+)
 _MODE = re.compile(r"[rwaxbtU+]{1,3}(?:[:|]\w*)?")
 # Commands that only tell something, and may tell each machine another thing.
 _ONLY_ASKS = re.compile(
@@ -126,7 +131,20 @@ def change_of(project: Project, call: ast.Call) -> Change | None:
         path = _argument(call, 0)
         writes = _may_write(project, call, 1) and not _needs_no_path(project, call, path)
         return Change(Kind.WRITE, path) if writes else None
-    return None if name else _change_by_method(project, call)
+    return _change_by_name(project, call, name) if name else _change_by_method(project, call)
+
+
+def _change_by_name(project: Project, call: ast.Call, name: str) -> Change | None:
+    """A function of a library that is not listed here, which says that it writes to a path."""
+    if name.startswith(_TAKE_NO_PATH) or not _SAYS_IT_WRITES.fullmatch(name.rpartition(".")[2]):
+        return None
+    path = next((x for x in call.args[:2] if _looks_like_path(project, x)), None)
+    return Change(Kind.WRITE, path) if path else None
+
+
+def _looks_like_path(project: Project, node: ast.expr) -> bool:
+    spellings = (ast.unparse(each) for each in (node, *project.values_of(node)))
+    return any(map(_PATH_SPELLING.search, spellings)) and not _is_open_file(project, node)
 
 
 def _argument(call: ast.Call, index: int) -> ast.expr | None:
@@ -138,8 +156,12 @@ def _needs_no_path(project: Project, call: ast.Call, path: ast.expr | None) -> b
     """Whether it is given an open file or a buffer, or returns what it would write."""
     if path is None:
         return len(all_arguments(call)) < 2 or bool(method_name(call).startswith("to_"))
-    found = project.values_of(path)
-    return all(
+    return _is_open_file(project, path)
+
+
+def _is_open_file(project: Project, node: ast.expr) -> bool:
+    found = project.values_of(node)
+    return bool(found) and all(
         project.called(x) in (*_OPENERS, "io.BytesIO", "io.StringIO")
         or project.name_of(x) in ("os.devnull", "sys.stdout", "sys.stderr")
         for x in found
@@ -182,7 +204,10 @@ def _only_asks(project: Project, command: ast.expr | None) -> bool:
 def _change_by_method(project: Project, call: ast.Call) -> Change | None:
     method, owner = method_name(call), receiver(call)
     known = method in (*_PATH_METHODS, *_WRITING_METHODS, "open", "rename", "replace", "extractall")
-    if owner is None or not known or project.functions(call.func):
+    is_guess = not known and method != "write" and bool(_SAYS_IT_WRITES.fullmatch(method))
+    if is_guess and not (call.args and _looks_like_path(project, call.args[0])):
+        return None
+    if owner is None or not (known or is_guess) or project.functions(call.func):
         return None
     if method == "open":
         writes = _has_mode(call, 0) or is_path(project, owner)
@@ -193,7 +218,7 @@ def _change_by_method(project: Project, call: ast.Call) -> Change | None:
     makers = {project.called(x) for x in computed_from(project, owner, _leading)} - {""}
     if any(each.startswith(("keras_support.", "tf.")) for each in makers):
         return None
-    if not makers and (project.flow.values(owner) or method in _own_methods(project)):
+    if not makers and (is_guess or project.flow.values(owner) or method in _own_methods(project)):
         return None
     if method in _PATH_METHODS:
         return Change(_PATH_METHODS[method], owner)

@@ -18,7 +18,7 @@ HOOK_CONVERTED = Code(
     "It runs on every worker. A variable that it fetches, the global step included, is read after "
     "the step's update; TF1 read it at any moment of the step. Tensors other than scalars hold "
     "one replica's examples.",
-    "Check what it logs or writes, and keep its file writes to the chief.",
+    "Check what it logs or writes.",
     before="def after_run(self, run_context, run_values):\n    print(run_values.results)",
     after="def on_train_batch_end(self, batch, logs=None):\n    print(self.fetched(logs))",
 )

@@ -18,6 +18,7 @@ import tensorflow as tf
 
 from . import hooks, seeds
 from .line import ENDED, position
+from .meetings import Company, keeping
 from .seeds import restart_seeds as restart_seeds
 from .task import Task as Task
 from .task import connected_line, join, open_line
@@ -46,7 +47,8 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
         task_id=task.index if jobs else None,
         num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
     )
-    strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    with keeping(Company.UNATTENDED):  # What it logs may go to a file of the program's.
+        strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
     _restore_sigterm()
     base = int(_gather(strategy, str(hooks.observer.seed(secrets.randbits(31))))[0])
     seeds.start_from(base)
@@ -143,7 +145,8 @@ def in_step(strategy: tf.distribute.Strategy) -> Iterator[None]:
     if line is not None and len(set(claims := line.claim("takes a step", waits=False))) > 1:
         raise _disagreement(claims)
     try:
-        yield
+        with keeping(Company.UNATTENDED):
+            yield
     except tf.errors.OpError as error:
         if line is not None and not isinstance(error, tf.errors.OutOfRangeError):
             line.in_doubt = True

@@ -11,7 +11,7 @@ from .places import Place
 
 _MOVES = frozenset({"move", "rename", "renames", "replace"})
 _COPIES = frozenset({"copy", "copy2", "copyfile", "copytree", "copy_tree", "copy_file"})
-_TO_SECOND = _MOVES | _COPIES | {"link", "symlink", "urlretrieve", "dump", "write_graph"}
+_TO_SECOND = _MOVES | _COPIES | {"link", "symlink", "urlretrieve", "download"}
 _EXTRACTS = {"extractall": 0, "extract": 1, "unpack_archive": 1}
 _REMOVES = frozenset({"remove", "removedirs", "rmdir", "rmtree", "unlink"})
 _COMMANDS = ("system", "call", "check_call", "check_output", "run", "getoutput", "getstatusoutput")
@@ -27,6 +27,11 @@ _ABSOLUTE = re.compile(r"(?<![\w./:~-])(?:(?:gs|s3|hdfs):/)?/(?!dev/|usr/|bin/)[
 
 def _is_path(value: Any) -> bool:
     return isinstance(value, str | bytes | os.PathLike)
+
+
+def _is_destination(value: Any) -> bool:
+    """A path, an open file or a file descriptor."""
+    return _is_path(value) or isinstance(value, int) or hasattr(value, "write")
 
 
 @dataclasses.dataclass
@@ -97,8 +102,8 @@ class FileCall:
     @functools.cached_property
     def _slot(self) -> int | str | None:
         index = _EXTRACTS.get(self.name, int(self.name in _TO_SECOND))
-        if self.name == "to_pickle" and self.args and not _is_path(self.args[0]):
-            index = 1  # The function of pandas, and not the method.
+        if index == 0 and len(self.args) > 1 and not _is_destination(self.args[0]):
+            index = 1  # As in `save(weights, path)`.
         if index < len(self.args):
             return index
         return next((each for each in _PATH_KEYWORDS if each in self.kwargs), None)

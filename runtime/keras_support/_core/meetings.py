@@ -79,12 +79,12 @@ def company() -> Company:
 class Meeting:
     """The workers that have come to the same line of the program for the same `purpose`."""
 
-    def __init__(self, purpose: str, value: Any = None) -> None:
+    def __init__(self, purpose: str, value: Any = None, goes_first: bool = False) -> None:
         file, line = next((x for x in _calls() if not x[0].startswith(_HERE)), ("", 0))
         self._line = connected_line()
         self._topic = f"{purpose} at {os.path.basename(file)}:{line}"
         self.own = self._line.index
-        self.values = self._line.meet(self._topic, value, position())
+        self.values = self._line.meet(self._topic, value, [] if goes_first else position())
 
     def exchange(self, value: Any = None) -> dict[int, Any]:
         """Wait for the same workers again, and give the `value` of each."""
@@ -115,3 +115,9 @@ def wait_for_workers() -> None:
     """Go on once the other workers have come this far, so that each finds what the others wrote."""
     if company() is Company.PRESENT:
         Meeting("a wait")
+
+
+def wait_after_flush() -> None:
+    """A progress bar flushes by its own clock, so this must not pass for a place in the program."""
+    if company() is Company.PRESENT:
+        Meeting("a flush", goes_first=True)

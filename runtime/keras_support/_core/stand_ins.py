@@ -56,7 +56,7 @@ class SharedFile:
         """Holds this object, which `open(path, "w").write(text)` would free before the write."""
         result = getattr(self._file, name)(*args, **kwargs)
         if name in self._publishing:
-            meetings.wait_for_workers()
+            meetings.wait_after_flush()
         return result
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import contextvars
 import dataclasses
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +13,7 @@ import tensorflow as tf
 from .._private import internals
 from . import cluster, hooks, initial_values, step
 from .checkpoint_names import stored_names
+from .draws import Draws, StockDraws
 
 T = TypeVar("T")
 
@@ -71,6 +72,8 @@ class VariableStore:
         self.local: dict[str, tf.Variable] = {}
         self.declared: dict[str, tf.Variable] = {}  # Those of the model's own attributes.
         self.untouched: set[str] = set()  # Neither restored nor trained, so open to a warm start.
+        self.outdated: set[str] = set()  # Restarted from a value that the model may compute anew.
+        self.first_values: dict[str, Callable[[], Any]] = {}
         self.source: Source | None = None
         self._restarts: list[Callable[[], Any]] = []
         self.named_after_ops: dict[str, str] = {}  # Each with its name in release 0.1.0.
@@ -86,6 +89,26 @@ class VariableStore:
     def restart_local(self) -> None:
         for restart in self._restarts:
             restart()
+
+    def rewind_seeds(self, names: Iterable[str]) -> None:
+        for value in map(self.first_values.get, names):
+            if isinstance(value, Draws):
+                value.rewind()
+
+    def draw_again(self, name: str) -> None:
+        """Give a saved variable its next first value, on this worker."""
+        variable = self.saved[name]
+        value = tf.convert_to_tensor(self.first_values[name](), dtype_hint=variable.dtype)
+        variable.assign(tf.cast(value, variable.dtype))
+
+    def take_from_chief(self, name: str) -> None:
+        """Give a saved variable the chief's value. All workers must call this."""
+        if cluster.worker_count(self.strategy) > 1:
+            cluster.agree(self.strategy, f"initializes {name}")
+            own = self.strategy.experimental_local_results(self.saved[name])[0].read_value()
+            with self.strategy.scope():  # Making a variable broadcasts it.
+                shared = tf.Variable(own, trainable=False)
+            self.saved[name].assign(self.strategy.experimental_local_results(shared)[0])
 
     def creating(self, model: Any) -> contextlib.AbstractContextManager[None]:
         """Inside this, making a variable that has a known name returns the known one."""
@@ -154,6 +177,7 @@ class VariableStore:
             made = outside_step(lambda: make(name, value, options))
             known[name] = internals.behave_as_in_graph(made)
             if not local:
+                self.first_values[name] = value
                 hooks.observer.initialized(known[name], value if name in self.untouched else None)
         variable, shape = known[name], options.get("shape")
         if shape is not None and not variable.shape.is_compatible_with(shape):
@@ -207,7 +231,7 @@ def _first_value(options: dict[str, Any]) -> Callable[[], Any]:
     value = options["initial_value"]
     if initial_values.is_stock(initializer := internals.initializer_behind(value)):
         dtype = tf.as_dtype(options["dtype"]).name
-        return lambda: initial_values.drawn(initializer, options["shape"], dtype)
+        return StockDraws(initializer, options["shape"], dtype)
     return value if callable(value) else constant_function(value)
 
 
@@ -225,4 +249,11 @@ def constant_function(value: Any) -> Callable[[], Any]:
             f"A variable's first value, {value.name}, depends on the input, which is not read "
             "until all variables exist. Give it a constant shape and value."
         )
-    return lambda: compute()[0]
+    ready = [compute]
+
+    def start() -> Callable[[], Any]:
+        """The seeded random ops of a new function begin their series anew."""
+        function: Any = ready.pop() if ready else internals.detached([value])
+        return lambda: function()[0]
+
+    return Draws(start)

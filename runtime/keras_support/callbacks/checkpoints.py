@@ -38,6 +38,13 @@ class _AllTrainable:
         return read_stored(self.reader, name, self.path) if trainable else None
 
 
+def _index_of(path: str | None) -> bytes:
+    if path is None or not tf.io.gfile.exists(f"{path}.index"):
+        return b""
+    with tf.io.gfile.GFile(f"{path}.index", "rb") as file:
+        return bytes(file.read())
+
+
 class Checkpoint(keras.callbacks.Callback):
     """Keeps a model and its directory in step: restores before each run, and saves in training.
 
@@ -68,8 +75,9 @@ class Checkpoint(keras.callbacks.Callback):
         self._reader: Any = None
         self._paired: dict[str, str] = {}  # The variables that it knows by other names.
         self._loaded: str | None = None  # The checkpoint that equals the model, if one does.
+        self._index = b""  # Its index file, which holds a checksum of every value.
         self._requested: str | None = None
-        self._borrowed = self._training = False
+        self._borrowed = self._training = self._draws_differ = False
         self._saved_step, self._saved_at = -1, 0.0
 
     @property
@@ -105,18 +113,47 @@ class Checkpoint(keras.callbacks.Callback):
             store.source = self
             for name, variable in store.saved.items():
                 assign_stored(variable, self.value_for(name, variable.trainable))
-        if path is None and self._loaded and cluster.worker_count(store.strategy) == 1:
-            raise FileNotFoundError(
-                f"The checkpoints in {self.directory} are gone. To start afresh, make a new model."
-            )
-        if path is None or (path == self._loaded and not self._borrowed):
+        if path is None and self._loaded:
+            self._start_afresh()
+        if path is None or (self._is_loaded(path) and not self._borrowed):
             return
         self._reader, store.source = open_checkpoint(path), self
-        self._loaded, self._borrowed = path, False
+        self._note_loaded(path)
+        self._borrowed = False
         for name, variable in store.saved.items():
             assign_stored(variable, self.value_for(name, variable.trainable))
         store.untouched.clear()
         self._saved_step = self.model.global_step
+
+    def _note_loaded(self, path: str | None) -> None:
+        self._loaded, self._index = path, _index_of(path)
+
+    def _is_loaded(self, path: str) -> bool:
+        """The program may have put another checkpoint in the place of the one that was loaded."""
+        return path == self._loaded and _index_of(path) == self._index
+
+    def _start_afresh(self) -> None:
+        """The program has deleted or moved the checkpoints, which were all that TF1 kept."""
+        store = self.model.store
+        self._reader, self._loaded, self._paired, self._borrowed = None, None, {}, False
+        self._saved_step, store.source = -1, self
+        store.rewind_seeds(store.saved)
+        for name, variable in store.saved.items():
+            warm = self.value_for(name, variable.trainable)
+            if warm is None:
+                variables.outside_step(functools.partial(store.draw_again, name))
+                store.untouched.add(name)
+                store.outdated.add(name)
+            assign_stored(variable, warm)
+        self._draws_differ = True
+        if cluster.all_offer(store.strategy, "starting afresh"):
+            self._share_draws()
+
+    def _share_draws(self) -> None:
+        if self._draws_differ:
+            self._draws_differ = False
+            for name in self.model.store.saved:
+                variables.outside_step(functools.partial(self.model.store.take_from_chief, name))
 
     def restore_next(self, path: str) -> None:
         """Have the next evaluation or prediction use `path` and not the latest checkpoint."""
@@ -170,7 +207,7 @@ class Checkpoint(keras.callbacks.Callback):
         """Have the chief write a checkpoint, and wait for it. Call this on every worker."""
         self._save()
         cluster.agree(self.model.strategy, f"saved step {self.model.global_step}")
-        self._loaded = self.latest()
+        self._note_loaded(self.latest())
 
     def steps_until_due(self) -> int:
         if not self.every_steps:
@@ -182,6 +219,7 @@ class Checkpoint(keras.callbacks.Callback):
         # An evaluator stays at the step from which it has counted the steps that remain.
         if cluster.current_task().type != "evaluator":
             self.restore()
+            self._share_draws()  # A worker may have started afresh alone, for an evaluation.
             self._training = True
         self._saved_step, self._saved_at = self.model.global_step, time.monotonic()
 
@@ -219,7 +257,7 @@ class Checkpoint(keras.callbacks.Callback):
             with meetings.keeping(Company.NONE if is_chief else Company.UNATTENDED):
                 for listener in self.listeners:
                     getattr(listener, "before_save", lambda _: None)(now)
-                self._loaded = self._write(now)
+                self._note_loaded(self._write(now))
                 for listener in self.listeners:
                     listener.on_checkpoint(now)
 

@@ -185,8 +185,11 @@ class Evaluation(keras.callbacks.Callback):
         due = self.scores is None or self.scores["global_step"] != self.model.global_step
         # All workers come to the last one, but the chief may have made it already.
         together = final and not path and cluster.fewest_steps(self.model.strategy, int(due)) > 0
-        if due or path:
-            self.scores = self.score(self.model, path, distributed=together)
+        if together:
+            self.scores = self.score(self.model, distributed=True)
+        elif due or path:
+            with meetings.keeping(meetings.Company.UNATTENDED):
+                self.scores = self.score(self.model, path)
         if self._task.is_chief or self._task.type == "evaluator":
             exports = (meetings.alone(each.export) for each in self.exporters)
             self.exports = [export(self.model, self.scores, final) for export in exports]

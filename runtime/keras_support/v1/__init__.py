@@ -81,6 +81,7 @@ if TYPE_CHECKING:
         WriteSummaries,
     )
     from .graphs.monitoring import Monitor, Origin, Setup
+    from .graphs.numbering import Numbering, default_numbering
     from .graphs.placement import placed_by
     from .graphs.queues import (
         batched,

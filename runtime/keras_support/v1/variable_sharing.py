@@ -9,6 +9,7 @@ import keras
 import tensorflow as tf
 
 from .._core import hooks, initial_values, step, variables
+from .._core.draws import Draws, OwnDraws, StockDraws
 from .._core.weights import REGULARIZATION_LOSSES, Penalty
 from .._private import internals
 from .scope_state import PLACEMENT_OPTIONS, current_scope
@@ -31,14 +32,16 @@ def _computed(value: Any) -> Any:
     return variables.outside_step(variables.constant_function(value))
 
 
-def _first_value(initializer: Any, shape: list[int], dtype: tf.DType) -> Any:
+def _first_values(initializer: Any, shape: list[int], dtype: tf.DType) -> Callable[[], Any]:
     if initial_values.is_stock(initializer):
-        return initial_values.drawn(initializer, shape, dtype.name)
+        return StockDraws(initializer, shape, dtype.name)
     parameters = inspect.signature(initializer).parameters
-    if not parameters:
-        return initializer()
     extra = {"partition_info": None} if "partition_info" in parameters else {}
-    return _computed(initializer(shape, dtype=dtype, **extra))
+
+    def initialize() -> Any:
+        return _computed(initializer(shape, dtype=dtype, **extra)) if parameters else initializer()
+
+    return OwnDraws(initialize)
 
 
 def scoped_weight(name: str, shape: Any = None, dtype: Any = None, **options: Any) -> Any:
@@ -82,7 +85,7 @@ def _shared_weight(
         if shape is not None and not known.shape.is_compatible_with(_sizes(shape)):
             raise ValueError(f"Variable {name} has shape {known.shape}, not {shape}.")
         return known
-    if reuse is True:
+    if reuse is True and not (this.trace and this.trace.numbering.has(name)):
         raise ValueError(f"Variable {name} does not exist, so it cannot be reused.")
     if shape is None and callable(initializer):
         initializer = variables.outside_step(initializer)
@@ -94,7 +97,7 @@ def _shared_weight(
     if initializer is None:
         initializer = "glorot_uniform" if dtype.is_floating else "zeros"
     fresh = keras.initializers.get(fresh_initializer(initializer))
-    return _add_weight(name, lambda: _first_value(fresh, sizes, dtype), sizes, dtype, **options)
+    return _add_weight(name, _first_values(fresh, sizes, dtype), sizes, dtype, **options)
 
 
 def _sizes(shape: Any) -> list[Any]:
@@ -118,13 +121,27 @@ def weight_from_value(name: str, value: Any, dtype: Any, **options: Any) -> tf.V
         trace.fed_first_values[id(weight)] = value
         return weight
     if first is not None:
+        if name in store.outdated and not tf.is_tensor(value):
+            variables.outside_step(functools.partial(_renew, step.current(), name, value))
         return _add_weight(name, lambda: first, first.shape, first.dtype, **options)
     compute = variables.constant_function(value)
     drawn = variables.outside_step(lambda: tf.convert_to_tensor(compute(), dtype))
     weight = _add_weight(name, lambda: drawn, drawn.shape, drawn.dtype, **options)
+    if name in store.saved and (isinstance(compute, Draws) or isinstance(value, tf.Variable)):
+        store.first_values[name] = compute
     if name in store.untouched:
         hooks.observer.initialized(weight, compute)
     return weight
+
+
+def _renew(this: step.Step, name: str, value: Any) -> None:
+    """An Estimator that starts afresh ran its model function again, for what may be a new array."""
+    store = this.model.store
+    store.outdated.remove(name)
+    if name in store.untouched:
+        store.saved[name].assign(tf.convert_to_tensor(value, store.saved[name].dtype))
+        if this.replicas > 1:
+            store.take_from_chief(name)
 
 
 def _add_weight(

@@ -12,6 +12,7 @@ from datetime import datetime
 from multiprocessing import Pool
 from pathlib import Path
 
+import networkx
 import numpy as np
 import pandas as pd
 import tensorflow as tf
@@ -69,6 +70,8 @@ def test_calls_that_change_files_go_through_the_chief():
         logging.basicConfig(filename="a") -> on_chief(logging.basicConfig, filename="a")
         os.system("rm -r " + "a") -> on_chief(os.system, "rm -r " + "a")
         os.system("ls > a") -> on_chief(os.system, "ls > a")
+        networkx.write_gml(g, "a.gml") -> on_chief(networkx.write_gml, g, "a.gml")
+        pd.Series().plot().export_png("a.png") -> on_chief(pd.Series().plot().export_png, "a.png")
         opener = gzip.open if f else open
         opener("a", "w") -> on_chief(opener, "a", "w")
         map(os.remove, "ab") -> map(functools.partial(on_chief, os.remove), "ab")

@@ -180,7 +180,7 @@ def test_a_number_returned_beside_a_tensor_does_not_make_the_loop_graph_code():
     ("old", "new"),
     [
         ("found = os.path.exists(path + '.meta')", "os.path.exists(path + '.index')"),
-        ("if not os.path.isdir(path): os.mkdir(path)", "on_chief(os.m"),
+        ("if not os.path.isdir(path): os.mkdir(path)", "on_chief(os.mkdir, path)"),
         ("print(tf.train.get_global_step())", "print(None)"),
         ("tf.train.Saver().save(sess._sess._sess, path)", ".save(model, path)"),
     ],
@@ -207,32 +207,6 @@ tf.Session(config=Job().config).run(w)
     )
     assert "self.config = None" in result.text and "allow_growth" not in result.text
     assert "TFM803" in result.codes and not result.errors
-
-
-AGENT = """\
-import tensorflow as tf
-
-
-class Agent:
-    def __init__(self):
-        self.w = tf.Variable(1.0)
-        self.sess = tf.Session()
-        tf.train.Saver().restore(self.sess, "agent")
-
-
-"""
-
-
-@pytest.mark.parametrize(
-    ("use", "reported"),
-    [
-        ("agent = Agent()", False),
-        ("first = Agent()\nsecond = Agent()", True),
-        ("agents = [Agent() for _ in range(2)]", True),
-    ],
-)
-def test_objects_that_shared_the_default_graph_are_reported(use, reported):
-    assert ("TFM810" in converted(f"{AGENT}{use}\n").codes) == reported
 
 
 def test_memory_growth_is_set_before_the_strategy():

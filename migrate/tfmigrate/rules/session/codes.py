@@ -80,15 +80,15 @@ QUEUES_REPLACED = Code(
     before="images = tf.train.batch([image], 32, num_threads=4)",
     after="images = batched([image], 32)",
 )
-SEPARATE_NAMES = Code(
+SHARED_NAMES = Code(
     "TFM810",
-    Severity.WARNING,
+    Severity.NOTE,
     "Objects that shared the default graph get a model each",
-    "TF1 numbered unnamed variables and layers across all of them, and each model now numbers its "
-    "own. From a TF1 checkpoint, a later object could restore the variables of an earlier one.",
-    "Start from new checkpoints, or build each object in a `variable_scope` of its own and write "
-    "its TF1 checkpoint again. `verify` compares the names.",
-    before="actor, critic = Network(), Network()",
+    "Each had a session, and so weights, of its own, but TF1 numbered unnamed variables and layers "
+    "across all of them. The models keep that numbering, so each finds its own in a checkpoint.",
+    "Nothing is needed. Make the objects in the order in which they were made for the checkpoint.",
+    before="self.sess = tf.Session()",
+    after="model = FedModel(numbering=default_numbering)",
 )
 SESSION_LEFT = Code(
     "TFM811",

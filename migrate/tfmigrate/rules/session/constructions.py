@@ -20,7 +20,10 @@ from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.session.codes import GLOBAL_BATCH
+from tfmigrate.rules.session.repetitions import loses_seed
 from tfmigrate.rules.session.sections import blocks_of, only_builds
+
+_NUMBERING = "v1.default_numbering"
 
 
 class Constructions:
@@ -28,10 +31,31 @@ class Constructions:
         """`graph_text` gives the model that a graph becomes, given it and its `with` item."""
         self.context, self.program, self.project = context, program, context.project
         self._graph_text = graph_text
+        self._shares_numbering = False
 
-    def _construction(self, node: ast.AST, target: str, scoped: bool = True) -> str:
+    def share_numbering(self) -> None:
+        """Have the models of default graphs number on from each other, up to each reset."""
+        self._shares_numbering = True
+        for reset in filter(self.program.owns, self.project.calls_of(tf1_names.RESET)):
+            code = f"{self.context.support(reset, _NUMBERING)}.restart()"
+            self.context.editor(reset).insert_before(statement_of(reset), code)
+
+    def end_seeds(self) -> None:
+        """A seed belonged to one graph, and now lasts for the process."""
+        for call in filter(
+            self.program.owns, self.project.calls_of(tf1_names.RESET, tf1_names.GRAPH)
+        ):
+            if loses_seed(self.program, statement_of(call)):
+                code = f"{self.context.spell(call, 'tf.set_random_seed')}(None)"
+                comment = "# An earlier seed never reached this graph."
+                self.context.editor(call).insert_before(statement_of(call), f"{code}  {comment}")
+
+    def _construction(
+        self, node: ast.AST, target: str, scoped: bool = True, numbered: bool = False
+    ) -> str:
         self.context.report(GLOBAL_BATCH, node, "all workers must feed this model alike")
-        line = f"{target} = {self.context.support(node, 'v1.FedModel')}()"
+        numbering = f"numbering={self.context.support(node, _NUMBERING)}" if numbered else ""
+        line = f"{target} = {self.context.support(node, 'v1.FedModel')}({numbering})"
         unit = module_of(node).indent_unit
         return f"with {self._scope(node)}:\n{unit}{line}" if scoped else line
 
@@ -102,7 +126,7 @@ class Constructions:
         if first is not None and not any(position(each) <= position(first) for each in starts):
             starts.append(first)
         for statement in starts:
-            code = self._construction(statement, name)
+            code = self._construction(statement, name, numbered=self._shares_numbering)
             self.context.editor(statement).insert_before(statement, code)
 
     def _first_use(self, block: list[ast.stmt]) -> ast.stmt | None:

@@ -10,7 +10,6 @@ from typing import Any
 
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
-    Comprehension,
     Module,
     ancestors,
     assigned_value,
@@ -33,10 +32,11 @@ from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.engine.registry import project_rule
-from tfmigrate.rules.session.codes import NO_OWNER, SEPARATE_NAMES
+from tfmigrate.rules.session.codes import NO_OWNER, SHARED_NAMES
 from tfmigrate.rules.session.constructions import Constructions
 from tfmigrate.rules.session.edits import add_argument, add_parameter, code_of, replace_statements
 from tfmigrate.rules.session.preparation import model_name
+from tfmigrate.rules.session.repetitions import exclude_each_other, repeated_builds
 from tfmigrate.rules.session.sections import is_open_at, sections
 from tfmigrate.rules.session.unconverted import give_up
 
@@ -73,12 +73,13 @@ class Ownership:
             if root not in scopes:
                 found += [(each, self.model_at(each[0])) for each in self._sections(root)]
         constructions = Constructions(self.context, program, self._graph_text)
+        constructions.end_seeds()
         for call in filter(program.owns, self.project.calls_of(tf1_names.GRAPH)):
             constructions.replace_graph(call)
         constructions.replace_entries()
+        self._number_on(constructions)
         for root in self.roots:
             constructions.construct_in(root, self.name_in(root))
-        self._report_separate_names()
         for section, model in found:
             self._mark_section(section, model)
 
@@ -212,7 +213,7 @@ class Ownership:
             for other in others:
                 callees = [each for each in self.program.callees(other) if each is not scope]
                 adds = any(map(self._adds_and_closes, callees)) and not self._entered_at(other)
-                if adds and not _exclude_each_other(call, other):
+                if adds and not exclude_each_other(call, other):
                     return True
         return False
 
@@ -298,25 +299,13 @@ class Ownership:
                 message = "two sessions are open on one graph, each with its own weights"
                 give_up(self.context, opening, Unsupported(message, code=NO_OWNER))
 
-    def _report_separate_names(self) -> None:
-        lasting = [
-            function_of(each)
-            for each in self.program.openings
-            if not isinstance(parent(each), ast.withitem)
-            and not (self._entered_at(each) or self._graph_argument(each))
-        ]
-        makers = [x for x in self.roots if x in lasting and not self._resets(x)]
-        calls = [call for maker in makers for call in self._calls_of(maker)]
-        for call in calls if self.project.calls_of(tf1_names.SAVER) else []:
-            earlier = (x for x in calls if module_of(x) is module_of(call))
-            follows = any(
-                position(x) < position(call) and not _exclude_each_other(x, call) for x in earlier
-            )
-            repeats = any(
-                isinstance(x, ast.For | ast.While | Comprehension) for x in ancestors(call)
-            )
-            if (follows or repeats) and not self._resets(function_of(call)):
-                self.context.report(SEPARATE_NAMES, call, "this object's names now start afresh")
+    def _number_on(self, constructions: Constructions) -> None:
+        """Models that take turns in the default graph keep the names that TF1 gave them."""
+        repeated = repeated_builds(self.program, self.roots)
+        for call in repeated:
+            self.context.report(SHARED_NAMES, call, "this numbers its variables after the others")
+        if repeated:
+            constructions.share_numbering()
 
     def _replace_defaults(self) -> None:
         """Where a driver asks for the default session or graph, it gets the model."""
@@ -359,13 +348,6 @@ class Ownership:
         editor.break_line(first)
         editor.break_line(section[-1])
         editor.defer(first, edit)
-
-
-def _exclude_each_other(first: ast.AST, second: ast.AST) -> bool:
-    """Whether they stand in different branches of one `if`."""
-    around = next(each for each in ancestors(first) if contains(each, second))
-    branch = around.body if isinstance(around, ast.If) else []
-    return any(contains(x, first) for x in branch) != any(contains(x, second) for x in branch)
 
 
 def _dotted(statement: Any, source: Module) -> str:

@@ -247,7 +247,7 @@ class Lifting:
         base = self.context.support(made, "v1.FedModel")
         members = "\n\n".join([*methods.values(), *self.definitions.pop(assembly, [])])
         code = f"class {name}({base}):\n{texts.indent(members, module.indent_unit)}"
-        editor.replace(made.value, f"{name}()")
+        editor.replace(made.value.func, name)  # type: ignore[attr-defined]
         _insert_definition(self.context, _top_level(made), code)
 
     def _lift_block(self, assembly: Assembly, block: ast.With, method: str) -> str:

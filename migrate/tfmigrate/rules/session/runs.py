@@ -26,6 +26,7 @@ from tfmigrate.rules.session.codes import BY_NAME, SETTINGS_DROPPED
 from tfmigrate.rules.session.edits import drop_call, model_argument, owned
 from tfmigrate.rules.session.lookups import has_names
 from tfmigrate.rules.session.monitors import monitor_for
+from tfmigrate.rules.session.repetitions import restarts_seeds
 from tfmigrate.rules.session.unconverted import essential
 
 _MARK = f"{tf1_names.MODEL_ARGUMENT}=None"
@@ -97,6 +98,8 @@ def _opening(site: Site) -> str:
     if any(not is_none(each) and getattr(each, "value", None) != "" for each in settings):
         site.report(SETTINGS_DROPPED, "this session's target and config no longer have an effect")
     statement = statement_of(call)
+    if restarts_seeds(program_of(site.project), call):
+        site.editor.insert_before(statement, f"{model}.rewind_seeds()")
     stored = statement.targets if isinstance(statement, ast.Assign) else []
     needless = parent(call) is statement and [*map(ast.unparse, stored)] == [model]
     return drop_call(site) if needless or isinstance(parent(call), ast.Expr) else model
@@ -146,7 +149,7 @@ def session_block(site: Site) -> None:
 
 def _first_use(block: ast.With) -> ast.stmt:
     """The first statement of `block` that does not make the model."""
-    makes = (x for x in block.body if "FedModel()" not in module_of(x).source(x).split("\n")[0])
+    makes = (x for x in block.body if "FedModel(" not in module_of(x).source(x).split("\n")[0])
     return next(makes, block.body[0])
 
 

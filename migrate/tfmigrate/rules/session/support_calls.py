@@ -1,7 +1,6 @@
-"""Queues, hooks, exports and folders of Session programs: calls that keep most arguments."""
+"""Queues, hooks and exports of Session programs: calls that keep most arguments."""
 
 import ast
-from typing import Any
 
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule, node_rule
@@ -103,7 +102,6 @@ _ADD = Rewrite(
     "-strip_default_attrs !saver",
     by_position=3,
 )
-_FOLDER_TESTS = ("os.path.exists", "os.path.isdir")
 _OTHER_QUEUES = [
     *(f"tf.{kind}Queue" for kind in ("FIFO", "RandomShuffle", "PaddingFIFO")),
     *(f"tf.train.{name}" for name in ("QueueRunner", "batch_join", "shuffle_batch_join")),
@@ -146,17 +144,3 @@ def add_to_export(site: Site) -> str | None:
         remedy = "Give it a `signature_def_map` that names the inputs and outputs."
         raise Unsupported("an export now holds only what its signatures compute", remedy)
     return _ADD(call, f"{site.text(site.node.func.value)}.add")
-
-
-@node_rule(ast.If)
-@owned
-def new_folder(site: Site) -> None:
-    """Another worker may make the folder between the test for it and the call."""
-    test = site.node.test
-    asks = isinstance(test, ast.UnaryOp) and site.project.called(test.operand) in _FOLDER_TESTS
-    for statement in site.node.body if asks else []:
-        call: Any = getattr(statement, "value", statement)
-        plain = isinstance(call, ast.Call) and len(call.args) == 1 and not call.keywords
-        if plain and site.project.called(call) in ("os.makedirs", "os.mkdir"):
-            folder = site.text(call.args[0])
-            site.editor.replace(call, f"{site.spell('os.makedirs')}({folder}, exist_ok=True)")

@@ -10,14 +10,15 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from ..._core import cluster, hooks, step, variables
+from ..._core import cluster, hooks, meetings, step, variables
+from ..._core.draws import GraphSeeds
 from ..._distribute import updates
 from ..._engine.model import ScopedModel
 from ..._private import internals, trace_internals
 from ..scopes import current_scope
 from . import feeds
 from .compiling import Compiled
-from .copying import from_first_replica
+from .numbering import Numbering
 from .trace import Trace, components, current_trace
 
 Feed = Mapping[Any, Any] | None
@@ -31,9 +32,12 @@ class _Untracked:
         self.step = step.Step(model, step.Mode.TRAIN, graph=self.trace.graph, trace=self.trace)
         self.parts = types.SimpleNamespace()
         self.compiled: dict[Any, Compiled] = {}
+        self.file_writers: set[Compiled] = set()
         self.reads: dict[tf.Operation, tf.Tensor] = {}
         self.counter_name = "global_step"
         self.changed = False  # Whether any variable may have left its first value.
+        self.initialized: set[str] = set()  # Those whose initializers the program has run.
+        self.seed: Any = None  # TensorFlow's, when the trace last took it over.
         self.monitor: Any = None
 
 
@@ -41,15 +45,19 @@ class FedModel(ScopedModel):
     """Its code runs once, on symbolic inputs, as that of a functional Keras model does.
 
     Each `compiled_step` then computes some of the results, and needs only the inputs behind them.
-    Make it inside `strategy.scope()`, and feed all workers the same global batches.
+    Make it inside `strategy.scope()`, and feed all workers the same global batches. Models
+    with one `numbering` give their unnamed variables different names.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, numbering: Numbering | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         # The program has a global step only if it asks for one.
         del self.store.saved["global_step"], self.store.declared["global_step"]
         self._own = _Untracked(self)
         self.trace.graph.model = self
+        if numbering is not None:
+            self.trace.numbering = numbering.joined_by(self._own.step)
+        self._state.seeds = GraphSeeds(self.trace.numbering.salt)
         self.stop_training = False
 
     @property
@@ -93,7 +101,8 @@ class FedModel(ScopedModel):
             return
         with contextlib.ExitStack() as stack:
             stack.enter_context(trace_internals.outside_functions())
-            graph.seed = internals.global_seed() if graph.seed is None else graph.seed
+            if (seed := internals.global_seed()) not in (None, self._own.seed):
+                graph.seed, self._own.seed = seed + self.trace.numbering.salt, seed
             if not tf.distribute.has_strategy():
                 stack.enter_context(self.strategy.scope())
             stack.enter_context(trace_internals.extending(graph))
@@ -130,7 +139,7 @@ class FedModel(ScopedModel):
         return variable
 
     def initialize(self, chosen: Sequence[tf.Variable] | None = None, feed: Feed = None) -> None:
-        """Give the saved variables, or the `chosen` ones, their first values again.
+        """Give the saved variables, or the `chosen` ones, first values: a new draw each time.
 
         `feed` is for those whose first values are computed from inputs.
         """
@@ -141,9 +150,19 @@ class FedModel(ScopedModel):
         for_real(lambda: self._values_of([update], feed, [update]))
 
     def _restart(self, chosen: Sequence[tf.Variable] | None) -> None:
-        if self._own.changed:
-            every = list(self.listed_variables.values())
-            for_real(lambda: list(map(self._initialize, every if chosen is None else chosen)))
+        names = {id(variable): name for name, variable in self.store.saved.items()}
+        given = self.listed_variables.values() if chosen is None else chosen
+        plain = [x.value if isinstance(x, keras.Variable) else x for x in given]
+        for variable in (each for each in plain if id(each) not in names):
+            for_real(functools.partial(self._restart_local, variable))
+        wanted = set(map(id, plain))
+        for key, name in names.items():  # Oldest first, since one may start from another.
+            if key in wanted:
+                for_real(functools.partial(self._initialize, name))
+
+    def rewind_seeds(self) -> None:
+        """Have seeded initializers start their series again, as they did in each new session."""
+        self.store.rewind_seeds(self._own.initialized)
 
     def reset_metrics(self) -> None:
         """Restart the streaming metrics, and all else that is not saved."""
@@ -170,25 +189,21 @@ class FedModel(ScopedModel):
             return for_real(lambda: feeds.as_numpy(value))
         return for_real(lambda: feeds.as_numpy(self._compute({}, [value])[value.name]))
 
-    def _initialize(self, variable: Any) -> None:
-        variable = variable.value if isinstance(variable, keras.Variable) else variable
-        copies = self.strategy.experimental_local_results(variable)
-        first = self.trace.variables[id(copies[0].handle)].first_value
+    def _initialize(self, name: str) -> None:
+        is_first = name not in self._own.initialized
+        self._own.initialized.add(name)
+        if is_first and not self._own.changed:
+            return  # It was made with that value.
+        if is_first:
+            self.store.rewind_seeds([name])
+        self._own.changed = True
+        variables.outside_step(functools.partial(self.store.draw_again, name))
+        variables.outside_step(functools.partial(self.store.take_from_chief, name))
+
+    def _restart_local(self, variable: tf.Variable) -> None:
+        first = self.trace.variables[id(variable.handle)].first_value
         value = first() if callable(first) else variables.constant_function(first)()
-        value = tf.cast(value, variable.dtype)
-        if cluster.worker_count(self.strategy) > 1:
-            value = self._from_chief(value)
-        for copy in copies:
-            copy.assign(value)
-
-    def _from_chief(self, value: tf.Tensor) -> tf.Tensor:
-        def on_replica() -> tf.Tensor:
-            with self.stepping(step.Mode.TRAIN, self.strategy.num_replicas_in_sync):
-                return from_first_replica(value)
-
-        with cluster.in_step(self.strategy):
-            shared = tf.function(lambda: self.strategy.run(on_replica), autograph=False)()
-        return self.strategy.experimental_local_results(shared)[0]
+        variable.assign(tf.cast(value, variable.dtype))
 
     def call(self, inputs: Feed, outputs: Sequence[str] = ()) -> dict[str, Any]:
         """The parts that are named in `outputs`, computed from `inputs`."""
@@ -257,7 +272,9 @@ class FedModel(ScopedModel):
             fed = [tensor for tensor, _ in given.values()]
             if any(_graph_of(each) is not self.trace.graph for each in [*targets, *fed]):
                 raise ValueError("A step cannot mix the inputs and results of several models.")
-            self._own.compiled[key] = Compiled(self, targets, fed)
+            made = self._own.compiled[key] = Compiled(self, targets, fed)
+            if any(op.type == "WriteFile" for op in made.ops):
+                self._own.file_writers.add(made)
         return self._own.compiled[key]
 
     def _compute(
@@ -279,12 +296,19 @@ class FedModel(ScopedModel):
             for act in after:
                 act(compute)
         self._own.changed |= compiled.writes
+        self._wait_if_writing(compiled)
         if compiled.replicas == 1:
             results = call(compiled, values)
         else:
             with cluster.in_step(self.strategy):
                 results = call(compiled, values)
+        self._wait_if_writing(compiled)
         return {x.name: value for x, value in zip(compiled.outputs, results, strict=True)}
+
+    def _wait_if_writing(self, compiled: Compiled) -> None:
+        """All workers write the same bytes, so the file is whole once the last has done so."""
+        if compiled in self._own.file_writers:
+            meetings.wait_for_workers()
 
 
 _TRACED = (tf.Operation, trace_internals.SymbolicTensor)

@@ -155,6 +155,7 @@ class Monitor:
         return self.model
 
     def _initialize(self) -> None:
+        self.model.rewind_seeds()
         if self._setup.init_op is None:
             self.model.initialize(feed=self._setup.init_feed_dict)
         _start_with(self._setup.init_op, feed=self._setup.init_feed_dict)

@@ -32,7 +32,10 @@ class WeightSaver:
         model: FedModel | None = None,
     ) -> None:
         self._model: Any = model or getattr(step.running_step(), "model", None)
+        # TF1 would not restore a checkpoint that lacks those of the graph's other models.
+        self._others: dict[str, tf.Variable] = {}
         if var_list is None:
+            self._others = (model or step.current().model).trace.numbering.variables()
             var_list = (model or step.current().model).listed_variables
         if not isinstance(var_list, Mapping):
             var_list = {weight_name(_plain(variable)): variable for variable in var_list}
@@ -63,7 +66,8 @@ class WeightSaver:
         if global_step is not None:
             path = unclaimed(f"{path}-{int(model.value_of(global_step)):0{self._digits}d}")
         self._written[:] = [*(each for each in self._written if each != path), path]
-        write = functools.partial(self._files.write, path, self._variables, model.strategy, pointer)
+        saved = self._others | self._variables
+        write = functools.partial(self._files.write, path, saved, model.strategy, pointer)
         write_once(lambda: for_real(write), path)
         return path
 

@@ -11,6 +11,7 @@ import tensorflow as tf
 from ..._core import step
 from ..._core.updated_weights import WRITES
 from ..._private import internals, trace_internals
+from .numbering import Numbering
 
 # Computes tensors of the trace from the running step's feed.
 Compute = Callable[[Sequence[tf.Tensor]], list[tf.Tensor]]
@@ -66,6 +67,7 @@ class Trace:
         self.variables: dict[int, Made] = {}  # By the id of each copy's handle.
         self.fed_first_values: dict[int, tf.Tensor] = {}  # By the id of the variable.
         self.unlisted: set[int] = set()  # The ids of variables that are in no collection.
+        self.numbering = Numbering()  # Of the models that this one numbers its variables with.
         self._kinds: dict[tf.Operation, set[str]] = {}
 
     def effect(self, change: Callable[[], Any]) -> Any:

@@ -1,0 +1,76 @@
+"""Several models in the default graph, several sessions on one graph, and a seed of one graph."""
+
+import pytest
+
+from tests.harness.converting import converted
+
+AGENT = """\
+import tensorflow as tf
+
+
+class Agent:
+    def __init__(self):
+        self.w = tf.Variable(1.0)
+        self.sess = tf.Session()
+        tf.train.Saver().restore(self.sess, "agent")
+
+
+def make():
+    return Agent()
+
+
+"""
+GRAPH = "import tensorflow as tf\n{seed}\nw = tf.Variable(tf.random_normal([]))\n"
+SEED = "tf.set_random_seed(1)"
+SESSION = "with tf.Session() as sess:\n    sess.run(tf.global_variables_initializer())\n"
+LOOP = "for _ in range(2):\n"
+
+
+def indented(code):
+    return "".join(f"    {line}\n" for line in code.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("use", "shared"),
+    [
+        ("agent = make()", False),
+        ("first = make()\nsecond = Agent()", True),
+        ("first = make()\nsecond = make()", True),
+        ("agents = [Agent() for _ in range(2)]", True),
+        ("first = make()\ntf.reset_default_graph()\nsecond = make()", False),
+        (f"{LOOP}    tf.reset_default_graph()\n    agent = make()", False),
+        (f"{LOOP}    tf.reset_default_graph()\n    pair = make(), make()", True),
+    ],
+)
+def test_objects_that_shared_the_default_graph_share_a_numbering(use, shared):
+    result = converted(f"{AGENT}{use}\n")
+    assert not result.errors
+    assert ("(numbering=default_numbering)" in result.text) == shared == ("TFM810" in result.codes)
+    assert ("default_numbering.restart()" in result.text) == (shared and "reset" in use)
+
+
+@pytest.mark.parametrize(
+    ("seed", "code", "count"),
+    [
+        (SEED, SESSION, 0),
+        (SEED, SESSION * 2, 1),
+        (SEED, LOOP + indented(SESSION), 1),
+        (
+            SEED,
+            f"{SESSION}with tf.Session() as sess:\n    tf.train.Saver().restore(sess, 'a')\n",
+            0,
+        ),
+        ("", LOOP + indented(SESSION), 0),
+    ],
+)
+def test_a_later_session_rewinds_the_seeds(seed, code, count):
+    result = converted(GRAPH.format(seed=seed) + code)
+    assert result.text.count("model.rewind_seeds()") == count and not result.errors
+
+
+@pytest.mark.parametrize(("inner", "ends"), [("", True), (SEED, False)])
+def test_a_seed_ends_with_its_graph(inner, ends):
+    trial = f"tf.reset_default_graph()\n{inner}\nw = tf.Variable(tf.random_normal([]))\n{SESSION}"
+    result = converted(f"import tensorflow as tf\n{SEED}\n{LOOP}{indented(trial)}")
+    assert ("tf.random.set_seed(None)" in result.text) == ends and not result.errors
+    assert "rewind_seeds" not in result.text
