@@ -3,22 +3,20 @@
 import ast
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
 
-from tfmigrate.analysis.bindings import live_bindings, without_refined
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import (
     Comprehension,
     ancestors,
     assigned_value,
-    bindings_of,
     module_of,
     parent,
-    returns_of,
     uses_of,
 )
 from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import method_name, positional
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.recursion import cached, reachable
 
 _LISTINGS = (
     *("glob.glob", "glob.iglob", "os.listdir", "tf.io.gfile.glob", "tf.io.gfile.listdir"),
@@ -38,8 +36,6 @@ class Orders:
         self.project = project
         self.unordered: dict[ast.expr, list[ast.expr]] = {}  # What is iterated, and its origins.
         self.visited: set[ast.AST] = set()  # Every value that an order was followed through.
-        self._sources_of: dict[ast.expr, list[ast.expr]] = {}  # These outlast `forget`.
-        self._orders_of: dict[ast.expr, list[ast.expr]] = {}
 
     @functools.cached_property
     def _stored(self) -> dict[object, list[ast.expr]]:
@@ -57,48 +53,22 @@ class Orders:
                     found[_key(target)].append(stored)
         return found
 
-    def values(self, node: ast.expr, seen: set[ast.AST]) -> Iterator[ast.expr]:
+    def values(self, node: ast.expr) -> list[ast.expr]:
         """The expressions that `node` may have come from unchanged, itself included."""
-        if node in seen:
-            return
-        seen.add(node)
-        yield node
-        if node not in self._sources_of:
-            self._sources_of[node] = self._sources(node)
-        for source in self._sources_of[node]:
-            yield from self.values(source, seen)
+        return reachable([node], self._sources)
 
+    @cached
     def _sources(self, node: ast.expr) -> list[ast.expr]:
-        symbol = self.project.names.resolve(node)
-        if isinstance(symbol, Variable):
-            passed = self.project.flow.passed
-            if isinstance(node, ast.Name) and symbol.bindings is bindings_of(node):
-                bindings = live_bindings(node)
-            else:
-                bindings = without_refined(symbol.bindings)
-            return [
-                value
-                for binding in bindings
-                for value in passed.get(binding, [assigned_value(binding)])  # type: ignore[call-overload]
-                if value is not None
-            ]
-        if isinstance(node, ast.IfExp):
-            return [node.body, node.orelse]
-        if isinstance(node, ast.Call):
-            if getattr(node.func, "attr", "") == "get" and node.args:
-                return (
-                    self._stored.get(key, [])
-                    if isinstance(key := constant(node.args[0]), str)
-                    else []
-                )
-            return [x for f in self.project.functions(node.func) for x in returns_of(f.node)]
-        key = _key(node) if symbol is None else None
-        return self._stored.get(key, []) if isinstance(key, str) else []
+        """Keys and attributes count by their names alone, since settings travel far."""
+        key = constant(positional(node)) if method_name(node) == "get" else _key(node)
+        if isinstance(key, str) and self.project.names.resolve(node) is None:
+            return self._stored.get(key, [])
+        return [each for each in self.project.sources(node) if isinstance(each, ast.expr)]
 
     def _is_unordered(self, node: ast.expr) -> bool:
-        method = getattr(getattr(node, "func", 0), "attr", "")
+        method = method_name(node)
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr | ast.Sub):
-            parts = [x for side in (node.left, node.right) for x in self.values(side, {node})]
+            parts = [x for side in (node.left, node.right) for x in self.values(side)]
             return any(
                 _is_view(x) or isinstance(x, ast.Set) or makes_set(self.project, x) for x in parts
             )
@@ -116,17 +86,16 @@ class Orders:
 
     def iterated(self, node: ast.expr) -> None:
         """Note that the order of `node`'s items matters."""
-        values = list(self.values(node, set()))
+        values = self.values(node)
         if origins := [value for value in values if self._is_unordered(value)]:
             self.unordered[node] = origins
         for value in values:
             if value not in self.visited:
                 self.visited.add(value)
-                if value not in self._orders_of:
-                    self._orders_of[value] = self._ordered_by(value)
-                for source in self._orders_of[value]:
+                for source in self._ordered_by(value):
                     self.iterated(source)
 
+    @cached
     def _ordered_by(self, node: ast.expr) -> list[ast.expr]:
         """The iterations that decide the order of a list or dict."""
         name = self.project.called(node)
@@ -136,7 +105,7 @@ class Orders:
             (".fromkeys", ".OrderedDict", ".chain", ".tqdm")
         ):
             return list(node.args)  # type: ignore[attr-defined]
-        if _is_view(node) or getattr(getattr(node, "func", 0), "attr", "") == "copy":
+        if _is_view(node) or method_name(node) == "copy":
             return [node.func.value]  # type: ignore[attr-defined]
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
             return [node.left, node.right]
@@ -190,11 +159,11 @@ def _key(node: ast.AST) -> object:
 
 
 def _is_view(node: ast.expr) -> bool:
-    return getattr(getattr(node, "func", 0), "attr", "") in ("items", "keys", "values")
+    return method_name(node) in ("items", "keys", "values")
 
 
 def is_listing(project: Project, node: ast.AST) -> bool:
-    name, method = project.called(node), getattr(getattr(node, "func", 0), "attr", "")
+    name, method = project.called(node), method_name(node)
     return name in _LISTINGS or (not name and method in ("glob", "iterdir", "rglob"))
 
 
