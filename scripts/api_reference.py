@@ -16,7 +16,7 @@ from tfmigrate.analysis.catalog import runtime, support
 
 FOLDER = Path(__file__).parents[1] / "runtime"
 # In the order in which their examples build on each other.
-MAIN = "DistributedModel ScopedModel callbacks.Summaries"
+MAIN = "DistributedModel ScopedModel callbacks.Checkpoint callbacks.Summaries callbacks.Evaluation"
 MAIN_OF_V1 = ""
 _API = """\
 # API reference

@@ -7,18 +7,22 @@ and release 0.1.0 left name scopes out of them and called every averaged tensor 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+from .variables import VariableStore
 
 _NUMBER = re.compile(r"_(\d+)(?=/|$)")
 
 
-def stored_names(
-    former: Mapping[str, str], others: Collection[str], stored: Collection[str], whole: bool = True
-) -> dict[str, str]:
-    """For each key of `former`, oldest first, its name among `stored`, if it can be told.
+def stored_names(store: VariableStore, reader: Any, whole: bool = True) -> dict[str, str]:
+    """What a checkpoint calls the variables that are named after ops, where that can be told.
 
-    `former` gives the names of release 0.1.0, and `others` those of the model's other variables.
     Unless the model is `whole`, it may yet make more.
     """
+    former = store.named_after_ops
+    if all(map(reader.has_tensor, former)):
+        return {}
+    stored, others = reader.get_variable_to_shape_map(), store.saved.keys() - former.keys()
     free = sorted(set(stored).difference(others), key=_numerically)
     found: dict[str, str] = {}
     for names in _groups(former, lambda name: _kind(former[name])).values():

@@ -12,7 +12,6 @@ import tensorflow as tf
 
 from .._private import internals
 from . import cluster, hooks, initial_values, step
-from .checkpoint_names import stored_names
 from .draws import Draws, StockDraws
 
 T = TypeVar("T")
@@ -78,13 +77,6 @@ class VariableStore:
         self._restarts: list[Callable[[], Any]] = []
         self.named_after_ops: dict[str, str] = {}  # Each with its name in release 0.1.0.
         self.aliases: dict[str, str] = {}  # Where the checkpoint knows a variable by another name.
-
-    def stored_names(self, reader: Any, whole: bool = True) -> dict[str, str]:
-        """What a checkpoint calls the variables that are named after ops, where that is known."""
-        if all(map(reader.has_tensor, self.named_after_ops)):
-            return {}
-        others = self.saved.keys() - self.named_after_ops.keys()
-        return stored_names(self.named_after_ops, others, reader.get_variable_to_shape_map(), whole)
 
     def restart_local(self) -> None:
         for restart in self._restarts:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import keras
@@ -73,6 +73,12 @@ def weight_name(weight: Any) -> str:
     """A weight's TF1 name, without the ":0" that its `name` ends in."""
     variable = weight.value if isinstance(weight, keras.Variable) else weight
     return re.sub(r":\d+$", "", variable.name)
+
+
+def by_name(var_list: Any) -> dict[str, tf.Variable]:
+    """What a saver is given: a dict by the names in the checkpoint, or a list."""
+    named = var_list if isinstance(var_list, Mapping) else {weight_name(x): x for x in var_list}
+    return {name: x.value if isinstance(x, keras.Variable) else x for name, x in named.items()}
 
 
 def regularization_losses(scope: str | None = None) -> list[tf.Tensor]:

@@ -20,6 +20,7 @@ from .._core.checkpoint_files import (
     read_stored,
     unclaimed,
 )
+from .._core.checkpoint_names import stored_names
 from .._core.meetings import Company
 from .._core.weights import weight_name
 
@@ -48,9 +49,23 @@ def _index_of(path: str | None) -> bytes:
 class Checkpoint(keras.callbacks.Callback):
     """Keeps a model and its directory in step: restores before each run, and saves in training.
 
-    The chief alone writes, so all workers must be able to read the directory. `listeners` have
-    `on_checkpoint(step)` called after each save, and any `before_save(step)` ahead of it.
-    `warm_start_from` is a path or a `WarmStart`.
+    The chief alone writes, so all workers must be able to read the directory. Each of the
+    attribute `listeners` has `on_checkpoint(step)` called after a save, and any
+    `before_save(step)` ahead of it.
+
+    Args:
+        directory: The model directory, which TF1 may have written. By default, a temporary one.
+        max_to_keep: How many of its own checkpoints stay. Those of TF1 always do.
+        every_secs: How often to save, besides at the end of training.
+        every_steps: The same in steps, which then counts in the place of the time.
+        keep_every_n_hours: How often one is kept for good.
+        warm_start_from: A path or a `WarmStart`, for as long as the directory has no checkpoint.
+
+    Methods: restore, save
+
+    Example:
+        model.attach(Checkpoint("runs", every_steps=50))
+        model.fit(data.repeat(), steps_per_epoch=model.steps_until(100))
     """
 
     basename = "model.ckpt"
@@ -197,7 +212,7 @@ class Checkpoint(keras.callbacks.Callback):
         store = self.model.store
         if name not in store.named_after_ops:
             return name
-        before, self._paired = self._paired, store.stored_names(self._reader, whole=False)
+        before, self._paired = self._paired, stored_names(store, self._reader, whole=False)
         for other, stored in self._paired.items():
             if other in store.saved and stored != before.get(other, other):
                 assign_stored(store.saved[other], self._reader.get_tensor(stored))

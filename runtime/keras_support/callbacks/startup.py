@@ -6,8 +6,7 @@ from typing import Any
 import keras
 
 from .._core.checkpoint_files import assign_stored, open_checkpoint
-from .._core.weights import all_weights, weight_name
-from .._distribute import updates
+from .._core.weights import all_weights, by_name, weight_name
 from .checkpoints import restore_as
 
 
@@ -21,10 +20,7 @@ class StoredWeights:
         keep_checkpoint_every_n_hours: float = 10000.0,
     ) -> None:
         self.renames = isinstance(var_list, Mapping)
-        if not self.renames:
-            listed = all_weights() if var_list is None else map(updates.tf_variable, var_list)
-            var_list = {weight_name(variable): variable for variable in listed}
-        self.by_name = {name: updates.tf_variable(x) for name, x in var_list.items()}
+        self.by_name = by_name(all_weights() if var_list is None else var_list)
         self.kept = max_to_keep, keep_checkpoint_every_n_hours
 
     def govern(self, checkpoint: Any, saved: Mapping[str, Any]) -> None:

@@ -101,9 +101,22 @@ class StopAtStep(keras.callbacks.Callback):
 class Evaluation(keras.callbacks.Callback):
     """Evaluates after a checkpoint, at most every `throttle_secs`, and after the last one.
 
-    `data` is a dataset, or a function that makes one and is passed `model` if it names it.
     The chief does so, unless the cluster has an evaluator task: that one waits for checkpoints.
-    Each of `exporters` has `export(model, scores, final)` called after an evaluation.
+    The latest results are in the attribute `scores`.
+
+    Args:
+        data: A dataset, or a function that makes one and is passed `model` if it names it.
+        steps: The most batches to score, or None for all.
+        name: Tells the summaries of several evaluations apart.
+        callbacks: Those that take part in each evaluation.
+        exporters: Each has `export(model, scores, final)` called after an evaluation.
+        start_delay_secs: How long an evaluator task waits before its first evaluation.
+        throttle_secs: The least time from one evaluation to the next.
+
+    Example:
+        evaluation = Evaluation(data, throttle_secs=60)
+        model.fit(data.repeat(), steps_per_epoch=100, callbacks=[evaluation])
+        print(evaluation.scores["loss"])
     """
 
     def __init__(

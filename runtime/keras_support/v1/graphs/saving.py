@@ -2,17 +2,17 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-import keras
 import tensorflow as tf
 
 from ..._core import step
 from ..._core.checkpoint_files import CheckpointFiles, assign_stored, open_checkpoint, unclaimed
+from ..._core.checkpoint_names import stored_names
 from ..._core.effects import write_once
 from ..._core.stored_shards import check_shards
-from ..._core.weights import weight_name
+from ..._core.weights import by_name
 from .fed_model import FedModel, for_real
 from .meta_graphs import write_meta_graph
 
@@ -37,11 +37,9 @@ class WeightSaver:
         if var_list is None:
             self._others = (model or step.current().model).trace.numbering.variables()
             var_list = (model or step.current().model).listed_variables
-        if not isinstance(var_list, Mapping):
-            var_list = {weight_name(_plain(variable)): variable for variable in var_list}
-        if not var_list:
+        self._variables = by_name(var_list)
+        if not self._variables:
             raise ValueError("There are no variables to save. Make the saver after the weights.")
-        self._variables = {name: _plain(variable) for name, variable in var_list.items()}
         self._digits = 8 if pad_step_number else 0
         self._written: list[str] = []
         hours = keep_checkpoint_every_n_hours
@@ -90,7 +88,7 @@ class WeightSaver:
 
     def _load(self, model: FedModel, path: str) -> None:
         reader = open_checkpoint(path)
-        stored = {name: name for name in self._variables} | model.store.stored_names(reader)
+        stored = {name: name for name in self._variables} | stored_names(model.store, reader)
         missing = [name for name in self._variables if not reader.has_tensor(stored[name])]
         if missing:
             message = (
@@ -107,8 +105,7 @@ def weights_loader(
     model_path: Any, var_list: Any, ignore_missing_vars: bool = False
 ) -> Callable[[FedModel], None] | None:
     """A function that restores `var_list` into its model; None if there is nothing to restore."""
-    if not isinstance(var_list, Mapping):
-        var_list = {weight_name(_plain(variable)): variable for variable in var_list}
+    var_list = by_name(var_list)
     if ignore_missing_vars and var_list:
         reader = open_checkpoint(model_path)
         var_list = {name: x for name, x in var_list.items() if reader.has_tensor(name)}
@@ -119,7 +116,3 @@ def weights_loader(
 
 def _is_single_file(path: str) -> bool:
     return bool(tf.io.gfile.exists(path) and not tf.io.gfile.isdir(path))
-
-
-def _plain(variable: Any) -> tf.Variable:
-    return variable.value if isinstance(variable, keras.Variable) else variable
