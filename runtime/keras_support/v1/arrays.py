@@ -39,3 +39,8 @@ def in_nanoseconds(times: Any) -> Any:
     if isinstance(times, np.ndarray | np.generic):
         return times.astype(f"{times.dtype.kind}8[ns]")
     return getattr(times, "dt", times).as_unit("ns")
+
+
+def as_texts(values: Any) -> Any:
+    """`astype(str)` for a column or a frame, in which a missing value also becomes a text."""
+    return values.astype(str).where(values.notna(), values.astype(object).map(str))

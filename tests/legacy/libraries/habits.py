@@ -176,6 +176,8 @@ def pandas_results():
         data["a"].astype(str).tolist(), numbers["a"].pct_change().tolist()[1:], len(numbers.stack()),
         [key for key, _ in data.groupby(["name"])], numbers.groupby(bands).size().tolist(),
         data.groupby("name").apply(lambda group: group.shape[1]).tolist(),
+        data.dropna().groupby("name").apply(lambda group: group.shape[1]).tolist(),
+        data["a"].astype("Int16").astype(str).tolist(),
     ]
 
 

@@ -71,12 +71,9 @@ _NO_OP = (
     *(f"keras_support.export.{x}_serving_input" for x in ("parsing", "raw")),
     *("keras_support.distribute.current_task", "keras_support.distribute.refuse_tpu"),
     *("keras_support.regularizers.l", _NAMES_CLUSTER),
-    *(
-        "keras_support.v1.ragged_array",
-        "keras_support.v1.scalar",
-        "keras_support.python2.",
-        "keras_support.regularizers.sum_",
-    ),
+    *(f"keras_support.v1.{x}" for x in ("as_texts", "by_position", "in_nanoseconds", "widened")),
+    *(f"keras_support.{x}" for x in ("v1.ragged_array", "v1.scalar", "python2.")),
+    "keras_support.regularizers.sum_",
 )
 _STARTS_DEVICES = ("list_logical_devices", "get_memory_info", "get_memory_usage")
 _NEEDING = ("tf.", "keras.", "keras_support.")

@@ -38,7 +38,7 @@ _INDEPENDENT = tuple(
     v1.index_table_from_file v1.index_table_from_tensor v1.index_to_string_table_from_file
     v1.index_to_string_table_from_tensor v1.keras2_optimizers. v1.keys_and_values v1.log_every_n
     v1.log_first_n v1.log_if v1.multiply_gradients v1.no_regularizer v1.ops. v1.optimize_loss
-    v1.by_position v1.in_nanoseconds v1.widened
+    v1.as_texts v1.by_position v1.in_nanoseconds v1.widened
     v1.parsed_on_first_read v1.ragged_array v1.scalar v1.sequence_loss v1.stepwise_loss v1.train_on
     weight_name
     """.split()

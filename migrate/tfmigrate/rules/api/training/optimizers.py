@@ -17,7 +17,8 @@ UNWRAPPED = Code(
     "An optimizer's wrapper was removed",
     "The wrapper combined the gradients of several devices or workers. The strategy now does so, "
     "from every worker on every step: there are no backup workers, and no stale gradients.",
-    "Run as many replicas as the wrapper aggregated, to keep the same global batch.",
+    "Run as many replicas as the wrapper aggregated, to keep the same global batch. The wrapper "
+    "averaged, so divide a loss that sums over examples by that number.",
     before="optimizer = tf.train.SyncReplicasOptimizer(tf.train.AdamOptimizer(), 4)",
     after="optimizer = optimizers.Adam()",
 )

@@ -18,13 +18,12 @@ from tfmigrate.analysis.node_forms import (
 from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.tracer import Route, key_of
-from tfmigrate.base.findings import quoted
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.calls import Argument, rewrite_call
-from tfmigrate.engine.context import Site, Unsupported
+from tfmigrate.engine.context import Site
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.engine.source_version import predates_numpy_2
-from tfmigrate.rules.prepare.libraries.common import REMOVED, libraries_in_use
+from tfmigrate.rules.prepare.libraries.common import libraries_in_use
 
 _SMALL_INTEGERS = r"int8\b|int16\b|\bimread\b"
 _DATES = r"to_datetime|parse_dates|date_range|DatetimeIndex|to_timedelta"
@@ -129,11 +128,13 @@ def _is_applied_to_rows(function: ast.AST) -> bool:
 def other_type(site: Site) -> str | None:
     call, values = site.node, site.node.func.value
     kind = argument(call, 0, "dtype")
-    if kind is None or not _has_old_pandas(site) or method_name(parent(parent(call))) == "fillna":
+    if kind is None or not _has_old_pandas(site):
         return None
     wanted = last_name(kind) or constant(kind)
-    if wanted == "str" and classes_of(site.project, values) & {FRAME, SERIES}:
-        return f"{site.text()}.fillna({site.literal('nan')})"  # A missing value now stays one.
+    classes = classes_of(site.project, values)
+    if wanted == "str" and classes and classes <= {FRAME, SERIES}:
+        column = texts.parenthesized(site.text(values), texts.ARGUMENT)
+        return f"{site.support('v1.as_texts')}({column})"
     if wanted in ("int", "int64") and _mentions(site.project, _DATES):
         # A column is not followed, so a division by a million or more must show what it holds.
         divisor = getattr(parent(call), "right", None) or call
@@ -178,8 +179,8 @@ def groups(site: Site) -> str | None:
     is_applied = getattr(above, "attr", "") == "apply" and is_called(above)
     by_name = keys and (isinstance(constant(keys), str) or isinstance(keys, ast.List))
     if is_applied and by_name and SERIES not in classes_of(site.project, frame):
-        if any(isinstance(each, ast.Call) for each in ast.walk(frame)):
-            cause = f"`apply` no longer gets the columns by which {quoted(frame)} is grouped"
-            raise Unsupported(cause, "Select all columns between `groupby` and `apply`.", REMOVED)
-        text += f"[list({site.text(frame)})]"
+        # Unless they are chosen, `apply` no longer gets the columns that are grouped by.
+        is_computed = any(isinstance(each, ast.Call) for each in ast.walk(frame))
+        chosen = ".pipe(lambda groups: groups[list(groups.obj)])"
+        text += chosen if is_computed else f"[list({site.text(frame)})]"
     return None if text == site.text() else text
