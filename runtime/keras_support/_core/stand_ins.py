@@ -41,16 +41,23 @@ class SharedFile:
     def __init__(self, file: Any, call: FileCall, is_real: bool) -> None:
         buffering = call.kwargs.get("buffering", call.args[2] if len(call.args) > 2 else None)
         unbuffered = ["write"] if call.name == "open" and buffering in (0, 1) else []
-        vars(self).update(_file=file, _is_open=True, _is_null=not is_real and call.only_writes)
-        vars(self).update(_publishing=["flush", "commit", *unbuffered])
+        self._file, self._is_open = file, True
+        self._is_null = not is_real and call.only_writes
+        self._publishing = ["flush", "commit", *unbuffered]
         if not is_real and isinstance(getattr(file, "name", None), str):
-            vars(self)["name"] = call.path
+            self.name = call.path
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._file, name)
         if self._is_null and name in ("fileno", "truncate"):  # `os.fsync` refuses the null device.
             return getattr(_null_file(), name)
         return functools.partial(self._call, name) if callable(member) else member
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_") or name == "name":
+            super().__setattr__(name, value)
+        else:
+            setattr(self._file, name, value)
 
     def _call(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Holds this object, which `open(path, "w").write(text)` would free before the write."""
@@ -59,16 +66,13 @@ class SharedFile:
             meetings.wait_after_flush()
         return result
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._file, name, value)
-
     def close(self) -> None:
         self._file.close()
         self._finish()
 
     def _finish(self) -> None:
         if self._is_open:
-            vars(self)["_is_open"] = False
+            self._is_open = False
             meetings.wait_for_workers()
 
     def __enter__(self) -> "SharedFile":
@@ -84,7 +88,7 @@ class SharedFile:
         """Programs leave it to Python to close a file, as in `dump(x, open(path, "wb"))`."""
         if self._is_open and not sys.is_finalizing():
             with contextlib.suppress(RuntimeError):  # The next meeting reports a failed worker.
-                del vars(self)["_file"]
+                self._file = None
                 self._finish()
 
     def __iter__(self) -> Iterator[Any]:

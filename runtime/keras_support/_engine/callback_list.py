@@ -38,7 +38,7 @@ class CallbackList:
 
 def _hook(callback: keras.callbacks.Callback, event: str) -> Any:
     hook = getattr(callback, f"on_{event}")
-    return meetings.alone(hook) if getattr(callback, "_is_chiefs", False) else hook
+    return meetings.alone(hook) if getattr(callback, "runs_on_chief_alone", False) else hook
 
 
 def add_callbacks(
@@ -48,7 +48,7 @@ def add_callbacks(
     this, given = step.current(), [each for each in callbacks or [] if each is not None]
     for callback in given:  # On every worker, since logs are averaged over all of them.
         getattr(callback, "record_tensors", lambda: None)()
-        callback._is_chiefs = chief_only
+        callback.runs_on_chief_alone = chief_only
     if not chief_only or cluster.worker_index(this.model.strategy) == 0:
         this.callbacks.extend(given)
 

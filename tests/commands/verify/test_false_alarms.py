@@ -6,6 +6,7 @@ import pytest
 
 from tests.commands.verify import programs
 from tests.commands.verify.faults import FAULTS
+from tests.harness import converting
 from tfmigrate.commands.verify.programs import Program
 from tfmigrate.commands.verify.reports.formats import as_text
 from tfmigrate.commands.verify.result import Verdict
@@ -115,4 +116,31 @@ print(compiled_step(lambda: shares)())
 @pytest.mark.parametrize(("axis", "verdict"), [(1, Verdict.PARITY), (0, Verdict.DIFFERENT)])
 def test_inference_with_no_feed_is_compared(tmp_path, axis, verdict):
     result = verify_live(tmp_path, _UNFED, _UNFED_CONVERTED.format(axis=axis))
+    assert (result.verdict, result.failure) == (verdict, None), as_text(result)
+
+
+_AGENTS = """import tensorflow as tf
+class Agent:
+    def __init__(self, target):
+        self.w = tf.Variable(0.0)
+        self.train_op = tf.train.GradientDescentOptimizer(0.1).minimize((self.w - target) ** 2)
+        self.saver = tf.train.Saver()
+        self.sess = tf.Session()
+        self.sess.run(tf.global_variables_initializer())
+    def learn(self):
+        self.sess.run(self.train_op)
+first, second = Agent(1.0), Agent(2.0)
+for agent in (first, second, first, second):
+    agent.learn()
+"""
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("target", "verdict"), [("2.0", Verdict.PARITY), ("3.0", Verdict.DIFFERENT)]
+)
+def test_sessions_that_share_a_graph_and_take_turns(tmp_path, target, verdict):
+    result = verify_live(
+        tmp_path, _AGENTS, converting.converted(_AGENTS).text.replace("2.0", target)
+    )
     assert (result.verdict, result.failure) == (verdict, None), as_text(result)

@@ -19,6 +19,8 @@ def compare_variables(pair: RunPair) -> bool:
     extra = [name for name in ours if name not in known and ours[name]["used"]]
     complete = True
     for name, variable in theirs.items():
+        if name in pair.ours.get("of_others", ()):
+            continue
         equivalent = ours.get(name)
         if equivalent is None and pair.trains:
             alike = [x for x in extra if ours[x]["shape"] == variable["shape"]]

@@ -43,6 +43,7 @@ class LoopProbe:
         self._follower, self._tracer = follower, tracer
         self._plans: dict[Any, _Plan | None] = {}
         self._run: Run | None = None
+        self._runs: dict[int, Run | None] = {}  # By model, since models may take turns.
         self._latest_call: Any = None
 
     def fed_step(self, step: Any, fetches: Any, compiled: Any, original: Function) -> Any:
@@ -51,7 +52,13 @@ class LoopProbe:
         if key not in self._plans:
             self._plans[key] = self._planned(step, compiled, fetches)
         plan = self._plans[key]
-        return self._take(plan, original, compiled.targets) if plan else original(compiled.targets)
+        if plan is None:
+            return original(compiled.targets)
+        self._run = self._runs.get(id(compiled.model))
+        try:
+            return self._take(plan, original, compiled.targets)
+        finally:
+            self._runs[id(compiled.model)] = self._run
 
     def _planned(self, step: Any, compiled: Any, fetches: Entry) -> _Plan | None:
         tf, trace, ops = sys.modules["tensorflow"], step.trace, compiled.ops

@@ -84,7 +84,11 @@ class Run:
                 follower.writer.stop()
             return
         self._steps = follower.reference.steps(self._reference)
-        self._mirror = Mirror(model, follower.reference.load(self._reference["start"]))
+        # A session also held, unused, the variables of other objects in its graph.
+        in_graph = model.trace.numbering.variables() if self._mode == LOOP else {}
+        of_others = sorted(in_graph.keys() - model.store.saved.keys())
+        values = follower.reference.load(self._reference["start"])
+        self._mirror = Mirror(model, {k: x for k, x in values.items() if k not in of_others})
         traced = follower.traced.get(self._mode, Traced())
         theirs = self._mirror.original_names
         start = self._mirror.differences()
@@ -100,6 +104,7 @@ class Run:
                 theirs.get(name, name): self._describe(name, variable, traced)
                 for name, variable in model.store.saved.items()
             },
+            of_others=of_others,
             renamed={name: own for name, own in self._mirror.names.items() if name != own},
             **self._evidence(start, "start"),
         )

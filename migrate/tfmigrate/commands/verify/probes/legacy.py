@@ -58,6 +58,7 @@ class _Probe:
         self.keys = self._recorder.keys
         self._runs: weakref.WeakKeyDictionary[Any, dict[Plan, Run]] = weakref.WeakKeyDictionary()
         self._loops: weakref.WeakKeyDictionary[Any, Loop] = weakref.WeakKeyDictionary()
+        self._sources: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
         self._latest_evaluation: Run | None = None
         self._input_line = ""
         self._multiplier = None
@@ -206,6 +207,7 @@ class _Probe:
     ) -> Any:
         graph, fetch = session.graph, functools.partial(original, weakref.proxy(session))
         notes, (ops, race) = notes_on(graph), _behind(graph, fetches)
+        notes.sources = self._sources.setdefault(session, {})  # Each has values of its own.
         batch = race.settled(lambda some: original(session, some, feed_dict))
 
         def feeds(more: Any) -> Any:

@@ -160,7 +160,7 @@ class Run:
             start=start,
         )
         if self._mode == LOOP:  # From here on, the variables hold what the steps made of them.
-            notes.sources = dict.fromkeys(notes.sources)
+            notes.sources.update(dict.fromkeys(notes.sources))
 
     def end(self, **fields: Array) -> None:
         if self.index is None:
