@@ -68,7 +68,7 @@ def test_one_group_tells_the_version_of_all():
 
 @pytest.fixture
 def everything_is_large(monkeypatch):
-    monkeypatch.setattr("tfmigrate.base.processes._WORTH_SHARING", 0)
+    monkeypatch.setattr("tfmigrate.base.processes._WORTH_A_POOL", 0)
     monkeypatch.setattr("tfmigrate.base.process_pool._LEAST_PER_TASK", 0)
 
 

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 Progress = Callable[[float], None]  # Is told which share of some work is done.
 
 # In characters of code. Less is done before processes have started, or a bar has been read.
-_WORTH_SHARING = 100_000
+_WORTH_A_POOL = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Workers:
     ) -> list[Result]:
         """The results of `work`, in the order of `items`, whose `sizes` are in characters."""
         total = sum(sizes)
-        large = total >= _WORTH_SHARING
+        large = total >= _WORTH_A_POOL
         with _bar(label, total) if large and self.show_progress else _no_bar() as show:
             if large and min(self.jobs, len(items)) > 1:
                 from tfmigrate.base.process_pool import map_in_processes  # Slow to import.

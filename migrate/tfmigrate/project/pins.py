@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
 from packaging.version import Version
+
+if TYPE_CHECKING:  # Slow to import, and only a project with requirements needs it.
+    from packaging.specifiers import SpecifierSet
 
 # Every release that has Estimator, oldest first.
 _LEGACY_VERSIONS = [f"{major}.{minor}" for major in (1, 2) for minor in range(16)]
@@ -34,6 +36,8 @@ class Pin:
 
     @property
     def name(self) -> str:
+        from packaging.utils import canonicalize_name
+
         return canonicalize_name(self.match["name"])
 
     @property
@@ -54,8 +58,10 @@ class Pin:
         releases = ["0.1", *named, *(f"{version}.99" for version in named)]
         return any(_contains(allowed & f"<{lowest}", release) for release in releases)
 
-    def allowed(self) -> SpecifierSet:
+    def allowed(self) -> "SpecifierSet":
         """The versions asked for, with Poetry's spellings read too."""
+        from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
         text = self.match["specifier"].strip(" \t()")
         if text.startswith("^"):
             text = f">={text[1:]},=={text[1:].partition('.')[0]}.*"
@@ -86,7 +92,7 @@ class Pin:
         return fitting[-1]
 
 
-def _contains(allowed: SpecifierSet, release: str) -> bool:
+def _contains(allowed: "SpecifierSet", release: str) -> bool:
     try:
         return allowed.contains(release, prereleases=True)
     except ValueError:
