@@ -49,6 +49,7 @@ spec = tf.estimator.EstimatorSpec(mode, net, loss, op, scores)
 return spec""",
 ]
 BYSTANDER = "def  odd ( a,b ):\n    return {  'k' :a ,\n      'é':b }  # Left alone."
+FIRST_IMPORT = r"#.*\nimport keras_support\.same_data.*\n"  # Comes with comments of its own.
 
 
 def generated(seed):
@@ -100,7 +101,7 @@ def test_every_spelling_converts_alike_and_keeps_its_comments(seed):
 
     assert not result.errors
     assert definitions(result.text) == definitions(expected.text)
-    assert comments(result.text) == comments(varied)
+    assert comments(re.sub(FIRST_IMPORT, "", result.text)) == comments(varied)
     assert plain[plain.index("def  odd") : plain.index("# Left alone.")] in result.text
     assert not re.search(r"compat\.v1|\.estimator\b|\.layers\.dense", definitions(result.text))
 
