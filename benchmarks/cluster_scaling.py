@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from jobs import JobError, Program, Worker, run_in_turns
-from programs import ENDLESS, LEGACY, MODELS, converted, old_python, print_row, run_parts
+from programs import ENDLESS, LEGACY, MODELS, converted, installed, old_python, print_row, run_parts
 
 _ALONE = "tf.estimator.Estimator(model_fn, sys.argv[1]).train(input_fn, steps=int(sys.argv[2]))"
 _ON_WORKERS = """
@@ -20,16 +20,18 @@ tf.estimator.train_and_evaluate(
     tf.estimator.EvalSpec(input_fn),
 )
 """
+# It knows no name of keras_support, so that it serves any release.
 _COUNT_COLLECTIVES = """
-from keras_support._engine.training import Training
+import tensorflow as _tf
 
-def counting(training, rewind=Training.rewind):
-    rewind(training)
-    functions = training._loop.graph.as_graph_def().library.function
-    ops = [node.op for function in functions for node in function.node_def]
-    print("collectives", sum(op.startswith("Collective") for op in ops), flush=True)
+def _counting(*args, trace=type(_tf.function(len)).get_concrete_function, **options):
+    function = trace(*args, **options)
+    ops = [x.op for each in function.graph.as_graph_def().library.function for x in each.node_def]
+    if count := sum(op.startswith("Collective") for op in ops):
+        print("collectives", count, flush=True)
+    return function
 
-Training.rewind = counting
+type(_tf.function(len)).get_concrete_function = _counting
 """
 
 
@@ -62,6 +64,26 @@ def _print_speed(label: str, old: Worker | None, new: Worker) -> None:
     cells = (f"{old.rate:.1f}", f"{new.rate / old.rate:.2f}x") if old else ("fails", "")
     count, sent = new.at("collectives").line.split()[1], new.per_step("loopback_bytes") / 2e3
     print_row(label, cells[0], f"{new.rate:.1f}", cells[1], count, f"{sent:.0f}")
+
+
+def side_by_side(options: argparse.Namespace) -> None:
+    """Each program as this checkout converts it, and as the other one does, on two workers."""
+    heads = options.against[-15:], "this checkout", "ratio", "collectives", "ms of CPU"
+    print_row("Steps per second", *heads)
+    with installed(options.against) as other:
+        for name in options.models:
+            arguments = (ENDLESS, 10**6, "Adagrad") if name == "table" else (ENDLESS,)
+            with contextlib.ExitStack() as stack:
+                programs = []
+                for tool in (other, None):
+                    script = stack.enter_context(converted(LEGACY / f"{name}.py", tool))
+                    script.write_text(_COUNT_COLLECTIVES + script.read_text())
+                    programs.append(Program(sys.executable, script, arguments, workers=2))
+                old, new = (chief for chief, _ in run_in_turns(programs, options.seconds))
+            rates = f"{old.rate:.1f}", f"{new.rate:.1f}", f"{new.rate / old.rate:.2f}x"
+            counts = " to ".join(x.at("collectives").line.split()[1] for x in (old, new))
+            costs = " to ".join(f"{x.per_step('cpu_seconds') * 1e3:.1f}" for x in (old, new))
+            print_row(name, *rates, counts, costs)
 
 
 def write_images(folder: Path, side: int) -> None:
@@ -106,4 +128,5 @@ def _print_costs(label: str, workers: list[Worker], idle: list[Worker]) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"two-workers": two_workers, "decoding": decoding}, (*MODELS, "table"))
+    parts = {"two-workers": two_workers, "decoding": decoding}
+    run_parts(__doc__, parts, (*MODELS, "table"), side_by_side)

@@ -297,9 +297,9 @@ PASSES = with_rules(
         ["distribution.variable_order", "api.training.penalties"],
     ),
     Pass(
-        "batch_reductions",
-        "Follows today's ops to the loss, while model functions are still whole.",
-        ["distribution.batch_reductions"],
+        "size_settings",
+        "Finds the model's code while model functions are still whole.",
+        ["estimator.size_settings"],
     ),
     Pass(
         "session_classes",

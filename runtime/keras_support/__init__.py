@@ -46,13 +46,11 @@ if TYPE_CHECKING:
     from .distribute import (
         current_task,
         from_chief,
-        global_batch_size,
         grow_gpu_memory,
         in_fixed_order,
         moments,
         multi_worker_strategy,
         on_chief,
-        over_replicas,
         refuse_tpu,
         replica_batches,
         replicas_in_scope,
@@ -61,6 +59,7 @@ if TYPE_CHECKING:
         shared_seed,
         wait_for_workers,
         whole_batch,
+        whole_batch_size,
     )
     from .export import (
         PredictOutput,

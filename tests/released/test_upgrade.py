@@ -203,3 +203,36 @@ def test_every_spelling_of_an_import(before, after):
     assert source.text == f"{after or before}\n"
     assert source.imports == imported_names(ast.parse(source.text), path)
     assert upgraded(source) is source
+
+
+SUMMING = """
+import tensorflow as tf
+from keras_support.model import ScopedModel
+{imports}
+
+BATCH_SIZE = 8
+
+
+class Model(ScopedModel):
+    def compute_loss(self, features, labels, outputs, sample_weight=None, training=True):
+        errors = {prefix}over_replicas(tf.reduce_sum({prefix}over_replicas(tf.reduce_max(labels))))
+        return errors / {prefix}global_batch_size(BATCH_SIZE * 2)
+"""
+
+
+@pytest.mark.parametrize(
+    ("imports", "prefix"),
+    [
+        ("from keras_support.replicas import global_batch_size, over_replicas", ""),
+        ("from keras_support import replicas", "replicas."),
+        ("import keras_support.replicas", "keras_support.replicas."),
+    ],
+)
+def test_sums_over_replicas_give_way_to_the_plain_ones(old, imports, prefix):
+    (old / "jobs/summing.py").write_text(SUMMING.format(imports=imports, prefix=prefix))
+    old.convert()
+    old.convert("--check")
+    text = (old / "jobs/summing.py").read_text()
+    assert "replicas" not in text
+    assert "errors = tf.reduce_sum(tf.reduce_max(labels))" in text
+    assert "whole_batch_size(BATCH_SIZE) * 2)" in text

@@ -17,8 +17,7 @@ class Effect(enum.IntEnum):
 
 _PURE_SUPPORT = tuple(
     """
-    Mode distribute.all_sum distribute.average distribute.global_batch_size
-    distribute.mean_over_replicas distribute.moments distribute.over_replicas
+    Mode distribute.all_sum distribute.average distribute.mean_over_replicas distribute.moments
     distribute.sequence_mask distribute.sum_over_replicas distribute.whole_batch get_global_step
     initializers. metrics. python2. regularizers. v1.no_regularizer v1.ops. v1.ragged_array
     v1.scalar weight_name

@@ -155,7 +155,8 @@ def add_imports(project: Project, editor: Editor, wanted: dict[str, str]) -> Non
         source, _, name = support.shortest(full).rpartition(".")
         added.setdefault(source, []).append(name if name == local else f"{name} as {local}")
     header = _header(module)
-    ours = [x for x in header if _root(x) == "keras_support" and x not in editor.removed]
+    kept = (x for x in header if isinstance(x, ast.ImportFrom) and x not in editor.removed)
+    ours = [x for x in kept if _root(x) == "keras_support"]
     from_ours = {source: names for source, names in added.items() if "keras_support" in source}
     for source in sorted(added.keys() - from_ours.keys(), key=lambda source: source or "~"):
         for name in added[source]:
@@ -164,7 +165,6 @@ def add_imports(project: Project, editor: Editor, wanted: dict[str, str]) -> Non
     if not from_ours:
         return
     for statement in ours:
-        assert isinstance(statement, ast.ImportFrom)
         from_ours.setdefault(statement.module or "", []).extend(map(ast.unparse, statement.names))
     block = "\n".join(
         f"from {source} import {', '.join(sorted(set(names), key=_import_order))}"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.import_graph import imported_names, uses
-from tfmigrate.analysis.modules import Module, block_of, parent, uses_of
+from tfmigrate.analysis.modules import Module, block_of, is_called, parent, uses_of
 from tfmigrate.project import SUPPORT_PACKAGE, syntax
 from tfmigrate.project.sources import Source
 from tfmigrate.project.splicing import Splice, splice
@@ -36,6 +36,9 @@ _MERGED = {
 }
 # These are whole modules of `v1` now.
 _MOVED = "canned columns crf distributions keras2_optimizers nets ops rnn slim subclassing".split()
+# A step now spans the replicas by itself, so a call of one of these gives way to its argument.
+_DROPPED = tuple(f"{SUPPORT_PACKAGE}.replicas.{x}" for x in ("over_replicas", "global_batch_size"))
+_ATOMS = (ast.Call, ast.Name, ast.Attribute, ast.Subscript)
 _WIDTH = 100
 
 Import = ast.Import | ast.ImportFrom
@@ -124,8 +127,14 @@ class _Upgrade:
             return self._with_full_paths(alias)
         if new := moved(full):
             return [(new, local)]
+        if full in _DROPPED:  # A use that is no call keeps the import, which is then reported.
+            dropped = [self._drop_call(use) for use in uses_of(alias, local)]
+            return [] if all(dropped) else [(full, local)]
         old_module = full.removeprefix(f"{SUPPORT_PACKAGE}.")
         reads = [parent(x) for x in uses_of(alias, local)]
+        gone = [x for x in reads if f"{full}.{getattr(x, 'attr', '')}" in _DROPPED]
+        if gone and not (reads := [x for x in reads if x not in gone or not self._drop_call(x)]):
+            return []
         attributes = [x for x in reads if isinstance(x, ast.Attribute)]
         # `gradients` was a module, and is a function.
         is_function = old_module in support.members(SUPPORT_PACKAGE) and not attributes
@@ -148,7 +157,24 @@ class _Upgrade:
                 path = parent(path)
             if new := moved(ast.unparse(path)):
                 self._edits.append(Splice(*self.module.span(path), new))
+            elif ast.unparse(path) in _DROPPED:
+                self._drop_call(path)
         return [(SUPPORT_PACKAGE, SUPPORT_PACKAGE)]
+
+    def _drop_call(self, function: ast.AST) -> bool:
+        """Leave only the argument. Its brackets stay if they hold a comment, or may be needed."""
+        call = parent(function)
+        if not (is_called(function) and len(call.args) == 1):
+            return False
+        (start, end), (first, last) = self.module.span(call), self.module.span(call.args[0])
+        around = self.module.text[start:first] + self.module.text[last:end]
+        if isinstance(call.args[0], _ATOMS) and "#" not in around:
+            self._edits += [Splice(start, first, ""), Splice(last, end, "")]
+        else:
+            self._edits.append(Splice(*self.module.span(function), ""))
+            tail = self.module.text[last:end]
+            self._edits.append(Splice(last, end, re.sub(r"^(\s*),", r"\1", tail)))
+        return True
 
     def _free_name(self, full: str) -> str:
         name = full.rpartition(".")[2]

@@ -35,6 +35,8 @@ class Step:
     tape: tf.GradientTape | None = None  # Only when running eagerly.
     graph: tf.Graph | None = dataclasses.field(default_factory=internals.current_graph)
     trace: Any = None  # Only for a `FedModel`, whose steps run just the ops that they need.
+    recording: Any = None  # The trace of a pass for the global batch, which replicas then share.
+    batch_size: int | None = None  # That of a full global batch in such a pass, if it is known.
     params: Any = None
     scope: Any = None
     op_prefix: str = ""  # Names what TF1 named after ops: `new_weight` and Keras layers.
@@ -75,6 +77,12 @@ class Step:
     @property
     def training(self) -> bool:
         return self.mode == Mode.TRAIN
+
+    @property
+    def will_be_divided(self) -> bool:
+        """Whether replicas may share out the ops of this pass."""
+        traced = self.trace or self.recording
+        return traced is not None and self.model.strategy.num_replicas_in_sync > 1
 
     @property
     def global_batch(self) -> bool:

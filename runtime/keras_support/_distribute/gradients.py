@@ -1,5 +1,6 @@
 """Gradients of a batch that is spread over replicas."""
 
+import contextlib
 from collections.abc import Sequence, ValuesView
 from typing import Any
 
@@ -14,7 +15,8 @@ def _listed(values: Any) -> list[Any]:
     return list(values) if isinstance(values, list | tuple | ValuesView) else [values]
 
 
-def _differentiate(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any) -> list[Any]:
+def differentiate(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any) -> list[Any]:
+    """For what this replica computed."""
     tape = step.current().tape
     if tape is None:
         return list(tf.gradients(ys, xs, seeds, **options))
@@ -30,27 +32,28 @@ def _scaled(y: Any, seed: Any, factor: Any) -> tf.Tensor:
 
 
 def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any]:
-    """`tf.gradients` for the global batch. Those for variables are equal on all replicas.
-
-    A scalar in `ys` is a mean over this replica's examples, or is equal on all replicas.
-    """
+    """`tf.gradients` for the global batch. Those for variables are equal on all replicas."""
     this, ys = step.running_step(), _listed(ys)
     xs = [x.value if isinstance(x, keras.Variable) else x for x in _listed(xs)]
     if this is None:
         return list(tf.gradients(ys, xs, grad_ys, **options))
     seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
-    after = updated_weights.awaited()
-    with updated_weights.reading_anew(updated_weights.changed_by(after)) as read_anew:
-        differentiate = _differentiate if this.replicas == 1 else _over_replicas
-        found = differentiate(ys, xs, seeds, **options)
+    after, trace = updated_weights.awaited(), this.trace or this.recording
+    with (
+        updated_weights.reading_anew(updated_weights.changed_by(after)) as read_anew,
+        trace.differentiating() if this.will_be_divided else contextlib.nullcontext(),
+    ):
+        found = (differentiate if this.replicas == 1 else _of_own_batch)(ys, xs, seeds, **options)
+    if trace is not None:
+        found = list(trace.gradients(ys, xs, seeds, options, found, after, read_anew))
     if this.trace is None:
         summed_later = this.model.replica_math == "mirrored"
         hooks.observer.gradients(xs, lambda: replicas.all_sum(found) if summed_later else found)
-        return found
-    return list(this.trace.gradients(ys, xs, seeds, options, found, after, read_anew))
+    return found
 
 
-def _over_replicas(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any) -> list[Any]:
+def _of_own_batch(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any) -> list[Any]:
+    """Where each replica runs the model's code on a batch of its own."""
     this = step.current()
     mirrored = this.model.replica_math == "mirrored"
 
@@ -62,7 +65,7 @@ def _over_replicas(ys: list[Any], xs: list[Any], seeds: list[Any], **options: An
         return this.share if y.shape.num_elements() == 1 else replicas.has_examples()
 
     seeds = [_scaled(y, seed, factor(y)) for y, seed in zip(ys, seeds, strict=True)]
-    found = _differentiate(ys, xs, seeds, **options)
+    found = differentiate(ys, xs, seeds, **options)
     for gradient, x in zip(found, xs, strict=True):
         if isinstance(gradient, tf.Tensor):
             gradient.set_shape(x.shape)
@@ -88,7 +91,7 @@ def _warn_of_all_pairs(loss: Any) -> None:
             if column[1] == 1 and vector == column[:1] != (1,):
                 tf.get_logger().warning(
                     "%s subtracts shapes %s and %s, and so compares every example with every "
-                    "other one of its replica. If that is not meant, give both the same shape.",
+                    "other one. If that is not meant, give both the same shape.",
                     *(op.name, column, vector),
                 )
 

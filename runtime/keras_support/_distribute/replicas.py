@@ -7,21 +7,22 @@ import tensorflow as tf
 
 from .._core import step
 from .._private import internals
-from . import batch_axes, dense_all_reduce
+from . import dense_all_reduce
 from .sparse_all_gather import SparseExchange
 
 
-def all_sum(values: Sequence[Any]) -> list[Any]:
+def all_sum(values: Sequence[Any], joins_lookups: bool = False) -> list[Any]:
     """Sum each value over the replicas, in one collective per dtype.
 
-    Sparse ones stay sparse, and take one more collective between them.
+    Sparse ones stay sparse, and take one more collective between them. With `joins_lookups`, a
+    lookup that no replica's own examples chose gives its rows once, as on one device.
     """
     if step.current().replicas == 1:
         return list(values)
     sparse = {i: x for i, x in enumerate(values) if isinstance(x, tf.IndexedSlices)}
     if not sparse:
         return _sum_with_passengers(values)
-    exchange = SparseExchange(list(sparse.values()))
+    exchange = SparseExchange(list(sparse.values()), lambda x: joins_lookups and not is_local(x))
     dense = [None if index in sparse else value for index, value in enumerate(values)]
     *sums, lengths = _sum_with_passengers([*dense, exchange.own_lengths()])
     for index, total in zip(sparse, exchange.totals(lengths), strict=True):
@@ -68,6 +69,11 @@ def _differentiable_sum(*parts: tf.Tensor) -> Any:
         return [gradient * this.replicas for gradient in gradients]
 
     return dense_all_reduce.totals(parts), backward
+
+
+def sum_of_shares(gradient: tf.Tensor) -> tf.Tensor:
+    """The true gradient for a tensor that is whole, of which each replica has a share."""
+    return all_sum([gradient])[0] if is_local(gradient) else gradient * step.current().replicas
 
 
 def _tensors(values: Any) -> list[tf.Tensor]:
@@ -170,22 +176,6 @@ def sum_over_replicas(total: tf.Tensor) -> tf.Tensor:
     return all_sum([total * has_examples(total.dtype)])[0]
 
 
-def over_replicas(reduced: tf.Tensor) -> tf.Tensor:
-    """Given a sum, mean, maximum or minimum, the same over the global batch.
-
-    One that did not reduce the batch axis, such as a sum over weights, is left as it is.
-    """
-    this = step.running_step()
-    # Inside a branch or a loop, the replicas might not all arrive.
-    if not (this and this.global_batch and is_local(reduced)) or reduced.graph is not this.graph:
-        return reduced
-    kind = batch_axes.reduction_of_batch(reduced, this.local_tensors)
-    if kind in ("Max", "Min"):
-        reduce = tf.reduce_max if kind == "Max" else tf.reduce_min
-        return mark_shared(reduce(_by_replica(reduced), axis=0))
-    return {"Sum": sum_over_replicas, "Mean": average}[kind](reduced) if kind else reduced
-
-
 def sequence_mask(
     lengths: Any, maxlen: Any = None, dtype: tf.DType = tf.bool, name: str | None = None
 ) -> tf.Tensor:
@@ -204,14 +194,6 @@ def _by_replica(value: tf.Tensor) -> tf.Tensor:
     mark_local(index)
     rows = tf.scatter_nd([[index]], value[None], [step.current().replicas, *value.shape])
     return all_sum([rows])[0]
-
-
-def global_batch_size(size: Any) -> Any:
-    """A size that this replica sees, for the global batch."""
-    this = step.running_step()
-    if not (this and this.global_batch) or internals.current_graph() is not this.graph:
-        return size
-    return sum_over_replicas(size) if is_local(size) else size * this.replicas
 
 
 def whole_batch(rows: tf.Tensor) -> tf.Tensor:

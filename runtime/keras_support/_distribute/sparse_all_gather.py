@@ -1,7 +1,7 @@
 """Gives every replica the rows of all replicas' sparse gradients, in a single collective."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
@@ -16,7 +16,11 @@ _LIMB = 1 << 16
 class SparseExchange:
     """The totals have the rows that one device would have had, so their norms are the same."""
 
-    def __init__(self, gradients: Sequence[tf.IndexedSlices]) -> None:
+    def __init__(
+        self, gradients: Sequence[tf.IndexedSlices], are_common: Callable[[tf.Tensor], bool]
+    ) -> None:
+        """`are_common` tells the indices that are the same on all replicas."""
+        self._are_common = are_common
         self._uses = [indexed_slices.lookups(gradient) for gradient in gradients]
         self._parts = [part for parts in self._uses for part in parts]
 
@@ -36,6 +40,9 @@ class SparseExchange:
 
         def total(own: tf.IndexedSlices) -> tf.IndexedSlices:
             rows = next(joined)
+            if self._are_common(own.indices):
+                shares = tf.split(rows.values, summed_lengths.shape[0])
+                return tf.IndexedSlices(tf.add_n(shares), own.indices, own.dense_shape)
             return (
                 indexed_slices.sum_duplicates(rows) if indexed_slices.names_rows_once(own) else rows
             )

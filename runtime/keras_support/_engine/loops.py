@@ -18,6 +18,7 @@ from .._core import cluster, hooks, random_states, unfetched_ops
 from .._core.step import Mode, Step
 from .._distribute.batches import ShardBatches, examples, own_rows
 from .._distribute.distributed_evaluation import SharedEvaluation
+from .._distribute.step_inputs import usual_size
 from .._private import internals
 from .callback_list import CallbackList, Callbacks, steps_until_due, watches_batches
 from .training import Training
@@ -87,7 +88,7 @@ def _training(model: Any, dataset: tf.data.Dataset, needed: bool) -> Training:
     training: Training = hooks.observer.training(
         model,
         dataset,
-        lambda batches: Training(model, batches, needed),
+        lambda batches: Training(model, batches, needed, usual_size(dataset)),
         lambda: own_rows(dataset, model.strategy, beside_whole=True),
     )
     return training

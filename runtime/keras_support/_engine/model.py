@@ -19,6 +19,7 @@ from .._distribute import replicas, updates
 from .._distribute.batches import ReplicaBatches, replica_part
 from .._private import internals
 from . import keras_optimizers, loops
+from .divided_step import TracedBatch
 
 _LASTING = ("shadows", "moving_average_variables", "model_variables")
 
@@ -75,7 +76,8 @@ class DistributedModel(keras.Model):
     """A `keras.Model` whose `fit` computes the same numbers on any number of workers.
 
     Make and compile it inside `strategy.scope()`, and give all workers the same batches. Training
-    divides each between the replicas. Evaluation and prediction run whole batches on this worker.
+    computes what one device would with each, whatever the loss, and the replicas share that work.
+    Evaluation and prediction run whole batches on this worker.
     `call` is also passed `labels` and `mode` if it names them.
 
     Args:
@@ -282,13 +284,17 @@ class DistributedModel(keras.Model):
         keras_optimizers.minimize(self.optimizer, loss, weights.trainable_weights())
 
     def train_step(self, data: Any) -> Step:
-        """Train on this replica's part of a global batch."""
-        was_cut = not isinstance(data, ReplicaBatches)
-        data, share = replica_part(data)
+        """Trace a step for the global batch, or else train on this replica's own part of it."""
+        if isinstance(data, TracedBatch):
+            this = Step(self, Mode.TRAIN, recording=data.trace, batch_size=data.size)
+            data = data.data
+        else:
+            this = Step(self, Mode.TRAIN, self.strategy.num_replicas_in_sync)
+            this.batch_was_cut = not isinstance(data, ReplicaBatches)
+            data, this.share = replica_part(data)
         features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        with self.stepping(Mode.TRAIN, self.strategy.num_replicas_in_sync, share) as this:
-            this.batch_was_cut = was_cut
-            replicas.mark_local([data, share])
+        with self._running(this):
+            replicas.mark_local([data, this.share])
             if self.optimizer is not None and not hasattr(self.optimizer, "minimize"):
                 keras_optimizers.follow_step(self.optimizer)
             if this.tape is not None:

@@ -1,6 +1,7 @@
 """Runs many training steps in one call, straight from a dataset's iterator."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -12,6 +13,7 @@ from .._core.step import Step
 from .._distribute.batches import ShardBatches, own_rows
 from .._distribute.input_check import InputCheck
 from .._distribute.shards import ShardReader
+from .divided_step import DividedStep, divided
 
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
 
@@ -19,7 +21,9 @@ _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at m
 class Training:
     """One `fit`'s traced loop. Making it creates the variables."""
 
-    def __init__(self, model: Any, dataset: tf.data.Dataset, needed: bool) -> None:
+    def __init__(
+        self, model: Any, dataset: tf.data.Dataset, needed: bool, usual_size: int | None
+    ) -> None:
         self.model, self.dataset = model, own_rows(dataset, model.strategy)
         if cluster.worker_count(model.strategy) > 1 and dataset.options().deterministic is False:
             self.dataset = self.dataset.with_options(_in_order())
@@ -28,6 +32,8 @@ class Training:
         self.callbacks: list[keras.callbacks.Callback] = []
         self._logs: dict[str, Any] = {}
         self._one_at_a_time = False
+        self._usual_size = usual_size
+        self._divided: DividedStep | None = None  # It keeps the Python functions of its ops alive.
         self._sharded = isinstance(dataset.element_spec, ShardBatches)
         strategy = model.strategy
         self._check = InputCheck(dataset, self.dataset, strategy)
@@ -102,11 +108,24 @@ class Training:
         )
 
     def _train(self, batch: Any, summarizes: tf.Tensor) -> tf.Tensor:
+        def by(replica_step: Callable[[], Step]) -> Callable[[], tf.Tensor]:
+            return lambda: self._on_all_replicas(replica_step, summarizes)
+
+        apart = by(lambda: self.model.train_step(batch))
+        self._divided = divided(self.model, batch, self._usual_size)
+        if self._divided is None:
+            return apart()
+        together, can_join = by(self._divided.on_replica), self._divided.can_join()
+        return together() if can_join is None else tf.cond(can_join, together, apart)
+
+    def _on_all_replicas(
+        self, replica_step: Callable[[], Step], summarizes: tf.Tensor
+    ) -> tf.Tensor:
         steps: list[Step] = []
-        self.model.strategy.run(lambda: steps.append(self.model.train_step(batch)))
+        self.model.strategy.run(lambda: steps.append(replica_step()))
         first = steps[0]
         # Within one call, a collective must have the same shape each time that it runs.
-        self._one_at_a_time = first.varying_collectives
+        self._one_at_a_time |= first.varying_collectives
         self.callbacks, self.model.summary_kinds = first.callbacks, first.summaries
         always = [value for name, value in first.logs.items() if name not in first.summaries]
         fetched = [always, [each.fetched for each in steps]]

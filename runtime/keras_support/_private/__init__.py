@@ -51,12 +51,16 @@ _TENSORFLOW = {
     "eager/context": "cd2c89b7-88b7-44c8-ad83-06c2a9158347",
     "eager/polymorphic_function/atomic_function": "call_flat",
     "eager/polymorphic_function/concrete_function": "_captured_inputs _inference_function",
-    "framework/func_graph": "_building_function _create_op_internal",
+    "framework/func_graph": "_building_function _create_op_internal _watched_variables",
     "framework/ops": """_add_control_dependencies _add_function_recursive
-        _control_dependencies_stack _get_function _id""",
+        _control_dependencies_stack _get_function _gradient_op_type _gradient_registry _id
+        get_gradient_function""",
     "lib/io/file_io": "get_matching_files_v2 list_directory_v2",
-    "ops/cond_v2": "_forward_graph",
+    "ops/cond_v2": "_forward_graph get_func_graphs handle_data_util util",
+    "ops/control_flow_util_v2": "get_func_graph",
+    "ops/handle_data_util": "get_resource_handle_data",
     "ops/resource_variable_ops": "_constraint _dense_var_to_tensor _handle_name _parent_op",
+    "ops/while_v2": "_body_graph _cond_graph _get_graph",
     "training/checkpoint_utils": "py_checkpoint_reader",
 }
 # By library and folder: for each of its modules, the names that are used.

@@ -1,14 +1,19 @@
 """The private names of TensorFlow that work on traced ops. Look here first after an upgrade."""
 
 import contextlib
+import functools
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 SymbolicTensor = tf.__internal__.SymbolicTensor
+_ops: Any = sys.modules[tf.RegisterGradient.__module__]
+_cond_v2, _while_v2 = (
+    sys.modules[_ops._gradient_registry.lookup(x).__module__] for x in ("If", "While")
+)
 
 
 def lasting_graph() -> tf.Graph:
@@ -148,3 +153,67 @@ def flat_call(function: Any, arguments: Sequence[tf.Tensor]) -> list[tf.Tensor]:
 def eager_tensor(array: Any, dtype: tf.DType) -> tf.Tensor:
     """`tf.constant` for an array that has `dtype` already, in a third of its time."""
     return tf.__internal__.EagerTensor(array, "", dtype.as_datatype_enum)
+
+
+def used_variables(graph: Any) -> list[tf.Variable]:
+    """Those that the ops of a function's graph read or assign, in the order of their first use."""
+    by_handle = {id(variable.handle): variable for variable in graph._watched_variables}
+    return [by_handle[id(outer)] for outer, _ in graph.captures if id(outer) in by_handle]
+
+
+def inputs_first(ops: Collection[tf.Operation]) -> list[tf.Operation]:
+    """As they were made, except that differentiating a loop gives it inputs that are younger."""
+    ordered: dict[tf.Operation, None] = {}
+    pending = sorted(ops, key=lambda op: -op._id)
+    while pending:
+        inputs = [tensor.op for tensor in pending[-1].inputs]
+        if missing := [op for op in inputs if op in ops and op not in ordered]:
+            pending += missing
+        else:
+            ordered[pending.pop()] = None
+    return list(ordered)
+
+
+def loop_graphs(op: tf.Operation) -> tuple[Any, Any, int]:
+    """A loop's condition and body, and how many variables it had before it was differentiated."""
+    test, body = (_while_v2._get_graph(op, name, f"_{name}_graph") for name in ("cond", "body"))
+    count = len(body.outputs)
+    while body.outputs[count - 1].op.type == "TensorListPushBack":
+        count -= 1
+    return test, body, count
+
+
+def branch_graphs(op: tf.Operation) -> list[Any]:
+    """Those of a choice, or that of a call."""
+    if not op.type.endswith("Call"):
+        return list(_cond_v2.get_func_graphs(op))
+    shapes = [tensor.shape for tensor in op.inputs]
+    return [_cond_v2.util.get_func_graph(op, shapes, op.get_attr("f").name)]
+
+
+def element_type(tensor_list: tf.Tensor) -> tf.DType:
+    return tf.as_dtype(
+        _cond_v2.handle_data_util.get_resource_handle_data(tensor_list).shape_and_type[0].dtype
+    )
+
+
+def has_custom_gradient(op: tf.Operation) -> bool:
+    plain = op.type == "Const" or op.type.endswith("PartitionedCall")
+    return not plain and "_gradient_op_type" in op.node_def.attr
+
+
+@contextlib.contextmanager
+def through_custom_gradients(call: Callable[..., Any]) -> Iterator[None]:
+    """Inside this, `call(gradient, op, *upstream)` runs each custom gradient of this thread."""
+    find, thread = _ops.get_gradient_function, threading.get_ident()
+
+    def finding(op: tf.Operation) -> Any:
+        gradient = find(op)
+        watched = gradient and threading.get_ident() == thread and has_custom_gradient(op)
+        return functools.partial(call, gradient) if watched else gradient
+
+    _ops.get_gradient_function = finding
+    try:
+        yield
+    finally:
+        _ops.get_gradient_function = find

@@ -20,14 +20,13 @@ if TYPE_CHECKING:
     from .._core.meetings import alone, from_chief, wait_for_workers
     from .._core.seeds import fresh_seed
     from .._core.set_order import in_fixed_order
+    from .._distribute.batch_assumptions import whole_batch_size
     from .._distribute.batches import replica_batches, sharded
     from .._distribute.replicas import (
         all_sum,
         average,
-        global_batch_size,
         mean_over_replicas,
         moments,
-        over_replicas,
         sequence_mask,
         sum_over_replicas,
         whole_batch,

@@ -7,6 +7,8 @@ import tensorflow as tf
 
 from .._core import step
 from .._distribute import replicas
+from .._distribute.layouts import Partial
+from .._distribute.row_blocks import by_example
 
 Normalized = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 
@@ -14,10 +16,7 @@ Normalized = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 def can_fuse(x: tf.Tensor, axes: Sequence[int]) -> bool:
     """Whether the kernel for the statistics of one replica's batch suits."""
     this = step.running_step()
-    # A fed model divides its steps op by op, so its sums must be in sight.
-    divided = this is not None and (
-        this.global_batch or (this.trace and this.model.strategy.num_replicas_in_sync > 1)
-    )
+    divided = this is not None and (this.global_batch or this.will_be_divided)
     return not divided and _has_channels_last(x, axes)
 
 
@@ -40,17 +39,40 @@ def batch_statistics(x: tf.Tensor, axes: Sequence[int], unbiased: bool) -> Norma
 
     With `unbiased` they are those of TF1's fused kernel, and without, those of its `moments`.
     """
-    if _prefers_channel_kernels(x, axes):
-        mean, variance = _channel_moments(x)
+    this = step.running_step()
+    if this is not None and this.will_be_divided:
+        mean, variance, count = _pooled(x, axes)
     else:
-        reduced = [axis for axis in range(x.shape.rank) if axis not in axes]
-        mean, variance = tf.nn.moments(x, reduced, keepdims=len(axes) > 1)
-    count, this = tf.cast(tf.size(x) // mean.shape.num_elements(), x.dtype), step.running_step()
+        mean, variance, count = _moments(x, axes)
     if this is not None and this.global_batch and replicas.is_local(x):
         mean, variance, count = replicas.pooled_moments(mean, variance, count)
     if unbiased:
         return mean, variance, variance * (count / tf.maximum(count - 1, 1))
     return mean, replicas.about_fixed_mean(mean, variance), variance
+
+
+def _moments(x: tf.Tensor, axes: Sequence[int]) -> Normalized:
+    if _prefers_channel_kernels(x, axes):
+        mean, variance = _channel_moments(x)
+    else:
+        reduced = [axis for axis in range(x.shape.rank) if axis not in axes]
+        mean, variance = tf.nn.moments(x, reduced, keepdims=len(axes) > 1)
+    return mean, variance, tf.cast(tf.size(x) // tf.size(mean), x.dtype)
+
+
+def _pooled(x: tf.Tensor, axes: Sequence[int]) -> Normalized:
+    """`_moments`, from sums that the replicas of a divided step exchange in one collective."""
+
+    def sums(rows: tf.Tensor) -> tf.Tensor:
+        # In float64, the square of a large mean does not swallow the variance.
+        mean, variance, count = (tf.cast(each, tf.float64) for each in _moments(rows, axes))
+        return count * tf.stack([mean, variance + mean**2, tf.ones_like(mean)])
+
+    along = [None if 0 in axes else 0]
+    total, squares, counts = tf.unstack(by_example(sums, x, axes=along, results=[Partial()]))
+    mean = total / counts
+    found = mean, tf.maximum(squares / counts - mean**2, 0), tf.reshape(counts, [-1])[0]
+    return tuple(tf.cast(each, x.dtype) for each in found)
 
 
 def normalized(x: tf.Tensor, axes: Sequence[int], *statistics: Any, epsilon: float) -> tf.Tensor:

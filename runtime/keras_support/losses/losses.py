@@ -93,7 +93,8 @@ def weighted_loss(
     if reduction != Reduction.NONE:
         parts = [tf.reduce_sum(loss)]
         if reduction != Reduction.SUM:
-            parts.append(_divisor(reduction, tf.broadcast_to(weights, tf.shape(loss))))
+            shape = tf.raw_ops.Shape(input=loss)  # A step may lack some replicas' fixed batches.
+            parts.append(_divisor(reduction, tf.broadcast_to(weights, shape)))
         # A single number is a mean over this replica's examples already.
         combine = replicas.mean_over_replicas if loss.shape == () else replicas.sum_over_replicas
         totals = tf.unstack(combine(tf.stack(parts))) if this and this.global_batch else parts

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from .._core import step
 from .._core.stored_shards import check_shards
+from .._distribute.row_blocks import by_example
 
 
 def _shard_count(params: Any) -> int:
@@ -62,11 +63,21 @@ def embedding_lookup_sparse(
 ) -> tf.Tensor:
     """Combines the vectors of each example's ids, reading only those rows."""
     ids = _rows(params, sp_ids, partition_strategy)
-    vectors, places = _distinct_vectors(params, ids.values, max_norm)
-    options = {"name": name, "allow_fast_lookup": True}
-    return tf.nn.embedding_lookup_sparse(
-        vectors, ids.with_values(places), sp_weights, combiner, **options
-    )
+
+    def looked_up(ids: Any, weights: Any, table: Any) -> tf.Tensor:
+        vectors, places = _distinct_vectors(table, ids.values, max_norm)
+        options = {"name": name, "allow_fast_lookup": True}
+        found = tf.nn.embedding_lookup_sparse(
+            vectors, ids.with_values(places), weights, combiner, **options
+        )
+        this = step.running_step()
+        if this is None or this.replicas == 1 or not isinstance(ids, tf.SparseTensor):
+            return found
+        # It leaves out the last examples if they are empty, which a replica's may be.
+        missing = tf.shape(ids)[0] - tf.shape(found)[0]
+        return tf.pad(found, [[0, missing], *[[0, 0]] * (found.shape.rank - 1)])
+
+    return by_example(looked_up, ids, sp_weights, params, axes=[0, 0, None])
 
 
 def safe_embedding_lookup_sparse(
@@ -85,6 +96,26 @@ def safe_embedding_lookup_sparse(
     ids, weights = (
         x.to_sparse() if isinstance(x, tf.RaggedTensor) else x for x in (sparse_ids, sparse_weights)
     )
+    ids = ids.with_values(_rows(embedding_weights, ids.values, partition_strategy))
+    default = (
+        None if default_id is None else _rows(embedding_weights, default_id, partition_strategy)
+    )
+
+    def looked_up(ids: Any, weights: Any, table: Any, default: Any) -> tf.Tensor:
+        return _safe_lookup(ids, weights, table, default, combiner, name, max_norm)
+
+    return by_example(looked_up, ids, weights, embedding_weights, default, axes=[0, 0, None, None])
+
+
+def _safe_lookup(
+    ids: tf.SparseTensor,
+    weights: Any,
+    table: Any,
+    default_id: Any,
+    combiner: str | None,
+    name: str | None,
+    max_norm: Any,
+) -> tf.Tensor:
     outer = ids.dense_shape[:-1]
     strides, count = tf.math.cumprod(outer, exclusive=True, reverse=True), tf.reduce_prod(outer)
     valid = ids.values >= 0
@@ -95,10 +126,9 @@ def safe_embedding_lookup_sparse(
     sizes = tf.math.unsorted_segment_sum(tf.ones_like(examples), examples, count)
     # TF1 looked up the default for an empty example even to discard it, so optimizers visit it.
     empty = tf.reshape(tf.where(sizes == 0), [-1])
-    defaults = tf.fill(tf.shape(empty), tf.cast(default_id or 0, ids.dtype))
+    defaults = tf.fill(tf.shape(empty), tf.cast(0 if default_id is None else default_id, ids.dtype))
     wanted = tf.concat([tf.gather(ids.values, kept), defaults], 0)
-    wanted = _rows(embedding_weights, wanted, partition_strategy)
-    vectors, places = _distinct_vectors(embedding_weights, wanted, max_norm)
+    vectors, places = _distinct_vectors(table, wanted, max_norm)
     amounts = tf.ones_like(kept) if weights is None else tf.gather(weights.values, kept)
     filler = tf.fill(tf.shape(empty), tf.cast(default_id is not None, amounts.dtype))
     amounts = tf.cast(tf.concat([amounts, filler], 0), vectors.dtype)

@@ -60,8 +60,7 @@ class Model(ScopedModel):
         return self.head(normalized + x)[:, 0]
 
     def compute_loss(self, features, labels, outputs, sample_weight=None, training=True):
-        total = replicas.sum_over_replicas(tf.reduce_sum(tf.square(outputs - labels)))
-        ratio = total / replicas.sum_over_replicas(tf.reduce_sum(tf.abs(labels)))
+        ratio = tf.reduce_sum(tf.square(outputs - labels)) / tf.reduce_sum(tf.abs(labels))
         return ratio + tf.reduce_mean(tf.abs(outputs)) + regularization_loss()
 
     def compute_metrics(self, features, labels, outputs, sample_weight=None):

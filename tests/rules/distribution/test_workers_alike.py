@@ -3,7 +3,7 @@ import pytest
 from tests.harness.converting import converted
 from tests.harness.processes import add_support, results
 from tests.harness.record_programs import RECORDINGS
-from tests.rules.estimator.programs import BODY, MAIN, method, program, source, squeezed
+from tests.rules.estimator.programs import BODY, MAIN, program, source, squeezed
 from tfmigrate.rules.distribution.strategy_placement import may_run_an_op
 
 LOOP = "for name in {}:\n    tf.get_variable(name, [1])"
@@ -49,25 +49,44 @@ def test_workers_shuffle_alike(shuffle, expected):
 
 
 @pytest.mark.parametrize(
-    ("loss", "wrapped"),
+    "loss",
     [
-        ("tf.reduce_mean(logits) * 2", 0),
-        ("tf.reduce_mean(tf.reduce_sum(logits, axis=1))", 0),
-        ("tf.nn.l2_loss(tf.get_variable('w', [1]))", 0),
-        ("tf.reduce_sum(logits)", 1),
-        ("tf.sqrt(tf.reduce_mean(logits))", 1),
-        ("tf.reduce_sum(logits * labels) / tf.reduce_sum(labels)", 2),
+        "tf.reduce_sum(logits * labels) / tf.reduce_sum(labels)",
+        "tf.reduce_sum(logits) / tf.cast(tf.shape(logits)[0], tf.float32)",
+        "tf.reduce_max(tf.matmul(logits, labels, transpose_b=True))",
     ],
 )
-def test_what_is_not_a_plain_mean_spans_the_replicas(loss, wrapped):
+def test_a_loss_stays_as_it_was_written(loss):
     body = BODY.replace("tf.losses.sparse_softmax_cross_entropy(labels, logits)", loss)
-    assert method(program(body=body), "compute_loss").count("over_replicas(") == wrapped
+    assert loss in squeezed(program(body=body).text)
 
 
-def test_in_batch_negatives_are_reported():
-    loss = "tf.losses.softmax_cross_entropy(tf.eye(8), tf.matmul(logits, labels, transpose_b=True))"
+@pytest.mark.parametrize(
+    ("head", "lines", "marked"),
+    [
+        ("", "size = params['batch_size']", ["params['batch_size']"]),
+        (
+            "",
+            "batch_size = params.get('batch_size', 8)\nsize = batch_size",
+            ["params.get('batch_size', 8)"],
+        ),
+        ("BATCH_SIZE = 8", "size = BATCH_SIZE * 2\nprint(BATCH_SIZE)", ["BATCH_SIZE"]),
+        (
+            "import config",
+            "size = config.batch_size + config.eval_batch_size",
+            ["config.batch_size"],
+        ),
+        ("", "batch_size = tf.shape(labels)[0]\nsize = batch_size", []),
+        ("", "batch_size, _ = labels.shape\nsize = batch_size", []),
+        ("BATCH_SIZE = 8", "size = tf.get_variable('state', [BATCH_SIZE])", []),
+    ],
+)
+def test_a_setting_of_the_batch_size_is_that_of_the_global_batch(head, lines, marked):
+    loss = "tf.reduce_sum(logits) / size"
     body = BODY.replace("tf.losses.sparse_softmax_cross_entropy(labels, logits)", loss)
-    assert "TFM509" in program(body=body).codes
+    text = program(head=head, body=f"{lines}{body}").text
+    assert text.count("whole_batch_size(") == len(marked)
+    assert all(f"whole_batch_size({each})" in text for each in marked)
 
 
 def test_the_strategy_follows_tf_config_and_precedes_ops():

@@ -6,17 +6,17 @@ import numpy as np
 import tensorflow as tf
 
 from keras_support import current_task, multi_worker_strategy, new_weight, optimizers
+from keras_support._distribute.copying import Copier
 from keras_support.v1 import FedModel, compiled_step, model_input, traced
-from keras_support.v1.graphs.copying import Copier
 
 seen = []
 clone = Copier.clone
 
 
-def watching_clone(self, op, inputs):
+def watching_clone(self, op, inputs, *args, **options):
     if op.name == "first":
         tf.numpy_function(lambda rows: seen.append(len(rows)), [inputs[0]], [])
-    return clone(self, op, inputs)
+    return clone(self, op, inputs, *args, **options)
 
 
 class Regression(FedModel):

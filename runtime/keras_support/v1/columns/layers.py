@@ -3,7 +3,7 @@
 import collections
 import functools
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import keras
@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from ..._core import step, variables
 from ..._core.checkpoint_files import open_checkpoint
+from ..._distribute.row_blocks import by_example
 from ..._distribute.updates import tf_variable
 from ..._private import internals
 from ...callbacks.warm_start import init_from_checkpoint
@@ -102,7 +103,7 @@ class _ColumnLayer(keras.Layer):
         table = self.tables.get(column.name)
         if isinstance(column, EmbeddingColumn):
             _tables_for(column)[:] = [table]  # This layer may have been built in another step.
-        values = column.values(features, tf_variable(table))
+        values = _by_example(column, features, lambda own: column.values(own, tf_variable(table)))
         sizes = tf.shape(values)
         return tf.reshape(values, [*(sizes[axis] for axis in range(batch_axes)), column.width])
 
@@ -112,6 +113,26 @@ class _ColumnLayer(keras.Layer):
     @property
     def _width(self) -> int:
         return sum(column.width for column in self.feature_columns)
+
+
+def _by_example(column: Column, features: Features, compute: Callable[[Features], Any]) -> Any:
+    if _has_normalizer(column):  # The program's own function may mix examples.
+        return compute(features)
+    keys = [key for key in sorted(column.parse_example_spec) if key in features]
+    given = [features[key] for key in keys]
+    return by_example(
+        lambda *own: compute({**features, **dict(zip(keys, own, strict=True))}), *given
+    )
+
+
+def _has_normalizer(column: Any) -> bool:
+    parts = (
+        x
+        for value in vars(column).values()
+        for x in (value if isinstance(value, list | tuple) else [value])
+    )
+    inner = any(_has_normalizer(part) for part in parts if isinstance(part, Column))
+    return inner or getattr(column, "normalizer_fn", None) is not None
 
 
 def _as_tensor(value: Any) -> Any:
@@ -170,7 +191,7 @@ class SequenceFeatures(DenseFeatures):
             )
 
     def call(self, features: Features) -> Any:  # type: ignore[override]
-        first, *others = [column.lengths(features) for column in self.feature_columns]
+        first, *others = [_by_example(x, features, x.lengths) for x in self.feature_columns]
         for lengths in others:
             tf.debugging.assert_equal(first, lengths, "An example's sequences differ in length.")
         return tf.concat([self._values(x, features, 2) for x in self.feature_columns], 2), first
@@ -225,10 +246,14 @@ class LinearFeatures(_ColumnLayer):
         kernel = tf_variable(self.kernels[column.name])
         if not isinstance(column, CategoricalColumn):
             return tf.matmul(self._values(column, features), kernel)
-        ids, weights = _one_row_each(column.ids(features)), column.id_weights(features)
-        weights = None if weights is None else _one_row_each(weights)
-        term = safe_embedding_lookup_sparse(kernel, ids, weights, self.sparse_combiner)
-        return tf.reshape(term, [-1, self.units])
+
+        def term(own: Features) -> tf.Tensor:
+            ids, weights = _one_row_each(column.ids(own)), column.id_weights(own)
+            weights = None if weights is None else _one_row_each(weights)
+            found = safe_embedding_lookup_sparse(kernel, ids, weights, self.sparse_combiner)
+            return tf.reshape(found, [-1, self.units])
+
+        return _by_example(column, features, term)
 
     def variables_of(self, column: Column) -> list[tf.Variable]:
         return [tf_variable(self.kernels[column.name]), *super().variables_of(column)]

@@ -11,11 +11,11 @@ from ..._core import cluster
 from ..._core.step import Mode
 from ..._distribute import checksums
 from ..._distribute.augmentation import Freedom
+from ..._distribute.copying import Copier, from_first_replica
 from ..._distribute.input_check import Comparisons
+from ..._distribute.layouts import Indivisible
 from ..._private import trace_internals
-from . import pruning
-from .copying import Copier, from_first_replica
-from .splitting import Indivisible, Splitter, batch_inputs
+from . import dividing, pruning
 from .trace import Trace
 
 _FEW_WEIGHTS = 1 << 18
@@ -43,9 +43,7 @@ class Compiled:
         used = {x.name for x in [*self.outputs, *(x for op in self.ops for x in op.inputs)]}
         self.fed = [tensor for tensor in fed if tensor.name in used]
         self.inputs = [*self.fed, *(x for source in self.sources for x in source.tensors)]
-        self.written = [
-            x for op in self.ops for x in pruning.written_variables(self.trace, op, captures)
-        ]
+        self.written = [x for op in self.ops for x in self.trace.written_variables(op, captures)]
         saved = {id(variable) for variable in model.store.saved.values()}
         self.writes = bool(self.written)
         self.trains = any(id(variable) in saved for variable in self.written)
@@ -107,14 +105,14 @@ class Compiled:
     def _learned_from(self) -> set[str]:
         """What only a summary is fed, such as a duration, may differ between workers."""
         captures = self.trace.captures()
-        writes = [op for op in self.ops if pruning.written_variables(self.trace, op, captures)]
+        writes = [op for op in self.ops if self.trace.written_variables(op, captures)]
         behind = pruning.needed_ops(self.trace, writes, self._fed)
         return {tensor.name for op in behind for tensor in op.inputs}
 
     def _batches(self, values: list[tf.Tensor]) -> tuple[str, ...]:
         dense = [i for i, x in enumerate(self.inputs) if x.name not in self.trace.sparse_parts]
         inputs, values = [self.inputs[i] for i in dense], [values[i] for i in dense]
-        found: tuple[str, ...] = batch_inputs(inputs, values, self.replicas)
+        found: tuple[str, ...] = dividing.batch_inputs(inputs, values, self.replicas)
         return found
 
     def _divided(self, batches: tuple[str, ...]) -> Any:
@@ -131,18 +129,21 @@ class Compiled:
         strategy, anew = self.model.strategy, bool(batches)
         ops = pruning.needed_ops(self.trace, self.targets, self._fed, anew) if anew else self.ops
         ops = [op for op in ops if op not in self.trace.sources]
+        ends = self.inputs, self.outputs
+        analysis = dividing.analysed(self.trace, ops, *ends, batches) if anew else None
         seed = cluster.shared_seed() + 1 if self._draws and self.replicas > 1 else None
         salt = next(self.trace.salts) if self._draws else 0
 
         def on_replica(*values: tf.Tensor) -> list[tf.Tensor]:
             given = {x.name: value for x, value in zip(self.inputs, values, strict=False)}
-            options = self.trace, given, seed, salt
-            copier = Splitter(*options, batches) if anew else Copier(*options)
+            copier = Copier(self.trace, given, seed, salt)
             copier.shuffle_seed = values[-1] if self._shuffles else None
-            copier.copy_all(ops)
-            if isinstance(copier, Splitter) and not copier.divides_weights:
-                raise Indivisible("no weight is applied to an input row by row")
-            results = [from_first_replica(copier.whole(tensor)) for tensor in self.outputs]
+            if analysis is None:
+                copier.copy_all(ops)
+                results = list(map(copier.whole, self.outputs))
+            else:
+                results = dividing.copy_own_rows(analysis, copier, ops, batches)
+            results = list(map(from_first_replica, results))
             waited = [copier.ops[x] for x in self.targets if _is_op(x) and x in copier.ops]
             with tf.control_dependencies(waited):
                 return [*results, tf.identity(0)]

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from ..._core import effects, variables
+from ..._distribute.copying import Copier
 from ...export.saved_models import Signature, write_saved_model
 from . import pruning
-from .copying import Copier
 from .fed_model import FedModel
 
 Tensors = Mapping[str, Any]

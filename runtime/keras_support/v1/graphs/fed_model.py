@@ -13,13 +13,14 @@ import tensorflow as tf
 from ..._core import cluster, hooks, meetings, step, variables
 from ..._core.draws import GraphSeeds
 from ..._distribute import updates
+from ..._distribute.step_trace import components
 from ..._engine.model import ScopedModel
 from ..._private import internals, trace_internals
 from ..scopes import current_scope
 from . import feeds
 from .compiling import Compiled
 from .numbering import Numbering
-from .trace import Trace, components, current_trace
+from .trace import Trace, current_trace
 
 Feed = Mapping[Any, Any] | None
 

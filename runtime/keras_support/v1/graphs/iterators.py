@@ -6,8 +6,9 @@ from typing import Any
 import tensorflow as tf
 
 from ..._distribute import augmentation
+from ..._distribute.step_trace import components
 from . import feeds
-from .trace import Compute, components, current_trace
+from .trace import Compute, current_trace
 
 
 class Batches:

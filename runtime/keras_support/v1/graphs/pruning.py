@@ -5,7 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from .trace import Trace, components
+from ..._distribute.step_trace import components
+from ..._private import trace_internals
+from .trace import Trace
 
 
 def needed_ops(
@@ -28,7 +30,7 @@ def needed_ops(
         pending += [*_sources(trace, op, differentiate_anew), *counters.get(op, ())]
     early: list[tf.Operation] = []
     late: dict[tf.Operation, None] = {}
-    for op in _in_order(trace, needed):
+    for op in _in_order(needed):
         waits = any(getattr(x, "op", x) in late for x in _sources(trace, op, differentiate_anew))
         if waits or trace.writes(op) or (op in trace.in_effects and _resources(op)):
             late[op] = None
@@ -37,22 +39,13 @@ def needed_ops(
     return [*early, *late]
 
 
-def _in_order(trace: Trace, needed: set[tf.Operation]) -> list[tf.Operation]:
-    """As they were made, except that differentiating a loop gives it inputs that are younger."""
+def _in_order(needed: set[tf.Operation]) -> list[tf.Operation]:
     if any(op.type == "NextIteration" for op in needed):
         raise ValueError(
             "This step needs a TF1 loop of an imported graph, which cannot be compiled. Build the "
             "model with its code, and restore the checkpoint into it."
         )
-    ordered: dict[tf.Operation, None] = {}
-    pending = [op for op in reversed(trace.graph.get_operations()) if op in needed]
-    while pending:
-        inputs = [tensor.op for tensor in pending[-1].inputs]
-        if missing := [op for op in inputs if op in needed and op not in ordered]:
-            pending += missing
-        else:
-            ordered[pending.pop()] = None
-    return list(ordered)
+    return trace_internals.inputs_first(needed)
 
 
 def _sources(trace: Trace, op: tf.Operation, differentiate_anew: bool) -> list[Any]:
@@ -81,9 +74,3 @@ def _seed_counters(trace: Trace) -> dict[tf.Operation, list[tf.Operation]]:
             writes = [op for op in users if op.type == "AssignVariableOp"]
             found.update(dict.fromkeys(users, writes))
     return found
-
-
-def written_variables(trace: Trace, op: tf.Operation, captures: dict[str, Any]) -> list[Any]:
-    """The variables that `op` may change."""
-    handles = [captures.get(tensor.name) for tensor in _resources(op)] if trace.writes(op) else []
-    return [trace.variables[id(x)].variable for x in handles if id(x) in trace.variables]

@@ -5,11 +5,12 @@ from typing import Any
 
 import tensorflow as tf
 
+from ..._distribute.copying import Copier
+from ..._distribute.step_trace import components
 from ..ops import as_tensor_or_sparse
 from . import pruning
-from .copying import Copier
 from .iterators import Batches
-from .trace import components, current_trace
+from .trace import current_trace
 
 
 def _repeated(dataset: tf.data.Dataset, epochs: Any, shuffle: bool, seed: Any) -> tf.data.Dataset:

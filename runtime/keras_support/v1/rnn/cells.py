@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from ..._distribute.layouts import Rows
 from ..._distribute.replicas import about_fixed_mean
+from ..._distribute.row_blocks import by_example
 from ..scoped_layer import ScopedLayer
 from ..scopes import current_scope, variable_scope
 from ..variable_sharing import get_weight
@@ -255,6 +257,14 @@ class LSTMCell(LayerRNNCell):
 
     def over_time(self, inputs: tf.Tensor, first: Any, lengths: Any) -> Any:
         """The outputs and the last state for whole sequences, time first, from one kernel."""
+        given = inputs, *first, None if lengths is None else tf.convert_to_tensor(lengths)
+        outputs, *last = by_example(
+            self._through_kernel, *given, axes=[1, 0, 0, 0], results=[Rows(1), Rows(), Rows()]
+        )
+        return outputs, LSTMStateTuple(*last)
+
+    def _through_kernel(self, inputs: tf.Tensor, memory: Any, output: Any, lengths: Any) -> Any:
+        first = memory, output
         steps, batch = tf.shape(inputs)[0], tf.shape(inputs)[1]
         lengths = tf.fill([batch], steps) if lengths is None else tf.cast(lengths, tf.int32)
         lengths, unused = (
@@ -280,7 +290,7 @@ class LSTMCell(LayerRNNCell):
             tf.gather_nd(tf.concat([[start], later], 0), ends)
             for start, later in zip(first, (memories, outputs), strict=True)
         ]
-        return outputs, LSTMStateTuple(*last)
+        return [outputs, *last]
 
 
 class BasicLSTMCell(LSTMCell):

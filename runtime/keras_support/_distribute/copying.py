@@ -1,24 +1,25 @@
 """Copies the ops that a step needs from a model's trace into the function that is being made."""
 
+import copy
 import zlib
 from collections.abc import Iterable
 from typing import Any
 
 import tensorflow as tf
 
-from ..._core import hooks, step, variables
-from ..._distribute import gradients, replicas
-from ..._private import internals, trace_internals
-from . import pruning
-from .trace import Trace
+from .._core import hooks, step, variables
+from .._private import internals, trace_internals
+from . import gradients, replicas
+from .step_trace import StepTrace
 
 _SHUFFLES = ("ShuffleDataset", "ShuffleAndRepeatDataset")
+_NOTES = ("_gradient_op_type", "_output_shapes")
 
 
 class Copier:
     """Every replica computes the whole batch. They agree wherever that could come out unequal."""
 
-    def __init__(self, trace: Trace, given: dict[str, tf.Tensor], seed: int | None, salt: int):
+    def __init__(self, trace: StepTrace, given: dict[str, tf.Tensor], seed: int | None, salt: int):
         """Unseeded random ops get `seed`, if any. `salt` sets this step's numbers apart."""
         self.trace, self.seed, self.salt = trace, seed, salt
         self.values = dict(given)  # By the name of the tensor in the trace.
@@ -28,21 +29,37 @@ class Copier:
         self.captures = trace.captures()
         this = step.running_step()
         self.replicas = this.replicas if this is not None else 1
-        # What replicas may not have in common, and the variables into which it went.
-        self._unequal = {name for name, value in given.items() if value.shape.rank != 0}
-        self._unequal_variables: dict[int, tf.Variable] = {}
+        self._inputs, self._path = dict(given), ""
+
+    def inside(self, op: tf.Operation, given: dict[str, tf.Tensor]) -> "Copier":
+        """One for a graph that `op` runs, which copies into the graph that is being traced."""
+        inner = copy.copy(self)
+        inner.values, inner.ops, inner.graph = given, {}, internals.current_graph()
+        inner._path = f"{self._path}{op.name}/"
+        return inner
 
     def copy_all(self, ops: Iterable[tf.Operation]) -> None:
-        for op in ops:
-            if op.outputs and op.outputs[0].name in self.captures:
-                self.values[op.outputs[0].name] = self._captured(self.captures[op.outputs[0].name])
-                continue
-            self._follow_inequality(op)
-            if op in self.trace.differentiations:
-                self.copy_gradient(op)
+        listed = list(ops)
+        for op in listed:
+            if self.is_captured(op):
+                self.values[op.outputs[0].name] = self.captured(op)
+            elif op in self.trace.differentiations:
+                self.values[op.outputs[0].name] = from_first_replica(self.whole(op.inputs[0]))
             else:
                 self.copy(op)
-        for variable in self._unequal_variables.values() if self.replicas > 1 else ():
+        self.equalize(listed)
+
+    def equalize(self, ops: Iterable[tf.Operation]) -> None:
+        """Give all replicas the first one's value of each variable that they may have set apart."""
+        unequal = {name for name, value in self._inputs.items() if value.shape.rank != 0}
+        doubtful: dict[int, tf.Variable] = {}
+        for op in ops if self.replicas > 1 else ():
+            differs = self.trace.draws(op) or any(x.name in unequal for x in op.inputs)
+            if differs and op not in self.trace.differentiations:
+                unequal.update(tensor.name for tensor in op.outputs)
+                written = self.trace.written_variables(op, self.captures)
+                doubtful |= {id(x): x for x in written if x.dtype.is_floating}
+        for variable in doubtful.values():
             own = self._own_copy(variable)
             own.assign(from_first_replica(own.read_value()))
 
@@ -51,38 +68,50 @@ class Copier:
         return self.values[tensor.name]
 
     def copy(self, op: tf.Operation) -> None:
-        copy = self.clone(op, [self.whole(tensor) for tensor in op.inputs])
-        for old, new in zip(op.outputs, copy.outputs, strict=True):
+        made = self.clone(op, [self.whole(tensor) for tensor in op.inputs])
+        for old, new in zip(op.outputs, made.outputs, strict=True):
             new.set_shape(old.shape)
             self.values.setdefault(old.name, new)
 
-    def copy_gradient(self, op: tf.Operation) -> None:
-        self.values[op.outputs[0].name] = from_first_replica(self.whole(op.inputs[0]))
-
-    def clone(self, op: tf.Operation, inputs: list[tf.Tensor]) -> tf.Operation:
+    def clone(
+        self, op: tf.Operation, inputs: list[tf.Tensor], stream: int = 0, plain: bool = False
+    ) -> tf.Operation:
+        """Each `stream` has its own random numbers. A `plain` copy keeps no notes on `op`."""
         node, inputs = op.node_def, hooks.observer.copying(op, inputs)
-        attributes = {key: value for key, value in node.attr.items() if key != "_class"}
+        dropped = ("_class", *(_NOTES if plain else ()))
+        attributes = {key: value for key, value in node.attr.items() if key not in dropped}
         if "seed2" in attributes:
-            self._reseed(op, attributes["seed"], attributes["seed2"])
+            self._reseed(op, attributes["seed"], attributes["seed2"], stream)
         if op.type.startswith(_SHUFFLES) and self.shuffle_seed is not None:
             unseeded = tf.equal(inputs[2], 0) & tf.equal(inputs[3], 0)
-            inputs[2] = tf.where(unseeded, self.shuffle_seed + _number(op), inputs[2])
-        trace_internals.share_functions(self.trace.graph, self.graph, op)
+            inputs[2] = tf.where(unseeded, self.shuffle_seed + self._number(op), inputs[2])
+        trace_internals.share_functions(op.graph, self.graph, op)
         with tf.control_dependencies([self.ops[x] for x in op.control_inputs if x in self.ops]):
             self.ops[op] = trace_internals.op_like(op, self.graph, inputs, attributes)
         return self.ops[op]
 
-    def _reseed(self, op: tf.Operation, first: Any, second: Any) -> None:
+    def _number(self, op: tf.Operation) -> int:
+        return zlib.crc32(f"{self._path}{op.name}".encode())
+
+    def _reseed(self, op: tf.Operation, first: Any, second: Any, stream: int) -> None:
         if not first.i and not second.i and self.seed is not None:
-            first.i, second.i = self.seed, _number(op)
+            first.i, second.i = self.seed, self._number(op)
         if first.i or second.i:  # Each copy of an op starts its sequence from the beginning.
             first.i += self.salt
+            second.i += stream << 32
 
-    def _captured(self, outer: tf.Tensor) -> tf.Tensor:
-        made = self.trace.variables.get(id(outer))
-        if made is not None and self.replicas > 1:
-            outer = self._own_copy(made.variable).handle
-        return self.graph.capture(outer)
+    def is_captured(self, op: tf.Operation) -> bool:
+        named = op.outputs and op.outputs[0].name in self.captures
+        return bool(named and op.graph is self.trace.graph)
+
+    def captured(self, op: tf.Operation) -> tf.Tensor:
+        outer = self.captures[op.outputs[0].name]
+        known = id(outer) in self.trace.variables and self.replicas > 1
+        return self.graph.capture(self.own_handle(id(outer)) if known else outer)
+
+    def own_handle(self, handle: int) -> tf.Tensor:
+        """This replica's, for the id of any handle of a variable."""
+        return self._own_copy(self.trace.variables[handle].variable).handle
 
     def _own_copy(self, variable: tf.Variable) -> tf.Variable:
         model = step.current().model
@@ -96,18 +125,6 @@ class Copier:
         if place not in spares:
             spares[place] = variables.outside_step(lambda: tf.Variable(variable.read_value()))
         return spares[place]
-
-    def _follow_inequality(self, op: tf.Operation) -> None:
-        unequal = self.trace.draws(op) or any(x.name in self._unequal for x in op.inputs)
-        if unequal and op not in self.trace.differentiations:
-            self._unequal.update(tensor.name for tensor in op.outputs)
-            for variable in pruning.written_variables(self.trace, op, self.captures):
-                if variable.dtype.is_floating:
-                    self._unequal_variables[id(variable)] = variable
-
-
-def _number(op: tf.Operation) -> int:
-    return zlib.crc32(op.name.encode())
 
 
 def from_first_replica(value: tf.Tensor) -> tf.Tensor:

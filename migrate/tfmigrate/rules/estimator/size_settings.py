@@ -1,0 +1,109 @@
+"""Model code that reads the batch size from a setting needs that of the batch that it is given."""
+
+import ast
+import re
+from collections.abc import Collection
+
+from tfmigrate.analysis.batch_sizes import batch_site
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.modules import ancestors, function_of, is_called, module_of, parent
+from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.strategies import had_horovod, had_synchronous_strategy
+from tfmigrate.engine.context import Context
+from tfmigrate.engine.registry import project_rule
+from tfmigrate.rules.estimator.batch_sizes import GLOBAL_BATCH
+
+_SIZE = re.compile(r"batch_?(size|sz)|^(bs|bsz|n_?batch)$", re.IGNORECASE)
+_OTHER_SIZE = re.compile(r"eval|test|val|dev_|pred|infer|global|total", re.IGNORECASE)
+_MODELS = ("DistributedModel", "ScopedModel", "OutputsModel")
+_STEP_METHODS = ("call", "compute_loss", "minimize")
+# A weight keeps its shape, and a message needs no change.
+_LEFT_ALONE = re.compile(
+    r"keras_support\..*(_weight|whole_batch_size)$|tf\.Variable$|builtins\.print$"
+    r"|(absl\.)?logging\.|tf\.get_logger"
+)
+
+
+@project_rule
+def size_settings(context: Context) -> None:
+    project, found = context.project, estimators(context.project)
+    kept = [
+        had_synchronous_strategy(project, x)
+        or had_horovod(project, x)
+        or "TPU" in project.called(x)
+        or module_of(x).path in context.run.towered
+        for x in found.sites
+    ]
+    roots = [*([] if kept and all(kept) else found.model_functions), *_converted_steps(project)]
+    if not roots:
+        return
+    functions = project.reach(roots)
+    batchings = (batch_site(project, x) for x in project.code_reached(found.input_code))
+    sizes = {_name(site.size) for site in batchings if site and site.size} - {"", "size", "n"}
+    for node in project.code_reached(roots):
+        name = _name(node)
+        is_size = (name in sizes or _SIZE.search(name)) and not _OTHER_SIZE.search(name)
+        if is_size and isinstance(node, ast.expr) and _is_setting(project, node, functions):
+            whole = context.support(node, "distribute.whole_batch_size")
+            context.editor(node).wrap(node, f"{whole}({{}})")
+            context.report(GLOBAL_BATCH, node, "in training, this is now the global batch's size")
+
+
+def _converted_steps(project: Project) -> list[ast.AST]:
+    """The model code of an earlier conversion, which may not have marked its sizes."""
+    modules = project.modules.values()
+    if any(x.keywords.get("replica_math") or x.attributes.get("batch_sizes") for x in modules):
+        return []
+    methods = [
+        method
+        for module in modules
+        for kind in module.all(ast.ClassDef)
+        if any(_is_support(project.name_of(base), _MODELS) for base in kind.bases)
+        for method in kind.body
+        if isinstance(method, ast.FunctionDef) and method.name in _STEP_METHODS
+    ]
+    calls = (x for module in modules for x in module.all(ast.Call) if x.args)
+    given = (x.args[0] for x in calls if _is_support(project.called(x), ["FunctionModel"]))
+    return [*methods, *(function.node for each in given for function in project.functions(each))]
+
+
+def _is_support(name: str, among: Collection[str]) -> bool:
+    return name.startswith("keras_support.") and name.rpartition(".")[2] in among
+
+
+def _name(node: ast.AST) -> str:
+    """What a variable, an attribute or an entry that is being read is called."""
+    match node:
+        case ast.Name(name, ast.Load()) | ast.Attribute(_, name, ast.Load()):
+            return name
+        case ast.Subscript(_, ast.Constant(str() as key), ast.Load()):
+            return key
+        case ast.Call(ast.Attribute(_, "get"), [ast.Constant(str() as key), *_]):
+            return key
+    return ""
+
+
+def _is_setting(project: Project, node: ast.AST, model_code: Collection[ast.AST]) -> bool:
+    """Whether the value may enter the model's code here, and is used for more than a message."""
+    if is_called(node) or isinstance(parent(node), ast.Attribute):
+        return False
+    for outer in ancestors(node):
+        if isinstance(outer, ast.JoinedStr | ast.arguments) or _LEFT_ALONE.match(
+            project.called(outer)
+        ):
+            return False
+    sources = project.sources(node)
+    if not sources and isinstance(node, ast.Name):  # It is computed, as by unpacking a shape.
+        return not any(
+            function_of(x) in model_code
+            for x in project.bindings(node)
+            if not isinstance(x, ast.arg)
+        )
+    return not sources or any(_is_from_outside(x, model_code) for x in sources)
+
+
+def _is_from_outside(source: ast.AST, model_code: Collection[ast.AST]) -> bool:
+    if isinstance(source, ast.Constant):
+        return source.value is not None
+    renamed = _name(source) and not _SIZE.search(_name(source))
+    return bool(renamed) or function_of(source) not in model_code

@@ -1,0 +1,193 @@
+"""The input of a training step: as one device would see it, and as each replica holds it."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from .._private.dataset_internals import last_stages
+from . import replicas
+from .batches import (
+    ReplicaBatches,
+    WorkerRows,
+    _ceiling,
+    _cut,
+    _first_rows,
+    _has_rows,
+    _rows,
+    _span,
+    _static_rows,
+    replica_part,
+)
+from .layouts import Entries, Layout, Rows, Sizes
+from .row_parts import Part
+from .step_trace import components
+
+_UNEVEN = (
+    "The tensors of a batch differ in their first dimension, so it cannot be divided. Give those "
+    "that hold no examples a static shape, with tf.ensure_shape in the input function."
+)
+
+
+def usual_size(dataset: tf.data.Dataset) -> int | None:
+    """The size of a full batch, if the end of the pipeline shows it."""
+    source, stages = last_stages(dataset)
+    while stages and stages[-1].size is None:
+        source, stages = last_stages(source)
+    return int(stages[-1].size) if stages else None
+
+
+@dataclasses.dataclass
+class Held:
+    """What one replica has of the inputs, by the names of those in the trace."""
+
+    part: Part
+    whole: dict[str, tf.Tensor]
+    own: dict[str, Callable[[], tf.Tensor]]
+
+
+class StepInput:
+    def __init__(self, batch: Any, strategy: tf.distribute.Strategy) -> None:
+        self.batch = batch
+        self.is_ready_made = isinstance(batch, ReplicaBatches)
+        self.is_whole = not isinstance(batch, ReplicaBatches | WorkerRows)
+        self._sample, pieces = batch, 1
+        if isinstance(batch, ReplicaBatches):
+            self._sample, pieces = batch.parts[0], strategy.num_replicas_in_sync
+        elif isinstance(batch, WorkerRows):
+            self._sample = batch.rows
+            pieces = strategy.num_replicas_in_sync // len(strategy.extended.worker_devices)
+        self._fixed = _static_rows(_first_rows(self._sample))
+        self.size = None if self._fixed is None else self._fixed * pieces  # If it is static.
+        self.layouts: dict[str, Layout] = {}
+        self._traced: list[Any] = []
+
+    def _has_examples(self, x: Any) -> bool:
+        """A size of its own marks something that is no batch, such as an adjacency matrix."""
+        plain = isinstance(x, tf.Tensor | tf.SparseTensor)
+        return plain and _has_rows(x) and _static_rows(x) in (None, self._fixed)
+
+    def can_be_joined(self) -> bool:
+        """Whether the replicas' batches are known to form one along their first axis."""
+        others = (x for x in tf.nest.flatten(self._sample) if not self._has_examples(x))
+        constant = all(x.shape.is_fully_defined() for x in components(list(others)))
+        return constant or not self.is_ready_made
+
+    def placeholders(self, size: int | None) -> Any:
+        """The global batch of `size` examples, as inputs of the graph that is being traced."""
+
+        def placeholder(dtype: tf.DType, shape: Any, layout: Layout = None) -> tf.Tensor:
+            tensor = tf.raw_ops.Placeholder(dtype=dtype, shape=shape, name="input")
+            self.layouts[tensor.name] = layout
+            return tensor
+
+        def like(x: Any) -> Any:
+            return None if x is None else placeholder(x.dtype, x.shape)
+
+        def traced(x: Any) -> Any:
+            if not self._has_examples(x):
+                return tf.nest.map_structure(like, x, expand_composites=True)
+            rows = None if _static_rows(x) is None else size
+            shape = tf.TensorShape([rows]).concatenate(x.shape[1:])
+            if isinstance(x, tf.Tensor):
+                return placeholder(x.dtype, shape, Rows())
+            rank, name = x.shape.rank, str(len(self.layouts))
+            sparse = tf.SparseTensor(
+                placeholder(tf.int64, [None, rank], Entries(name, are_indices=True)),
+                placeholder(x.dtype, [None], Entries(name)),
+                placeholder(tf.int64, [rank], Sizes((1, *[0] * ((rank or 32) - 1)))),
+            )
+            sparse.set_shape(shape)
+            return sparse
+
+        self.layouts, self._traced = {}, []
+        self._traced = list(map(traced, tf.nest.flatten(self._sample)))
+        return tf.nest.pack_sequence_as(self._sample, self._traced)
+
+    @property
+    def at_hand(self) -> list[str]:
+        """The inputs that every replica has whole."""
+        return [name for name, layout in self.layouts.items() if self.is_whole or layout is None]
+
+    def held(self) -> Held:
+        """For the replica that is running."""
+        if self.is_ready_made:
+            part, values = self._ready_made()
+        else:
+            context = tf.distribute.get_replica_context()
+            total = _rows(_first_rows(self.batch)) if self.is_whole else self.batch.total
+            most = _ceiling(total, context.num_replicas_in_sync)
+            part = Part(*_span(total, most, context.replica_id_in_sync_group), total)
+            values = tf.nest.flatten(self.batch if self.is_whole else replica_part(self.batch)[0])
+        found = Held(part, {}, {})
+        for traced, value in zip(self._traced, values, strict=True):
+            own = functools.cache(functools.partial(self._own, value, part))
+            for index, (x, given) in enumerate(zip(*map(components, (traced, value)), strict=True)):
+                if self.layouts[x.name] is not None:
+                    found.own[x.name] = functools.partial(_part_of, own, index)
+                if self.is_whole or self.layouts[x.name] is None:
+                    given.set_shape(x.shape)
+                    found.whole[x.name] = replicas.mark_shared(given)
+        return found
+
+    def has_equal_lengths(self) -> tf.Tensor:
+        """Whether the tensors of each of this worker's ready-made batches have as many rows."""
+        lengths = [
+            [_rows(x) for x in tf.nest.flatten(part) if self._has_examples(x)]
+            for part in self.batch.parts
+        ]
+        return tf.reduce_all(tf.reduce_min(lengths, 1) == tf.reduce_max(lengths, 1))
+
+    def _own(self, value: Any, part: Part) -> Any:
+        if not self.is_whole:
+            return value
+        if _static_rows(value) is None and value is not _first_rows(self.batch):
+            tf.raw_ops.Assert(condition=_rows(value) == part.total, data=[_UNEVEN])
+        return _cut(value, part.start, part.held)
+
+    def _ready_made(self) -> tuple[Part, list[Any]]:
+        """Each replica has a batch of its own. All are padded as if they had been made as one."""
+        context = tf.distribute.get_replica_context()
+        index = int(tf.get_static_value(context.replica_id_in_sync_group))
+        place = index % len(self.batch.parts)
+        batch = self.batch.parts[place]
+        values = tf.nest.flatten(batch)
+        size = tf.where(place < self.batch.filled, _rows(_first_rows(batch)), 0)
+        varying = [
+            i
+            for i, x in enumerate(values)
+            if self._has_examples(x) and x.shape.rank and not x.shape[1:].is_fully_defined()
+        ]
+        widths = [tf.shape(values[i])[1:] for i in varying]
+        own = tf.cast(tf.concat([[size], *widths], 0), tf.int64)
+        position = tf.one_hot(index, context.num_replicas_in_sync, dtype=tf.int64)
+        every = tf.cast(replicas.all_sum([position[:, None] * own])[0], tf.int32)
+        sizes, start = every[:, 0], 1
+        # The batch that an empty replica holds must not widen the others'.
+        widest = tf.reduce_max(every * tf.sign(sizes)[:, None], 0)
+        for i in varying:
+            end = start + values[i].shape.rank - 1
+            values[i], start = _with_widths(values[i], widest[start:end]), end
+        values = [_first(x, tf.maximum(size, 1)) if self._has_examples(x) else x for x in values]
+        first = tf.where(size > 0, tf.reduce_sum(sizes[:index]), 0)
+        return Part(first, size, tf.reduce_sum(sizes)), values
+
+
+def _part_of(own: Callable[[], Any], index: int) -> tf.Tensor:
+    return components(own())[index]
+
+
+def _first(x: Any, count: tf.Tensor) -> Any:
+    return _cut(x, tf.constant(0), count)
+
+
+def _with_widths(x: Any, widths: tf.Tensor) -> Any:
+    shape = tf.concat([tf.shape(x)[:1], widths], 0)
+    kept, corner = tf.minimum(tf.shape(x), shape), tf.zeros_like(shape)
+    if isinstance(x, tf.SparseTensor):
+        inside = tf.sparse.slice(x, tf.cast(corner, tf.int64), tf.cast(kept, tf.int64))
+        return tf.SparseTensor(inside.indices, inside.values, tf.cast(shape, tf.int64))
+    paddings = tf.stack([corner, shape - kept], 1)
+    return tf.pad(tf.slice(x, corner, kept), paddings, constant_values=tf.zeros([], x.dtype))

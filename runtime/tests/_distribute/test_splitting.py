@@ -1,0 +1,74 @@
+"""Several replicas train as one device does on the global batch."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.harness.processes import add_support, results
+
+pytestmark = pytest.mark.tensorflow
+sweep = pytest.mark.sweep
+
+# With the collectives of a step: one for dense gradients and the loss, and one for sparse ones.
+ORDINARY = {
+    "dense": 1,
+    "attention": 2,
+    "lstm": 2,
+    "gru": 2,
+    "keras_lstm": 2,
+    "tagger": 2,
+    "sparse": 2,
+    "common_lookup": 2,
+    "normalized": 4,
+}
+WARNINGS = {
+    "size_as_a_number": "whole_batch_size",
+    "size_as_a_number_in_open_batches": "whole_batch_size",
+    "custom_gradient_in_a_loop": "Every replica computes the whole batch",
+}
+QUICK = ["gru", "sparse", "size_from_a_setting", "size_as_a_number", "ready_made", "side_input"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    made = tmp_path_factory.mktemp("programs")
+    shutil.copytree(Path(__file__).parents[1] / "programs", made, dirs_exist_ok=True)
+    add_support(made)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("workers", "replicas", "seed", "models"),
+    [
+        (1, 2, 100, 2),
+        (1, 3, 0, 2),
+        pytest.param(1, 3, 10, 12, marks=sweep),
+        pytest.param(2, 1, 200, 12, marks=sweep),
+    ],
+)
+def test_random_losses_have_the_gradients_of_one_device(folder, workers, replicas, seed, models):
+    for found in results(
+        folder, ["random_losses.py", seed, models], workers=workers, replicas=replicas
+    ):
+        assert len(found) == models
+        for result in found.values():
+            assert (result["wrong"], result["warnings"]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("workers", "replicas", "chosen"),
+    [(1, 2, QUICK), pytest.param(1, 3, [], marks=sweep), pytest.param(2, 1, [], marks=sweep)],
+)
+def test_models_train_as_on_one_device_in_few_collectives(folder, workers, replicas, chosen):
+    for found in results(
+        folder, ["divided_models.py", *chosen], workers=workers, replicas=replicas
+    ):
+        assert found.keys() >= set(QUICK)
+        for name, result in found.items():
+            assert result["wrong"] == [], name
+            assert len(result["warnings"]) == (name in WARNINGS), name
+            assert all(WARNINGS[name] in warning for warning in result["warnings"])
+            # A worker that decodes only its own rows must also exchange their widths and counts.
+            if name in ORDINARY and not (name == "sparse" and workers > 1):
+                assert result["collectives"] == ORDINARY[name], name
