@@ -69,8 +69,8 @@ def test_workers_share_input_and_evaluation_in_few_collectives(folder, workers, 
         assert_close(result, alone)
         assert result["scores"][-1] is True
         assert seen["evaluated"][:2] == [5, 9]
-        # Widths, the loss, batch norm there and back, dense gradients, and all sparse ones.
-        assert seen["collectives"] == 6 * replicas
+        # Widths, batch norm there and back, dense gradients with the loss, and sparse ones.
+        assert seen["collectives"] == 5 * replicas
 
 
 def test_each_replicas_own_statistics_and_loss_travel_with_the_gradients(folder):

@@ -34,7 +34,8 @@ GLOBAL_BATCH = Code(
     Severity.WARNING,
     "The training batch grows with the replicas",
     "With N replicas a step trains on N times as many examples, so an epoch takes N times fewer "
-    "steps. The model's code still sees the old size. With one replica nothing changes.",
+    "steps. Settings keep their values, and `whole_batch_size` multiplies one where the "
+    "model's code reads it. With one replica nothing changes.",
     "On several replicas, review the learning rate and the number of steps.",
     "dataset.batch(batch_size)",
     "dataset.batch(batch_size * strategy.num_replicas_in_sync)",
