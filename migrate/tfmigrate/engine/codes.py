@@ -16,8 +16,8 @@ HOOK_CONVERTED = Code(
     Severity.WARNING,
     "A hook became a callback",
     "It runs on every worker. A variable that it fetches, the global step included, is read after "
-    "the step's update; TF1 read it at any moment of the step. Tensors other than scalars hold "
-    "one replica's examples.",
+    "the step's update; TF1 read it at any moment of the step. A tensor is that of the global "
+    "batch, unless each replica computes a loss of its own, as in a program that had a strategy.",
     "Check what it logs or writes.",
     before="def after_run(self, run_context, run_values):\n    print(run_values.results)",
     after="def on_train_batch_end(self, batch, logs=None):\n    print(self.fetched(logs))",
