@@ -15,7 +15,7 @@ from tests.harness.processes import ROOT, results
 
 pytestmark = pytest.mark.tensorflow
 LEGACY = ROOT / "tests/legacy/effects"
-NAMES = ("restarts", "agents", "folds")
+NAMES = ("restarts", "agents", "folds", "outputs")
 
 
 @pytest.fixture(scope="module")

@@ -115,7 +115,8 @@ def _train_epoch(
             break
         callback_list.tell("train_batch_begin", done, None)
         summaries = (getattr(x, "steps_until_summary", None) for x in callback_list.members)
-        ran = training.run(count, last_step, any(due() <= count for due in summaries if due))
+        with cluster.in_step(model.strategy):
+            ran = training.run(count, last_step, any(due() <= count for due in summaries if due))
         if ran:
             done += ran
             logs = training.logs()
