@@ -41,8 +41,24 @@ if TYPE_CHECKING:
     )
     from ._engine.callback_list import add_callbacks
     from ._engine.model import DistributedModel, ScopedModel
-    from .callbacks import Checkpoint, Evaluation, LogValues, StopAtStep, Summaries
-    from .data import array_dataset, dataset_from, frame_dataset, read_mnist
+    from .callbacks import (
+        Checkpoint,
+        Evaluation,
+        LogValues,
+        Startup,
+        StopAtStep,
+        StoredWeights,
+        Summaries,
+        init_from_checkpoint,
+    )
+    from .data import (
+        array_dataset,
+        dataset_from,
+        frame_dataset,
+        load_csv_with_header,
+        map_batches,
+        read_mnist,
+    )
     from .distribute import (
         current_task,
         from_chief,
@@ -71,8 +87,22 @@ if TYPE_CHECKING:
         signature_input,
     )
     from .layers import BatchNormalization, Dropout
+    from .metrics import (
+        AUC,
+        Accuracy,
+        Mean,
+        MeanAbsoluteError,
+        MeanIoU,
+        MeanSquaredError,
+        Precision,
+        Recall,
+        RootMeanSquaredError,
+        measure,
+    )
     from .v1 import (
         AUTO_REUSE,
+        canned,
+        columns,
         embedding_lookup,
         embedding_lookup_sparse,
         get_layer,

@@ -170,7 +170,7 @@ SPELLINGS = [
     (f"{K}.nets import vgg", f"{K}.v1.nets import vgg"),
     (f"{K}.slim import *", f"{K}.v1.slim import *"),
     (f"{K}.columns.dense import numeric_column", f"{K}.v1.columns import numeric_column"),
-    (f"{K}.class_metrics import MeanIoU", f"{K}.metrics import MeanIoU"),
+    (f"{K}.class_metrics import MeanIoU", f"{K} import MeanIoU"),
     (
         f"{K}.weights import get_table, weight_name",
         f"{K} import weight_name\n{K}.v1 import get_table",

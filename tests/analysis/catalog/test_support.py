@@ -84,3 +84,26 @@ def test_the_examples_of_the_reference_run(tmp_path):
     ((status, output),) = launch(tmp_path, ["examples.py"], timeout=120)
     assert status == 0, output
     assert list(tmp_path.glob("logs/events.*"))
+
+
+TUTORIALS = {x.parent.name: x.read_text() for x in sorted(ROOT.glob("samples/*/train.py"))}
+TUTORIALS["canned"] = """\
+import numpy as np
+import tensorflow as tf
+from tensorflow.feature_column import numeric_column
+
+def more(labels, predictions):
+    classes = predictions["class_ids"]
+    return {"recall": tf.metrics.recall(labels, classes), "mean": tf.metrics.mean(classes)}
+
+table = tf.contrib.learn.datasets.base.load_csv_with_header("iris.csv", np.int32, np.float32)
+model = tf.estimator.DNNClassifier([10], [numeric_column("x", [4])], "runs")
+model.train(tf.estimator.inputs.numpy_input_fn({"x": table.data}, table.target, shuffle=True))
+"""
+
+
+@pytest.mark.parametrize("name", TUTORIALS)
+def test_a_tutorial_model_needs_at_most_two_import_lines(workspace, name):
+    workspace.write({"train.py": TUTORIALS[name]}).convert()
+    text = (workspace / "train.py").read_text()  # `same_data` binds no name, and must come first.
+    assert len(re.findall(r"^(?:from|import) keras_support(?!.same_data)", text, re.M)) in (1, 2)

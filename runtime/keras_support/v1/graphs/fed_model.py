@@ -46,8 +46,29 @@ class FedModel(ScopedModel):
     """Its code runs once, on symbolic inputs, as that of a functional Keras model does.
 
     Each `compiled_step` then computes some of the results, and needs only the inputs behind them.
-    Make it inside `strategy.scope()`, and feed all workers the same global batches. Models
-    with one `numbering` give their unnamed variables different names.
+    Make it inside `strategy.scope()`, and feed all workers the same global batches.
+
+    Args:
+        numbering: Models that share one give their unnamed variables different names.
+
+    Methods: tracing, find, initialize, reset_metrics
+
+    Example:
+        class Line(FedModel):
+            @traced
+            def define(self):
+                x = model_input(tf.float32, [None])
+                loss = tf.reduce_mean((get_weight("slope", []) * x - 1) ** 2)
+                return {"x": x, "loss": loss, "update": optimizers.SGD(0.1).minimize(loss)}
+
+            @compiled_step
+            def train(self):
+                return self.parts.loss, self.parts.update
+
+        with multi_worker_strategy().scope():
+            line = Line()
+        line.define()
+        loss, _ = line.train(feed={"x": [1.0, 2.0]})
     """
 
     def __init__(self, numbering: Numbering | None = None, **kwargs: Any) -> None:

@@ -19,7 +19,7 @@ def flat(result):
 )
 def test_an_alias_moves_so_that_its_uses_stay(alias):
     result = converted(f"{IMPORT}{alias}\n\nage = fc.numeric_column( 'age' )\n")
-    assert "from keras_support.v1 import columns as fc" in result.text
+    assert "from keras_support import columns as fc" in result.text
     assert "age = fc.numeric_column( 'age' )" in result.text
     assert "feature_column" not in result.text
 
