@@ -76,7 +76,8 @@ class Worker:
         self.moments: list[Moment] = []
         self.process = subprocess.Popen(
             list(map(str, command)),
-            env={**os.environ, "CUDA_VISIBLE_DEVICES": "", **environment},
+            # With another hash seed, a worker would start again after its imports were marked.
+            env={**os.environ, "CUDA_VISIBLE_DEVICES": "", "PYTHONHASHSEED": "0", **environment},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -19,7 +19,6 @@ from .meetings import from_chief
 from .task import current_task
 
 _IMPORTING = re.compile(r"^importlib\b|^runpy$|\bkeras_support\b")
-_PASSING_ON = re.compile(r"^tensorflow\b|\bkeras_support\._core\b")
 _begun: list[bool] = []
 
 
@@ -62,28 +61,11 @@ def _share_numpy() -> None:
 
 
 def _share_tensorflow() -> None:
+    from . import tensorflow_seeds
+
     sources_of_chance.wrap_gfile_listings(listings.of_names)
-    sources_of_chance.wrap_dataset_seeds(_with_shared_seed)
-
-
-def _with_shared_seed(get_seed: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def shared(seed: Any) -> Any:
-        return get_seed(_seed_for_dataset() if seed is None else seed)
-
-    return shared
-
-
-def _seed_for_dataset() -> int | None:
-    from .._private import internals
-    from . import hooks
-
-    # A FedModel seeds the shuffles of its own trace, anew for each pass.
-    is_seeded = internals.global_seed() is not None or hasattr(internals.current_graph(), "model")
-    if is_seeded or current_task().num_workers == 1:
-        return None
-    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-    caller = next(x for x in frames if not _PASSING_ON.search(x.f_globals.get("__name__", "")))
-    return hooks.observer.seed(seeds.for_input(caller))
+    sources_of_chance.wrap_dataset_seeds(tensorflow_seeds.of_datasets)
+    sources_of_chance.wrap_op_seeds(tensorflow_seeds.of_ops)
 
 
 class _AfterImport:

@@ -31,15 +31,25 @@ _seeds = _Seeds()
 _unseeded: dict[str, Callable[[int], None]] = {}  # Global generators that the program left alone.
 
 
-def _next(counts: collections.Counter[str], caller: FrameType | None, bits: int = 31) -> int:
+def _next(
+    counts: collections.Counter[str],
+    caller: FrameType | None,
+    bits: int = 31,
+    most: int = sys.maxsize,
+) -> int:
     site = f"{caller.f_code.co_name}:{caller.f_lineno}" if caller else ""
-    counts[site] += 1
+    counts[site] = min(counts[site] + 1, most)
     key = f"{_seeds.base}:{_seeds.lineage}:{_seeds.trainings}:{site}:{counts[site]}"
     return int.from_bytes(hashlib.sha256(key.encode()).digest(), "big") >> max(256 - bits, 0)
 
 
 def for_input(caller: FrameType) -> int:
     return _next(_seeds.for_inputs, caller)
+
+
+def for_op(caller: FrameType) -> int:
+    """TensorFlow keeps a kernel for each seed, which draws on. So one line gets only so many."""
+    return _next(_seeds.for_others, caller, most=64)
 
 
 def fresh_seed() -> int:

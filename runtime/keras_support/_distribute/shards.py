@@ -1,5 +1,6 @@
 """Input of which each worker has a shard: whether it really has, and how it ends."""
 
+import base64
 import hashlib
 import itertools
 from collections.abc import Callable, Iterator
@@ -91,7 +92,7 @@ class ShardReader:
         have = cluster.exchange(strategy, bool(self._first.has_value()))
         spare = self._first.get_value() if self._first.has_value() else None
         if any(have) and not all(have):
-            spare = _lent(spare, groups.element_spec, have.index(True), strategy)
+            spare = lent(spare, groups.element_spec, have.index(True), strategy)
         self._spare = spare and spare._replace(filled=tf.constant(0))
 
     def next(self) -> tuple[tf.Tensor, Callable[[], Any]]:
@@ -105,12 +106,14 @@ class ShardReader:
         return more, lambda: tf.cond(group.has_value(), group.get_value, lambda: self._spare)
 
 
-def _lent(own: Any, spec: Any, lender: int, strategy: tf.distribute.Strategy) -> Any:
-    """One worker's first element, for those whose shards are empty."""
-    parts = tf.nest.flatten(own, expand_composites=True)
-    lends = cluster.worker_index(strategy) == lender
-    texts = [tf.io.serialize_tensor(x).numpy().hex() for x in parts if lends and x is not None]
-    given = map(bytes.fromhex, cluster.exchange(strategy, texts)[lender])
+def lent(own: Any, spec: Any, lender: int, strategy: tf.distribute.Strategy) -> Any:
+    """The element that one worker has, on all of them. None if it has none."""
+    lends = cluster.worker_index(strategy) == lender and own is not None
+    parts = [x for x in tf.nest.flatten(own, expand_composites=True) if lends and x is not None]
+    texts = [base64.b64encode(tf.io.serialize_tensor(x).numpy()).decode() for x in parts]
+    if not (texts := cluster.exchange(strategy, texts)[lender]):
+        return None
+    given = map(base64.b64decode, texts)
     parts = [
         tf.io.parse_tensor(next(given), x.dtype) if augmentation.leaves(x) else None
         for x in tf.nest.flatten(spec, expand_composites=True)

@@ -36,7 +36,7 @@ _TENSORFLOW = {
     "data/ops/readers": "_impl",
     "data/ops/repeat_op": "_RepeatDataset _count",
     "data/experimental/ops/shuffle_ops": "_ShuffleAndRepeatDataset",
-    "data/ops/shard_op": "_ShardDataset",
+    "data/ops/shard_op": "_ShardDataset _index _num_shards",
     "data/ops/shuffle_op": "_ShuffleDataset _reshuffle_each_iteration _seed _seed2",
     "data/ops/skip_op": "_SkipDataset",
     "data/ops/take_op": "_TakeDataset",
@@ -55,6 +55,7 @@ _TENSORFLOW = {
     "framework/ops": """_add_control_dependencies _add_function_recursive
         _control_dependencies_stack _get_function _gradient_op_type _gradient_registry _id
         get_gradient_function""",
+    "framework/random_seed": "get_seed",
     "lib/io/file_io": "get_matching_files_v2 list_directory_v2",
     "ops/cond_v2": "_forward_graph get_func_graphs handle_data_util util",
     "ops/control_flow_util_v2": "get_func_graph",

@@ -161,3 +161,9 @@ def held_tensors(dataset: Any) -> list[tf.Tensor]:
     if type(dataset).__name__ in ("_ShuffleDataset", "_ShuffleAndRepeatDataset"):
         return [dataset._seed, dataset._seed2]
     return list(dataset._tensors) if type(dataset).__name__ == "_TensorSliceDataset" else []
+
+
+def shard_of(dataset: Any) -> list[tf.Tensor]:
+    """The number of shards and this one's index, if `shard` made the dataset."""
+    is_shard = type(dataset).__name__ == "_ShardDataset"
+    return [dataset._num_shards, dataset._index] if is_shard else []

@@ -25,5 +25,10 @@ def wrap_dataset_seeds(wrapper: Wrapper) -> None:
     _wrap(sys.modules["tensorflow.python.data.util.random_seed"], "get_seed", wrapper)
 
 
+def wrap_op_seeds(wrapper: Wrapper) -> None:
+    """So does each random op. That function gives two Nones for one that is left to chance."""
+    _wrap(sys.modules["tensorflow.python.framework.random_seed"], "get_seed", wrapper)
+
+
 def _wrap(module: Any, name: str, wrapper: Wrapper) -> None:
     setattr(module, name, wrapper(getattr(module, name)))  # Raises if a release has moved it.

@@ -1,5 +1,6 @@
 """Two real workers stop if they read different data, and only then. Shards are read to the end."""
 
+import functools
 import shutil
 from pathlib import Path
 
@@ -9,54 +10,60 @@ from tests.harness.processes import add_support, assert_close, results
 
 pytestmark = pytest.mark.tensorflow
 EACH_ROW_ONCE = [8, [0.25] * 32]  # The steps, and each row's share of its batch.
+STOPPED = {
+    "another order": "step 1 of this run: they differ in batch[0], batch[1].",
+    "another order, augmented": "differ in batch[1]",
+    "another order, through Python": "differ in the arrays or the seeds",
+    "another order, in whole batches": "differ in batch[0], batch[1].",
+    "other ids from a map": "differ in batch[1].",
+    "another length": "differ in the number of batches.",
+    "parting later": "differ in batch[0], batch[1].",
+    "fed apart later": "step 16 of this run: they differ in the input 'rows'.",
+    "read in another order": "step 1 of this run",
+}
+TRAINED = {
+    **dict.fromkeys(("augmented", "augmented and padded", "augmented in Python"), EACH_ROW_ONCE),
+    **dict.fromkeys(("augmented in a generator", "after one worker drew"), EACH_ROW_ONCE),
+    **dict.fromkeys(("rounded otherwise", "copies of the files"), EACH_ROW_ONCE),
+    **dict.fromkeys(("shards of a generator", "a generator that takes no shard"), EACH_ROW_ONCE),
+    **dict.fromkeys(("copies that take no shard", "an empty shard"), EACH_ROW_ONCE),
+    "uneven shards": [7, ([1 / 8] * 4 + [1 / 6] * 2) * 2 + [1 / 6] * 2 + [1 / 4] * 16 + [0.5] * 2],
+    "no shard has rows": [0, [0.0] * 32],
+    **dict.fromkeys(("fed alike", "read with noise", "made up"), "trained"),
+    "read in turns": [7, [0.0] * 4 + [0.25] * 28],
+    "read with one shard": EACH_ROW_ONCE,
+}
+QUICK = (
+    *("other ids from a map", "parting later", "fed apart later", "augmented", "read in turns"),
+    *("augmented in a generator", "uneven shards", "a generator that takes no shard", "made up"),
+)
+
+
+def each_of(scenes):
+    marked = [pytest.param(x, marks=[] if x in QUICK else pytest.mark.sweep) for x in scenes]
+    return pytest.mark.parametrize("scene", marked)
 
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("inputs")
-    shutil.copy(Path(__file__).parents[1] / "programs/inputs.py", folder)
-    add_support(folder)
-    chief, worker = results(folder, ["inputs.py"], workers=2, timeout=150)
-    assert chief == worker
-    return chief
+    @functools.cache
+    def run(quick):
+        folder = tmp_path_factory.mktemp("inputs")
+        shutil.copy(Path(__file__).parents[1] / "programs/inputs.py", folder)
+        add_support(folder)
+        left_out = [scene for scene in STOPPED | TRAINED if (scene in QUICK) != quick]
+        chief, worker = results(folder, ["inputs.py", *left_out], workers=2)
+        assert chief == worker
+        return chief
+
+    return lambda scene: run(scene in QUICK)[scene]
 
 
-@pytest.mark.parametrize(
-    ("scene", "named"),
-    [
-        ("another order", "step 1 of this run: they differ in batch[0], batch[1]."),
-        ("another order, augmented", "differ in batch[1]"),
-        ("another order, through Python", "differ in the arrays or the seeds"),
-        ("another order, in whole batches", "differ in batch[0], batch[1]."),
-        ("other ids from a map", "differ in batch[1]."),
-        ("another length", "differ in the number of batches."),
-        ("parting later", "differ in batch[0], batch[1]."),
-        ("fed apart later", "step 16 of this run: they differ in the input 'rows'."),
-        ("read in another order", "step 1 of this run"),
-    ],
-)
-def test_different_data_stops_all_workers(seen, scene, named):
-    assert named in seen[scene] and "Likely cause: They hash strings differently" in seen[scene]
+@each_of(STOPPED)
+def test_different_data_stops_all_workers(seen, scene):
+    assert STOPPED[scene] in seen(scene) and "Likely cause: They hash strings" in seen(scene)
 
 
-@pytest.mark.parametrize(
-    "scene",
-    [
-        *("augmented", "augmented and padded", "augmented in Python", "augmented in a generator"),
-        *("rounded otherwise", "copies of the files", "after one worker drew"),
-        *("shards of a generator", "a generator that takes no shard", "copies that take no shard"),
-    ],
-)
+@each_of(TRAINED)
 def test_each_row_is_trained_on_once_with_no_false_alarm(seen, scene):
-    assert_close(seen[scene], EACH_ROW_ONCE)
-
-
-def test_a_session_step_may_be_fed_a_duration_and_read_noise(seen):
-    assert seen["fed alike"] == seen["read with noise"] == "trained"
-
-
-def test_the_longest_shard_is_trained_to_its_end(seen):
-    shorter, longer = [1 / 8] * 4 + [1 / 6] * 2, [1 / 8] * 4 + [1 / 6] * 4 + [1 / 4] * 16
-    assert_close(seen["uneven shards"], [7, shorter + longer + [1 / 2] * 2])
-    assert_close(seen["an empty shard"], EACH_ROW_ONCE)
-    assert_close(seen["no shard has rows"], [0, [0.0] * 32])
+    assert_close(seen(scene), TRAINED[scene])

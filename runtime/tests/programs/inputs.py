@@ -1,8 +1,12 @@
-"""Inputs that differ between two workers, rightly or not. Each scene trains a model of its own."""
+"""Inputs that differ between two workers, rightly or not. Each scene trains a model of its own.
+
+The arguments name scenes to leave out.
+"""
 
 import json
 import os
 import random
+import sys
 import tempfile
 
 import keras
@@ -19,6 +23,7 @@ from keras_support import (
     sharded,
     v1,
 )
+from keras_support._core import random_states
 
 strategy, index, seen = multi_worker_strategy(), current_task().worker_index, {}
 Dataset = tf.data.Dataset
@@ -38,6 +43,8 @@ class Counts(ScopedModel):
 
 
 def scene(name, dataset, steps=None):
+    if name in sys.argv:
+        return
     with strategy.scope():
         model = Counts()
         model.compile(optimizer=keras.optimizers.SGD(1.0))
@@ -59,6 +66,10 @@ def generated(rows, noise=lambda: 0.0):
 
 def noisy(x, y):
     return x + tf.random.uniform([]), y
+
+
+def unweighted(x, y):
+    return tf.ones_like(x), y
 
 
 def in_python(x, y):
@@ -98,6 +109,9 @@ scene("copies of the files", files(ROWS).map(read).batch(4))
 np.random.rand(index)
 scene("after one worker drew", generated(lambda: np.random.permutation(32)).batch(4))
 scene("reading ahead", generated(lambda: ROWS, np.random.rand).batch(4).prefetch(1 + 3 * index), 1)
+if index == 0:
+    with random_states.put_back(strategy):
+        np.random.rand()
 seen["the next draw"] = np.random.rand()
 
 once = iter(ROWS)
@@ -110,6 +124,8 @@ scene("copies that take no shard", sharded(files(ROWS).map(read).batch(2), strat
 
 
 def session_scene(name, dataset=None, rows_at=lambda step: ROWS[:4]):
+    if name in sys.argv:
+        return
     with strategy.scope():
         model = v1.FedModel()
     with model.tracing():
@@ -122,6 +138,8 @@ def session_scene(name, dataset=None, rows_at=lambda step: ROWS[:4]):
         for step in range(20):
             v1.compiled_step(lambda _: fetches)(model, feed={fed: rows_at(step), duration: index})
         seen[name] = "trained"
+    except tf.errors.OutOfRangeError:
+        seen[name] = [step, (-weights.numpy()).tolist()]
     except RuntimeError as error:
         seen[name] = str(error)
 
@@ -130,4 +148,7 @@ session_scene("fed alike")
 session_scene("fed apart later", rows_at=lambda step: (OWN_ORDER if step > 5 else ROWS)[:4])
 session_scene("read with noise", lambda: pairs().repeat().map(noisy).batch(4))
 session_scene("read in another order", lambda: pairs(OWN_ORDER).repeat().map(noisy).batch(4))
+session_scene("read in turns", lambda: pairs().batch(4).skip(1).shard(2, index).map(unweighted))
+session_scene("read with one shard", lambda: pairs().batch(4).shard(1, 0).map(unweighted))
+session_scene("made up", lambda: Dataset.from_tensors((tf.random.uniform([4]), ROWS[:4])).repeat())
 print("RESULT", json.dumps(seen))

@@ -24,8 +24,11 @@ sys.argv.pop(0)
 runpy.run_path(sys.argv[0], run_name="__main__")
 """
 OF_A_LIBRARY = """
-shuffled = eval("tf.data.Dataset.range(16).shuffle(16)")
-print("RESULT", json.dumps(parts | {"shuffle": [int(x) for x in shuffled]}, default=str))
+numbers = tf.data.Dataset.range(32)
+kept = numbers.filter(lambda _: tf.random.uniform([]) < 0.5)
+parts["shuffle"], parts["filter"] = ([int(x) for x in each] for each in (numbers.shuffle(32), kept))
+parts["eager"] = [float(tf.random.normal([])) for _ in range(80)]
+print("RESULT", json.dumps(parts, default=str))
 """
 
 
@@ -45,7 +48,7 @@ def test_workers_that_hash_list_and_draw_differently_prepare_the_same_data(tmp_p
     assert json.dumps(chief) == json.dumps(worker)
     of_chief = [path.name for path in (tmp_path / "data").iterdir()][::-1]
     assert [chief[x] for x in ("listdir", "glob", "walk", "pathlib", "gfile")] == [of_chief] * 5
-    assert chief["shuffle"] != sorted(chief["shuffle"])
+    assert chief["shuffle"] != sorted(chief["shuffle"]) and len(set(chief["eager"])) == 80
 
 
 def test_the_import_precedes_all_that_python_allows():
@@ -57,6 +60,12 @@ def test_the_import_precedes_all_that_python_allows():
 def test_only_scripts_that_make_the_strategy_get_it():
     files = {"main.py": source(head="import util"), "util.py": "A = 1\n", "clean.py": "print(1)\n"}
     assert [name for name, text in converted(files).files.items() if FIRST in text] == ["main.py"]
+
+
+@pytest.mark.parametrize(("data", "gets_it"), [("ROWS = load()", True), ("SIZE = 3", False)])
+def test_a_package_that_prepares_data_gets_it_before_its_script(data, gets_it):
+    files = {"p/__init__.py": "from p import data\n", "p/data.py": data, "p/task.py": source()}
+    assert (FIRST in converted(files).files["p/__init__.py"]) == gets_it
 
 
 def test_a_script_that_names_its_cluster_is_always_made_alike():
@@ -139,3 +148,16 @@ def test_input_that_depends_on_the_worker_may_be_its_own(rows, is_own):
     inputs = f"def input_fn():\n    return tf.data.Dataset.{rows}.batch(2)"
     text = program(inputs=inputs.replace("Dataset.Text", "Text"), head=head).text
     assert ("sharded(input_fn(), strategy)" in text) == is_own
+
+
+def test_a_sessions_random_filter_is_reported():
+    result = converted(
+        """
+        import tensorflow as tf
+        rows = tf.data.Dataset.range(9).filter(lambda row: tf.random_uniform([]) < 0.5)
+        row = tf.cast(rows.make_one_shot_iterator().get_next(), tf.float32)
+        train_op = tf.train.AdamOptimizer().minimize(row * tf.get_variable("w", []))
+        tf.Session().run(train_op)
+        """
+    )
+    assert "TFM505" in result.codes

@@ -8,7 +8,7 @@ from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.analysis.project import Project, place
-from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracing import traced_roots
 from tfmigrate.analysis.varying_seeds import varying_seeds
 from tfmigrate.base.findings import Code, Severity
@@ -29,10 +29,10 @@ SHARED_SEED = Code(
 DIVERGING_INPUT = Code(
     "TFM505",
     Severity.WARNING,
-    "The training input may differ between workers",
-    "One process runs as before. Workers that keep or order examples differently stop with an "
-    "error when they compare their batches.",
-    "Before you run it on a cluster, seed the random choice with keras_support.shared_seed().",
+    "A Session program filters its input at random",
+    "One process runs as before. On a cluster each worker would keep other examples, so they stop "
+    "with an error when they compare their batches.",
+    "Before you run it on a cluster, choose the examples with NumPy, whose seed workers share.",
 )
 
 _EXPERIMENTAL = "tf.data.experimental"
@@ -64,6 +64,13 @@ def shuffles(context: Context) -> None:
     for node in dict.fromkeys([*inputs, *calls_in_training(project)]):
         if isinstance(node, ast.Call):
             _keep_in_order(context, node)
+    for node in project.code_reached(traced_roots(project)):
+        if method_name(node) == "filter" and not project.called(node):
+            assert isinstance(node, ast.Call)
+            if any(
+                project.called(x).startswith("tf.random.") for x in project.code_reached(node.args)
+            ):
+                context.report(DIVERGING_INPUT, node, "each worker would drop other examples here")
     for seed in _varying_seeds(project):
         if project.called(seed) != _FRESH_SEED:
             fresh = context.spell(seed, _FRESH_SEED)
@@ -104,18 +111,12 @@ def calls_in_training(project: Project) -> list[ast.Call]:
 def _input_call(context: Context, node: ast.Call) -> None:
     project, name = context.project, context.project.called(node)
     method = "" if name or project.functions(node.func) else getattr(node.func, "attr", "")
-    if method == "filter":
-        code = project.code_reached(node.args)
-        if any(project.called(each).startswith("tf.random.") for each in code):
-            context.report(DIVERGING_INPUT, node, "each worker would drop other examples here")
     # A NumPy generator's `shuffle` works in place, as a statement of its own.
     is_shuffle = method == "shuffle" and not isinstance(parent(node), ast.Expr)
     if is_shuffle or name in _SEEDED:
         signature, parameter = _SEEDED.get(name, _SHUFFLE)
-        try:
-            _seed(Call(context, node, name, bind(node, signature)), parameter)
-        except Unbindable:
-            context.report(DIVERGING_INPUT, node, "this shuffle needs a seed that workers share")
+        if call := context.try_call(node, signature):
+            _seed(call, parameter)
 
 
 def _seed(call: Call, parameter: str) -> None:

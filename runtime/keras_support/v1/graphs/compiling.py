@@ -131,7 +131,9 @@ class Compiled:
         ops = [op for op in ops if op not in self.trace.sources]
         ends = self.inputs, self.outputs
         analysis = dividing.analysed(self.trace, ops, *ends, batches) if anew else None
-        seed = cluster.shared_seed() + 1 if self._draws and self.replicas > 1 else None
+        # A step that makes a dataset runs on one replica of each worker, and may draw its rows.
+        is_repeated = self.replicas > 1 or cluster.worker_count(strategy) > 1
+        seed = cluster.shared_seed() + 1 if self._draws and is_repeated else None
         salt = next(self.trace.salts) if self._draws else 0
 
         def on_replica(*values: tf.Tensor) -> list[tf.Tensor]:

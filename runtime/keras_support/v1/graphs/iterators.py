@@ -5,9 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
+from ..._core import cluster
 from ..._distribute import augmentation
 from ..._distribute.step_trace import components
-from . import feeds
+from . import feeds, turns
 from .trace import Compute, current_trace
 
 
@@ -62,7 +63,11 @@ class Batches:
 
         def start(compute: Compute) -> None:
             self._iterator = iter(tf.data.experimental.from_variant(compute([variant])[0], spec))
-            self.latest_dataset = dataset
+            self.latest_dataset, strategy = dataset, self._trace.graph.model.strategy
+            if cluster.worker_count(strategy) > 1 and (
+                own := turns.shard_indices(dataset, compute)
+            ):
+                self._iterator = turns.Turns(self._iterator, own, strategy)
 
         initializer = self._trace.action(start)
         self._trace.restarts[initializer] = self
