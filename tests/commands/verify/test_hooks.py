@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -46,6 +47,14 @@ def test_no_probe_touches_a_private_member_or_patches_the_runtime(name):
             assert ast.unparse(node.value) == "self" or node.attr in of_tensorflow, node.attr
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "wrap":
             assert ast.unparse(node.args[0]).startswith("keras.")
+
+
+def test_a_pointer_to_the_copy_is_not_taken_for_an_older_release(monkeypatch):
+    monkeypatch.setitem(sys.modules, "keras_support", SimpleNamespace(__version__="0.2.0"))
+    probe, refused = converted.Probe(SimpleNamespace(), print), []
+    monkeypatch.setattr(probe, "_refuse", refused.append)
+    probe.check_release(SimpleNamespace(__name__="keras_support"))
+    assert not refused
 
 
 @pytest.mark.tensorflow

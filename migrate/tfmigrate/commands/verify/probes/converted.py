@@ -43,7 +43,8 @@ class Probe:
             "fed_step": LoopProbe(follower, self.tracer).fed_step,
         }
 
-    def check_release(self, support: Any) -> None:
+    def check_release(self, imported: Any) -> None:
+        support = sys.modules[imported.__name__]  # A pointer to it puts the package in its place.
         version = getattr(support, "__version__", "0.1.0")
         if list(map(int, version.split(".")[:2])) < _FIRST_WITH_HOOKS:
             self._refuse(support)
