@@ -88,7 +88,7 @@ def test_workers_see_the_same_values_under_dropout(run):
 def test_workers_that_feed_different_batches_stop(run):
     cluster, _, printed = run
     for each in printed:
-        refused = "same global batch" in (each["shares"]["refusal"] or "")
+        refused = "read different data" in (each["shares"]["refusal"] or "")
         assert refused == (cluster == "two workers")
 
 
