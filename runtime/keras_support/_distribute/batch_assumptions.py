@@ -1,11 +1,13 @@
 """What a model's code takes for granted about its batch, as far as its traced ops show that."""
 
+import contextlib
 import numbers
 from typing import Any
 
 import tensorflow as tf
 
 from .._core import step
+from .._private import trace_internals
 from .known_values import known
 from .layouts import Entries, Rows, Sizes
 from .row_analysis import Analysis
@@ -31,6 +33,29 @@ def whole_batch_size(size: Any) -> Any:
     return _Whole(whole) if whole == this.batch_size else size
 
 
+def keeping_ranks() -> contextlib.AbstractContextManager[None]:
+    """Ops made inside know the rank of `tf.squeeze(x)`, which keeps the axis of a batch.
+
+    Only a last batch of one example would lose it, and no later op could be known to work by row.
+    """
+    kept: dict[tf.Operation, tf.Tensor] = {}
+
+    def replace(_: str, tensor: tf.Tensor) -> tf.Tensor:
+        if not tf.is_symbolic_tensor(tensor) or tensor.op.type != "Squeeze":
+            return tensor
+        op, source = tensor.op, tensor.op.inputs[0]
+        sizes = source.shape.as_list() if source.shape.rank else []
+        if tensor.shape.rank is not None or sizes[:1] != [None] or None in sizes[1:]:
+            return tensor
+        if op not in kept:
+            ones = [axis for axis, size in enumerate(sizes) if size == 1]
+            with op.graph.as_default(), tf.control_dependencies(None):
+                kept[op] = tf.squeeze(source, ones) if ones else tf.identity(source)
+        return kept[op]
+
+    return trace_internals.replacing_inputs(replace)
+
+
 def tie(analysis: Analysis, replica_count: int, is_ready_made: bool) -> str | None:
     """Why the code can run only on one replica's batch, if that is so."""
     usual = analysis.setting.batch.usual
@@ -45,7 +70,8 @@ def tie(analysis: Analysis, replica_count: int, is_ready_made: bool) -> str | No
             return f"{tensor.op.name} has the fixed shape {tensor.shape}"
     for op in analysis.needed:
         rows = analysis.layout(op.inputs[0]) if op.inputs else None
-        if isinstance(rows, Rows) and op not in analysis.plans and _needs_own_size(op, own):
+        unplanned = isinstance(rows, Rows) and rows.axis == 0 and op not in analysis.plans
+        if unplanned and _needs_own_size(op, own):
             return f"{op.name} needs a batch of a fixed size"
         if is_ready_made and _steps_through_rows(op, analysis):
             return f"{op.name} steps along the first axis of its batches"
@@ -53,8 +79,10 @@ def tie(analysis: Analysis, replica_count: int, is_ready_made: bool) -> str | No
 
 
 def _needs_own_size(op: tf.Operation, own: int | None) -> bool:
-    if op.type == "Squeeze" or (op.type == "StridedSlice" and own == 1):
+    if op.type == "Squeeze" and 0 in op.get_attr("squeeze_dims"):
         return True
+    if op.type in ("Squeeze", "StridedSlice"):
+        return own == 1
     wanted = known(op.inputs[1]) if op.type == "Reshape" else None
     if wanted is None or wanted.size == 0 or wanted[0] in (None, -1):
         return False

@@ -1,10 +1,11 @@
 """Loops, branches, calls and custom gradients, which are made anew for a replica's own rows.
 
-Rows stay apart in one only if nothing inside needs the other replicas. Otherwise it runs whole.
+A loop or a custom gradient runs whole if anything inside it needs the other replicas. All take the
+same branch, so they can exchange inside one.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import tensorflow as tf
 
@@ -13,8 +14,7 @@ from . import replicas
 from .layouts import OWN, WHOLE, Form, Indivisible, Layout, Partial, Plan, Rows, own_shape
 from .step_trace import Backward, StepTrace
 
-if TYPE_CHECKING:
-    from .row_analysis import Analysis
+Analysis = Any  # That of `row_analysis`, which holds these.
 
 _LOOPS = ("While", "StatelessWhile")
 _CHOICES = ("If", "StatelessIf", "Case", "StatelessCase")
@@ -23,7 +23,7 @@ _CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 
 class Maker(Protocol):
     def inside(
-        self, op: tf.Operation, analysis: "Analysis", values: Sequence[tf.Tensor]
+        self, op: tf.Operation, analysis: Analysis, values: Sequence[tf.Tensor]
     ) -> list[tf.Tensor]:
         """The results of a graph that `op` runs, from the values of what it is given."""
 
@@ -32,6 +32,7 @@ class Maker(Protocol):
 
 class Nested(Protocol):
     plan: Plan | None
+    is_local: bool  # Whether it runs without an exchange.
 
     def run(self, maker: Maker, inputs: list[tf.Tensor]) -> Sequence[tf.Tensor | None]: ...
 
@@ -45,7 +46,7 @@ def sources(op: tf.Operation, trace: StepTrace) -> list[tf.Tensor]:
     return list(op.inputs)
 
 
-def nested_in(op: tf.Operation, around: "Analysis") -> Nested | None:
+def nested_in(op: tf.Operation, around: Analysis) -> Nested | None:
     if op.type in _LOOPS:
         return _Loop(op, around)
     if op.type in (*_CHOICES, *_CALLS):
@@ -84,7 +85,7 @@ def _joined(first: Layout, second: Layout) -> Layout:
     return None if not rows else rows[0] if len(set(rows)) == 1 else Rows(rows[0].axis, None)
 
 
-def _can_be_read(analysis: "Analysis", tensor: tf.Tensor, layout: Layout) -> bool:
+def _can_be_read(analysis: Analysis, tensor: tf.Tensor, layout: Layout) -> bool:
     if tensor.dtype != tf.variant or layout is None or analysis.lies_as(tensor, _form(layout)):
         return True
     return blank_list(tensor) is not None
@@ -100,7 +101,9 @@ def _reads(layouts: Sequence[Layout], start: int = 0) -> dict[int, int | None]:
 
 
 class _Loop:
-    def __init__(self, op: tf.Operation, around: "Analysis") -> None:
+    is_local = True
+
+    def __init__(self, op: tf.Operation, around: Analysis) -> None:
         self.op, self.around = op, around
         self.test_graph, self.graph, count = trace_internals.loop_graphs(op)
         if any(x.name in around.used for x in op.outputs[count:]):
@@ -118,7 +121,7 @@ class _Loop:
     def _settle(self, layouts: list[Layout], divides: bool) -> bool:
         """Find layouts that a pass leaves as they are. Returns whether replicas then work alone."""
 
-        def analysis(graph: Any, wanted: list[tf.Tensor]) -> "Analysis":
+        def analysis(graph: Any, wanted: list[tf.Tensor]) -> Analysis:
             given = _names(graph.inputs, layouts)
             return self.around.inside(self.op, graph.get_operations(), given, wanted, divides)
 
@@ -142,7 +145,7 @@ class _Loop:
             )
             if not all(readable):
                 return False
-        return self.body.is_local and self.test.is_local
+        return bool(self.body.is_local and self.test.is_local)
 
     def run(self, maker: Maker, inputs: list[tf.Tensor]) -> Sequence[tf.Tensor | None]:
         def every(values: Sequence[tf.Tensor]) -> list[tf.Tensor]:
@@ -162,7 +165,7 @@ class _Loop:
 class _Branches:
     """Those of a choice, or the one of a call."""
 
-    def __init__(self, op: tf.Operation, around: "Analysis") -> None:
+    def __init__(self, op: tf.Operation, around: Analysis) -> None:
         self.op, self.around, self.graphs = op, around, trace_internals.branch_graphs(op)
         self.first = int(op.type in _CHOICES)  # The input before that is the one that chooses.
         self.kept = [index for index, x in enumerate(op.outputs) if x.name in around.used]
@@ -184,10 +187,11 @@ class _Branches:
                 branch.want(graph.outputs[index], _form(outputs[index]))
                 if not _can_be_read(branch, graph.outputs[index], outputs[index]):
                     return False
-        return all(branch.is_local for branch in self.branches)
+        self.is_local = all(branch.is_local for branch in self.branches)
+        return not any(branch.cuts_lists for branch in self.branches)
 
     def run(self, maker: Maker, inputs: list[tf.Tensor]) -> Sequence[tf.Tensor | None]:
-        def running(branch: "Analysis") -> Callable[[], list[tf.Tensor]]:
+        def running(branch: Analysis) -> Callable[[], list[tf.Tensor]]:
             return lambda: (
                 maker.inside(self.op, branch, inputs[self.first :]) or [tf.constant(True)]
             )
@@ -221,7 +225,9 @@ def _closure(op: tf.Operation, backward: Backward) -> list[tf.Tensor]:
 class _CustomGradient:
     """It need not be linear, so it must be given the true gradient, and not a replica's share."""
 
-    def __init__(self, op: tf.Operation, around: "Analysis") -> None:
+    is_local = True
+
+    def __init__(self, op: tf.Operation, around: Analysis) -> None:
         self.op, self.around, self.backward = op, around, around.trace.custom_gradients[op]
         self.closure = _closure(op, self.backward)
         if any(isinstance(x, tf.IndexedSlices) for x in self.backward.results):
@@ -257,7 +263,7 @@ class _CustomGradient:
                 self.inner.want(result, OWN if summed else WHOLE if axis is None else axis)
         if self.by_rows:
             self.plan = Plan(plan.outputs, {**plan.reads, **_reads(known, len(op.inputs))})
-        return self.inner.is_local
+        return bool(self.inner.is_local)
 
     def run(self, maker: Maker, inputs: list[tf.Tensor]) -> Sequence[tf.Tensor | None]:
         count, sharers = len(self.op.inputs), tf.distribute.get_strategy().num_replicas_in_sync

@@ -68,8 +68,9 @@ class Analysis:
         self.needed = self._behind([*self._effects, *self._makers(wanted)], ops)
         records = {self.trace.differentiations.get(op) for op in self.needed} - {None}
         ys = components([x.ys for x in records if x])
-        self._watched = {x.name for each in records if each for x in _tensors(each.xs)}
-        self.cheap -= self._watched
+        # The tensors, other than variables, by which a gradient is taken.
+        self.watched = {x.name for each in records if each for x in _tensors(each.xs)}
+        self.cheap -= self.watched
         self._differentiated = set(self._behind(self._makers(ys))) if ys else set()
         writes = [op for op in self._effects if self.trace.writes(op)]
         # Those that the variables depend on, where replicas can agree on their results.
@@ -95,7 +96,8 @@ class Analysis:
 
     @property
     def is_local(self) -> bool:
-        return not self.exchanged and not self.cuts_lists
+        inside = all(each.is_local for each in self.nested.values())
+        return inside and not self.exchanged and not self.cuts_lists
 
     @property
     def divides_weights(self) -> bool:
@@ -191,7 +193,7 @@ class Analysis:
         cheap = cheap and all(x.name in self.cheap for x in sources)
         plan = self._plan(op, sources)
         cheap = cheap and op not in self.nested
-        cheap = cheap and self._watched.isdisjoint(x.name for x in op.outputs)
+        cheap = cheap and self.watched.isdisjoint(x.name for x in op.outputs)
         if plan and not (cheap and any(isinstance(x, Partial) for x in plan.outputs)):
             self.plans[op] = plan
             for tensor, layout in zip(op.outputs, plan.outputs, strict=True):
@@ -225,6 +227,9 @@ class Analysis:
             return Plan((layout,), {}) if isinstance(layout, Rows) else None
         if op in self.blocks:
             return self.blocks[op].plan(layouts)
+        sums = [x.name for x in sources if isinstance(self.layout(x), Partial)]
+        if not self.watched.isdisjoint(sums) and not any(isinstance(x, Rows) for x in layouts):
+            return None  # A gradient is taken by the whole sum, so that is what must be read.
         if op.type == "Placeholder" and op.outputs[0].name not in self._captures:
             raise Indivisible(f"it is not fed {op.name}")
         if op.type == "Assert" and layouts[0] is None:  # It shows the replica's own values.

@@ -56,7 +56,7 @@ class Block:
 
         def again(argument: Any) -> Any:
             parts = [next(given) for _ in _tensors(argument)]
-            if isinstance(argument, tf.SparseTensor):
+            if parts and isinstance(argument, tf.SparseTensor):
                 return tf.SparseTensor(*parts)
             return parts[0] if parts else argument
 
@@ -65,9 +65,9 @@ class Block:
 
 
 def _tensors(argument: Any) -> list[tf.Tensor]:
-    if isinstance(argument, tf.SparseTensor):
-        return [argument.indices, argument.values, argument.dense_shape]
-    return [argument] if tf.is_symbolic_tensor(argument) else []
+    sparse = isinstance(argument, tf.SparseTensor)
+    parts = [argument.indices, argument.values, argument.dense_shape] if sparse else [argument]
+    return parts if all(map(tf.is_symbolic_tensor, parts)) else []
 
 
 def blocks_in(graph: Any) -> dict[tf.Operation, Block]:
@@ -91,11 +91,10 @@ def by_example(
     this, graph = step.running_step(), internals.current_graph()
     if this is None or graph is None or not this.will_be_divided:
         return function(*arguments)
+    arguments = tuple(_within(graph, argument) for argument in arguments)
     start, found = graph.num_operations(), function(*arguments)
     ops = graph.get_operations()[start:]
     block = Block(function, arguments, axes or [0] * len(arguments), results, ops, this.collected)
-    if any(x.graph is not graph for x in block.inputs):
-        return found
     given, inside = {id(x) for x in block.inputs}, set(ops)
     given |= {id(inner) for outer, inner in graph.captures if not tf.is_symbolic_tensor(outer)}
     read = (x for op in ops for x in op.inputs if x.dtype != tf.resource)
@@ -104,3 +103,10 @@ def by_example(
     marked = tf.identity_n(tf.nest.flatten(found))
     blocks_in(graph)[marked[0].op] = block
     return tf.nest.pack_sequence_as(found, marked)
+
+
+def _within(graph: tf.Graph, argument: Any) -> Any:
+    """`argument` as a tensor of the branch or the loop that is being traced."""
+    if all(tensor.graph is graph for tensor in _tensors(argument)):
+        return argument
+    return tf.nest.map_structure(tf.identity, argument, expand_composites=True)

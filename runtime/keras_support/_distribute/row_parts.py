@@ -34,12 +34,16 @@ class Part:
         """What the mean over this replica's examples adds to the mean over all."""
         return mean * tf.cast(self.size / self.total, mean.dtype)
 
-    def cut(self, whole: tf.Tensor, axis: int, unit: int | None = None) -> tf.Tensor:
-        """An example takes `unit` places. An axis of length one is being broadcast, and stays."""
+    def unit(self, length: Any, usual: int | None = None) -> tf.Tensor:
+        """What an example takes of `length`. One made for a `usual` batch serves a short one."""
+        return length // (tf.maximum(self.total, usual) if usual else self.total)
+
+    def cut(self, whole: tf.Tensor, axis: int, usual: int | None) -> tf.Tensor:
+        """An axis of length one is being broadcast, and stays."""
         length = tf.shape(whole)[axis]
-        each = unit or length // self.total
-        start = self.start * each
-        return _along(whole, axis, start, tf.where(length == 1, 1, start + self.held * each))
+        unit = self.unit(length, usual)
+        start = self.start * unit
+        return _along(whole, axis, start, tf.where(length == 1, 1, start + self.held * unit))
 
     def placed(self, own: tf.Tensor, axis: int) -> tf.Tensor:
         """Zeros for the other replicas' rows, so that the sum over all of them is the whole."""

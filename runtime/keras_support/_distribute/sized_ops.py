@@ -167,7 +167,7 @@ def _reshape(op: tf.Operation, rows: Rows, target: Layout, batch: BatchSize) -> 
     length, rest = new[axis], new[axis + 1 :]
     if length and batch.usual and (batch.is_fixed or -1 in wanted[axis + 1 :]):
         unit, remainder = divmod(length, batch.usual)
-        sized = resizing(1, axis, lambda part: part.held * unit)
+        sized = resizing(1, axis, lambda part: part.held * part.unit(length, batch.usual))
         return None if remainder else Plan((Rows(axis, unit),), reads, sized)
     if -1 in (*wanted[:axis], *wanted[axis + 1 :]) or 0 in rest:
         return None

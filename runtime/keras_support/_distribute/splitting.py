@@ -45,6 +45,8 @@ class Splitter:
         self.analysis, self.copier, self.part, self._inputs = analysis, copier, part, own
         self.whole: dict[str, tf.Tensor] = copier.values
         self.own: dict[str, tf.Tensor] = {}
+        for name in analysis.watched.intersection(own):  # All of its gradient must reach the part.
+            self.whole.pop(name, None)
         self._cuts: dict[tuple[str, int], tf.Tensor] = {}
         self._done: set[tf.Operation | Gradients] = set()
         self._place = 0
@@ -130,14 +132,13 @@ class Splitter:
                 element_shape=-1, num_elements=length, element_dtype=dtype
             )
         if (tensor.name, form) not in self._cuts:
-            self._cuts[tensor.name, form] = self.part.cut(whole, form, self._unit(tensor, form))
+            self._cuts[tensor.name, form] = self.part.cut(whole, form, self._made_for(tensor, form))
             self._cuts[tensor.name, form].set_shape(own_shape(tensor, Rows(form)))
         return self._cuts[tensor.name, form]
 
-    def _unit(self, tensor: tf.Tensor, axis: int) -> int | None:
-        """A tensor that is made for a full batch serves a shorter one too."""
+    def _made_for(self, tensor: tf.Tensor, axis: int) -> int | None:
         length, usual = tensor.shape[axis], self.analysis.setting.batch.usual
-        return length // usual if length and usual and length % usual == 0 else None
+        return usual if length and usual and length % usual == 0 else None
 
     def _keep(self, tensor: tf.Tensor, value: tf.Tensor) -> None:
         layout = self.analysis.layout(tensor)
@@ -253,7 +254,7 @@ class Splitter:
         xs = [next(values) if isinstance(x, tf.Tensor) else x for x in record.xs]
         with updated_weights.reading_anew({id(self.copier.own_handle(x)) for x in record.updated}):
             found = gradients.differentiate(ys, xs, seeds, **record.options)
-        found = [_like(*each) for each in zip(xs, record.results, found, strict=True)]
+        found = [self._like(*each) for each in zip(xs, record.results, found, strict=True)]
         rows = [
             isinstance(x, tf.Tensor) and isinstance(self.analysis.layout(x), Rows)
             for x in record.xs
@@ -267,15 +268,21 @@ class Splitter:
             for before, after in zip(components(old), components(total), strict=True):
                 self._keep(before, tf.cast(after, before.dtype))
 
-
-def _like(x: Any, old: Any, new: Any) -> Any:
-    """The gradient `new` in the form of `old`, for which the ops after it were made."""
-    if old is None:
-        return None
-    if new is None or isinstance(old, tf.IndexedSlices) > isinstance(new, tf.IndexedSlices):
-        raise Indivisible(f"the gradient of {x.name} would change its form")
-    if isinstance(old, tf.IndexedSlices):
+    def _like(self, x: Any, old: Any, new: Any) -> Any:
+        """The gradient `new` in the form of `old`, for which the ops after it were made."""
+        if old is None:
+            return None
+        if new is None:
+            inputs = map(self.analysis.trace.graph.get_tensor_by_name, self.analysis.given)
+            if any(tensor.op.type != "Placeholder" for tensor in inputs):
+                raise Indivisible(f"a fed tensor hides {x.name} from the loss")
+            # It went only into a result of a branch that nothing reads.
+            new = tf.zeros_like(x)
+            if isinstance(old, tf.IndexedSlices):
+                return tf.IndexedSlices(new[:0], tf.zeros([0], tf.int32), tf.shape(new))
+        if not isinstance(old, tf.IndexedSlices):
+            new = tf.convert_to_tensor(new)
+            new.set_shape(x.shape)
+        elif not isinstance(new, tf.IndexedSlices):
+            raise Indivisible(f"the gradient of {x.name} would no longer be sparse")
         return new
-    new = tf.convert_to_tensor(new)
-    new.set_shape(x.shape)
-    return new

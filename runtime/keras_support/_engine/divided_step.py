@@ -3,6 +3,7 @@
 The model's code is traced once, for the global batch. Each replica then runs its part of that.
 """
 
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -69,7 +70,9 @@ class DividedStep:
 
     def _trace(self, fixed_size: int | None) -> None:
         self.trace = StepTrace()
-        with self.trace.graph.as_default(), self.model.strategy.scope():
+        single = self.size == self.model.strategy.num_replicas_in_sync  # Its code may squeeze that.
+        ranks = contextlib.nullcontext() if single else batch_assumptions.keeping_ranks()
+        with self.trace.graph.as_default(), self.model.strategy.scope(), ranks:
             batch = TracedBatch(self.input.placeholders(fixed_size), self.trace, self.size)
             self.step: Step = self.model.train_step(batch)
             always = [x for name, x in self.step.logs.items() if name not in self.step.summaries]

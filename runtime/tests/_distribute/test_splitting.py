@@ -21,8 +21,11 @@ ORDINARY = {
     "sparse": 2,
     "common_lookup": 2,
     "normalized": 4,
+    "normalized_in_a_branch": 4,
+    "squeezed": 1,
 }
 WARNINGS = {
+    "batch_of_one": "needs a batch of a fixed size",
     "size_as_a_number": "whole_batch_size",
     "size_as_a_number_in_open_batches": "whole_batch_size",
     "custom_gradient_in_a_loop": "Every replica computes the whole batch",

@@ -219,6 +219,49 @@ def gradient_penalty(features, labels):
 
 
 @case()
+def adversarial(features, labels):
+    w = weight("w", 4, 4)
+    (slope,) = support.gradients(tf.tanh(tf.cumsum(features["x"]) @ w), [features["x"]])
+    return entropy((features["x"] + tf.stop_gradient(slope)) @ w, labels)
+
+
+@case()
+def squeezed(features, labels):
+    guess = tf.squeeze(features["x"] @ weight("w", 4, 1))
+    return losses.mean_squared_error(tf.cast(labels, tf.float32), guess)
+
+
+def one_by_one(features, labels):
+    return tf.reduce_sum(tf.tanh(tf.squeeze(features["x"], 0)[None] @ weight("w", 4, 4)))
+
+
+CASES["batch_of_one"] = (
+    one_by_one,
+    EXAMPLES.batch(REPLICAS).take(2),
+    {"alone": lambda x, _: 4 * tf.reduce_mean(tf.tanh(x["x"] @ weight("w", 4, 4)))},
+)
+
+
+@case()
+def normalized_in_a_branch(features, labels):
+    layer, x = get_layer(support.BatchNormalization, updates="now"), embedded(features)
+    x, _ = tf.cond(
+        support.get_global_step() < 2,
+        lambda: (layer(x, training=True), weight("unused", 1) * 2),
+        lambda: (layer(x, training=False), tf.zeros([1])),
+    )
+    return entropy(x[:, 0], labels)
+
+
+@case()
+def sampled(features, labels):
+    words, hidden = tf.cast(labels, tf.int64)[:, None], features["x"] @ weight("w", 4, 4)
+    drawn = tf.random.uniform_candidate_sampler(words, 1, 6, True, 6, seed=1)
+    table, biases = weight("table", 6, 4), weight("biases", 6)
+    return tf.reduce_mean(tf.nn.sampled_softmax_loss(table, biases, words, hidden, 6, 6, 1, drawn))
+
+
+@case()
 def own_updates(features, labels):
     hidden = features["x"] @ weight("w", 4, 4)
     centers = support.get_weight("centers", initializer=fixed([3, 4]), trainable=False)

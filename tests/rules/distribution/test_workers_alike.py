@@ -89,6 +89,15 @@ def test_a_setting_of_the_batch_size_is_that_of_the_global_batch(head, lines, ma
     assert all(f"whole_batch_size({each})" in text for each in marked)
 
 
+def test_a_batch_size_is_found_under_another_key():
+    body = BODY.replace(
+        "tf.losses.sparse_softmax_cross_entropy(labels, logits)", "logits / params['n']"
+    )
+    main = "tf.estimator.Estimator(model_fn, params={'n': BATCH_SIZE}).train(input_fn)"
+    text = program(head="BATCH_SIZE = 8", body=body, main=main).text
+    assert "whole_batch_size(" in text
+
+
 def test_the_strategy_follows_tf_config_and_precedes_ops():
     main = "os.environ['TF_CONFIG'] = config()\nscale = tf.constant(1)" + MAIN
     text = squeezed(program(main=main, head="import os").text)

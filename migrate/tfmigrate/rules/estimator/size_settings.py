@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from tfmigrate.analysis.batch_sizes import batch_site
 from tfmigrate.analysis.estimators import estimators
@@ -40,10 +40,12 @@ def size_settings(context: Context) -> None:
     functions = project.reach(roots)
     batchings = (batch_site(project, x) for x in project.code_reached(found.input_code))
     sizes = {_name(site.size) for site in batchings if site and site.size} - {"", "size", "n"}
+    keys = {*sizes, *_keys_of_sizes(project, sizes)}
     for node in project.code_reached(roots):
-        name = _name(node)
-        is_size = (name in sizes or _SIZE.search(name)) and not _OTHER_SIZE.search(name)
-        if is_size and isinstance(node, ast.expr) and _is_setting(project, node, functions):
+        names = keys if isinstance(node, ast.Subscript | ast.Call) else sizes
+        if not isinstance(node, ast.expr) or not _is_size(node, names):
+            continue
+        if _is_setting(project, node, functions):
             whole = context.support(node, "distribute.whole_batch_size")
             context.editor(node).wrap(node, f"{whole}({{}})")
             context.report(GLOBAL_BATCH, node, "in training, this is now the global batch's size")
@@ -81,6 +83,22 @@ def _name(node: ast.AST) -> str:
         case ast.Call(ast.Attribute(_, "get"), [ast.Constant(str() as key), *_]):
             return key
     return ""
+
+
+def _is_size(node: ast.AST, sizes: Collection[str]) -> bool:
+    name = _name(node)
+    return bool(name in sizes or _SIZE.search(name)) and not _OTHER_SIZE.search(name)
+
+
+def _keys_of_sizes(project: Project, sizes: Collection[str]) -> Iterator[str]:
+    """Those under which a batch size is put in a dict, such as `params`."""
+    for module in project.modules.values():
+        for table in module.all(ast.Dict):
+            pairs = zip(table.keys, table.values, strict=True)
+            keys = (key for key, value in pairs if _is_size(value, sizes))
+            yield from (str(key.value) for key in keys if isinstance(key, ast.Constant))
+    for call in project.calls_of("builtins.dict"):
+        yield from (x.arg for x in call.keywords if x.arg and _is_size(x.value, sizes))
 
 
 def _is_setting(project: Project, node: ast.AST, model_code: Collection[ast.AST]) -> bool:
