@@ -61,6 +61,7 @@ if TYPE_CHECKING:
     )
     from .distribute import (
         current_task,
+        fresh_seed,
         from_chief,
         grow_gpu_memory,
         in_fixed_order,

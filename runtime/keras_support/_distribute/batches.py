@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._core import cluster
-from . import augmentation, deferred_maps, dense_all_reduce, shards
+from . import deferred_maps, dense_all_reduce
 
 
 class ReplicaBatches(NamedTuple):
@@ -27,49 +27,6 @@ class WorkerRows(NamedTuple):
     rows: Any
     total: tf.Tensor
     raw: Any = None  # The whole batch, undecoded, for the workers to compare.
-
-
-def replica_batches(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.data.Dataset:
-    """Give each replica the next whole batch, for input whose batch size cannot be multiplied."""
-    count = strategy.num_replicas_in_sync
-    if count == 1:
-        return dataset
-    return augmentation.made_from(dataset, _grouped(dataset, count, ReplicaBatches))
-
-
-def sharded(
-    dataset: tf.data.Dataset, strategy: tf.distribute.Strategy, generator_shards: bool = True
-) -> tf.data.Dataset:
-    """Mark per-replica batches that are this worker's own. Training ends with the longest shard.
-
-    If all workers turn out to have the same input, this is `replica_batches`. Where random numbers
-    hide whether they do, a Python generator counts as a shard unless `generator_shards` is False.
-    """
-    if cluster.worker_count(strategy) > 1:
-        are_own, dataset = shards.are_own(dataset, strategy, generator_shards)
-        if are_own:
-            return _grouped(dataset, len(strategy.extended.worker_devices), ShardBatches)
-    return replica_batches(dataset, strategy)
-
-
-def consecutive(dataset: tf.data.Dataset, count: int) -> tf.data.Dataset:
-    """Each `count` elements as one, for as long as there are so many."""
-    if count == 1:
-        return dataset
-    groups = _grouped(dataset, count, ReplicaBatches)
-    return groups.filter(lambda group: group.filled == count).map(lambda group: group.parts)
-
-
-def _grouped(dataset: tf.data.Dataset, count: int, kind: type[ReplicaBatches]) -> tf.data.Dataset:
-    if count == 1:
-        return dataset.map(lambda *batch: kind((batch if len(batch) > 1 else batch[0],), 1))
-
-    def group(_: tf.Tensor, window: tf.data.Dataset) -> tf.data.Dataset:
-        padded = window.concatenate(window.take(1).repeat(count))
-        parts = tuple(padded.skip(index).take(1).get_single_element() for index in range(count))
-        return tf.data.Dataset.from_tensors(kind(parts, window.reduce(0, lambda n, _: n + 1)))
-
-    return dataset.group_by_window(lambda *_: tf.constant(0, tf.int64), group, window_size=count)
 
 
 def _first_rows(batch: Any) -> Any:

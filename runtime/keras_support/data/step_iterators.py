@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._core import unfetched_ops
-from .._distribute.batches import consecutive
+from .._distribute.grouping import consecutive
 from .._private import trace_internals
 
 

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
         refuse_tpu,
         replicas_in_scope,
         shared_seed,
-        worker_count,
         worker_index,
     )
     from .._core.effects import on_chief
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from .._core.seeds import fresh_seed
     from .._core.set_order import in_fixed_order
     from .._distribute.batch_assumptions import whole_batch_size
-    from .._distribute.batches import replica_batches, sharded
+    from .._distribute.grouping import replica_batches, sharded
     from .._distribute.replicas import (
         all_sum,
         average,
