@@ -14,7 +14,7 @@ pytestmark = pytest.mark.tensorflow
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     made = tmp_path_factory.mktemp("programs")
-    shutil.copytree(Path(__file__).parent / "programs", made, dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parents[1] / "programs", made, dirs_exist_ok=True)
     add_support(made)
     return made
 
