@@ -1,16 +1,17 @@
 """Writes and refreshes `keras_support/`, with only the modules that the project uses."""
 
 import ast
-import os
+import itertools
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from tfmigrate.analysis.catalog import support
+from tfmigrate.analysis.catalog import support, within
 from tfmigrate.analysis.import_graph import imported_names
+from tfmigrate.analysis.recursion import reachable
 from tfmigrate.base.errors import ToolError
 from tfmigrate.base.findings import Finding, Severity
 from tfmigrate.project import SUPPORT_PACKAGE, codes, is_support
@@ -43,23 +44,21 @@ def needed_modules(imports: Iterable[str]) -> dict[PurePosixPath, bytes]:
     A package loads its names on first use. So a name that is imported from it needs only its own
     module, and the package itself needs those of all its names.
     """
-    root = support.sources()
+    files = support.modules()
     modules: dict[PurePosixPath, bytes] = {}
-    pending = [name for name in imports if name.partition(".")[0] == SUPPORT_PACKAGE]
-    listing, seen = cache(lambda folder: os.listdir(root / folder)), set()
-    while pending:
-        if (name := pending.pop().removesuffix(".*")) in seen:
-            continue
-        seen.add(name)
-        for path in _files_behind(name, listing):
-            if path not in modules:
-                modules[path] = (root / path).read_bytes()
-                pending += _relative_imports(path, modules[path])
-        if path.stem == "__init__":
-            package = ".".join([SUPPORT_PACKAGE, *path.parent.parts])
-            for member, target in support.lazy_exports(package, modules[path]).items():
-                if name == package or f"{name}.".startswith(f"{package}.{member}."):
-                    pending.append(target)
+
+    def take(name: str) -> Iterator[str]:
+        """Adds the modules along `name`, and gives the names that these need in turn."""
+        along = [x for x in itertools.accumulate(name.split("."), "{}.{}".format) if x in files]
+        for module in along:
+            if (path := files[module]) not in modules:
+                modules[path] = support.source_of(module)
+                yield from _relative_imports(path, modules[path])
+        for member, target in support.exports(along[-1]).items():
+            if name in (along[-1], f"{along[-1]}.*") or within(name, f"{along[-1]}.{member}"):
+                yield target
+
+    reachable((name for name in imports if within(name, SUPPORT_PACKAGE)), take)
     return modules
 
 
@@ -73,22 +72,6 @@ def _relative_imports(path: PurePosixPath, body: bytes) -> frozenset[str]:
 def package_names(imports: Iterable[str]) -> list[str]:
     folders = {SUPPORT_PACKAGE / path.parent for path in needed_modules(imports)}
     return sorted(".".join(folder.parts) for folder in folders)
-
-
-def _files_behind(
-    name: str, listing: Callable[[PurePosixPath], list[str]]
-) -> Iterator[PurePosixPath]:
-    folder = PurePosixPath()
-    yield folder / "__init__.py"
-    # Listed, not probed: where case is ignored, the class `Model` would find model.py.
-    for part in name.split(".")[1:]:
-        present = listing(folder)
-        if f"{part}.py" in present:
-            yield folder / f"{part}.py"
-        if part not in present:
-            return
-        folder /= part
-        yield folder / "__init__.py"
 
 
 def package_changes(
@@ -135,8 +118,8 @@ def package_changes(
 
 def removal_changes(root: Path, files: list[PurePosixPath]) -> list[Change]:
     """What takes the copy away, since it would hide the package that is installed."""
-    changes = []
-    for path in sorted({*files, *(x.with_name(_ATTRIBUTES) for x in files if _is_top(x))}):
+    changes, tops = [], {x.parent for x in files if x.parent.name == SUPPORT_PACKAGE}
+    for path in sorted({*files, *(top / _ATTRIBUTES for top in tops)}):
         content = read_if_present(root / path)
         found = read_stamp(content or b"")
         if found and not found.edited:
@@ -144,10 +127,6 @@ def removal_changes(root: Path, files: list[PurePosixPath]) -> list[Change]:
         elif path.name != _ATTRIBUTES:
             raise _was_edited(root / path)
     return changes
-
-
-def _is_top(path: PurePosixPath) -> bool:
-    return path.parent.name == SUPPORT_PACKAGE
 
 
 def _is_outdated(found: Stamped, body: bytes) -> bool:

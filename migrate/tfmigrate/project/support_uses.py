@@ -15,25 +15,14 @@ def narrowed(imports: Iterable[str], sources: Collection[Source]) -> Iterator[st
     mention that may be anything but a look-up, even in a comment, keeps the whole package.
     """
     for name in (each for each in imports if uses([each], support.PACKAGE)):
-        package, exported = _package_behind(name)
+        owner, _, member = name.rpartition(".")
+        package = support.exports(owner).get(member, name)
+        exported = support.exports(package)
         members = _looked_up(name, sources) if exported else None
         if members is None:
             yield name
         else:
             yield from (f"{package}.{x}" for x in ["__init__", *members.intersection(exported)])
-
-
-def _package_behind(name: str) -> tuple[str, Collection[str]]:
-    """Its full name and what it exports; nothing if `name` is no package."""
-    owner, _, member = name.rpartition(".")
-    target = _exports(owner).get(member, name)
-    return target, _exports(target)
-
-
-def _exports(package: str) -> dict[str, str]:
-    file = support.sources().joinpath(*package.split(".")[1:], "__init__.py")
-    is_package = package.islower() and file.is_file()  # A file system may ignore case.
-    return dict(support.lazy_exports(package, file.read_bytes())) if is_package else {}
 
 
 def _looked_up(name: str, sources: Collection[Source]) -> set[str] | None:

@@ -7,7 +7,6 @@ in keras_members.json, which scripts/catalog/derive_members.py writes.
 import ast
 import functools
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from tfmigrate.analysis import catalog
@@ -106,7 +105,7 @@ def look_up(name: str) -> Meaning:
     name = name.removeprefix("tf.") if name.startswith("tf.keras.") else name
     if name in catalog.table(_TABLE)["names"]:
         return _keras_class(catalog.table(_TABLE)["names"][name])
-    if name.startswith(SUPPORT) and _file_of(name):
+    if name in support.modules():
         return name
     prefix, _, last = name.rpartition(".")
     owner = look_up(prefix) if prefix else name
@@ -115,14 +114,14 @@ def look_up(name: str) -> Meaning:
         unknown = last.startswith("__") or takes_any_name(lineage)
         return find(lineage, last) or (None if unknown else Missing(owner.name, last))
     if isinstance(owner, str):
-        return _in_module(owner, last) if _file_of(owner) else name
+        return _in_module(owner, last) if owner in support.modules() else name
     return owner if isinstance(owner, Missing) else None
 
 
 def resolve(module: str, written: str) -> Meaning:
     """What a dotted name means in a module of keras_support."""
     first, dot, rest = written.partition(".")
-    if not _file_of(module) or not all(map(str.isidentifier, written.split("."))):
+    if module not in support.modules() or not all(map(str.isidentifier, written.split("."))):
         return None
     target = top_level(module).get(first)
     if target is None:
@@ -135,7 +134,7 @@ def assigned_to(module: str, name: str) -> ast.expr | None:
     target = top_level(module).get(name)
     if isinstance(target, str):
         source, _, name = target.rpartition(".")
-        return assigned_to(source, name) if _file_of(source) else None
+        return assigned_to(source, name) if source in support.modules() else None
     return target if isinstance(target, ast.expr) else None
 
 
@@ -156,9 +155,7 @@ def _named_beside(kind: Kind) -> list[Kind]:
 
 @functools.cache
 def _texts() -> dict[str, bytes]:
-    root = support.sources()
-    files = {x.relative_to(root).with_suffix("").parts: x for x in sorted(root.rglob("*.py"))}
-    return {".".join([SUPPORT, *x]).removesuffix(".__init__"): files[x].read_bytes() for x in files}
+    return {module: support.source_of(module) for module in support.modules()}
 
 
 @functools.cache
@@ -169,22 +166,11 @@ def plain_members() -> frozenset[str]:
 
 
 @functools.cache
-def _file_of(module: str) -> Path | None:
-    first, *parts = module.split(".")
-    if first != SUPPORT or module != module.lower():  # A file system may ignore case.
-        return None
-    place = support.sources().joinpath(*parts)
-    return next(filter(Path.is_file, (place / "__init__.py", place.with_suffix(".py"))), None)
-
-
-@functools.cache
 def top_level(module: str) -> dict[str, ast.AST | str]:
     """Each name's definition or value, or the full name that it was imported from."""
-    file = _file_of(module)
-    assert file is not None
-    package = module.split(".")[: None if file.stem == "__init__" else -1]
+    package = ".".join([SUPPORT, *support.modules()[module].parent.parts])
     found: dict[str, ast.AST | str] = {}
-    statements = ast.parse(file.read_bytes()).body
+    statements = ast.parse(support.source_of(module)).body
     for node in statements:
         if isinstance(node, ast.If):
             statements += node.body
@@ -193,9 +179,7 @@ def top_level(module: str) -> dict[str, ast.AST | str]:
                 full = "tf" if alias.name == "tensorflow" else alias.name
                 found[alias.asname or alias.name] = full
         elif isinstance(node, ast.ImportFrom):
-            start = package[: len(package) + 1 - node.level] if node.level else []
-            source = ".".join(filter(None, [*start, node.module]))
-            found |= {x.asname or x.name: f"{source}.{x.name}" for x in node.names}
+            found |= support.imported_from(node, package)
         elif isinstance(node, ast.FunctionDef | ast.ClassDef):
             found[node.name] = node
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
@@ -227,10 +211,7 @@ def _support_class(module: str, node: ast.ClassDef) -> Kind:
     fields = ["_"] * ("kw_only=True" in decorators) + kind.described.fields
     if "_" in fields:  # Those after `_: KW_ONLY` are marked with a star.
         start = fields.index("_")
-        kind.described.fields = [
-            *fields[:start],
-            *(f"*{x.lstrip('*')}" for x in fields[start + 1 :]),
-        ]
+        kind.described.fields = fields[:start] + [f"*{x.lstrip('*')}" for x in fields[start + 1 :]]
     bases = [resolve(module, ast.unparse(base)) for base in node.bases]
     kind.ancestors += lineage_of(*(base for base in bases if isinstance(base, Kind)))
     if _NAMED_TUPLE in bases:

@@ -8,7 +8,10 @@ import ast
 import importlib.util
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from tfmigrate.analysis.import_graph import module_parts
+from tfmigrate.analysis.recursion import reachable
 
 PACKAGE = "keras_support"
 # A script imports one of these first, for its effect. So the package does not export them.
@@ -22,46 +25,61 @@ def sources() -> Path:
     return Path(spec.origin).parent
 
 
+def modules() -> Mapping[str, PurePosixPath]:
+    """Each module's file, by its full name. Listed, since a file system may ignore case."""
+    return _modules_in(sources())
+
+
 @cache
-def lazy_exports(package: str, source: bytes) -> Mapping[str, str]:
-    """The full name behind each name that this `__init__.py` imports under `TYPE_CHECKING`."""
+def _modules_in(root: Path) -> dict[str, PurePosixPath]:
+    files = sorted(PurePosixPath(*x.parts[len(root.parts) :]) for x in root.rglob("*.py"))
+    return {".".join([PACKAGE, *module_parts(file)]): file for file in files}
+
+
+def source_of(module: str) -> bytes:
+    return (sources() / modules()[module]).read_bytes()
+
+
+def exports(package: str) -> Mapping[str, str]:
+    """The full name behind each name that its `__init__.py` imports under `TYPE_CHECKING`."""
+    is_package = package in modules() and modules()[package].stem == "__init__"
+    return _exports_in(package, source_of(package)) if is_package else {}
+
+
+@cache
+def _exports_in(package: str, source: bytes) -> dict[str, str]:
     if b"\nif TYPE_CHECKING:" not in source:
         return {}
     (block,) = (x for x in ast.parse(source).body if isinstance(x, ast.If))
     found: dict[str, str] = {}
     for statement in (x for x in block.body if isinstance(x, ast.ImportFrom)):
-        home = importlib.util.resolve_name(
-            "." * statement.level + (statement.module or ""), package
-        )
-        found |= {alias.name: f"{home}.{alias.name}" for alias in statement.names}
+        found |= imported_from(statement, package)
     return found
 
 
-@cache
-def source_of(module: str) -> bytes:
-    path = sources().joinpath(*module.split(".")[1:])
-    return (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+def imported_from(statement: ast.ImportFrom, package: str) -> dict[str, str]:
+    """The full name behind each name that `statement` binds, in a module of `package`."""
+    home = importlib.util.resolve_name("." * statement.level + (statement.module or ""), package)
+    return {x.asname or x.name: f"{home}.{x.name}" for x in statement.names}
 
 
 @cache
 def namespaces() -> frozenset[str]:
     """The packages and modules that users may import from."""
-    found, pending = set(), [PACKAGE]
-    while pending:
-        found.add(name := pending.pop())
-        exported = lazy_exports(name, source_of(name)).items()
-        pending += (target for member, target in exported if target == f"{name}.{member}")
-    return frozenset(found)
+
+    def inside(name: str) -> list[str]:
+        return [target for member, target in exports(name).items() if target == f"{name}.{member}"]
+
+    return frozenset(reachable([PACKAGE], inside))
 
 
 @cache
 def members(namespace: str) -> frozenset[str]:
     """What a namespace exports, or else lists in `__all__`, or else defines."""
-    source = source_of(namespace)
-    if exported := lazy_exports(namespace, source):
+    if exported := exports(namespace):
         return frozenset(exported)
     defined = set()
-    for node in ast.parse(source).body:
+    for node in ast.parse(source_of(namespace)).body:
         match node:
             case ast.Assign([ast.Name("__all__")], listed):
                 return frozenset(ast.literal_eval(listed))
@@ -74,7 +92,7 @@ def members(namespace: str) -> frozenset[str]:
 
 @cache
 def _shortcuts() -> dict[str, str]:
-    exported = lazy_exports(PACKAGE, source_of(PACKAGE)).items()
+    exported = exports(PACKAGE).items()
     return {name: target for name, target in exported if target.rpartition(".")[0] in namespaces()}
 
 
@@ -111,6 +129,6 @@ def _exported_as() -> dict[str, str]:
     return {
         target: f"{namespace}.{member}"
         for namespace in namespaces()
-        for member, target in lazy_exports(namespace, source_of(namespace)).items()
+        for member, target in exports(namespace).items()
         if target.rpartition(".")[0] not in namespaces()
     }
