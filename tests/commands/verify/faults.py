@@ -1,4 +1,4 @@
-"""Faults to plant in the converted programs. Most are what the obvious Keras twin would do."""
+"""Faults to plant in the converted programs. Most are what the obvious Keras code would do."""
 
 from typing import NamedTuple
 

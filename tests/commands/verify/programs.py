@@ -13,7 +13,7 @@ from tests.commands.verify import warm_starts
 from tests.harness.processes import add_support
 from tfmigrate.commands.verify.containment.choice import choose
 from tfmigrate.commands.verify.containment.orders import Containment, Kind
-from tfmigrate.commands.verify.devices import Gpus, Placement
+from tfmigrate.commands.verify.devices import Placement
 from tfmigrate.commands.verify.processes import Outcome
 from tfmigrate.commands.verify.programs import Program
 from tfmigrate.commands.verify.scratch import scratch_folder
@@ -26,7 +26,7 @@ RECORDED += [("targets", 1), ("restarts", 1), ("tagger", 2)]
 RECORDED += [("served", 2)]
 RECORDED += [("halves", 1), ("races", 1), ("samplers", 2), ("queued", 2)]
 RECORDED += [("switching", 1), ("sources", 2), ("padded", 1)]
-ON_CPU = Placement(Gpus())
+ON_CPU = Placement()
 
 
 @functools.cache

@@ -8,7 +8,7 @@ import pytest
 from tests.commands.verify import programs
 from tests.commands.verify.faults import FAULTS
 from tests.harness.processes import ROOT
-from tfmigrate.commands.verify.devices import Gpus, Placement, find_gpus
+from tfmigrate.commands.verify.devices import Placement, find_gpus
 from tfmigrate.commands.verify.reports.formats import as_text
 from tfmigrate.commands.verify.result import Verdict
 
@@ -83,7 +83,7 @@ def test_the_gpu_path_on_logical_devices(tmp_path):
     python.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
     python.chmod(0o755)
     whole_batches = "replica_batches(input_fn(), strategy)", "input_fn()"
-    placement = Placement(Gpus(("-1",), "550.54"))
+    placement = Placement(("-1",), "550.54")
 
     result = programs.follow(
         tmp_path, "optimizers", [whole_batches], placement=placement, python=str(python)
@@ -100,10 +100,10 @@ def test_the_gpu_path_on_logical_devices(tmp_path):
 @pytest.mark.gpu
 @pytest.mark.parametrize("workers", [1, 2])
 def test_on_real_gpus(tmp_path, workers):
-    gpus = find_gpus(sys.executable, thorough=False)
-    if len(gpus.ids) < workers:
+    found = find_gpus(sys.executable, thorough=False)
+    if len(found.gpus) < workers:
         pytest.skip(f"needs {workers} GPUs")
-    result = programs.follow(tmp_path, "tagger", workers=workers, placement=Placement(gpus))
+    result = programs.follow(tmp_path, "tagger", workers=workers, placement=found)
     assert result.verdict is Verdict.PARITY, as_text(result)
     assert result.runtimes["converted"]["cuda"]
 

@@ -4,11 +4,11 @@ import pytest
 
 from tests.commands.verify import programs
 from tests.commands.verify.faults import FAULTS
-from tfmigrate.commands.verify.attempts import Attempt
 from tfmigrate.commands.verify.probes.boundaries import boundaries, late_points
 from tfmigrate.commands.verify.probes.converted_inputs import Feed
 from tfmigrate.commands.verify.reports.formats import as_text
 from tfmigrate.commands.verify.result import Verdict
+from tfmigrate.commands.verify.verification import Attempt
 
 
 def test_boundaries_come_before_the_spread_and_nothing_before_now():

@@ -129,7 +129,7 @@ def test_each_worker_gets_its_own_gpu(monkeypatch):
     placement = devices.place("gpu", 2, "py")
 
     assert [placement.environment(x)["CUDA_VISIBLE_DEVICES"] for x in (0, 1)] == ["5", "2"]
-    assert placement.gpus.driver == "550.5"
+    assert placement.driver == "550.5"
     assert not devices.place("cpu", 1, "py").on_gpu
     with pytest.raises(ToolError, match="sees 2"):
         devices.place("gpu", 3, "py")

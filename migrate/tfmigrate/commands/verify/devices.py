@@ -14,47 +14,41 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 
 @dataclass(frozen=True)
-class Gpus:
-    ids: tuple[str, ...] = ()  # As CUDA_VISIBLE_DEVICES names them.
-    driver: str = ""
-
-
-@dataclass(frozen=True)
 class Placement:
-    gpus: Gpus
+    gpus: tuple[str, ...] = ()  # As CUDA_VISIBLE_DEVICES names them. With none, all use the CPU.
+    driver: str = ""
     note: str = ""
 
     @property
     def on_gpu(self) -> bool:
-        return bool(self.gpus.ids)
+        return bool(self.gpus)
 
     def environment(self, worker: int) -> dict[str, str]:
         if not self.on_gpu:
             return NO_GPU
-        return {"CUDA_VISIBLE_DEVICES": self.gpus.ids[worker], "NVIDIA_TF32_OVERRIDE": "0"}
+        return {"CUDA_VISIBLE_DEVICES": self.gpus[worker], "NVIDIA_TF32_OVERRIDE": "0"}
 
 
-def find_gpus(python: str, thorough: bool) -> Gpus:
+def find_gpus(python: str, thorough: bool) -> Placement:
     """Those that `python`'s TensorFlow can use. Asking it is slow, so is put off if possible."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible in ("", "-1") or not (thorough or shutil.which("nvidia-smi")):
-        return Gpus()
+        return Placement()
     answer = output_of([python, "-c", _COUNT_GPUS], _QUERY_SECONDS).rpartition("\n")[2]
     count = int(answer) if answer.isdigit() else 0
     ids = visible.split(",")[:count] if visible else [str(index) for index in range(count)]
-    driver = output_of(_NAME_DRIVER, _QUERY_SECONDS)
-    return Gpus(tuple(ids), driver.partition("\n")[0])
+    return Placement(tuple(ids), output_of(_NAME_DRIVER, _QUERY_SECONDS).partition("\n")[0])
 
 
 def place(device: str, workers: int, python: str) -> Placement:
-    gpus = Gpus() if device == "cpu" else find_gpus(python, thorough=device == "gpu")
-    if len(gpus.ids) >= workers:
-        return Placement(gpus)
+    found = Placement() if device == "cpu" else find_gpus(python, thorough=device == "gpu")
+    if len(found.gpus) >= workers:
+        return found
     if device == "gpu":
         raise ToolError(
             f"--device gpu needs a GPU for each worker, so {workers}, but the TensorFlow of "
-            f"{python} sees {len(gpus.ids)}. Install tensorflow[and-cuda] on a machine that has "
+            f"{python} sees {len(found.gpus)}. Install tensorflow[and-cuda] on a machine that has "
             "enough, or pass --device cpu."
         )
-    few = f"There are fewer GPUs than workers ({len(gpus.ids)}), so all ran on the CPU."
-    return Placement(Gpus(), few if gpus.ids else "")
+    few = f"There are fewer GPUs than workers ({len(found.gpus)}), so all ran on the CPU."
+    return Placement(note=few if found.gpus else "")

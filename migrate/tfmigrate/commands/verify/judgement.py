@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tfmigrate.commands.verify.comparison.printed import compare_printed
 from tfmigrate.commands.verify.comparison.runs import compare_runs
-from tfmigrate.commands.verify.comparison.shards import compare_shards
+from tfmigrate.commands.verify.comparison.workers import compare_shards
 from tfmigrate.commands.verify.processes import Outcome
 from tfmigrate.commands.verify.result import Difference, Failure, Result
 

@@ -62,7 +62,7 @@ def original_program(converted: Program, original: Path | None, base: str | None
             f"{root} has no originals in .tfmigrate/. Name the folder that `tfmigrate convert` "
             "rewrote, or say where the original is with --original DIR or --base GIT_REF."
         )
-    kept = Journal.existing(root).originals()
+    kept = Journal(root).originals()
     edits = {Path(name): each and Content(*each) for name, each in kept.items()}
     return Program(root, converted.folder, edits)
 

@@ -1,7 +1,7 @@
 """What a verification found."""
 
 import enum
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,10 +76,8 @@ class Result:
     # Boundaries that only the converted program has, and at which no step was tried.
     untried_steps: list[int] = field(default_factory=list)
     left_to_a_role: bool = False  # The workers skipped something, as the original's might.
-    # The most that was allowed, where the tolerances alone would not have done.
-    room: dict[str, float] = field(
-        default_factory=lambda: {"forward": 0, "gradient": 0, "change": 0}
-    )
+    # The most that was allowed, by kind, where the tolerances alone would not have done.
+    room: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @property
     def verdict(self) -> Verdict:

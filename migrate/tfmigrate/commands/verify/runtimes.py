@@ -1,10 +1,8 @@
 """Finds, or builds and caches, the Python that runs the original."""
 
-import hashlib
 import os
 import platform
 import shutil
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +11,13 @@ from filelock import FileLock
 
 from tfmigrate.analysis.modules import Module
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.versions import infer_version
+from tfmigrate.analysis.versions import version_clues, version_from
 from tfmigrate.base.errors import ToolError
-from tfmigrate.commands.verify.containment.keeping import kept
+from tfmigrate.commands.verify.containment.keeping import succeeds
 from tfmigrate.commands.verify.containment.orders import Containment, Kind, Orders, Start
 from tfmigrate.commands.verify.processes import output_of
 from tfmigrate.project import loading
+from tfmigrate.project.files import digest
 from tfmigrate.project.plan import request_for
 
 Progress = Callable[[str], None]
@@ -52,7 +51,7 @@ RUNTIMES = {
 def runtime_for(original: loading.Project, progress: Progress) -> Runtime:
     request = request_for(original)
     modules = {path: Module(path, text) for path, text in request.sources.items()}
-    version, evidence = infer_version(Project(modules, request.root_name), request)
+    version, evidence = version_from(version_clues(Project(modules, request.root_name)), request)
     if version is None:
         raise ToolError(
             "Nothing in the original or its requirements tells which TensorFlow it was written "
@@ -71,9 +70,7 @@ def legacy_python(
 ) -> str:
     """An installed Python is used only if the program asks for no packages of its own."""
     wanted = repr([runtime.packages, *(path.read_bytes() for path in requirements)])
-    folder = (
-        cache_folder() / f"{runtime.tensorflow}-{hashlib.sha256(wanted.encode()).hexdigest()[:12]}"
-    )
+    folder = cache_folder() / f"{runtime.tensorflow}-{digest(wanted.encode())[:12]}"
     if not (folder / _READY).exists():
         for python in [] if requirements else _installed_pythons(runtime, project):
             if output_of([python, "-c", _TENSORFLOW_VERSION]).startswith(f"{runtime.tensorflow}."):
@@ -99,20 +96,19 @@ def _installed_pythons(runtime: Runtime, project: Path) -> Iterator[str]:
     yield from _base_pythons(runtime)
 
 
-def _recipes(runtime: Runtime, folder: Path, arguments: list[str]) -> Iterator[list[list[str]]]:
+def _recipes(runtime: Runtime, place: str) -> Iterator[list[list[str]]]:
     """Ways to make the environment, quickest first."""
-    python, place, version = str(folder / "bin/python"), str(folder), runtime.pythons[0]
-    pip = [python, "-m", "pip", "install", "--disable-pip-version-check"]
+    version = runtime.pythons[0]
     for base in list(_base_pythons(runtime))[:1]:
-        yield [[base, "-m", "venv", place], [*pip, *arguments]]
+        yield [[base, "-m", "venv", place]]
     if uv := shutil.which("uv"):
-        yield [[uv, "venv", "--seed", "--python", version, place], [*pip, *arguments]]
+        yield [[uv, "venv", "--seed", "--python", version, place]]
     if micromamba := shutil.which("micromamba"):
         create = [micromamba, "create", "--yes", "--prefix", place, "--channel", "conda-forge"]
-        yield [[*create, f"python={version}", "pip"], [*pip, *arguments]]
+        yield [[*create, f"python={version}", "pip"]]
     if pyenv := shutil.which("pyenv"):
         select = ["env", f"PYENV_VERSION={version}", pyenv, "exec", "python", "-m", "venv", place]
-        yield [[pyenv, "install", "--skip-existing", version], select, [*pip, *arguments]]
+        yield [[pyenv, "install", "--skip-existing", version], select]
 
 
 def _build(
@@ -120,10 +116,11 @@ def _build(
 ) -> None:
     arguments = [*runtime.packages, *(f"--requirement={path.resolve()}" for path in requirements)]
     progress(f"Building an environment with TensorFlow {runtime.tensorflow} in {folder}, once.")
-    for *creation, installation in _recipes(runtime, folder, arguments):
+    pip = [str(folder / "bin/python"), "-m", "pip", "install", "--disable-pip-version-check"]
+    for creation in _recipes(runtime, str(folder)):
         shutil.rmtree(folder, ignore_errors=True)
         if all(_succeeds(command, progress) for command in creation):
-            if _succeeds(installation, progress):
+            if _succeeds([*pip, *arguments], progress):
                 (folder / _READY).touch()
                 return
             break  # Another Python of the same version would find the same packages.
@@ -139,12 +136,9 @@ def _build(
 def _succeeds(command: list[str], progress: Progress) -> bool:
     """The installer's own output is the progress shown."""
     progress(f"$ {' '.join(command)}")
-    here, deadline = Path.cwd(), time.monotonic() + _INSTALL_SECONDS
+    here = Path.cwd()
     orders = Orders(Containment(Kind.NONE), here, here, [Start(command, here, dict(os.environ))])
     try:
-        with kept(orders) as statuses:
-            while not (ended := statuses()) and time.monotonic() < deadline:
-                time.sleep(0.1)
+        return succeeds(orders, _INSTALL_SECONDS)
     except ToolError:
         return False
-    return ended == {0: 0}

@@ -107,9 +107,9 @@ def _copy(program: Program, scratch: Path) -> Path:
     (scratch / "tmp").mkdir()
     project = scratch / "copy" / program.root.relative_to("/")
     copy_project(program.root, project, link_above=_LARGEST_COPY)
-    for real, equivalent in zip(program.root.parents, project.parents, strict=False):
+    for real, copied in zip(program.root.parents, project.parents, strict=False):
         with contextlib.suppress(PermissionError):
-            for name in set(os.listdir(real)) - set(os.listdir(equivalent)):
-                (equivalent / name).symlink_to(real / name)
+            for name in set(os.listdir(real)) - set(os.listdir(copied)):
+                (copied / name).symlink_to(real / name)
     apply_edits(program.edits, project)
     return project

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from tfmigrate.commands.verify import devices, judgement
-from tfmigrate.commands.verify.attempts import Attempt
 from tfmigrate.commands.verify.comparison import exports
 from tfmigrate.commands.verify.containment.orders import Containment
 from tfmigrate.commands.verify.probes.job import Job
@@ -17,11 +16,42 @@ from tfmigrate.commands.verify.result import Result, Tolerances, Verdict
 from tfmigrate.commands.verify.sandbox import Sandbox
 from tfmigrate.commands.verify.scratch import remove
 
-_FIRST = Attempt()
 _OTHER_ROLE = (
     "The program asks for its role in the cluster, and its workers skip an evaluation or a "
     "prediction. So it was also compared as one process."
 )
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What one run of both programs left open for the next to settle. Most need no second.
+
+    The fields are those of the original's `Job`.
+    """
+
+    second_guess: bool = False
+    unfed: bool = False
+    late_points: tuple[int, ...] = ()
+
+    def after(self, result: Result, original: Outcome) -> "Attempt | None":
+        """The attempt to make next, if this one's `result` is not the last word."""
+        recording = original.recording
+        if not self.second_guess and _misjudged_batch(result, original):
+            return replace(self, second_guess=True)
+        if not self.unfed and not recording.runs and recording.last("unfed call"):
+            return replace(self, unfed=True)
+        if not self.late_points and result.untried_steps and result.verdict is Verdict.PARITY:
+            return replace(self, late_points=tuple(sorted(set(result.untried_steps))))
+        return None
+
+
+def _misjudged_batch(result: Result, original: Outcome) -> bool:
+    """One process does not show whether a distributed original divides its batch or not."""
+    resized = any((x.subject, x.step) == ("the batch", 1) for x in result.differences)
+    return resized and bool(original.recording.last("strategy"))
+
+
+_FIRST = Attempt()
 
 
 @dataclass(frozen=True)
@@ -111,7 +141,7 @@ class Verification:
         if placement.note:
             result.note(placement.note)
         if placement.on_gpu:
-            result.runtimes["converted"]["driver"] = placement.gpus.driver
+            result.runtimes["converted"]["driver"] = placement.driver
             if any(worker.recording.last("runtime").get("gpus") == 0 for worker in workers):
                 result.doubt = "The converted program hid its GPU, and ran on the CPU."
         return result

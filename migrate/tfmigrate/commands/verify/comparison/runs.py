@@ -28,14 +28,14 @@ def compare_runs(result: Result, original: Recording, workers: list[Recording]) 
     """Returns whether the converted program got through all of the original's runs."""
     converted, complete = workers[0], True
     late: list[Result] = []
-    first_values = starts.FirstValues()
+    repeats = starts.RepeatedDraws()
     # Which checkpoints are evaluated during training depends on the clock.
     watched = any(run["key"][1] for run in converted.runs)
     for theirs in original.runs:
         ours = converted.run_like(theirs["key"])
         if ours is not None:
             pair = RunPair(result, original, converted, theirs, ours)
-            complete &= _compare_run(pair, workers[1:], late, first_values)
+            complete &= _compare_run(pair, workers[1:], late, repeats)
         elif theirs["key"][0] in (EVAL, PREDICT) and _may_skip(result, original, converted):
             result.left_to_a_role |= not theirs["key"][1]
         elif not (theirs["key"][1] and watched):
@@ -71,7 +71,7 @@ def _unmatched(run: Entry, detail: str, **lines: str) -> Difference:
 
 
 def _compare_run(
-    pair: RunPair, others: list[Recording], late: list[Result], first_values: starts.FirstValues
+    pair: RunPair, others: list[Recording], late: list[Result], repeats: starts.RepeatedDraws
 ) -> bool:
     result = pair.result
     for arrangement in _ARRANGEMENTS.keys() & pair.theirs["arranged"]:
@@ -81,7 +81,7 @@ def _compare_run(
     state = pair.original.load(pair.theirs["start"])
     result.compared["variables"] = max(result.compared["variables"], len(state))
     starts.compare_start(pair, state)
-    first_values.compare(pair, state)
+    repeats.compare(pair, state)
     inputs, cluster = InputCheck(pair), WorkerCheck(pair, others)
     gradients = GradientCheck(pair, state)
     peaks: dict[str, float] = {}

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from tfmigrate.analysis.recursion import grouped
 from tfmigrate.commands.verify.comparison import measures
 from tfmigrate.commands.verify.comparison.pairs import RunPair
 from tfmigrate.commands.verify.probes import rows
@@ -60,7 +61,7 @@ def compare_start(pair: RunPair, state: dict[str, Array]) -> None:
     _find_repeats(pair, drawn, state)
 
 
-class FirstValues:
+class RepeatedDraws:
     """Finds an initialization that repeats an earlier one, where the original's draws anew."""
 
     def __init__(self) -> None:
@@ -145,15 +146,11 @@ def _compare_value(pair: RunPair, name: str, theirs: Array, ours: Array) -> None
 
 
 def _find_repeats(pair: RunPair, drawn: dict[str, Array], state: dict[str, Array]) -> None:
-    groups: dict[bytes, list[str]] = {}
-    for name, values in drawn.items():
-        if values.size >= _DISTINCT_SIZE:
-            groups.setdefault(values[:64].tobytes(), []).append(name)
-    for names in groups.values():
+    distinct = (name for name in drawn if drawn[name].size >= _DISTINCT_SIZE)
+    for names in grouped(distinct, lambda name: drawn[name][:64].tobytes()).values():
         for first, second in itertools.pairwise(names):
             shaped_alike = state[first].shape == state[second].shape
             if shaped_alike and not np.array_equal(state[first], state[second]):
                 cause = "A Keras initializer repeats its values. Give each variable its own."
-                pair.differ(
-                    "initializer", second, f"starts equal to `{first}`", cause, None, second
-                )
+                detail = f"starts equal to `{first}`"
+                pair.differ("initializer", second, detail, cause, source=second)

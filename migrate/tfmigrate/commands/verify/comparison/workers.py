@@ -1,9 +1,34 @@
-"""Whether the workers of a cluster stayed equal. The first was compared with the original."""
+"""Whether a cluster's workers stayed equal, and divided their input rightly.
+
+The first worker was compared with the original.
+"""
 
 from tfmigrate.commands.verify.comparison.pairs import RunPair
 from tfmigrate.commands.verify.probes.recording import TRAIN, Entry, Recording
+from tfmigrate.commands.verify.result import Difference, Result
 
 _APART = "An update used this replica's own values, not those combined over all replicas."
+_NOT_BY_ROW = "A step of the input looks at the other rows of its batch, and was taken not to."
+_SHARED = (
+    "The metrics are those of the evaluation as the workers share it out. If one differs and no "
+    "batch's loss does, try one worker."
+)
+
+
+def compare_shards(result: Result, workers: list[Recording]) -> None:
+    detail = "differs when a worker decodes its own rows"
+    for shard in (each for worker in workers for each in worker.events("decoded")):
+        step = shard["step"]
+        for name in shard["wrong"]:
+            result.add(
+                Difference("input", f"training step {step}", name, detail, _NOT_BY_ROW, step)
+            )
+    result.compared["shared decodings"] = len(workers[0].events("decoded"))
+    result.compared["shared evaluations"] = evaluations = len(
+        workers[0].events("shared evaluation")
+    )
+    if evaluations and any(each.kind == "metric" for each in result.differences):
+        result.note(_SHARED)
 
 
 def compare_replicas(pair: RunPair, entry: Entry) -> None:

@@ -3,12 +3,11 @@
 import os
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from tfmigrate.base.errors import ToolError
-from tfmigrate.commands.verify.containment.keeping import kept
+from tfmigrate.commands.verify.containment.keeping import succeeds
 from tfmigrate.commands.verify.containment.orders import Containment, Kind, Orders, Start
 
 _TRIAL_SECONDS = 60
@@ -49,12 +48,8 @@ def _try(containment: Containment, project: Path, folder: Path) -> None:
         each.mkdir()
     kept_file.touch()
     command, log = ["/bin/sh", "-c", _TRIALS[containment.kind]], results / "log"
-    start = Start(
-        command, folder, {"PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])}, log, log
-    )
-    deadline = time.monotonic() + _TRIAL_SECONDS
-    with kept(Orders(containment, scratch, project, [start], results=[results])) as statuses:
-        while not (ended := statuses()) and time.monotonic() < deadline:
-            time.sleep(0.01)
-    if ended != {0: 0} or not kept_file.exists():
+    environment = {"PATH": os.pathsep.join([*os.get_exec_path(), os.defpath])}
+    start = Start(command, folder, environment, log, log)
+    orders = Orders(containment, scratch, project, [start], results=[results])
+    if not succeeds(orders, _TRIAL_SECONDS) or not kept_file.exists():
         raise OSError(log.read_text(errors="replace").strip() or "its trial failed")

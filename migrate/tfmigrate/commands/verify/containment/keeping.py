@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 
 from tfmigrate.base.errors import ToolError
@@ -52,3 +53,12 @@ def kept(orders: Orders) -> Iterator[Statuses]:
             ):
                 pickle.dump(orders, pipe)
             yield statuses
+
+
+def succeeds(orders: Orders, seconds: float) -> bool:
+    """Whether the one process that `orders` start ends well within this time."""
+    deadline = time.monotonic() + seconds
+    with kept(orders) as statuses:
+        while not (ended := statuses()) and time.monotonic() < deadline:
+            time.sleep(0.01)
+    return ended == {0: 0}

@@ -83,19 +83,16 @@ def as_json(result: Result) -> str:
 
 def _page(template: str, result: Result, public: Result, **more: Any) -> str:
     """Pages get passed on, so a template is given only the result's `public` part."""
-    return (
-        pages.environment()
-        .get_template(template)
-        .render(
-            result=public,
-            title=wording.title(result),
-            headline=wording.headline(public),
-            program=" ".join(program_of(result.command)),
-            facts=wording.facts(public),
-            notes=wording.notes(public),
-            sentence=wording.sentence,
-            **more,
-        )
+    page = pages.environment().get_template(template)
+    return page.render(
+        result=public,
+        title=wording.title(result),
+        headline=wording.headline(public),
+        program=" ".join(program_of(result.command)),
+        facts=wording.facts(public),
+        notes=wording.notes(public),
+        sentence=wording.sentence,
+        **more,
     )
 
 

@@ -1,9 +1,9 @@
 """Sentences that all forms of the report share. Code spans in them are marked with backticks."""
 
 import math
+import re
 
 from tfmigrate.commands.verify.result import Difference, Result, Verdict
-from tfmigrate.report.wording import count
 
 _TITLES = {
     Verdict.PARITY: "Parity",
@@ -18,22 +18,13 @@ _SUBJECTS = {
     "statistics": "the update of `{}`",
     "variable": "the variable `{}`",
 }
-_COUNTED = {
-    "training steps": "training step",
-    "late steps": "late step",
-    "evaluation batches": "evaluation batch",
-    "prediction batches": "prediction batch",
-    "variables": "variable",
-    "initializers": "initializer",
-    "metrics": "metric",
-    "printed numbers": "printed number",
-    "shared decodings": "shared decoding",
-    "shared evaluations": "shared evaluation",
-    "signatures": "signature",
-    "exported outputs": "exported output",
-    "imports": "import",
-    "tests": "test",
-}
+_COUNTED = (
+    *("training steps", "late steps", "evaluation batches", "prediction batches"),
+    *("variables", "initializers", "metrics", "printed numbers"),
+    *("shared decodings", "shared evaluations", "signatures", "exported outputs"),
+    *("imports", "tests"),
+)
+_PLURAL = re.compile(r"(?<=ch)es$|s$")
 
 
 def title(result: Result) -> str:
@@ -74,8 +65,8 @@ def sentence(difference: Difference) -> str:
 
 
 def compared(result: Result) -> str:
-    counts = [(result.compared[key], key, one) for key, one in _COUNTED.items()]
-    parts = [count(1, one) if n == 1 else f"{n:,} {many}" for n, many, one in counts if n]
+    counts = [(result.compared[key], key) for key in _COUNTED]
+    parts = [f"{n:,} {_PLURAL.sub('', key) if n == 1 else key}" for n, key in counts if n]
     return ", ".join(parts) or "nothing"
 
 
