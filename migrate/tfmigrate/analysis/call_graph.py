@@ -3,13 +3,13 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.bindings import live_bindings
 from tfmigrate.analysis.modules import Module, bindings_of, module_of, parameters
-from tfmigrate.analysis.node_forms import argument, last_name
+from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.recursion import cached, grouped, reachable
 from tfmigrate.analysis.tracer import Route
@@ -47,9 +47,9 @@ class CallGraph(Project):
         return [call for call in super().callers(function) if _may_mean(call.func, function)]
 
     @cached
-    def callees(self, callee: ast.AST) -> list[ast.AST]:
+    def callees(self, callee: ast.AST | None) -> list[ast.AST]:
         """The project's functions that a call of `callee` enters."""
-        if self.name_of(callee):
+        if callee is None or self.name_of(callee):
             return []
         values = self.flow.values(callee)
         found: list[ast.AST] = [each.node for each in self.functions(callee)] if values else []
@@ -78,7 +78,7 @@ class CallGraph(Project):
         return dict(found)
 
     def methods(self, definition: ast.ClassDef, *names: str) -> list[ast.AST]:
-        members = (member for each in self.flow.lineage(definition) for member in each.body)
+        members = (member for each in self.lineage(definition) for member in each.body)
         return [x for x in members if isinstance(x, ast.FunctionDef) and x.name in names]
 
     def called_from(self, functions: Iterable[ast.AST]) -> list[ast.AST]:
@@ -122,6 +122,9 @@ class CallGraph(Project):
         values = self.flow.values(call.func) if isinstance(call, ast.Call) else []
         return [value.node for value in values if isinstance(value, Class)]
 
+    def constructors(self, call: ast.AST) -> list[ast.AST]:
+        return [method for each in self.classes(call) for method in self.methods(each, "__init__")]
+
     def library_classes(self, call: ast.AST) -> list[str]:
         """What `call` makes an object of, itself or by way of a subclass."""
         if name := self.called(call):
@@ -163,6 +166,11 @@ class CallGraph(Project):
         found: list[ast.AST] = [each.node for each in self.made(node)]
         found += (call for each in classes for call in self.instantiations(each))
         return [Route(call) for call in sorted(found, key=place)] or followed
+
+    def calls_on(self, makers: Collection[ast.AST], *methods: str) -> list[ast.Call]:
+        """The calls of these methods on an object that one of `makers` may have made."""
+        calls = self.named_calls(*methods)
+        return [x for x in calls if any(y.node in makers for y in self.makers(receiver(x) or x))]
 
     def instantiations(self, definition: ast.ClassDef) -> list[ast.Call]:
         return self.flow.constructions.get(definition, [])

@@ -36,17 +36,9 @@ _STARTING_SUPPORT = tuple(
     """.split()
 )
 _OUTPUT = ("builtins.print", "tf.print", "tf.get_logger", "logging.", "absl.logging.")
-_KNOWN_PURE = (
-    "tf.",
-    "keras.",
-    "builtins.",
-    "numpy.",
-    "math.",
-    "os.",
-    "functools.",
-    "absl.",
-    "six.",
-)
+_PURE_LIBRARIES = """
+    absl builtins collections copy functools itertools json keras math numpy os pathlib re six tf
+    """.split()
 
 
 def effect_of_name(name: str) -> Effect:
@@ -61,15 +53,7 @@ def effect_of_name(name: str) -> Effect:
         return Effect.OUTPUT
     if name.startswith(("tf.compat.", "tf.contrib.", "tf.Variable", "keras.applications")):
         return Effect.STATE
-    standard = name.partition(".")[0] in (
-        "collections",
-        "itertools",
-        "json",
-        "re",
-        "copy",
-        "pathlib",
-    )
-    return Effect.NONE if standard or name.startswith(_KNOWN_PURE) else Effect.STATE
+    return Effect.NONE if name.partition(".")[0] in _PURE_LIBRARIES else Effect.STATE
 
 
 def effect_of(project: Project, roots: Iterable[ast.AST]) -> Effect:

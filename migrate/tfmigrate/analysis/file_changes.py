@@ -2,11 +2,11 @@
 
 import ast
 import enum
-import functools
 import re
 from typing import NamedTuple
 
 from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.modules import position
 from tfmigrate.analysis.node_forms import (
     all_arguments,
     keyword_value,
@@ -121,7 +121,7 @@ def change_of(project: Project, call: ast.Call) -> Change | None:
         kind, index = FUNCTIONS[name]
         path = _argument(call, index)
         if kind is Kind.COMMAND:
-            return None if _only_asks(project, path) else Change(kind, None)
+            return None if path and _only_asks(project, path) else Change(kind, None)
         return None if _needs_no_path(project, call, path) else Change(kind, path)
     if name == "logging.basicConfig" and (path := keyword_value(call, "filename")):
         return Change(Kind.LOG, path)
@@ -170,8 +170,6 @@ def _is_open_file(project: Project, node: ast.expr) -> bool:
 
 def _may_write(project: Project, call: ast.Call, index: int) -> bool:
     mode = positional(call, index) or keyword_value(call, "mode")
-    if mode is None:
-        return False
     modes = [constant(each) for each in project.values_of(mode)]  # type: ignore[arg-type]
     return not all(isinstance(each, str) and not set(each[:3]) & set("wax+") for each in modes)
 
@@ -188,14 +186,10 @@ def _is_opener_by_another_name(project: Project, call: ast.Call) -> bool:
     return all(project.name_of(each) in _OPENERS for each in project.values_of(call.func))
 
 
-def _only_asks(project: Project, command: ast.expr | None) -> bool:
-    if command is None:
-        return False
-
+def _only_asks(project: Project, command: ast.expr) -> bool:
     def text(node: ast.AST) -> str:
         nodes = (x for x in ast.walk(node) if isinstance(x, ast.Constant))
-        ordered = sorted(nodes, key=lambda x: (x.lineno, x.col_offset))
-        return " ".join(x.value for x in ordered if isinstance(x.value, str))
+        return " ".join(x.value for x in sorted(nodes, key=position) if isinstance(x.value, str))
 
     texts = [text(each) for each in project.values_of(command)]
     return all(_ONLY_ASKS.match(x) and not re.search(r"(?<!2)>|;|&&|xargs|tee\b", x) for x in texts)
@@ -218,7 +212,8 @@ def _change_by_method(project: Project, call: ast.Call) -> Change | None:
     makers = {project.called(x) for x in computed_from(project, owner, _leading)} - {""}
     if any(each.startswith(("keras_support.", "tf.")) for each in makers):
         return None
-    if not makers and (is_guess or project.flow.values(owner) or method in _own_methods(project)):
+    may_be_own = is_guess or method in project.methods_by_name
+    if not makers and (may_be_own or project.flow.values(owner)):
         return None
     if method in _PATH_METHODS:
         return Change(_PATH_METHODS[method], owner)
@@ -267,9 +262,3 @@ def path_read_by(project: Project, call: ast.Call) -> ast.expr | None:
         r"(load|read|fromfile|fromtxt|Dataset|\.open)[^.]*$", name
     )
     return positional(call) if reads and change_of(project, call) is None else None
-
-
-@functools.lru_cache(maxsize=1)
-def _own_methods(project: Project) -> set[str]:
-    classes = (x for module in project.modules.values() for x in module.all(ast.ClassDef))
-    return {x.name for each in classes for x in each.body if isinstance(x, ast.FunctionDef)}

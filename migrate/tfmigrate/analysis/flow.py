@@ -6,7 +6,7 @@ the side of too many values.
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
 from tfmigrate.analysis.constraints import (
@@ -18,7 +18,6 @@ from tfmigrate.analysis.constraints import (
     file_constraints,
     fixed_values,
 )
-from tfmigrate.analysis.inheritance import Lineage
 from tfmigrate.analysis.modules import (
     Module,
     Scope,
@@ -33,6 +32,7 @@ from tfmigrate.analysis.values import Class, Container, Function, Instance, Made
 
 __all__ = ["Class", "Container", "Flow", "Function", "Instance", "Made", "Value", "is_method"]
 
+Lineage = Callable[[ast.ClassDef], list[ast.ClassDef]]
 _MOST_VALUES = 200  # A cell this full has become a catch-all, and says nothing.
 
 

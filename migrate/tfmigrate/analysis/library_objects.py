@@ -133,9 +133,8 @@ def _class_made_by(name: str) -> str:
         return FRAME
     if module == "scipy.sparse" and last not in ("find", "issparse", "isspmatrix"):
         return SPARSE
-    if module == "networkx" and (
-        last.endswith(("Graph", "_graph")) or last.startswith(("from_", "read_"))
-    ):
+    makes_graph = last.endswith(("Graph", "_graph")) or last.startswith(("from_", "read_"))
+    if module == "networkx" and makes_graph:
         return GRAPH
     if module in ("numpy", "numpy.random") and last.islower() and last != "load":
         return ARRAY

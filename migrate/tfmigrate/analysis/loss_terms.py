@@ -150,13 +150,9 @@ class LossReader:
 
     def _averages(self, maker: ast.AST) -> bool:
         """Whether a Keras loss object takes a mean, which it then scales for the replicas."""
-        made = (
-            x for y in self._program.classes(maker) for x in self._program.methods(y, "__init__")
-        )
-        if any("reduction" in ast.unparse(method) for method in made):
+        if any("reduction" in ast.unparse(each) for each in self._program.constructors(maker)):
             return False
-        reduction = argument(maker, None, "reduction") if isinstance(maker, ast.Call) else None
-        spelled = map(ast.unparse, self._program.values_of(reduction) if reduction else ())
+        spelled = map(ast.unparse, self._program.values_of(argument(maker, None, "reduction")))
         return all(x.lower().strip("'").endswith(("mean", "batch_size", "auto")) for x in spelled)
 
     def _mentions_replicas(self, node: ast.AST) -> bool:

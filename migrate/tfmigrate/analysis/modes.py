@@ -2,7 +2,7 @@
 
 import ast
 
-from tfmigrate.analysis.modules import assigned_value, bindings_of, followed
+from tfmigrate.analysis.modules import bindings_of, followed
 from tfmigrate.analysis.project import Project
 
 TRAIN, EVAL, PREDICT = "train", "eval", "infer"
@@ -31,10 +31,7 @@ class ModeTests:
 
     def truth(self, node: ast.expr, mode: str) -> bool | None:
         """Whether `node` is true in `mode`; None if more than the mode decides."""
-        if isinstance(node, ast.Name):
-            bindings = bindings_of(node)
-            value = assigned_value(bindings[0]) if len(bindings) == 1 else None
-            return None if value is None or value is node else self.truth(value, mode)
+        node = followed(node)
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
             inner = self.truth(node.operand, mode)
             return None if inner is None else not inner

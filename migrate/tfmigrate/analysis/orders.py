@@ -3,12 +3,14 @@
 import ast
 import functools
 from collections import defaultdict
+from collections.abc import Sequence
 
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import (
     Comprehension,
     ancestors,
     assigned_value,
+    code_of,
     module_of,
     parent,
     uses_of,
@@ -16,7 +18,7 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.node_forms import method_name, positional
 from tfmigrate.analysis.project import Project
-from tfmigrate.analysis.recursion import cached, reachable
+from tfmigrate.analysis.recursion import cached, grouped, reachable
 
 _LISTINGS = (
     *("glob.glob", "glob.iglob", "os.listdir", "tf.io.gfile.glob", "tf.io.gfile.listdir"),
@@ -122,11 +124,10 @@ class Orders:
                 found += getattr(parent(parent(place)), "args", [])
         return found
 
-    def _fillings(self, node: ast.expr) -> list[ast.expr]:
+    def _fillings(self, node: ast.expr) -> Sequence[ast.expr]:
         """Where items are put into a list or a dict, or yielded by a generator."""
         if isinstance(node, ast.Call):
-            functions = (each.node for each in self.project.functions(node.func))
-            code = (x for each in functions for x in module_of(each).code_in[each])
+            code = code_of(each.node for each in self.project.functions(node.func))
             return [x for x in code if isinstance(x, ast.Yield | ast.YieldFrom)]
         symbol = self.project.names.resolve(node)
         if isinstance(symbol, Variable) and symbol.bindings:
@@ -134,12 +135,9 @@ class Orders:
         return self._filled.get((module_of(node), getattr(node, "attr", "")), [])
 
     @functools.cached_property
-    def _filled(self) -> dict[tuple[object, str], list[ast.expr]]:
-        found: dict[tuple[object, str], list[ast.expr]] = defaultdict(list)
-        for module in self.project.modules.values():
-            for node in filter(is_filled, module.all(ast.Attribute)):
-                found[module, node.attr].append(node)
-        return found
+    def _filled(self) -> dict[tuple[object, str], list[ast.Attribute]]:
+        filled = filter(is_filled, self.project.all(ast.Attribute))
+        return grouped(filled, lambda node: (module_of(node), node.attr))
 
 
 def holds_numbers(node: ast.expr) -> bool:

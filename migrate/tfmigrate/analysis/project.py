@@ -161,7 +161,7 @@ class Project(Tracer):
                 elif type(value) is Class or (called and type(value) is Instance):
                     found += self._run_by_others(value.node)
         for node in mentions.attributes:
-            if node.attr in self._methods and not self.flow.values(node):
+            if node.attr in self.methods_by_name and not self.flow.values(node):
                 found += self._guessed_methods(node)
         return found
 
@@ -185,14 +185,14 @@ class Project(Tracer):
         if self.called(node.value) == "builtins.super" and self._has_known_bases(node):
             return []  # The method is a library's.
         near = self.near(module_of(node))
-        return [each for each in self._methods[node.attr] if module_of(each) in near]
+        return [each for each in self.methods_by_name[node.attr] if module_of(each) in near]
 
     def _has_known_bases(self, inside: ast.AST) -> bool:
         owner = next((x for x in ancestors(inside) if isinstance(x, ast.ClassDef)), None)
         return owner is not None and all(map(self.name_of, owner.bases))
 
     @functools.cached_property
-    def _methods(self) -> dict[str, list[ast.FunctionDef]]:
+    def methods_by_name(self) -> dict[str, list[ast.FunctionDef]]:
         methods = (x for x in self.all(ast.FunctionDef) if isinstance(parent(x), ast.ClassDef))
         return grouped(methods, lambda method: method.name)
 

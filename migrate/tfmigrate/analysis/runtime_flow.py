@@ -14,6 +14,7 @@ from tfmigrate.analysis.constraints import Constraints, cell_of
 from tfmigrate.analysis.flow import Flow
 from tfmigrate.analysis.modules import parameters, reaching
 from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import last_name
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracer import bound_to
@@ -79,20 +80,16 @@ class RuntimeFlow(Flow):
             called = self.project.name_of(node.func)
             classes = [each for each in self.values(node.func) if isinstance(each, Class)]
             return values, meaning_of(called) is not None or bool(classes)
-        return (
-            ([], False)
-            if isinstance(node, ast.BinOp) and not self.elements(node)
-            else (values, False)
-        )
+        is_arithmetic = isinstance(node, ast.BinOp) and not self.elements(node)
+        return [] if is_arithmetic else values, False
 
     def _solve(self, files: list[Constraints]) -> None:
         more: Any = Constraints(self.names)
         for name in self.project.called_names():
             if meaning_of(name) is not None:
                 more.due += [(("_call", call), name) for call in self.project.calls_of(name)]
-        for module in self.project.modules.values():
-            for node in module.all(ast.ClassDef):
-                more.seeds += self._given_to_overrides(node)
+        for node in self.project.all(ast.ClassDef):
+            more.seeds += self._given_to_overrides(node)
         super()._solve([*files, more])
 
     def _given_to_overrides(self, node: ast.ClassDef) -> list[tuple[Hashable, Any]]:
@@ -149,13 +146,8 @@ class RuntimeFlow(Flow):
 
     def _return(self, call: ast.Call, function: Found) -> None:
         node = function.member.node
-        first = node.args.args[0].annotation if node and node.args.args and call.args else None
-        if (
-            first
-            and node
-            and node.returns
-            and ast.unparse(first) == ast.unparse(node.returns) == "T"
-        ):
+        types = [node.args.args[0].annotation, node.returns] if node and node.args.args else []
+        if call.args and list(map(last_name, types)) == ["T", "T"]:
             self._link(cell_of(self.names, call.args[0]), call)
         elif kinds := layer_made_by(self.project, call):
             self._give(call, Object(runtime.lineage_of(*kinds)))

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from tfmigrate.analysis.bindings import live_bindings, without_refined
 from tfmigrate.analysis.flow import Flow
-from tfmigrate.analysis.inheritance import Lineages
 from tfmigrate.analysis.modules import (
     Module,
     assigned_value,
@@ -91,11 +90,20 @@ class Tracer:
     ) -> None:
         self.modules, self.root_name = modules, root_name
         self.names = names or Names(modules, root_name)
-        self.lineage = Lineages(self.names).of
+        self._lineages: dict[ast.ClassDef, list[ast.ClassDef]] = {}
 
     @functools.cached_property
     def flow(self) -> Flow:
         return Flow(self.names, self.modules.values(), self.lineage)
+
+    def lineage(self, node: ast.ClassDef) -> list[ast.ClassDef]:
+        """A class, then its ancestors within the project. Unlike `flow`, this is cheap to ask."""
+        if node not in self._lineages:
+            found = self._lineages[node] = [node]
+            for base in map(self.names.resolve, node.bases):
+                if isinstance(base, Variable) and isinstance(base.definition, ast.ClassDef):
+                    found += [each for each in self.lineage(base.definition) if each not in found]
+        return self._lineages[node]
 
     def name_of(self, node: ast.AST | None) -> str:
         """The full name of something from outside the project, or "". TensorFlow's start "tf."."""
@@ -132,14 +140,14 @@ class Tracer:
         """The expressions from which `node` takes its value directly."""
         return _nodes(self.before(Route(node)))
 
-    def trail(self, node: ast.AST) -> list[ast.AST]:
+    def trail(self, node: ast.AST | None) -> list[ast.AST]:
         """`node`, and every expression that its value passes through unchanged."""
-        return _nodes(self.routes(Route(node)))
+        return _nodes(self.routes(Route(node))) if node else []
 
     @cached
-    def values_of(self, node: ast.AST) -> list[ast.AST]:
+    def values_of(self, node: ast.AST | None) -> list[ast.AST]:
         """Where the value is made, or where it is lost from sight."""
-        return _nodes(self.ends(Route(node)))
+        return _nodes(self.ends(Route(node))) if node else []
 
     @cached
     def before(self, route: Route) -> list[Route]:

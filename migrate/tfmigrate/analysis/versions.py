@@ -80,10 +80,6 @@ def version_clues(project: Project) -> list[Clue]:
     return [clue for clues in found for clue in clues.values()]
 
 
-def infer_version(project: Project, request: Request) -> tuple[str | None, str]:
-    return version_from([] if request.source_version else version_clues(project), request)
-
-
 def version_from(clues: list[Clue], request: Request) -> tuple[str | None, str]:
     """The version, "1.15" or "2.15" unless the user named another, and why."""
     if request.source_version:

@@ -62,11 +62,10 @@ def ask(folder: Path, *arguments: str) -> str:
         return ""
 
 
-def commit(folder: Path, message: str) -> str:
+def commit(folder: Path, message: str) -> None:
     """Commit what is staged, as the user if git knows them. No hook reformats it."""
     if not ask(folder, "config", "user.email"):
         git(folder, "config", "user.email", "tfmigrate@localhost")
     if not ask(folder, "config", "user.name"):
         git(folder, "config", "user.name", "tfmigrate")
     git(folder, "commit", "--quiet", "--no-verify", "--allow-empty", "--message", message)
-    return git(folder, "rev-parse", "HEAD")

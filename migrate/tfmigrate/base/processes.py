@@ -38,7 +38,8 @@ class Workers:
         """The results of `work`, in the order of `items`, whose `sizes` are in characters."""
         total = sum(sizes)
         large = total >= _WORTH_A_POOL
-        with _bar(label, total) if large and self.show_progress else _no_bar() as show:
+        shown = large and self.show_progress
+        with _bar(label, total) if shown else contextlib.nullcontext(no_progress) as show:
             if large and min(self.jobs, len(items)) > 1:
                 from tfmigrate.base.process_pool import map_in_processes  # Slow to import.
 
@@ -60,10 +61,6 @@ def no_progress(share: float) -> None:
 
 def _within(show: Callable[[float], None], start: int, size: int) -> Progress:
     return lambda share: show(start + share * size)
-
-
-def _no_bar() -> contextlib.AbstractContextManager[Callable[[float], None]]:
-    return contextlib.nullcontext(no_progress)
 
 
 @contextlib.contextmanager

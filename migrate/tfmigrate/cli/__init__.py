@@ -5,8 +5,8 @@ A command imports the rest of the tool when it runs, so that its help answers at
 
 import atexit
 import gc
-import importlib
 import io
+import pkgutil
 import sys
 from typing import Any
 
@@ -38,9 +38,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name
-        )
+        command: click.Command = pkgutil.resolve_name(f"{__name__}.{cmd_name}:{cmd_name}")
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

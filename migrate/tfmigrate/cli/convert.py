@@ -1,6 +1,7 @@
 """`tfmigrate convert`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -22,16 +23,7 @@ from tfmigrate.cli import options
 @options.source_version
 @options.support
 @options.format_name
-def convert(
-    paths: tuple[Path, ...],
-    diff: bool,
-    check: bool,
-    output: Path | None,
-    jobs: int | None,
-    source_version: str | None,
-    support: str | None,
-    format_name: str,
-) -> None:
+def convert(**given: Any) -> None:
     """Rewrite TensorFlow 1 programs as Keras 3, in place.
 
     PATH is a project's folder, or some of its files. The originals are kept in .tfmigrate/,
@@ -40,4 +32,4 @@ def convert(
     with collector_paused():
         from tfmigrate.commands.convert.running import run
 
-        run(paths, diff, check, output, jobs, source_version, support, format_name)
+        run(**given)

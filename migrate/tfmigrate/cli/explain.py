@@ -9,8 +9,7 @@ from tfmigrate.base.errors import ToolError
 @click.argument("code", required=False)
 def explain(code: str | None) -> None:
     """Print the cause and the remedy of a finding. Without CODE, list all codes."""
-    from tfmigrate.commands.explain import all_codes
-    from tfmigrate.report.explanation import page
+    from tfmigrate.commands.explain import all_codes, page
 
     codes = all_codes()
     if code is None:

@@ -1,7 +1,6 @@
 """Lists a project's own files: no environments, nothing ignored, and no link followed."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,13 +9,14 @@ from pathlib import Path, PurePath, PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from tfmigrate.base.findings import Finding
+from tfmigrate.base.git import ask
 from tfmigrate.project import codes
 from tfmigrate.project.files import is_environment
 from tfmigrate.project.roots import Target, repository_top
 
 _SOURCE_SUFFIXES = (".py", ".ipynb")
 _SETTING_SUFFIXES = (".cfg", ".conf", ".gin", ".ini", ".json", ".sh", ".toml", ".yaml", ".yml")
-_SUBMODULE_MODE = b"160000"
+_SUBMODULE_MODE = "160000"
 
 
 @dataclass(frozen=True)
@@ -129,15 +129,11 @@ def submodules(root: Path) -> list[PurePosixPath]:
     return [path for path, mode in _index(root).items() if mode == _SUBMODULE_MODE]
 
 
-def _index(root: Path) -> dict[PurePosixPath, bytes]:
+def _index(root: Path) -> dict[PurePosixPath, str]:
     """The mode of each path that git tracks under `root`."""
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"]
-    try:
-        listed = subprocess.run(command, cwd=root, capture_output=True).stdout
-    except OSError:
-        return {}
-    rows = (row.split(b"\t", 1) for row in listed.split(b"\0") if row)
-    return {PurePosixPath(os.fsdecode(name)): facts.split()[0] for facts, name in rows}
+    listed = ask(root, "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z")
+    rows = (row.split("\t", 1) for row in listed.split("\0") if row)
+    return {PurePosixPath(name): facts.split()[0] for facts, name in rows}
 
 
 def _may_matter(name: str) -> bool:

@@ -76,17 +76,17 @@ def copy_project(root: Path, target: Path, link_above: int | None = None) -> Non
         entries = sorted(folder.iterdir())
         (target / folder.relative_to(root)).mkdir(parents=True, exist_ok=True)
         for path in entries:
-            equivalent = target / path.relative_to(root)
+            copied = target / path.relative_to(root)
             if path.name in _NEVER_COPIED or path == target:
                 continue
             if path.is_symlink():
                 end = Path(os.path.realpath(path))
                 inside = end.is_relative_to(root)
-                equivalent.symlink_to(os.path.relpath(end, folder) if inside else end)
+                copied.symlink_to(os.path.relpath(end, folder) if inside else end)
             elif link_above is not None and path.is_file() and path.stat().st_size > link_above:
-                equivalent.symlink_to(path)
+                copied.symlink_to(path)
             elif path.is_file():
-                shutil.copy2(path, equivalent)
+                shutil.copy2(path, copied)
             elif path.is_dir() and not is_environment(path):
                 copy(path)
 

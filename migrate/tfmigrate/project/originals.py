@@ -112,7 +112,7 @@ class Journal:
             with contextlib.suppress(OSError):
                 draft_of(path).unlink()
         self._unfinished.clear()
-        self._remove_folders(self._root)
+        self._remove_folders()
         self._save()
         return True
 
@@ -137,7 +137,7 @@ class Journal:
             draft_of(path).unlink(missing_ok=True)
             del self._files[name]
             self._unfinished.pop(name, None)
-        self._remove_folders(self._root)
+        self._remove_folders()
         if self._files:
             self._save()
         else:
@@ -185,10 +185,10 @@ class Journal:
             )
         return content
 
-    def _remove_folders(self, root: Path) -> None:
+    def _remove_folders(self) -> None:
         for folder in sorted(self._folders, reverse=True):
             with contextlib.suppress(OSError):  # It stays while it holds anything.
-                (root / folder).rmdir()
+                (self._root / folder).rmdir()
 
     def _save(self) -> None:
         stored = {

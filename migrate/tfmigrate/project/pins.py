@@ -2,7 +2,7 @@
 
 import bisect
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
@@ -135,9 +135,5 @@ def pinned_version(texts: Mapping[PurePosixPath, str]) -> str | None:
         for pin in find_pins(path, text):
             if pin.name in TENSORFLOW and (version := pin.source_version()):
                 by_depth.setdefault(len(path.parts), []).append(version)
-    return _agreed(by_depth[min(by_depth)]) if by_depth else None
-
-
-def _agreed(versions: Iterable[str]) -> str | None:
-    ordered = sorted(versions, key=_LEGACY_VERSIONS.index)
-    return ordered[-1] if ordered[0][0] == ordered[-1][0] else None
+    asked = sorted(by_depth[min(by_depth)], key=Version) if by_depth else []
+    return asked[-1] if len({version[0] for version in asked}) == 1 else None

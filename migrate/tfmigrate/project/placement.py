@@ -39,7 +39,7 @@ def place_support(
     users = {path for path, source in sources.items() if uses(source.imports, SUPPORT_PACKAGE)}
     graph = project.import_graph(sources)
     imported = graph.imported()
-    existing = _existing_homes(project)
+    existing = {x.parents[1] for x in project.support_files if x.parent.name == SUPPORT_PACKAGE}
     homes = {folder: folder for folder in existing} | dict(package_folders)
     for path in sorted(graph.reaching(users)):
         source, reached = sources[path], graph.reached_from([path]) & users
@@ -79,12 +79,6 @@ def with_path_hook(text: str) -> str:
     )
     before, after = "".join(lines[:position]), "".join(lines[position:])
     return "\n".join(part for part in (before, hook, after.lstrip("\n")) if part)
-
-
-def _existing_homes(project: Project) -> set[PurePosixPath]:
-    return {
-        path.parent.parent for path in project.support_files if path.parent.name == SUPPORT_PACKAGE
-    }
 
 
 def _import_roots(

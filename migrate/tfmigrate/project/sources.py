@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from tfmigrate.analysis.import_graph import imported_names, uses
 from tfmigrate.base.findings import Finding
@@ -15,11 +14,6 @@ from tfmigrate.project.python2.neighbours import with_relative_imports
 from tfmigrate.project.text import SavedText, Unreadable, line_origins, split_lines
 
 MAX_NOTEBOOK_BYTES = 128 * 2**20
-
-
-class Place(NamedTuple):
-    cell: int | None
-    line: int  # In the file as it is saved.
 
 
 @dataclass(frozen=True)
@@ -37,8 +31,9 @@ class Source:
     python2_functions: frozenset[str] = frozenset()  # Nor these, if anything calls them.
     ran_on_python2: bool = False  # It is part of a program that needed Python 2.
 
-    def place(self, line: int) -> Place:
-        return Place(*self.places[line - 1]) if 0 < line <= len(self.places) else Place(None, line)
+    def place(self, line: int) -> tuple[int | None, int]:
+        """Its cell, if it has one, and its line in the file as it is saved."""
+        return self.places[line - 1] if 0 < line <= len(self.places) else (None, line)
 
 
 def read_bounded(file: Path, limit: int) -> bytes:
@@ -124,12 +119,9 @@ def _parse_notebook(path: PurePosixPath, content: bytes, ran_on_python2: bool) -
     if notebook.has_python2_kernel:
         message = "The notebook's metadata names a Python 2 kernel."
         findings.append(codes.NOTEBOOK_OLD_RUNTIME.at(path, 1, message))
-    signs = (
-        porting.Signs(True)
-        if notebook.has_python2_grammar
-        else porting.python2_signs(path, text, tree)
-    )
-    if signs:
+    if notebook.has_python2_grammar:
+        return _ported(source, certain=True)
+    if signs := porting.python2_signs(path, text, tree):
         return _ported(source, signs.certain or notebook.has_python2_kernel or ran_on_python2)
     if notebook.has_python2_kernel:  # The metadata stays, so it cannot be a reason to rewrite.
         findings += porting.differences(path, text)

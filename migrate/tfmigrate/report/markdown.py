@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from collections import defaultdict
 from typing import Any
 
+from tfmigrate.analysis.recursion import grouped
 from tfmigrate.base.findings import CODES
 from tfmigrate.report import wording
-from tfmigrate.report.model import Item, Report
+from tfmigrate.report.model import Report
 from tfmigrate.report.pages import environment
 from tfmigrate.report.wording import printable
 
@@ -22,9 +22,7 @@ def render(report: Report) -> str:
     template = environment().get_template("report.md.jinja")
     sections: list[tuple[str, list[dict[str, Any]]]] = []
     for severity, heading in wording.headings(report).items():
-        by_code: dict[str, list[Item]] = defaultdict(list)
-        for item in report.listed(severity):
-            by_code[item.finding.code].append(item)
+        by_code = grouped(report.listed(severity), lambda item: item.finding.code)
         groups = [{"code": CODES[code], "found": items} for code, items in sorted(by_code.items())]
         sections += [(heading, groups)] if groups else []
     room = GITHUB_LIMIT - _PARITY_ROOM

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from tfmigrate.analysis.recursion import grouped
 from tfmigrate.base.conversion import EntryPoint
 from tfmigrate.base.findings import CODES, Code, Finding, Severity
 from tfmigrate.project.codes import LINK_SKIPPED, PYTHON2_LEFT, SUBMODULE_SKIPPED
@@ -47,10 +48,7 @@ class Report:
     def add(self, plan: Plan, prefix: PurePosixPath) -> None:
         """Take in one project, whose paths are shown under `prefix`."""
         self.files_read += sum(map(plan.project.target.includes, plan.project.sources))
-        by_file: dict[PurePosixPath, list[Finding]] = {}
-        for finding in plan.findings:
-            by_file.setdefault(finding.path, []).append(finding)
-        for path, findings in sorted(by_file.items()):
+        for path, findings in sorted(grouped(plan.findings, lambda x: x.path).items()):
             self.items += _items(plan, path, findings, prefix)
         for change in plan.changes:
             listed = self.changed if change.new is not None else self.removed
@@ -100,5 +98,5 @@ def _items(
             yield Item(shown)
             continue
         index = finding.line - 1
-        converted_line = rewritten.place(moved[index] + 1).line if rewritten else None
+        _, converted_line = rewritten.place(moved[index] + 1) if rewritten else (None, None)
         yield Item(shown, magics.plain(lines[index]).strip(), cell, converted_line)

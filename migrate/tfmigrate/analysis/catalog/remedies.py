@@ -33,20 +33,10 @@ NEEDS_TF1 = {
     "register what the settings name with `gin.external_configurable`.",
     "mesh_tensorflow": "`keras.distribution` and DTensor shard models today.",
     **dict.fromkeys(
-        (
-            "tensor2tensor",
-            "tf_metrics",
-            "tflearn",
-            "tensorpack",
-            "texar",
-            "tensornets",
-            "edward",
-            "prettytensor",
-            "stable_baselines",
-            "sugartensor",
-            "tensorflow_fold",
-            "zhusuan",
-        ),
+        """
+        tensor2tensor tf_metrics tflearn tensorpack texar tensornets edward prettytensor
+        stable_baselines sugartensor tensorflow_fold zhusuan
+        """.split(),
         "Copy the modules that are used into the project, and convert them with it.",
     ),
 }

@@ -71,22 +71,20 @@ def _convert_and_commit(job: Job, record: Record) -> None:
     if plan.changes:
         # The copy goes first and by itself, so that the second commit holds what needs a review.
         record.base = git(root, "rev-parse", "HEAD")
-        if _stage(root, [x.path for x in plan.changes if is_support(x.path)]):
-            commit(job.clone, _SUPPORT_MESSAGE)
-        if _stage(root, [x.path for x in plan.changes if not is_support(x.path)]):
-            body = f"Current TensorFlow cannot run the old code. {wording.headline(report)}"
-            commit(job.clone, f"{_TITLE}\n\n{body}")
+        text = f"{_TITLE}\n\nCurrent TensorFlow cannot run the old code. {wording.headline(report)}"
+        _commit(root, [x.path for x in plan.changes if is_support(x.path)], _SUPPORT_MESSAGE)
+        _commit(root, [x.path for x in plan.changes if not is_support(x.path)], text)
         record.commit = same_branch_if_any(job, record)
     record.titles = {item.finding.code: CODES[item.finding.code].title for item in report.items}
     record.description = markdown.render(report)
     record.report = data.as_data(report)
 
 
-def _stage(root: Path, paths: list[PurePosixPath]) -> bool:
+def _commit(root: Path, paths: list[PurePosixPath], message: str) -> None:
     if paths:
         listed = b"\0".join(map(os.fsencode, paths))
         git(root, "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listed)
-    return bool(paths)
+        commit(root, message)
 
 
 def _deliver(job: Job, record: Record) -> None:

@@ -41,9 +41,7 @@ _MISUSE = {
 
 def not_distributed(program: Program) -> Iterator[Fault]:
     for run in program.runs:
-        if _gives_whole_batches(program, run) and not program.replica_code_mentions(
-            run, "replica_id"
-        ):
+        if _gives_whole_batches(program, run) and not _mentions(program, run, "replica_id"):
             yield fault(NOT_DISTRIBUTED, run, "Each replica gets the same batch here.")
     for call in program.strategy_calls(*DISTRIBUTES_FUNCTION):
         if _gives_workers_the_same(program, call):
@@ -52,13 +50,17 @@ def not_distributed(program: Program) -> Iterator[Fault]:
             yield fault(NOT_DISTRIBUTED, call, f"{message} {remedy}")
 
 
+def _mentions(program: Program, call: ast.Call, *words: str) -> bool:
+    """Whether the function that `call` is given, or one under it, has a name with such a word."""
+    functions = program.called_from(program.callees(argument(call, 0, "fn", "dataset_fn")))
+    return any(word in last_name(node) for node in code_of(functions) for word in words)
+
+
 def _gives_whole_batches(program: Program, run: ast.Call) -> bool:
     for found in feeds(program, run).values():
         if found and all(_is_read_whole(program, each) for each in found):
             return True
-    given = [
-        origin for each in given_to_replicas(program, run) for origin in program.values_of(each)
-    ]
+    given = (x for each in given_to_replicas(program, run) for x in program.values_of(each))
     return any(_is_window(each) and not depends_on_role(program, each) for each in given)
 
 
@@ -79,8 +81,7 @@ def _gives_workers_the_same(program: Program, call: ast.Call) -> bool:
     function = argument(call, 0, "dataset_fn")
     if not (strategy and function and program.is_multi_worker(strategy)):
         return False
-    words = " ".join(map(last_name, code_of(program.called_from(program.callees(function)))))
-    return not any(word in words for word in ("pipeline_id", "shard", "shuffle", "rand")) and all(
+    return not _mentions(program, call, "pipeline_id", "shard", "shuffle", "rand") and all(
         program.called(each.source.node).endswith(("from_tensor_slices", "range", "Dataset"))
         and not each.find("shard", "shuffle")
         and not depends_on_role(program, each.source.node)

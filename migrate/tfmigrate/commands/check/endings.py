@@ -54,11 +54,7 @@ def _uneven_part(program: Program, counts: Counts, pipeline: Pipeline) -> ast.AS
         shards = counts.of(argument(shard, 0, "num_shards")) or 2
         if pipeline.precedes(BATCHES, ("shard",)):
             size = counts.most_steps(pipeline)
-        elif (
-            size
-            and (batch := pipeline.batch_size(counts.program))
-            and (rows := counts.number(batch))
-        ):
+        elif size and (batch := pipeline.batch_size(program)) and (rows := counts.number(batch)):
             rounded = math.floor if drops_remainder(pipeline.find(*BATCHES)[-1]) else math.ceil
             steps = {rounded(len(range(first, size, shards)) / rows) for first in (0, shards - 1)}
             return shard if len(steps) > 1 else None
@@ -104,13 +100,10 @@ def _verdict(program: Program, call: ast.Call, pipeline: Pipeline) -> Severity |
 
 def _is_one_pass(program: Program, loop: _Loop) -> bool:
     """Whether its length is worked out from that of the data."""
-    limits = getattr(getattr(loop, "iter", None), "args", [])
-    for limit in limits:
-        is_quotient = any(
-            isinstance(part, ast.BinOp) and isinstance(part.op, ast.FloorDiv | ast.Div)
-            for origin in program.values_of(limit)
-            for part in own_nodes(origin)
-        )
+    for limit in getattr(getattr(loop, "iter", None), "args", []):
+        parts = (x for each in program.values_of(limit) for x in own_nodes(each))
+        operators = (part.op for part in parts if isinstance(part, ast.BinOp))
+        is_quotient = any(isinstance(each, ast.FloorDiv | ast.Div) for each in operators)
         if is_quotient and any("per_epoch" in last_name(x).lower() for x in program.trail(limit)):
             return True
     return False

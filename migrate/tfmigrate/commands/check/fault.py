@@ -1,7 +1,6 @@
 """What a check finds, and the edit that mends it."""
 
 import ast
-import dataclasses
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -47,4 +46,4 @@ def fault(
     """`severity` is for a case that is milder than the code's usual one."""
     module = module_of(node)
     finding = code.at(module.path, module.origin(node), message)
-    return Fault(dataclasses.replace(finding, severity=severity or code.severity), fix)
+    return Fault(finding.as_severe(severity or code.severity), fix)

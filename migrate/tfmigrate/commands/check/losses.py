@@ -4,9 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from tfmigrate.analysis.batch_sizes import Size, Sizes
+from tfmigrate.analysis.call_graph import calls_in
 from tfmigrate.analysis.loss_terms import Form, LossReader
 from tfmigrate.analysis.modules import code_of, function_of, module_of, statement_of
-from tfmigrate.analysis.node_forms import argument, last_name
+from tfmigrate.analysis.node_forms import argument, last_name, method_name
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.base.findings import Code, Severity, quoted
 from tfmigrate.commands.check.datasets import batch_sizes
@@ -53,6 +54,7 @@ RATIO_OF_SUMS = Code(
     "loss = tf.reduce_sum(losses * mask) / total",
 )
 
+_DIFFERENTIATES = ("gradient", "minimize")
 _CODES = {
     Form.MEAN: UNSCALED,
     Form.PENALTY: UNSCALED,
@@ -64,7 +66,7 @@ _CODES = {
 
 def badly_scaled(program: Program) -> Iterator[Fault]:
     steps = [*program.replica_functions, *program.distributed_methods("train_step")]
-    gradients = list(program.gradients(dict.fromkeys(steps)))
+    gradients = [x for x in calls_in(dict.fromkeys(steps)) if method_name(x) in _DIFFERENTIATES]
     inputs = batch_sizes(program) if gradients else ()
     sizes = Sizes(program, {size: kind for given, kind in inputs for size in given})
     reader = LossReader(program, sizes)

@@ -4,7 +4,7 @@ import ast
 import itertools
 from collections.abc import Iterator
 
-from tfmigrate.analysis.modules import ancestors, contains, module_of, parent
+from tfmigrate.analysis.modules import ancestors, code_of, contains, module_of, parent
 from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.orders import Orders, is_listing
 from tfmigrate.analysis.project import own_nodes, place
@@ -60,8 +60,7 @@ def _makes_variables(program: Program, loop: ast.AST) -> bool:
     body = loop.body if isinstance(loop, ast.For | ast.While) else [loop]
     code = [node for statement in body for node in own_nodes(statement)]
     if isinstance(loop, ast.Call):
-        functions = program.callees(loop.args[0])
-        code += (x for each in functions for x in module_of(each).code_in[each])
+        code += code_of(program.callees(loop.args[0]))
     calls = [node for node in code if isinstance(node, ast.Call)]
     return program.makes_variables(calls) or any(_builds_on_first_call(program, x) for x in calls)
 
@@ -111,13 +110,10 @@ def _disorders(
 
 def _reorderings(program: Program, value: ast.AST) -> list[ast.AST]:
     """The calls of `sort` and `reverse` on the list that `value` names."""
-    name = last_name(value) if isinstance(value, ast.Name | ast.Attribute) else None
-    calls = program.named_calls("sort", "reverse") if name else []
-    return [
-        call
-        for call in calls
-        if module_of(call) is module_of(value) and last_name(receiver(call) or call) == name
-    ]
+    if not isinstance(value, ast.Name | ast.Attribute):
+        return []
+    beside = (x for x in program.named_calls("sort", "reverse") if module_of(x) is module_of(value))
+    return [call for call in beside if last_name(receiver(call) or call) == last_name(value)]
 
 
 def _holds_names(program: Program, source: ast.AST, loop: ast.AST) -> bool:

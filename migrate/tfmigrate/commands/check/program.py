@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from tfmigrate.analysis.call_graph import CallGraph, calls_in
+from tfmigrate.analysis.call_graph import CallGraph
 from tfmigrate.analysis.modules import Module, ancestors, code_of, function_of, module_of, parent
 from tfmigrate.analysis.node_forms import argument, last_name, receiver
 from tfmigrate.analysis.project import own_nodes
@@ -33,12 +33,8 @@ class Region:
 
     @cached_property
     def _statements(self) -> list[ast.stmt]:
-        return [
-            statement
-            for block in self._blocks
-            for statement in block.body
-            if not isinstance(statement, ast.FunctionDef)
-        ]
+        inside = (statement for block in self._blocks for statement in block.body)
+        return [each for each in inside if not isinstance(each, ast.FunctionDef)]
 
     @cached_property
     def _callees(self) -> list[ast.expr]:
@@ -111,8 +107,7 @@ class Program(CallGraph):
         return self.strategy_calls("run", "experimental_run_v2")
 
     def functions_run_by(self, run: ast.Call) -> list[ast.AST]:
-        function = argument(run, 0, "fn")
-        return self.callees(function) if function else []
+        return self.callees(argument(run, 0, "fn"))
 
     @cached_property
     def replica_functions(self) -> list[ast.AST]:
@@ -158,9 +153,8 @@ class Program(CallGraph):
         for origin in [] if self.called(context) else self.values_of(context):
             yield origin
             for function in self.functions(getattr(origin, "func", None)):
-                blocks = (x for x in code_of([function.node]) if isinstance(x, ast.With))
-                for block in blocks:
-                    if any(isinstance(node, ast.Yield) for node in own_nodes(block)):
+                for block in code_of([function.node]):
+                    if isinstance(block, ast.With) and yields_inside(block):
                         yield from (item.context_expr for item in block.items)
 
     def strategies_entered(self, block: ast.With) -> list[ast.expr]:
@@ -210,18 +204,14 @@ class Program(CallGraph):
             for origin in (part, *self.values_of(part))
         )
 
-    def replica_code_mentions(self, run: ast.Call, word: str) -> bool:
-        code = code_of(self.called_from(self.functions_run_by(run)))
-        return any(word in last_name(node) for node in code)
-
-    def gradients(self, functions: Iterable[ast.AST]) -> Iterator[ast.Call]:
-        for call in calls_in(functions):
-            if receiver(call) and last_name(call) in ("gradient", "minimize"):
-                yield call
-
     def is_converted(self, module: Module) -> bool:
         """Its steps run under the strategy inside the support package, which is not indexed."""
         return any(SUPPORT_PACKAGE in each.text for each in self.imported_by(module))
+
+
+def yields_inside(block: ast.With) -> bool:
+    """Then it belongs to a context manager, and holds for the code that enters that."""
+    return any(isinstance(node, ast.Yield) for node in own_nodes(block))
 
 
 def _may_be_scope(node: ast.AST) -> bool:

@@ -55,7 +55,7 @@ def _saved_values(program: Program) -> set[ast.AST]:
     for module in {each for save in saves for each in program.imported_by(module_of(save))}:
         stores = (x for x in module.all(ast.Assign) if not isinstance(x.targets[0], ast.Name))
         given += (store.value for store in stores)
-    steps = (step for value in filter(None, given) for step in program.trail(value))
+    steps = (step for value in given for step in program.trail(value))
     parts = [part for step in steps for part in own_nodes(step)]
     return {step for part in parts for step in program.trail(part)}
 
@@ -63,25 +63,18 @@ def _saved_values(program: Program) -> set[ast.AST]:
 def _is_unsaveable(program: Program, node: ast.AST, trace: ast.Call) -> bool:
     """Whether it updates a distributed variable, or reads one that is combined on reading."""
     is_update = last_name(node) in _UNSAVEABLE
-    used = (
-        receiver(node)
-        if is_update
-        else node
-        if isinstance(node, ast.Name | ast.Attribute)
-        else None
-    )
+    read = node if isinstance(node, ast.Name | ast.Attribute) else None
+    used = receiver(node) if is_update else read
     makers = [x for x in program.makers(used) if isinstance(x.node, ast.Call)] if used else []
     if not makers:
         return bool(is_update and used and trace in program.surely_scoped)
     return all(
         program.surely_scoped.holds(maker)
-        and (
-            is_update or program.is_a(maker.node, "metrics") or _is_combined_on_reading(maker.node)
-        )
+        and (is_update or _is_combined_on_reading(program, maker.node))
         for maker in makers
     )
 
 
-def _is_combined_on_reading(variable: ast.AST) -> bool:
-    text = ast.unparse(variable)
-    return "ON_READ" in text and "ONLY_FIRST_REPLICA" not in text
+def _is_combined_on_reading(program: Program, made: ast.AST) -> bool:
+    text = ast.unparse(made)
+    return program.is_a(made, "metrics") or ("ON_READ" in text and "ONLY_FIRST_REPLICA" not in text)

@@ -10,7 +10,7 @@ from tfmigrate.analysis.project import own_nodes
 from tfmigrate.analysis.tracer import Route
 from tfmigrate.base.findings import Code, Severity, quoted
 from tfmigrate.commands.check.fault import Fault, fault
-from tfmigrate.commands.check.program import Program
+from tfmigrate.commands.check.program import Program, yields_inside
 
 OUTSIDE_SCOPE = Code(
     "TFM905",
@@ -38,8 +38,7 @@ _OUTSIDE = "is made outside `strategy.scope()`"
 
 def trained_variables(program: Program, gradient: ast.Call) -> Iterator[ast.expr]:
     """The variables, or the models whose variables, a gradient is taken for."""
-    given = argument(gradient, 1, "sources", "var_list")
-    for step in program.trail(given) if given else ():
+    for step in program.trail(argument(gradient, 1, "sources", "var_list")):
         for node in own_nodes(step):
             if isinstance(node, ast.Attribute) and node.attr.endswith(("variables", "weights")):
                 yield node.value
@@ -75,12 +74,9 @@ def _made_outside(program: Program, used: ast.expr, role: str) -> Iterator[Fault
     if not any(program.kinds(maker.node) for maker in makers):
         return
     outside = [x for x in makers if program.is_outside_scope(_home_of_weights(program, x))]
-    if not outside:
-        return
     # Several makers are alternatives, unless they are the members of one collection.
-    is_member = (
-        any(program.iterables_behind(used)) and len({module_of(x.node) for x in makers}) == 1
-    )
+    in_one_file = len({module_of(x.node) for x in makers}) == 1
+    is_member = in_one_file and any(program.iterables_behind(used))
     for route in outside if is_member or len(outside) == len(makers) else ():
         maker, place = route.node, route.outermost
         subject = f"The {role} {quoted(used)} {_OUTSIDE}"
@@ -118,8 +114,8 @@ def _without_mirror(optimizer: ast.AST) -> Severity:
 
 def _has_weights_at_once(program: Program, maker: ast.AST) -> bool:
     """A layer, a subclass and a `Sequential` with no input make theirs when they are built."""
-    if classes := program.classes(maker):
-        made = program.called_from(x for each in classes for x in program.methods(each, "__init__"))
+    if program.classes(maker):
+        made = program.called_from(program.constructors(maker))
         return any(last_name(x) in ("add_weight", "Variable", "build") for x in calls_in(made))
     if last_name(maker) == "Sequential":
         nearby = code_of([function_of(maker)])
@@ -147,11 +143,7 @@ def _fitted_outside(program: Program, model: ast.expr) -> Iterator[Fault]:
     makers = program.makers(model)
     if not makers or not all(program.is_model(each.node) for each in makers):
         return
-    compiles = [
-        call
-        for call in program.named_calls("compile")
-        if {x.node for x in program.makers(receiver(call) or call)} & {x.node for x in makers}
-    ]
+    compiles = program.calls_on({x.node for x in makers}, "compile")
     if all(map(program.surely_scoped.holds, makers)):
         for call in (each for each in compiles if module_of(each) is module_of(model)):
             yield from _compiled_outside(program, call)
@@ -186,8 +178,7 @@ def _compiled_outside(program: Program, call: ast.Call) -> Iterator[Fault]:
         if isinstance(optimizer, ast.Constant) and program.is_outside_scope(Route(call)):
             message = f"The optimizer {quoted(optimizer)} {_OUTSIDE}, where `compile` is called."
             yield fault(OUTSIDE_SCOPE, call, message, _without_mirror(optimizer))
-    metrics = argument(call, None, "metrics")
-    for listed in program.values_of(metrics) if metrics else ():
+    for listed in program.values_of(argument(call, None, "metrics")):
         for metric in getattr(listed, "elts", []):
             yield from _made_outside(program, metric, "metric")
 
@@ -199,9 +190,9 @@ def scope_in_step(program: Program) -> Iterator[Fault]:
     steps = {*program.replica_functions, *program.called_from(keras_steps)}
     for block in program.scopes:
         function = function_of(block)
-        if any(isinstance(node, ast.Yield) for node in own_nodes(block)):
-            continue  # A context manager, which is judged where it is entered.
-        if function in steps and any(
+        if function not in steps or yields_inside(block):
+            continue
+        if any(
             program.is_strategy(each) or "get_strategy" in map(last_name, program.values_of(each))
             for each in program.strategies_entered(block)
         ):

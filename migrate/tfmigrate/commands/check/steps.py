@@ -101,9 +101,8 @@ def _given_distributed_batches(program: Program) -> Iterator[Fault]:
     """A step that is run properly in one place may be called directly in another."""
     for step in dict.fromkeys(x for run in program.runs for x in program.functions_run_by(run)):
         for call in program.callers(step):
-            if program.may_run_on_replicas(function_of(call)):
-                continue
-            if program.called(call):  # A partial.
+            is_partial = program.called(call)
+            if is_partial or program.may_run_on_replicas(function_of(call)):
                 continue
             given = (x.value if isinstance(x, ast.Starred) else x for x in call.args)
             iterables = (x for each in given for x in program.iterables_behind(each))
@@ -116,8 +115,8 @@ def _given_distributed_batches(program: Program) -> Iterator[Fault]:
 
 
 def removed_run(program: Program) -> Iterator[Fault]:
-    for module in program.modules.values():
-        for node in module.attributes.get(_REMOVED, ()) if _REMOVED in module.text else ():
+    for module in program.mentioning(_REMOVED):
+        for node in module.attributes.get(_REMOVED, ()):
             is_own = isinstance(node.ctx, ast.Store) or program.functions(node)
             if not is_own and not _is_guarded(node):
                 fix = Fix.renaming(node, _REMOVED, "run")
@@ -150,7 +149,7 @@ def nested_function(program: Program) -> Iterator[Fault]:
 
 def stock_fit(program: Program) -> Iterator[Fault]:
     fits = program.named_calls("fit") if program.scopes else []
-    if not fits or any(_selects_keras2(x.text) for x in program.modules.values()):
+    if not fits or any(_LEGACY_KERAS.search(x.text) for x in program.mentioning("LEGACY_KERAS")):
         return
     region = program.region(program.is_multi_worker)
     for call in fits:
@@ -163,20 +162,11 @@ def stock_fit(program: Program) -> Iterator[Fault]:
             yield fault(STOCK_FIT, call, message, Severity.NOTE if program.pinned_version else None)
 
 
-def _selects_keras2(text: str) -> bool:
-    return "TF_USE_LEGACY_KERAS" in text and bool(_LEGACY_KERAS.search(text))
-
-
 def _is_stock_model(program: Program, maker: ast.AST) -> bool:
     """A subclass that makes its own step functions may well have mended them."""
     if any(program.methods(each, "make_train_function") for each in program.classes(maker)):
         return False
-    if any(
-        name.startswith(("tf_keras.", "keras_support.")) for name in program.library_classes(maker)
-    ):
+    if any(x.startswith(("tf_keras.", "keras_support.")) for x in program.library_classes(maker)):
         return False
-    compiled = (
-        x for call in program.named_calls("compile") for x in program.makers(receiver(call) or call)
-    )
-    is_compiled = any(each.node is maker for each in compiled)  # A model from another library.
+    is_compiled = bool(program.calls_on([maker], "compile"))  # A model from another library.
     return program.is_model(maker) or (is_compiled and "tf_keras" not in module_of(maker).text)

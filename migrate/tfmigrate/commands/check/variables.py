@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.call_graph import ADD_A_VARIABLE
 from tfmigrate.analysis.modules import code_of, function_of, module_of, parent
-from tfmigrate.analysis.node_forms import argument, keyword_value, last_name, receiver
+from tfmigrate.analysis.node_forms import argument, keyword_value, last_name
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.analysis.tracer import Calls, Route
 from tfmigrate.base.findings import Code, Severity, quoted
@@ -70,9 +70,7 @@ def sparse_lookup(program: Program) -> Iterator[Fault]:
 
 def _sums_sparse_rows(program: Program, call: ast.Call) -> bool:
     rows = argument(call, 1, "segment_ids")
-    parts = (
-        part for origin in (program.values_of(rows) if rows else ()) for part in own_nodes(origin)
-    )
+    parts = (part for origin in program.values_of(rows) for part in own_nodes(origin))
     return any(last_name(part) in ("indices", "value_rowids") for part in parts)
 
 
@@ -94,7 +92,7 @@ def _rows_depend_on_data(program: Program, node: ast.AST, depth: int = 0) -> boo
 
 
 def integer_mean(program: Program) -> Iterator[Fault]:
-    for call in _may_set_aggregation(program):
+    for call in _may_set_aggregation(program) if program.mentions("aggregation") else ():
         if program.functions(call.func):
             continue  # A helper, in which the variable is judged.
         given = argument(call, None, "aggregation")
@@ -110,11 +108,8 @@ def integer_mean(program: Program) -> Iterator[Fault]:
 
 
 def _may_set_aggregation(program: Program) -> Iterator[ast.Call]:
-    modules = [module for module in program.modules.values() if "aggregation" in module.text]
-    for keyword in (each for module in modules for each in module.all(ast.keyword)):
-        if keyword.arg == "aggregation" and isinstance(parent(keyword), ast.Call):
-            yield parent(keyword)
-    for call in program.named_calls("Variable", *ADD_A_VARIABLE) if modules else ():
+    yield from (x for x in map(parent, program.keywords("aggregation")) if isinstance(x, ast.Call))
+    for call in program.named_calls("Variable", *ADD_A_VARIABLE):
         if any(keyword.arg is None for keyword in call.keywords):
             yield call
 
@@ -174,11 +169,7 @@ def _is_integer(program: Program, route: Route, depth: int = 0) -> bool:
 
 def _first_replica(program: Program, variable: ast.Call, given: ast.expr) -> Fix | None:
     """If all updates are constants the replicas agree, and the first one's value is their mean."""
-    updates = [
-        call
-        for call in program.named_calls(*_UPDATES)
-        if any(each.node is variable for each in program.makers(receiver(call) or call))
-    ]
+    updates = program.calls_on([variable], *_UPDATES)
     is_safe = isinstance(parent(variable), ast.Assign) and all(
         module_of(call) is module_of(variable)
         and isinstance(argument(call, 0, "value", "delta"), ast.Constant)

@@ -9,7 +9,6 @@ import click
 
 from tfmigrate.base.errors import ToolError
 from tfmigrate.base.findings import Severity
-from tfmigrate.base.memory import collector_paused
 from tfmigrate.base.processes import Workers
 from tfmigrate.base.stack import with_deep_stack
 from tfmigrate.commands.convert.planning import plan_conversion
@@ -27,7 +26,6 @@ from tfmigrate.report.patch import patch
 _WORTH_A_WORD = 50  # Files, from which on a run takes long enough to wonder about.
 
 
-@collector_paused()
 def run(
     paths: tuple[Path, ...],
     diff: bool,

@@ -6,13 +6,7 @@ from collections.abc import Iterator
 
 from tfmigrate.project.python2.parameters import unpack_parameters
 from tfmigrate.project.splicing import Splice, splice
-from tfmigrate.project.tokens import (
-    CLOSERS,
-    Token,
-    is_parenthesized,
-    logical_lines,
-    split_at,
-)
+from tfmigrate.project.tokens import CLOSERS, Token, is_parenthesized, logical_lines, split_at
 
 _TAB_STOP = 8
 _COMPOUND = re.compile(r"if|elif|else|for|while|try|except|finally|with|def|class")

@@ -46,10 +46,8 @@ def port_lists(port: Port) -> None:
 
 def _is_list(node: ast.expr) -> bool:
     node = followed(node)
-    made = called_builtin(node) in ("list", "sorted", "xrange") or _lazy_kind(node) not in (
-        None,
-        "filter",
-    )
+    was_list = _lazy_kind(node) not in (None, "filter")
+    made = was_list or called_builtin(node) in ("list", "sorted", "xrange")
     listed = method_name(node) in ("split", "splitlines", "readlines", "listdir", "glob")
     return made or listed or isinstance(node, ast.List | ast.ListComp)
 
@@ -101,9 +99,7 @@ def _is_read_once(node: ast.Call, kind: str) -> bool:
     match above := parent(node):
         case ast.For() | ast.comprehension():
             return not _changes_source(above, node, kind)
-        case ast.Starred():
-            return True
-        case ast.Assign(targets=[ast.Tuple() | ast.List()]):
+        case ast.Starred() | ast.Assign(targets=[ast.Tuple() | ast.List()]):
             return True
         case ast.Compare(ops=[ast.In() | ast.NotIn()]):
             return True

@@ -82,12 +82,10 @@ class _Search:
 
     def _gives_float(self, call: ast.Call) -> bool:
         name, dtype = ast.unparse(call.func), keyword_value(call, "dtype")
-        if name.endswith(".astype"):
+        if name.endswith(".astype") or name == "tf.placeholder":
             dtype = dtype or positional(call)
         elif name in ("tf.cast", "np.array", "np.asarray") or _FLOATS_BY_DEFAULT.fullmatch(name):
             dtype = dtype or positional(call, 1)
-        elif name == "tf.placeholder":
-            dtype = dtype or positional(call)
         if dtype is not None:
             return bool(_FLOAT_TYPE.fullmatch(ast.unparse(dtype)))
         if _GIVE_FLOATS.fullmatch(name) or _FLOATS_BY_DEFAULT.fullmatch(name):

@@ -2,12 +2,13 @@
 
 import ast
 import bisect
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis.modules import Module, bindings_of
+from tfmigrate.analysis.node_forms import is_store
+from tfmigrate.analysis.recursion import grouped
 from tfmigrate.base.findings import Code, Finding
 from tfmigrate.project import SUPPORT_PACKAGE
 from tfmigrate.project.splicing import Splice, splice
@@ -32,10 +33,8 @@ class Port(Module):
 
     @cached_property
     def _mentions(self) -> dict[str, list[ast.Name]]:
-        found = defaultdict(list)
-        for name in sorted(self.all(ast.Name), key=lambda x: (x.lineno, type(x.ctx) is ast.Store)):
-            found[name.id].append(name)
-        return found
+        names = sorted(self.all(ast.Name), key=lambda x: (x.lineno, is_store(x)))
+        return grouped(names, lambda name: name.id)
 
     def replace(self, node: ast.AST, text: str) -> None:
         self.edits.append(Splice(*self.span(node), text))

@@ -161,9 +161,5 @@ def differences(path: PurePosixPath, text: str) -> list[Finding]:
     port = Port(path, text)
     port_lists(port)
     port_division(port, certain=False)
-    return [
-        dataclasses.replace(
-            finding, message="On Python 2, this line may have given another result."
-        )
-        for finding in port.findings
-    ]
+    message = "On Python 2, this line may have given another result."
+    return [dataclasses.replace(finding, message=message) for finding in port.findings]
