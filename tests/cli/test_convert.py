@@ -29,7 +29,7 @@ def test_a_preview_writes_nothing_and_says_whether_changes_are_pending(workspace
 
 @pytest.mark.parametrize("in_repository", [False, True])
 def test_git_applies_the_diff_with_the_same_result(workspace, tmp_path, in_repository):
-    equivalent = Workspace(tmp_path / "twin").write(FILES)
+    equivalent = Workspace(tmp_path / "copy").write(FILES)
     equivalent.convert()
     inner = Workspace(workspace / "inner").write(FILES)
     if in_repository:

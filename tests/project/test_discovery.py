@@ -37,13 +37,13 @@ def test_a_folder_that_its_repository_ignores_converts_when_named(workspace, sma
 def test_links_are_not_followed(workspace, tmp_path):
     outside = Workspace(tmp_path / "outside").write({"b.py": "OLD\n"})
     workspace.write({"a.py": "OLD\n"})
-    links = {"out": outside.root, "b.py": outside / "b.py", "twin.py": "a.py", "loop": "."}
+    links = {"out": outside.root, "b.py": outside / "b.py", "alias.py": "a.py", "loop": "."}
     for name, end in (links | {"dead.py": "nowhere.py"}).items():
         (workspace / name).symlink_to(end)
     assert workspace.convert().stdout.count("TFM004") == 2
     assert (outside / "b.py").read_text() == "OLD\n"
-    assert (workspace / "twin.py").is_symlink()
-    assert (workspace / "twin.py").read_text() == "NEW\n"
+    assert (workspace / "alias.py").is_symlink()
+    assert (workspace / "alias.py").read_text() == "NEW\n"
 
 
 def test_a_named_file_is_converted_within_its_project(workspace, small_engine):

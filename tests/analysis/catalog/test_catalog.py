@@ -34,7 +34,7 @@ def test_a_name_is_looked_up_by_its_longest_known_start():
 
 
 @pytest.mark.tensorflow
-def test_every_twin_exists_and_takes_the_arguments_that_it_is_given():
+def test_every_equivalent_exists_and_takes_the_arguments_that_it_is_given():
     from tensorflow.python.util import tf_inspect
 
     for name, equivalent in catalog.equivalents().items():

@@ -1,4 +1,4 @@
-"""Variables in an unstable order or on some workers only, and their correct twins."""
+"""Variables in an unstable order or on some workers only, and their correct forms."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The same faults, and their correct twins, as other authors write them."""
+"""The same faults, and their correct forms, as other authors write them."""
 
 import pytest
 

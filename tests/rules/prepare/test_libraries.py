@@ -35,7 +35,7 @@ def test_gives_what_the_old_libraries_gave(name):
 @pytest.mark.parametrize(
     "library", sorted({x.partition(".")[0] for x in libraries.equivalents().values()})
 )
-def test_every_twin_exists(library):
+def test_every_equivalent_exists(library):
     pytest.importorskip(library)
     if library == "sklearn":  # As a program that uses these has to.
         for feature in ("iterative_imputer", "halving_search_cv"):
@@ -72,7 +72,7 @@ def test_every_renamed_member_exists():
         ("x = pd.read_csv(a)\nv = x.values\nnp.random.shuffle(v)\nf(x)", "TFM131"),
     ],
 )
-def test_what_has_no_twin_is_work(code, expected):
+def test_what_has_no_equivalent_is_work(code, expected):
     result = converted(f"{HEADER}{code}\n")
     assert [finding.code for finding in result.errors] == [expected]
     assert result.text.count("TODO(tfmigrate") == 1

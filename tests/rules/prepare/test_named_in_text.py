@@ -20,7 +20,7 @@ MAIN = "if __name__ == '__main__':\n    print(tf.log(2.0), make(sys.argv[1]))\n"
         ("print('Please use tf.log for this', eval(sys.argv[1]), tf.sin(x))", "eval(sys.argv[1])"),
     ],
 )
-def test_a_name_in_a_text_gets_its_twin(code, expected):
+def test_a_name_in_a_text_gets_its_equivalent(code, expected):
     result = converted(f"{HEADER}{code}\n")
     assert expected in result.text and not result.errors
 
@@ -37,7 +37,7 @@ def test_a_name_in_a_text_gets_its_twin(code, expected):
         "import gin.tf.external_configurables",
     ],
 )
-def test_what_cannot_be_given_a_twin_is_work(code):
+def test_what_cannot_be_given_an_equivalent_is_work(code):
     result = converted(f"{HEADER}{code}\n")
     assert result.errors and "TODO(tfmigrate" in result.text
 

@@ -163,7 +163,7 @@ def test_scaffold_runs_its_assignments_only_at_the_start():
     assert not result.errors
 
 
-def test_keras_2_optimizer_with_no_twin_is_reported():
+def test_keras_2_optimizer_with_no_equivalent_is_reported():
     result = in_model("train_op = tf.keras.optimizers.Nadam().get_updates(loss, [w])[0]")
     assert any("Keras 2 optimizer" in finding.message for finding in result.errors)
 

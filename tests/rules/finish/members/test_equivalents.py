@@ -1,4 +1,4 @@
-"""Members that have a twin give what they gave on TensorFlow 1.15.
+"""Members that have an equivalent give what they gave on TensorFlow 1.15.
 
 `expected.json` is what `tests/rules/session/run_programs.py legacy SCRATCH NAME...` prints there.
 """
