@@ -5,10 +5,12 @@ It imports only the standard library, and also runs beside TensorFlow 1.
 
 from __future__ import annotations
 
+import collections
 import decimal
+import functools
 import math
 import re
-from collections.abc import Callable, Generator, Mapping, ValuesView
+from collections.abc import Callable, Generator, Iterator, Mapping, ValuesView
 from typing import Any
 
 _BINARY = re.compile("[\x00-\x08\x0e-\x1f\udc80-\udcff]")  # Control codes, or no UTF-8.
@@ -97,3 +99,90 @@ def classic_filter(function: Callable[[Any], Any] | None, items: Any) -> Any:
 def view_as_list(values: Any) -> Any:
     """A list, if this came from a dict. Other objects have a method `values` too."""
     return list(values) if isinstance(values, ValuesView) else values
+
+
+def classic_str(value: Any) -> str:
+    """`str`, which gave a float 12 digits."""
+    return format(value, ".12") if type(value) is float else str(value)
+
+
+def _classic_hash(key: Any) -> int:
+    if isinstance(key, tuple):
+        value, factor = 0x345678, 1000003
+        for place, item in enumerate(key, 1):
+            value = (value ^ _classic_hash(item)) * factor
+            factor += 82520 + 2 * (len(key) - place)
+        return (value + 97531) % 2**64
+    if not isinstance(key, (str, bytes)):
+        return hash(key) % 2**64
+    data = key.encode(errors="surrogatepass") if isinstance(key, str) else key
+    value = sum(data[:1]) << 7
+    for byte in data:
+        value = (1000003 * value ^ byte) % 2**64
+    return value ^ len(data)
+
+
+def _is_hashed_by_value(key: Any) -> bool:
+    if isinstance(key, tuple):
+        return all(map(_is_hashed_by_value, key))
+    return isinstance(key, (str, bytes)) or hasattr(key, "__index__")
+
+
+def _classic_order(keys: list[Any], room: int) -> list[Any]:
+    """Where Python 2.7's hash table had `keys`, if it began with more than `room` slots."""
+    if not all(map(_is_hashed_by_value, keys)):
+        return keys
+
+    def put(entry: tuple[int, Any]) -> None:
+        slot = rest = entry[0]
+        while table[slot % len(table)]:
+            slot, rest = 5 * slot + rest + 1, rest >> 5
+        table[slot % len(table)] = entry
+
+    table: list[Any] = [None] * max(8, 1 << room.bit_length())
+    for count, key in enumerate(keys, 1):
+        put((_classic_hash(key), key))
+        if 3 * count >= 2 * len(table):
+            old, table = table, [None] * (1 << (count * (2 if count > 50000 else 4)).bit_length())
+            for entry in filter(None, old):
+                put(entry)
+    return [entry[1] for entry in table if entry]
+
+
+@functools.cache
+def _in_classic_order(kind: type[dict[Any, Any]], room: int) -> Any:
+    class Classic(kind):  # type: ignore[valid-type,misc]
+        _known: tuple[list[Any], list[Any]] = ([], [])
+
+        def __iter__(self) -> Iterator[Any]:
+            keys: list[Any] = list(dict.keys(self))
+            if keys != self._known[0]:
+                self._known = keys, _classic_order(keys, room)
+            return iter(self._known[1])
+
+        def keys(self) -> list[Any]:
+            return list(self)
+
+        def values(self) -> list[Any]:
+            return [self[key] for key in self]
+
+        def items(self) -> list[Any]:
+            return [(key, self[key]) for key in self]
+
+        def __reduce_ex__(self, protocol: Any) -> Any:  # A pickle holds the plain kind.
+            factory = (self.default_factory,) if hasattr(self, "default_factory") else ()
+            return kind, factory, None, None, iter(self.items())
+
+    return Classic
+
+
+def classic_dict(made: Any, room: int = 0) -> Any:
+    """A new dict, `Counter` or `defaultdict` that keeps Python 2's order. All else is kept.
+
+    `room` is the number of items that a dict was written out with.
+    """
+    if type(made) not in (dict, collections.Counter, collections.defaultdict):
+        return made
+    factory = (made.default_factory,) if hasattr(made, "default_factory") else ()
+    kind: Any = type(made)
+    return _in_classic_order(kind, room)(*factory, made)

@@ -111,6 +111,7 @@ PYTHON2_MEANING = Code(
     Severity.ERROR,
     "Python 3 would give another result",
     "In Python 2, `input` evaluated its line, and a list comprehension left its variable behind. "
+    "A text with letters beyond ASCII was counted and cut by bytes. "
     "Or a module that a Python 3 program uses too divides or rounds, and so cannot suit both.",
     "Write what the Python 2 program needs in a way that means the same in Python 3.",
     before="epochs = input('Epochs? ')",

@@ -21,12 +21,20 @@ _NO_GRAPH = meta_graph_pb2.MetaGraphDef(
 ).SerializeToString()
 
 
-def open_checkpoint(path: str | os.PathLike[str]) -> Any:
-    """A reader of the checkpoint `path`, or of the latest one in that directory.
+def checkpoint_prefix(path: str | os.PathLike[str]) -> str:
+    """The checkpoint `path`, or that of the export in that directory, or the latest one there.
 
     A file system that has no real directories may take a checkpoint's prefix for one.
     """
     path = os.fspath(path)
+    for prefix in (path, os.path.join(path, "variables", "variables")):
+        if tf.io.gfile.exists(f"{prefix}.index"):
+            return prefix
+    return (tf.io.gfile.isdir(path) and tf.train.latest_checkpoint(path)) or path
+
+
+def open_checkpoint(path: str | os.PathLike[str]) -> Any:
+    path = checkpoint_prefix(path)
     if tf.io.gfile.exists(f"{path}.index"):
         return internals.checkpoint_reader(path)
     return tf.train.load_checkpoint(path)

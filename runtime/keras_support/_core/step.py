@@ -51,6 +51,8 @@ class Step:
     # The logs that only a callback may want, and what else runs even if nothing waits for it.
     on_demand: set[str] = dataclasses.field(default_factory=set)
     fetched: list[Any] = dataclasses.field(default_factory=list)
+    # Totals that a step leaves in its logs, by key, and the logs whose reading makes them count.
+    uncounted: dict[str, tuple[tf.Variable, set[str]]] = dataclasses.field(default_factory=dict)
     callbacks: list[keras.callbacks.Callback] = dataclasses.field(default_factory=list)
     at_end: list[Callable[[], None]] = dataclasses.field(default_factory=list)
     collected: dict[str, list[Any]] = dataclasses.field(default_factory=dict)

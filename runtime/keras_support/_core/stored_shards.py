@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._private.protos import tensor_bundle_pb2
+from .checkpoint_files import checkpoint_prefix
 from .weights import weight_name
 
 _FOOTER_SIZE = 48
@@ -52,7 +53,8 @@ def _shards_of_rows(path: str, name: str) -> int:
 def check_shards(variable: Any, path: str | None, name: str | None = None) -> None:
     """Refuse a table whose rows lie in `path` in another order than its lookups expect."""
     expected, name = getattr(variable, "dealt_to", 0), name or weight_name(variable)
-    if expected and path and tf.io.gfile.exists(f"{path}.index"):
+    path = checkpoint_prefix(path) if expected and path else None
+    if path and tf.io.gfile.exists(f"{path}.index"):
         stored = _shards_of_rows(path, name)
         if stored and stored != expected:
             raise ValueError(

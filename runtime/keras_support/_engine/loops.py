@@ -120,6 +120,10 @@ def _train_epoch(
         if ran:
             done += ran
             logs = training.logs()
+            if training.uncounted:
+                logs = training.counting(logs)
+                for each in (x for x in callback_list.members if hasattr(x, "fetched")):
+                    each.fetched(logs)  # What it asked for counts, whether or not it looks.
             callback_list.tell("train_batch_end", done - 1, logs)
     return {name: value for name, value in logs.items() if np.ndim(value) == 0}
 

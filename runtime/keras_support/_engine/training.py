@@ -18,6 +18,16 @@ from .divided_step import DividedStep, divided
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
 
 
+class _CountingLogs(dict[str, Any]):
+    """TF1 updated a metric that training only logged in the steps that fetched the log."""
+
+    on_read: Callable[[str], None] = staticmethod(lambda key: None)
+
+    def __getitem__(self, key: str) -> Any:
+        self.on_read(key)
+        return super().__getitem__(key)
+
+
 class Training:
     """One `fit`'s traced loop. Making it creates the variables."""
 
@@ -31,6 +41,7 @@ class Training:
         self.pace = 1  # The steps that fit into one run.
         self.callbacks: list[keras.callbacks.Callback] = []
         self._logs: dict[str, Any] = {}
+        self.uncounted: dict[str, tuple[tf.Variable, set[str]]] = {}
         self._one_at_a_time = False
         self._usual_size = usual_size
         self._divided: DividedStep | None = None  # It keeps the Python functions of its ops alive.
@@ -79,7 +90,21 @@ class Training:
 
     def logs(self) -> dict[str, Any]:
         """What the last step recorded."""
-        return {name: value.numpy() for name, value in self._logs.items()}
+        return {name: x.numpy() for name, x in self._logs.items() if name not in self.uncounted}
+
+    def counting(self, logs: dict[str, Any]) -> dict[str, Any]:
+        """`logs`, which have the last step counted in a metric when its log is read."""
+        totals = [(self._logs[key].read_value(), *entry) for key, entry in self.uncounted.items()]
+
+        def count(key: str) -> None:
+            for total, variable, readers in totals:
+                copies = self.model.strategy.experimental_local_results(variable)
+                for copy in copies if key in readers else ():
+                    tf.raw_ops.AssignVariableOp(resource=copy.handle, value=total)
+
+        counting = _CountingLogs(logs)
+        counting.on_read = count
+        return counting
 
     def _steps(self, most: tf.Tensor, last_step: tf.Tensor, summary_at: tf.Tensor) -> Any:
         def goes_on(count: tf.Tensor, more: tf.Tensor, healthy: tf.Tensor, step: tf.Tensor) -> Any:
@@ -127,6 +152,7 @@ class Training:
         # Within one call, a collective must have the same shape each time that it runs.
         self._one_at_a_time |= first.varying_collectives
         self.callbacks, self.model.summary_kinds = first.callbacks, first.summaries
+        self.uncounted |= first.uncounted
         always = [value for name, value in first.logs.items() if name not in first.summaries]
         fetched = [always, [each.fetched for each in steps]]
         skipped = unfetched_ops.skip_unfetched(fetched, self.model.store.local.values())

@@ -35,6 +35,9 @@ class _AllTrainable:
     def reader(self) -> Any:
         return open_checkpoint(self.path)
 
+    def key_for(self, name: str, trainable: bool) -> str | None:
+        return name if trainable else None
+
     def value_for(self, name: str, trainable: bool) -> Any:
         return read_stored(self.reader, name, self.path) if trainable else None
 
@@ -99,6 +102,14 @@ class Checkpoint(keras.callbacks.Callback):
     def loaded(self) -> str | None:
         """The checkpoint that the model was last restored from or saved to."""
         return self._loaded
+
+    def origin_of(self, variable: tf.Variable) -> tuple[str, str] | None:
+        """The checkpoint that `variable` takes its value from, and its name there."""
+        name, warm = weight_name(variable), self.warm_start
+        if self._loaded:
+            return self._loaded, name
+        key = warm and warm.key_for(name, variable.trainable)
+        return (warm.path, key) if key else None
 
     def keep(self, max_to_keep: int | None, keep_every_n_hours: float | None) -> None:
         """Change which checkpoints stay."""

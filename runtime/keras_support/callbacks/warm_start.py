@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from .._core import step, variables
 from .._core.checkpoint_files import assign_stored, open_checkpoint, read_stored
+from .._core.stored_shards import check_shards
 from .._core.weights import weight_name
 
 
@@ -63,17 +64,24 @@ class WarmStart:
     def reader(self) -> Any:
         return open_checkpoint(self.path)
 
-    def value_for(self, name: str, trainable: bool) -> Any:
+    def key_for(self, name: str, trainable: bool) -> str | None:
+        """The variable's name in the checkpoint, if it starts from there."""
         if isinstance(self.patterns, str):
             chosen = trainable and re.match(self.patterns, f"{name}:0") is not None
         else:
             chosen = any(re.match(pattern, f"{name}:0") for pattern in self.patterns or [])
-        key = (self.old_names or {}).get(name, name)
         # With no pattern, just the variables that have a vocabulary start warm.
-        change = (self.vocabularies or {}).get(name)
-        if change is not None and (chosen or self.patterns is None):
-            return change.apply(read_stored(self.reader, key, self.path))
-        return read_stored(self.reader, key, self.path) if chosen else None
+        chosen |= self.patterns is None and name in (self.vocabularies or {})
+        return (self.old_names or {}).get(name, name) if chosen else None
+
+    def value_for(self, name: str, trainable: bool) -> Any:
+        if (key := self.key_for(name, trainable)) is None:
+            return None
+        stored, change = (
+            read_stored(self.reader, key, self.path),
+            (self.vocabularies or {}).get(name),
+        )
+        return stored if change is None else change.apply(stored)
 
 
 def init_from_checkpoint(path: str, assignment_map: Mapping[str, Any]) -> None:
@@ -101,6 +109,8 @@ def init_from_checkpoint(path: str, assignment_map: Mapping[str, Any]) -> None:
     def load() -> None:
         reader = open_checkpoint(path)
         for name in pending:
+            store.saved[name].started_from = path, keys[name]  # For the lookups that follow.
+            check_shards(store.saved[name], path, keys[name])
             assign_stored(store.saved[name], read_stored(reader, keys[name], path))
 
     pending = [name for name in keys if name in store.untouched]

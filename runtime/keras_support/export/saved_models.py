@@ -9,6 +9,8 @@ from typing import Any
 import tensorflow as tf
 
 from .._core import hooks
+from .._core.checkpoint_files import open_checkpoint
+from .._core.weights import weight_name
 from .._private.protos import saved_model_pb2
 
 
@@ -53,7 +55,7 @@ def write_saved_model(
     root.resources = _resources(list(functions.values()))
     with hooks.observer.exporting(path):
         tf.saved_model.save(root, path, functions)
-        _rewrite(path, signatures, as_text, tags)
+        _rewrite(path, signatures, as_text, tags, root.resources)
         for name, source in assets_extra.items():
             target = os.path.join(path, "assets.extra", name)
             tf.io.gfile.makedirs(os.path.dirname(target))
@@ -61,18 +63,46 @@ def write_saved_model(
 
 
 def _rewrite(
-    path: str, signatures: Mapping[str, Signature], as_text: bool, tags: Sequence[str]
+    path: str,
+    signatures: Mapping[str, Signature],
+    as_text: bool,
+    tags: Sequence[str],
+    resources: list[Any],
 ) -> None:
     file = os.path.join(path, "saved_model.pb")
     with tf.io.gfile.GFile(file, "rb") as stored:
         saved = saved_model_pb2.SavedModel.FromString(stored.read())
     _restore_names(saved.meta_graphs[0], signatures)
+    _name_variables(saved.meta_graphs[0], os.path.join(path, "variables", "variables"), resources)
     saved.meta_graphs[0].meta_info_def.tags[:] = tags
     for stale in (file, os.path.join(path, "fingerprint.pb")):
         if tf.io.gfile.exists(stale):
             tf.io.gfile.remove(stale)
     with tf.io.gfile.GFile(f"{file}txt" if as_text else file, "wb") as stored:
         stored.write(str(saved).encode() if as_text else saved.SerializeToString())
+
+
+def _name_variables(graph: Any, prefix: str, resources: list[Any]) -> None:
+    """Store them under TF1's names and not by number, so that a warm start finds them."""
+    reader = open_checkpoint(prefix)
+    dtypes = reader.get_variable_to_dtype_map()
+    names = {key: key for key in dtypes}
+    for index, each in enumerate(resources):
+        key = f"resources/{index}/.ATTRIBUTES/VARIABLE_VALUE"
+        if key in names and weight_name(each) not in names.values():
+            names[key] = weight_name(each)
+    for function in graph.graph_def.library.function:
+        for node in (x for x in function.node_def if x.name.endswith("/tensor_names")):
+            listed = node.attr["value"].tensor.string_val
+            listed[:] = [names.get(key.decode(), key.decode()).encode() for key in listed]
+    with tf.device("CPU:0"):
+        values = [tf.constant(reader.get_tensor(key), dtypes[key]) for key in names]
+        for shard in tf.io.gfile.listdir(os.path.dirname(prefix)):
+            tf.io.gfile.remove(os.path.join(os.path.dirname(prefix), shard))
+        whole = [""] * len(names)
+        tf.raw_ops.SaveV2(
+            prefix=prefix, tensor_names=list(names.values()), shape_and_slices=whole, tensors=values
+        )
 
 
 def _restore_names(graph: Any, signatures: Mapping[str, Signature]) -> None:

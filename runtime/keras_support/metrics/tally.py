@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from .._core import step, variables
+from .._core import step, unfetched_ops, variables
 from .._core.rank_alignment import align_ranks, rank_gap
 from .._distribute import replicas
 
@@ -19,7 +19,7 @@ class Measured(NamedTuple):
 
 
 def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs: Any) -> Measured:
-    """Update `metric` and read it. In training it counts this worker's examples, if it is used.
+    """Update `metric` and read it. In training it counts only the steps that use it.
 
     `scope` is the name by which a `FedModel` finds its totals among the local variables.
     """
@@ -39,21 +39,39 @@ def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs
             this.trace.collect_totals(metric, scope)
         return Measured(metric.result(), updated)
     counts = [x * replicas.has_examples(x.dtype) for x in metric.count(*args, **kwargs)]
-    totals = metric.totals_for(counts)
-    totals = [total + count for total, count in zip(totals, counts, strict=True)]
+    held = metric.totals_for(counts)
+    totals = [total + count for total, count in zip(held, counts, strict=True)]
     value = metric.score(*totals)
     pair = Measured(value, metric.interim(*totals))
 
     def keep_if_used() -> None:
         logged = set(map(id, this.logs.values()))
-        if any(each.consumers() or id(each) in logged for each in pair):
-            metric.add(counts)
+        if not any(each.consumers() or id(each) in logged for each in pair):
+            return
+        if not (readers := _only_readers(this, pair.update)):
+            return metric.add(counts)
+        for variable, total in zip(held, totals, strict=True):
+            key = this.unique("log", "", "uncounted")
+            this.logs[key], this.uncounted[key] = total, (variable, readers)
+            if readers <= this.summaries.keys():
+                this.summaries[key] = "totals"
 
     if value.graph is this.graph:
         this.at_end.append(keep_if_used)
     else:
         metric.add(counts)
     return pair
+
+
+def _only_readers(this: step.Step, update: tf.Tensor) -> set[str]:
+    """The logs that `update` goes into, unless training needs it too."""
+    if this.replicas > 1 or "loss" not in this.logs:
+        return set()
+    run = (x for x in update.graph.get_operations() if x.op_def.is_stateful or x.control_inputs)
+    if update.op in unfetched_ops.behind([this.logs["loss"].op, *run]):
+        return set()
+    behind = {key: unfetched_ops.behind(unfetched_ops.ops_of(x)) for key, x in this.logs.items()}
+    return {key for key, ops in behind.items() if update.op in ops}
 
 
 def metric_variable(

@@ -21,7 +21,15 @@ if TYPE_CHECKING:
         slim,
         subclassing,
     )
-    from .arrays import as_texts, by_position, in_nanoseconds, ragged_array, scalar, widened
+    from .arrays import (
+        as_texts,
+        by_position,
+        in_nanoseconds,
+        none_as_text,
+        ragged_array,
+        scalar,
+        widened,
+    )
     from .compiled_model import CompiledModel
     from .contrib_optimizers import (
         LARS,

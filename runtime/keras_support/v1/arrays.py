@@ -44,3 +44,22 @@ def in_nanoseconds(times: Any) -> Any:
 def as_texts(values: Any) -> Any:
     """`astype(str)` for a column or a frame, in which a missing value also becomes a text."""
     return values.astype(str).where(values.notna(), values.astype(object).map(str))
+
+
+_MISSING = (
+    *("", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN"),
+    *("<NA>", "N/A", "NA", "NULL", "NaN", "n/a", "nan", "null"),
+)
+
+
+def none_as_text(na_values: Any = None, keep_default_na: bool = True, **more: Any) -> Any:
+    """The options with which `read_csv` and its kin do not take "None" for a missing value."""
+    if keep_default_na:
+        if isinstance(na_values, dict):
+            raise ValueError(
+                'With na_values by column, pandas now takes the text "None" for a missing value '
+                "too. List each column's missing values, and pass keep_default_na=False."
+            )
+        is_one = isinstance(na_values, str) or not np.iterable(na_values)
+        na_values = [*_MISSING, *([na_values] * (na_values is not None) if is_one else na_values)]
+    return {"na_values": na_values, "keep_default_na": False, **more}

@@ -28,7 +28,8 @@ def _rows(params: Any, ids: Any, partition_strategy: str) -> Any:
     shards, this = _shard_count(params), step.running_step()
     if this is not None and partition_strategy == "mod" and isinstance(params, tf.Variable):
         params.dealt_to = shards  # A saver checks it against what it restores later.
-        check_shards(params, this.model.checkpoint and this.model.checkpoint.loaded)
+        restored = this.model.checkpoint and this.model.checkpoint.origin_of(params)
+        check_shards(params, *(restored or getattr(params, "started_from", [None])))
     if shards == 1 or partition_strategy != "mod":
         return ids
     if isinstance(ids, tf.SparseTensor | tf.RaggedTensor):

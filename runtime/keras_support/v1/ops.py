@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 #: TF1's class for one size of a shape, which has a `value`.
@@ -271,3 +272,22 @@ def cumprod(x: Any, *args: Any, **options: Any) -> tf.Tensor:
 def elu(features: Any, name: str | None = None) -> tf.Tensor:
     """Like `tf.nn.elu`, except that its second derivative at 0 is 0."""
     return tf.where(tf.less(features, 0), tf.nn.elu(features), features, name)
+
+
+def with_old_elu(activation: Any) -> Any:
+    """`elu`, if a layer would take `activation` for Keras's. All else is kept."""
+    return elu if activation in ("elu", keras.activations.elu) else activation
+
+
+def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> tf.Tensor:
+    """Like `tf.dynamic_stitch`, except that a row that is overwritten gets a gradient too."""
+    merged = tf.dynamic_stitch(indices, data)
+    if merged.dtype.is_floating:
+        merged, count = tf.stop_gradient(merged), tf.shape(merged)[0]
+        for places, rows in zip(indices, data, strict=True):
+            rows = tf.convert_to_tensor(rows, merged.dtype)
+            zeros = tf.where(
+                tf.math.is_finite(rows), rows - tf.stop_gradient(rows), tf.zeros_like(rows)
+            )
+            merged += tf.math.unsorted_segment_sum(zeros, places, count)
+    return tf.identity(merged, name)

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from .._core import step
 from .._private import internals
+from .ops import elu
 from .variable_sharing import fresh_initializer
 
 
@@ -130,3 +131,10 @@ def losses_for(layer: keras.Layer, inputs: Any) -> list[tf.Tensor]:
     losses = list(layer.losses)
     split = len(losses) - sum(w.regularizer is not None for w in layer.trainable_weights)
     return losses[split:] if inputs is None else losses[:split]
+
+
+class ELU(keras.layers.ELU):
+    """Like Keras's, except that its second derivative at 0 is 0."""
+
+    def call(self, inputs: Any) -> Any:
+        return tf.where(inputs > 0, inputs, self.alpha * elu(inputs))

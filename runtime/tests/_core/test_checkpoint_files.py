@@ -129,3 +129,44 @@ def test_a_hook_names_the_checkpoints_and_its_listener_comes_first(tmp_path):
 
     fit(tmp_path, code)
     assert seen == [[], ["net-1.index"]]
+
+
+@pytest.mark.parametrize("way", ["path", "settings", "before", "after"])
+def test_a_warm_start_must_keep_the_number_of_shards(tmp_path, way):
+    from keras_support import get_weight
+    from keras_support.callbacks import WarmStart, init_from_checkpoint
+    from keras_support.v1 import embedding_lookup, fixed_size_partitioner
+
+    in_three_shards(tmp_path)
+    warm = {"path": tmp_path, "settings": WarmStart(str(tmp_path), "tab")}.get(way)
+
+    def loss(shards):
+        def code(ids):
+            rows = get_weight("table", [6], partitioner=fixed_size_partitioner(shards))
+            if way == "before":
+                init_from_checkpoint(str(tmp_path), {"table": rows})
+            found = embedding_lookup(rows, ids)
+            if way == "after":
+                init_from_checkpoint(str(tmp_path), {"table": rows})
+            return found
+
+        return fit(tmp_path / str(shards), code, warm_start_from=warm).history.history["loss"]
+
+    with pytest.raises(ValueError, match="holds table in 3 shards, but the model has 2"):
+        loss(2)
+    assert loss(3) == [1.0]
+
+
+def test_an_export_has_its_variables_under_their_names(tmp_path):
+    import tensorflow as tf
+
+    from keras_support.export import Predictor, export_model, raw_serving_input
+
+    in_three_shards(tmp_path)
+    model = fit(tmp_path, lambda x: table(3)(x["ids"] if isinstance(x, dict) else x))
+    serving = raw_serving_input({"ids": tf.TensorSpec([None], tf.int32)})
+    export = export_model(model, tmp_path / "export", serving).decode()
+    assert "table" in dict(tf.train.list_variables(f"{export}/variables/variables"))
+    assert list(Predictor(export)({"ids": [4]}).values()) == [4.0]
+    warm = fit(tmp_path / "next", table(3), warm_start_from=export)
+    assert warm.history.history["loss"] == [1.0]

@@ -1,13 +1,16 @@
-"""Code that Python 3 accepts and runs otherwise: ordering None, `input`, and leaked variables."""
+"""Code that Python 3 accepts and runs otherwise: ordering None, `input`, leaks and bytes."""
 
 import ast
 import itertools
+import re
+from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import (
     ancestors,
     assigned_value,
     block_of,
     default_of,
+    followed,
     parent,
     position,
     reaching,
@@ -15,13 +18,17 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import is_store
+from tfmigrate.analysis.node_forms import is_store, keyword_value, method_name, positional
+from tfmigrate.analysis.tracer import bound_to
 from tfmigrate.base.findings import quoted
 from tfmigrate.project import codes
+from tfmigrate.project.python2.numbers import is_float
 from tfmigrate.project.python2.port import Port, called_builtin
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _TESTS = (ast.If, ast.IfExp, ast.While, ast.BoolOp, ast.UnaryOp, ast.Assert)
+_BY_ITEM = ("len", "list", "set", "enumerate", "sorted", "zip")
+_KEEP_BYTES = ("read", "readline", "readlines", "split", "splitlines", "strip", "rstrip", "lower")
 
 
 def port_habits(port: Port) -> None:
@@ -42,6 +49,67 @@ def port_habits(port: Port) -> None:
             port.wrap(side, port.helper("least_if_none"))
     for made in port.all(ast.ListComp):
         _report_leaks(port, made)
+    for written in _written_values(port):
+        is_printed = "print" in map(called_builtin, ancestors(written))
+        if is_float(written) and not isinstance(followed(written), ast.Constant) and not is_printed:
+            if called_builtin(call := parent(written)) == "str":
+                port.replace(call.func, port.helper("classic_str"))
+            else:
+                port.wrap(written, port.helper("classic_str"))
+    for node in port.all(ast.Compare):
+        _compare_bytes(port, node.left, node.comparators[0])
+        _compare_bytes(port, node.comparators[0], node.left)
+    if not port.text.isascii() and "unicode_literals" not in port.text:
+        _report_counted_texts(port)
+
+
+def _written_values(port: Port) -> Iterator[ast.expr]:
+    """Those that `str`, a "%s" or a "{}" makes a text of."""
+    for node in (*port.all(ast.Call), *port.all(ast.BinOp)):
+        match node:
+            case ast.Call(args=[value]) if called_builtin(node) == "str":
+                yield value
+            case ast.Call(ast.Attribute(ast.Constant(str(form)), "format"), values):
+                fields = re.findall(r"\{[^{}]*\}", form.replace("{{", ""))
+                yield from (x for x, field in zip(values, fields, strict=False) if field == "{}")
+            case ast.BinOp(ast.Constant(str(form)), ast.Mod(), right) if "*" not in form:
+                fields = re.findall(r"%[^a-zA-Z]*.", form.replace("%%", ""))
+                values = right.elts if isinstance(right, ast.Tuple) else [right]
+                yield from (x for x, field in zip(values, fields, strict=False) if field == "%s")
+
+
+def _compare_bytes(port: Port, read: ast.expr, other: ast.expr) -> None:
+    for text in getattr(other, "elts", [other]):
+        is_text = isinstance(text, ast.Constant) and isinstance(text.value, str) and not text.kind
+        if is_text and _is_from_binary_file(read):
+            written = port.text[slice(*port.span(text))]
+            is_plain = written.isascii() and written.count(written[-1]) == 2
+            port.replace(text, f"b{written}" if is_plain else f"({written}).encode()")
+
+
+def _is_from_binary_file(node: ast.AST | None, depth: int = 8) -> bool:
+    match node if depth else None:
+        case ast.Name() as name:
+            sources = [getattr(bound_to(each), "node", None) for each in reaching(name)]
+            return bool(sources) and all(_is_from_binary_file(x, depth - 1) for x in sources)
+        case ast.Subscript(whole):
+            return _is_from_binary_file(whole, depth - 1)
+        case ast.Call(ast.Attribute(whole)) if method_name(node) in _KEEP_BYTES:
+            return _is_from_binary_file(whole, depth - 1)
+    mode = getattr(positional(node, 1) or keyword_value(node, "mode"), "value", None)
+    return called_builtin(node) in ("open", "file") and mode == "rb"
+
+
+def _report_counted_texts(port: Port) -> None:
+    counted = [x.value for x in port.all(ast.Subscript)]
+    counted += [x.iter for x in port.all(ast.For)] + [x.iter for x in port.all(ast.comprehension)]
+    takers = (x for x in port.all(ast.Call) if called_builtin(x) in _BY_ITEM)
+    for node in [*counted, *(each for call in takers for each in call.args)]:
+        text = followed(node)
+        is_text = isinstance(text, ast.Constant) and isinstance(text.value, str) and not text.kind
+        if is_text and not port.text[slice(*port.span(text))].isascii():
+            message = f"{quoted(node)} was a row of bytes, and is now one of characters."
+            port.report(codes.PYTHON2_MEANING, node, message)
 
 
 def _may_be_none(name: ast.Name) -> bool:

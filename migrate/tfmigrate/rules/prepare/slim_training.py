@@ -18,6 +18,7 @@ _SIGNATURE = """
 """
 _FOR_THE_SUPERVISOR = {
     **{x: x for x in "graph is_chief init_op init_feed_dict local_init_op init_fn saver".split()},
+    "summary_op": "summary_op",
     "save_interval_secs": "save_model_secs",
 }
 
@@ -52,6 +53,7 @@ def training_loop(call: Call) -> str:
         lines.append(f"{counter} = {call.spell('tf.compat.v1.train.get_or_create_global_step')}()")
     options = [f"logdir={logdir}", f"global_step={counter}"]
     options += (f"{new}={held(old)}" for old, new in _FOR_THE_SUPERVISOR.items() if call.given(old))
+    options.append(f"save_summaries_secs={held('save_summaries_secs', '600')}")
     target = assigned_name(statement)
     loss = target.id if target else fresh("last_loss")
     supervisor, session, step = fresh("supervisor"), fresh("sess"), fresh("step")

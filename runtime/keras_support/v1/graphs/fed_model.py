@@ -241,7 +241,7 @@ class FedModel(ScopedModel):
             return self._values_of(fetches, feed, fetches)
         self._own.monitor = None  # The steps that callbacks take are not watched.
         try:
-            wanted, more_feed = monitor.before_step()
+            wanted, more_feed = monitor.before_step(fetches)
             this = self._own.step
             logged = {name: x for name, x in this.logs.items() if name not in this.summaries}
             both = [fetches, logged | wanted]

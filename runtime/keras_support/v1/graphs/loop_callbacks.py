@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ..._core import cluster, meetings, step
+from ..._core import cluster, meetings, step, unfetched_ops
 from ...callbacks.step_timer import StepTimer
 from . import events
 from .fed_model import compiled_step
@@ -176,6 +176,36 @@ class WriteSummaries(keras.callbacks.Callback):
 
     def on_train_end(self, logs: Any = None) -> None:
         self._writer.flush()
+
+
+class TimedSummaries(WriteSummaries):
+    """A supervisor's, which join a step that reads their inputs anyway, and so use up no batch."""
+
+    def __init__(self, secs: float, writer: events.EventWriter, summary_op: Any) -> None:
+        super().__init__(None, None, writer, summary_op)
+        self._secs, self._due_at = secs, 0.0
+        self._fits: dict[tuple[tf.Operation, ...], bool] = {}
+
+    def wanted(self) -> dict[str, Any]:
+        return {}
+
+    def wanted_beside(self, fetches: Any) -> dict[str, Any]:
+        if not meetings.from_chief(time.monotonic() >= self._due_at):
+            return {}
+        key = tuple(unfetched_ops.ops_of(fetches))
+        if key not in self._fits:
+            self._fits[key] = self._inputs(self._summaries) <= self._inputs(key)
+        if not self._fits[key]:
+            return {}
+        self._due_at = time.monotonic() + self._secs
+        return {self._key: self._summaries}
+
+    def _inputs(self, results: Any) -> set[tf.Operation]:
+        ops, captures = (
+            unfetched_ops.behind(unfetched_ops.ops_of(results)),
+            self.model.trace.captures(),
+        )
+        return {x for x in ops if x.type == "Placeholder" and x.outputs[0].name not in captures}
 
 
 class LogSpeed(keras.callbacks.Callback):

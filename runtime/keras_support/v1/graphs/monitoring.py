@@ -13,7 +13,7 @@ from ..._core import cluster
 from ..._engine.callback_list import add_callbacks
 from . import events
 from .fed_model import FedModel, compiled_step
-from .loop_callbacks import LoopCallback, SaveWeights, WriteSummaries
+from .loop_callbacks import LoopCallback, SaveWeights, TimedSummaries, WriteSummaries
 from .saving import WeightSaver
 
 Callbacks = Sequence[keras.callbacks.Callback] | None
@@ -72,6 +72,7 @@ class Monitor:
         checkpoint_path: Any = None,
         global_step: tf.Variable | None = None,
         summary_op: Any = _ALL_SUMMARIES,
+        save_summaries_secs: float | None = None,
     ) -> None:
         if summary_op is not _ALL_SUMMARIES:
             self.summary_op = summary_op
@@ -95,6 +96,10 @@ class Monitor:
             add_callbacks(self._callbacks)
         if self.summary_writer is not None and save_summaries_steps:
             self._callbacks.append(WriteSummaries(save_summaries_steps, None, self.summary_writer))
+        self._timed = None
+        if self.summary_writer and save_summaries_secs and self.summary_op is not None:
+            self._timed = TimedSummaries(save_summaries_secs, self.summary_writer, self.summary_op)
+            self._callbacks.append(self._timed)
         if self._directory and self.saver and (save_checkpoint_secs or save_checkpoint_steps):
             pace = None if save_checkpoint_steps else save_checkpoint_secs, save_checkpoint_steps
             saving = self.saver, checkpoint_basename
@@ -180,9 +185,9 @@ class Monitor:
         if self.summary_writer is not None:
             self.summary_writer.flush()
 
-    def before_step(self) -> tuple[dict[str, Any], dict[Any, Any]]:
+    def before_step(self, fetches: Any) -> tuple[dict[str, Any], dict[Any, Any]]:
         """What else the step should compute, and what else it is fed."""
-        wanted: dict[str, Any] = {}
+        wanted: dict[str, Any] = self._timed.wanted_beside(fetches) if self._timed else {}
         for callback in self._callbacks:
             callback.on_train_batch_begin(self._steps, None)
             wanted |= getattr(callback, "wanted", dict)()
