@@ -24,7 +24,7 @@ def test_an_alias_moves_so_that_its_uses_stay(alias):
     assert "feature_column" not in result.text
 
 
-def test_private_classes_have_twins_but_subclasses_are_reported():
+def test_private_classes_have_equivalents_but_subclasses_are_reported():
     source = "from tensorflow.python.feature_column import feature_column_v2 as v2\n"
     result = converted(f"{source}found = isinstance(x, v2.NumericColumn)\n")
     assert "NumericColumn" in result.text
@@ -89,7 +89,7 @@ def test_parameters_after_the_partitioner_move_with_the_version():
         ("contrib.layers.sparse_column_with_keys", "tf.feature_column"),
     ],
 )
-def test_what_has_no_twin_says_what_to_do(name, advice):
+def test_what_has_no_equivalent_says_what_to_do(name, advice):
     (finding,) = converted(f"{IMPORT}m = tf.{name}(a, b)\n").errors
     assert advice in finding.remedy
 
