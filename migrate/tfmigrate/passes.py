@@ -6,6 +6,7 @@ node, or at the whole project, run in the order of this list, and then in that o
 """
 
 from tfmigrate.engine.registry import Pass, with_rules
+from tfmigrate.rules.session.edits import is_for_sessions
 
 PASSES = with_rules(
     "tfmigrate.rules",
@@ -207,6 +208,7 @@ PASSES = with_rules(
         "session_runs",
         "Needs to know the model of each run, and must see `tf.Session` before `api` does.",
         ["session.lookups", "session.runs", "session.graph_names", "session.support_calls"],
+        sees=is_for_sessions,
     ),
     Pass(
         "session_checks",
@@ -240,7 +242,6 @@ PASSES = with_rules(
             "api.flags",
             "api.graph_mode",
             "api.graph_objects",
-            "api.hparams",
             "api.keras_names",
             "api.logs",
             "api.models.collections",

@@ -28,7 +28,7 @@ def apply_edits(editor: Editor) -> Applied:
     row = module.row
     replaced = [range(row(x.start), row(x.end) + 1) for x in edits if x.end > x.start]
     moved = _origins_by_text(module, (index for rows in replaced for index in rows))
-    for edit in [*edits, Edit(len(module.text), len(module.text), 0, "")]:
+    for edit in [*edits, Edit(len(module.text), len(module.text), "")]:
         kept, new = module.text[at : edit.start], edit.text.replace(texts.STRING_NEWLINE, "\n")
         if kept and pieces and "".join(pieces[-2:]).endswith("\n"):
             origins[-1] = module.origins[row(at)]
@@ -69,19 +69,20 @@ def _without_removed(lines: list[str], origins: list[int]) -> Applied:
     if REMOVED_LINE not in lines:
         return Applied("\n".join(lines), origins[: len(lines)], [])
     kept: list[tuple[str, int]] = []
-    index = 0
-    while index < len(lines):
-        if lines[index] != REMOVED_LINE:
-            kept.append((lines[index], origins[index]))
-            index += 1
-            continue
-        index += 1
-        blanks_before = next((n for n, (x, _) in enumerate(reversed(kept)) if x.strip()), None)
-        opens_block = blanks_before is None or kept[-1][0].rstrip().endswith(":")
-        following = next((n for n, x in enumerate(lines[index : index + 9]) if x.strip()), 0)
-        surplus = len(lines) if opens_block else min(blanks_before or 0, following)
-        while surplus and index < len(lines) - 1 and not lines[index].strip():
-            index, surplus = index + 1, surplus - 1
+    surplus = 0  # How many of the blank lines that come next would double those before.
+    for index, line in enumerate(lines):
+        if line == REMOVED_LINE:
+            blanks = next((n for n, (x, _) in enumerate(reversed(kept)) if x.strip()), None)
+            opens_block = blanks is None or kept[-1][0].rstrip().endswith(":")
+            following = next(
+                (n for n, x in enumerate(lines[index + 1 : index + 10]) if x.strip()), 0
+            )
+            surplus = len(lines) if opens_block else min(blanks or 0, following)
+        elif surplus and index < len(lines) - 1 and not line.strip():
+            surplus -= 1
+        else:
+            kept.append((line, origins[index]))
+            surplus = 0
     return Applied("\n".join(line for line, _ in kept), [origin for _, origin in kept] or [1], [])
 
 

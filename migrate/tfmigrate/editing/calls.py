@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tfmigrate.analysis.modules import position
 from tfmigrate.editing.call_parts import Written, call_parts
 
 _BREAK = re.compile(r",[ \t\f]*(?:#|\n)")
@@ -15,6 +16,12 @@ class Argument:
     keyword: str | None
     value: str | None = None  # None keeps the value of the argument `source`.
     source: int | None = None  # The place, in the old call, of the argument that this one replaces.
+
+
+def as_written(call: ast.Call) -> list[Argument]:
+    """The arguments that leave `call` as it is."""
+    written = sorted([*call.args, *call.keywords], key=position)
+    return [Argument(getattr(x, "arg", None), None, index) for index, x in enumerate(written)]
 
 
 def rewrite_call(text: str, function: str | None, arguments: Sequence[Argument]) -> str:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tfmigrate.analysis.modules import Module, block_of, parent
+from tfmigrate.analysis.modules import Module, block_of, parent, position, statement_of
 from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.editing import text as texts
 
@@ -18,7 +18,6 @@ class EditConflict(Exception):
 class Edit(NamedTuple):
     start: int
     end: int
-    order: int
     text: str
 
 
@@ -31,7 +30,6 @@ class Editor:
         self.removed: set[ast.stmt] = set()
         self._deferred: list[tuple[int, int, Callable[[], None]]] = []
         self._own_line: set[ast.stmt] = set()
-        self._count = 0
 
     @functools.cached_property
     def source(self) -> str:
@@ -50,21 +48,25 @@ class Editor:
 
     def code(self, node: ast.AST) -> str:
         """`text`, ready to move: indented as if its statement stood at the margin."""
-        statement = node
-        while not isinstance(statement, ast.stmt):
-            statement = parent(statement)
-        return texts.dedent_rest(self.text(node), self.indentation(statement))
+        return self.at_margin(self.text(node), node)
 
-    def block(self, statements: list[ast.stmt]) -> str:
-        """Adjacent statements with the comments above and behind them, moved to the margin."""
+    def at_margin(self, text: str, node: ast.AST) -> str:
+        """The same for a `text` that is made of parts of the statement of `node`."""
+        return texts.dedent_rest(text, self.indentation(statement_of(node)))
+
+    def block(self, statements: list[ast.stmt], whole_lines: bool = False) -> str:
+        """Adjacent statements and their comments, at the margin.
+
+        The comment behind the last one stays where it is, unless `whole_lines` is set.
+        """
         first, last = statements[0], statements[-1]
-        start = (
-            self.comments_start(first) if self._starts_line(first) else self.module.span(first)[0]
-        )
-        text = self.text_between(start, self.module.span(last)[1])
-        if self.removed.intersection(statements):
-            text = self.text_between(start, self.line_end(last))
-        return texts.dedent_rest(text.lstrip(" \t"), self.indentation(first))
+        whole_lines |= not self.removed.isdisjoint(statements)
+        end = self._after(last) if whole_lines else self.module.span(last)[1]
+        return self.at_margin(self.text_between(self._before(first), end).lstrip(" \t"), first)
+
+    def nested(self, header: str, *body: str) -> str:
+        """A compound statement, from code at the margin."""
+        return f"{header}:\n" + texts.indent("\n".join(body), self.module.indent_unit)
 
     def replace(self, node: ast.AST, text: str) -> None:
         """Replace an expression, adding the parentheses that its place needs, or any other node."""
@@ -74,10 +76,12 @@ class Editor:
         self.replace_between(start, end, text)
 
     def rename(self, node: ast.AST, name: str) -> None:
-        """Replace the word of a name, a keyword or a parameter, or the last of an attribute."""
-        (start, end), length = self.module.span(node), len(identifier(node))
-        start = end - length if isinstance(node, ast.Attribute) else start
-        self.replace_between(start, start + length, name)
+        """Replace the word of a name, attribute, keyword, parameter, import or function."""
+        (start, end), old = self.module.span(node), identifier(node) or getattr(node, "name", "")
+        if isinstance(node, ast.FunctionDef):
+            start = self.module.text.index(old, self.module.offset(*position(node)) + len("def"))
+        start = end - len(old) if isinstance(node, ast.Attribute) else start
+        self.replace_between(start, start + len(old), name)
 
     def replace_between(self, start: int, end: int, text: str) -> None:
         first, last = self._inside(start, end)
@@ -85,8 +89,7 @@ class Editor:
         after = self.edits[last] if last < len(self.edits) else None
         if (before and before.end > start) or (after and after.start < end):
             raise EditConflict(f"line {self.source.count(chr(10), 0, start) + 1}")
-        self._count += 1
-        self.edits[first:last] = [Edit(start, end, self._count, text)]
+        self.edits[first:last] = [Edit(start, end, text)]
 
     def defer(self, node: ast.AST, edit: Callable[[], None]) -> None:
         """Run `edit` when the pass ends, after the deferred edits inside `node`."""
@@ -120,11 +123,23 @@ class Editor:
         start, end = self.module.span(statement)
         self.replace_between(start, end, texts.indent_rest(code, self.indentation(statement)))
 
+    def replace_lines(self, first: ast.stmt, code: str, last: ast.stmt | None = None) -> None:
+        """The same up to the end of the last line, for `code` that has taken its comment along."""
+        start, end = self.module.span(first)[0], self.line_end(last or first)
+        self.replace_between(start, end, texts.indent_rest(code, self.indentation(first)))
+
+    def nest(self, header: str, statements: list[ast.stmt]) -> None:
+        """Put adjacent statements, with their comments, under `header`."""
+        first, code = statements[0], self.nested(header, self.block(statements, whole_lines=True))
+        indent = texts.indent if self.starts_line(first) else texts.indent_rest
+        start, end = self._before(first), self._after(statements[-1])
+        self.replace_between(start, end, indent(code, self.indentation(first)))
+
     def insert_before(self, statement: ast.stmt, code: str, above_comments: bool = True) -> None:
         prefix = self.indentation(statement)
         self.break_line(statement)
         at = self.module.span(statement)[0]
-        if self._starts_line(statement):
+        if self.starts_line(statement):
             at = self.comments_start(statement) if above_comments else at - len(prefix)
             self.replace_between(at, at, texts.indent(code, prefix) + "\n")
         else:
@@ -132,11 +147,7 @@ class Editor:
 
     def insert_after(self, statement: ast.stmt, code: str) -> None:
         self.break_line(statement)
-        at = (
-            self.line_end(statement)
-            if self._ends_line(statement)
-            else self.module.span(statement)[1]
-        )
+        at = self._after(statement)
         self.replace_between(at, at, "\n" + texts.indent(code, self.indentation(statement)))
 
     def remove(self, statement: ast.stmt, with_comments: bool = False) -> None:
@@ -146,7 +157,7 @@ class Editor:
         self.removed.add(statement)
         start, end = self.module.span(statement)
         emptied = self.removed.issuperset(block_of(statement))
-        alone = self._starts_line(statement) and self._ends_line(statement)
+        alone = self.starts_line(statement) and self._ends_line(statement)
         if not alone or (emptied and not isinstance(parent(statement), ast.Module)):
             self.replace_between(start, end, "pass")
         else:
@@ -195,7 +206,15 @@ class Editor:
         sole_argument = isinstance(parent(node), ast.Call) and parent(node).func is not node
         return before.rstrip()[-1:] == "(" and after.lstrip()[:1] == ")" and not sole_argument
 
-    def _starts_line(self, statement: ast.stmt) -> bool:
+    def _before(self, statement: ast.stmt) -> int:
+        own_line = self.starts_line(statement)
+        return self.comments_start(statement) if own_line else self.module.span(statement)[0]
+
+    def _after(self, statement: ast.stmt) -> int:
+        own_line = self._ends_line(statement)
+        return self.line_end(statement) if own_line else self.module.span(statement)[1]
+
+    def starts_line(self, statement: ast.stmt) -> bool:
         start = self.module.span(statement)[0]
         return not self.module.text[self.module.text.rfind("\n", 0, start) + 1 : start].strip()
 
@@ -205,10 +224,10 @@ class Editor:
 
     def break_line(self, statement: ast.stmt) -> None:
         """Give the statements of `if x: a; b` lines of their own."""
-        if self._starts_line(statement) and self._ends_line(statement):
+        if self.starts_line(statement) and self._ends_line(statement):
             return
         for each in block_of(statement):
-            if not self._starts_line(each) and each not in self._own_line:
+            if not self.starts_line(each) and each not in self._own_line:
                 self._own_line.add(each)
                 start = self.module.span(each)[0]
                 gap = start

@@ -10,6 +10,7 @@ from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.modules import Module, parent
 from tfmigrate.analysis.names import Package, canonical
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.recursion import cached
 from tfmigrate.editing.editor import Editor
 
 # These read best through their module, as in `losses.log_loss`.
@@ -22,6 +23,7 @@ _QUALIFIED = tuple(
 )
 # A program that imported one of these as a module would get a copy of all that is in it.
 _NEVER_QUALIFIED = ("keras_support", "keras_support.v1")
+_Import = ast.Import | ast.ImportFrom
 _USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np", "pandas": "pd"}
 # Importing one of these need not load its modules.
 _LAZY_PACKAGES = ("PIL", "matplotlib", "scipy", "sklearn", "xml")
@@ -33,7 +35,6 @@ class Imports:
     def __init__(self, project: Project, module: Module) -> None:
         self.project, self.module = project, module
         self.wanted: dict[str, str] = {}  # Full name by local name.
-        self._chosen: dict[str, str] = {}  # Local name by full name.
 
     def spell(self, name: str) -> str:
         """`name` as this file can write it: "tf.cast", "keras.layers.Dense", "absl.flags.FLAGS"."""
@@ -63,12 +64,8 @@ class Imports:
             return self.wanted[local] == full
         return self._means(local, full) or self._is_free(local, full)
 
+    @cached
     def _local(self, full: str) -> str:
-        if full not in self._chosen:
-            self._chosen[full] = self._choose(full)
-        return self._chosen[full]
-
-    def _choose(self, full: str) -> str:
         usual = _USUAL_ALIASES.get(full, full.rpartition(".")[2])
         for local in [usual, *self.wanted, *self.module.scope.bindings]:
             if local != "*" and (self.wanted.get(local) == full or self._means(local, full)):
@@ -80,12 +77,9 @@ class Imports:
         self.wanted[local] = full
         return local
 
-    def _shadowed(self, local: str) -> bool:
-        """Whether a function gives `local` a meaning of its own, other than by importing it."""
-        return local in self._inner_names
-
     @functools.cached_property
-    def _inner_names(self) -> set[str]:
+    def _shadowed(self) -> set[str]:
+        """The names to which a function gives a meaning of its own, other than by an import."""
         return {
             name
             for scope in list(self.module.scopes.values())[1:]
@@ -101,19 +95,17 @@ class Imports:
         same = symbol in (full, f"tensorflow.{full}") or (
             full == "tensorflow" and isinstance(symbol, str) and canonical(symbol)[0] == "tf"
         )
-        return same and (full == "tensorflow" or not self._shadowed(local))
+        return same and (full == "tensorflow" or local not in self._shadowed)
 
     def _is_free(self, local: str, full: str) -> bool:
         if local not in self.module.identifiers:
             return True
         symbol = self.project.names.lookup(self.module.scope, local)
         if full == "tensorflow" and local not in self.module.scope.bindings:
-            return not self._shadowed(local)
+            return local not in self._shadowed
         # `flags = tf.flags` gives way to absl's module, which has the same members.
-        equivalent = isinstance(symbol, str) and canonical(symbol)[0] in _ABSL_EQUIVALENTS.get(
-            full, ()
-        )
-        return equivalent and not self._shadowed(local)
+        old = canonical(symbol)[0] if isinstance(symbol, str) else ""
+        return old in _ABSL_EQUIVALENTS.get(full, ()) and local not in self._shadowed
 
 
 _ABSL_EQUIVALENTS = {
@@ -182,7 +174,7 @@ def _import_order(name: str) -> tuple[bool, bool, str]:
     return not name.isupper(), not name[0].isupper(), name
 
 
-def _root(statement: ast.Import | ast.ImportFrom) -> str:
+def _root(statement: _Import) -> str:
     dotted = statement.module if isinstance(statement, ast.ImportFrom) else statement.names[0].name
     return "" if getattr(statement, "level", 0) else (dotted or "").partition(".")[0]
 
@@ -192,14 +184,14 @@ def is_first_import(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Import) and statement.names[0].name in support.FIRST_IMPORTS
 
 
-def _header(module: Module) -> list[ast.Import | ast.ImportFrom]:
+def _header(module: Module) -> list[_Import]:
     """The imports that stand before any definition or any use of TensorFlow."""
-    found: list[ast.Import | ast.ImportFrom] = []
+    found: list[_Import] = []
     later_support = [
         x for x in module.tree.body if isinstance(x, ast.ImportFrom) and _root(x) == "keras_support"
     ]
     for statement in itertools.filterfalse(is_first_import, module.tree.body):
-        if isinstance(statement, ast.Import | ast.ImportFrom):
+        if isinstance(statement, _Import):
             found.append(statement)
             continue
         ends = (
@@ -220,9 +212,7 @@ def _insert_first(editor: Editor, code: str) -> None:
         editor.insert_before(body[0], code, above_comments=False)
 
 
-def _insert_library(
-    editor: Editor, header: list[ast.Import | ast.ImportFrom], root: str, line: str
-) -> None:
+def _insert_library(editor: Editor, header: list[_Import], root: str, line: str) -> None:
     standard = root in sys.stdlib_module_names
     usable = [x for x in header if _root(x) not in ("__future__", "keras_support", "")]
     peers = [x for x in usable if (_root(x) in sys.stdlib_module_names) == standard]
@@ -240,14 +230,12 @@ def _insert_library(
         _insert_first(editor, line)
 
 
-def _insert_support(
-    project: Project, editor: Editor, header: list[ast.Import | ast.ImportFrom], block: str
-) -> None:
+def _insert_support(project: Project, editor: Editor, header: list[_Import], block: str) -> None:
     if not header:
         _insert_first(editor, block)
         return
 
-    def is_own(statement: ast.Import | ast.ImportFrom) -> bool:
+    def is_own(statement: _Import) -> bool:
         target = project.names.import_target(editor.module, _root(statement) or "-")
         return isinstance(target, Package) or not _root(statement)
 

@@ -97,9 +97,7 @@ def _realign(lines: list[str], changed: list[bool], bracket: _Bracket, hang: str
         return
     own, now = texts.leading_space(lines[bracket.row]), texts.leading_space(lines[items[0]])
     if bracket.hanging:
-        if all(changed[row] for row in items) and not len(own) < len(now) <= len(own) + 2 * len(
-            hang
-        ):
+        if all(changed[row] for row in items) and not 0 < len(now) - len(own) <= 2 * len(hang):
             _shift(lines, changed, bracket.rows, own + hang)
         if lines[bracket.end[0]].strip()[:1] in ")]}" and changed[bracket.end[0]]:
             _shift(lines, changed, [bracket.end[0]], own)

@@ -60,34 +60,26 @@ def leading_space(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-_LEVELS: dict[type, int] = {
-    ast.Tuple: 0,
-    ast.NamedExpr: 0,
-    ast.Yield: 0,
-    ast.Lambda: 1,
-    ast.IfExp: 2,
-    ast.Or: 3,
-    ast.And: 4,
-    ast.Not: 5,
-    ast.Compare: 6,
-    ast.BitOr: 7,
-    ast.BitXor: 8,
-    ast.BitAnd: 9,
-    ast.LShift: 10,
-    ast.RShift: 10,
-    ast.Add: 11,
-    ast.Sub: 11,
-    ast.Mult: 12,
-    ast.MatMult: 12,
-    ast.Div: 12,
-    ast.FloorDiv: 12,
-    ast.Mod: 12,
-    ast.UAdd: 13,
-    ast.USub: 13,
-    ast.Invert: 13,
-    ast.Pow: 14,
-    ast.Await: 15,
-}
+# From the loosest to the tightest.
+_TIERS = (
+    (ast.Tuple, ast.NamedExpr, ast.Yield),
+    (ast.Lambda,),
+    (ast.IfExp,),
+    (ast.Or,),
+    (ast.And,),
+    (ast.Not,),
+    (ast.Compare,),
+    (ast.BitOr,),
+    (ast.BitXor,),
+    (ast.BitAnd,),
+    (ast.LShift, ast.RShift),
+    (ast.Add, ast.Sub),
+    (ast.Mult, ast.MatMult, ast.Div, ast.FloorDiv, ast.Mod),
+    (ast.UAdd, ast.USub, ast.Invert),
+    (ast.Pow,),
+    (ast.Await,),
+)
+_LEVELS: dict[type, int] = {kind: level for level, kinds in enumerate(_TIERS) for kind in kinds}
 ARGUMENT, SUM, PRODUCT, ATOM = 1, 11, 12, 16
 
 

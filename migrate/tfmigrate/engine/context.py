@@ -10,14 +10,15 @@ from typing import Any
 
 from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.estimators import estimators
-from tfmigrate.analysis.modules import Module, module_of, parent, statement_of
+from tfmigrate.analysis.modules import Module, N, module_of, parent, position, statement_of
+from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.base.conversion import Setting
 from tfmigrate.base.findings import Code, Finding
 from tfmigrate.editing import text as texts
-from tfmigrate.editing.calls import Argument, rewrite_call
+from tfmigrate.editing.calls import Argument, as_written, rewrite_call
 from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.imports import Imports
 
@@ -89,6 +90,10 @@ class Run:
     # The files whose Estimators split each batch over towers themselves, so that it is global.
     towered: set[PurePosixPath] = field(default_factory=set)
 
+    @property
+    def is_from_tf1(self) -> bool:
+        return (self.source_version or "").startswith("1")
+
     def savepoint(self) -> Callable[[], None]:
         """A function that takes back all that rules record from now on."""
         saved = {name: _copied(value) for name, value in vars(self).items()}
@@ -115,6 +120,9 @@ class Context:
     def modules(self) -> list[Module]:
         """Those that may be changed."""
         return [each for path, each in self.project.modules.items() if path in self.run.writable]
+
+    def all(self, kind: type[N]) -> list[N]:
+        return [node for module in self.modules for node in module.all(kind)]
 
     def editor(self, node: ast.AST) -> Editor:
         module = module_of(node)
@@ -176,6 +184,9 @@ class Context:
         """As `spell`, for a name such as "v1.get_weight" in `keras_support`."""
         return self.spell(node, f"keras_support.{name}")
 
+    def strategy(self, node: ast.AST) -> str:
+        return f"{self.support(node, 'distribute.multi_worker_strategy')}()"
+
     def literal(self, node: ast.AST, value: str) -> str:
         return texts.string_literal(value, module_of(node).quote)
 
@@ -221,8 +232,17 @@ class Site:
         """Whether the node may run inside a model. Known until models have become classes."""
         return estimators(self.project).in_model(self.node) or is_traced(self.project, self.node)
 
+    @property
+    def was_converted(self) -> bool:
+        """Whether an earlier run converted the node's file."""
+        return self.context.run.originals[module_of(self.node).path].is_converted
+
     def text(self, node: ast.AST | None = None) -> str:
         return self.context.text(node or self.node)
+
+    def argument(self, node: ast.AST) -> str:
+        """The text of `node`, fit to be passed as an argument."""
+        return texts.parenthesized(self.text(node), texts.ARGUMENT)
 
     def spell(self, name: str) -> str:
         return self.context.spell(self.node, name)
@@ -252,13 +272,17 @@ class Call(Site):
 
     def __getitem__(self, parameter: str) -> str:
         """The argument's text, fit to be passed as an argument."""
-        if parameter not in self.arguments:
-            raise Unsupported(f"the call of {self.name} lacks its argument `{parameter}`")
         return self.operand(parameter, texts.ARGUMENT)
 
     def operand(self, parameter: str, needed: int = texts.ATOM) -> str:
         """The argument's text, in parentheses if an operator beside it would take it apart."""
-        return texts.parenthesized(self.text(self.arguments[parameter]), needed)
+        return texts.parenthesized(self.text(self.require(parameter)), needed)
+
+    def require(self, parameter: str) -> ast.expr:
+        """The argument. Gives up if it is missing."""
+        if parameter not in self.arguments:
+            raise Unsupported(f"the call of {self.name} lacks its argument `{parameter}`")
+        return self.arguments[parameter]
 
     def get(self, parameter: str, default: str = "None") -> str:
         return self[parameter] if parameter in self.arguments else default
@@ -274,6 +298,11 @@ class Call(Site):
         """Give up if any of these is given."""
         for parameter in filter(self.given, parameters):
             raise Unsupported(f"the argument `{parameter}` of {self.name} has no equivalent")
+
+    def leading(self, parameters: Iterable[str]) -> "Call":
+        """This call with these arguments bound first, so that they can be passed by position."""
+        order = {name: self.arguments[name] for name in parameters} | self.arguments
+        return Call(self.context, self.node, self.name, order)
 
     def rewrite(
         self,
@@ -293,8 +322,7 @@ class Call(Site):
         arguments, `values` are new texts for old ones, and `add` are new keyword arguments.
         """
         drop, rename, values = set(drop), rename or {}, values or {}
-        written = [*self.node.args, *(keyword.value for keyword in self.node.keywords)]
-        written.sort(key=lambda node: (node.lineno, node.col_offset))
+        written = sorted(all_arguments(self.node), key=position)
         limit = len(self.node.args) if by_position is None else by_position
         new = [Argument(None, value) for value in first]
         for index, (parameter, node) in enumerate(self.arguments.items()):
@@ -305,11 +333,7 @@ class Call(Site):
                 keyword = None if bare else rename.get(parameter, parameter)
                 new.append(Argument(keyword, values.get(parameter), written.index(node)))
         new += [Argument(keyword, value) for keyword, value in (add or {}).items()]
-        keywords = [None] * len(self.node.args) + [each.arg for each in self.node.keywords]
-        if new == [Argument(keyword, None, index) for index, keyword in enumerate(keywords)]:
-            module = module_of(self.node)
-            after_function = module.span(self.node.func)[1], module.span(self.node)[1]
-            if module.span(self.node.func)[0] == module.span(self.node)[0]:
-                rest = self.editor.text_between(*after_function)
-                return (function or self.text(self.node.func)) + rest
+        (start, end), head = map(module_of(self.node).span, (self.node, self.node.func))
+        if new == as_written(self.node) and head[0] == start:
+            return (function or self.text(self.node.func)) + self.editor.text_between(head[1], end)
         return rewrite_call(self.text(), function, new)

@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfmigrate.analysis.modules import Module, parent
+from tfmigrate.analysis.modules import Module, is_called, parent
 from tfmigrate.analysis.names import Names, canonical
 from tfmigrate.analysis.node_forms import assigned_name
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Call, Context, Site, Unsupported
 from tfmigrate.engine.registry import CallRule, NameRule, NodeRule, Pass
+
+_ONLY_TF1 = ("tf.contrib", "tf.python.")
 
 
 class Dispatch:
@@ -19,29 +21,22 @@ class Dispatch:
         self.context, self.rules = context, rules
         self.project = context.project
         self._heads = {key.removesuffix(".*") for key in [*rules.calls, *rules.names]}
-        self._members = {
-            kind: {member for rule in each for member in rule.members}
-            for kind, each in rules.nodes.items()
-        }
 
     def run(self, module: Module) -> None:
         named, asking = self._named_nodes(module), self._node_rules(module)
-        if not (self.rules.calls or self.rules.names):
-            nodes = sorted(asking, key=_end_first)
-        elif named or asking:
+        if not named and not asking:
+            return
+        if self.rules.calls or self.rules.names:
             nodes = [node for node in module.leaves_first if node in asking or node in named]
         else:
-            return
+            nodes = sorted(asking, key=_end_first)
         for node in nodes:
-            if node in named:
-                if isinstance(node, ast.Call):
-                    self._call(node)
-                else:
-                    self._name(node)
-            if node in asking:
-                site = Site(self.context, node)
-                for rule in asking[node]:
-                    self._try(rule.convert, site)
+            if node in named and isinstance(node, ast.Call):
+                self._call(node)
+            elif node in named:
+                self._name(node)
+            for rule in asking.get(node, ()):
+                self._try(rule.convert, Site(self.context, node))
 
     def _node_rules(self, module: Module) -> dict[ast.AST, list[NodeRule]]:
         """For each node that some ask about, those rules."""
@@ -49,7 +44,7 @@ class Dispatch:
         for kind, rules in self.rules.nodes.items():
             if general := [rule for rule in rules if not rule.members]:
                 found.update(dict.fromkeys(module.all(kind), general))
-            members = self._members[kind]
+            members = {member for rule in rules for member in rule.members}
             for member in sorted(members.intersection(module.attributes)) if members else ():
                 asking = [rule for rule in rules if not rule.members or member in rule.members]
                 found.update(dict.fromkeys(_uses_of_member(module, member, kind), asking))
@@ -66,7 +61,7 @@ class Dispatch:
 
     def _applies(self, rule: CallRule | NameRule, node: ast.AST, name: str) -> bool:
         always = rule.any_version or not self.rules.ends_tf1 or not name.startswith("tf")
-        return always or self.context.is_tf1(node) or name.startswith(("tf.contrib", "tf.python."))
+        return always or self.context.is_tf1(node) or name.startswith(_ONLY_TF1)
 
     def _call(self, node: ast.Call) -> None:
         name = self.project.name_of(node.func)
@@ -99,7 +94,7 @@ class Dispatch:
     def _ask_about_call(self, family: str, function: ast.AST) -> bool:
         """A call rule for "prefix.*" knows no one signature, so it binds the arguments itself."""
         call, rule = parent(function), self.rules.calls.get(family)
-        if rule is None or not isinstance(call, ast.Call) or call.func is not function:
+        if rule is None or not is_called(function):
             return False
         name = self.project.name_of(function)
         applies = self._applies(rule, function, name)
@@ -115,7 +110,7 @@ class Dispatch:
     def _try(self, convert: Callable[[Any], str | None], site: Site) -> bool:
         """Whether the rule dealt with the node, by converting it or by giving up."""
         try:
-            text = convert(site)
+            text = convert(site) if self.rules.sees(site) else None
         except Unsupported as refusal:
             self._give_up(site.node, refusal)
             return True
@@ -129,9 +124,7 @@ class Dispatch:
         self.context.report(refusal.code or NOT_CONVERTED, node, refusal.cause, refusal.remedy)
         function = node.func if isinstance(node, ast.Call) else node
         name = self.project.name_of(function)
-        in_compat = name.startswith("tf.") and not name.startswith(
-            ("tf.contrib", "tf.python.", "tf.estimator")
-        )
+        in_compat = name.startswith("tf.") and not name.startswith((*_ONLY_TF1, "tf.estimator"))
         if self.rules.ends_tf1 and in_compat and self.context.is_tf1(function):
             # Plain `tf` is about to change its meaning, and this name must keep the old one.
             spelled = self.context.spell(node, f"tf.compat.v1{name[2:]}")
@@ -175,7 +168,7 @@ def _uses_of_member(module: Module, member: str, kind: type) -> Sequence[ast.AST
     uses = module.attributes[member]
     if kind is ast.Attribute:
         return uses
-    return [parent(use) for use in uses if getattr(parent(use), "func", None) is use]
+    return [parent(use) for use in uses if is_called(use)]
 
 
 def _end_first(node: Any) -> tuple[int, int, int, int]:

@@ -68,11 +68,7 @@ class Plan:
         return node in self._edits
 
     def carry_out(self) -> None:
-        def length(node: ast.AST) -> int:
-            start, end = module_of(node).span(node)
-            return end - start
-
-        for node in sorted(self._edits, key=length):
+        for node in sorted(self._edits, key=lambda node: len(module_of(node).source(node))):
             self._edits[node]()
         for edit in self._last:
             edit()

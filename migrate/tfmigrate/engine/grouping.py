@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from tfmigrate.analysis.import_graph import module_parts
 from tfmigrate.analysis.names import is_common_library
+from tfmigrate.analysis.recursion import reachable
 from tfmigrate.base.conversion import Request
 
 _Parts = tuple[str, ...]
@@ -23,7 +24,7 @@ def split(request: Request) -> list[Request]:
     if request.imports is None:
         return [request]
     sources, imports = dict(sorted(request.sources.items())), request.imports
-    finder, groups = _Finder(sources, request.root_name), _Groups()
+    finder, linked = _Finder(sources, request.root_name), defaultdict(set)
     # An empty `__init__.py` must not tie together all that its package holds.
     empty = {path for path, text in sources.items() if _is_empty(text)}
     borrowed: dict[PurePosixPath, set[PurePosixPath]] = {}
@@ -33,12 +34,15 @@ def split(request: Request) -> list[Request]:
             needed.update(finder.files_around(path, edits_path="sys.path" in text))
         borrowed[path] = needed & empty
         for other in needed - empty:
-            groups.join(path, other)
-    members: dict[PurePosixPath, set[PurePosixPath]] = defaultdict(set)
+            linked[path].add(other)
+            linked[other].add(path)
+    groups, placed = [], set(empty)
     for path in sources:
-        if path not in empty:
-            members[groups.leader(path)].update([path], borrowed[path])
-    return [_part(request, paths) for paths in members.values()]
+        if path not in placed:
+            members = set(reachable([path], linked.__getitem__)) - empty
+            placed |= members
+            groups.append(_part(request, members.union(*(borrowed[x] for x in members))))
+    return groups
 
 
 def _is_empty(text: str) -> bool:
@@ -58,24 +62,6 @@ def _part(request: Request, paths: set[PurePosixPath]) -> Request:
 def _shared_depth(one: _Parts, other: _Parts) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((depth for depth, (x, y) in pairs if x != y), min(len(one), len(other)))
-
-
-class _Groups:
-    def __init__(self) -> None:
-        self._above: dict[PurePosixPath, PurePosixPath] = {}
-
-    def leader(self, path: PurePosixPath) -> PurePosixPath:
-        passed = []
-        while path in self._above:
-            passed.append(path)
-            path = self._above[path]
-        self._above.update(dict.fromkeys(passed, path))
-        return path
-
-    def join(self, one: PurePosixPath, other: PurePosixPath) -> None:
-        one, other = self.leader(one), self.leader(other)
-        if one != other:
-            self._above[one] = other
 
 
 class _Finder:

@@ -77,16 +77,20 @@ def _converted(
     run = Run(version, originals, writable, tf1_files(project, request, version), retreats)
     run.settings, run.added_to_support = request.settings, request.added_to_support
     run.python2 = request.python2
-    final = _run_passes(run, project, passes, progress)
+    for done, rules in enumerate(passes):
+        progress(done / len(passes))
+        project = _run_pass(run, project, rules)
+        if rules.ends_tf1:
+            run.tf1_files = frozenset()
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)
     changed = {
         path: module.text
-        for path, module in final.modules.items()
+        for path, module in project.modules.items()
         if module.text != request.sources[path]
     }
-    starts = entry_points(final, findings)
-    imports = {path: imported_names(final.modules[path].tree, path) for path in changed}
-    final.discard()
+    starts = entry_points(project, findings)
+    imports = {path: imported_names(project.modules[path].tree, path) for path in changed}
+    project.discard()
     collect_new_cycles()
     return Conversion(changed, findings, run.mechanical, starts, version, evidence, shown, imports)
 
@@ -97,15 +101,6 @@ def _indexed(request: Request) -> Project:
         with working_on(path):
             modules[path] = Module(path, text)
     return Project(modules, request.root_name)
-
-
-def _run_passes(run: Run, project: Project, passes: Sequence[Pass], progress: Progress) -> Project:
-    for done, rules in enumerate(passes):
-        progress(done / len(passes))
-        project = _run_pass(run, project, rules)
-        if rules.ends_tf1:
-            run.tf1_files = frozenset()
-    return project
 
 
 def _run_pass(run: Run, project: Project, rules: Pass) -> Project:

@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -58,6 +58,7 @@ class Pass:
     members: Sequence[str]  # Each is "module" or "module:function".
     # Its rules see only names with their TF1 meaning. After it, plain `tf` is current TensorFlow.
     ends_tf1: bool = False
+    sees: Callable[[Site], bool] = lambda _: True  # Which nodes its rules are asked about.
     # `calls` and `names` are keyed by full name, or by "prefix.*".
     calls: dict[str, CallRule] = field(default_factory=dict)
     names: dict[str, NameRule] = field(default_factory=dict)
@@ -122,6 +123,17 @@ def calls(
     """
     CONVERTED_NAMES.update(names)
     return _declaring(lambda convert: CallRule(convert, names, signature, unpacking, any_version))
+
+
+def calls_in(signatures: Mapping[str, str], any_version: bool = False) -> Callable[[F], F]:
+    """As `calls`, for names that each have a signature of their own."""
+
+    def declare(convert: F) -> F:
+        for name, signature in signatures.items():
+            calls(name, signature=signature, any_version=any_version)(convert)
+        return convert
+
+    return declare
 
 
 def name_rule(*names: str, any_version: bool = False) -> Callable[[F], F]:

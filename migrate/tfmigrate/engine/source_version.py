@@ -30,8 +30,5 @@ def meant_tf1(call: Call) -> bool:
 
 def predates_numpy_2(site: Site) -> bool:
     """Whether the file is from before NumPy 2 and pandas 2. Newer code means today's defaults."""
-    run = site.context.run
-    if run.originals[site.editor.module.path].is_converted:
-        return False
-    is_tf1 = (run.source_version or "").startswith("1")
-    return is_tf1 or site.project.mentions("compat.v1", "tf.estimator")
+    is_old = site.context.run.is_from_tf1 or site.project.mentions("compat.v1", "tf.estimator")
+    return is_old and not site.was_converted

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from tfmigrate.base.findings import Code
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule
 
+T = TypeVar("T")
 _FULL_NAMES = ("keras.", "tf.", "contextlib.", "tempfile.")
 
 
@@ -45,7 +47,7 @@ class Rewrite:
     def signature(self) -> str:
         return ", ".join(each.lstrip("-!").partition(">")[0] for each in self.parameters.split())
 
-    def __call__(self, call: Call, function: str = "") -> str:
+    def __call__(self, call: Call, function: str = "", first: Iterable[str] = ()) -> str:
         listed = self.parameters.split()
         call.refuse(*(each[1:] for each in listed if each[0] == "!"))
         if self.report:
@@ -55,23 +57,18 @@ class Rewrite:
             drop=[each[1:] for each in listed if each[0] in "-!"],
             rename=dict(each.split(">") for each in listed if ">" in each),
             by_position=self.by_position,
+            first=first,
             add=self.add,
         )
 
 
 def rewrites(names: str | Iterable[str], row: Rewrite, any_version: bool = False) -> None:
     """Convert the calls of a name, or of several."""
-
-    @calls(
-        *[names] if isinstance(names, str) else names,
-        signature=row.signature,
-        any_version=any_version,
-    )
-    def rewrite(call: Call) -> str:
-        return row(call)
+    listed = [names] if isinstance(names, str) else names
+    calls(*listed, signature=row.signature, any_version=any_version)(row.__call__)
 
 
-def within(prefixes: tuple[str, ...], table: Mapping[str, str]) -> dict[str, str]:
+def within(prefixes: tuple[str, ...], table: Mapping[str, T]) -> dict[str, T]:
     """`table`, for a module that could be reached under each of `prefixes`."""
     return {f"{prefix}.{name}": target for prefix in prefixes for name, target in table.items()}
 

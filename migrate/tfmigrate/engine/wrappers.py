@@ -1,9 +1,26 @@
-"""Takes away a wrapper whose work the strategy now does, and leaves no idle statement."""
+"""Puts code under the strategy, and takes away the wrappers whose work that now does."""
 
 import ast
 
-from tfmigrate.analysis.modules import parent
-from tfmigrate.engine.context import Call
+from tfmigrate.analysis.modules import is_elif, parent
+from tfmigrate.analysis.statements import lone_guard
+from tfmigrate.engine.context import Call, Context
+
+
+def under_strategy(context: Context, node: ast.AST, code: str) -> str:
+    return context.editor(node).nested(f"with {context.strategy(node)}.scope()", code)
+
+
+def put_under_strategy(context: Context, statement: ast.stmt) -> None:
+    """Whatever else edits its inside."""
+    editor = context.editor(statement)
+
+    def edit() -> None:
+        editor.replace_statement(
+            statement, under_strategy(context, statement, editor.code(statement))
+        )
+
+    editor.defer(statement, edit)
 
 
 def unwrapped(call: Call, parameter: str) -> str:
@@ -17,11 +34,10 @@ def unwrapped(call: Call, parameter: str) -> str:
 
 def remove_with_guard(call: Call) -> None:
     """Remove the call's statement, and an `if` that held nothing else and has a plain test."""
-    guard, gone = parent(call.statement), call.statement
-    if isinstance(guard, ast.If) and guard.body == [gone] and not guard.orelse:
+    gone = call.statement
+    if (guard := lone_guard(gone)) and not is_elif(guard):
         calls = [each for each in ast.walk(guard.test) if isinstance(each, ast.Call)]
-        plain = all(call.project.called(each) or not each.args for each in calls)
-        gone = guard if plain and not call.text(guard).startswith("elif") else gone
+        gone = guard if all(call.project.called(x) or not x.args for x in calls) else gone
     call.editor.remove_later(gone)
 
 

@@ -152,3 +152,18 @@ def test_an_op_that_nothing_fetched_is_removed_but_not_from_an_input_pipeline():
     """)
     assert "assert_positive" in result.text and "rint" not in result.text
     assert result.codes == {"TFM114"}
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "tf.summary.image('x', max_outputs=2)",
+        "tf.summary.image('x')",
+        "tf.contrib.losses.log_loss(labels=y, weights=w)",
+        "tf.contrib.estimator.TowerOptimizer()",
+        "np.asscalar()",
+    ],
+)
+def test_a_call_that_lacks_an_argument_is_reported(expression):
+    result = converted(f"import numpy as np\n{TF}def f(y, w):\n    return {expression}\n")
+    assert any("lacks its argument" in finding.message for finding in result.errors)

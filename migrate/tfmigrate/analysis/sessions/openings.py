@@ -81,11 +81,11 @@ class Openings:
     @cached
     def _neighbours(self, function: ast.AST) -> set[ast.AST]:
         found: set[ast.AST] = set(map(function_of, self.project.callers(function)))
-        if isinstance(function, FunctionNode) and is_method(function):
-            found.update(x for x in parent(function).body if isinstance(x, FunctionNode))
         if isinstance(function, FunctionNode):
-            around = function_of(function)
-            found.update([] if isinstance(around, ast.Module) else [around])
+            siblings = parent(function).body if is_method(function) else []
+            found.update(
+                x for x in [*siblings, function_of(function)] if isinstance(x, FunctionNode)
+            )
         return found | {x.tree for x in self._imports(function) if x in self._built_on_import}
 
     @functools.cached_property

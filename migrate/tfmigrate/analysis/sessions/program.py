@@ -18,7 +18,14 @@ from tfmigrate.analysis.modules import (
     module_of,
     parent,
 )
-from tfmigrate.analysis.node_forms import CLASSIC_DIVISIONS, all_arguments, argument, identifier
+from tfmigrate.analysis.node_forms import (
+    CLASSIC_DIVISIONS,
+    all_arguments,
+    argument,
+    identifier,
+    method_name,
+    receiver,
+)
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.recursion import cached, grouped, reachable
 from tfmigrate.analysis.sessions import tf1_names
@@ -144,8 +151,7 @@ class Program:
 
     def is_run(self, node: ast.AST) -> bool:
         """Whether `node` is a `sess.run`, a `Tensor.eval` or an `Operation.run`."""
-        method = node.func if isinstance(node, ast.Call) else None
-        if not isinstance(node, ast.Call) or not isinstance(method, ast.Attribute):
+        if not isinstance(node, ast.Call) or not isinstance(method := node.func, ast.Attribute):
             return False
         if method.attr == "evaluate":
             return self.values.is_test_case(method)
@@ -155,10 +161,7 @@ class Program:
             return method.attr == "run"
         if any(isinstance(x, Instance) for x in self.project.flow.values(method.value)):
             return False
-        telling = any(
-            each.arg in ("feed_dict", "session", tf1_names.MODEL_ARGUMENT) for each in node.keywords
-        )
-        if telling:
+        if any(x.arg in ("feed_dict", "session", tf1_names.MODEL_ARGUMENT) for x in node.keywords):
             return True
         if any(map(self.values.is_session, node.args[:1])):  # A feed would come first.
             return False
@@ -254,13 +257,11 @@ class Program:
     @functools.cached_property
     def drivers(self) -> set[ast.AST]:
         """The functions that run a graph, or open a session or a graph of their own."""
-        functions = (each for module in self.modules for each in module.code_in)
         inside = [
-            x for x in functions if isinstance(x, FunctionNode) and self._side.role_of(x.args)
+            x for x in self._code if isinstance(x, FunctionNode) and self._side.role_of(x.args)
         ]
-        return self._spreading(
-            self._drives_itself, [*inside, *map(function_of, self.sessions.left)]
-        )
+        staying = map(function_of, self.sessions.left)
+        return self._spreading(self._drives_itself, [*inside, *staying])
 
     @functools.cached_property
     def _builders(self) -> set[ast.AST]:
@@ -274,11 +275,8 @@ class Program:
         if not isinstance(node, ast.Call):
             return False
         name = self.project.called(node)
-        if name in (
-            *tf1_names.OPENERS,
-            tf1_names.GRAPH,
-            tf1_names.DEFAULT_SESSION,
-        ) or self.is_run(node):
+        opens = name in (*tf1_names.OPENERS, tf1_names.GRAPH, tf1_names.DEFAULT_SESSION)
+        if opens or self.is_run(node):
             return True
         # A callback is called by its model, outside any block that builds.
         if tf1_names.adds_to_graph(name) and self.values.is_callback_method(function_of(node)):
@@ -292,12 +290,10 @@ class Program:
         """`graph`, if `node` is `graph.as_default()`."""
         if not isinstance(node, ast.Call) or identifier(node.func) != "as_default":
             return None
-        graph: ast.expr = getattr(node.func, "value", node)
+        graph, is_session = receiver(node) or node, self.values.is_session
         made = self.values.is_made_by(graph, tf1_names.GRAPH)
-        of_session = identifier(graph) == "graph" and self.values.is_session(
-            getattr(graph, "value", graph)
-        )
-        named = _GRAPH_NAME.fullmatch(identifier(graph)) and not self.values.is_session(graph)
+        of_session = identifier(graph) == "graph" and is_session(getattr(graph, "value", graph))
+        named = _GRAPH_NAME.fullmatch(identifier(graph)) and not is_session(graph)
         other = self.values.is_made_by(graph, tf1_names.DEFAULT_GRAPH)
         return graph if made or of_session or (named and not other) else None
 
@@ -337,27 +333,24 @@ class Program:
             return tf1_names.adds_to_graph(name)
         if self.project.called(followed(call.func)).endswith((".namedtuple", ".NamedTuple")):
             return False
-        method = identifier(call.func) if isinstance(call.func, ast.Attribute) else ""
+        method = method_name(call)
         harmless = method in PLAIN_MEMBERS | CONTAINER_METHODS or method.startswith("assert")
         return not harmless and not self._drives_itself(call) and self.values.is_graph_piece(call)
 
     def builds(self, root: ast.AST) -> bool:
         """Whether `root` adds to the current graph, apart from what it fetches."""
-        return any(
-            self._builds_itself(node)
-            or (self._calls(node, self._builders) and not self._defers(node))
-            for node in self._outside_fetches(root)
-        )
-
-    def _outside_fetches(self, root: ast.AST) -> Iterator[ast.AST]:
-        skipped: set[ast.AST] = set()
+        fetched: set[ast.AST | None] = set()
         for node in own_nodes(root):
-            if node in skipped or (node is not root and parent(node) in skipped):
-                skipped.add(node)
+            if node in fetched or (node is not root and parent(node) in fetched):
+                fetched.add(node)
                 continue
             if isinstance(node, ast.Call) and self.is_run(node):
-                skipped.update(filter(None, [self.fetches_of(node)]))
-            yield node
+                fetched.add(self.fetches_of(node))
+            if self._builds_itself(node) or (
+                self._calls(node, self._builders) and not self._defers(node)
+            ):
+                return True
+        return False
 
     def drives(self, root: ast.AST) -> bool:
         if isinstance(root, FunctionNode):

@@ -115,19 +115,16 @@ class Values:
 
     def is_made_by(self, node: ast.AST, *names: str) -> bool:
         """Whether `node` may be an instance of one of these classes."""
-        if self.project.called(node) in names:
+        project = self.project
+        if project.called(node) in names or project.is_made_by(node, *names):
             return True
-        if any(made.name in names for made in self.project.made(node)):
-            return True
-        named = isinstance(node, ast.Name | ast.Attribute)
-        sources = list(self.project.ingredients(node)) if named else []
-        sources += [
-            x
-            for each in sources
-            if isinstance(each, ast.arg)
-            for x in self.project.ingredients(each)
+        sources = (
+            list(project.ingredients(node)) if isinstance(node, ast.Name | ast.Attribute) else []
+        )
+        passed = [
+            x for each in sources if isinstance(each, ast.arg) for x in project.ingredients(each)
         ]
-        return any(self.project.called(each) in names for each in sources)
+        return any(project.called(each) in names for each in [*sources, *passed])
 
     @recursive(False)
     def is_graph_piece(self, node: ast.AST) -> bool:

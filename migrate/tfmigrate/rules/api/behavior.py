@@ -4,6 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import function_of, is_elif, module_of, parent
+from tfmigrate.analysis.statements import lone_guard
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls
@@ -49,11 +50,9 @@ _SEEDS = ("tf.set_random_seed", "tf.random.set_random_seed")
 )
 def remove_statement(call: Site) -> str:
     """Remove the statement that is this call, and a guard that held nothing else."""
-    statement, guard = call.statement, parent(call.statement)
-    if isinstance(guard, ast.If) and guard.body == [statement] and not guard.orelse:
+    if (guard := lone_guard(call.statement)) and not is_elif(guard):
         tests = [each for each in ast.walk(guard.test) if isinstance(each, ast.Call)]
-        is_whole = isinstance(parent(call.node), ast.Expr) and not is_elif(guard)
-        if is_whole and all(map(call.project.called, tests)):
+        if isinstance(parent(call.node), ast.Expr) and all(map(call.project.called, tests)):
             call.editor.remove_later(guard)
             return call.text()
     return call.drop()

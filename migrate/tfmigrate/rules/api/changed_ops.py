@@ -7,11 +7,11 @@ from tfmigrate.analysis.modules import followed
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Unsupported
-from tfmigrate.engine.registry import calls
+from tfmigrate.engine.registry import calls, calls_in
 from tfmigrate.engine.spelling import respelled
 from tfmigrate.engine.tables import equivalents
 from tfmigrate.rules.api import tensors
-from tfmigrate.rules.api.renames import adapted
+from tfmigrate.rules.api.renames import adapted, old_signatures
 
 VERSION_UNKNOWN = Code(
     "TFM112",
@@ -78,7 +78,7 @@ def complement(call: Call, parameter: str) -> str:
         return str(float(1 - Decimal(str(node.value))))
     match node:
         case ast.BinOp(ast.Constant(1), ast.Sub(), rate):
-            return texts.parenthesized(call.text(rate), texts.ARGUMENT)
+            return call.argument(rate)
     return f"1 - {call.operand(parameter, texts.PRODUCT)}"
 
 
@@ -126,10 +126,7 @@ def resize(call: Call) -> str | None:
     return call.text() if exact else None
 
 
-@calls(
-    "tf.cond",
-    signature="pred, true_fn=None, false_fn=None, strict=False, name=None, fn1=None, fn2=None",
-)
+@calls_in(old_signatures("tf.cond"))
 def cond(call: Call) -> str:
     branches = [x for name, x in call.arguments.items() if "fn" in name]
     single = any(
@@ -148,15 +145,10 @@ def _may_hold_one(node: ast.expr) -> bool:
     return made or isinstance(node, ast.ListComp)
 
 
-@calls(
-    "tf.while_loop",
-    signature="cond, body, loop_vars, shape_invariants=None, parallel_iterations=10, "
-    "back_prop=True, swap_memory=False, name=None, maximum_iterations=None, "
-    "return_same_structure=False",
-)
+@calls_in(old_signatures("tf.while_loop"))
 def while_loop(call: Call) -> str:
     state = followed(call.arguments.get("loop_vars", call.node))
     several = isinstance(state, ast.List | ast.Tuple) and not _may_hold_one(state)
     if several or call.constant("return_same_structure", False) is True:
         return adapted(call, drop=["return_same_structure"])
-    return call.rewrite(call.support("v1.ops.while_loop"), by_position=min(len(call.node.args), 7))
+    return call.rewrite(call.support("v1.ops.while_loop"), by_position=7)

@@ -5,7 +5,6 @@ import ast
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.node_forms import method_name
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule, node_rule
 from tfmigrate.engine.spelling import as_v1
@@ -44,11 +43,10 @@ equivalents({_LEGACY_MAP_AND_BATCH: f"{_EXPERIMENTAL}.map_and_batch"})
 @calls(*_WHOLE_BATCHES, signature="*args, **options")
 def whole_batches(call: Call) -> str:
     method, applied = _WHOLE_BATCHES[call.name], parent(call.node)
+    whole = {"drop_remainder": "True"}
     if method_name(applied) != "apply":
-        return (
-            f"lambda dataset: {call.rewrite(f'dataset.{method}', add={'drop_remainder': 'True'})}"
-        )
-    batching = call.rewrite(method, add={"drop_remainder": "True"})
+        return f"lambda dataset: {call.rewrite(f'dataset.{method}', add=whole)}"
+    batching = call.rewrite(method, add=whole)
     module = call.editor.module
     start = module.span(applied.func)[1] - len("apply")
     call.editor.defer(
@@ -73,5 +71,4 @@ def element_structure(site: Site) -> str | None:
             return None  # An object of the project's own, which may define these itself.
     if "tensorflow" not in site.editor.module.text or ast.unparse(node.value) in ("self", "cls"):
         return None
-    dataset = texts.parenthesized(site.text(node.value), texts.ARGUMENT)
-    return f"{site.support(f'v1.ops.{node.attr}')}({dataset})"
+    return f"{site.support(f'v1.ops.{node.attr}')}({site.argument(node.value)})"

@@ -3,8 +3,8 @@
 import ast
 
 from tfmigrate.analysis.modules import assigned_value, reaching
+from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.analysis.tracer import bound_to
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Site
 from tfmigrate.engine.registry import node_rule
 
@@ -27,8 +27,7 @@ def dimension_member(site: Site) -> str | None:
     if _is_size(site, size):
         return site.text(size)
     if _may_be_size(size):
-        argument = texts.parenthesized(site.text(size), texts.ARGUMENT)
-        return f"{site.spell('tf.compat.dimension_value')}({argument})"
+        return f"{site.spell('tf.compat.dimension_value')}({site.argument(size)})"
     return None
 
 
@@ -54,8 +53,7 @@ def _is_shape(site: Site, node: ast.AST | None, depth: int) -> bool:
     if isinstance(node, ast.Subscript):
         return isinstance(node.slice, ast.Slice) and _is_shape(site, node.value, depth)
     if isinstance(node, ast.Call):
-        method = node.func.attr if isinstance(node.func, ast.Attribute) else ""
-        return method in _SHAPE_METHODS or site.project.called(node) == "tf.TensorShape"
+        return method_name(node) in _SHAPE_METHODS or site.project.called(node) == "tf.TensorShape"
     if isinstance(node, ast.Name) and depth and (bindings := reaching(node)):
         return all(_is_shape(site, assigned_value(each), depth - 1) for each in bindings)
     return isinstance(node, ast.Attribute) and node.attr == "shape"

@@ -5,12 +5,15 @@ from tfmigrate.analysis.flow import Container
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.engine.context import Call, Unsupported
-from tfmigrate.engine.registry import calls
-from tfmigrate.engine.tables import equivalents
-from tfmigrate.rules.api.renames import adapted
+from tfmigrate.engine.registry import calls_in
+from tfmigrate.engine.tables import equivalents, same_names, within
+from tfmigrate.rules.api.renames import adapted, old_signatures
 
-_LOOKUPS = ("embedding_lookup", "embedding_lookup_sparse", "safe_embedding_lookup_sparse")
-_SAMPLED_LOSSES = ("nce_loss", "sampled_softmax_loss")
+_LOOKUPS = within(
+    ("tf.nn",),
+    same_names("v1", "embedding_lookup embedding_lookup_sparse safe_embedding_lookup_sparse"),
+)
+equivalents(_LOOKUPS)
 
 
 def _partitions(project: Project) -> bool:
@@ -27,6 +30,7 @@ def _may_be_dealt(call: Call) -> bool:
     return _partitions(call.project) or any(isinstance(each, Container) for each in values)
 
 
+@calls_in(old_signatures(*_LOOKUPS))
 def lookup(call: Call) -> str | None:
     # The stock sparse lookups copy the whole table in every step.
     if call.name.endswith("_sparse") or _may_be_dealt(call):
@@ -34,6 +38,7 @@ def lookup(call: Call) -> str | None:
     return adapted(call, drop=["partition_strategy"])
 
 
+@calls_in(old_signatures("tf.nn.nce_loss", "tf.nn.sampled_softmax_loss"))
 def sampled_loss(call: Call) -> str:
     if _may_be_dealt(call):
         raise Unsupported(
@@ -42,13 +47,3 @@ def sampled_loss(call: Call) -> str:
             "and convert again.",
         )
     return adapted(call, drop=["partition_strategy"])
-
-
-equivalents({f"tf.nn.{name}": f"v1.{name}" for name in _LOOKUPS})
-
-
-for _names, _rule in ((_LOOKUPS, lookup), (_SAMPLED_LOSSES, sampled_loss)):
-    for _name in _names:
-        _changes = catalog.adaptation(f"tf.nn.{_name}")
-        assert _changes is not None
-        calls(f"tf.nn.{_name}", signature=", ".join(_changes.old))(_rule)

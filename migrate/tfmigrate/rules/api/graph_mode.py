@@ -6,8 +6,8 @@ import functools
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import FunctionNode, ancestors, function_of, parent, uses_of
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.rules.api.tensors import is_tensor, may_be_tensor
@@ -47,7 +47,7 @@ _MASK_TAKERS = ("cast", "to_", "where", "boolean_mask", "reduce_", "logical_", "
 def _builds_graph(site: Site) -> bool:
     """Whether the node is TF1 code that only adds to a graph."""
     module, run = site.editor.module, site.context.run
-    if run.originals[module.path].is_converted:
+    if site.was_converted:
         return False
     around = [each for each in ancestors(site.node) if isinstance(each, ast.FunctionDef)]
     decorators = [getattr(x, "func", x) for each in around for x in each.decorator_list]
@@ -75,7 +75,7 @@ def identity_comparison(site: Site) -> str | None:
     if len(node.ops) != 1 or not isinstance(node.ops[0], ast.Eq | ast.NotEq):
         return None
     sides = [node.left, node.comparators[0]]
-    if any(isinstance(each, ast.Constant) and each.value is None for each in sides):
+    if any(map(is_none, sides)):
         return None
     certain = any(is_tensor(site.project, each) for each in sides)
     if not _builds_graph(site):
@@ -87,7 +87,7 @@ def identity_comparison(site: Site) -> str | None:
     equal = isinstance(node.ops[0], ast.Eq)
     if certain and all(isinstance(each, ast.Name | ast.Attribute) for each in sides):
         return (" is " if equal else " is not ").join(map(site.text, sides))
-    operands = ", ".join(texts.parenthesized(site.text(x), texts.ARGUMENT) for x in sides)
+    operands = ", ".join(map(site.argument, sides))
     return f"{'' if equal else 'not '}{site.support('v1.ops.python_equal')}({operands})"
 
 
@@ -101,8 +101,7 @@ def membership(site: Site) -> str | None:
     doubtful = listed and _may_compare_tensor(site, [node.left, *listed])
     if not (doubtful or is_tensor(site.project, node.left)) or not _builds_graph(site):
         return None
-    sides = (node.left, node.comparators[0])
-    operands = ", ".join(texts.parenthesized(site.text(each), texts.ARGUMENT) for each in sides)
+    operands = ", ".join(map(site.argument, [node.left, *node.comparators]))
     negation = "not " if isinstance(node.ops[0], ast.NotIn) else ""
     return f"{negation}{site.support('v1.ops.is_among')}({operands})"
 

@@ -1,4 +1,4 @@
-"""Ops that current TensorFlow has no equivalent of."""
+"""Ops and helpers that current TensorFlow has no equivalent of."""
 
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule
@@ -20,6 +20,7 @@ SUPPORTED = {
     "tf.Print": "v1.ops.printed",
     "tf.contrib.framework.smart_cond": "v1.ops.smart_cond",
     "tf.contrib.legacy_seq2seq.rnn_decoder": "v1.rnn_decoder",
+    "tf.contrib.training.HParams": "v1.HParams",
     "tf.convert_to_tensor_or_sparse_tensor": "v1.ops.as_tensor_or_sparse",
     "tf.data.get_output_shapes": "v1.ops.output_shapes",
     "tf.data.get_output_types": "v1.ops.output_types",
@@ -95,7 +96,7 @@ def cast(call: Call) -> str:
     dtype, function = call.spell(_CASTS[call.name]), call.spell("tf.cast")
     if len(call.node.args) == len(call.arguments) == 1:
         return f"{function}({call['x']}, {dtype})"
-    return call.rewrite(function, by_position=min(len(call.node.args), 1), add={"dtype": dtype})
+    return call.rewrite(function, by_position=1, add={"dtype": dtype})
 
 
 @name_rule(*_CASTS, any_version=True)
@@ -129,17 +130,10 @@ def relu_layer(call: Call) -> str:
     return f"{call.spell('tf.nn.relu')}({call.rewrite(call.support('v1.ops.xw_plus_b'))})"
 
 
-@calls(
-    *(f"tf.sparse{joint}reduce_{kind}_sparse" for joint in "._" for kind in ("max", "sum")),
-    signature="sp_input, axis=None, keepdims=None, reduction_axes=None, keep_dims=None",
-    any_version=True,
-)
-def sparse_reduction(call: Call) -> str:
-    return call.rewrite(
-        call.spell(f"tf.sparse.reduce_{call.name.split('_')[-2]}"),
-        rename={"reduction_axes": "axis", "keep_dims": "keepdims"},
-        add={"output_is_sparse": "True"},
-    )
+for _kind in ("max", "sum"):
+    _parameters = "sp_input axis keepdims reduction_axes>axis keep_dims>keepdims"
+    _row = Rewrite(f"tf.sparse.reduce_{_kind}", _parameters, add={"output_is_sparse": "True"})
+    rewrites([f"tf.sparse{joint}reduce_{_kind}_sparse" for joint in "._"], _row, any_version=True)
 
 
 @name_rule("tf.image.ResizeMethod", *(f"tf.image.ResizeMethod.{x}" for x in _RESIZE_METHODS))

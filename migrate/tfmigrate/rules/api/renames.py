@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog.remedies import STILL_SOUND
 from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.node_forms import has_starred
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule
@@ -34,9 +35,14 @@ def adapt_call(call: Call) -> str | None:
     retired = any(each.arg in {*changes.renamed, *changes.lost} for each in call.node.keywords)
     if not retired and not _means_tf1(call, call.node.func):
         return None
-    if any(isinstance(each, ast.Starred) for each in call.node.args):
+    if has_starred(call.node.args):
         return None
     return adapted(call.context.call(call.node, ", ".join(changes.old), unpacking=True))
+
+
+def old_signatures(*names: str) -> dict[str, str]:
+    """TF1's, of functions that can be `adapted`."""
+    return {x: ", ".join(changes.old) for x in names if (changes := catalog.adaptation(x))}
 
 
 def adapted(call: Call, drop: Iterable[str] = ()) -> str:
@@ -60,9 +66,7 @@ def adapted(call: Call, drop: Iterable[str] = ()) -> str:
             values[new] = f"{call.operand(new, texts.SUM)} if {call[old]} is None else {call[old]}"
             dropped.add(old)
     kept = [changes.renamed.get(name, name) for name in call.arguments if name not in dropped]
-    in_place = 0
-    while in_place < min(len(kept), len(changes.new)) and kept[in_place] == changes.new[in_place]:
-        in_place += 1
+    in_place = [*(a == b for a, b in zip(kept, changes.new, strict=False)), False].index(False)
     return call.rewrite(
         respelled(call, call.node.func, equivalent),
         drop=dropped,

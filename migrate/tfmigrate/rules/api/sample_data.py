@@ -17,8 +17,7 @@ _DATASETS = ("tf.contrib.learn.datasets", "tf.contrib.learn.python.learn.dataset
 def read_mnist(call: Call) -> str:
     if call.constant("fake_data", False) is not False:
         raise Unsupported("`fake_data` has no equivalent", "Make the fake batches with NumPy.")
-    function, by_position = call.support("data.read_mnist"), min(len(call.node.args), 1)
-    return call.rewrite(function, drop=["fake_data"], by_position=by_position)
+    return call.rewrite(call.support("data.read_mnist"), drop=["fake_data"], by_position=1)
 
 
 @calls(*(f"{module}.load_dataset" for module in _DATASETS), signature="name, size, fake_data")

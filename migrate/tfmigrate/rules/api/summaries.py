@@ -4,7 +4,8 @@ import ast
 
 from tfmigrate.analysis.modules import parent
 from tfmigrate.engine.context import Call
-from tfmigrate.engine.registry import calls
+from tfmigrate.engine.registry import calls, calls_in
+from tfmigrate.engine.tables import within
 
 _SIGNATURES = {
     "scalar": "name, tensor, collections, family",
@@ -14,9 +15,11 @@ _SIGNATURES = {
 }
 
 
+@calls_in(within(("tf.summary",), _SIGNATURES))
 def summary(call: Call) -> str:
     kind, name = call.member, call["name"]
     value = "values" if kind == "histogram" else "tensor"
+    call.require(value)
     if call.given("max_outputs"):
         call.editor.replace(call.arguments[value], f"{call.operand(value)}[:{call['max_outputs']}]")
     if call.given("family"):
@@ -29,10 +32,6 @@ def summary(call: Call) -> str:
         by_position=2,
         add={} if kind == "scalar" else {"kind": call.literal(kind)},
     )
-
-
-for _kind, _signature in _SIGNATURES.items():
-    calls(f"tf.summary.{_kind}", signature=_signature)(summary)
 
 
 @calls("tf.summary.merge_all", signature="key=None, scope=None, name=None")

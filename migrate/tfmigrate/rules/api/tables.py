@@ -2,9 +2,9 @@
 
 import ast
 
-from tfmigrate.analysis.modules import ancestors, parent
+from tfmigrate.analysis.modules import ancestors, is_called, parent
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.registry import calls, calls_in, name_rule
 from tfmigrate.engine.spelling import respelled
 
 _HASHER = "hasher_spec=None"
@@ -34,23 +34,17 @@ def kept(site: Site, making: str) -> str:
     return f"{site.support('v1.get_table')}(lambda: {making})"
 
 
+@calls_in(
+    {
+        f"tf.contrib.lookup.{x}": _FACTORIES[_OLDER_NAMES.get(x, x)]
+        for x in _FACTORIES | _OLDER_NAMES
+    }
+)
 def factory(call: Call) -> str:
-    name = call.name.rpartition(".")[2]
-    name = _OLDER_NAMES.get(name, name)
     call.refuse("hasher_spec")
-    return kept(
-        call,
-        call.rewrite(
-            call.support(f"v1.{name}"),
-            drop=["hasher_spec"],
-            rename={} if call.node.args else {"mapping": "vocabulary_list"},
-        ),
-    )
-
-
-for _name in [*_FACTORIES, *_OLDER_NAMES]:
-    _signature = _FACTORIES[_OLDER_NAMES.get(_name, _name)]
-    calls(f"tf.contrib.lookup.{_name}", signature=_signature)(factory)
+    function = call.support(f"v1.{_OLDER_NAMES.get(call.member, call.member)}")
+    rename = {} if call.node.args else {"mapping": "vocabulary_list"}
+    return kept(call, call.rewrite(function, drop=["hasher_spec"], rename=rename))
 
 
 @calls(*_TABLES, signature="*args, **options", any_version=True)
@@ -66,7 +60,7 @@ def hash_table(call: Call) -> str:
 
 @name_rule("tf.lookup.KeyValueTensorInitializer", any_version=True)
 def keys_and_values(site: Site) -> str | None:
-    called = getattr(parent(site.node), "func", None) is site.node
+    called = is_called(site.node)
     inside = [site.project.called(each) for each in ancestors(site.node)]
     done = any(name.endswith(".get_table") for name in inside)
     return site.support("v1.keys_and_values") if called and site.in_model and not done else None

@@ -2,7 +2,8 @@
 
 import ast
 
-from tfmigrate.analysis.modules import bindings_of, parent
+from tfmigrate.analysis.modules import bindings_of
+from tfmigrate.analysis.statements import lone_guard
 from tfmigrate.engine.context import Site
 from tfmigrate.engine.registry import node_rule
 
@@ -45,6 +46,4 @@ def compat_assignment(site: Site) -> None:
             value = value.value
         site.editor.replace(site.node.value, site.text(value))
         return
-    guard = parent(site.node)
-    only = isinstance(guard, ast.If) and guard.body == [site.node] and not guard.orelse
-    site.editor.defer(site.node, lambda: site.editor.remove(guard if only else site.node))
+    site.editor.defer(site.node, lambda: site.editor.remove(lone_guard(site.node) or site.node))

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 from collections.abc import Iterator
 
 from tfmigrate.analysis.batch_sizes import ARRAY_INPUTS, BatchSite, batch_site
@@ -16,11 +17,11 @@ from tfmigrate.analysis.modules import (
     function_of,
     module_of,
     parent,
-    position,
     taker_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments
+from tfmigrate.analysis.node_forms import all_arguments, method_name
 from tfmigrate.analysis.project import Project, own_nodes
+from tfmigrate.analysis.statements import in_body
 from tfmigrate.engine.context import UNKNOWN, constant
 
 _MODES = {"train": "train", "evaluate": "eval", "predict": "infer"}
@@ -60,9 +61,8 @@ class InputRun:
 
     def is_mapped(self, function: ast.AST) -> bool:
         return any(
-            getattr(call.func, "attr", "") in ("map", "flat_map", "interleave")
+            method_name(call) in ("map", "flat_map", "interleave", "group_by_window")
             or self.project.called(call).endswith(("interleave", "group_by_window"))
-            or getattr(call.func, "attr", "") == "group_by_window"
             for call in self._calls
             for argument in all_arguments(call)
             if any(each.node is function for each in self.project.functions(argument))
@@ -78,29 +78,22 @@ class InputRun:
     def _may_run(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call | ast.Attribute | ast.Subscript | ast.Name):
             return True
-        child: ast.AST = node
-        for above in ancestors(node):
+        for child, above in itertools.pairwise([node, *ancestors(node)]):
+            block = getattr(above, "body", []) if isinstance(child, ast.stmt) else []
+            if child in block and any(map(self._surely_returns, block[: block.index(child)])):
+                return False
             if isinstance(above, FunctionNode):
                 break
-            if isinstance(above, ast.If | ast.IfExp) and child is not above.test:
-                in_body = child is above.body or child in _listed(above.body)
-                if self.value(above.test) is (not in_body):
-                    return False
-            if isinstance(child, ast.stmt) and self._left_before(child, above):
+            is_branch = isinstance(above, ast.If | ast.IfExp) and child is not above.test
+            if is_branch and self.value(above.test) is (not in_body(above, child)):  # type: ignore[attr-defined]
                 return False
-            child = above
-        return not (isinstance(child, ast.stmt) and self._left_before(child, parent(child)))
+        return True
 
-    def _left_before(self, statement: ast.stmt, above: ast.AST) -> bool:
-        """Whether an earlier `if` in the same block surely returns."""
-        block = _listed(getattr(above, "body", []))
-        return statement in block and any(
-            isinstance(earlier, ast.If)
-            and position(earlier) < position(statement)
-            and isinstance(earlier.body[-1], ast.Return)
-            and self.value(earlier.test) is True
-            for earlier in block
-        )
+    def _surely_returns(self, statement: ast.stmt) -> bool:
+        match statement:
+            case ast.If(test, [*_, ast.Return()]):
+                return self.value(test) is True
+        return False
 
     def value(self, node: ast.expr, depth: int = 0) -> object:
         """The constant that `node` has in this use, or `UNKNOWN`."""
@@ -113,10 +106,7 @@ class InputRun:
             inner = self.value(node.operand, depth + 1)
             return inner if inner is UNKNOWN else not inner
         if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.NotEq):
-            left, right = (
-                self.value(node.left, depth + 1),
-                self.value(node.comparators[0], depth + 1),
-            )
+            left, right = (self.value(x, depth + 1) for x in (node.left, node.comparators[0]))
             if left is not UNKNOWN and right is not UNKNOWN and len(node.ops) == 1:
                 return (left == right) == isinstance(node.ops[0], ast.Eq)
         if isinstance(node, ast.Name) and len(bindings := bindings_of(node)) == 1:
@@ -138,7 +128,3 @@ class InputRun:
         if isinstance(binding, ast.arg):
             return self.arguments_for(binding)
         return list(filter(None, [assigned_value(binding)]))
-
-
-def _listed(body: object) -> list[ast.stmt]:
-    return body if isinstance(body, list) else []

@@ -2,7 +2,7 @@
 
 import ast
 import functools
-from collections.abc import Callable
+import itertools
 from dataclasses import dataclass
 
 from tfmigrate.analysis.batch_sizes import BatchSite
@@ -20,8 +20,15 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments, end_position, method_name, positional
+from tfmigrate.analysis.node_forms import (
+    all_arguments,
+    end_position,
+    identifier,
+    method_name,
+    positional,
+)
 from tfmigrate.analysis.roles import depends_on_role
+from tfmigrate.analysis.statements import in_body
 from tfmigrate.analysis.tracing import lifted_roots
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
@@ -51,6 +58,7 @@ OWN_SHARDS = Code(
 )
 
 _REGROUPING = ("unbatch", "rebatch", "bucket_by_sequence_length", "group_by_window", "window")
+_MULTIPLIED = "the training batch is multiplied by the replica count; an epoch has fewer steps"
 _HARMLESS_USES = ("shuffle", "prefetch", "info", "debug", "format", "print")
 
 
@@ -68,6 +76,7 @@ class BatchSizes:
     def __init__(self, context: Context) -> None:
         self.context, self.project = context, context.project
         self.runs = {use: InputRun(self.project, use) for use in estimators(self.project).uses}
+        self._others = [run for use, run in self.runs.items() if use.kind != "train"]
         self._multiplied: set[ast.AST] = set()
 
     def plan(self, use: Use) -> Plan:
@@ -101,7 +110,7 @@ class BatchSizes:
         )
 
     def _shards(self, node: ast.AST) -> bool:
-        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "shard":
+        if method_name(node) == "shard":
             return any(constant(argument) is UNKNOWN for argument in all_arguments(node))
         if isinstance(node, ast.Slice) and node.step is not None and node.lower is not None:
             return constant(node.step) is UNKNOWN and constant(node.lower) is UNKNOWN
@@ -141,25 +150,20 @@ class BatchSizes:
         for call in callers:
             spread = any(isinstance(each, ast.Starred) for each in call.args)
             named = any(keyword.arg in (None, "input_context") for keyword in call.keywords)
-            if (
-                spread
-                or named
-                or len(call.args) + is_method(function) > names.index("input_context")
-            ):
+            placed = len(call.args) + is_method(function) > names.index("input_context")
+            if spread or named or placed:
                 return False
         return any(
             isinstance(each, ast.If)
             and ast.unparse(each.test) in ("input_context", "input_context is not None")
-            and any(contains(statement, node) for statement in each.body)
+            and in_body(each, node)
             for each in ancestors(node)
         )
 
     def _are_final(self, run: InputRun, sites: list[BatchSite]) -> bool:
         """Whether these calls alone set the batch size, and rows stay rows after them."""
-        for first in sites:
-            for second in sites:
-                if first is not second and not _are_alternatives(first.call, second.call):
-                    return False
+        if not all(_are_alternatives(x.call, y.call) for x, y in itertools.combinations(sites, 2)):
+            return False
         for node in run.code:
             method = getattr(node, "attr", "")
             if method in _REGROUPING and not self._precedes(node, sites):
@@ -195,19 +199,16 @@ class BatchSizes:
                 return True
         return False
 
-    def _others(self) -> list[InputRun]:
-        return [other for other in self.runs.values() if other.use.kind != "train"]
-
     @functools.cached_property
     def _other_sites(self) -> set[BatchSite]:
-        return {site for other in self._others() for site in other.batch_sites}
+        return {site for other in self._others for site in other.batch_sites}
 
     @functools.cached_property
     def _other_sizes(self) -> set[tuple[ast.arg, ast.expr]]:
         """The arguments that become a batch size outside training, each with its parameter."""
         return {
             (parameter, argument)
-            for other in self._others()
+            for other in self._others
             for site in other.batch_sites
             for parameter in self._chain(other, site.size)
             for argument in other.arguments_for(parameter)
@@ -227,7 +228,7 @@ class BatchSizes:
                 return None
             places += traced or [site.size or site]
         for place in places:
-            self._multiply(place, self._replicas)
+            self._multiply(place)
         return Plan()
 
     def _traced(self, run: InputRun, size: ast.expr, depth: int = 0) -> list[ast.expr] | None:
@@ -277,13 +278,11 @@ class BatchSizes:
 
     def _serves_input_only(self, run: InputRun, parameter: ast.arg) -> bool:
         inputs = estimators(self.project).input_code
-        for use in uses_of(parameter, parameter.arg):
+        uses = uses_of(parameter, parameter.arg)
+        for use in uses:
             stored = isinstance(parent(use), ast.Assign) and parent(use).value is use
             inside = function_of(use) in inputs or any(x in run.roots for x in ancestors(use))
-            handed_on = use in self._arguments
-            if not (
-                inside or stored or (handed_on and len(uses_of(parameter, parameter.arg)) == 1)
-            ):
+            if not (inside or stored or (use in self._arguments and len(uses) == 1)):
                 return False
         return True
 
@@ -294,10 +293,9 @@ class BatchSizes:
         written, sizes = ast.dump(site.size), [each.size for each in run.batch_sites]
         for node in run.code:
             if type(node) is type(site.size) and node not in sizes and ast.dump(node) == written:
-                calls = [x for x in ancestors(node) if isinstance(x, ast.Call)]
-                names = [getattr(x.func, "attr", getattr(x.func, "id", "")) for x in calls]
-                checked = isinstance(statement_of(node), ast.Assert | ast.If)
-                if not checked and not set(names[:1]) & set(_HARMLESS_USES):
+                taker = next((x.func for x in ancestors(node) if isinstance(x, ast.Call)), None)
+                harmless = taker is not None and identifier(taker) in _HARMLESS_USES
+                if not harmless and not isinstance(statement_of(node), ast.Assert | ast.If):
                     return True
         return False
 
@@ -318,8 +316,9 @@ class BatchSizes:
         if len(keys) != 1 or not all("params" in asked_for(each) for each in functions):
             return None
         key = self.context.literal(run.use.call, keys.pop())
-        self._report(run.use.input_fn)
-        return Plan(params=f"{{**{{}}, {key}: {{}}[{key}] * {self._replicas(run.use.call)}}}")
+        self.context.report(GLOBAL_BATCH, run.use.input_fn, _MULTIPLIED)
+        replicas = f"{self.context.strategy(run.use.call)}.num_replicas_in_sync"
+        return Plan(params=f"{{**{{}}, {key}: {{}}[{key}] * {replicas}}}")
 
     def _by_scope(self, run: InputRun, sites: list[BatchSite]) -> Plan | None:
         """A size that training shares with evaluation is multiplied only inside the scope."""
@@ -329,47 +328,36 @@ class BatchSizes:
             return None  # It is evaluated before the input function is called.
         for site in sites:
             assert site.size is not None
-            self._multiply(
-                site.size, lambda x: f"{self.context.support(x, 'distribute.replicas_in_scope')}()"
-            )
+            self._multiply(site.size, in_scope=True)
         return Plan(in_scope=True)
 
-    def _replicas(self, node: ast.AST) -> str:
-        strategy = self.context.support(node, "distribute.multi_worker_strategy")
-        return f"{strategy}().num_replicas_in_sync"
-
-    def _multiply(self, place: ast.expr | BatchSite, factor: Callable[[ast.AST], str]) -> None:
+    def _multiply(self, place: ast.expr | BatchSite, in_scope: bool = False) -> None:
         node = place.call if isinstance(place, BatchSite) else place
         if node in self._multiplied:
             return
         self._multiplied.add(node)
-        self._report(node)
+        self.context.report(GLOBAL_BATCH, node, _MULTIPLIED)
         editor = self.context.editor(node)
-        if isinstance(place, BatchSite):
-            last = max(all_arguments(node), key=position)
-            end = module_of(node).span(last)[1]
-            editor.replace_between(end, end, f", batch_size=128 * {factor(node)}")
+        if in_scope:
+            factor = f"{self.context.support(node, 'distribute.replicas_in_scope')}()"
         else:
-            editor.replace(
-                node, f"{texts.parenthesized(editor.text(node), texts.PRODUCT)} * {factor(node)}"
-            )
-
-    def _report(self, node: ast.AST) -> None:
-        message = "the training batch is multiplied by the replica count; an epoch has fewer steps"
-        self.context.report(GLOBAL_BATCH, node, message)
+            factor = f"{self.context.strategy(node)}.num_replicas_in_sync"
+        if isinstance(place, BatchSite):
+            end = module_of(node).span(max(all_arguments(node), key=position))[1]
+            editor.replace_between(end, end, f", batch_size=128 * {factor}")
+        else:
+            size = texts.parenthesized(editor.text(node), texts.PRODUCT)
+            editor.replace(node, f"{size} * {factor}")
 
 
 def _are_alternatives(first: ast.AST, second: ast.AST) -> bool:
     """Whether at most one of two batch calls applies to any one dataset."""
     if function_of(first) is not function_of(second):
         return False
-    for branch in ancestors(first):
-        if isinstance(branch, ast.If | ast.IfExp):
-            body, orelse = (x if isinstance(x, list) else [x] for x in (branch.body, branch.orelse))
-            for one, other in ((body, orelse), (orelse, body)):
-                if any(contains(x, first) for x in one) and any(contains(x, second) for x in other):
-                    return True
-    returned = [
-        isinstance(statement_of(each), ast.Return) for each in sorted((first, second), key=position)
-    ]
-    return returned[0] and statement_of(first) is not statement_of(second)
+    fork = next(each for each in ancestors(first) if contains(each, second))
+    if isinstance(fork, ast.If | ast.IfExp):
+        tested = contains(fork.test, first) or contains(fork.test, second)
+        if not tested and in_body(fork, first) != in_body(fork, second):
+            return True
+    earlier, later = map(statement_of, sorted((first, second), key=position))
+    return isinstance(earlier, ast.Return) and earlier is not later

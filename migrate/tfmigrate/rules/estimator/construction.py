@@ -1,12 +1,12 @@
 """Makes and compiles a model, under the strategy, where the program made an Estimator."""
 
 import ast
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.estimators import ESTIMATOR_KINDS
-from tfmigrate.analysis.modules import Comprehension, ancestors, module_of, parent, scope_of
-from tfmigrate.editing import text as texts
+from tfmigrate.analysis.modules import Comprehension, ancestors, bindings_of, module_of, parent
 from tfmigrate.editing.naming import free_name
 from tfmigrate.editing.templates import render
 from tfmigrate.engine.context import Call, Context, Unsupported
@@ -23,65 +23,48 @@ class Construction:
     attributes: dict[str, str] = field(default_factory=dict)  # Set on the model once it is made.
 
 
-@dataclass(frozen=True)
-class Kind:
-    signature: str
-    describe: Callable[[Call], Construction]
+Describer = Callable[[Call], Construction]
+_KINDS: dict[str, tuple[str, Describer]] = {}  # Each with its signature.
 
 
-KINDS: dict[str, Kind] = {}
-
-
-def estimator_kind(
-    *names: str, signature: str
-) -> Callable[[Callable[[Call], Construction]], Callable[[Call], Construction]]:
+def estimator_kind(*names: str, signature: str) -> Callable[[Describer], Describer]:
     """Convert these kinds of Estimator.
 
     The arguments `model_dir`, `config` and `warm_start_from` are dealt with here.
     """
 
-    def register(describe: Callable[[Call], Construction]) -> Callable[[Call], Construction]:
+    def register(describe: Describer) -> Describer:
         ESTIMATOR_KINDS.update(names)
-        KINDS.update(dict.fromkeys(names, Kind(signature, describe)))
+        _KINDS.update(dict.fromkeys(names, (signature, describe)))
         return describe
 
     return register
 
 
-def bound_site(context: Context, site: ast.Call) -> Call:
-    name = context.project.called(site)
-    if name not in KINDS:
-        raise Unsupported(f"{name} has no conversion")
-    return context.call(site, KINDS[name].signature)
-
-
-def construct(call: Call) -> None:
+def construct(context: Context, site: ast.Call) -> None:
     """Edit the statement that holds the call. Edits inside its arguments must have been made."""
-    site, statement, editor = call.node, call.statement, call.editor
+    signature, describe = _KINDS[context.project.called(site)]
+    call = context.call(site, signature)
+    statement, editor = call.statement, call.editor
     targets = statement.targets if isinstance(statement, ast.Assign) else []
     direct = len(targets) == 1 and parent(site) is statement
     if not direct:
         _check_hoistable(site, statement)
     target = editor.text(targets[0]) if direct else free_name(site, "model")
-    made = KINDS[call.name].describe(call)
+    made = describe(call)
     math = strategies.replica_math(call)
     if math != "global":
         made.compile_arguments.append(f"replica_math={call.literal(math)}")
     after = [f"{target}.{name} = {value}" for name, value in made.attributes.items()]
     after.append(attachment(call, target, made.before))
-    prefix = editor.indentation(statement)
-
-    def moved(text: str) -> str:
-        return texts.dedent_rest(text, prefix)
-
-    local = strategies.stays_local(call)
+    moved = functools.partial(editor.at_margin, node=site)
     code = render(
         "model_construction",
         before=map(moved, made.before),
         target=target,
         constructor=moved(made.constructor),
         compile_arguments=moved(", ".join(made.compile_arguments)),
-        strategy="" if local else f"{call.support('distribute.multi_worker_strategy')}()",
+        strategy="" if strategies.stays_local(call) else context.strategy(site),
         after=map(moved, after),
         unit=module_of(site).indent_unit,
     )
@@ -137,17 +120,13 @@ def attachment(call: Call, target: str, before: list[str]) -> str:
     logging = ", ".join(options(_SUMMARIES))
     if config.statement is not None:
         call.editor.remove(config.statement)
-    checkpoint, summaries = (
-        call.support("callbacks.Checkpoint"),
-        call.support("callbacks.Summaries"),
-    )
+    checkpoint, summaries = map(call.support, ("callbacks.Checkpoint", "callbacks.Summaries"))
     return f"{target}.attach({checkpoint}({saving}), {summaries}({logging}))"
 
 
 def _may_be_none(call: Call) -> bool:
     config = call.arguments["config"]
-    owner = scope_of(config).owner_of(getattr(config, "id", ""))
-    bindings = owner.bindings[config.id] if owner and isinstance(config, ast.Name) else []
+    bindings = bindings_of(config) if isinstance(config, ast.Name) else []
     return any(
         isinstance(each, ast.arg) or isinstance(getattr(parent(each), "value", 0), ast.Constant)
         for each in bindings

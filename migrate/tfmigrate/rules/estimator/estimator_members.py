@@ -4,6 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import ESTIMATOR_KINDS, estimators
 from tfmigrate.analysis.flow import Instance
+from tfmigrate.analysis.node_forms import is_store
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Context
 
@@ -16,33 +17,27 @@ _MEMBERS = {
     "_model_dir": "checkpoint.directory",
     "_params": "params",
 }
-_KEPT = ("train", "evaluate", "predict", "params")
 
 
 def convert_members(context: Context, staying: set[ast.Call]) -> None:
     found = estimators(context.project)
     used = {use.call.func for use in found.uses}
-    for module in context.modules:
-        for node in module.all(ast.Attribute):
-            if node in used or node.attr == "params" or not found.sites_of(node.value):
-                continue
-            if not staying.isdisjoint(found.sites_of(node.value)):
-                continue
-            if not isinstance(node.ctx, ast.Load) or _is_own_member(context, node):
-                continue
-            editor = context.editor(node)
-            if node.attr in _MEMBERS:
-                editor.rename(node, _MEMBERS[node.attr])
-            elif node.attr in ("config", "_config"):
-                settings_of = context.support(node, "v1.settings_of")
-                editor.replace(node, f"{settings_of}({editor.text(node.value)})")
-            elif _is_plain_estimator(context, node.value):
-                cause = (
-                    "its arguments are not written out"
-                    if node.attr in _KEPT
-                    else "it has no equivalent"
-                )
-                context.report(NOT_CONVERTED, node, f"Estimator.{node.attr} is left: {cause}")
+    for node in context.all(ast.Attribute):
+        sites = () if node in used or node.attr == "params" else found.sites_of(node.value)
+        if not sites or not staying.isdisjoint(sites):
+            continue
+        if not isinstance(node.ctx, ast.Load) or _is_own_member(context, node):
+            continue
+        editor = context.editor(node)
+        if node.attr in _MEMBERS:
+            editor.rename(node, _MEMBERS[node.attr])
+        elif node.attr in ("config", "_config"):
+            settings_of = context.support(node, "v1.settings_of")
+            editor.replace(node, f"{settings_of}({editor.text(node.value)})")
+        elif _is_plain_estimator(context, node.value):
+            is_run = node.attr in ("train", "evaluate", "predict")
+            cause = "its arguments are not written out" if is_run else "it has no equivalent"
+            context.report(NOT_CONVERTED, node, f"Estimator.{node.attr} is left: {cause}")
 
 
 def _is_own_member(context: Context, node: ast.Attribute) -> bool:
@@ -51,7 +46,7 @@ def _is_own_member(context: Context, node: ast.Attribute) -> bool:
     classes = [x.node for x in flow.values(node.value) if isinstance(x, Instance)]
     return any(
         getattr(each, "name", "") == node.attr
-        or (getattr(each, "attr", "") == node.attr and isinstance(each.ctx, ast.Store))  # type: ignore[attr-defined]
+        or (getattr(each, "attr", "") == node.attr and is_store(each))
         for found in classes
         for owner in flow.lineage(found)
         for each in ast.walk(owner)

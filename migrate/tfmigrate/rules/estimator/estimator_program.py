@@ -20,12 +20,7 @@ from tfmigrate.engine.context import Call, Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.estimator import strategies
 from tfmigrate.rules.estimator.batch_sizes import BatchSizes
-from tfmigrate.rules.estimator.construction import (
-    Construction,
-    bound_site,
-    construct,
-    estimator_kind,
-)
+from tfmigrate.rules.estimator.construction import Construction, construct, estimator_kind
 from tfmigrate.rules.estimator.estimator_members import convert_members
 from tfmigrate.rules.estimator.model.classes import UNDIVIDED, ClassWriter, convertible_functions
 from tfmigrate.rules.estimator.running import Runs
@@ -98,7 +93,7 @@ def estimator_program(context: Context) -> None:
     for writer in writers:
         later(writer.function, writer.write)
     for site in sites:
-        convert = convert_subclass if site in found.subclasses else _convert_site
+        convert = convert_subclass if site in found.subclasses else construct
         later(site, functools.partial(convert, context, site))
     combined = [
         call
@@ -117,11 +112,6 @@ def estimator_program(context: Context) -> None:
     make_instances_in_scope(context, [site for site in sites if site in found.subclasses])
 
 
-def _convert_site(context: Context, site: ast.Call) -> None:
-    construct(bound_site(context, site))
-
-
 def _mentions_estimators(project: Project) -> bool:
-    return project.mentions("input_fn") or any(
-        "stimator" in name for name in project.called_names()
-    )
+    named = any("stimator" in name for name in project.called_names())
+    return named or project.mentions("input_fn")

@@ -1,7 +1,7 @@
 """Horovod's part in an Estimator program is played by the strategy."""
 
 import ast
-from typing import TypeVar
+from typing import Any
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import ancestors, followed, module_of, parent, statement_of, uses_of
@@ -14,7 +14,6 @@ from tfmigrate.rules.estimator.strategies import NEW_STRATEGY
 
 _HVD = "horovod.tensorflow"
 _STRATEGY = "keras_support.distribute.multi_worker_strategy"
-T = TypeVar("T")
 
 
 def _converts(site: Site) -> bool:
@@ -27,9 +26,9 @@ def _converts(site: Site) -> bool:
     return any(module in together and not trainers.isdisjoint(together) for together in near)
 
 
-def _of_rank_zero(site: Site, own: T, others: T) -> tuple[T, T] | None:
+def _of_rank_zero(site: Site) -> tuple[Any, Any] | None:
     """The branches of a test of the rank: first that of rank 0."""
-    test = site.node.test
+    test, own, others = site.node.test, site.node.body, site.node.orelse
     on_first = isinstance(test, ast.Compare) and site.project.called(test.left) == f"{_HVD}.rank"
     if not on_first or not estimators(site.project).sites or constant(test.comparators[0]) != 0:
         return None
@@ -44,15 +43,14 @@ def _names_directory(node: ast.AST) -> bool:
 @node_rule(ast.IfExp)
 def directory_of_rank_zero(site: Site) -> str | None:
     """Every worker now restores from the directory, though only the chief writes to it."""
-    own, others = _of_rank_zero(site, site.node.body, site.node.orelse) or (None, None)
-    return (
-        site.text(own) if own and is_none(others) and _names_directory(parent(site.node)) else None
-    )
+    own, others = _of_rank_zero(site) or (None, None)
+    is_directory = own and is_none(others) and _names_directory(parent(site.node))
+    return site.text(own) if is_directory else None
 
 
 @node_rule(ast.If)
 def directory_by_branch(site: Site) -> None:
-    own, others = _of_rank_zero(site, site.node.body, site.node.orelse) or ([], [])
+    own, others = _of_rank_zero(site) or ([], [])
     blank = len(others) == 1 and isinstance(others[0], ast.Assign) and is_none(others[0].value)
     if blank and len(own) == 1 and _names_directory(others[0]) and site.text().startswith("if"):
         site.editor.replace_statement(site.node, site.editor.block(own))
@@ -105,13 +103,10 @@ def size(call: Call) -> str | None:
     if not _converts(call):
         return None
     # One process had one GPU, and may now have several.
-    sharding = any(
-        isinstance(each, ast.Slice) or getattr(getattr(each, "func", 0), "attr", "") == "shard"
-        for each in list(ancestors(call.node))[:2]
-    )
-    if sharding:
+    around = list(ancestors(call.node))[:2]
+    if any(isinstance(each, ast.Slice) or method_name(each) == "shard" for each in around):
         return f"{call.support('distribute.current_task')}().num_workers"
-    return f"{call.support('distribute.multi_worker_strategy')}().num_replicas_in_sync"
+    return f"{call.context.strategy(call.node)}.num_replicas_in_sync"
 
 
 @calls(f"{_HVD}.rank", signature="")

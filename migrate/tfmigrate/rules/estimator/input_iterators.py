@@ -149,8 +149,10 @@ def _target(call: ast.Call) -> ast.expr | None:
 
 def _is_passed_on(call: ast.Call, rest: list[ast.stmt]) -> bool:
     """Whether all that follows is to return the batch as it came."""
-    target = _target(call)
-    return target is not None and len(rest) == 1 and _returns(rest[0], target)
+    match _target(call), rest:
+        case ast.expr() as target, [ast.Return(ast.expr() as value)]:
+            return ast.unparse(value).strip("()[]") == ast.unparse(target).strip("()[]")
+    return False
 
 
 def _can_return_dataset(project: Project, call: ast.Call, reads: list[ast.Call]) -> bool:
@@ -186,8 +188,7 @@ def _return_dataset(context: Context, call: ast.Call) -> None:
 
 
 def _moved(context: Context, call: ast.Call) -> str:
-    prefix = context.editor(call).indentation(statement_of(call))
-    return texts.parenthesized(texts.dedent_rest(_take_dataset(context, call), prefix))
+    return texts.parenthesized(context.editor(call).at_margin(_take_dataset(context, call), call))
 
 
 def _take_dataset(context: Context, call: ast.Call) -> str:
@@ -196,19 +197,14 @@ def _take_dataset(context: Context, call: ast.Call) -> str:
     if dataset is None:
         return editor.text(call)
     iterator = receiver(call)
-    if isinstance(iterator, ast.Name):
-        binding = bindings_of(iterator)[0]
-        uses = uses_of(binding, iterator.id)
-        others = [statement_of(x) for x in uses if getattr(parent(x), "attr", "") != "get_next"]
-        text = (
-            editor.module.source(dataset)
-            if statement_of(binding) in editor.removed
-            else editor.text(dataset)
-        )
-        for each in [statement_of(binding), *others]:
-            editor.remove(each)
-        return text
-    return editor.text(dataset)
+    if not isinstance(iterator, ast.Name):
+        return editor.text(dataset)
+    making, uses = statement_of(bindings_of(iterator)[0]), uses_of(iterator, iterator.id)
+    others = [statement_of(x) for x in uses if getattr(parent(x), "attr", "") != "get_next"]
+    text = editor.module.source(dataset) if making in editor.removed else editor.text(dataset)
+    for each in [making, *others]:
+        editor.remove(each)
+    return text
 
 
 def _rest(statement: ast.stmt) -> list[ast.stmt]:
@@ -228,13 +224,6 @@ def _is_only_way_to(statement: ast.stmt, later: ast.stmt) -> bool:
     while parent(statement) is not parent(later) and isinstance(parent(statement), ast.With):
         statement = parent(statement)
     return later in block_of(statement)
-
-
-def _returns(statement: ast.stmt, target: ast.expr) -> bool:
-    value = statement.value if isinstance(statement, ast.Return) else None
-    return value is not None and ast.unparse(value).strip("()[]") == ast.unparse(target).strip(
-        "()[]"
-    )
 
 
 def _is_shared(call: ast.Call, name: str, moved: list[ast.stmt]) -> bool:
@@ -277,12 +266,9 @@ def _map_rest(
     for each in body:
         start = module.span(each)[0] if each is statement else editor.comments_start(each)
         text = editor.text_between(start, editor.line_end(each)).lstrip(" \t")
-        lines.append(texts.dedent_rest(text, editor.indentation(each)))
+        lines.append(editor.at_margin(text, each))
     mapped = f"{dataset}.map({name})"
     if not flat:
         mapped = f"{context.support(call, 'data.map_batches')}({dataset}, {name})"
-    inner = texts.indent("\n".join(lines), module.indent_unit)
-    code = f"def {name}({', '.join(taken)}):\n{inner}\n\nreturn {mapped}"
-    end = editor.line_end(rest[-1] if rest else statement)
-    prefix = editor.indentation(statement)
-    editor.replace_between(module.span(statement)[0], end, texts.indent_rest(code, prefix))
+    function = editor.nested(f"def {name}({', '.join(taken)})", *lines)
+    editor.replace_lines(statement, f"{function}\n\nreturn {mapped}", [statement, *rest][-1])

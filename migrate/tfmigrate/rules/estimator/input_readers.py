@@ -61,8 +61,7 @@ def reader_groups(context: Context) -> list[Readers]:
     makers += project.calls_of(*(x for x in project.called_names() if x.endswith(MAKERS)))
     arrays = []
     if project.calls_of(*ARRAY_INPUTS):  # Calling one of these read a batch too.
-        calls = (call for module in context.modules for call in module.all(ast.Call))
-        arrays = [call for call in calls if is_array_input(project, call.func)]
+        arrays = [call for call in context.all(ast.Call) if is_array_input(project, call.func)]
     if not makers and not arrays:
         return []
     holders: list[ast.AST] = [function_of(call) for call in [*makers, *arrays]]

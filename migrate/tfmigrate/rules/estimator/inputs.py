@@ -1,11 +1,12 @@
 """Turns the input function that an Estimator was given into an expression for its dataset."""
 
 import ast
+import functools
 from collections.abc import Iterable
 
 from tfmigrate.analysis.estimators import Use
 from tfmigrate.analysis.flow import Function
-from tfmigrate.analysis.modules import contains, parameters, returns_of
+from tfmigrate.analysis.modules import parameters, returns_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.strategies import had_synchronous_strategy
 from tfmigrate.base.findings import Code, Severity
@@ -81,17 +82,17 @@ def _makes_dataset(project: Project, function: Function) -> bool:
     return False
 
 
+def needs_model(project: Project, input_fn: ast.expr) -> bool:
+    asked = {name for function in project.functions(input_fn) for name in asked_for(function)}
+    return not project.flow.values(input_fn) or bool(asked & {"params", "config"})
+
+
 class InputCall:
     def __init__(self, context: Context, use: Use, model: str | None, params: str | None = None):
         """`model` is how to write the model here, and `params` what to pass in place of its own."""
         self.context, self.use, self.model, self.params = context, use, model, params
         self.project, self.node = context.project, use.input_fn
         self.functions = self.project.functions(self.node)
-
-    def needs_model(self) -> bool:
-        asked = {name for function in self.functions for name in asked_for(function)}
-        unknown = not self.project.flow.values(self.node)
-        return unknown or bool(asked & {"params", "config"})
 
     def text(self) -> str:
         given = self.context.text(self.node)
@@ -123,7 +124,7 @@ class InputCall:
         spans = [module.span(read) for read in reads]
         if any(e.start <= start < e.end for e in edits for start, _ in spans):
             return False
-        if None in values.values() or not all(contains(function.body, read) for read in reads):
+        if None in values.values():
             return False
         for read in reads:
             self.context.editor(read).replace(read, str(values[read.id]))
@@ -133,9 +134,7 @@ class InputCall:
         return [f"{name}={value}" for name in names if (value := self._value(name)) is not None]
 
     def _value(self, name: str) -> str | None:
-        def support(member: str) -> str:
-            return self.context.support(self.node, member)
-
+        support = functools.partial(self.context.support, self.node)
         mode = f"Mode.{_MODES[self.use.kind]}"
         if name == "mode":
             return support(mode)
@@ -143,8 +142,7 @@ class InputCall:
             had_one = any(had_synchronous_strategy(self.project, x) for x in self.use.sites)
             if self.use.kind != "train" or not had_one:
                 return None
-            strategy = support("distribute.multi_worker_strategy")
-            return f"{support('distribute.input_context')}({strategy}())"
+            return f"{support('distribute.input_context')}({self.context.strategy(self.node)})"
         if self.model is None:
             return None
         if name == "config":

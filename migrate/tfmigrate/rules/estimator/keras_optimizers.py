@@ -1,6 +1,7 @@
 """The optimizers of Keras 2 keep their arithmetic where an Estimator's model drove them."""
 
 from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.estimator.canned.defaults import HEADED_KINDS
@@ -22,7 +23,7 @@ def keras_2_optimizers(context: Context) -> None:
     compiled = {
         each.node
         for call, _ in project.method_calls("compile")
-        for argument in [*call.args, *(keyword.value for keyword in call.keywords)]
+        for argument in all_arguments(call)
         for each in project.made(argument)
     }
     driven = {

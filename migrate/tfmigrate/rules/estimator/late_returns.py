@@ -15,10 +15,8 @@ def return_in_with(site: Site) -> None:
     spec = last.value if isinstance(last, ast.Return) else None
     if not isinstance(spec, ast.Call) or site.project.called(spec) != SPEC:
         return
-    if (
-        isinstance(parent(block), ast.With)
-        or sum(isinstance(x, ast.Return) for x in ast.walk(block)) > 1
-    ):
+    returns = [each for each in ast.walk(block) if isinstance(each, ast.Return)]
+    if isinstance(parent(block), ast.With) or len(returns) > 1:
         return
     given = arguments(spec, SPEC) or {}
     # What makes ops must do so inside the block, as before.

@@ -10,7 +10,7 @@ from tfmigrate.engine.context import Context, constant
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.engine.tables import Rewrite, rewrites
 
-_LOGGING_HOOKS = ("tf.train.LoggingTensorHook", "tf.estimator.LoggingTensorHook")
+_LOGGING_HOOKS = hook_names("LoggingTensorHook")
 _LOGGING = Rewrite(
     "callbacks.LogValues",
     "tensors>values every_n_iter>every_n_steps every_n_secs at_end formatter",
@@ -47,10 +47,8 @@ def _record(context: Context, op: ast.Call, name: str) -> None:
     start = f"{record}({context.literal(op, name)}, "
 
     def edit() -> None:
-        if (
-            not editor.text(op).startswith(start)
-            and context.project.called(parent(op)) != "keras_support.record"
-        ):
+        was_recorded = context.project.called(parent(op)) == "keras_support.record"
+        if not was_recorded and not editor.text(op).startswith(start):
             plain = context.project.called(op) == "tf.identity" and op.args
             editor.replace(op, f"{start}{editor.text(op.args[0] if plain else op)})")
 

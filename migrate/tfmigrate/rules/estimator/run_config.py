@@ -4,19 +4,11 @@ import ast
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, arguments, estimators
-from tfmigrate.analysis.modules import (
-    bindings_of,
-    block_of,
-    followed,
-    function_of,
-    parent,
-    position,
-    statement_of,
-    uses_of,
-)
+from tfmigrate.analysis.modules import bindings_of, block_of, function_of, position, statement_of
 from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.statements import followed_alone
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Context, Site
 from tfmigrate.engine.registry import calls, node_rule
@@ -67,15 +59,11 @@ class Dissolved:
 def dissolve(project: Project, config: ast.expr | None, site: ast.Call) -> Dissolved | None:
     if config is None or is_none(config):
         return Dissolved()
-    call = followed(config)
+    call = followed_alone(config)
     values = config_arguments(project, call) if isinstance(call, ast.Call) else None
     if values is None or call is config:
         return None if values is None else Dissolved(values)
-    assert isinstance(config, ast.Name)
     statement, here = statement_of(call), statement_of(site)
-    binding = bindings_of(config)[0]
-    if uses_of(binding, config.id) != [config] or parent(binding) is not statement:
-        return None
     if function_of(call) is not function_of(site) or statement not in block_of(here):
         return None
     # The values are now read where the model is made, so nothing may change them in between.
@@ -116,8 +104,8 @@ def run_config(call: Call) -> str | None:
 @node_rule(ast.Call, members=["replace"])
 def replace(site: Site) -> str | None:
     method = site.node.func
-    if not (
-        site.project.calls_of(RUN_CONFIG) and site.project.is_made_by(method.value, RUN_CONFIG)
+    if not site.project.calls_of(RUN_CONFIG) or not site.project.is_made_by(
+        method.value, RUN_CONFIG
     ):
         return None
     if _is_still_needed(site.project, method.value):

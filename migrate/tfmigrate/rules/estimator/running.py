@@ -11,23 +11,16 @@ from tfmigrate.analysis.estimators import (
     Use,
     arguments,
 )
-from tfmigrate.analysis.modules import (
-    bindings_of,
-    followed,
-    function_of,
-    module_of,
-    parent,
-    statement_of,
-    uses_of,
-)
+from tfmigrate.analysis.modules import bindings_of, followed, function_of, parent, statement_of
 from tfmigrate.analysis.roles import knows_roles
 from tfmigrate.analysis.signatures import bind
-from tfmigrate.editing import text as texts
+from tfmigrate.analysis.statements import followed_alone
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import UNKNOWN, Call, Context, Unsupported
+from tfmigrate.engine.wrappers import under_strategy
 from tfmigrate.rules.estimator.batch_sizes import Plan
-from tfmigrate.rules.estimator.inputs import InputCall, is_array_input
-from tfmigrate.rules.estimator.subclasses import makes_instance, under_strategy
+from tfmigrate.rules.estimator.inputs import InputCall, is_array_input, needs_model
+from tfmigrate.rules.estimator.subclasses import makes_instance
 
 
 class Runs:
@@ -62,16 +55,14 @@ class Runs:
     def _dataset(self, use: Use, model: str | None, at: ast.AST) -> str:
         plan = self.plans[use]
         dataset = InputCall(self.context, use, model, plan.params).text()
-        strategy = f"{self.context.support(at, 'distribute.multi_worker_strategy')}()"
         if plan.wrapper:
             wrapper = self.context.support(at, f"distribute.{plan.wrapper}")
-            return f"{wrapper}({dataset}, {strategy}{plan.options})"
+            return f"{wrapper}({dataset}, {self.context.strategy(at)}{plan.options})"
         if not plan.in_scope:
             return dataset
         name, editor = free_name(at, "train_dataset"), self.context.editor(at)
-        moved = texts.dedent_rest(dataset, editor.indentation(statement_of(at)))
-        body = texts.indent(f"{name} = {moved}", module_of(at).indent_unit)
-        editor.insert_before(statement_of(at), f"with {strategy}.scope():\n{body}", False)
+        code = under_strategy(self.context, at, editor.at_margin(f"{name} = {dataset}", at))
+        editor.insert_before(statement_of(at), code, False)
         return name
 
     def method(self, use: Use) -> None:
@@ -81,23 +72,24 @@ class Runs:
             text = self._train(call, use, self._model(use.call.func.value, use.call))
         else:
             receiver = use.call.func.value
-            needed = InputCall(self.context, use, None).needs_model()
+            needed = needs_model(self.project, use.input_fn)
             model = self._model(receiver, use.call) if needed else call.text(receiver)
-            values = {"input_fn": self._dataset(use, model, use.call)}
-            text = (self._evaluate if use.kind == "evaluate" else self._predict)(call, values)
+            dataset = self._dataset(use, model, use.call)
+            text = (self._evaluate if use.kind == "evaluate" else self._predict)(call, dataset)
         self.context.run.mechanical[f"Estimator.{use.kind}"] += 1
         call.editor.replace(use.call, text)
 
-    def _rewrite(
-        self, call: Call, function: str | None, values: dict[str, str], **more: Any
-    ) -> str:
+    def _rewrite(self, call: Call, function: str | None, dataset: str, **more: Any) -> str:
         """The dataset goes first and by position, wherever `input_fn` stood."""
-        drop, first = [*more.pop("drop", []), "input_fn"], [values.pop("input_fn")]
-        return call.rewrite(function, first=first, drop=drop, values=values, by_position=0, **more)
+        drop = [*more.pop("drop", []), "input_fn"]
+        rename = {"hooks": "callbacks", **more.pop("rename", {})}
+        return call.rewrite(
+            function, first=[dataset], drop=drop, rename=rename, by_position=0, **more
+        )
 
     def _train(self, call: Call, use: Use, model: str) -> str:
-        values = {"input_fn": self._dataset(use, model, use.call)}
-        rename = {"hooks": "callbacks", "steps": "steps_per_epoch"}
+        dataset = self._dataset(use, model, use.call)
+        values, rename = {}, {"steps": "steps_per_epoch"}
         drop = [name for name in call.arguments if not call.given(name)]
         if call.given("max_steps"):
             limit = f"{model}.steps_until({call['max_steps']})"
@@ -110,64 +102,55 @@ class Runs:
             key = "hooks" if call.given("hooks") else "saving_listeners"
             values[key], rename[key] = _callbacks(call, []), "callbacks"
             drop += ["saving_listeners"] if key == "hooks" else []
-        text = self._rewrite(call, f"{model}.fit", values, rename=rename, drop=drop)
+        text = self._rewrite(call, f"{model}.fit", dataset, values=values, rename=rename, drop=drop)
         if isinstance(parent(call.node), ast.Expr):
             return text
         return f"{text}.model"  # `train` returned the Estimator; `fit` returns its History.
 
-    def _evaluate(self, call: Call, values: dict[str, str]) -> str:
+    def _evaluate(self, call: Call, dataset: str) -> str:
         unused = isinstance(parent(call.node), ast.Expr)
         add = {} if unused else {"return_dict": "True"}
         if not self._knows_roles:  # Then every worker comes to this call.
             add["distributed"] = "True"
-        return self._rewrite(call, None, values, rename={"hooks": "callbacks"}, add=add)
+        return self._rewrite(call, None, dataset, add=add)
 
-    def _predict(self, call: Call, values: dict[str, str]) -> str:
+    def _predict(self, call: Call, dataset: str) -> str:
         examples, batches = call.literal("examples"), call.literal("batches")
         single = call.constant("yield_single_examples", True)
         stream = examples if single else batches
         if single is UNKNOWN:
             stream = f"{examples} if {call.operand('yield_single_examples', 3)} else {batches}"
-        rename = {"hooks": "callbacks", "predict_keys": "keys"}
-        drop = ["yield_single_examples"]
-        return self._rewrite(call, None, values, rename=rename, drop=drop, add={"stream": stream})
+        rename, drop = {"predict_keys": "keys"}, ["yield_single_examples"]
+        return self._rewrite(call, None, dataset, rename=rename, drop=drop, add={"stream": stream})
 
     def eval_spec(self, use: Use) -> None:
         call = self._bound(use.call, EVAL_SPEC)
         data = call.text(use.input_fn)
         if not is_array_input(self.project, use.input_fn):
-            needed = InputCall(self.context, use, None).needs_model()
+            needed = needs_model(self.project, use.input_fn)
             dataset = self._dataset(use, "model" if needed else None, use.call)
             plain = dataset == f"{data}()"
             data = data if plain else f"lambda{' model' if needed else ''}: {dataset}"
-        text = self._rewrite(
-            call,
-            call.support("callbacks.Evaluation"),
-            {"input_fn": data},
-            rename={"hooks": "callbacks"},
-        )
+        text = self._rewrite(call, call.support("callbacks.Evaluation"), data)
         self.context.run.mechanical[EVAL_SPEC] += 1
         call.editor.replace(use.call, text)
 
     def dissolved_spec(self, node: ast.Call) -> ast.Call | None:
         """The TrainSpec of a `train_and_evaluate`, if nothing else sees it."""
         given = (arguments(node, TRAIN_AND_EVALUATE) or {}).get("train_spec")
-        spec = followed(given) if given is not None else None
+        spec = followed_alone(given) if given is not None else None
         if not isinstance(spec, ast.Call) or spec not in self.uses:
             return None
         if spec is given:
             return spec
-        assert isinstance(given, ast.Name)
-        binding = bindings_of(given)[0]
-        alone = uses_of(binding, given.id) == [given] and parent(binding) is parent(spec)
         names = [x for x in ast.walk(spec) if isinstance(x, ast.Name)]
         rebound = any(
-            spec.lineno < getattr(each, "lineno", 0) <= node.lineno and each is not binding
+            spec.lineno < getattr(each, "lineno", 0) <= node.lineno
             for name in names
             for each in bindings_of(name)
             if function_of(each) is function_of(node)
         )
-        return spec if alone and not rebound and function_of(spec) is function_of(node) else None
+        return spec if not rebound and function_of(spec) is function_of(node) else None
 
     def train_spec(self, use: Use) -> None:
         """One that is passed around keeps its fields in a plain namespace."""
@@ -210,8 +193,7 @@ class Runs:
         text = f"{model}.fit({', '.join(given)})"
         self.context.run.mechanical[TRAIN_AND_EVALUATE] += 1
         if used:
-            moved = texts.dedent_rest(text, call.editor.indentation(call.statement))
-            call.editor.insert_before(call.statement, moved, False)
+            call.editor.insert_before(call.statement, call.editor.at_margin(text, node), False)
             text = f"({evaluation}.scores, {evaluation}.exports)"
         call.editor.replace(node, text)
 
@@ -223,9 +205,8 @@ def _callbacks(call: Call, more: list[str]) -> str:
         node = call.arguments[name]
         if isinstance(node, ast.List | ast.Tuple):
             items += map(call.text, node.elts)
+        elif isinstance(followed(node), ast.List):
+            items.append(f"*{call.operand(name)}")
         else:
-            listed = isinstance(followed(node), ast.List)
-            items.append(
-                f"*{call.operand(name)}" if listed else f"*({call.operand(name, 4)} or [])"
-            )
+            items.append(f"*({call.operand(name, 4)} or [])")
     return f"[{', '.join([*items, *more])}]"

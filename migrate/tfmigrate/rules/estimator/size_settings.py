@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from tfmigrate.analysis.batch_sizes import batch_site
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import ancestors, function_of, is_called, module_of, parent
+from tfmigrate.analysis.node_forms import positional
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.strategies import had_horovod, had_synchronous_strategy
 from tfmigrate.engine.context import Context
@@ -53,19 +54,17 @@ def size_settings(context: Context) -> None:
 
 def _converted_steps(project: Project) -> list[ast.AST]:
     """The model code of an earlier conversion, which may not have marked its sizes."""
-    modules = project.modules.values()
-    if any(x.keywords.get("replica_math") or x.attributes.get("batch_sizes") for x in modules):
+    if project.keywords("replica_math") or project.attributes("batch_sizes"):
         return []
     methods = [
         method
-        for module in modules
-        for kind in module.all(ast.ClassDef)
+        for kind in project.all(ast.ClassDef)
         if any(_is_support(project.name_of(base), _MODELS) for base in kind.bases)
         for method in kind.body
         if isinstance(method, ast.FunctionDef) and method.name in _STEP_METHODS
     ]
-    calls = (x for module in modules for x in module.all(ast.Call) if x.args)
-    given = (x.args[0] for x in calls if _is_support(project.called(x), ["FunctionModel"]))
+    calls = (x for x in project.all(ast.Call) if _is_support(project.called(x), ["FunctionModel"]))
+    given = map(positional, calls)
     return [*methods, *(function.node for each in given for function in project.functions(each))]
 
 
@@ -106,17 +105,13 @@ def _is_setting(project: Project, node: ast.AST, model_code: Collection[ast.AST]
     if is_called(node) or isinstance(parent(node), ast.Attribute):
         return False
     for outer in ancestors(node):
-        if isinstance(outer, ast.JoinedStr | ast.arguments) or _LEFT_ALONE.match(
-            project.called(outer)
-        ):
+        is_left = _LEFT_ALONE.match(project.called(outer))
+        if is_left or isinstance(outer, ast.JoinedStr | ast.arguments):
             return False
     sources = project.sources(node)
     if not sources and isinstance(node, ast.Name):  # It is computed, as by unpacking a shape.
-        return not any(
-            function_of(x) in model_code
-            for x in project.bindings(node)
-            if not isinstance(x, ast.arg)
-        )
+        stores = (x for x in project.bindings(node) if not isinstance(x, ast.arg))
+        return not any(function_of(x) in model_code for x in stores)
     return not sources or any(_is_from_outside(x, model_code) for x in sources)
 
 

@@ -51,10 +51,7 @@ def _distributing(project: Project) -> set[Module]:
 def replace_strategies(context: Context) -> None:
     """Every strategy that reaches a RunConfig becomes the process's one."""
     project = context.project
-    configs = [
-        *project.calls_of(RUN_CONFIG),
-        *(call for call, _ in project.method_calls("replace")),
-    ]
+    configs = project.calls_of(RUN_CONFIG) + [call for call, _ in project.method_calls("replace")]
     given = [
         keyword.value
         for config in configs
@@ -67,5 +64,4 @@ def replace_strategies(context: Context) -> None:
             if "MultiWorker" not in name:
                 context.report(NEW_STRATEGY, call, f"{name} is replaced")
             context.run.mechanical[name] += 1
-            strategy = context.support(call, "distribute.multi_worker_strategy")
-            context.editor(call).replace(call, f"{strategy}()")
+            context.editor(call).replace(call, context.strategy(call))

@@ -17,7 +17,6 @@ from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.node_forms import all_arguments, method_name, receiver
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import parse_signature
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Context, Site
 from tfmigrate.engine.registry import node_rule, project_rule
@@ -53,16 +52,6 @@ def inherited_call(project: Project, call: ast.Call) -> ast.ClassDef | None:
     return None if any(method_name(call) in scope.bindings for scope in above) else owner
 
 
-def _direct_subclasses(context: Context) -> list[ast.ClassDef]:
-    return [
-        node
-        for module in context.modules
-        for node in module.all(ast.ClassDef)
-        if any(context.project.name_of(base).startswith("tf.estimator.") for base in node.bases)
-        and estimator_base(context.project, node)
-    ]
-
-
 @node_rule(ast.Call)
 def call_through_base(site: Site) -> None:
     """`Estimator.__init__(self, ...)` becomes `super().__init__(...)`."""
@@ -80,13 +69,14 @@ def call_through_base(site: Site) -> None:
 @project_rule
 def subclass_members(context: Context) -> None:
     project = context.project
-    roots = _direct_subclasses(context)
-    for root in roots:
+    for root in context.all(ast.ClassDef):
+        is_direct = any(project.name_of(base).startswith("tf.estimator.") for base in root.bases)
+        if not is_direct or not estimator_base(project, root):
+            continue
         if estimator_base(project, root) != ESTIMATOR:
             _make_factory(context, root)
             continue
-        every = (x for module in context.modules for x in module.all(ast.ClassDef))
-        family = [node for node in every if root in project.lineage(node)]
+        family = [node for node in context.all(ast.ClassDef) if root in project.lineage(node)]
         _rename_members(context, family)
         if "__init__" not in module_of(root).scopes[root].bindings:
             _add_constructor(context, root)
@@ -101,12 +91,7 @@ def _rename_members(context: Context, family: list[ast.ClassDef]) -> None:
         values = project.flow.values(node)
         return any(isinstance(x, Instance | Class) and x.node in family for x in values)
 
-    attributes = [
-        node
-        for module in context.modules
-        for node in module.all(ast.Attribute)
-        if node.attr in _RENAMED and is_ours(node.value)
-    ]
+    attributes = [x for x in context.all(ast.Attribute) if x.attr in _RENAMED and is_ours(x.value)]
     members = [
         (name, binding)
         for owner in family
@@ -170,7 +155,7 @@ def _make_factory(context: Context, node: ast.ClassDef) -> None:
         return
     editor.replace_between(*module.span(call.func), f"return {editor.text(node.bases[0])}")
     rest = editor.text_between(module.span(own)[1], module.span(constructor)[1]).lstrip(", \n")
-    code = texts.dedent_rest(f"def {node.name}({rest}", editor.indentation(constructor))
+    code = editor.at_margin(f"def {node.name}({rest}", constructor)
     if body[0] is not node.body[0]:  # The class's docstring stays, as a comment.
         lines = (ast.get_docstring(node) or "").splitlines()
         code = "".join(f"# {line}".rstrip() + "\n" for line in lines) + code

@@ -26,6 +26,6 @@ def replicate_model_fn(call: Call) -> str:
 @calls(f"{_MODULE}.TowerOptimizer", signature="optimizer_or_optimizer_fn")
 def tower_optimizer(call: Call) -> str:
     given = "optimizer_or_optimizer_fn"
-    if call.project.functions(call.arguments[given]):
+    if call.project.functions(call.require(given)):
         return f"{call.operand(given)}()"
     return unwrapped(call, given)

@@ -4,7 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, SPEC, TPU_ESTIMATORS
 from tfmigrate.analysis.flow import Function
-from tfmigrate.analysis.modules import contains, followed, statement_of, uses_of
+from tfmigrate.analysis.modules import contains, followed, is_elif, statement_of, uses_of
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
@@ -62,10 +62,8 @@ def tpu_branch(site: Site) -> None:
         return
     taken, refusal = _without_tpu(node.test), []
     if taken is None and any(_is_tpu_only(site.project, each) for each in node.body):
-        taken, refusal = (
-            False,
-            [f"{site.support('distribute.refuse_tpu')}({editor.code(node.test)})"],
-        )
+        taken = False
+        refusal = [f"{site.support('distribute.refuse_tpu')}({editor.code(node.test)})"]
     if taken is None:
         return
     site.report(TPU_REMOVED, "the branch for TPUs is gone")
@@ -73,9 +71,8 @@ def tpu_branch(site: Site) -> None:
     code = "\n".join([*refusal, *([editor.block(kept)] if kept else [])])
     if code.startswith("elif"):
         code = code[2:]
-    if site.text().startswith("elif"):
-        unit = editor.module.indent_unit
-        editor.replace_statement(node, f"else:\n{texts.indent(code or 'pass', unit)}")
+    if is_elif(node):
+        editor.replace_statement(node, editor.nested("else", code or "pass"))
     elif code:
         editor.replace_statement(node, code)
     else:
@@ -99,10 +96,8 @@ def tpu_configs(context: Context) -> None:
             if value is name or not (is_none(value) or _is_tpu_only(project, value)):
                 continue
             statement = statement_of(value)
-            reads = uses_of(statement, name.id)
-            if statement not in dropped and all(
-                any(contains(x, y) for x in dropped) for y in reads
-            ):
+            unread = all(any(contains(x, y) for x in dropped) for y in uses_of(statement, name.id))
+            if unread and statement not in dropped:
                 dropped.append(statement)
                 context.editor(statement).remove(statement)
 

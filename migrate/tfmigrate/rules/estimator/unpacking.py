@@ -45,10 +45,9 @@ Items = dict[str, ast.expr]
 @project_rule
 def unpacked_options(context: Context) -> None:
     plan = Plan(context)
-    for module in context.modules:
-        for spread in module.all(ast.keyword):
-            if spread.arg is None and not plan.covers(spread) and _kind(context.project, spread):
-                _write_out(plan, spread)
+    for spread in context.all(ast.keyword):
+        if spread.arg is None and not plan.covers(spread) and _kind(context.project, spread):
+            _write_out(plan, spread)
     plan.carry_out()
 
 
@@ -218,12 +217,11 @@ def _dissolve(plan: Plan, binding: ast.AST) -> bool:
         return False
 
     def assignments(statement: ast.stmt) -> str:
-        items = updates[statement].items()
-        prefix = context.editor(statement).indentation(statement)
-        lines = [f"{names[k]} = {_value(context, v)}" for k, v in items if k not in plain]
+        items = {k: context.text(v) for k, v in updates[statement].items() if k not in plain}
+        lines = [f"{names[key]} = {texts.parenthesized(text, 0)}" for key, text in items.items()]
         if statement is definition:
             lines += [f"{names[key]} = {missing[key]}" for key in sorted(missing)]
-        return "\n".join(texts.dedent_rest(line, prefix) for line in lines)
+        return "\n".join(context.editor(statement).at_margin(line, statement) for line in lines)
 
     for statement in updates:
         plan.replace_statement(statement, lambda x=statement: assignments(x))  # type: ignore[misc]
@@ -232,10 +230,6 @@ def _dissolve(plan: Plan, binding: ast.AST) -> bool:
     for spread in spreads:
         plan.replace(spread, ", ".join(f"{key}={name}" for key, name in names.items()))
     return True
-
-
-def _value(context: Context, node: ast.expr) -> str:
-    return texts.parenthesized(context.text(node), 0)
 
 
 def _is_fixed(node: ast.expr) -> bool:

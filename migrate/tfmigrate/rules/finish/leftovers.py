@@ -6,9 +6,10 @@ import re
 
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, STILL_SOUND, remedy_for
-from tfmigrate.analysis.modules import ancestors, contains
+from tfmigrate.analysis.modules import ancestors
 from tfmigrate.analysis.names import canonical
 from tfmigrate.analysis.outside_names import is_legacy, outside_names
+from tfmigrate.analysis.statements import in_body
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
@@ -76,7 +77,7 @@ def leftovers(context: Context) -> None:
 
 def _may_fail(load: ast.AST) -> bool:
     tries = (x for x in ancestors(load) if isinstance(x, ast.Try))
-    handlers = (y for x in tries if any(contains(z, load) for z in x.body) for y in x.handlers)
+    handlers = (y for x in tries if in_body(x, load) for y in x.handlers)
     return any(
         re.search(r"^$|Exception|NotFoundError|OpError", ast.unparse(x.type) if x.type else "")
         and not isinstance(x.body[-1], ast.Raise)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.indexing import blocks
 from tfmigrate.analysis.modules import Module
+from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.layout import import_lines, tidy
 from tfmigrate.engine.context import Context, Original
 from tfmigrate.engine.registry import project_rule
@@ -28,7 +29,7 @@ def line_layout(context: Context) -> None:
             continue
         editor, old, width = context.editor(module.tree), set(original.lines), _width(original)
         for node in _with_new_lines(module, module.tree, old):
-            span = _own_lines(module, node)
+            span = _own_lines(editor, node)
             if span is None or old.issuperset(module.text[slice(*span)].split("\n")):
                 continue
             lines = editor.source[slice(*span)].split("\n")
@@ -51,16 +52,16 @@ def _with_new_lines(module: Module, outer: ast.AST, old: set[str]) -> Iterator[a
         yield from _with_new_lines(module, node, old)
 
 
-def _own_lines(module: Module, node: ast.stmt) -> tuple[int, int] | None:
+def _own_lines(editor: Editor, node: ast.stmt) -> tuple[int, int] | None:
     """The whole lines of a simple statement, or of the head of a compound one."""
-    last = node.end_lineno or node.lineno
+    module, last = editor.module, node.end_lineno or node.lineno
     if body := getattr(node, "body", None):
-        if module.lines[body[0].lineno - 1].encode()[: body[0].col_offset].strip():
+        if not editor.starts_line(body[0]):
             return None
         last = module.row(module.span(body[0])[0])
     elif module.text[module.span(node)[1] : module.line_starts[last] - 1].strip()[:1] == ";":
         return None
-    if hasattr(node, "cases") or module.lines[node.lineno - 1].encode()[: node.col_offset].strip():
+    if hasattr(node, "cases") or not editor.starts_line(node):
         return None
     return module.line_starts[node.lineno - 1], module.line_starts[last] - 1
 

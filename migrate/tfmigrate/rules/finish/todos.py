@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from difflib import SequenceMatcher
 
-from tfmigrate.analysis.modules import Module, block_of, module_of, parent, statement_of
+from tfmigrate.analysis.modules import Module, ancestors, block_of, is_elif, module_of, statement_of
 from tfmigrate.base.findings import CODES, Finding, Severity
+from tfmigrate.editing.editor import Editor
 from tfmigrate.engine.codes import todo_comment
 from tfmigrate.engine.context import Context, Original
 from tfmigrate.engine.registry import project_rule
@@ -44,9 +45,9 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
             near = [finding.line] if finding.line in rows else rows
             nearest = min(near, key=lambda origin: abs(origin - finding.line))
             row = _most_alike(module, rows[nearest], context.run.originals[module.path], nearest)
-            by_statement[_first_on_line(module, statement_at[row])].append(finding)
+            by_statement[_first_on_line(editor, statement_at[row])].append(finding)
     for finding, node in left:
-        found = by_statement[_first_on_line(module, statement_of(node))]
+        found = by_statement[_first_on_line(editor, statement_of(node))]
         found += [finding] if all(each.line != finding.line for each in found) else []
 
     answered: set[int] = set()
@@ -63,13 +64,9 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
     for row, line in enumerate(module.lines):
         match = _TODO.match(line)
         if match and row not in answered and match[1] in CODES:
-            code = CODES[match[1]]
             message = f"a TODO is still open: {match[2]}"
-            context.run.findings.append(
-                Finding(
-                    module.path, module.origins[row], code.id, Severity.ERROR, message, code.remedy
-                )
-            )
+            finding = CODES[match[1]].at(module.path, module.origins[row], message)
+            context.run.findings.append(finding.as_severe(Severity.ERROR))
 
 
 def _most_alike(module: Module, rows: list[int], original: Original, line: int) -> int:
@@ -78,16 +75,12 @@ def _most_alike(module: Module, rows: list[int], original: Original, line: int) 
     return max(rows, key=lambda row: SequenceMatcher(None, before, module.lines[row]).ratio())
 
 
-def _first_on_line(module: Module, statement: ast.stmt) -> ast.stmt:
+def _first_on_line(editor: Editor, statement: ast.stmt) -> ast.stmt:
     """A comment can stand only above a statement that starts its line, and not above `elif`."""
-    before = module.lines[statement.lineno - 1].encode()[: statement.col_offset]
+    if editor.starts_line(statement) and not is_elif(statement):
+        return statement
     block = block_of(statement)
-    if before.strip() and (index := block.index(statement)):
-        return _first_on_line(module, block[index - 1])
-    if before.strip() or module.source(statement).startswith("elif"):
-        above = parent(statement)
-        while not isinstance(above, ast.stmt | ast.Module):
-            above = parent(above)
-        if isinstance(above, ast.stmt):
-            return _first_on_line(module, above)
-    return statement
+    if index := block.index(statement):
+        return _first_on_line(editor, block[index - 1])
+    above = next((each for each in ancestors(statement) if isinstance(each, ast.stmt)), None)
+    return _first_on_line(editor, above) if above else statement

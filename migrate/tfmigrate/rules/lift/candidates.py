@@ -6,7 +6,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.catalog import support
-from tfmigrate.analysis.modules import ancestors, bindings_of, contains, function_of, parent
+from tfmigrate.analysis.modules import (
+    ancestors,
+    bindings_of,
+    contains,
+    function_of,
+    is_called,
+    parent,
+)
 from tfmigrate.analysis.node_forms import end_position, keyword_value, positional
 from tfmigrate.analysis.signatures import is_none, try_bind
 from tfmigrate.editing.naming import snake_case
@@ -67,9 +74,8 @@ def plain_scope_name(statement: ast.AST) -> str | None:
     match statement:
         case ast.With(items=[ast.withitem(ast.Call(args=[given], keywords=[]), None)]):
             name = constant(given)
-            return (
-                name if isinstance(name, str) and re.fullmatch(r"[\w/.-]*\w", name, re.A) else None
-            )
+            if isinstance(name, str) and re.fullmatch(r"[\w/.-]*\w", name, re.A):
+                return name
     return None
 
 
@@ -93,7 +99,7 @@ class Candidates:
         """In the order in which they are first applied, which is how TF1 numbered them."""
         calls = [node for node in ast.walk(self.method) if isinstance(node, ast.Call)]
         calls = [call for call in calls if function_of(call) is self.method]
-        calls.sort(key=lambda call: end_position(parent(call) if _is_applied(call) else call))
+        calls.sort(key=lambda call: end_position(parent(call) if is_called(call) else call))
         found = [each for each in map(self._read, calls) if each and self._is_movable(each)]
         shares = any(
             getattr(node, "arg", "") == "reuse"
@@ -109,7 +115,7 @@ class Candidates:
         if maker == GET_WEIGHT:
             name = self._weight_name(call)
             return Candidate(call, maker, "weight", options, name) if name else None
-        if not _is_applied(call):
+        if not is_called(call):
             return None
         if _WEIGHTLESS.fullmatch(maker):
             return Candidate(call, "", snake_case(maker), options)
@@ -205,10 +211,6 @@ class Candidates:
         # With a loop, Keras numbers them itself, in the order of construction, which must be TF1's.
         loops = Counter(x.loop for x in members if x.loop)
         return not loops or (max(loops.values()) == 1 and not any(x.prefix for x in members))
-
-
-def _is_applied(call: ast.Call) -> bool:
-    return getattr(parent(call), "func", None) is call
 
 
 def _written(candidate: Candidate) -> str:

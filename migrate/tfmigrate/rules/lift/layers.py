@@ -1,17 +1,11 @@
 """Turns the layers and weights that can be lifted into attributes of the model."""
 
 import ast
+import functools
 import re
 from collections import Counter, defaultdict
 
-from tfmigrate.analysis.modules import (
-    bindings_of,
-    contains,
-    function_of,
-    parent,
-    statement_of,
-    uses_of,
-)
+from tfmigrate.analysis.modules import bindings_of, contains, function_of, parent, uses_of
 from tfmigrate.analysis.node_forms import assigned_name
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.editing import text as texts
@@ -43,8 +37,7 @@ class LayerLifter:
     def lift(self) -> bool:
         """Returns whether the model no longer makes anything as it runs."""
         for each, name in zip(self.lifted, self._names(), strict=True):
-            prefix = self.editor.indentation(statement_of(each.made))
-            made = texts.dedent_rest(self._constructor(each, name), prefix)
+            made = self.editor.at_margin(self._constructor(each, name), each.made)
             if each.loop is None:
                 self._lift_one(each, name, made)
             else:
@@ -86,10 +79,8 @@ class LayerLifter:
         self.editor.replace(each.made, f"self.{attribute}{'.value' if is_weight else ''}")
 
     def _lift_list(self, each: Candidate, loop: ast.For, made: str) -> None:
-        attribute, item = (
-            self.model.attribute(f"{each.family}_layers"),
-            free_name(loop, each.family),
-        )
+        attribute = self.model.attribute(f"{each.family}_layers")
+        item = free_name(loop, each.family)
         if item in self._lists[loop]:
             item += f"_{len(self._lists[loop])}"
         clause = f"for {self.editor.code(loop.target)} in {self.editor.code(loop.iter)}"
@@ -112,10 +103,7 @@ class LayerLifter:
 
     def _keras_name(self, each: Candidate, name: str) -> str:
         """The text of the whole TF1 name. Keras forbids "/", so ">" stands for it."""
-
-        def literal(value: str) -> str:
-            return self.model.context.literal(each.made, value)
-
+        literal = functools.partial(self.model.context.literal, each.made)
         prefix = each.prefix.replace("/", ">")
         if name or each.name is None or is_none(each.name):
             return literal(prefix + name.replace("/", ">")) if name else ""

@@ -3,16 +3,9 @@
 import ast
 from typing import Any
 
-from tfmigrate.analysis.modules import (
-    bindings_of,
-    followed,
-    parent,
-    position,
-    statement_of,
-    uses_of,
-)
+from tfmigrate.analysis.modules import parent, position, statement_of
 from tfmigrate.analysis.node_forms import has_starred, positional
-from tfmigrate.editing import text as texts
+from tfmigrate.analysis.statements import followed_alone
 from tfmigrate.engine.context import constant
 from tfmigrate.rules.lift.model_class import ModelClass
 
@@ -41,19 +34,18 @@ def lift_metrics(model: ModelClass) -> None:
     editor, inline = model.editor, []
     for name, measure in sorted(zip(names, measures, strict=True), key=lambda x: position(x[1])):
         assert isinstance(measure, ast.Call) and isinstance(measure.args[0], ast.Call)
-        prefix = editor.indentation(statement_of(measure))
         made = model.context.call(measure.args[0])
         named = made.rewrite(drop=["name"], add={"name": made.literal(name)})
         attribute = model.attribute(name, f"{name}_metric")
-        model.attributes.append(f"self.{attribute} = {texts.dedent_rest(named, prefix)}")
+        model.attributes.append(f"self.{attribute} = {editor.at_margin(named, measure)}")
         call = model.context.call(measure)
         positional = [f"rest{index}" for index in range(len(measure.args))]
         first = [call[each] for each in positional[1:]]
         update = call.rewrite(f"self.{attribute}.update_state", drop=positional, first=first)
         if parent(measure) is table:
-            inline.append(texts.dedent_rest(update, prefix))
+            inline.append(editor.at_margin(update, measure))
         else:
-            editor.replace_statement(statement_of(measure), texts.dedent_rest(update, prefix))
+            editor.replace_statement(statement_of(measure), editor.at_margin(update, measure))
     result = "return self.get_metrics_result()"
     if statement_of(table) is last:
         editor.replace_statement(last, "\n".join([*inline, result]))
@@ -67,18 +59,14 @@ def lift_metrics(model: ModelClass) -> None:
 
 def _sole_value(node: ast.expr, method: ast.FunctionDef) -> ast.expr | None:
     """`node`, or what a variable that is read only there was given at the method's top level."""
-    if not isinstance(node, ast.Name):
-        return node
-    value, bindings = followed(node), bindings_of(node)
-    direct = len(bindings) == 1 and parent(value) is parent(bindings[0])
-    alone = direct and uses_of(bindings[0], node.id) == [node]
-    return value if alone and parent(parent(value)) is method else None
+    value = followed_alone(node)
+    return value if value is node or parent(parent(value)) is method else None
 
 
 def _is_measure(model: ModelClass, node: ast.expr | None) -> bool:
-    made = (
-        positional(node) if model.project.called(node) == "keras_support.metrics.measure" else None
-    )
+    if model.project.called(node) != "keras_support.metrics.measure":
+        return False
+    made = positional(node)
     if not isinstance(node, ast.Call) or not isinstance(made, ast.Call):
         return False
     unpacked = (has_starred(x.args) or None in [k.arg for k in x.keywords] for x in (node, made))

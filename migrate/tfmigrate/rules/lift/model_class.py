@@ -20,7 +20,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import is_store, method_name
 from tfmigrate.analysis.project import Project
-from tfmigrate.editing import text as texts
+from tfmigrate.analysis.statements import is_changed_in_place
 from tfmigrate.engine.context import Context
 
 # Attributes that Keras or the support package use on a model.
@@ -92,7 +92,8 @@ class ModelClass:
                 continue
             statement = statement_of(bindings[0])
             value = assigned_value(bindings[0]) if len(bindings) == 1 else None
-            if value is None or parent(statement) is not function_of(node) or _is_changed(node):
+            changed = is_changed_in_place(bindings[0], node.id)
+            if value is None or parent(statement) is not function_of(node) or changed:
                 return None
             if statement not in found:
                 found.append(statement)
@@ -101,9 +102,8 @@ class ModelClass:
 
     def _is_fixed_outside(self, bindings: list[ast.AST]) -> bool:
         """Whether a global or an enclosing function's variable is set before any model is made."""
-        if all(
-            isinstance(x, ast.alias | ast.FunctionDef | ast.ClassDef | ast.arg) for x in bindings
-        ):
+        definitions = ast.alias | ast.FunctionDef | ast.ClassDef | ast.arg
+        if all(isinstance(each, definitions) for each in bindings):
             return True
         return all(
             position(each) < position(self.node) and contains(function_of(each), self.node)
@@ -118,23 +118,15 @@ class ModelClass:
         stores = filter(is_store, self.project.attributes(node.attr))
         return all(getattr(function_of(each), "name", "") == "__init__" for each in stores)
 
-    def block(self, statements: set[ast.stmt]) -> list[str]:
-        """Assignments from any of the methods, in order and each once."""
-        ordered = sorted(statements, key=position)
-        return list(dict.fromkeys(self.editor.code(statement) for statement in ordered))
-
     def remove_unused(self, statements: set[ast.stmt], moved: list[ast.AST]) -> None:
         """Remove those of `statements` that only the `moved` nodes read."""
         gone = set(moved)
         for statement in sorted(statements, key=position, reverse=True):
-            names = [x for x in ast.walk(statement) if isinstance(getattr(x, "ctx", 0), ast.Store)]
+            names = filter(is_store, ast.walk(statement))
             reads = [use for name in names for use in uses_of(name, getattr(name, "id", ""))]
             if all(not gone.isdisjoint([use, *ancestors(use)]) for use in reads):
                 gone.add(statement)
                 self.editor.remove(statement)
-
-    def method(self, signature: str, lines: list[str]) -> str:
-        return f"def {signature}:\n{texts.indent(chr(10).join(lines), self.module.indent_unit)}"
 
 
 def _makes_no_tensor(project: Project, call: ast.Call, depth: int = 0) -> bool:
@@ -145,13 +137,3 @@ def _makes_no_tensor(project: Project, call: ast.Call, depth: int = 0) -> bool:
         return method_name(call) in ("get", "split", "format", "items", "strip", "lower")
     inner = (x for x in project.code_reached(functions) if isinstance(x, ast.Call))
     return depth < 3 and all(_makes_no_tensor(project, each, depth + 1) for each in inner)
-
-
-def _is_changed(name: ast.Name) -> bool:
-    """Whether the object that a local variable holds is changed in place."""
-    for use in uses_of(bindings_of(name)[0], name.id):
-        above = parent(use)
-        stored = isinstance(getattr(above, "ctx", None), ast.Store | ast.Del)
-        if stored or getattr(above, "attr", "") in ("append", "extend", "update", "pop", "insert"):
-            return True
-    return False

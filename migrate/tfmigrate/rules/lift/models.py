@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from tfmigrate.analysis.modules import module_of, position
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.lift.layers import LayerLifter
@@ -15,12 +16,11 @@ _FLAG = "updates_statistics"
 
 
 def _models(context: Context) -> Iterator[ModelClass]:
-    for module in context.modules:
-        generated = context.run.generated_names.get(module.path, ())
-        for node in module.all(ast.ClassDef) if generated else ():
-            base = context.project.name_of(node.bases[0]) if node.bases else ""
-            if node.name in generated and base == "keras_support.ScopedModel":
-                yield ModelClass(context, node)
+    for node in context.all(ast.ClassDef):
+        generated = node.name in context.run.generated_names.get(module_of(node).path, ())
+        bases = map(context.project.name_of, node.bases[:1])
+        if generated and "keras_support.ScopedModel" in bases:
+            yield ModelClass(context, node)
 
 
 def _first_method(model: ModelClass) -> ast.FunctionDef:
@@ -57,13 +57,14 @@ def attributes(context: Context) -> None:
 def _write_constructor(model: ModelClass) -> None:
     if not model.attributes:
         return
-    settings = [line for line in model.block(model.settings) if not line.startswith("params =")]
-    reads_params = len(settings) < len(model.block(model.settings))
-    lines = [*settings, *model.attributes]
+    needed = dict.fromkeys(map(model.editor.code, sorted(model.settings, key=position)))
+    settings = [line for line in needed if not line.startswith("params =")]
+    first = ["params = self.params"] if len(settings) < len(needed) else []
+    body = "\n".join([*first, *settings, *model.attributes])
     if "__init__" in model.methods:
-        first = ["params = self.params"] if reads_params else []
-        model.editor.insert_after(model.methods["__init__"].body[-1], "\n".join([*first, *lines]))
-        return
-    start = ["super().__init__(params)", *(["params = self.params"] if reads_params else [])]
-    method = model.method("__init__(self, params=None)", [*start, *lines])
-    model.editor.insert_before(_first_method(model), f"{method}\n")
+        model.editor.insert_after(model.methods["__init__"].body[-1], body)
+    else:
+        method = model.editor.nested(
+            "def __init__(self, params=None)", "super().__init__(params)", body
+        )
+        model.editor.insert_before(_first_method(model), f"{method}\n")

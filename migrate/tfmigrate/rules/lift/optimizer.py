@@ -70,16 +70,14 @@ class OptimizerLifter:
             return _Choice(made, top, variable) if len(made) == 1 and direct else None
         inner = [node for node in ast.walk(top) if isinstance(node, ast.stmt)]
         assignments = [node for node in inner if not isinstance(node, ast.If | ast.Raise)]
-        if (
-            not variable
-            or len(made) == 1
-            or assignments != [x for x in inner if _gives(x, made, variable)]
-        ):
+        if not variable or len(made) == 1:
+            return None
+        targets = {getattr(assigned_name(each), "id", "") for each in assignments}
+        if targets != {variable.id} or any(getattr(x, "value", 0) not in made for x in assignments):
             return None
         tests = [node.test for node in inner if isinstance(node, ast.If)]
-        settings = self.model.settings_for(
-            [*tests, *(x for x in inner if isinstance(x, ast.Raise))]
-        )
+        refusals = [node for node in inner if isinstance(node, ast.Raise)]
+        settings = self.model.settings_for([*tests, *refusals])
         return None if settings is None else _Choice(made, top, variable, set(settings))
 
     def _add_needs(self, choice: _Choice, call: ast.Call) -> bool:
@@ -145,7 +143,7 @@ class OptimizerLifter:
 
         alone = lines[0].removeprefix("return ") if lines[0].startswith("return ") else None
         factory = (
-            "" if self._compile_with(alone) else self.model.method("make_optimizer(self)", lines)
+            "" if self._compile_with(alone) else editor.nested("def make_optimizer(self)", *lines)
         )
         if update and editor.removed.issuperset(self.method.body[:-1]):
             if factory:
@@ -203,13 +201,6 @@ class OptimizerLifter:
                 at, comma = module_of(call).span(method)[1], ", " if call.keywords else ""
                 editor.replace_between(at, at + 1, f"(optimizer={optimizer}{comma}")
         return bool(expression and fits)
-
-
-def _gives(statement: ast.stmt, made: list[ast.Call], variable: ast.Name) -> bool:
-    target = assigned_name(statement)
-    return (
-        target is not None and target.id == variable.id and getattr(statement, "value", 0) in made
-    )
 
 
 @functools.lru_cache(maxsize=1)

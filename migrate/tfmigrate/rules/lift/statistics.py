@@ -2,8 +2,9 @@
 
 import ast
 
-from tfmigrate.analysis.modules import bindings_of, followed, function_of, statement_of, uses_of
+from tfmigrate.analysis.modules import function_of, statement_of
 from tfmigrate.analysis.node_forms import all_arguments
+from tfmigrate.analysis.statements import followed_alone
 from tfmigrate.rules.lift.model_class import ModelClass
 
 
@@ -17,14 +18,12 @@ def lift_statistics(model: ModelClass) -> bool:
         if not isinstance(block, ast.With) or len(block.items) != 1:
             continue
         guard = block.items[0].context_expr
-        given = (
-            all_arguments(guard) if model.project.called(guard) == "tf.control_dependencies" else []
-        )
-        if not given or followed(given[0]) is not calls[0] or function_of(calls[0]) is not method:
+        if model.project.called(guard) != "tf.control_dependencies":
             continue
-        if isinstance(given[0], ast.Name):
-            if uses_of(bindings_of(given[0])[0], given[0].id) != given:
-                continue
+        given = all_arguments(guard)
+        if [*map(followed_alone, given)] != calls or function_of(calls[0]) is not method:
+            continue
+        if given != calls:
             model.editor.remove(statement_of(calls[0]))
         model.editor.replace_statement(block, model.editor.block(block.body))
         return True

@@ -5,11 +5,11 @@ import re
 
 from tfmigrate.analysis.flow import Class, Instance, Made
 from tfmigrate.analysis.modules import (
-    Module,
     Scope,
     ancestors,
     assigned_value,
     contains,
+    module_of,
     parent,
     uses_of,
 )
@@ -30,11 +30,7 @@ def rename_variables(context: Context) -> None:
             taken = {*scope.bindings}
             for name, bindings in list(scope.bindings.items()):
                 new = _better_name(context.project, name, bindings)
-                if (
-                    new
-                    and new not in taken
-                    and _can_rename(context.project, module, scope, name, new)
-                ):
+                if new and new not in taken and _can_rename(context.project, scope, name, new):
                     taken.add(new)
                     nodes = dict.fromkeys([*bindings, *uses_of(bindings[0], name)])
                     for node in nodes:
@@ -61,24 +57,16 @@ def _better_name(project: Project, name: str, bindings: list[ast.AST]) -> str | 
 
 def _is_model(project: Project, value: object, kind: type) -> bool:
     if isinstance(value, Made):
-        return (
-            kind is Instance
-            and value.name.startswith("keras_support.")
-            and value.name.endswith(("Model", "Classifier", "Regressor"))
-        )
+        is_model = value.name.endswith(("Model", "Classifier", "Regressor"))
+        return is_model and kind is Instance and value.name.startswith("keras_support.")
     if not isinstance(value, Class | Instance) or not isinstance(value, kind):
         return False
     return any(base.startswith("keras_support.") for base in project.outside_bases(value.node))
 
 
-def _scopes_in(module: Module, scope: Scope) -> list[Scope]:
-    if scope is module.scope:
-        return list(module.scopes.values())
-    return [module.scopes[node] for node in ast.walk(scope.node) if node in module.scopes]
-
-
-def _can_rename(project: Project, module: Module, scope: Scope, name: str, new: str) -> bool:
-    inside = _scopes_in(module, scope)
+def _can_rename(project: Project, scope: Scope, name: str, new: str) -> bool:
+    module = module_of(scope.node)
+    inside = [each for node, each in module.scopes.items() if contains(scope.node, node)]
     if isinstance(scope.node, ast.ClassDef) or any(name in x.outer_names for x in inside):
         return False
     reads = uses_of(scope.bindings[name][0], name)

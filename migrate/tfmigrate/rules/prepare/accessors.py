@@ -3,7 +3,7 @@
 import ast
 
 from tfmigrate.analysis import catalog
-from tfmigrate.analysis.modules import module_of, parent
+from tfmigrate.analysis.modules import is_called, module_of, parent
 from tfmigrate.analysis.names import Variable
 from tfmigrate.editing.imports import remove_binding
 from tfmigrate.engine.context import Context
@@ -39,7 +39,7 @@ def _inline(context: Context, function: ast.FunctionDef, name: str) -> list[ast.
     variable = Variable(module_of(function).scope, function.name)
     references = context.project.references(variable)
     uses = [each for each in references if not isinstance(each, ast.alias)]
-    only_called = all(getattr(parent(each), "func", None) is each for each in uses)
+    only_called = all(map(is_called, uses))
     writable = all(module_of(each).path in context.run.writable for each in references)
     if not (uses and only_called and writable) or len(variable.bindings) > 1:
         return []

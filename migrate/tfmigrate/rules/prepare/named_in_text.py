@@ -15,7 +15,6 @@ from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.outside_names import is_legacy
 from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
 
@@ -104,17 +103,10 @@ def _is_unfinished(text: str, end: int) -> bool:
     return bool(re.match(r"\.$|\.?(%[s(]|\{)", text[end:]))
 
 
-def _is_old(site: Site) -> bool:
-    run = site.context.run
-    return (
-        run.source_version is not None and not run.originals[site.editor.module.path].is_converted
-    )
-
-
 @node_rule(ast.Call)
 def looked_up(site: Site) -> str | None:
     name, first = site.project.called(site.node), positional(site.node)
-    if not name or not _is_old(site):
+    if not name or site.context.run.source_version is None or site.was_converted:
         return None
     if name in ("builtins.eval", "builtins.exec") and first:
         return _evaluated(site, first)
@@ -177,7 +169,7 @@ def _evaluated(site: Site, argument: ast.expr) -> str | None:
     equivalents = ", ".join(f"{site.literal(name)}: {name}" for name in sorted(named))
     variables = "globals() | locals()" if is_local else "globals()"
     names = f"{site.support('v1.with_old_names')}({variables}, {{{equivalents}}})"
-    return f"eval({texts.parenthesized(site.text(argument), texts.ARGUMENT)}, {names})"
+    return f"eval({site.argument(argument)}, {names})"
 
 
 def _member(site: Site, module: ast.expr, member: ast.expr) -> str | None:

@@ -71,11 +71,8 @@ def public_equivalent(site: Site) -> str | None:
     public = None if _has_rule(site.name) else _public(name)
     if public is None or public == site.name:
         return None
-    return (
-        site.spell(public)
-        if public.startswith(("tf.contrib.", "tf.compat.v2"))
-        else as_v1(site, public)
-    )
+    is_whole = public.startswith(("tf.contrib.", "tf.compat.v2"))
+    return site.spell(public) if is_whole else as_v1(site, public)
 
 
 @node_rule(ast.FunctionDef, ast.ClassDef)

@@ -1,17 +1,15 @@
 """In Python 2, the strings that TensorFlow gave a program were its texts. Now they are bytes."""
 
 import ast
-import functools
 import re
 
 from tfmigrate.analysis.modules import parent
 from tfmigrate.analysis.node_forms import argument, keyword_value, last_name
 from tfmigrate.analysis.origins import origins
-from tfmigrate.analysis.project import Project
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, node_rule
 
-_HAS_STRINGS = re.compile(
+_HAS_STRINGS = (
     r"tf\.(string|as_string|read_file)|TextLine|decode_csv|[cC]sv_?[dD]ataset|WholeFile|list_files"
     r"|label_vocabulary|index_to_string|string_input_producer|bytes_list"
 )
@@ -21,13 +19,9 @@ _MAY_GIVE_STRINGS = re.compile(
 _ANY_ITEM = ast.Constant(None)
 
 
-@functools.lru_cache(maxsize=1)
-def _has_strings(project: Project) -> bool:
-    return any(_HAS_STRINGS.search(module.text) for module in project.modules.values())
-
-
 def _was_python2(site: Site) -> bool:
-    return site.editor.module.path in site.context.run.python2 and _has_strings(site.project)
+    is_ported = site.editor.module.path in site.context.run.python2
+    return is_ported and site.project.matches(_HAS_STRINGS)
 
 
 def _as_text(site: Site, node: ast.expr) -> None:

@@ -38,11 +38,11 @@ def _may_switch(project: Project) -> set[Module]:
 def _releases(site: Site) -> list[str]:
     """Those that the file may have run on. One that is converted, or newer, has none."""
     run, module, known = site.context.run, site.editor.module, catalog.versions()
-    if run.originals[module.path].is_converted:
+    if site.was_converted:
         return []
     if run.source_version is None:
         return [known["tf1"], known["tf2"]]
-    if run.source_version.startswith("1") and module.path not in run.tf1_files:
+    if run.is_from_tf1 and module.path not in run.tf1_files:
         return []
     if run.source_version == "1.15":
         return [_latest_allowed(site.project)]
@@ -103,22 +103,15 @@ def _uses_tensorflow(site: Site, roots: list[ast.AST] | list[ast.stmt]) -> bool:
 
 
 def _block(site: Site, body: list[ast.stmt]) -> str:
-    editor = site.editor
-    start = editor.module.span(body[0])[0]
-    if not editor.module.lines[body[0].lineno - 1][: body[0].col_offset].strip():
-        start = editor.comments_start(body[0])
-    text = editor.text_between(start, editor.line_end(body[-1])).lstrip(" \t")
-    return texts.dedent_rest(text, editor.indentation(body[0]))
+    return site.editor.block(body, whole_lines=True)
 
 
 def _replace(site: Site, code: str) -> None:
     site.report(SWITCH_SETTLED, "only the side that the source version took is kept")
-    if not code:
+    if code:
+        site.editor.replace_lines(site.node, code)
+    else:
         site.editor.remove(site.node)
-        return
-    start, indentation = site.editor.module.span(site.node)[0], site.editor.indentation(site.node)
-    end = site.editor.line_end(site.node)
-    site.editor.replace_between(start, end, texts.indent_rest(code, indentation))
 
 
 @node_rule(ast.If)
@@ -144,10 +137,9 @@ def branches(site: Site) -> None:
     if not kept:
         _replace(site, _block(site, last) if last else "")
         return
-    unit = site.editor.module.indent_unit
-    heads = [f"{'elif' if i else 'if'} {_test(site, x.test)}:" for i, x in enumerate(kept)]
-    parts = [*zip(heads, (x.body for x in kept), strict=True), *([("else:", last)] if last else [])]
-    _replace(site, "\n".join(f"{x}\n{texts.indent(_block(site, body), unit)}" for x, body in parts))
+    heads = [f"{'elif' if i else 'if'} {_test(site, x.test)}" for i, x in enumerate(kept)]
+    parts = [*zip(heads, (x.body for x in kept), strict=True), *([("else", last)] if last else [])]
+    _replace(site, "\n".join(site.editor.nested(x, _block(site, body)) for x, body in parts))
 
 
 def _test(site: Site, test: ast.expr) -> str:

@@ -17,8 +17,8 @@ from tfmigrate.analysis.project import is_main_guard, own_nodes
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program
 from tfmigrate.analysis.tracing import TRACING
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
+from tfmigrate.engine.wrappers import put_under_strategy, under_strategy
 from tfmigrate.rules.session.codes import GLOBAL_BATCH
 from tfmigrate.rules.session.repetitions import loses_seed
 from tfmigrate.rules.session.sections import blocks_of, only_builds
@@ -42,9 +42,8 @@ class Constructions:
 
     def end_seeds(self) -> None:
         """A seed belonged to one graph, and now lasts for the process."""
-        for call in filter(
-            self.program.owns, self.project.calls_of(tf1_names.RESET, tf1_names.GRAPH)
-        ):
+        starts = self.project.calls_of(tf1_names.RESET, tf1_names.GRAPH)
+        for call in filter(self.program.owns, starts):
             if loses_seed(self.program, statement_of(call)):
                 code = f"{self.context.spell(call, 'tf.set_random_seed')}(None)"
                 comment = "# An earlier seed never reached this graph."
@@ -56,11 +55,7 @@ class Constructions:
         self.context.report(GLOBAL_BATCH, node, "all workers must feed this model alike")
         numbering = f"numbering={self.context.support(node, _NUMBERING)}" if numbered else ""
         line = f"{target} = {self.context.support(node, 'v1.FedModel')}({numbering})"
-        unit = module_of(node).indent_unit
-        return f"with {self._scope(node)}:\n{unit}{line}" if scoped else line
-
-    def _scope(self, node: ast.AST) -> str:
-        return f"{self.context.support(node, 'distribute.multi_worker_strategy')}().scope()"
+        return under_strategy(self.context, node, line) if scoped else line
 
     def replace_graph(self, call: ast.Call) -> None:
         statement, editor = statement_of(call), self.context.editor(call)
@@ -71,23 +66,14 @@ class Constructions:
         elif item is not None and self.program.entered_graph(item.context_expr) is call:
             self._replace_entry(statement, item, self._graph_text(call, item), new=True)
         elif any(isinstance(around, Comprehension) for around in ancestors(call)):
-            self._replace_in_place(call)
+            # Each turn of a comprehension makes a model of its own.
+            self.context.report(GLOBAL_BATCH, call, "all workers must feed these models alike")
+            editor.replace(call, f"{self.context.support(call, 'v1.FedModel')}()")
+            put_under_strategy(self.context, statement)
         else:
             name = self._graph_text(call, item)
             editor.insert_before(statement, self._construction(call, name))
             editor.replace(call, name)
-
-    def _replace_in_place(self, call: ast.Call) -> None:
-        """Each turn of a comprehension makes a model of its own."""
-        statement, editor = statement_of(call), self.context.editor(call)
-        self.context.report(GLOBAL_BATCH, call, "all workers must feed these models alike")
-        editor.replace(call, f"{self.context.support(call, 'v1.FedModel')}()")
-
-        def in_scope() -> None:
-            body = texts.indent(editor.code(statement), module_of(call).indent_unit)
-            editor.replace_statement(statement, f"with {self._scope(call)}:\n{body}")
-
-        editor.defer(statement, in_scope)
 
     def replace_entries(self) -> None:
         for module in self.program.modules:
@@ -102,10 +88,8 @@ class Constructions:
         whole = span(item.context_expr)[0], span(item.optional_vars or item.context_expr)[1]
         in_header = any(x is not item and self.program.builds(x) for x in statement.items)
         traces = in_header or only_builds(self.program, statement)
-        if traces:
-            editor.replace_between(*whole, f"{model}.{TRACING}()")
-        else:
-            editor.replace_between(*whole, self._scope(item))
+        entered = f"{model}.{TRACING}()" if traces else f"{self.context.strategy(item)}.scope()"
+        editor.replace_between(*whole, entered)
         if new and (traces or self._is_needed_in_header(statement)):
             editor.insert_before(statement, self._construction(item, model))
         elif new:
@@ -119,9 +103,8 @@ class Constructions:
         return any(self.project.called(each) not in plain for each in opened)
 
     def construct_in(self, root: Any, name: str) -> None:
-        starts = [
-            x for x in _own_statements(root.body) if not blocks_of(x) and self.program.resets(x)
-        ]
+        own = (x for each in root.body for x in own_nodes(each) if isinstance(x, ast.stmt))
+        starts = [x for x in own if not blocks_of(x) and self.program.resets(x)]
         first = self._first_use(root.body)
         if first is not None and not any(position(each) <= position(first) for each in starts):
             starts.append(first)
@@ -142,7 +125,3 @@ class Constructions:
             if is_main_guard(users[0]) or (not loops_on and program.drives(users[0])):
                 return self._first_use(users[0].body) or users[0]
         return users[0] if users else None
-
-
-def _own_statements(block: list[ast.stmt]) -> list[ast.stmt]:
-    return [node for each in block for node in own_nodes(each) if isinstance(node, ast.stmt)]

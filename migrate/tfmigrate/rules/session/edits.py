@@ -1,18 +1,20 @@
 """Small edits that the passes of Session programs share."""
 
 import ast
-import functools
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from tfmigrate.analysis.modules import module_of, parent
+from tfmigrate.analysis.node_forms import keyword_value
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import program_of
-from tfmigrate.editing import text as texts
-from tfmigrate.editing.editor import Editor
-from tfmigrate.engine.context import Call, Context, Site
-from tfmigrate.engine.registry import calls
-from tfmigrate.engine.tables import Rewrite
+from tfmigrate.engine.context import Context, Site
+
+STEP_GETTERS = ("tf.train.get_global_step", "tf.contrib.framework.get_global_step")
+
+
+def is_for_sessions(site: Site) -> bool:
+    """Code that is shared with an Estimator is not, except where it asks for the step."""
+    return program_of(site.project).owns(site.node) or site.name in STEP_GETTERS
 
 
 def add_argument(context: Context, call: ast.Call, keyword: str, value: str) -> None:
@@ -44,33 +46,10 @@ def add_parameter(context: Context, function: Any, name: str) -> None:
         editor.replace_between(at, at, new)
 
 
-def code_of(editor: Editor, statements: list[ast.stmt]) -> str:
-    """Consecutive statements and their comments, at the margin."""
-    start, end, starts_line = _extent(editor, statements)
-    text, prefix = editor.text_between(start, end), editor.indentation(statements[0])
-    return texts.dedent_rest(text[len(prefix) :] if starts_line else text, prefix)
-
-
-def replace_statements(editor: Editor, statements: list[ast.stmt], code: str) -> None:
-    """Put `code` in the place of what `code_of` gave."""
-    start, end, starts_line = _extent(editor, statements)
-    indent = texts.indent if starts_line else texts.indent_rest
-    editor.replace_between(start, end, indent(code, editor.indentation(statements[0])))
-
-
-def _extent(editor: Editor, statements: list[ast.stmt]) -> tuple[int, int, bool]:
-    source, first, last = editor.module.text, statements[0], statements[-1]
-    start, end = editor.module.span(first)[0], editor.module.span(last)[1]
-    starts_line = not source[source.rfind("\n", 0, start) + 1 : start].strip()
-    ends_line = source[end : editor.line_end(last)].strip(" \t;")[:1] in ("", "#")
-    start = editor.comments_start(first) if starts_line else start
-    return start, editor.line_end(last) if ends_line else end, starts_line
-
-
 def model_argument(call: ast.AST) -> str:
     """The model that `graph_models` named for a session or a run, or ""."""
-    marks = [x for x in getattr(call, "keywords", []) if x.arg == tf1_names.MODEL_ARGUMENT]
-    return ast.unparse(marks[0].value) if marks else ""
+    model = keyword_value(call, tf1_names.MODEL_ARGUMENT)
+    return ast.unparse(model) if model else ""
 
 
 def drop_call(site: Site) -> str:
@@ -80,24 +59,3 @@ def drop_call(site: Site) -> str:
         return "None"
     site.editor.remove_later(statement)
     return site.text()
-
-
-def owned(convert: Callable[[Any], str | None]) -> Callable[[Site], str | None]:
-    """The rule `convert`, for Session programs alone."""
-
-    @functools.wraps(convert)
-    def rule(site: Site) -> str | None:
-        return convert(site) if program_of(site.project).owns(site.node) else None
-
-    return rule
-
-
-def owned_rewrites(table: Mapping[str, Rewrite]) -> None:
-    """As `rewrites`, for Session programs alone."""
-
-    @owned
-    def rewrite(call: Call) -> str:
-        return table[call.name](call)
-
-    for name, row in table.items():
-        calls(name, signature=row.signature)(rewrite)

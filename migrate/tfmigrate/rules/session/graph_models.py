@@ -21,7 +21,7 @@ from tfmigrate.analysis.modules import (
     position,
     taker_of,
 )
-from tfmigrate.analysis.node_forms import assigned_name, identifier
+from tfmigrate.analysis.node_forms import argument, assigned_name, identifier
 from tfmigrate.analysis.project import is_main_guard
 from tfmigrate.analysis.recursion import recursive
 from tfmigrate.analysis.sessions import tf1_names
@@ -29,12 +29,11 @@ from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.sessions.values import has_fallback
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracing import TRACING
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.session.codes import NO_OWNER, SHARED_NAMES
 from tfmigrate.rules.session.constructions import Constructions
-from tfmigrate.rules.session.edits import add_argument, add_parameter, code_of, replace_statements
+from tfmigrate.rules.session.edits import add_argument, add_parameter
 from tfmigrate.rules.session.preparation import model_name
 from tfmigrate.rules.session.repetitions import exclude_each_other, repeated_builds
 from tfmigrate.rules.session.sections import is_open_at, sections
@@ -53,7 +52,6 @@ class Ownership:
         self.context, self.program, self.project = context, program, context.project
         self.roots: list[Any] = []  # The functions and modules that own a default graph.
         self._models: dict[ast.AST, str] = {}
-        self._names: dict[Module, str] = {}
 
     def convert(self) -> None:
         program = self.program
@@ -77,9 +75,14 @@ class Ownership:
         for call in filter(program.owns, self.project.calls_of(tf1_names.GRAPH)):
             constructions.replace_graph(call)
         constructions.replace_entries()
-        self._number_on(constructions)
+        # Models that take turns in the default graph keep the names that TF1 gave them.
+        repeated = repeated_builds(program, self.roots)
+        for call in repeated:
+            self.context.report(SHARED_NAMES, call, "this numbers its variables after the others")
+        if repeated:
+            constructions.share_numbering()
         for root in self.roots:
-            constructions.construct_in(root, self.name_in(root))
+            constructions.construct_in(root, model_name(program, module_of(root)))
         for section, model in found:
             self._mark_section(section, model)
 
@@ -101,11 +104,6 @@ class Ownership:
             if not any(self.program.entered_graph(item.context_expr) for item in items):
                 yield section
 
-    def name_in(self, node: ast.AST) -> str:
-        if module_of(node) not in self._names:
-            self._names[module_of(node)] = model_name(self.program, node)
-        return self._names[module_of(node)]
-
     def model_at(self, node: ast.AST) -> str:
         """An expression for the model whose graph was the default one at `node`."""
         return self._entered_at(node) or self._model_in(function_of(node), node)
@@ -125,24 +123,28 @@ class Ownership:
     def _graph_argument(self, opening: ast.AST) -> ast.expr | None:
         if not isinstance(opening, ast.Call) or opening not in self.program.openings:
             return None
-        named = [each.value for each in opening.keywords if each.arg == "graph"]
         plain = self.project.called(opening) in tf1_names.PLAIN_SESSIONS
-        graph = next(iter([*named, *opening.args[1:2]] if plain else named), None)
+        graph = argument(opening, 1 if plain else None, "graph")
         default = graph is None or self.project.called(graph) == tf1_names.DEFAULT_GRAPH
         return None if default or is_none(graph) else graph
 
     def _graph_text(self, graph: ast.expr, item: ast.AST | None = None) -> str:
         if self.project.called(graph) == tf1_names.GRAPH:
             target = getattr(item, "optional_vars", None)
-            return identifier(target) if isinstance(target, ast.Name) else self.name_in(graph)
-        of_session = isinstance(graph, ast.Attribute) and self.program.values.is_session(
-            graph.value
-        )
-        return ast.unparse(graph.value if of_session else graph)  # type: ignore[attr-defined]
+            return (
+                identifier(target)
+                if isinstance(target, ast.Name)
+                else model_name(self.program, module_of(graph))
+            )
+        if isinstance(graph, ast.Attribute) and self.program.values.is_session(graph.value):
+            graph = graph.value
+        return ast.unparse(graph)
 
     def _model_in(self, scope: Any, node: ast.AST) -> str:
         if scope not in self._models:
-            self._models[scope] = self._session_in(scope) or self.name_in(node)
+            self._models[scope] = self._session_in(scope) or model_name(
+                self.program, module_of(node)
+            )
             if not self._session_in(scope):
                 self._provide(scope)
         return self._models[scope]
@@ -169,7 +171,7 @@ class Ownership:
         ]
         running = self.project.reach([scope]) if stores else set()
         own = any(function_of(x) in running and not is_none(assigned_value(x)) for x in stores)
-        early = any(function_of(x) in self._callers_of(scope) for x in stores)
+        early = any(function_of(x) in map(function_of, self._calls_of(scope)) for x in stores)
         if stores and not own and not early:
             return f"{given[0].arg}.{stores[0].attr}"
         return None if opens or stores else self._borrowed_session(scope, code)
@@ -185,9 +187,6 @@ class Ownership:
                     return None if self._has_graph_before(scope) else text
         return None
 
-    def _callers_of(self, scope: ast.AST) -> list[ast.AST]:
-        return [function_of(call) for call in self._calls_of(scope)]
-
     def _calls_of(self, scope: ast.AST) -> list[ast.Call]:
         return list(filter(self.program.owns, self.project.callers(scope)))
 
@@ -201,9 +200,8 @@ class Ownership:
             return bool(self._building_imports(scope))
         if self._resets(scope):
             return False
-        return any(map(self._has_graph_at, [*self._calls_of(scope), scope])) or self._takes_turns(
-            scope
-        )
+        places = [*self._calls_of(scope), scope]
+        return any(map(self._has_graph_at, places)) or self._takes_turns(scope)
 
     def _takes_turns(self, scope: ast.AST) -> bool:
         """Whether it and another function add to one default graph, each in a session that ends."""
@@ -246,7 +244,7 @@ class Ownership:
         elif self._is_visible(scope):
             self.model_at(scope)
         else:
-            name = self.name_in(scope)
+            name = model_name(self.program, module_of(scope))
             if name in [each.arg for each in [*parameters(scope), *scope.args.kwonlyargs]]:
                 return  # It was a session.
             add_parameter(self.context, scope, name)
@@ -262,7 +260,7 @@ class Ownership:
         same_place = not any(self._entered_at(x) != self._entered_at(function) for x in calls)
         if not self._has_graph_at(function) or not same_place:
             return False
-        return self.model_at(function) == self.name_in(function)
+        return self.model_at(function) == model_name(self.program, module_of(function))
 
     def _building_imports(self, tree: ast.Module) -> list[tuple[ast.stmt, Module]]:
         """The imports of modules that make inputs or variables as they load."""
@@ -283,7 +281,8 @@ class Ownership:
                 message = f"both {source.path} and {module.path} build a graph as they are imported"
                 give_up(self.context, other, Unsupported(message, code=NO_OWNER))
         name = self._model_in(source.tree, source.tree)
-        alias = "" if name == self.name_in(tree) else f" as {self.name_in(tree)}"
+        local = model_name(self.program, module_of(tree))
+        alias = "" if name == local else f" as {local}"
         line = f"from {_dotted(statement, source)} import {name}{alias}"
         self.context.editor(statement).insert_after(statement, line)
 
@@ -298,14 +297,6 @@ class Ownership:
             if is_open_at(self.program, other, opening) and self._model_of(other) == model:
                 message = "two sessions are open on one graph, each with its own weights"
                 give_up(self.context, opening, Unsupported(message, code=NO_OWNER))
-
-    def _number_on(self, constructions: Constructions) -> None:
-        """Models that take turns in the default graph keep the names that TF1 gave them."""
-        repeated = repeated_builds(self.program, self.roots)
-        for call in repeated:
-            self.context.report(SHARED_NAMES, call, "this numbers its variables after the others")
-        if repeated:
-            constructions.share_numbering()
 
     def _replace_defaults(self) -> None:
         """Where a driver asks for the default session or graph, it gets the model."""
@@ -339,15 +330,10 @@ class Ownership:
         for statement in filter(self.program.stands_apart, section):
             cause = "one statement adds to its graph and runs an Estimator or another session"
             give_up(self.context, statement, Unsupported(cause, "Write two statements."))
-        editor, unit = self.context.editor(first), module_of(first).indent_unit
-
-        def edit() -> None:
-            body = texts.indent(code_of(editor, section), unit)
-            replace_statements(editor, section, f"with {model}.{TRACING}():\n{body}")
-
+        editor = self.context.editor(first)
         editor.break_line(first)
         editor.break_line(section[-1])
-        editor.defer(first, edit)
+        editor.defer(first, lambda: editor.nest(f"with {model}.{TRACING}()", section))
 
 
 def _dotted(statement: Any, source: Module) -> str:

@@ -10,10 +10,10 @@ from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule, node_rule
-from tfmigrate.engine.tables import Rewrite
+from tfmigrate.engine.tables import Rewrite, rewrites
 from tfmigrate.engine.wrappers import dissolve_device_block
 from tfmigrate.rules.session.codes import SETTINGS_DROPPED, WHOLE_BATCH
-from tfmigrate.rules.session.edits import drop_call, owned, owned_rewrites
+from tfmigrate.rules.session.edits import STEP_GETTERS, drop_call
 
 _EQUIVALENTS = {
     "tf.placeholder": "v1.model_input",
@@ -61,7 +61,6 @@ _LOOPS = (
 
 
 @name_rule(*_EQUIVALENTS)
-@owned
 def equivalent(site: Site) -> str:
     if _EQUIVALENTS[site.name].endswith("sparse_input"):
         site.report(WHOLE_BATCH, "this sparse input is not divided between the replicas")
@@ -69,7 +68,6 @@ def equivalent(site: Site) -> str:
 
 
 @node_rule(ast.Assign)
-@owned
 def alias(site: Site) -> None:
     """Uses of an alias are converted themselves, but other files may import it."""
     name = site.project.name_of(site.node.value)
@@ -78,7 +76,6 @@ def alias(site: Site) -> None:
 
 
 @name_rule(*_LOOPS)
-@owned
 def loop(site: Site) -> None:
     site.report(WHOLE_BATCH, "a training step that runs this loop is not divided")
 
@@ -91,23 +88,21 @@ _SAVER = Rewrite(
     by_position=1,
 )
 _WRITER = "logdir -graph max_queue flush_secs -graph_def filename_suffix -session"
-owned_rewrites({tf1_names.SAVER: _SAVER})
-owned_rewrites(dict.fromkeys(tf1_names.WRITERS, Rewrite("v1.EventWriter", _WRITER, 1)))
+rewrites(tf1_names.SAVER, _SAVER)
+rewrites(tf1_names.WRITERS, Rewrite("v1.EventWriter", _WRITER, 1))
 
 
 @calls("tf.train.global_step", signature="sess, global_step_tensor")
-@owned
 def global_step(call: Call) -> str:
     return f"int({call.operand('sess')}.value_of({call['global_step_tensor']}))"
 
 
 @calls("tf.data.make_initializable_iterator", signature="dataset, shared_name")
-@owned
 def initializable_iterator(call: Call) -> str:
     return f"{call.support('v1.Batches')}({call['dataset']}, started=False)"
 
 
-@calls("tf.train.get_global_step", "tf.contrib.framework.get_global_step", signature="graph")
+@calls(*STEP_GETTERS, signature="graph")
 def absent_step(call: Call) -> str | None:
     """It was None unless the program made one, and the checkpoints then have none."""
     program = program_of(call.project)
@@ -124,7 +119,6 @@ def _has_step(program: Program) -> bool:
 
 
 @calls("tf.is_variable_initialized", signature="variable")
-@owned
 def is_initialized(call: Call) -> str:
     """A variable is now made with its first value."""
     return f"{call.spell('tf.constant')}(True)"
@@ -134,7 +128,6 @@ def is_initialized(call: Call) -> str:
     "tf.train.replica_device_setter",
     signature="ps_tasks, ps_device, worker_device, merge_devices, cluster, ps_ops, ps_strategy",
 )
-@owned
 def device_setter(call: Call) -> str:
     message = "there are no parameter servers: every worker holds the weights, and updates are "
     call.report(SETTINGS_DROPPED, f"{message}synchronous")
@@ -143,13 +136,11 @@ def device_setter(call: Call) -> str:
 
 
 @calls(tf1_names.RESET, signature="")
-@owned
 def reset(call: Call) -> str:
     return drop_call(call)
 
 
 @node_rule(ast.Call, members=_METHODS)
-@owned
 def method_call(site: Site) -> str | None:
     method, values = site.node.func, program_of(site.project).values
     if site.project.functions(method) or site.project.name_of(method):
@@ -158,8 +149,12 @@ def method_call(site: Site) -> str | None:
     if method.attr in ("make_one_shot_iterator", "make_initializable_iterator"):
         started = "" if "one_shot" in method.attr else ", started=False"
         return f"{site.support('v1.Batches')}({owner}{started})"
-    if method.attr in ("add_graph", "add_run_metadata") or _finalizes(site, method):
+    if method.attr in ("add_graph", "add_run_metadata"):
         return drop_call(site)
+    if method.attr == "finalize":
+        default = site.project.called(method.value) == tf1_names.DEFAULT_GRAPH
+        of_graph = default or identifier(method.value) == "graph" or values.is_session(method.value)
+        return drop_call(site) if of_graph else None
     if method.attr in _SERVICES and values.is_made_by(method.value, tf1_names.SUPERVISOR):
         return drop_call(site) if isinstance(site.statement, ast.Expr) else "[]"
     if method.attr == "dequeue" and values.is_made_by(method.value, *_PRODUCERS):
@@ -167,35 +162,20 @@ def method_call(site: Site) -> str | None:
     if method.attr == "load" and values.is_made_by(method.value, *tf1_names.VARIABLES):
         return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
     if method.attr in ("save", "restore") and values.is_made_by(method.value, tf1_names.SAVER):
-        return _SAVE(
-            site.context.call(site.node, _SAVE.signature, "this use of a saver"), site.text(method)
-        )
+        call = site.context.call(site.node, _SAVE.signature, "this use of a saver")
+        return _SAVE(call, site.text(method))
     return None
 
 
-def _finalizes(site: Site, method: ast.Attribute) -> bool:
-    default = site.project.called(method.value) == tf1_names.DEFAULT_GRAPH
-    graph = identifier(method.value) == "graph" or program_of(site.project).values.is_session(
-        method.value
-    )
-    return method.attr == "finalize" and (default or graph)
-
-
-def _is_wrapped_session(program: Program, node: ast.expr) -> bool:
-    """Programs unwrapped a monitored session to give it to a saver."""
-    while isinstance(node, ast.Attribute) and node.attr == "_sess":
-        node = node.value
-    return program.values.is_session(node)
-
-
 @node_rule(ast.Attribute, members=["_sess", "initializer", "output_types", "output_shapes"])
-@owned
 def member(site: Site) -> str | None:
     program, node = program_of(site.project), site.node
     if not isinstance(node.ctx, ast.Load):
         return None
-    if node.attr == "_sess" and _is_wrapped_session(program, node.value):
-        return site.text(node.value)
+    if node.attr == "_sess":  # Programs unwrapped a monitored session to give it to a saver.
+        while getattr(node, "attr", "") == "_sess":
+            node = node.value
+        return site.text(site.node.value) if program.values.is_session(node) else None
     if program.is_variable_initializer(node):
         return f"{site.support('v1.weights_initializer')}([{site.text(node.value)}])"
     if node.attr in ("output_types", "output_shapes") and program.values.is_graph_piece(node.value):

@@ -15,7 +15,6 @@ from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.engine.context import Call, Site, Unsupported, constant
 from tfmigrate.engine.registry import calls, name_rule, node_rule
 from tfmigrate.rules.session.codes import BY_NAME, GRAPH_DIFFERS
-from tfmigrate.rules.session.edits import owned
 
 _META_GRAPHS = ("tf.train.import_meta_graph", "tf.train.export_meta_graph")
 _FREEZE = "tf.graph_util.convert_variables_to_constants"
@@ -86,7 +85,6 @@ def _model_for(site: Site, graph: ast.expr) -> str:
 
 
 @node_rule(ast.Call, members=["get_operations", "as_graph_def", *tf1_names.LOOKUPS])
-@owned
 def graph_method(site: Site) -> str | None:
     call, method = site.node, site.node.func
     if site.project.functions(method):
@@ -109,7 +107,6 @@ def _graph_def(site: Site, model: str) -> str:
 
 
 @node_rule(ast.Attribute, members=["graph", "graph_def"])
-@owned
 def graph_of_session(site: Site) -> str | None:
     node = site.node
     if not isinstance(node.ctx, ast.Load):
@@ -133,12 +130,9 @@ def _is_taken_care_of(site: Site) -> bool:
 
 
 @calls(tf1_names.DEFAULT_GRAPH, signature="")
-@owned
 def default_graph(call: Call) -> str | None:
     """Those of code that drives a model are that model already."""
-    if not _is_only_searched(call.node):
-        return None
-    return f"{call.support('v1.traced_model')}()"
+    return f"{call.support('v1.traced_model')}()" if _is_only_searched(call.node) else None
 
 
 def _is_only_searched(graph: ast.AST) -> bool:
@@ -154,7 +148,6 @@ def _is_only_searched(graph: ast.AST) -> bool:
     signature="sess, input_graph_def, output_node_names, variable_names_whitelist, "
     "variable_names_blacklist",
 )
-@owned
 def freeze(call: Call) -> str:
     call.refuse("variable_names_whitelist", "variable_names_blacklist")
     source = followed(call.arguments.get("input_graph_def", call.node))
@@ -166,7 +159,6 @@ def freeze(call: Call) -> str:
 
 
 @calls(*tf1_names.EXPORT_LOADERS, signature="sess, tags, export_dir, import_scope")
-@owned
 def load_export(call: Call) -> str | None:
     if "export_dir" not in call.arguments:
         return None  # The `load` of TensorFlow 2.
@@ -176,7 +168,6 @@ def load_export(call: Call) -> str | None:
 
 
 @name_rule(*_META_GRAPHS)
-@owned
 def meta_graph(site: Site) -> None:
     raise Unsupported(
         f"{site.name} needs a .meta file, which a Keras model neither reads nor writes",

@@ -13,6 +13,7 @@ from tfmigrate.analysis.modules import (
     contains,
     followed,
     function_of,
+    is_called,
     module_of,
     parent,
     position,
@@ -20,14 +21,13 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import identifier
+from tfmigrate.analysis.node_forms import all_arguments, identifier, is_store
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Site
 from tfmigrate.engine.registry import node_rule, project_rule
-from tfmigrate.rules.session.edits import owned
 
 _GRAPH_METHODS = """
     add_to_collection control_dependencies device get_collection get_collection_ref name_scope
@@ -64,8 +64,7 @@ def _inline_run(context: Context, program: Program, statement: ast.Assign) -> No
     if value.attr != "run" or not program.values.is_session(value.value):
         return
     uses = uses_of(target, target.id)
-    called = all(getattr(parent(use), "func", None) is use for use in uses)
-    if called and len(bindings_of(target)) == 1 and program.owns(statement):
+    if all(map(is_called, uses)) and len(bindings_of(target)) == 1 and program.owns(statement):
         for use in uses:
             context.editor(use).replace(use, ast.unparse(value))
         context.editor(statement).remove(statement)
@@ -77,7 +76,7 @@ def _built_arguments(program: Program, call: ast.Call) -> Iterator[ast.expr]:
     around = [each for each in ancestors(call) if statement in ancestors(each)]
     if not isinstance(statement, _SIMPLE) or any(isinstance(x, _CONDITIONAL) for x in around):
         return
-    for argument in [*call.args, *(each.value for each in call.keywords)]:
+    for argument in all_arguments(call):
         if isinstance(argument, ast.Starred) or not program.builds(argument):
             continue
         earlier = [
@@ -91,17 +90,15 @@ def _built_arguments(program: Program, call: ast.Call) -> Iterator[ast.expr]:
 
 
 def _hoist(context: Context, argument: ast.expr, taken: set[str], wanted: str = "") -> None:
-    wanted = (
-        wanted or identifier(parent(argument)) or identifier(getattr(argument, "func", argument))
-    )
+    called = getattr(argument, "func", argument)
+    wanted = wanted or identifier(parent(argument)) or identifier(called)
     name = wanted.lower().strip("_").removeprefix("build_").removeprefix("create_") or "built"
     while name in taken or not name.isidentifier() or keyword.iskeyword(name):
         name = f"built_{name}"
     taken.add(name)
     editor = context.editor(argument)
-    code = texts.parenthesized(
-        editor.code(argument), texts.ATOM if "\n" in editor.code(argument) else 0
-    )
+    code = editor.code(argument)
+    code = texts.parenthesized(code, texts.ATOM if "\n" in code else 0)
     editor.insert_before(statement_of(argument), f"{name} = {code}")
     editor.replace(argument, name)
 
@@ -123,7 +120,7 @@ def _inline_fetches(context: Context, program: Program, run: ast.Call) -> None:
         return  # Another file may import it; or it would now be built for each run.
     read = {identifier(each) for each in ast.walk(value)}
     since = block[block.index(listing) + 1 : block.index(nested[0]) + 1]
-    stored = [x for each in since for x in ast.walk(each) if _is_store(x)]
+    stored = [x for each in since for x in ast.walk(each) if is_store(x) and identifier(x)]
     # What the run's own statement binds is bound after it, unless a loop brings it round again.
     early = [x for x in stored if nested[0] is not statement or not contains(statement, x)]
     if read.isdisjoint(map(identifier, early)) and "#" not in module_of(run).source(listing):
@@ -132,16 +129,11 @@ def _inline_fetches(context: Context, program: Program, run: ast.Call) -> None:
         editor.remove(listing)
 
 
-def _is_store(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
-
-
 @node_rule(ast.Attribute, members=_GRAPH_METHODS)
-@owned
 def graph_method(site: Site) -> str | None:
     """In a program with one graph, its methods are the functions of the default graph."""
     graph, values = site.node.value, program_of(site.project).values
-    if site.project.name_of(site.node):
+    if not program_of(site.project).owns(site.node) or site.project.name_of(site.node):
         return None
     source = followed(graph)
     of_session = isinstance(source, ast.Attribute) and source.attr == "graph"

@@ -10,7 +10,6 @@ from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modules import (
     Definition,
-    FunctionNode,
     Scope,
     ancestors,
     block_of,
@@ -30,12 +29,6 @@ from tfmigrate.analysis.sessions.program import program_of
 from tfmigrate.analysis.tracing import TRACING
 
 _IMMOVABLE = (ast.Return, ast.Yield, ast.YieldFrom, ast.Await, ast.Delete, ast.Global, ast.Nonlocal)
-
-
-def traced_model(node: ast.AST) -> ast.expr | None:
-    """`model`, if `node` is the call `model.TRACING(...)`."""
-    marked = isinstance(node, ast.Call) and identifier(node.func) == TRACING
-    return node.func.value if marked else None  # type: ignore[attr-defined]
 
 
 def reads_in(roots: Iterable[ast.AST]) -> list[ast.Name]:
@@ -118,9 +111,7 @@ class Assembly:
     @functools.cached_property
     def can_move(self) -> bool:
         owner = self.scope.node
-        if isinstance(owner, ast.ClassDef) or (
-            isinstance(owner, FunctionNode) and is_method(owner)
-        ):
+        if isinstance(owner, ast.ClassDef) or is_method(owner):
             return False
         rebound = any(scope is self.scope for scope, _ in module_of(owner).outer_variables)
         return bool(self.blocks) and not rebound and all(map(self._can_move, self.blocks))
@@ -130,7 +121,8 @@ class Assembly:
         if any(isinstance(x, _IMMOVABLE) or _leaves_loop(x, block) for x in code):
             return False
         names = {read.id for read in reads_in(block.body)}
-        if names & {"self", "locals", "globals", "eval", "exec"} - _inner_names(block):
+        inner = {node.arg for node in ast.walk(block) if isinstance(node, ast.arg)}
+        if names & {"self", "locals", "globals", "eval", "exec"} - inner:
             return False
         if self._concerns_estimator(block):
             return False
@@ -146,19 +138,14 @@ class Assembly:
 
     def _concerns_estimator(self, block: ast.With) -> bool:
         """The passes that convert Estimators would not follow a value through `parts`."""
-        found, given = (
-            estimators(self.project),
-            program_of(self.project).values.estimator_side.given,
-        )
+        found = estimators(self.project)
+        given = program_of(self.project).values.estimator_side.given
         if found.model_functions and self.project.reach(block.body) & set(found.model_functions):
             return True
         return any(x in given for name in self.kept(block) for x in self.later_reads(block, name))
 
     def _is_bound_before(self, block: ast.With, read: ast.Name) -> bool:
-        if (
-            any(isinstance(each, ast.arg) for each in reaching(read))
-            or owner_of(read) is not self.scope
-        ):
+        if owner_of(read) is not self.scope or any(isinstance(x, ast.arg) for x in reaching(read)):
             return True
         for around in [block, *ancestors(block)]:
             if around is self.scope.node:
@@ -174,10 +161,7 @@ class Assembly:
         """Whether a function from elsewhere reads the block's variables while the block runs."""
         running = self.project.reach(block.body)
         reads = [read for name in bound for read in self.later_reads(block, name)]
-        return any(function_of(x) in running and not self._is_only_outer(x) for x in reads)
-
-    def _is_only_outer(self, read: ast.Name) -> bool:
-        return function_of(read) is self.scope.node
+        return not running.isdisjoint(set(map(function_of, reads)) - {self.scope.node})
 
     def _is_seen_late(self, block: ast.With, needs: list[ast.Name]) -> bool:
         """Whether a function of the block reads a variable that may change after the block."""
@@ -194,10 +178,6 @@ class Assembly:
             if read in needs or read.id in self.bound_in(block)
             for binding in self.scope.bindings[read.id]
         )
-
-
-def _inner_names(block: ast.With) -> set[str]:
-    return {node.arg for node in ast.walk(block) if isinstance(node, ast.arg)}
 
 
 def _leaves_loop(node: ast.AST, block: ast.With) -> bool:

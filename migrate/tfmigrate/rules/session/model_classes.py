@@ -32,21 +32,20 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import identifier
+from tfmigrate.analysis.node_forms import (
+    end_position,
+    identifier,
+    method_name,
+    positional,
+    receiver,
+)
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.session.codes import CHOSEN_BY_CALLER
-from tfmigrate.rules.session.edits import code_of
-from tfmigrate.rules.session.model_blocks import (
-    Assembly,
-    assemblies,
-    owner_of,
-    reads_in,
-    traced_model,
-)
+from tfmigrate.rules.session.model_blocks import Assembly, assemblies, owner_of, reads_in
 from tfmigrate.rules.session.step_names import step_name
 
 _WIDTH = 88
@@ -55,11 +54,8 @@ _WIDTH = 88
 @project_rule
 def lift_models(context: Context) -> None:
     project = context.project
-    steps = [
-        call
-        for call in project.calls_of(tf1_names.COMPILED_STEP)
-        if call.args and isinstance(call.args[0], ast.Lambda)
-    ]
+    made = project.calls_of(tf1_names.COMPILED_STEP)
+    steps = [call for call in made if isinstance(positional(call), ast.Lambda)]
     marks = [call for call, _ in project.method_calls(TRACING)]
     if steps or marks:
         Lifting(context, assemblies(project)).convert(steps, marks)
@@ -74,7 +70,7 @@ class Lifting:
         self.taken: dict[Module, set[str]] = defaultdict(set)
 
     def convert(self, steps: list[ast.Call], marks: list[ast.Call]) -> None:
-        for step in sorted(steps, key=lambda call: (call.end_lineno, call.end_col_offset)):
+        for step in sorted(steps, key=end_position):
             self._lift_step(step)
         moved = [block for each in self.assemblies for block in each.blocks]
         for mark in marks:
@@ -94,7 +90,7 @@ class Lifting:
     def _lift_step(self, step: ast.Call) -> None:
         function: Any = step.args[0]
         run, editor = parent(step), self.context.editor(step)
-        builder = traced_model(function.body)
+        builder = receiver(function.body) if method_name(function.body) == TRACING else None
         fetches = function.body.args[0] if builder else function.body
         reads = [x for x in reads_in([function]) if _is_outer(x, function)]
         assembly = self._assembly_for(step, reads)
@@ -110,15 +106,14 @@ class Lifting:
             elif self._is_local(read) and not (method and read.id == own):
                 passed[read.id] = None
         body = f"return {texts.parenthesized(editor.code(fetches), 0)}"
-        unit = module_of(step).indent_unit
         if builder is not None:
-            body = f"with {editor.text(builder)}.tracing():\n{texts.indent(body, unit)}"
+            body = editor.nested(f"with {editor.text(builder)}.tracing()", body)
         if isinstance(fetches, ast.Name) and fetches.id in passed and _is_chosen(fetches):
             self.context.report(CHOSEN_BY_CALLER, step, f"this step computes `{fetches.id}`")
         beside = None if assembly or method else self._place_beside(step, reads)
         passed = {} if beside else passed
         arguments = [own, *passed] if assembly or method else list(passed)
-        code = f"({', '.join(arguments)}):\n{texts.indent(body, unit)}"
+        code = editor.nested(f"({', '.join(arguments)})", body)
         home = assembly or method or beside or self._place_for(step)
         name = self._define(home, step, step_name(fetches, run), code)
         callee = f"{assembly.name}.{name}" if assembly else f"{own}.{name}" if method else name
@@ -209,7 +204,7 @@ class Lifting:
         """Every name that the class, its ancestors or its descendants may have."""
         project = self.context.project
         heirs = [each for each in project.all(ast.ClassDef) if owner in project.lineage(each)]
-        family = {x for each in [owner, *heirs] for x in [each, *project.lineage(each)]}
+        family = {x for each in heirs for x in project.lineage(each)}
         nodes = [node for each in family for node in ast.walk(each)]
         names = {getattr(node, "attr", None) or getattr(node, "name", "") for node in nodes}
         return names | {name for each in family for name in self.steps.get(each, {}).values()}
@@ -221,19 +216,11 @@ class Lifting:
             if feed is not keyword.value and not _is_only_fed(keyword.value):
                 continue
             for key in feed.keys if isinstance(feed, ast.Dict) else []:
-                owners = [
-                    x for x in self.assemblies if isinstance(key, ast.Name) and x.is_part(key)
-                ]
-                if (
-                    owners
-                    and key is not None
-                    and key not in self.settled
-                    and not owners[0].holds(key)
-                ):
-                    self.settled.add(key)
-                    self.context.editor(key).replace(
-                        key, self.context.literal(key, identifier(key))
-                    )
+                if isinstance(key, ast.Name) and key not in self.settled:
+                    owner = next((x for x in self.assemblies if x.is_part(key)), None)
+                    if owner and not owner.holds(key):
+                        self.settled.add(key)
+                        self.context.editor(key).replace(key, self.context.literal(key, key.id))
 
     def _lift_class(self, assembly: Assembly) -> None:
         made, editor = assembly.construction, self.context.editor(assembly.construction)
@@ -246,7 +233,7 @@ class Lifting:
             methods[method] = self._lift_block(assembly, block, method)
         base = self.context.support(made, "v1.FedModel")
         members = "\n\n".join([*methods.values(), *self.definitions.pop(assembly, [])])
-        code = f"class {name}({base}):\n{texts.indent(members, module.indent_unit)}"
+        code = editor.nested(f"class {name}({base})", members)
         editor.replace(made.value.func, name)  # type: ignore[attr-defined]
         _insert_definition(self.context, _top_level(made), code)
 
@@ -260,17 +247,15 @@ class Lifting:
         parts = list(dict.fromkeys(x.id for x in needs if x.id not in passed))
         kept = assembly.kept(block)
         lines = [f"{name} = self.parts.{name}" for name in parts]
-        lines.append(code_of(editor, block.body))
+        lines.append(editor.block(block.body, whole_lines=True))
         if kept:
             lines.append(_returned(kept, unit))
         call = [f"{assembly.name}.{method}({', '.join(passed)})"]
         wanted = [name for name in kept if self._is_wanted(assembly, block, name)]
         call += [f"{name} = {assembly.name}.parts.{name}" for name in wanted]
-        code = texts.indent_rest("\n".join(call), editor.indentation(block))
-        editor.replace_between(module_of(block).span(block)[0], editor.line_end(block), code)
-        decorator = self.context.support(block, "v1.traced")
-        body = texts.indent("\n".join(lines), unit)
-        return f"@{decorator}\ndef {method}({', '.join(['self', *passed])}):\n{body}"
+        editor.replace_lines(block, "\n".join(call))
+        header = f"def {method}({', '.join(['self', *passed])})"
+        return f"@{self.context.support(block, 'v1.traced')}\n{editor.nested(header, *lines)}"
 
     def _is_wanted(self, assembly: Assembly, block: ast.With, name: str) -> bool:
         """Whether the program still needs a variable of its own for this part."""

@@ -1,40 +1,31 @@
 """Monitored sessions and supervisors become a `Monitor`."""
 
 import ast
+from dataclasses import replace
 
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.tables import Rewrite
 from tfmigrate.rules.session.codes import SETTINGS_DROPPED
 
-_SIGNATURES = {
-    tf1_names.MONITORED_SESSION: "master, is_chief, checkpoint_dir, scaffold, hooks, "
-    "chief_only_hooks, save_checkpoint_secs, save_summaries_steps, save_summaries_secs, config, "
-    "stop_grace_period_secs, log_step_count_steps, max_wait_secs, save_checkpoint_steps, "
-    "summary_dir, save_graph_def",
-    tf1_names.SINGULAR_SESSION: "hooks, scaffold, master, config, checkpoint_dir, "
-    "stop_grace_period_secs, checkpoint_filename_with_path",
-    tf1_names.BARE_MONITORED_SESSION: "session_creator, hooks, stop_grace_period_secs",
-    tf1_names.SUPERVISOR: "graph, ready_op, ready_for_local_init_op, is_chief, init_op, "
-    "init_feed_dict, local_init_op, logdir, summary_op, saver, global_step, save_summaries_secs, "
-    "save_model_secs, recovery_wait_secs, stop_grace_secs, checkpoint_basename, session_manager, "
-    "summary_writer, init_fn, local_init_run_options",
+# In the notation of a `Rewrite`.
+_PARAMETERS = {
+    tf1_names.MONITORED_SESSION: "-master -is_chief checkpoint_dir scaffold hooks>callbacks "
+    "chief_only_hooks>chief_callbacks save_checkpoint_secs save_summaries_steps "
+    "-save_summaries_secs -config -stop_grace_period_secs -log_step_count_steps -max_wait_secs "
+    "save_checkpoint_steps summary_dir -save_graph_def",
+    tf1_names.SINGULAR_SESSION: "hooks>callbacks scaffold -master -config checkpoint_dir "
+    "-stop_grace_period_secs checkpoint_filename_with_path>checkpoint_path",
+    tf1_names.BARE_MONITORED_SESSION: "session_creator>origin hooks>callbacks "
+    "-stop_grace_period_secs",
+    tf1_names.SUPERVISOR: "-graph -ready_op -ready_for_local_init_op -is_chief init_op "
+    "init_feed_dict local_init_op logdir>checkpoint_dir summary_op saver global_step "
+    "-save_summaries_secs save_model_secs>save_checkpoint_secs -recovery_wait_secs "
+    "-stop_grace_secs checkpoint_basename -session_manager -summary_writer init_fn "
+    "-local_init_run_options",
 }
-_RENAMED = {
-    "hooks": "callbacks",
-    "chief_only_hooks": "chief_callbacks",
-    "logdir": "checkpoint_dir",
-    "save_model_secs": "save_checkpoint_secs",
-    "session_creator": "origin",
-    "checkpoint_filename_with_path": "checkpoint_path",
-}
-_KEPT = (
-    *_RENAMED,
-    *("checkpoint_dir", "save_checkpoint_secs", "save_checkpoint_steps", "save_summaries_steps"),
-    *("summary_dir", "saver", "checkpoint_basename", "init_fn"),
-    *("scaffold", "init_op", "init_feed_dict", "local_init_op", "global_step", "summary_op"),
-)
 _CLUSTER = ("master", "is_chief", "config")
 _WITHOUT_EQUIVALENT = ("session_manager", "**")
 
@@ -42,8 +33,9 @@ _WITHOUT_EQUIVALENT = ("session_manager", "**")
 def monitor_for(site: Site, model: str) -> str:
     """The text of the `Monitor` that stands for this call."""
     name, monitor = site.project.called(site.node), site.support("v1.Monitor")
+    row = Rewrite("", f"{_PARAMETERS[name]} -{tf1_names.MODEL_ARGUMENT}", by_position=0)
     try:
-        given = bind(site.node, f"{_SIGNATURES[name]}, {tf1_names.MODEL_ARGUMENT}", unpacking=True)
+        given = bind(site.node, row.signature, unpacking=True)
     except Unbindable as error:
         site.report(NOT_CONVERTED, f"the arguments of {name} were dropped: {error}")
         return f"{monitor}({model})"
@@ -62,7 +54,5 @@ def monitor_for(site: Site, model: str) -> str:
         add = {"save_checkpoint_secs": "None", "save_summaries_steps": "None"}
     elif "save_summaries_secs" in given and is_none(given["save_summaries_secs"]):
         add = {} if "save_summaries_steps" in given else {"save_summaries_steps": "None"}
-    dropped = [parameter for parameter in given if parameter not in _KEPT]
-    return call.rewrite(
-        monitor, drop=dropped, rename=_RENAMED, by_position=0, first=[model], add=add
-    )
+    given.pop("**", None)
+    return replace(row, add=add)(call, monitor, first=[model])

@@ -2,7 +2,8 @@
 
 import ast
 
-from tfmigrate.analysis.modules import module_of, parent, statement_of
+from tfmigrate.analysis.modules import contains, module_of, parent, statement_of
+from tfmigrate.analysis.node_forms import is_store
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.session.codes import SETTINGS_DROPPED
@@ -19,7 +20,7 @@ def passed_options(context: Context) -> None:
     if not project.mentions("FedModel"):
         return
     for call in found:
-        if any(each is not call and call in ast.walk(each) for each in found):
+        if any(each is not call and contains(each, call) for each in found):
             continue
         holder = parent(call)
         name = ast.unparse(holder.targets[0]) if isinstance(holder, ast.Assign) else None
@@ -34,4 +35,4 @@ def passed_options(context: Context) -> None:
 def _is_set(member: ast.AST) -> bool:
     while isinstance(parent(member), ast.Attribute | ast.Subscript):
         member = parent(member)
-    return isinstance(getattr(member, "ctx", None), ast.Store)
+    return is_store(member)

@@ -6,6 +6,7 @@ import functools
 from tfmigrate.analysis.modules import Module, module_of, parent, scope_of, statement_of
 from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.node_forms import identifier, is_store
+from tfmigrate.analysis.recursion import cached
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.sessions.values import has_fallback
 from tfmigrate.engine.context import Context
@@ -14,9 +15,10 @@ from tfmigrate.engine.registry import project_rule
 _USUAL_NAMES = ("sess", "session", "_sess", "_session", "mon_sess")
 
 
-def model_name(program: Program, near: ast.AST) -> str:
-    """A name that means nothing but a session in any file of the program that `near` is in."""
-    imported_by, here = program.project.imported_by, module_of(near)
+@cached
+def model_name(program: Program, here: Module) -> str:
+    """A name that means nothing but a session in any file of the program that `here` is in."""
+    imported_by = program.project.imported_by
     users = [module for module in program.modules if here in imported_by(module)]
     modules = {module for user in users for module in imported_by(user)}
     name = "model"
@@ -48,10 +50,10 @@ def _binds(node: ast.AST) -> bool:
 def prepare_sessions(context: Context) -> None:
     program = program_of(context.project)
     for module in program.modules:
-        usual = [x for x in module.nodes if identifier(x) in _USUAL_NAMES and _renamed(program, x)]
-        name = model_name(program, module.tree) if usual else ""
-        for node in usual:
-            context.editor(node).rename(node, f"_{name}" if identifier(node)[0] == "_" else name)
+        for node in module.nodes:
+            if identifier(node) in _USUAL_NAMES and _renamed(program, node):
+                prefix = "_" if identifier(node)[0] == "_" else ""
+                context.editor(node).rename(node, prefix + model_name(program, module))
     for opening in program.openings:
         _hoist_arguments(context, program, opening)
 

@@ -23,6 +23,7 @@ from tfmigrate.analysis.node_forms import keyword_value
 from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program
+from tfmigrate.analysis.statements import in_body
 
 _LOOPS = ast.For | ast.While | Comprehension
 _SAVING = (tf1_names.SAVER, tf1_names.SUPERVISOR, *tf1_names.MONITORED_SESSIONS)
@@ -32,8 +33,7 @@ _SEEDING = ("tf.set_random_seed", "tf.random.set_random_seed", "tf.random.set_se
 def exclude_each_other(first: ast.AST, second: ast.AST) -> bool:
     """Whether they stand in different branches of one `if`."""
     around = next(each for each in ancestors(first) if contains(each, second))
-    branch = around.body if isinstance(around, ast.If) else []
-    return any(contains(x, first) for x in branch) != any(contains(x, second) for x in branch)
+    return isinstance(around, ast.If) and in_body(around, first) != in_body(around, second)
 
 
 def _loops_around(node: ast.AST) -> list[ast.AST]:
@@ -84,7 +84,7 @@ def loses_seed(program: Program, new_graph: ast.stmt) -> bool:
 def restarts_seeds(program: Program, opening: ast.Call) -> bool:
     """Whether this may be a later session of a seeded graph, which it initializes."""
     project, statement = program.project, statement_of(opening)
-    seeds = (x for module in project.modules.values() for x in module.keywords.get("seed", ()))
+    seeds = project.keywords("seed")
     if not (project.calls_of(*_SEEDING) or any(map(program.builds, map(statement_of, seeds)))):
         return False
     scope = statement if isinstance(statement, ast.With) else None

@@ -4,26 +4,23 @@ import ast
 from typing import Any
 
 from tfmigrate.analysis.modules import (
-    ancestors,
     assigned_value,
     bindings_of,
-    block_of,
     followed,
+    is_called,
     module_of,
     parent,
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
 from tfmigrate.analysis.tracing import TRACING, is_traced
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import name_rule, node_rule
 from tfmigrate.rules.session.codes import BY_NAME, SETTINGS_DROPPED
-from tfmigrate.rules.session.edits import drop_call, model_argument, owned
+from tfmigrate.rules.session.edits import drop_call, model_argument
 from tfmigrate.rules.session.lookups import has_names
 from tfmigrate.rules.session.monitors import monitor_for
 from tfmigrate.rules.session.repetitions import restarts_seeds
@@ -48,8 +45,6 @@ _INITIALIZERS = {
 @essential
 def driver_call(site: Site) -> str | None:
     program = program_of(site.project)
-    if not program.owns(site.node):
-        return None
     if program.is_run(site.node):
         return _run(site, program)
     if site.node in program.openings:
@@ -60,24 +55,18 @@ def driver_call(site: Site) -> str | None:
     if method.attr in tf1_names.SUPERVISED_SESSIONS:
         starts = "watching" if method.attr == "managed_session" else "start"
         return f"{site.text(method.value)}.{starts}()"
-    return (
-        _session_method(site, program, method) if program.values.is_session(method.value) else None
-    )
+    return _session_method(site, method) if program.values.is_session(method.value) else None
 
 
 @node_rule(ast.Attribute, members=["run"])
-@owned
 @essential
 def run_as_value(site: Site) -> None:
-    node = site.node
-    called = getattr(parent(node), "func", None) is node
-    if not called and program_of(site.project).values.is_session(node.value):
+    if not is_called(site.node) and program_of(site.project).values.is_session(site.node.value):
         remedy = "Call it where it is needed, with its fetches."
         raise Unsupported("a session's `run` is handed on, so no step can be named", remedy)
 
 
 @name_rule(*tf1_names.PLAIN_SESSIONS)
-@owned
 def session_type(site: Site) -> str | None:
     """As in an annotation, or in a test of an argument."""
     above = parent(site.node)
@@ -105,7 +94,7 @@ def _opening(site: Site) -> str:
     return drop_call(site) if needless or isinstance(parent(call), ast.Expr) else model
 
 
-def _session_method(site: Site, program: Program, method: ast.Attribute) -> str | None:
+def _session_method(site: Site, method: ast.Attribute) -> str | None:
     model = site.text(method.value)
     if method.attr == "should_stop":
         return f"{model}.stop_training"
@@ -127,7 +116,7 @@ def session_block(site: Site) -> None:
     """A block that opened a session keeps its lines, as the strategy's scope."""
     program, statement, editor = program_of(site.project), site.node, site.editor
     span = module_of(statement).span
-    for index, item in enumerate(statement.items if program.owns(statement) else []):
+    for index, item in enumerate(statement.items):
         entered, target = item.context_expr, item.optional_vars
         if not program.values.is_session(entered):
             continue
@@ -167,9 +156,9 @@ def _run(site: Site, program: Program) -> str:
         site.report(SETTINGS_DROPPED, "this run's options and metadata no longer have an effect")
     model = site.text(run.func.value) if on_session and run.func.attr == "run" else None
     methods = _initializing(program, fetches, model or model_argument(run))
-    if methods and is_none(given.get("feed_dict")):
+    if methods and is_none(given.get("feed_dict")) and isinstance(parent(run), ast.Expr):
         return _initialize(site, fetches, methods)
-    wanted = texts.parenthesized(site.text(fetches), texts.ARGUMENT)
+    wanted = site.argument(fetches)
     if model is not None and has_names(site, fetches):
         wanted = f"{model}.find({wanted})"
     if builder := model_argument(run):
@@ -182,23 +171,16 @@ def _run(site: Site, program: Program) -> str:
     return call.rewrite(step, drop=others, rename={"feed_dict": "feed"}, by_position=0)
 
 
-def _fetched_items(node: ast.expr) -> list[ast.expr]:
-    return list(getattr(node, "elts", None) or getattr(node, "values", None) or [node])
-
-
 def _initializing(program: Program, fetches: ast.expr, model: str) -> list[str]:
     """The calls that do the same, if `fetches` are nothing but initializers of everything."""
     value: Any = followed(fetches)
     grouped = program.project.called(value) == "tf.group" and not value.keywords
-    items = value.args if grouped else _fetched_items(value)
+    listed = getattr(value, "elts", None) or getattr(value, "values", None) or [value]
+    items = value.args if grouped else listed
     methods = [_INITIALIZERS.get(program.project.called(followed(each))) for each in items]
-    if None in methods or not model or not isinstance(parent(_run_of(fetches)), ast.Expr):
+    if None in methods or not model:
         return []
     return [f"{model}.{method}()" for method in methods if method] or ["pass"]
-
-
-def _run_of(fetches: ast.AST) -> ast.AST:
-    return next(each for each in ancestors(fetches) if isinstance(each, ast.Call))
 
 
 def _initialize(site: Site, fetches: ast.expr, methods: list[str]) -> str:
@@ -217,13 +199,9 @@ def _remove_if_unused(site: Site, binding: Any) -> None:
     program, assignment = program_of(site.project), parent(binding)
     runs = [parent(use) for use in uses_of(binding, binding.id)]
     direct = all(program.is_run(x) and isinstance(parent(x), ast.Expr) for x in runs)
-    others = [x for x in site.project.modules.values() if x is not module_of(binding)]
-    elsewhere = any(identifier(y) == binding.id for x in others for y in x.all(ast.Attribute))
+    elsewhere = set(map(module_of, site.project.attributes(binding.id))) - {module_of(binding)}
     if direct and not elsewhere and assigned_value(binding) is not None:
-        alone = len(block_of(assignment)) == 1 and isinstance(parent(assignment), ast.With)
-        gone = (
-            parent(assignment)
-            if alone and TRACING in ast.unparse(parent(assignment).items[0])
-            else assignment
-        )
-        site.editor.remove_later(gone)
+        block = parent(assignment)
+        alone = isinstance(block, ast.With) and block.body == [assignment]
+        marked = alone and TRACING in ast.unparse(block.items[0])
+        site.editor.remove_later(block if marked else assignment)

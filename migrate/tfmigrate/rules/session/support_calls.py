@@ -4,9 +4,9 @@ import ast
 
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule, node_rule
-from tfmigrate.engine.tables import Rewrite
+from tfmigrate.engine.tables import Rewrite, rewrites, within
 from tfmigrate.rules.session.codes import QUEUES, QUEUES_REPLACED
-from tfmigrate.rules.session.edits import drop_call, owned, owned_rewrites
+from tfmigrate.rules.session.edits import drop_call
 
 _PRODUCER = "num_epochs shuffle seed -capacity -shared_name -name"
 _BATCH_END = "allow_smaller_final_batch -shared_name -name"
@@ -65,16 +65,8 @@ _SIGNATURE_DEFS = {
 _BUILDERS = ("tf.saved_model.builder.SavedModelBuilder", "tf.saved_model.Builder")
 _EQUIVALENTS = {
     **_QUEUES,
-    **{
-        f"tf.{x}.{name}": equivalent
-        for name, equivalent in _HOOKS.items()
-        for x in ("train", "estimator")
-    },
-    **{
-        f"tf.saved_model.{module}{name}": equivalent
-        for name, equivalent in _SIGNATURE_DEFS.items()
-        for module in ("", "signature_def_utils.")
-    },
+    **within(("tf.train", "tf.estimator"), _HOOKS),
+    **within(("tf.saved_model", "tf.saved_model.signature_def_utils"), _SIGNATURE_DEFS),
     **dict.fromkeys(_BUILDERS, Rewrite("v1.ModelExport", "export_dir")),
     "tf.train.Scaffold": Rewrite(
         "v1.Setup",
@@ -108,13 +100,13 @@ _OTHER_QUEUES = [
 ]
 
 
-owned_rewrites(_EQUIVALENTS)
+for _name, _row in _EQUIVALENTS.items():
+    rewrites(_name, _row)
 
 
 @calls(
     "tf.saved_model.utils.build_tensor_info", "tf.saved_model.build_tensor_info", signature="tensor"
 )
-@owned
 def tensor_info(call: Call) -> str:
     return call.operand("tensor")
 
@@ -124,19 +116,16 @@ def tensor_info(call: Call) -> str:
     "tf.train.queue_runner.start_queue_runners",
     signature="sess, coord, daemon, start, collection",
 )
-@owned
 def start_threads(call: Call) -> str:
     return drop_call(call) if isinstance(call.statement, ast.Expr) else "[]"
 
 
 @name_rule(*_OTHER_QUEUES)
-@owned
 def other_queue(site: Site) -> None:
     raise Unsupported(f"{site.name} needs threads that run a session", code=QUEUES)
 
 
 @node_rule(ast.Call, members=["add_meta_graph_and_variables"])
-@owned
 def add_to_export(site: Site) -> str | None:
     failure = "this export was not converted:"
     call = site.context.call(site.node, _ADD.signature, "the builder", failure)

@@ -11,13 +11,14 @@ from typing import NoReturn, TypeVar
 
 from tfmigrate.analysis.modules import (
     function_of,
+    is_elif,
     module_of,
     parent,
     statement_of,
     taker_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import assigned_name, identifier
+from tfmigrate.analysis.node_forms import assigned_name
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.openings import has_todo
 from tfmigrate.analysis.sessions.program import program_of
@@ -66,7 +67,7 @@ def mark_retreats(context: Context) -> None:
     for (path, line), finding in context.run.retreats.items():
         module = context.project.modules[path]
         statement = next(x for x in module.nodes if isinstance(x, ast.stmt) and x.lineno == line)
-        while module.source(statement).startswith("elif"):
+        while is_elif(statement):
             statement = parent(statement)
         context.editor(statement).insert_before(statement, todo_comment(finding, 1), False)
         context.run.findings.append(finding)
@@ -84,11 +85,8 @@ def configuring_sessions(context: Context) -> None:
             for x in takers
         )
         asked_back = project.calls_any(".get_session")
-        exported = name is not None and any(
-            identifier(x) == name.id or getattr(x, "name", "") == name.id
-            for module in project.modules.values()
-            for x in [*module.attributes.get(name.id, ()), *module.all(ast.alias)]
-        )
+        imported = (alias.name for alias in project.all(ast.alias))
+        exported = name is not None and (name.id in imported or project.attributes(name.id))
         if takers and handed and not (asked_back or exported or has_todo(call)):
             context.report(SETTINGS_DROPPED, call, "Keras no longer has a session to configure")
             first, *others = dict.fromkeys(map(statement_of, [call, *takers]))
@@ -114,10 +112,8 @@ def report_sessions_left(context: Context) -> None:
 def refuse_keras_training(context: Context) -> None:
     """Layers that are traced into a session's model cannot also be fitted by themselves."""
     project, program = context.project, program_of(context.project)
-    fits = (
-        project.method_calls("fit", "fit_generator", "train_on_batch") if program.openings else ()
-    )
-    for call, method in fits:
+    fits = project.method_calls("fit", "fit_generator", "train_on_batch")
+    for call, method in fits if program.openings else ():
         of_keras = any("keras." in each.name for each in project.made(method.value))
         if of_keras and function_of(call) in program.drivers and program.owns(call):
             remedy = "Train the Keras model in a function that uses no session."

@@ -33,11 +33,8 @@ _KERAS_LAYERS = ("tf.keras.layers.", "keras.layers.")
 def gradients_after_updates(context: Context) -> None:
     project = context.project
     for call in project.calls_of("tf.control_dependencies"):
-        item = parent(call)
-        if (
-            not isinstance(item, ast.withitem)
-            or context.run.originals[module_of(call).path].is_converted
-        ):
+        item, original = parent(call), context.run.originals[module_of(call).path]
+        if not isinstance(item, ast.withitem) or original.is_converted:
             continue
         inside = {_function(x) for x in project.code_reached(parent(item).body)}
         awaited = set() if inside.isdisjoint(_DIFFERENTIATING) else _functions_behind(project, call)

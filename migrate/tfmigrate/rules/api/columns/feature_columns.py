@@ -81,26 +81,20 @@ def _movable_alias(project: Project, module: Module) -> str | None:
 
 
 def _has_equivalent(member: ast.AST) -> bool:
-    return getattr(member, "attr", "") in _EQUIVALENTS and not isinstance(
-        parent(member), ast.ClassDef
-    )
+    is_base = isinstance(parent(member), ast.ClassDef)
+    return getattr(member, "attr", "") in _EQUIVALENTS and not is_base
 
 
 @name_rule(*everywhere(*_EQUIVALENTS), any_version=True)
 def equivalent(site: Site) -> str | None:
-    member = site.member
     # A subclass would be written against TensorFlow's private protocol.
     if isinstance(parent(site.node), ast.ClassDef):
         return None
-    return column_name(site, _EQUIVALENTS[member])
+    return column_name(site, _EQUIVALENTS[site.member])
 
 
 _PARSE_SPECS = "classifier_parse_example_spec regressor_parse_example_spec"
 equivalents(within(("tf.estimator",), same_names("v1.columns", _PARSE_SPECS)), any_version=True)
-
-
-def _function(call: Call) -> str:
-    return column_name(call, call.member)
 
 
 @calls(
@@ -110,12 +104,11 @@ def _function(call: Call) -> str:
     any_version=True,
 )
 def identity(call: Call) -> str | None:
-    version = call.context.run.source_version
-    if call.given("default_value") or (version or "").startswith("1"):
+    if call.given("default_value") or call.context.run.is_from_tf1:
         return None
-    if version is None:
+    if call.context.run.source_version is None:
         call.report(RANGE_CHECK, "An id that is out of range now passes, as in TensorFlow 2.")
-    return call.rewrite(_function(call), add={"check_range": "False"})
+    return call.rewrite(column_name(call, call.member), add={"check_range": "False"})
 
 
 @calls(
@@ -130,4 +123,4 @@ def vocabulary_file(call: Call) -> str | None:
     if "rest0" not in call.arguments or meant_tf1(call):
         return None
     names = {"rest0": "dtype", "rest1": "default_value", "rest2": "num_oov_buckets"}
-    return call.rewrite(_function(call), rename=names)
+    return call.rewrite(column_name(call, call.member), rename=names)

@@ -1,19 +1,16 @@
 """What applied feature columns becomes a Keras layer."""
 
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
-from tfmigrate.rules.api.columns.feature_columns import HOMES, column_name, everywhere
+from tfmigrate.engine.registry import calls, calls_in, name_rule
+from tfmigrate.engine.tables import within
+from tfmigrate.rules.api.columns.feature_columns import HOMES, column_name
 
-_KERAS_LAYERS = {
-    "tf.keras.layers.DenseFeatures": "DenseFeatures",
-    "tf.keras.experimental.SequenceFeatures": "SequenceFeatures",
-    "tf.python.keras.layers.DenseFeatures": "DenseFeatures",
-    "tf.python.feature_column.dense_features.DenseFeatures": "DenseFeatures",
-    "tf.python.feature_column.dense_features_v2.DenseFeatures": "DenseFeatures",
-    "keras.layers.DenseFeatures": "DenseFeatures",
-} | {f"{home}.DenseFeatures": "DenseFeatures" for home in HOMES[2:]}
-
-
+_DENSE_HOMES = (
+    *("keras.layers", "tf.keras.layers", "tf.python.keras.layers", *HOMES[2:]),
+    *("tf.python.feature_column.dense_features", "tf.python.feature_column.dense_features_v2"),
+)
+_KERAS_LAYERS = [f"{home}.DenseFeatures" for home in _DENSE_HOMES]
+_KERAS_LAYERS.append("tf.keras.experimental.SequenceFeatures")
 _STORED = "weight_collections, trainable, cols_to_vars"
 # For each function: its layer, and its parameters after the features and the columns.
 _FUNCTIONS = {
@@ -21,8 +18,10 @@ _FUNCTIONS = {
     "sequence_input_layer": ("SequenceFeatures", "weight_collections, trainable"),
     "linear_model": ("LinearFeatures", f"units, sparse_combiner, {_STORED}"),
 }
+_SIGNATURES = {name: f"features, feature_columns, {rest}" for name, (_, rest) in _FUNCTIONS.items()}
 
 
+@calls_in(within(HOMES, _SIGNATURES), any_version=True)
 def scoped_layer(call: Call) -> str | None:
     """Calls that ask for the variables are left to the function of the same name."""
     asked = map(call.given, ("weight_collections", "cols_to_vars", "cols_to_output_tensors"))
@@ -35,14 +34,9 @@ def scoped_layer(call: Call) -> str | None:
     return f"{call.support('v1.get_layer')}({listed})({call['features']})"
 
 
-for _name, (_, _parameters) in _FUNCTIONS.items():
-    _signature = f"features, feature_columns, {_parameters}"
-    calls(*everywhere(_name), signature=_signature, any_version=True)(scoped_layer)
-
-
 @name_rule(*_KERAS_LAYERS, any_version=True)
 def layer_class(site: Site) -> str:
-    return site.support(f"v1.columns.{_KERAS_LAYERS[site.name]}")
+    return site.support(f"v1.columns.{site.member}")
 
 
 @calls(

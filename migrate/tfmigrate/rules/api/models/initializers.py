@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from tfmigrate.analysis.modules import module_of, parent
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule, node_rule
-from tfmigrate.engine.tables import equivalents, within
+from tfmigrate.engine.registry import calls, calls_in, name_rule, node_rule
+from tfmigrate.engine.tables import equivalents, spell, within
 from tfmigrate.rules.api.models.contrib_paths import layers_module
 
 
@@ -65,30 +65,19 @@ _NAMES = {
 equivalents(_NAMES)
 
 
-def _register(name: str, equivalent: Equivalent) -> None:
-    @calls(name, signature=equivalent.signature)
-    def initializer(call: Call) -> str:
-        missing = {key: value for key, value in equivalent.defaults.items() if not call.given(key)}
-        return call.rewrite(
-            call.spell(f"keras.initializers.{equivalent.kind}"),
-            drop=["dtype"],
-            values={key: value for key, value in missing.items() if key in call.arguments},
-            add={key: value for key, value in missing.items() if key not in call.arguments},
-        )
-
-
-for _name, _equivalent in _EQUIVALENTS.items():
-    _register(_name, _equivalent)
+@calls_in({name: equivalent.signature for name, equivalent in _EQUIVALENTS.items()})
+def initializer(call: Call) -> str:
+    equivalent = _EQUIVALENTS[call.name]
+    missing = {key: value for key, value in equivalent.defaults.items() if not call.given(key)}
+    added = {key: value for key, value in missing.items() if key not in call.arguments}
+    kind = call.spell(f"keras.initializers.{equivalent.kind}")
+    return call.rewrite(kind, drop=["dtype"], values=missing, add=added)
 
 
 @calls(*_CONSTANT, signature="value, dtype, verify_shape")
 def constant_initializer(call: Call) -> str:
     scalar = isinstance(call.constant("value", 0), int | float)
-    kind = (
-        call.spell("keras.initializers.Constant")
-        if scalar
-        else call.support("initializers.Constant")
-    )
+    kind = spell(call, "keras.initializers.Constant" if scalar else "initializers.Constant")
     return call.rewrite(kind, drop=["dtype", "verify_shape"])
 
 

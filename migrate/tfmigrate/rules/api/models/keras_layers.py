@@ -4,7 +4,7 @@ import ast
 import re
 
 from tfmigrate.analysis.flow import Class, Instance
-from tfmigrate.analysis.modules import ancestors, parent
+from tfmigrate.analysis.modules import ancestors, is_called, parent
 from tfmigrate.analysis.project import Project
 from tfmigrate.engine.context import Site
 from tfmigrate.engine.registry import node_rule
@@ -116,8 +116,7 @@ def layer_attribute(site: Site) -> str | None:
     if not is_layer(site, node.value):
         return None
     if node.attr == "apply":
-        called = isinstance(above, ast.Call) and above.func is node
-        return site.text(node.value) if called and site.project.made(node.value) else None
+        return site.text(node.value) if is_called(node) and site.project.made(node.value) else None
     if node.attr == "updates":
         return f"{site.support('layers.update_layer_statistics')}({site.text(node.value)})"
     if site.project.called(above) == "keras_support.v1.subclassing.tf_variables":

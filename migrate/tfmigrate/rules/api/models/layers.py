@@ -9,7 +9,7 @@ from tfmigrate.analysis.modules import followed, statement_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import UNKNOWN, Call, Site, Unsupported, constant
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.registry import calls, calls_in, name_rule
 from tfmigrate.engine.tables import equivalents
 
 BATCH_NORM_OPTION = Code(
@@ -146,20 +146,16 @@ def _made(
     )
 
 
-def _register(name: str, layer: Layer) -> None:
-    @calls(f"tf.layers.{name}", signature=f"inputs, {layer.parameters}")
-    def convert(call: Call) -> str:
-        kind = call.spell(f"keras.layers.{layer.kind}")
-        if name in _WEIGHTED:
-            made = _made(call, call.support("v1.get_layer"), [kind], layer.same_order)
-        else:
-            uncast = {"autocast": "False"} if has_other_floats(call.project) else None
-            made = _made(call, kind, [], layer.same_order, ("name",), uncast)
-        return f"{made}({call['inputs']})"
-
-
-for _name, _layer in _STOCK.items():
-    _register(_name, _layer)
+@calls_in({f"tf.layers.{name}": f"inputs, {layer.parameters}" for name, layer in _STOCK.items()})
+def stock_layer(call: Call) -> str:
+    layer = _STOCK[call.member]
+    kind = call.spell(f"keras.layers.{layer.kind}")
+    if call.member in _WEIGHTED:
+        made = _made(call, call.support("v1.get_layer"), [kind], layer.same_order)
+    else:
+        uncast = {"autocast": "False"} if has_other_floats(call.project) else None
+        made = _made(call, kind, [], layer.same_order, ("name",), uncast)
+    return f"{made}({call['inputs']})"
 
 
 def _mode(call: Call) -> str:

@@ -43,9 +43,8 @@ def _is_left_alone(project: Project, call: ast.Call) -> bool:
         return not project.mentions(".updates", "get_updates_for")
     if SLIM_NAMES.get(name) == "v1.slim.batch_norm":
         return not project.mentions("updates_collections", *_RUNNERS)
-    return name.lower().replace("_", "") == "tf.layers.batchnormalization" and not project.mentions(
-        *_RUNNERS
-    )
+    normalizes = name in ("tf.layers.batch_normalization", "tf.layers.BatchNormalization")
+    return normalizes and not project.mentions(*_RUNNERS)
 
 
 def _lacks_mode(project: Project, call: ast.Call) -> bool:

@@ -4,10 +4,8 @@ import ast
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import ancestors, parent
-from tfmigrate.analysis.signatures import try_bind
-from tfmigrate.editing.text import ARGUMENT, parenthesized
 from tfmigrate.engine.context import Call, Context, Site
-from tfmigrate.engine.registry import calls, name_rule, node_rule, project_rule
+from tfmigrate.engine.registry import calls_in, name_rule, node_rule, project_rule
 
 _IGNORED = ("validate_shape", "use_locking", "name", "read_value")
 _OPTIONS = "use_locking=None, name=None"
@@ -35,6 +33,7 @@ def _target(site: Site, operation: str) -> tuple[str, list[str]]:
     return site.support(operation), []
 
 
+@calls_in(FUNCTIONS)
 def assignment(call: Call) -> str:
     function, first = _target(call, call.name.removeprefix("tf."))
     return call.rewrite(
@@ -49,31 +48,24 @@ def assignment_function(site: Site) -> str:
     return f"lambda {FUNCTIONS[site.name]}: {function}({', '.join(arguments)})"
 
 
-def method_arguments(site: Site) -> dict[str, ast.expr] | None:
-    """The arguments, if the call is of a variable's method that assigns."""
-    method = site.node.func
-    if not isinstance(method, ast.Attribute) or method.attr not in METHODS:
-        return None
-    if site.project.name_of(method) or site.project.functions(method):
-        return None
-    return try_bind(site.node, METHODS[method.attr]) or None  # A data frame's takes others.
-
-
 def _in_optimizer(site: Site) -> bool:
     classes = (each for each in ancestors(site.node) if isinstance(each, ast.ClassDef))
     bases = (base for each in classes for base in site.project.outside_bases(each))
     return any(base.startswith("tf.train.") and base.endswith("Optimizer") for base in bases)
 
 
-@node_rule(ast.Call)
+@node_rule(ast.Call, members=METHODS)
 def assigning_method(site: Site) -> str | None:
-    given = method_arguments(site)
-    if given is None or not (site.in_model or _in_optimizer(site)):
+    method = site.node.func
+    if site.project.name_of(method) or site.project.functions(method):
         return None
-    function, first = _target(site, site.node.func.attr)
-    return Call(site.context, site.node, "", given).rewrite(
+    call = site.context.try_call(site.node, METHODS[method.attr])  # A data frame's takes others.
+    if not call or not call.arguments or not (site.in_model or _in_optimizer(site)):
+        return None
+    function, first = _target(site, method.attr)
+    return call.rewrite(
         function,
-        first=[*first, parenthesized(site.text(site.node.func.value), ARGUMENT)],
+        first=[*first, site.argument(method.value)],
         drop=_IGNORED,
         rename={"delta": "value", "sparse_delta": "indices"},
         by_position=2,
@@ -90,7 +82,3 @@ def summed_variables(context: Context) -> None:
             wrapped = project.called(parent(call)) == "keras_support.summed"
             if estimators(project).in_model(call) and not wrapped:
                 context.editor(call).wrap(call, f"{context.support(call, 'summed')}({{}})")
-
-
-for _name, _signature in FUNCTIONS.items():
-    calls(_name, signature=_signature)(assignment)

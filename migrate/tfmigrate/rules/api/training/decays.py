@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from tfmigrate.analysis.signatures import parse_signature
 from tfmigrate.editing.text import parenthesized
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.registry import calls_in, name_rule
 
 _RATE = {"learning_rate": "initial_learning_rate"}
 
@@ -65,14 +65,14 @@ def _values(site: Site, rate: str) -> dict[str, str]:
     return {"decay_rate": f"{site.spell('math.exp')}(-{parenthesized(rate)})"}
 
 
+@calls_in({name: kind.signature for name, kind in DECAYS.items()})
 def decay(call: Call) -> str:
     kind = DECAYS[call.name]
     step = call[kind.step]
     positional = [name for name, node in call.arguments.items() if node in call.node.args]
     kept = [name for name in positional if name not in (kind.step, "name")][: kind.in_order]
     # The step leaves the middle of the arguments, so bind the others as the schedule does.
-    order = {name: call.arguments[name] for name in kept} | call.arguments
-    schedule = Call(call.context, call.node, call.name, order).rewrite(
+    schedule = call.leading(kept).rewrite(
         _schedule(call),
         drop=[kind.step, "name"],
         rename=kind.renamed,
@@ -93,7 +93,3 @@ def decay_function(site: Site) -> str:
         if name != kind.step
     )
     return f"lambda {kind.signature}: {_schedule(site)}({arguments})({kind.step})"
-
-
-for _name, _kind in DECAYS.items():
-    calls(_name, signature=_kind.signature)(decay)

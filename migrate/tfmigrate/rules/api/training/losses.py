@@ -3,8 +3,8 @@
 import ast
 
 from tfmigrate.engine.context import Call, Unsupported
-from tfmigrate.engine.registry import calls
-from tfmigrate.engine.tables import Rewrite, rewrites
+from tfmigrate.engine.registry import calls, calls_in
+from tfmigrate.engine.tables import Rewrite, rewrites, within
 
 # contrib put the predictions first, and lined weights up with the leading axes.
 _CONTRIB = {
@@ -19,12 +19,13 @@ _CONTRIB = {
 }
 
 
+@calls_in(within(("tf.contrib.losses", "tf.contrib.slim.losses"), _CONTRIB))
 def contrib_loss(call: Call) -> str:
     name, values = call.member, {}
     varied = "weights" in call.arguments and not isinstance(call.constant("weights"), int | float)
     if varied and "softmax" not in name:
         first = _CONTRIB[name].partition(",")[0]
-        if any(isinstance(node, ast.Call) for node in ast.walk(call.arguments[first])):
+        if any(isinstance(node, ast.Call) for node in ast.walk(call.require(first))):
             raise Unsupported(
                 f"the weights of {call.name} must be lined up with its `{first}`",
                 f"Assign `{first}` to a variable first, and convert again.",
@@ -34,11 +35,6 @@ def contrib_loss(call: Call) -> str:
         )
     function = call.support(f"losses.{name.removeprefix('compute_')}")
     return call.rewrite(function, drop=["scope"], values=values, by_position=0)
-
-
-for _module in ("tf.contrib.losses", "tf.contrib.slim.losses"):
-    for _name, _signature in _CONTRIB.items():
-        calls(f"{_module}.{_name}", signature=_signature)(contrib_loss)
 
 
 rewrites("tf.losses.get_regularization_loss", Rewrite("regularization_loss", "scope -name"))

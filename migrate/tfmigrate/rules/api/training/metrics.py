@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from tfmigrate.analysis.signatures import parse_signature
 from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.registry import calls_in, name_rule
+from tfmigrate.engine.tables import within
 
 _COLLECTIONS = ("metrics_collections", "updates_collections")
 _TAIL = "metrics_collections=None, updates_collections=None, name=None"
@@ -24,7 +25,7 @@ _BATCH_ORDER = ("values", "y_true", "y_pred", "normalizer", "sample_weight")
 
 @dataclass(frozen=True)
 class Metric:
-    kind: str  # In keras_support.
+    kind: str  # In keras_support.metrics.
     signature: str
     ignored: tuple[str, ...] = ()
 
@@ -35,7 +36,7 @@ class Metric:
 
 
 def _row(kind: str, parameters: str, tail: str = _TAIL, ignored: tuple[str, ...] = ()) -> Metric:
-    return Metric(kind if "." in kind else f"metrics.{kind}", f"{parameters}, {tail}", ignored)
+    return Metric(kind, f"{parameters}, {tail}", ignored)
 
 
 _PAIR = "labels, predictions"
@@ -50,7 +51,7 @@ _OUTCOMES = {
     "precision": "Precision",
     "recall": "Recall",
 }
-_AVERAGE_PRECISION = _row("metrics.AveragePrecisionAtK", f"{_PAIR}, k, weights=None")
+_AVERAGE_PRECISION = _row("AveragePrecisionAtK", f"{_PAIR}, k, weights=None")
 _CORE = {
     "accuracy": _row("Accuracy", _WEIGHTED),
     "mean": _row("Mean", "values, weights=None"),
@@ -78,15 +79,13 @@ _CORE = {
     "specificity_at_sensitivity": _row(
         "SpecificityAtSensitivity", f"{_PAIR}, sensitivity, weights=None, num_thresholds=200"
     ),
-    "mean_iou": _row("metrics.MeanIoU", f"{_PAIR}, num_classes, weights=None"),
-    "mean_per_class_accuracy": _row(
-        "metrics.MeanPerClassAccuracy", f"{_PAIR}, num_classes, weights=None"
-    ),
-    "precision_at_k": _row("metrics.PrecisionAtK", _AT_K),
-    "sparse_precision_at_k": _row("metrics.PrecisionAtK", _AT_K),
-    "recall_at_k": _row("metrics.RecallAtK", _AT_K),
-    "precision_at_top_k": _row("metrics.PrecisionAtK", _AT_TOP_K, ignored=("k",)),
-    "recall_at_top_k": _row("metrics.RecallAtK", _AT_TOP_K, ignored=("k",)),
+    "mean_iou": _row("MeanIoU", f"{_PAIR}, num_classes, weights=None"),
+    "mean_per_class_accuracy": _row("MeanPerClassAccuracy", f"{_PAIR}, num_classes, weights=None"),
+    "precision_at_k": _row("PrecisionAtK", _AT_K),
+    "sparse_precision_at_k": _row("PrecisionAtK", _AT_K),
+    "recall_at_k": _row("RecallAtK", _AT_K),
+    "precision_at_top_k": _row("PrecisionAtK", _AT_TOP_K, ignored=("k",)),
+    "recall_at_top_k": _row("RecallAtK", _AT_TOP_K, ignored=("k",)),
     "average_precision_at_k": _AVERAGE_PRECISION,
     "sparse_average_precision_at_k": _AVERAGE_PRECISION,
 }
@@ -102,25 +101,24 @@ _SWAPPED = "predictions, labels, weights=None"
 _CONTRIB = {
     **{f"streaming_{k}": _swapped(v) for k, v in _CORE.items() if not k.endswith(_NOT_STREAMING)},
     "streaming_percentage_less": _CORE["percentage_below"],
-    "streaming_recall_at_k": _row("metrics.RecallAtK", "predictions, labels, k, weights=None"),
+    "streaming_recall_at_k": _row("RecallAtK", "predictions, labels, k, weights=None"),
     "streaming_sparse_recall_at_k": _swapped(_CORE["recall_at_k"]),
     "streaming_sparse_precision_at_k": _swapped(_CORE["precision_at_k"]),
     "streaming_sparse_average_precision_at_k": _swapped(_AVERAGE_PRECISION),
     "streaming_sparse_precision_at_top_k": _row(
-        "metrics.PrecisionAtK", "top_k_predictions, labels, class_id=None, weights=None"
+        "PrecisionAtK", "top_k_predictions, labels, class_id=None, weights=None"
     ),
-    "streaming_covariance": _row("metrics.Covariance", _SWAPPED),
-    "streaming_pearson_correlation": _row("metrics.PearsonCorrelation", _SWAPPED),
-    "streaming_concat": _row("metrics.Concatenation", "values, axis=0, max_size=None"),
+    "streaming_covariance": _row("Covariance", _SWAPPED),
+    "streaming_pearson_correlation": _row("PearsonCorrelation", _SWAPPED),
+    "streaming_concat": _row("Concatenation", "values, axis=0, max_size=None"),
     "f1_score": _row("BestF1Score", f"{_WEIGHTED}, num_thresholds=200"),
 }
-CONTRIB_MODULES = ("tf.contrib.metrics", "tf.contrib.slim.metrics")
 
 METRICS = {
-    **{f"tf.metrics.{name}": metric for name, metric in _CORE.items()},
-    **{f"{module}.{k}": v for module in CONTRIB_MODULES for k, v in _CONTRIB.items()},
+    **within(("tf.metrics",), _CORE),
+    **within(("tf.contrib.metrics", "tf.contrib.slim.metrics"), _CONTRIB),
     "tf.python.ops.metrics_impl._streaming_confusion_matrix": Metric(
-        "metrics.ConfusionMatrix", f"{_PAIR}, num_classes, weights=None"
+        "ConfusionMatrix", f"{_PAIR}, num_classes, weights=None"
     ),
 }
 
@@ -128,9 +126,10 @@ METRICS = {
 def _constructor(site: Site, texts: dict[str, str]) -> str:
     metric = METRICS[site.name]
     settings = [f"{metric.setting(k)}={text}" for k, text in texts.items() if metric.setting(k)]
-    return f"{site.support(metric.kind)}({', '.join(settings)})"
+    return f"{site.support(f'metrics.{metric.kind}')}({', '.join(settings)})"
 
 
+@calls_in({name: metric.signature for name, metric in METRICS.items()})
 def streaming_metric(call: Call) -> str:
     call.refuse(*_COLLECTIONS)
     batch = {name: node for name, node in call.arguments.items() if name in _BATCH}
@@ -139,7 +138,7 @@ def streaming_metric(call: Call) -> str:
     expected = sorted((_BATCH[x] for x in declared if x in _BATCH), key=_BATCH_ORDER.index)
     in_order = [_BATCH[name] == keras for name, keras in zip(batch, expected, strict=False)]
     named = call.given("name") and is_traced(call.project, call.node)
-    return Call(call.context, call.node, call.name, batch | call.arguments).rewrite(
+    return call.leading(batch).rewrite(
         call.support("metrics.measure"),
         first=[_constructor(call, {name: call[name] for name in call.arguments})],
         drop=call.arguments.keys() - batch.keys(),
@@ -159,7 +158,3 @@ def metric_function(site: Site) -> str:
     before, _, after = signature.partition(", metrics_collections=None, updates_collections=None")
     parameters = f"{before}, *{after}" if after else before
     return f"lambda {parameters}: {site.support('metrics.measure')}({metric}, {batch})"
-
-
-for _name, _metric in METRICS.items():
-    calls(_name, signature=_metric.signature)(streaming_metric)

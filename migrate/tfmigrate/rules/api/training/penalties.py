@@ -22,29 +22,24 @@ OTHER_DERIVATIVE = Code(
 _LEAST_FUSED_EPSILON = 1.001e-5
 
 
-def _is_from_tf1(site: Site) -> bool:
-    return (site.context.run.source_version or "").startswith("1")
-
-
 def _is_old_model_code(site: Site) -> bool:
-    return not site.context.run.originals[site.editor.module.path].is_converted and site.in_model
+    return not site.was_converted and site.in_model
 
 
 @name_rule("tf.math.xlogy", "tf.math.xlog1py", "tf.math.cumprod", "tf.nn.elu")
 def old_gradient(site: Site) -> str | None:
     if site.name == "tf.nn.elu" and not _may_differentiate_twice(site.project):
         return None
-    if site.name == "tf.math.cumprod" and _is_from_tf1(site):
+    if site.name == "tf.math.cumprod" and site.context.run.is_from_tf1:
         return None  # A factor of 0 gave NaN then, so no program relied on it.
-    name = site.name.rpartition(".")[2]
-    return site.support(f"v1.ops.{name}") if _is_old_model_code(site) else None
+    return site.support(f"v1.ops.{site.member}") if _is_old_model_code(site) else None
 
 
 @name_rule("tf.linalg.det", "tf.linalg.slogdet", "tf.linalg.inv")
 def matrix_derivative(site: Site) -> None:
     if site.name == "tf.linalg.inv":
         adjoint = keyword_value(parent(site.node), "adjoint") or positional(parent(site.node), 1)
-        differs = _is_from_tf1(site) and constant(adjoint, False)
+        differs = site.context.run.is_from_tf1 and constant(adjoint, False)
     else:
         differs = _may_differentiate_twice(site.project)
     if differs and _is_old_model_code(site):
@@ -58,8 +53,8 @@ def matrix_derivative(site: Site) -> None:
     unpacking=True,
 )
 def layer_normalization(call: Call) -> str | None:
-    is_new = call.context.run.originals[call.editor.module.path].is_converted
-    fuses = not _is_from_tf1(call)
+    is_new = call.was_converted
+    fuses = not call.context.run.is_from_tf1
     if is_new or not _may_differentiate_twice(call.project) or (fuses and _was_fused(call)):
         return None
     layer = call.support("v1.subclassing.LayerNormalization")

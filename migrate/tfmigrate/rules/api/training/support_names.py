@@ -6,6 +6,7 @@ import re
 from tfmigrate.analysis.modules import parent
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import name_rule
+from tfmigrate.engine.tables import same_names, within
 
 _PRIVATE = re.compile(
     r"_(resource_)?apply_\w+|_create_slots|_prepare|_finish|_zeros_slot|_get_beta_accumulators"
@@ -27,25 +28,18 @@ OPTIMIZERS = {f"tf.train.{old}Optimizer": f"optimizers.{new}" for old, new in _O
 _VARIANTS = ("AdaMax", "AdamW", "LARS", "LazyAdam", "MomentumW", "Nadam")
 OPTIMIZERS |= {f"tf.contrib.opt.{x}Optimizer": f"v1.{x}" for x in _VARIANTS}
 
-_LOSSES = (
-    "absolute_difference",
-    "add_loss",
-    "cosine_distance",
-    "get_losses",
-    "hinge_loss",
-    "huber_loss",
-    "log_loss",
-    "mean_pairwise_squared_error",
-    "mean_squared_error",
-    "Reduction",
-    "sigmoid_cross_entropy",
-    "softmax_cross_entropy",
-    "sparse_softmax_cross_entropy",
-)
+_LOSSES = """
+    absolute_difference add_loss cosine_distance get_losses hinge_loss huber_loss log_loss
+    mean_pairwise_squared_error mean_squared_error Reduction sigmoid_cross_entropy
+    softmax_cross_entropy sparse_softmax_cross_entropy
+"""
+_CONTRIB_LOSSES = same_names("losses", "add_loss get_losses") | {
+    "get_total_loss": "losses.total_loss"
+}
 
 EQUIVALENTS = {
     **OPTIMIZERS,
-    **{f"tf.losses.{name}": f"losses.{name}" for name in _LOSSES},
+    **within(("tf.losses",), same_names("losses", _LOSSES)),
     "tf.losses.compute_weighted_loss": "losses.weighted_loss",
     "tf.losses.get_total_loss": "losses.total_loss",
     "tf.train.ExponentialMovingAverage": "v1.ExponentialMovingAverage",
@@ -63,23 +57,16 @@ EQUIVALENTS = {
     "tf.contrib.seq2seq.sequence_loss": "v1.sequence_loss",
     "tf.contrib.legacy_seq2seq.sequence_loss": "v1.stepwise_loss",
     "tf.contrib.legacy_seq2seq.sequence_loss_by_example": ("v1.stepwise_loss_by_example"),
-    **{
-        f"tf.contrib.losses.{module}.{name}": f"v1.{name}"
-        for module in ("metric_learning", "python.metric_learning.metric_loss_ops")
-        for name in (
-            "contrastive_loss",
-            "npairs_loss",
-            "pairwise_distance",
-            "triplet_semihard_loss",
-        )
-    },
+    **within(
+        (
+            "tf.contrib.losses.metric_learning",
+            "tf.contrib.losses.python.metric_learning.metric_loss_ops",
+        ),
+        same_names("v1", "contrastive_loss npairs_loss pairwise_distance triplet_semihard_loss"),
+    ),
     "tf.contrib.metrics.aggregate_metric_map": "metrics.split_pairs",
     "tf.contrib.slim.metrics.aggregate_metric_map": "metrics.split_pairs",
-    **{
-        f"{module}.{old}": f"losses.{new}"
-        for module in ("tf.contrib.losses", "tf.contrib.slim.losses")
-        for old, new in (("add_loss",) * 2, ("get_losses",) * 2, ("get_total_loss", "total_loss"))
-    },
+    **within(("tf.contrib.losses", "tf.contrib.slim.losses"), _CONTRIB_LOSSES),
 }
 
 

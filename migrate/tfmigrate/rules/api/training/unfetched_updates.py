@@ -15,6 +15,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import assigned_name, method_name, receiver
 from tfmigrate.analysis.project import Project
+from tfmigrate.analysis.statements import in_body
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
@@ -76,6 +77,5 @@ def _is_always_used(project: Project, update: ast.AST, uses: list[ast.Name]) -> 
         ]
         if not choices:
             return True
-        body = choices[-1].body if isinstance(choices[-1].body, list) else [choices[-1].body]
-        sides.setdefault(choices[-1], set()).add(any(contains(each, use) for each in body))
+        sides.setdefault(choices[-1], set()).add(in_body(choices[-1], use))
     return any(len(each) == 2 for each in sides.values())

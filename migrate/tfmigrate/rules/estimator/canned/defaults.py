@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from tfmigrate.analysis.modules import followed
+from tfmigrate.analysis.node_forms import keyword_value
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import UNKNOWN, Call
 from tfmigrate.engine.registry import calls
@@ -107,8 +108,8 @@ def _bound(call: Call, family: Family, task: str, tf1: bool) -> Call:
 def explicit(call: Call) -> str | None:
     """Gives the family's Estimator that takes a head, which means the same in every version."""
     name, task = KINDS[call.name]
-    given = {keyword.arg: keyword.value for keyword in call.node.keywords}
-    if any(_is_ours(call, given.get(x)) for x in FAMILIES[name].optimizers):
+    given = (keyword_value(call.node, x) for x in FAMILIES[name].optimizers)
+    if any(call.project.called(x).startswith("keras_support.") for x in given):
         return None
     family, tf1 = FAMILIES[name], meant_tf1(call)
     call = _bound(call, family, task, tf1)
@@ -128,10 +129,6 @@ def explicit(call: Call) -> str | None:
         by_position=0,
         add=added,
     )
-
-
-def _is_ours(call: Call, node: ast.expr | None) -> bool:
-    return isinstance(node, ast.Call) and call.project.called(node).startswith("keras_support.")
 
 
 def reduction(call: Call, default: str) -> str:
@@ -166,7 +163,7 @@ def _optimizer(call: Call, family: Family, parameter: str, tf1: bool) -> str:
         )
         return f"{call.support(made)}(learning_rate={rate})"
     node = followed(call.arguments[parameter])
-    maker = call.project.called(node) if isinstance(node, ast.Call) else ""
+    maker = call.project.called(node)
     if kind is UNKNOWN and (isinstance(node, ast.Lambda) or "optimizer" in maker.lower()):
         return call[parameter]
     options = ([] if own_rates else [f"learning_rate={rate}"]) + ([] if tf1 else ["version=2"])

@@ -1,14 +1,6 @@
 """Functions that wrapped an Estimator now wrap the model."""
 
-from tfmigrate.engine.context import Site
-from tfmigrate.engine.registry import name_rule
+from tfmigrate.engine.tables import equivalents, same_names, within
 
-
-@name_rule(
-    "tf.estimator.add_metrics",
-    "tf.contrib.estimator.add_metrics",
-    "tf.contrib.estimator.forward_features",
-    any_version=True,
-)
-def extender(site: Site) -> str:
-    return site.support(f"v1.{site.name.rpartition('.')[2]}")
+equivalents(within(("tf.contrib.estimator",), same_names("v1", "add_metrics forward_features")))
+equivalents({"tf.estimator.add_metrics": "v1.add_metrics"}, any_version=True)

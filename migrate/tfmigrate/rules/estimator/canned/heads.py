@@ -3,10 +3,9 @@
 import ast
 
 from tfmigrate.analysis.modules import parent
-from tfmigrate.editing import text as texts
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import Call, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.engine.registry import calls_in, name_rule, node_rule
 from tfmigrate.engine.tables import equivalents
 from tfmigrate.rules.estimator.canned.defaults import reduction
 
@@ -51,8 +50,9 @@ _HEADS = {
 _JOINED = (f"{_CORE}MultiHead", f"{_CONTRIB}multi_head")
 
 
+@calls_in({name: parameters for name, (_, parameters) in _HEADS.items()}, any_version=True)
 def head(call: Call) -> str:
-    kind, _ = _HEADS[call.name]
+    kind, parameters = _HEADS[call.name]
     chosen = reduction(call, "sum" if call.name.startswith(_PRIVATE) else "sum_over_batch_size")
     added = {} if "loss_reduction" in call.arguments else {"loss_reduction": chosen}
     if call.name in (f"{_CORE}BinaryClassHead", f"{_CORE}MultiLabelHead"):
@@ -60,13 +60,9 @@ def head(call: Call) -> str:
     return call.rewrite(
         call.support(f"v1.canned.{kind}"),
         values={"loss_reduction": chosen},
-        by_position=int(_HEADS[call.name][1].startswith(("n_classes", "label_dimension"))),
+        by_position=int(parameters.startswith(("n_classes", "label_dimension"))),
         add=added,
     )
-
-
-for _name, (_, _parameters) in _HEADS.items():
-    calls(_name, signature=_parameters, any_version=True)(head)
 
 
 _INSTANCE = {
@@ -79,9 +75,8 @@ equivalents(dict.fromkeys(_JOINED, "v1.canned.MultiHead") | _INSTANCE, any_versi
 def base_class(site: Site) -> str | None:
     """A head that makes its own spec inherited nothing that it used."""
     owner = parent(site.node)
-    methods = (
-        [getattr(x, "name", "") for x in owner.body] if isinstance(owner, ast.ClassDef) else []
-    )
+    members = owner.body if isinstance(owner, ast.ClassDef) else []
+    methods = [getattr(each, "name", "") for each in members]
     return "object" if "create_estimator_spec" in methods else None
 
 
@@ -108,8 +103,7 @@ def spec_of_head(site: Site) -> str | None:
     added = {"update_ops": "[]"} if new_style and "update_ops" not in call.arguments else {}
     outputs = free_name(site.node, "outputs")
     applied = call.rewrite(site.text(method.value), by_position=4, add=added)
-    indentation = site.editor.indentation(site.statement)
-    applied = texts.dedent_rest(f"{outputs} = {applied}", indentation)
+    applied = site.editor.at_margin(f"{outputs} = {applied}", site.node)
     site.editor.insert_before(site.statement, applied, above_comments=False)
     fields = {"predictions": "predictions", "loss": "loss", "train_op": "train_op"}
     fields["eval_metric_ops"] = "metrics"

@@ -11,7 +11,7 @@ from tfmigrate.analysis.estimators import (
     TRAIN_SPEC,
 )
 from tfmigrate.analysis.flow import Function
-from tfmigrate.analysis.modules import module_of, parameters, parent, returns_of, uses_of
+from tfmigrate.analysis.modules import is_called, module_of, parameters, parent, returns_of, uses_of
 from tfmigrate.analysis.node_forms import argument, method_name, receiver
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
@@ -179,7 +179,7 @@ def metric_spec(site: Site) -> str:
 def array_input(site: Site) -> str | None:
     """These shuffled unless they were told not to."""
     call = parent(site.node)
-    if not isinstance(call, ast.Call) or call.func is not site.node:
+    if not is_called(site.node):
         return None
     if len(call.args) < 5 and all(each.arg != "shuffle" for each in call.keywords):
         end = max(module_of(call).span(each)[1] for each in [*call.args, *call.keywords])

@@ -6,6 +6,7 @@ from tfmigrate.rules.estimator.canned.defaults import HEADED_KINDS
 from tfmigrate.rules.estimator.construction import Construction, estimator_kind
 
 
+@estimator_kind(*HEADED_KINDS, signature="**kwargs")
 def describe(call: Call) -> Construction:
     family = HEADED_KINDS[call.name]
     constructor = call.rewrite(
@@ -17,7 +18,3 @@ def describe(call: Call) -> Construction:
         start = f"\n{call.editor.indentation(call.statement)}{module_of(call.node).indent_unit}"
         optimizers = [",".join(start + each for each in optimizers)]
     return Construction(constructor, optimizers)
-
-
-for _name in HEADED_KINDS:
-    estimator_kind(_name, signature="**kwargs")(describe)

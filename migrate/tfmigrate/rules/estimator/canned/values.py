@@ -12,12 +12,8 @@ from tfmigrate.rules.estimator.canned.defaults import KINDS
 
 def _keywords(project: Project, name: str) -> list[str] | None:
     """Those with which the class is called indirectly, if all such calls name the same ones."""
-    calls = [
-        call
-        for module in project.modules.values()
-        for call in module.all(ast.Call)
-        if not project.called(call) and name in project.flow.values(call.func)
-    ]
+    indirect = (call for call in project.all(ast.Call) if not project.called(call))
+    calls = [call for call in indirect if name in project.flow.values(call.func)]
     given = [[str(each.arg) for each in call.keywords] for call in calls]
     plain = not any(call.args or any(x.arg is None for x in call.keywords) for call in calls)
     return given[0] if plain and len(set(map(frozenset, given))) == 1 else None

@@ -81,6 +81,7 @@ def fed_once(context: Context) -> None:
     """By a scaffold, by its `init_fn`, or by the function with which a hook starts an iterator."""
     project, plan = context.project, Plan(context)
     starts: dict[str, list[ast.stmt]] = {}
+    defines_hooks = any("after_create_session" in module.text for module in context.modules)
     for scaffold in project.calls_of("tf.train.Scaffold"):
         _scaffold_feeds(plan, scaffold)
     for run, _ in project.method_calls("run"):
@@ -88,7 +89,7 @@ def fed_once(context: Context) -> None:
         if getattr(positional(run), "attr", "") != "initializer" or parent(run) is not function:
             continue
         target = statement.targets[0] if isinstance(statement, ast.Assign) else None
-        if not isinstance(target, ast.Attribute) or not _defines_hooks(context):
+        if not isinstance(target, ast.Attribute) or not defines_hooks:
             continue
         if _fill(plan, argument(run, 1, "feed_dict")):
             starts.setdefault(target.attr, []).append(statement)
@@ -98,28 +99,23 @@ def fed_once(context: Context) -> None:
     plan.carry_out()
 
 
-def _defines_hooks(context: Context) -> bool:
-    return any("after_create_session" in module.text for module in context.modules)
-
-
 def _scaffold_feeds(plan: Plan, scaffold: ast.Call) -> None:
     context = plan.context
     if not estimators(context.project).in_model(scaffold):
         return
-    feeds = keyword_value(scaffold, "init_feed_dict")
-    if feeds is not None and _fill(plan, feeds):
-        plan.replace(feeds, "None")
-    for function in context.project.functions(keyword_value(scaffold, "init_fn")):
-        for run in ast.walk(function.node):
-            feeds = argument(run, 1, "feed_dict") if method_name(run) == "run" else None
-            if feeds is not None and _fill(plan, feeds):
-                plan.replace(feeds, "None")
+    functions = context.project.functions(keyword_value(scaffold, "init_fn"))
+    runs = (x for each in functions for x in ast.walk(each.node) if method_name(x) == "run")
+    for feeds in (
+        keyword_value(scaffold, "init_feed_dict"),
+        *(argument(x, 1, "feed_dict") for x in runs),
+    ):
+        if feeds is not None and _fill(plan, feeds):
+            plan.replace(feeds, "None")
 
 
 def _retire_hook(plan: Plan, name: str, converted: list[ast.stmt]) -> None:
     """Remove the method that called the attribute `name`, once nothing sets that."""
-    modules = plan.context.modules
-    uses = [each for module in modules for each in module.all(ast.Attribute) if each.attr == name]
+    uses = [each for each in plan.context.all(ast.Attribute) if each.attr == name]
     stores = [statement_of(each) for each in uses if isinstance(each.ctx, ast.Store)]
     blanks = [x for x in stores if isinstance(getattr(x, "value", None), ast.Constant)]
     if set(stores) - {*converted, *blanks}:

@@ -8,7 +8,6 @@ from tfmigrate.analysis.modules import (
     ancestors,
     followed,
     is_called,
-    module_of,
     parameters,
     parent,
     statement_of,
@@ -21,6 +20,7 @@ from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.codes import HOOK_CONVERTED
 from tfmigrate.engine.context import Context, Site, Unsupported
 from tfmigrate.engine.edit_plan import Plan
+from tfmigrate.engine.hook_classes import HOOK_METHODS, TAKEN, HookClass
 from tfmigrate.engine.registry import name_rule, project_rule
 from tfmigrate.rules.estimator.hooks.fed_values import model_placeholders
 from tfmigrate.rules.estimator.hooks.hook_ops import BY_NAME, STEP, HookOps, own_attribute
@@ -44,16 +44,7 @@ BASES = {
     **dict.fromkeys(hook_names("SessionRunHook"), "callbacks.StepCallback"),
     **dict.fromkeys(hook_names("CheckpointSaverListener"), "callbacks.SaveListener"),
 }
-# For each method: its new name, its new parameters, and what each old parameter held.
-_HOOK_METHODS = {
-    "begin": ("on_train_begin", "{logs}=None", ()),
-    "after_create_session": ("on_ready", "{logs}=None", ("session", "context")),
-    "before_run": ("fetches", "", ("context",)),
-    "after_run": ("on_train_batch_end", "{batch}, {logs}=None", ("context", "values")),
-    "end": ("on_train_end", "{logs}=None", ("session",)),
-}
 _LISTENER_METHODS = {x: (x, "{step}", ("session",)) for x in ("before_save", "after_save", "end")}
-_TAKEN = {"model", "_model", "params", "read", "fetches", "fetched", "stop", "feed", "_requested"}
 _WITH_WEIGHTS = "callbacks.with_weights"
 _TENSOR_NAME = re.compile(r"[\w./-]+(:0)?")
 
@@ -66,19 +57,18 @@ def base_as_value(site: Site) -> str | None:
 
 @project_rule
 def own_hooks(context: Context) -> None:
-    for module in context.modules:
-        for node in module.all(ast.ClassDef):
-            kind = next((x for x in context.project.outside_bases(node) if x in BASES), None)
-            if kind is None:
-                continue
-            try:
-                _Hook(context, node, kind).plan().carry_out()
-            except Unsupported as refusal:
-                context.report(HOOK_LEFT, node, f"the hook {node.name} {refusal.cause}")
-            else:
-                if kind.endswith("Hook"):
-                    _record_named_tensors(context, node)
-                    context.report(HOOK_CONVERTED, node, f"{node.name} is now a Keras callback")
+    for node in context.all(ast.ClassDef):
+        kind = next((x for x in context.project.outside_bases(node) if x in BASES), None)
+        if kind is None:
+            continue
+        try:
+            _Hook(context, node, kind).plan().carry_out()
+        except Unsupported as refusal:
+            context.report(HOOK_LEFT, node, f"the hook {node.name} {refusal.cause}")
+        else:
+            if kind.endswith("Hook"):
+                _record_named_tensors(context, node)
+                context.report(HOOK_CONVERTED, node, f"{node.name} is now a Keras callback")
 
 
 def _record_named_tensors(context: Context, hook: ast.ClassDef) -> None:
@@ -98,37 +88,22 @@ def _called_as(node: ast.AST, *methods: str) -> ast.Call | None:
     return parent(above) if is_method and is_called(above) else None
 
 
-class _Hook:
+class _Hook(HookClass):
     def __init__(self, context: Context, node: ast.ClassDef, kind: str) -> None:
-        self.context, self.node, self.edits = context, node, Plan(context)
-        self.methods = _HOOK_METHODS if kind.endswith("Hook") else _LISTENER_METHODS
-        self.own, self.logs = "self", ""  # As the method at hand calls them.
+        super().__init__(context, node)
+        self.methods = HOOK_METHODS if kind.endswith("Hook") else _LISTENER_METHODS
         self.ops = HookOps(context, node, self.edits)
 
     def plan(self) -> Plan:
-        for base in self.node.bases:
-            if (name := self.context.project.name_of(base)) in BASES:
-                self.edits.replace(base, lambda x=BASES[name]: self.context.support(self.node, x))  # type: ignore[misc]
-        self._rename_attributes()
-        for method in self.node.body:
-            if isinstance(method, ast.FunctionDef) and parameters(method):
-                self.own, self.logs = parameters(method)[0].arg, ""
-                self._method(method)
+        self.rebase(BASES, {*TAKEN, "read", "feed", "_requested"})
+        for method in filter(parameters, self.ops.methods):
+            self.own, self.logs = parameters(method)[0].arg, ""
+            self._method(method)
         self.ops.finish()
         for method in self.ops.methods:
             if method in self.ops.with_weights:
                 self.edits.decorate(method, self.context.support(method, _WITH_WEIGHTS))
         return self.edits
-
-    def _rename_attributes(self) -> None:
-        """Those that a Keras callback has for its own use."""
-        used = [x for x in ast.walk(self.node) if isinstance(x, ast.Attribute) and x.attr in _TAKEN]
-        for node in used:
-            if isinstance(node.value, ast.Name) and node.value.id == "self":
-                self.edits.replace(node, f"self.{node.attr}_")
-        for method in self.node.body:
-            if isinstance(method, ast.FunctionDef) and method.name in _TAKEN:
-                raise Unsupported(f"has a method `{method.name}`, as a callback does: rename it")
 
     def _method(self, method: ast.FunctionDef) -> None:
         passed: list[tuple[ast.arg, str]] = []
@@ -136,24 +111,20 @@ class _Hook:
             name, template, held = self.methods[method.name]
             if name == "on_train_begin" and method in self.ops.with_weights:
                 name = "on_built"
-            local = module_of(method).scopes[method].bindings
-            names = {x: f"step_{x}" if x in local else x for x in ("batch", "logs")}
-            new = template.format(**names, step=parameters(method)[-1].arg)
-            self.logs = names["logs"] if "logs" in template else ""
-            self.edits.header(method, name, ", ".join(filter(None, [self.own, new])))
+            new = self.rename(method, name, template)
             self._inherited_calls(method, name, new.replace("=None", ""))
             passed = list(zip(parameters(method)[1:], held, strict=False))
         if method.name != "__init__":
             self._tensorflow_calls(method)
         for parameter, role in passed:
-            self._follow(parameter, parameter.arg, role)
+            # The coordinator can be asked to stop, as the run context can.
+            self._follow(parameter, parameter.arg, "context" if role == "coordinator" else role)
 
     def _inherited_calls(self, method: ast.FunctionDef, name: str, arguments: str) -> None:
         for call in ast.walk(method):
-            if isinstance(call, ast.Call) and getattr(call.func, "attr", "") == method.name:
-                owner = call.func.value  # type: ignore[attr-defined]
-                if self.context.project.called(owner) == "builtins.super":
-                    self.edits.replace(call, f"super().{name}({arguments})")
+            owner = receiver(call) if method_name(call) == method.name else None
+            if self.context.project.called(owner) == "builtins.super":
+                self.edits.replace(call, f"super().{name}({arguments})")
 
     def _tensorflow_calls(self, method: ast.FunctionDef) -> None:
         calls = [node for node in ast.walk(method) if isinstance(node, ast.Call)]
@@ -168,13 +139,12 @@ class _Hook:
                 self.ops.runs(fetches)
                 self.edits.replace(call, lambda x=fetches: self.context.text(x))  # type: ignore[misc]
             elif name == "tf.get_default_graph":
-                self._use(call, "graph")
+                self.use(call, "graph")
 
     def _fetches(self, call: ast.Call) -> ast.expr:
         signature = "fetches, feed_dict=None, options=None, run_metadata=None"
-        given = self.context.call(
-            call, signature, failure="asks for values in a call where"
-        ).arguments
+        failure = "asks for values in a call where"
+        given = self.context.call(call, signature, failure=failure).arguments
         if "fetches" not in given:
             raise Unsupported("asks for nothing")
         if not is_none(given.get("feed_dict")):
@@ -202,27 +172,19 @@ class _Hook:
 
     def _follow(self, binding: ast.AST, name: str, role: str) -> None:
         for use in uses_of(binding, name):
-            self._use(use, role)
+            self.use(use, role)
 
-    def _use(self, node: ast.expr, role: str) -> None:
+    def use(self, node: ast.expr, role: str) -> None:
         """Convert one use of the run context, its values, the session or the graph."""
         above = parent(node)
         member = above.attr if isinstance(above, ast.Attribute) else ""
         if self._is_dropped(node):
             return
-        if isinstance(above, ast.Delete) and all(isinstance(x, ast.Name) for x in above.targets):
-            self.edits.remove(above)
-        elif isinstance(above, ast.Assign) and isinstance(target := above.targets[0], ast.Name):
+        if isinstance(above, ast.Assign) and isinstance(target := above.targets[0], ast.Name):
             self.edits.remove(above)
             self._follow(target, target.id, role)
         elif (role, member) in (("context", "session"), ("session", "graph")):
-            self._use(above, member)
-        elif role == "context" and (call := _called_as(node, "request_stop")):
-            self.edits.replace(call, f"{self.own}.stop()")
-        elif (role, member) == ("context", "stop_requested"):
-            self.edits.replace(above, f"{self.own}.model.stop_training")
-        elif (role, member) == ("values", "results"):
-            self.edits.replace(above, f"{self.own}.fetched({self.logs})")
+            self.use(above, member)
         elif role == "graph" and (call := _called_as(node, *BY_NAME)) and call.args:
             self.edits.replace(call, lambda x=call.args[0]: self.context.text(x))  # type: ignore[misc]
         elif role == "session" and (call := _called_as(node, "run")):
@@ -247,8 +209,7 @@ class _Hook:
             self.ops.runs(call.func)
             self._read(call, call.func.value)  # type: ignore[attr-defined]
         else:
-            what = {"context": "run context", "values": "run's values"}.get(role, role)
-            raise Unsupported(f"uses the {what} in `{ast.unparse(above)[:60]}`")
+            super().use(node, role)
 
     def _run(self, call: ast.Call) -> None:
         fetches = self._fetches(call)
@@ -271,11 +232,8 @@ class _Hook:
         call = next((x for x in ancestors(node) if isinstance(x, ast.Call | ast.stmt)), None)
         if not isinstance(call, ast.Call) or not self.edits.covers(call):
             return False
-        name = self.context.project.called(call)
-        return (
-            name in (*STEP, "tf.train.global_step")
-            or getattr(call.func, "attr", "") in self.methods
-        )
+        counts = self.context.project.called(call) in (*STEP, "tf.train.global_step")
+        return counts or method_name(call) in self.methods
 
     def _read(self, call: ast.Call, values: ast.expr) -> None:
         own, logs = self.own, f", {self.logs}" if self.logs else ""

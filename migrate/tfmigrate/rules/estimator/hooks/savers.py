@@ -1,11 +1,13 @@
 """The savers and loaders with which scaffolds and hooks gave variables their values."""
 
 import ast
+import functools
 
 from tfmigrate.analysis.modules import parent
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call
 from tfmigrate.engine.edit_plan import Plan
+from tfmigrate.engine.tables import Rewrite
 
 ALL_SAVED = Code(
     "TFM314",
@@ -19,12 +21,12 @@ ALL_SAVED = Code(
     after="Startup(saver=StoredWeights(ema.variables_to_restore()))",
 )
 
-_SAVER = (
-    "var_list, reshape, sharded, max_to_keep, keep_checkpoint_every_n_hours, name, "
-    "restore_sequentially, saver_def, builder, defer_build, allow_empty, write_version, "
-    "pad_step_number, save_relative_paths, filename"
+_SAVER = Rewrite(
+    "callbacks.StoredWeights",
+    "var_list -reshape -sharded max_to_keep keep_checkpoint_every_n_hours -name "
+    "-restore_sequentially -saver_def -builder -defer_build -allow_empty -write_version "
+    "-pad_step_number -save_relative_paths -filename",
 )
-_SAVER_KEPT = {"var_list", "max_to_keep", "keep_checkpoint_every_n_hours"}
 LOADERS = [f"tf.contrib.{module}.assign_from_checkpoint_fn" for module in ("slim", "framework")]
 
 
@@ -32,21 +34,16 @@ def convert_savers(plan: Plan, node: ast.expr) -> bool:
     """Convert the savers that `node` may be, and say whether there are any."""
     made = [each.node for each in plan.context.project.made(node) if each.name == "tf.train.Saver"]
     for saver in made:
-        call = plan.context.call(saver, _SAVER)
-
-        def text(call: Call = call) -> str:
-            if call.given("var_list") and not _restores_only(call):
-                call.report(ALL_SAVED, "training saves every variable, not only this saver's")
-            dropped = call.arguments.keys() - _SAVER_KEPT
-            return call.rewrite(call.support("callbacks.StoredWeights"), drop=dropped)
-
-        plan.replace(saver, text)
+        plan.replace(saver, functools.partial(_stored, plan.context.call(saver, _SAVER.signature)))
     return bool(made)
 
 
-def _restores_only(saver: Call) -> bool:
+def _stored(saver: Call) -> str:
     receivers = (method.value for _, method in saver.project.method_calls("restore"))
-    return any(each.node is saver.node for x in receivers for each in saver.project.made(x))
+    restoring = (each.node for x in receivers for each in saver.project.made(x))
+    if saver.given("var_list") and saver.node not in restoring:
+        saver.report(ALL_SAVED, "training saves every variable, not only this saver's")
+    return _SAVER(saver)
 
 
 def convert_restore(plan: Plan, session: ast.expr) -> bool:

@@ -5,7 +5,9 @@ import ast
 from tfmigrate.analysis.estimators import estimators, hook_names
 from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import followed, parameters, parent, uses_of
+from tfmigrate.analysis.node_forms import all_arguments, method_name
 from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.statements import followed_alone
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Context, Unsupported
 from tfmigrate.engine.edit_plan import Plan
@@ -41,13 +43,12 @@ _USUAL_STARTS = (
 def scaffolds(context: Context) -> None:
     project, plans = context.project, Plan(context)
     hooks = project.calls_of(*hook_names("CheckpointSaverHook"))
-    for node in filter(
-        estimators(project).in_model, [*project.calls_of("tf.train.Scaffold"), *hooks]
-    ):
+    made = [*project.calls_of("tf.train.Scaffold"), *hooks]
+    for node in filter(estimators(project).in_model, made):
         plan = Plan(context)
         try:
             if node in hooks:
-                for argument in [*node.args, *(keyword.value for keyword in node.keywords)]:
+                for argument in all_arguments(node):
                     convert_savers(plan, argument)
             else:
                 _scaffold(plan, context.call(node, _SCAFFOLD))
@@ -75,12 +76,8 @@ def _scaffold(plan: Plan, call: Call) -> None:
     for function in functions:
         _init_function(plan, function)
     dropped = call.arguments.keys() - {"init_fn", "saver"}
-    plan.replace(
-        call.node,
-        lambda: call.rewrite(
-            call.support("callbacks.Startup"), drop=dropped, by_position=0, add=added
-        ),
-    )
+    startup = call.support("callbacks.Startup")
+    plan.replace(call.node, lambda: call.rewrite(startup, drop=dropped, by_position=0, add=added))
 
 
 def _is_usual_start(context: Context, node: ast.expr) -> bool:
@@ -117,30 +114,21 @@ def _session_use(plan: Plan, session: ast.Name) -> None:
         op, feeds = given.get("fetches"), given.get("feed_dict")
         if op is not None and is_none(feeds) and (code := _moved_assignments(plan, op)):
             return plan.replace(run, code)
-        first = isinstance(op, ast.Attribute) and op.attr == "initializer"
-        if first and isinstance(feeds, ast.Dict) and len(feeds.keys) == 1:
-            variable, value = op.value, feeds.values[0]  # type: ignore[union-attr]
-            if (
-                feeds.keys[0]
-                and ast.unparse(feeds.keys[0]) == f"{ast.unparse(variable)}.initial_value"
-            ):
-                return plan.replace(
-                    run, lambda: f"{context.text(variable)}.assign({context.text(value)})"
-                )
+        match op, feeds:
+            case ast.Attribute(variable, "initializer"), ast.Dict([ast.expr() as key], [value]):
+                if ast.unparse(key) == f"{ast.unparse(variable)}.initial_value":
+                    text = context.text
+                    return plan.replace(run, lambda: f"{text(variable)}.assign({text(value)})")
     raise Unsupported(f"the scaffold's `init_fn` uses its session in `{ast.unparse(above)[:60]}`")
 
 
 def _moved_assignments(plan: Plan, node: ast.expr) -> str | None:
     """The code of the assignments that `node` stands for, which then leave the step."""
-    context, op = plan.context, followed(node)
+    context, op = plan.context, followed_alone(node)
     if not _only_assigns(context, op):
         return None
     if op is not node:
         statement = parent(op)
-        if not isinstance(statement, ast.Assign) or not isinstance(node, ast.Name):
-            return None
-        if uses_of(statement.targets[0], node.id) != [node]:
-            return None
         outer = parent(statement)
         alone = isinstance(outer, ast.With) and outer.body == [statement]
         waits = alone and all(_is_usual_start(context, x.context_expr) for x in outer.items)
@@ -155,4 +143,4 @@ def _only_assigns(context: Context, node: ast.expr) -> bool:
     if name == "tf.group" or isinstance(node, ast.List | ast.Tuple):
         parts = getattr(node, "elts", None) or getattr(node, "args", ())
         return bool(parts) and all(_only_assigns(context, part) for part in parts)
-    return name == "tf.assign" or getattr(getattr(node, "func", None), "attr", "") == "assign"
+    return name == "tf.assign" or method_name(node) == "assign"

@@ -77,20 +77,12 @@ def serving_placeholders(context: Context) -> None:
 def own_exporters(context: Context) -> None:
     """`Evaluation` calls an exporter's `export`, which passes TF1's arguments to `write`."""
     project = context.project
-    for module in context.modules:
-        for node in module.all(ast.ClassDef):
-            if not set(project.outside_bases(node)) & set(_EXPORTERS):
-                continue
-            for each in ast.walk(node):
-                if isinstance(each, ast.FunctionDef) and each.name == "export":
-                    at = module.text.index("export", module.offset(each.lineno, each.col_offset))
-                elif isinstance(each, ast.Attribute) and each.attr == "export":
-                    if project.name_of(each):
-                        continue
-                    at = module.span(each)[1] - len("export")
-                else:
-                    continue
-                context.editor(node).replace_between(at, at + len("export"), "write")
+    for node in context.all(ast.ClassDef):
+        for each in ast.walk(node) if set(project.outside_bases(node)) & set(_EXPORTERS) else ():
+            match each:
+                case ast.FunctionDef("export") | ast.Attribute(attr="export"):
+                    if not project.name_of(each):
+                        context.editor(node).rename(each, "write")
 
 
 @node_rule(ast.Call, members=_METHODS)

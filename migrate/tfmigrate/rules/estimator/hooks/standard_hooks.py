@@ -5,7 +5,7 @@ import ast
 from tfmigrate.analysis.estimators import estimators, hook_names
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Unsupported
-from tfmigrate.engine.registry import calls
+from tfmigrate.engine.registry import calls, calls_in
 from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
 
 HOOK_DIFFERS = Code(
@@ -33,8 +33,15 @@ def _experimental(name: str) -> list[str]:
     return [f"tf.{module}.{name}" for module in modules]
 
 
+@calls_in(
+    {
+        name: f"estimator, metric_name, {limit}, {_PACE}"
+        for member, (_, limit, _) in _EARLY_STOPPING.items()
+        for name in _experimental(member)
+    }
+)
 def stop_on_metric(call: Call) -> str:
-    kind, limit, mode = _EARLY_STOPPING[call.name.rpartition(".")[2]]
+    kind, limit, mode = _EARLY_STOPPING[call.member]
     return _without_estimator(call, 2).rewrite(
         call.support(f"callbacks.{kind}"),
         drop=["estimator"],
@@ -46,15 +53,7 @@ def stop_on_metric(call: Call) -> str:
 
 def _without_estimator(call: Call, count: int) -> Call:
     """The call, with its first arguments after the Estimator bound first, so they stay in place."""
-    others = [name for name in call.arguments if name != "estimator"][:count]
-    order = {name: call.arguments[name] for name in others} | call.arguments
-    return Call(call.context, call.node, call.name, order)
-
-
-for _name, (_, _limit, _) in _EARLY_STOPPING.items():
-    calls(*_experimental(_name), signature=f"estimator, metric_name, {_limit}, {_PACE}")(
-        stop_on_metric
-    )
+    return call.leading([name for name in call.arguments if name != "estimator"][:count])
 
 
 @calls(
@@ -106,18 +105,13 @@ equivalents(dict.fromkeys(_experimental("read_eval_metrics"), "callbacks.read_ev
 equivalents(dict.fromkeys(hook_names("SecondOrStepTimer"), "callbacks.StepTimer"))
 
 
-@calls(
-    *hook_names("CheckpointSaverHook"),
-    "tf.contrib.tpu.AsyncCheckpointSaverHook",
-    signature="checkpoint_dir, save_secs=None, save_steps=None, saver=None, "
-    "checkpoint_basename=None, scaffold=None, listeners=None, save_graph_def=True",
+_SAVER = Rewrite(
+    "callbacks.SaveEvery",
+    "checkpoint_dir save_secs save_steps saver checkpoint_basename -scaffold listeners "
+    "-save_graph_def",
+    by_position=4,
 )
-def checkpoint_saver(call: Call) -> str:
-    return call.rewrite(
-        call.support("callbacks.SaveEvery"),
-        drop=["scaffold", "save_graph_def"],
-        by_position=min(len(call.node.args), 4),
-    )
+rewrites([*hook_names("CheckpointSaverHook"), "tf.contrib.tpu.AsyncCheckpointSaverHook"], _SAVER)
 
 
 @calls(

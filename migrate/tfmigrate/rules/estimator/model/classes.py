@@ -1,22 +1,16 @@
 """Replaces model functions by classes, wherever the class can flow as the function did."""
 
 import ast
+import functools
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modes import ModeTests
-from tfmigrate.analysis.modules import (
-    default_of,
-    module_of,
-    parameters,
-    parent,
-    scope_of,
-    statement_of,
-)
+from tfmigrate.analysis.modules import default_of, module_of, parameters, parent, scope_of
 from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
@@ -80,53 +74,45 @@ def _may_be_looked_up(project: Project, function: ast.FunctionDef) -> bool:
     return function.name in words or not all(map(project.flow.values, members))
 
 
-@dataclass
 class ClassWriter:
-    context: Context
-    function: ast.FunctionDef
-
-    def __post_init__(self) -> None:
-        self.project, self.module = self.context.project, module_of(self.function)
-        self.editor = self.context.editor(self.function)
-        every = [*parameters(self.function), *self.function.args.kwonlyargs]
+    def __init__(self, context: Context, function: ast.FunctionDef) -> None:
+        self.context, self.project, self.function = context, context.project, function
+        self.editor, self.module = context.editor(function), module_of(function)
+        self._support = functools.partial(context.support, function)
+        every = [*parameters(function), *function.args.kwonlyargs]
         self.owner = every.pop(0) if is_method(self.function) else None
         self.given = {parameter.arg: parameter for parameter in every}
         self.extras = [each for each in every if each.arg not in _FROM_ESTIMATOR]
 
     def write(self) -> None:
-        self._rename_self()
+        for node in self._outer_selves():
+            self.editor.replace(node, "self.owner" if self.owner else "owner")
         settings = {"params": "self.params"} if "params" in self.given else {}
         if "config" in self.given:
             settings["config"] = f"{self._support('v1.settings_of')}(self)"
         settings |= {each.arg: f"self.options.{each.arg}" for each in self.extras}
+        tests = ModeTests(self.project, self.given.get("mode"))
         try:
-            parts = Parts(
-                self.project, self.function, ModeTests(self.project, self.given.get("mode"))
-            )
+            parts = Parts(self.project, self.function, tests)
             writer = MethodWriter(self.context, Staging(parts, set(settings)), settings)
         except Indivisible:
-            self.context.report(
-                UNDIVIDED, self.function, f"{self.function.name} stays in one piece"
-            )
+            message = f"{self.function.name} stays in one piece"
+            self.context.report(UNDIVIDED, self.function, message)
             base, methods = "v1.OutputsModel", [self._whole_body(settings)]
         else:
             base, methods = "ScopedModel", writer.methods()
-        name = self.name
         code = render(
             "model_class",
-            name=name,
+            name=self.name,
             base=self._support(base),
             docstring=self._docstring(),
             methods=[*self._constructor(), *methods],
             unit=self.module.indent_unit,
         )
         if self.owner is None:
-            self._replace_function(name, code)
+            self._replace_function(code)
         else:
-            self._replace_method(name, code)
-
-    def _support(self, name: str) -> str:
-        return self.context.support(self.function, name)
+            self._replace_method(self.owner.arg, code)
 
     def _outer_selves(self) -> list[ast.Name]:
         """The uses of a `self` that is not the new class's."""
@@ -140,15 +126,9 @@ class ClassWriter:
             if owner is self.module.scopes[self.function] or owner not in inside
         ]
 
-    def _rename_self(self) -> None:
-        for node in self._outer_selves():
-            self.editor.replace(node, "self.owner" if self.owner else "owner")
-
     def _whole_body(self, settings: dict[str, str]) -> Method:
         body = self.function.body[ast.get_docstring(self.function) is not None :]
-        start, end = self.editor.comments_start(body[0]), self.editor.line_end(body[-1])
-        prefix = self.editor.indentation(body[0])
-        text = texts.dedent_rest("\n" + self.editor.text_between(start, end), prefix).strip("\n")
+        text = self.editor.block(body, whole_lines=True)
         used = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
         lines = [f"{name} = {how}" for name, how in settings.items() if name in used]
         mode = f"mode={self._support('Mode.PREDICT')}"
@@ -206,9 +186,7 @@ class ClassWriter:
         for site in found.sites:
             functions = self.project.functions(found.model_function_of(site))
             target = getattr(parent(site), "targets", [None])[0]
-            if any(each.node is self.function for each in functions) and isinstance(
-                target, ast.Name
-            ):
+            if isinstance(target, ast.Name) and any(x.node is self.function for x in functions):
                 name = re.sub(r"_?(estimator|model)", "", target.id.lower())
                 return name if len(name) > 3 else ""
         return ""
@@ -224,33 +202,19 @@ class ClassWriter:
         """Choose the class's name, and write it wherever the function's stood."""
         self.name, old = self._class_name(), self.function.name
         for node in [] if self.owner or self._is_rebound() else self._references():
-            editor = self.context.editor(node)
-            start, end = module_of(node).span(node)
-            if old in (getattr(node, "id", None), getattr(node, "name", None)):
-                editor.replace_between(start, start + len(old), self.name)
-            elif getattr(node, "attr", None) == old:
-                editor.replace_between(end - len(old), end, self.name)
+            if old == (node.name if isinstance(node, ast.alias) else identifier(node)):
+                self.context.editor(node).rename(node, self.name)
 
-    def _replace_function(self, name: str, code: str) -> None:
+    def _replace_function(self, code: str) -> None:
         if self._outer_selves():
             code = f"owner = self\n\n{code}"
         if self._is_rebound():
-            code += f"\n\n{self.function.name} = {name}"
-        self._replace(code)
+            code += f"\n\n{self.function.name} = {self.name}"
+        self.editor.replace_lines(self.function, code)
 
-    def _replace(self, code: str) -> None:
-        """Up to the end of the last line, whose comment has moved with its statement."""
-        start, prefix = self.module.span(self.function)[0], self.editor.indentation(self.function)
-        end = self.editor.line_end(self.function)
-        self.editor.replace_between(start, end, texts.indent_rest(code, prefix))
-
-    def _replace_method(self, name: str, code: str) -> None:
-        assert self.owner is not None
+    def _replace_method(self, own: str, code: str) -> None:
         more = ", **options" if self.extras else ""
-        factory = (
-            f"def {self.function.name}({self.owner.arg}, params=None{more}):\n"
-            f"{self.module.indent_unit}return {name}({self.owner.arg}, params{more})"
-        )
-        self._replace(factory)
-        owner = statement_of(parent(self.function))
-        self.editor.insert_before(owner, f"{code}\n\n")
+        header = f"def {self.function.name}({own}, params=None{more})"
+        factory = self.editor.nested(header, f"return {self.name}({own}, params{more})")
+        self.editor.replace_lines(self.function, factory)
+        self.editor.insert_before(parent(self.function), f"{code}\n\n")

@@ -3,7 +3,7 @@
 import ast
 import itertools
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tfmigrate.analysis.effects import Effect
 from tfmigrate.analysis.modes import EVAL, MODE_NAMES, TRAIN, Modes
@@ -22,7 +22,7 @@ _RESULTS = ("predictions", "loss", "eval_metric_ops")
 class Method:
     name: str
     parameters: list[str]
-    body: list[str] = field(default_factory=list)
+    body: list[str]
 
 
 class MethodWriter:
@@ -34,13 +34,12 @@ class MethodWriter:
         self.found = staging.found
         self.function = self.found.function
         self.editor, self.module = context.editor(self.function), module_of(self.function)
-        self.unit = self.module.indent_unit
+        self._names = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
         self.parts = {stage: staging.parts_of(stage) for stage in Stage}
         self._check_names()
         self.inputs = {stage: self._inputs(stage) for stage in _LATER}
         self.loss_name = self._loss_name()
-        if self.inputs[Stage.MINIMIZE].get(self.loss_name):
-            del self.inputs[Stage.MINIMIZE][self.loss_name]
+        self.inputs[Stage.MINIMIZE].pop(self.loss_name, None)
         self.from_call, self.from_loss = map(self._given_by, (Stage.CALL, Stage.COMPUTE_LOSS))
         single = len(self.from_call) == 1 and not self.from_loss
         self.single = single and self.from_call[0] not in ("features", "labels", self.loss_name)
@@ -49,12 +48,11 @@ class MethodWriter:
         self._inlined: set[tuple[Stage, str]] = set()
 
     def _check_names(self) -> None:
-        names = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
         nested = [x for x in ast.walk(self.function) if isinstance(x, ast.arg)]
         aliases = self.found.training_aliases
-        taken = "training" in names and "training" not in aliases
+        taken = "training" in self._names and "training" not in aliases
         shadowed = any(x.arg == "training" for x in nested) and bool(aliases - {"training"})
-        if (taken and self._tests_training()) or shadowed or "locals" in names:
+        if (taken and self._tests_training()) or shadowed or "locals" in self._names:
             raise Indivisible
         if len(self.found.scope.bindings.get("mode", ())) > 1 or "sample_weight" in self.settings:
             raise Indivisible
@@ -69,8 +67,7 @@ class MethodWriter:
         ) or bool(self.found.training_aliases)
 
     def _free_name(self, name: str) -> str:
-        used = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
-        return next(x for x in (name, f"model_{name}", f"_{name}") if x not in used)
+        return next(x for x in (name, f"model_{name}", f"_{name}") if x not in self._names)
 
     def _reads(self, stage: Stage) -> set[str]:
         return {name for part in self.parts[stage] for name in part.reads}
@@ -145,7 +142,7 @@ class MethodWriter:
     def _lead_in(self, statement: ast.stmt) -> list[str]:
         """The comments and blank lines just above a statement."""
         row = self.module.row(self.module.span(statement)[0])
-        if self.module.lines[row].encode()[: statement.col_offset].strip():
+        if not self.editor.starts_line(statement):
             return []
         starts, first = self.module.line_starts, row
         while self.module.lines[first - 1].strip()[:1] in ("", "#"):
@@ -218,8 +215,8 @@ class MethodWriter:
             elif any(line and line[0] != "#" for line in inner):
                 opposite = {previous, guard} == {"training", "not training"}
                 lines += [""] if inner[0] == "" and not opposite else []
-                lines.append("else:" if opposite else f"if {guard}:")
-                lines.append(texts.indent("\n".join(inner).strip("\n"), self.unit))
+                header = "else" if opposite else f"if {guard}"
+                lines.append(self.editor.nested(header, "\n".join(inner).strip("\n")))
                 guard = None if opposite else guard
             previous = guard
         return lines
@@ -240,9 +237,7 @@ class MethodWriter:
                 start += [f"{name} = {self._output(name)}" for name in fetched]
         unsure = self._unsure(stage)
         start += [f"{' = '.join(unsure)} = None"] if unsure else []
-        text = "\n".join(block).strip("\n")
-        while "\n\n\n" in text:
-            text = text.replace("\n\n\n", "\n\n")
+        text = re.sub(r"\n{3,}", "\n\n", "\n".join(block).strip("\n"))
         return [*start, *([text] if text else [])]
 
     def _output(self, name: str) -> str:
@@ -293,8 +288,8 @@ class MethodWriter:
             ending += self._lines(roots[0])
         else:
             first, second = sorted(roots, key=lambda root: TRAIN not in root.modes)
-            inner = texts.indent("\n".join(self._lines(first)).strip("\n"), self.unit)
-            ending += ["if training:", inner, *self._lines(second)]
+            inner = "\n".join(self._lines(first)).strip("\n")
+            ending += [self.editor.nested("if training", inner), *self._lines(second)]
         parameters = ["features", "labels", self.outputs, "sample_weight=None", "training=True"]
         body = self._body(Stage.COMPUTE_LOSS, ending)
         return Method("compute_loss", parameters, _returning_at_once(body))

@@ -8,9 +8,10 @@ from tfmigrate.analysis.effects import Effect, effect_of
 from tfmigrate.analysis.estimators import SPEC, arguments
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modes import ALL_MODES, EVAL, PREDICT, TRAIN, Modes, ModeTests
-from tfmigrate.analysis.modules import module_of, parameters, parent, scope_of
+from tfmigrate.analysis.modules import is_called, module_of, parameters, parent, scope_of, taker_of
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.statements import MUTATORS, is_changed_in_place
 
 # The modes in which an Estimator looked at each field of a spec.
 FIELD_MODES = {
@@ -24,17 +25,6 @@ FIELD_MODES = {
     "eval_metric_ops": {EVAL},
     "evaluation_hooks": {EVAL},
     "scaffold": {TRAIN, EVAL, PREDICT},
-}
-_MUTATORS = {
-    "pop",
-    "popitem",
-    "append",
-    "extend",
-    "insert",
-    "update",
-    "setdefault",
-    "remove",
-    "add",
 }
 
 
@@ -215,29 +205,19 @@ def _may_change(project: Project, name: ast.Name) -> bool:
     while isinstance(above := parent(node), ast.Attribute | ast.Subscript) and above.value is node:
         if not isinstance(above.ctx, ast.Load):
             return True
-        call = parent(above)
-        if isinstance(above, ast.Attribute) and isinstance(call, ast.Call) and call.func is above:
-            return above.attr in _MUTATORS or isinstance(parent(call), ast.Expr)
+        if isinstance(above, ast.Attribute) and is_called(above):
+            return above.attr in MUTATORS or isinstance(parent(parent(above)), ast.Expr)
         node = above
-    call = parent(above) if isinstance(above, ast.keyword) else above
+    call = taker_of(node)
     if node is not name or not isinstance(call, ast.Call) or project.called(call):
         return False
     # It is handed to a function of the project.
     return any(
-        name in project.flow.passed.get(parameter, ()) and _changes_parameter(parameter)
+        name in project.flow.passed.get(parameter, ())
+        and is_changed_in_place(parameter, parameter.arg)
         for function in project.functions(call.func)
         for parameter in function.node.args.args
     )
-
-
-def _changes_parameter(parameter: ast.arg) -> bool:
-    for use in module_of(parameter).uses.get(parameter.arg, []):
-        above = parent(use)
-        if scope_of(use).owner_of(use.id) is scope_of(parameter):
-            stored = isinstance(getattr(above, "ctx", None), ast.Store | ast.Del)
-            if stored or getattr(above, "attr", "") in _MUTATORS:
-                return True
-    return False
 
 
 def _always_assigned(block: Sequence[ast.AST]) -> set[str]:

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 
 from tfmigrate.analysis.effects import Effect
 from tfmigrate.analysis.modes import ALL_MODES, EVAL, PREDICT, TRAIN, Modes
-from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.modules import position
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.rules.estimator.model.parts import Part, Parts
 
@@ -57,12 +57,8 @@ class Staging:
         found: dict[Part, None] = {}
         for part in self.parts:
             node = part.node
-            if (
-                not isinstance(node, ast.Assign)
-                or is_none(node.value)
-                or part.effect
-                or part.writes != part.assigns
-            ):
+            plain = isinstance(node, ast.Assign) and not is_none(node.value)
+            if not plain or part.effect or part.writes != part.assigns:
                 continue
             calls = [each for each in ast.walk(node) if isinstance(each, ast.Call)]
             once = all(written[name] == 1 for name in part.writes)
@@ -103,15 +99,14 @@ class Staging:
             readers = self.readers[part]
             if part.role or not all(x.role and x.role != "loss" for x in readers):
                 continue
-            names = [each.node for each in readers if isinstance(each.node, ast.Name)]
-            unset = [x for x in readers if self.sources[x] == {part}]
-            if len(names) == len(readers) and len(unset) == len(readers):
-                for each in [part, *unset]:
+            if all(isinstance(x.node, ast.Name) and self.sources[x] == {part} for x in readers):
+                gone = [part, *readers]
+                for each in gone:
                     self.parts.remove(each)
                     for source in self.sources[each]:
                         self.readers[source].discard(each)
                 for earlier in self._before.values():
-                    earlier.difference_update([part, *unset])
+                    earlier.difference_update(gone)
 
     def _assign(self) -> None:
         needed: dict[Part, Modes] = defaultdict(frozenset)
@@ -195,4 +190,4 @@ def _is_blank(part: Part) -> bool:
 
 def _first_use(part: Part, name: str) -> tuple[int, int]:
     names = (x for x in ast.walk(part.node) if isinstance(x, ast.Name) and x.id == name)
-    return min(((x.lineno, x.col_offset) for x in names if parent(x)), default=(0, 0))
+    return min(map(position, names), default=(0, 0))

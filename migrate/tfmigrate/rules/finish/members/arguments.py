@@ -89,12 +89,9 @@ def _callee(target: Kind | Found | Method) -> _Callee | None:
     if isinstance(target, Kind):
         target = Method(runtime.lineage_of(target), "__init__")
     is_constructor = target.name == "__init__"
-    found = (
-        _constructor(target.lineage)
-        if is_constructor
-        else runtime.find(target.lineage, target.name)
-    )
-    shown = target.lineage[0].name + ("" if is_constructor else f".{target.name}")
+    lineage = target.lineage
+    found = _constructor(lineage) if is_constructor else runtime.find(lineage, target.name)
+    shown = lineage[0].name + ("" if is_constructor else f".{target.name}")
     return found and _Callee(shown, target.name, found, found.member.kind != STATIC)
 
 

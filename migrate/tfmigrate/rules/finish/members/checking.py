@@ -1,11 +1,11 @@
 """Runs the checks of members and arguments, and reports what they find."""
 
 import ast
-import itertools
 from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import Module, ancestors, module_of
 from tfmigrate.analysis.runtime_flow import RuntimeFlow
+from tfmigrate.analysis.statements import in_body
 from tfmigrate.base.findings import Severity
 from tfmigrate.engine.codes import OTHER_MEANING
 from tfmigrate.engine.context import Context
@@ -46,11 +46,6 @@ def _faults(modules: list[Module], flow: RuntimeFlow, uses: Uses) -> Iterator[Fa
 
 def _is_caught(node: ast.AST) -> bool:
     """A program that tries a member for one version has another way for the others."""
-    path = [node, *ancestors(node)]
-    return any(
-        handler.type
-        and any(x in ast.unparse(handler.type) for x in ("AttributeError", "TypeError"))
-        for inner, outer in itertools.pairwise(path)
-        if isinstance(outer, ast.Try) and inner in outer.body
-        for handler in outer.handlers
-    )
+    tries = (x for x in ancestors(node) if isinstance(x, ast.Try) and in_body(x, node))
+    caught = (ast.unparse(x.type) for each in tries for x in each.handlers if x.type)
+    return any("AttributeError" in each or "TypeError" in each for each in caught)

@@ -5,7 +5,6 @@ the public ones that the old classes also had are compared here, and private one
 """
 
 from tfmigrate.analysis.catalog import past_classes, runtime
-from tfmigrate.analysis.catalog.describing import FUNCTIONS
 from tfmigrate.analysis.catalog.runtime import Found, Lineage
 
 Change = tuple[str, str]  # The message, and the remedy if the code's own will not do.
@@ -50,12 +49,4 @@ def change_in(lineage: Lineage, found: Found, member: str) -> Change | None:
     private = member.startswith("_") and member in past_classes.every_member()
     if private and member not in _SAME and found.owner.name != runtime.VARIABLE:
         return f"`{member}` is private to Keras, and may not hold what it did", ""
-    return None
-
-
-def effect_of_setting(lineage: Lineage, found: Found | None, member: str) -> Change | None:
-    """How setting `member` differs from what it did."""
-    shown = lineage[0].name
-    if found and found.member.kind in FUNCTIONS and member not in past_classes.methods(lineage):
-        return f"this would hide the method `{member}` of {shown}", "Rename it."
     return None

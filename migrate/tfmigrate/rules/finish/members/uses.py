@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfmigrate.analysis.catalog import past_classes, runtime
-from tfmigrate.analysis.catalog.describing import READ_ONLY
+from tfmigrate.analysis.catalog.describing import FUNCTIONS, READ_ONLY
 from tfmigrate.analysis.catalog.results import Object
 from tfmigrate.analysis.catalog.runtime import VARIABLE, Lineage, Missing
 from tfmigrate.analysis.constants import constant
@@ -17,8 +17,8 @@ from tfmigrate.analysis.modules import (
     ancestors,
     assigned_value,
     function_of,
+    is_called,
     module_of,
-    parent,
     reaching,
 )
 from tfmigrate.analysis.node_forms import is_store
@@ -97,12 +97,11 @@ class Uses:
         """Whether the function tests this value for a class that is none of the runtime's."""
         code, written = module_of(owner).code_in[function_of(owner)], ast.unparse(owner)
         tests = (x for x in code if self._project.called(x) == "builtins.isinstance")
-        return any(
-            ast.unparse(value) == written and meaning_of(self._project.name_of(kind)) is None
-            for value, kind in (
-                x.args for x in tests if isinstance(x, ast.Call) and len(x.args) == 2
-            )
+        pairs = (x.args for x in tests if isinstance(x, ast.Call) and len(x.args) == 2)
+        kinds = (
+            self._project.name_of(kind) for value, kind in pairs if ast.unparse(value) == written
         )
+        return None in map(meaning_of, kinds)
 
     def _of_value(self, node: ast.expr, value: Any, member: str) -> Fault | None:
         if isinstance(value, Object):
@@ -117,7 +116,7 @@ class Uses:
         lineage = self._flow.bases(value.node)
         if not lineage:
             return None
-        if isinstance(getattr(node, "ctx", None), ast.Store):
+        if is_store(node):
             defined = (module_of(x).scopes[x].bindings for x in self._flow.lineage(value.node))
             return None if any(member in x for x in defined) else _of_store(node, lineage, member)
         own = self.members_of(value.node)
@@ -127,19 +126,14 @@ class Uses:
         around = next((x for x in ancestors(node) if isinstance(x, ast.ClassDef)), None)
         if around is None or not self._flow.bases(around):
             return None
-        family = self._descendants[around]
-        others = {
-            x
-            for each in family
-            for x in self._flow.lineage(each)
-            if around not in self._flow.lineage(x)
-        }
+        family = {x for each in self._descendants[around] for x in self._flow.lineage(each)}
+        others = [x for x in family if around not in self._flow.lineage(x)]
         if any(member in _defined_in(x) for x in others) or not self._flow.knows_bases(around):
             return None
         return self._of_lineage(node, self._flow.bases(around), member)
 
     def _of_lineage(self, node: ast.expr, lineage: Lineage, member: str) -> Fault | None:
-        if isinstance(getattr(node, "ctx", None), ast.Store):
+        if is_store(node):
             return _of_store(node, lineage, member)
         found, shown = runtime.find(lineage, member), lineage[0].name
         if found is None:
@@ -149,8 +143,8 @@ class Uses:
             if member in self._set_from_outside or not past_classes.may_have_had(lineage, member):
                 return None
             return Fault(NO_MEMBER, node, f"{shown} has no `{member}`")
-        is_called = getattr(parent(node), "func", None) is node
-        if is_called and found.member.kind == READ_ONLY and member in past_classes.methods(lineage):
+        is_property = found.member.kind == READ_ONLY
+        if is_called(node) and is_property and member in past_classes.methods(lineage):
             return Fault(NO_MEMBER, node, f"`{member}` of {shown} is no longer a method")
         change = meanings.change_in(lineage, found, member)
         return Fault(OTHER_MEANING, node, *change) if change else None
@@ -196,8 +190,10 @@ def _of_store(node: ast.expr, lineage: Lineage, member: str) -> Fault | None:
     found, shown = runtime.find(lineage, member), lineage[0].name
     if found and found.member.kind == READ_ONLY:
         return Fault(NO_MEMBER, node, f"`{member}` of {shown} cannot be set", "Rename it.")
-    change = meanings.effect_of_setting(lineage, found, member)
-    return Fault(OTHER_MEANING, node, *change) if change else None
+    if found and found.member.kind in FUNCTIONS and member not in past_classes.methods(lineage):
+        message = f"this would hide the method `{member}` of {shown}"
+        return Fault(OTHER_MEANING, node, message, "Rename it.")
+    return None
 
 
 def _defined_in(node: ast.ClassDef) -> set[str]:

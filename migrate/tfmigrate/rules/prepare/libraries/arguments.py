@@ -12,7 +12,7 @@ from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
 from tfmigrate.analysis.modules import followed, parent
 from tfmigrate.analysis.node_forms import keyword_value, method_name, positional, receiver
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.editing.calls import Argument, rewrite_call
+from tfmigrate.editing.calls import Argument, as_written, rewrite_call
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.engine.source_version import predates_numpy_2
@@ -41,8 +41,11 @@ RENAMED = {
     ("sklearn", "probas_pred"): "y_score",
     ("sklearn", "sparse"): "sparse_output",
 }
-# Those that change a result, and on which scikit-learn 0.22 and 1.1 agree.
+# Those that change a result. For scikit-learn, those on which 0.22 and 1.1 agree.
 _OLD_DEFAULTS: dict[str, dict[str, object]] = {
+    # Booleans would make the values of a frame of numbers into objects.
+    "pandas.get_dummies": {"dtype": "uint8"},
+    "scipy.stats.mode": {"keepdims": True},
     "sklearn.cluster.KMeans": {"n_init": 10},
     "sklearn.cluster.k_means": {"n_init": 10},
     "sklearn.cluster.MiniBatchKMeans": {"n_init": 3},
@@ -90,16 +93,14 @@ def changed_arguments(site: Site) -> str | None:
     may_differ = name in _DEFAULTS or libraries.lost_keywords(name) or libraries.positions(name)
     if not may_differ or has_fallback(call.func):
         return None
-    written = sorted([*call.args, *call.keywords], key=lambda x: (x.lineno, x.col_offset))
-    before = [Argument(getattr(x, "arg", None), None, index) for index, x in enumerate(written)]
-    edit = _Edit(site, name, list(before))
+    edit = _Edit(site, name, as_written(call))
     _name_positions(edit)
     for keyword in [each.keyword for each in edit.arguments]:
         if keyword in libraries.lost_keywords(name) and not _replace_keyword(edit, keyword):
             raise Unsupported(f"{name} no longer takes `{keyword}`", code=REMOVED)
     if name in _DEFAULTS and predates_numpy_2(site):
         _DEFAULTS[name](edit)
-    if edit.arguments == before and edit.function is None:
+    if edit.arguments == as_written(call) and edit.function is None:
         return None
     return edit.around.replace("{}", rewrite_call(site.text(), edit.function, edit.arguments))
 
@@ -108,9 +109,8 @@ def _function(site: Site) -> str:
     function = site.node.func
     if name := site.project.called(site.node):
         return name
-    if not isinstance(function, ast.Attribute) or libraries_in_use(site.project).isdisjoint(
-        ("pandas", "sklearn", "networkx", "PIL")
-    ):
+    in_use = libraries_in_use(site.project) & {"pandas", "sklearn", "networkx", "PIL"}
+    if not isinstance(function, ast.Attribute) or not in_use:
         return ""
     if function.attr == "replace" and getattr(function.value, "attr", "") == "str":
         return "pandas.Series.str.replace"
@@ -172,12 +172,6 @@ def _yaml_loader(edit: _Edit) -> None:
         edit.add("Loader", edit.site.spell("yaml.FullLoader"))
 
 
-def _dummies_as_numbers(edit: _Edit) -> None:
-    """They are booleans now, which make the values of a frame of numbers into objects."""
-    if not edit.has("dtype"):
-        edit.add("dtype", edit.site.literal("uint8"))
-
-
 def _pattern_as_regex(edit: _Edit) -> None:
     """A single character stood for itself, and any longer pattern was a regular expression."""
     pattern = positional(edit.site.node) or keyword_value(edit.site.node, "pat")
@@ -185,7 +179,7 @@ def _pattern_as_regex(edit: _Edit) -> None:
     if edit.has("regex") or pattern is None:
         return
     # TensorFlow 2 also ran beside pandas 2, so then only a plain sign of a pattern counts.
-    is_tf1 = (edit.site.context.run.source_version or "").startswith("1")
+    is_tf1 = edit.site.context.run.is_from_tf1
     signs = r"[\\.^$*+?{\[|(]" if is_tf1 else r"\\|\[.+\]"
     if (text is UNKNOWN and is_tf1) or (
         isinstance(text, str) and text[1:] and re.search(signs, text)
@@ -196,19 +190,10 @@ def _pattern_as_regex(edit: _Edit) -> None:
 def _numeric_columns(edit: _Edit) -> None:
     """Columns of text were left out, and are now an error."""
     call = edit.site.node
-    always = method_name(call) in ("corr", "cov")
+    matters = method_name(call) in ("corr", "cov") or method_name(parent(call)) == "fillna"
     is_frame = classes_of(edit.site.project, receiver(call) or call) == {FRAME}
-    if (
-        is_frame
-        and (always or method_name(parent(call)) == "fillna")
-        and not edit.has("numeric_only")
-    ):
+    if is_frame and matters and not edit.has("numeric_only"):
         edit.add("numeric_only", "True")
-
-
-def _keep_axis(edit: _Edit) -> None:
-    if not edit.has("keepdims"):
-        edit.add("keepdims", "True")
 
 
 def _copy_if_needed(edit: _Edit) -> None:
@@ -300,10 +285,8 @@ _DEFAULTS: dict[str, Callable[[_Edit], None]] = {
     "numpy.load": _trusted_pickle,
     "numpy.array": _copy_if_needed,
     "numpy.sum": _sum_of_generator,
-    "pandas.get_dummies": _dummies_as_numbers,
     "pandas.Series.str.replace": _pattern_as_regex,
     "random.sample": _sample_of_sequence,
-    "scipy.stats.mode": _keep_axis,
     "yaml.load": _yaml_loader,
     "yaml.load_all": _yaml_loader,
     "numpy.linalg.lstsq": _least_cutoff,

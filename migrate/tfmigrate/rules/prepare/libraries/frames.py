@@ -9,6 +9,7 @@ from tfmigrate.analysis.modules import (
     assigned_value,
     block_of,
     followed,
+    is_called,
     parent,
     position,
     reaching,
@@ -18,7 +19,7 @@ from tfmigrate.analysis.node_forms import keyword_value, method_name, receiver
 from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity, quoted
-from tfmigrate.editing.calls import Argument, rewrite_call
+from tfmigrate.editing.calls import as_written, rewrite_call
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.engine.source_version import predates_numpy_2
@@ -36,6 +37,7 @@ LOST_WRITE = Code(
 )
 
 _CHANGE_VALUES = ("fillna", "replace", "clip", "where", "mask", "interpolate", "ffill", "bfill")
+_NO_COLUMNS = (*INDEXERS, "T", "values", "columns", "index", "attrs")
 _OF_FRAMES = (*INDEXERS, "columns", "fillna", "dropna", "groupby", "iterrows", "isnull", "isna")
 
 
@@ -58,18 +60,10 @@ def _column(site: Site, node: ast.AST | None) -> tuple[ast.expr, str] | None:
             pass
         case ast.Subscript(frame, key) if getattr(frame, "attr", "") not in INDEXERS:
             pass
-        case ast.Attribute(frame, name) if name not in (
-            "T",
-            "values",
-            "columns",
-            "index",
-            "attrs",
-            *INDEXERS,
-        ):
+        case ast.Attribute(frame, name) if name not in _NO_COLUMNS:
+            is_variable = isinstance(frame, ast.Name) and frame.id != "self"
             is_column = classes_of(site.project, frame) == {FRAME} or (
-                isinstance(frame, ast.Name)
-                and frame.id != "self"
-                and _is_frame(site.project, frame)
+                is_variable and _is_frame(site.project, frame)
             )
             return (frame, site.literal(name)) if is_column else None
         case _:
@@ -87,11 +81,9 @@ def _unknown_member(site: Site, node: ast.expr) -> tuple[ast.expr, str] | None:
     if not isinstance(node, ast.Attribute) or node.attr in (*own_members(site.project), "T"):
         return None
     is_taken = site.project.names.resolve(node) or site.project.flow.values(node.value)
-    return (
-        None
-        if is_taken or classes_of(site.project, node.value)
-        else (node.value, site.literal(node.attr))
-    )
+    if is_taken or classes_of(site.project, node.value):
+        return None
+    return node.value, site.literal(node.attr)
 
 
 def _shared_column(site: Site, node: ast.AST | None) -> bool:
@@ -135,9 +127,7 @@ def change_in_place(site: Site) -> None:
     is_chained = isinstance(frame, ast.Subscript) and _is_frame(site.project, frame.value)
     if is_chained or has_calls or not isinstance(parent(call), ast.Expr):
         raise Unsupported(f"`inplace` changes only a copy of {quoted(owner)}", code=LOST_WRITE)
-    written = sorted([*call.args, *call.keywords], key=position)
-    kept = [Argument(getattr(x, "arg", None), None, index) for index, x in enumerate(written)]
-    value = rewrite_call(site.text(), None, [each for each in kept if each.keyword != "inplace"])
+    value = rewrite_call(site.text(), None, [x for x in as_written(call) if x.keyword != "inplace"])
     value += ".infer_objects()" * _encodes_text(call)
     site.editor.replace(parent(call), f"{site.text(frame)}[{key}] = {value}")
 
@@ -214,11 +204,8 @@ def _is_row(site: Site, node: ast.expr) -> bool:
     """It was a view if all columns had one type."""
     match node:
         case ast.Subscript(ast.Attribute(frame, indexer), row) if indexer in INDEXERS:
-            return (
-                not isinstance(row, ast.Tuple)
-                and not is_mask(row)
-                and _is_frame(site.project, frame)
-            )
+            is_one = not isinstance(row, ast.Tuple) and not is_mask(row)
+            return is_one and _is_frame(site.project, frame)
     return False
 
 
@@ -226,12 +213,8 @@ def _is_written(site: Site, node: ast.expr) -> bool:
     match above := parent(node):
         case ast.Subscript(value, ctx=ast.Store()) | ast.AugAssign(value):
             return value is node
-        case ast.Subscript(value):
-            return (
-                value is node
-                and _is_written(site, above)
-                and not isinstance(parent(above), ast.Call)
-            )
+        case ast.Subscript(value) if value is node:
+            return _is_written(site, above) and not isinstance(parent(above), ast.Call)
         case ast.Attribute(attr="sort" | "fill"):
             return True
     return method_name(above) == "shuffle" and isinstance(parent(above), ast.Expr)
@@ -240,7 +223,7 @@ def _is_written(site: Site, node: ast.expr) -> bool:
 @node_rule(ast.Attribute, members=["values"])
 def written_values(site: Site) -> str | None:
     node, above = site.node, parent(site.node)
-    if "pandas" not in libraries_in_use(site.project) or getattr(above, "func", None) is node:
+    if "pandas" not in libraries_in_use(site.project) or is_called(node):
         return None
     changes = [node] if _is_written(site, node) else []
     while isinstance(above, ast.Subscript):
@@ -249,15 +232,11 @@ def written_values(site: Site) -> str | None:
         uses = (use for use in uses_of(name, name.id) if _is_written(site, use))
         changes += (use for use in uses if name in reaching(use))
     source = followed(node.value)
-    is_pandas = classes_of(site.project, source) & {FRAME, SERIES} or getattr(
-        source, "attr", ""
-    ) in ("index", "columns")
+    member = getattr(source, "attr", "")
+    is_pandas = classes_of(site.project, source) & {FRAME, SERIES} or member in ("index", "columns")
     if not changes or not is_pandas:
         return None
-    is_view = (
-        not isinstance(getattr(node.value, "slice", None), ast.List)
-        and getattr(source, "attr", "") != "index"
-    )
+    is_view = member != "index" and not isinstance(getattr(node.value, "slice", None), ast.List)
     if changes[0] is node or (is_view and _is_read_after(node.value, changes[0])):
         raise Unsupported(f"{quoted(node)} is written to, and is now read-only", code=LOST_WRITE)
     return f"{site.text().removesuffix('values')}to_numpy(copy=True)"

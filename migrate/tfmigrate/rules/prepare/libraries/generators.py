@@ -2,7 +2,7 @@
 
 import ast
 
-from tfmigrate.analysis.modules import ancestors, function_of
+from tfmigrate.analysis.modules import ancestors, contains, function_of
 from tfmigrate.engine.context import Site
 from tfmigrate.engine.registry import node_rule
 
@@ -14,10 +14,7 @@ def end_of_generator(site: Site) -> str | None:
         return None
     code = site.editor.module.code_in[function_of(site.node)]
     handlers = (x for each in ancestors(site.node) for x in getattr(each, "handlers", ()))
-    is_caught = any(
-        "StopIteration" in ast.unparse(x.type)
-        for x in handlers
-        if x.type and site.node not in ast.walk(x)
-    )
+    caught = (x.type for x in handlers if x.type and not contains(x, site.node))
+    is_caught = any("StopIteration" in ast.unparse(each) for each in caught)
     is_generator = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in code)
     return "return" if is_generator and not is_caught else None

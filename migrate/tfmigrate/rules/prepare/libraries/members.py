@@ -5,11 +5,10 @@ import ast
 from tfmigrate.analysis.catalog import libraries
 from tfmigrate.analysis.fallbacks import has_fallback
 from tfmigrate.analysis.library_objects import ARRAY, FRAME, SERIES, SPARSE, classes_of
-from tfmigrate.analysis.modules import followed, parent
+from tfmigrate.analysis.modules import followed, is_called
 from tfmigrate.analysis.node_forms import all_arguments, keyword_value, method_name, receiver
 from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.rules.prepare.libraries.common import REMOVED, libraries_in_use, own_members
@@ -104,7 +103,7 @@ def dense_array(site: Site) -> str | None:
 @node_rule(ast.Attribute, members=libraries.lost_members())
 def lost_attribute(site: Site) -> str | None:
     member = site.node.attr
-    if getattr(parent(site.node), "func", None) is site.node:
+    if is_called(site.node):
         return None
     owners = _losers(site.project, site.node)
     if not owners or (owners & {FRAME, SERIES} and member not in _NO_COLUMNS):
@@ -137,7 +136,7 @@ def _as_another_call(site: Site, member: str, owner: str, owners: set[str]) -> s
     call, keywords = site.node, {each.arg for each in site.node.keywords}
     if ast.Starred in map(type, call.args):
         return None
-    given = [texts.parenthesized(site.text(each), texts.ARGUMENT) for each in call.args]
+    given = list(map(site.argument, call.args))
     named = "".join(f", {site.text(each)}" for each in call.keywords)
     if member == "ptp":
         return f"{site.spell('numpy.ptp')}({', '.join([owner, *given])}{named})"

@@ -11,11 +11,7 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.editing.imports import remove_binding
 from tfmigrate.engine.context import Context, Site
 from tfmigrate.engine.registry import node_rule, project_rule
-from tfmigrate.rules.prepare.libraries.common import (
-    REMOVED,
-    imported_libraries,
-    respelled,
-)
+from tfmigrate.rules.prepare.libraries.common import REMOVED, imported_libraries, respelled
 
 _REMEDIES = {
     "scipy.misc scipy.ndimage.imread": "Pillow reads, resizes and writes images. SciPy first "
@@ -31,24 +27,20 @@ _REMEDIES = {
 }
 
 
-def _clause(name: str, local: str) -> str:
-    return name if name == local else f"{name} as {local}"
-
-
 @node_rule(ast.Import, ast.ImportFrom)
 def moved_imports(site: Site) -> None:
     """Only the import changes, so that the local name and all its uses stay."""
     statement, clauses = site.node, {}
     for alias in statement.names:
         is_module = isinstance(statement, ast.Import)
-        name = site.project.name_of(alias) and (
-            alias.name if is_module else site.project.name_of(alias)
-        )
+        name = site.project.name_of(alias)
+        name = alias.name if name and is_module else name
         is_direct = is_module or within(name, statement.module or "")
         new = libraries.equivalent(name) if is_direct and not has_fallback(alias) else None
         if new and alias.name != "*" and (alias.asname or "." not in alias.name):
             home, _, last = new.rpartition(".")
-            clauses[alias] = home, _clause(last, alias.asname or alias.name)
+            local = alias.asname or alias.name
+            clauses[alias] = home, last if last == local else f"{last} as {local}"
     if not clauses:
         return
     by_home: dict[str, list[str]] = {}

@@ -1,7 +1,6 @@
 """Code that NumPy 2 and pandas 3 still run, and for which they give something else."""
 
 import ast
-import functools
 import re
 
 from tfmigrate.analysis.constants import constant
@@ -19,7 +18,7 @@ from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.tracer import Route, key_of
 from tfmigrate.editing import text as texts
-from tfmigrate.editing.calls import Argument, rewrite_call
+from tfmigrate.editing.calls import Argument, as_written, rewrite_call
 from tfmigrate.engine.context import Site
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.engine.source_version import predates_numpy_2
@@ -29,11 +28,6 @@ _SMALL_INTEGERS = r"int8\b|int16\b|\bimread\b"
 _DATES = r"to_datetime|parse_dates|date_range|DatetimeIndex|to_timedelta"
 _CATEGORIES = r"""Categorical|['"]category['"]|\.q?cut\("""
 _SUMMARIES = ("count", "max", "mean", "median", "min", "nunique", "std", "sum", "var")
-
-
-@functools.lru_cache(maxsize=4)
-def _mentions(project: Project, pattern: str) -> bool:
-    return any(re.search(pattern, module.text) for module in project.modules.values())
 
 
 def _has_old_pandas(site: Site) -> bool:
@@ -49,7 +43,7 @@ def small_integer(site: Site) -> None:
     """With a Python integer, one pixel or label became an int64. Now it wraps around."""
     node = site.node
     may_grow = isinstance(node.op, ast.Add | ast.Sub | ast.Mult | ast.Pow | ast.LShift)
-    if not may_grow or not _mentions(site.project, _SMALL_INTEGERS) or not predates_numpy_2(site):
+    if not may_grow or not site.project.matches(_SMALL_INTEGERS) or not predates_numpy_2(site):
         return
     if isinstance(node, ast.AugAssign):
         pairs = [(node.value, node.target)]
@@ -74,9 +68,8 @@ def _makes_small_integers(site: Site, call: ast.Call) -> bool:
     if whole and (named := reaching(whole) if isinstance(whole, ast.Name) else []):
         return any(re.search(_SMALL_INTEGERS, ast.unparse(parent(x))) for x in named)
     written = " ".join(map(ast.unparse, [call.func, *all_arguments(call)]))
-    return bool(re.search(_SMALL_INTEGERS, written)) and not site.project.called(call).startswith(
-        "tf."
-    )
+    is_tensor = site.project.called(call).startswith("tf.")
+    return bool(re.search(_SMALL_INTEGERS, written)) and not is_tensor
 
 
 @node_rule(ast.Subscript)
@@ -88,12 +81,8 @@ def position_in_series(site: Site) -> None:
     if isinstance(constant(index), str) or getattr(series, "attr", "") in ("iloc", "loc"):
         return
     if any(_has_named_labels(site.project, each) for each in origins(site.project, series)):
-        numbers = origins(site.project, index)
-        if any(
-            type(constant(x.node)) is int or last_name(x.node) == "range"
-            for x in numbers
-            if isinstance(x.node, ast.expr)
-        ):
+        numbers = (x.node for x in origins(site.project, index) if isinstance(x.node, ast.expr))
+        if any(type(constant(x)) is int or last_name(x) == "range" for x in numbers):
             _wrap(site, series, "by_position")
 
 
@@ -133,9 +122,8 @@ def other_type(site: Site) -> str | None:
     wanted = last_name(kind) or constant(kind)
     classes = classes_of(site.project, values)
     if wanted == "str" and classes and classes <= {FRAME, SERIES}:
-        column = texts.parenthesized(site.text(values), texts.ARGUMENT)
-        return f"{site.support('v1.as_texts')}({column})"
-    if wanted in ("int", "int64") and _mentions(site.project, _DATES):
+        return f"{site.support('v1.as_texts')}({site.argument(values)})"
+    if wanted in ("int", "int64") and site.project.matches(_DATES):
         # A column is not followed, so a division by a million or more must show what it holds.
         divisor = getattr(parent(call), "right", None) or call
         is_scaled = re.fullmatch(r"10 \*\* \d+|10{6,}(\.0)?", ast.unparse(divisor))
@@ -166,16 +154,14 @@ def groups(site: Site) -> str | None:
     if not _has_old_pandas(site) or site.project.called(call):
         return None
     keys, written = argument(call, 0, "by"), sorted([*call.args, *call.keywords], key=position)
-    before = [Argument(getattr(x, "arg", None), None, index) for index, x in enumerate(written)]
-    given, is_looped = list(before), isinstance(above, ast.For | ast.comprehension)
+    given, is_looped = as_written(call), isinstance(above, ast.For | ast.comprehension)
     if is_looped and isinstance(keys, ast.List) and len(keys.elts) == 1:  # Each key is a tuple now.
         place = written.index(keys if keys in written else parent(keys))
         given[place] = Argument(given[place].keyword, site.text(keys.elts[0]), place)
-    if _mentions(site.project, _CATEGORIES) and not any(
-        x.arg in (None, "observed") for x in call.keywords
-    ):
+    may_say = any(each.arg in (None, "observed") for each in call.keywords)
+    if site.project.matches(_CATEGORIES) and not may_say:
         given.append(Argument("observed", "False"))
-    text = site.text() if given == before else rewrite_call(site.text(), None, given)
+    text = site.text() if given == as_written(call) else rewrite_call(site.text(), None, given)
     is_applied = getattr(above, "attr", "") == "apply" and is_called(above)
     by_name = keys and (isinstance(constant(keys), str) or isinstance(keys, ast.List))
     if is_applied and by_name and SERIES not in classes_of(site.project, frame):

@@ -1,0 +1,40 @@
+"""Questions about the statements and variables of one file, which need no project."""
+
+import ast
+from typing import Any
+
+from tfmigrate.analysis.modules import bindings_of, contains, followed, parent, uses_of
+
+MUTATORS = "add append extend insert pop popitem remove setdefault update".split()
+
+
+def in_body(outer: Any, node: ast.AST) -> bool:
+    """Whether `node` stands in the first branch of an `if`, a conditional expression or a `try`."""
+    body = outer.body if isinstance(outer.body, list) else [outer.body]
+    return any(contains(each, node) for each in body)
+
+
+def lone_guard(statement: ast.stmt) -> ast.If | None:
+    """The `if` that holds nothing but `statement`."""
+    guard = parent(statement)
+    alone = isinstance(guard, ast.If) and guard.body == [statement] and not guard.orelse
+    return guard if alone else None
+
+
+def followed_alone(node: ast.expr) -> ast.expr:
+    """As `followed`, if nothing else reads the variable, so that its assignment can go."""
+    value = followed(node)
+    if not isinstance(node, ast.Name) or value is node:
+        return value
+    statement = parent(bindings_of(node)[0])
+    direct = isinstance(statement, ast.stmt) and parent(value) is statement
+    return value if direct and uses_of(node, node.id) == [node] else node
+
+
+def is_changed_in_place(binding: ast.AST, name: str) -> bool:
+    """Whether an item or an attribute of a variable is set, or one of the `MUTATORS` is called."""
+    return any(
+        isinstance(getattr(above, "ctx", None), ast.Store | ast.Del)
+        or getattr(above, "attr", "") in MUTATORS
+        for above in map(parent, uses_of(binding, name))
+    )
