@@ -56,7 +56,7 @@ PASSES = with_rules(
     Pass(
         "changed_results",
         "Wraps values in helpers, behind which the passes above could not have followed them.",
-        ["prepare.libraries.results", "prepare.python2_strings"],
+        ["prepare.libraries.results", "prepare.python2_dicts", "prepare.python2_strings"],
     ),
     # Legacy code takes the forms that later passes know. It stays TF1 code.
     Pass(

@@ -20,3 +20,16 @@ def case_keras_layer_normalization(training):
     last = tf.keras.layers.LayerNormalization(name="last")
     middle = tf.keras.layers.LayerNormalization(axis=1, epsilon=0.1, center=False, name="middle")
     return {"last": twice(last, rows), "middle": twice(middle, rows)}
+
+
+def case_elu_in_layers(training):
+    chosen, layers, x = ["elu", "tanh"][0], tf.keras.layers, [[-1.0, 0.0, 2.0]]
+    made = layers.Activation("elu"), layers.Activation(chosen), layers.ELU(), layers.ELU(0.5)
+    return {"elu": [twice(layer, x) for layer in made]}
+
+
+def case_stitch_with_repeated_indices(training):
+    rows, row = tf.constant([[1.0, 2.0], [3.0, 4.0]]), tf.constant([5.0, 6.0])
+    merged = tf.dynamic_stitch([[0, 1], 1], [rows, row])
+    whole = tf.dynamic_stitch([[1], [0]], [[7], [8]])
+    return {"merged": [merged, whole], "slopes": tf.gradients(tf.square(merged), [rows, row])}

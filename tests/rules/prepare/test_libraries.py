@@ -117,7 +117,7 @@ def test_imports_follow_what_moved(before, after):
         "try:\n    from scipy.misc import face\nexcept ImportError:\n    face = None\nface()",
         "from xml.etree import ElementTree\nElementTree.tostring(a)",
         "class A:\n    def as_matrix(self): pass\ndef f(a): return a.as_matrix()",
-        "rows = []\nrows.append(pd.read_csv(a))\nx = pd.read_csv(a).first",
+        "rows = []\nrows.append(pd.read_json(a))\nx = pd.read_json(a).first",
         "x = {'a': np.zeros(3)}\nx['a'][0] = 1",
         "x = np.zeros((2, 3))\nprint(int(x.sum()), float(x[0, 1]), '%d' % len(x), int(x.shape[0]))",
         "x = np.zeros((2, 3))\nx[0] = np.ones(3)\nprint('%s' % x, int(text), int(np.argmax(x)))",

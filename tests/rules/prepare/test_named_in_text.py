@@ -17,7 +17,7 @@ MAIN = "if __name__ == '__main__':\n    print(tf.log(2.0), make(sys.argv[1]))\n"
         ("getattr(tf.train, 'AdamOptimizer')(0.1)", "optimizers.Adam(0.1)"),
         ("getattr(tf.train, args.optimizer)(0.1)", '"GradientDescentOptimizer": optimizers.SGD'),
         ("x = tf.sin(getattr(tf.nn, args.activation)(x))", "getattr(tf.nn, args.activation)"),
-        ("print('Please use tf.log for this', eval(sys.argv[1]), tf.sin(x))", "eval(sys.argv[1])"),
+        ("print('Please use tf.log for this', eval(sys.argv[1]), tf.sin(x))", "(globals()))"),
     ],
 )
 def test_a_name_in_a_text_gets_its_equivalent(code, expected):

@@ -32,7 +32,7 @@ EVALUATED = Code(
     Severity.WARNING,
     "Only the names that were seen keep their meaning in an evaluated text",
     "The TensorFlow names in the project's strings and settings get their equivalents here. Any "
-    "other, such as one from the command line, means what it does in current TensorFlow.",
+    "other, such as one from the command line, raises an error if its meaning has changed.",
     "Add the names that you pass in other ways to this dict.",
     before='eval(settings["scale"])',
     after='eval(settings["scale"], with_old_names(globals(), {"tf.log": tf.math.log}))',
@@ -153,11 +153,24 @@ def _mentions(site: Site, found: list[_Text]) -> Iterator[tuple[str, _Text]]:
                 raise Unsupported(cause, code=NAMED_IN_TEXT)
 
 
+def _is_typed(site: Site, argument: ast.expr) -> bool:
+    """Whether `eval` may get a name of TensorFlow's from the command line."""
+    is_plain = site.project.called(site.node) == "builtins.eval" and not site.node.args[1:]
+    sources = " ".join(ast.unparse(each.node) for each in origins(site.project, argument))
+    is_typed = re.search(r"(?i)\bargv\b|\b(args|flags|opts?|options)\.", sources)
+    return is_plain and bool(is_typed and _full_name(site.project, module_of(argument), "tf"))
+
+
 def _evaluated(site: Site, argument: ast.expr) -> str | None:
     named = dict(_mentions(site, _texts_of(site, argument)))
+    call = site.node
+    variables = "globals()" if isinstance(function_of(call), ast.Module) else "globals() | locals()"
     if not named:
-        return None
-    call, (name, first) = site.node, min(named.items())
+        if not _is_typed(site, argument):
+            return None
+        text = site.argument(argument)
+        return f"eval({text}, {site.support('v1.with_old_names')}({variables}))"
+    name, first = min(named.items())
     if site.project.called(call) == "builtins.exec" or call.args[1:] or call.keywords:
         raise Unsupported(f"{first.place} names {name}, and this may run it", code=NAMED_IN_TEXT)
     is_local = not isinstance(function_of(call), ast.Module)
@@ -167,7 +180,6 @@ def _evaluated(site: Site, argument: ast.expr) -> str | None:
             raise Unsupported(f"{place} uses the variable `{min(shared)}`", code=NAMED_IN_TEXT)
     site.report(EVALUATED, f"the names in this text keep their meaning: {', '.join(sorted(named))}")
     equivalents = ", ".join(f"{site.literal(name)}: {name}" for name in sorted(named))
-    variables = "globals() | locals()" if is_local else "globals()"
     names = f"{site.support('v1.with_old_names')}({variables}, {{{equivalents}}})"
     return f"eval({site.argument(argument)}, {names})"
 

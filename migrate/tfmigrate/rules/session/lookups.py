@@ -9,7 +9,7 @@ import functools
 import re
 
 from tfmigrate.analysis.modules import followed, parent, taker_of, uses_of
-from tfmigrate.analysis.node_forms import all_arguments, identifier
+from tfmigrate.analysis.node_forms import all_arguments, identifier, receiver
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.engine.context import Call, Site, Unsupported, constant
@@ -21,6 +21,11 @@ _FREEZE = "tf.graph_util.convert_variables_to_constants"
 _LAYER_WEIGHTS = {"kernel", "bias", "gamma", "beta", "moving_mean", "moving_variance"}
 # The `name` of these is a scope, or is dropped.
 _SCOPING = tuple(f"tf.{x}." for x in ("layers", "keras", "contrib", "train", "metrics", "losses"))
+# Converted code has more ops of these kinds, so which one has such a name is not known.
+_MADE_UP = re.compile(
+    r"(add|sub|mul|truediv|concat|strided_slice|Add|Sub|Mul|MatMul|BiasAdd|Mean|Sum|Reshape"
+    r"|Identity|Cast|Squeeze|Relu)(_\d+)?|(Softmax|Sigmoid|Tanh|ArgMax)_\d+"
+)
 _NAME_POSITIONS = {"tf.placeholder": 2, "tf.get_variable": 0, "tf.identity": 1}
 
 
@@ -40,10 +45,17 @@ def _loads_graph(site: Site) -> bool:
     return site.project.calls_near(site.node, *tf1_names.GRAPH_IMPORTS, *tf1_names.EXPORT_LOADERS)
 
 
+def _is_made_up(site: Site, name: object) -> bool:
+    last = re.sub(r".*/|:\d+$", "", str(name))
+    return bool(_MADE_UP.fullmatch(last)) and last not in _given_names(program_of(site.project))
+
+
 def _doubt(site: Site, name: ast.expr) -> str:
     """Why `name` may not find what it found in TF1, or ""."""
     if site.project.calls_near(site.node, _META_GRAPHS[0]):
         return "belongs to an imported meta graph"
+    if site.project.calls_of(_FREEZE) and _is_made_up(site, constant(name)):
+        return "was made up by TF1, and may now be another op's"
     if _loads_graph(site) or identifier(name) == "name":
         return ""
     text = constant(name)
@@ -154,6 +166,11 @@ def freeze(call: Call) -> str:
     own = identifier(getattr(source, "func", source)) in ("graph_def", "as_graph_def")
     if not own or call.project.calls_near(call.node, _META_GRAPHS[0]):
         raise Unsupported("this freezes a stored or edited graph", code=BY_NAME)
+    for each in _items(call.arguments["output_node_names"]):
+        listed = followed(receiver(each) or each)  # As in `"a,b".split(",")`.
+        for name in str(constant(listed)).split(","):
+            if _is_made_up(call, name):
+                raise Unsupported(f"TF1 made up {name}, which may now be another op", code=BY_NAME)
     call.report(GRAPH_DIFFERS, "the outputs to freeze are now looked up among the model's ops")
     return f"{call.support('v1.freeze')}({call['sess']}, {call['output_node_names']})"
 

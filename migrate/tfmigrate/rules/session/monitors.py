@@ -50,6 +50,9 @@ def monitor_for(site: Site, model: str) -> str:
     if name == tf1_names.SUPERVISOR:
         # A supervisor saved and summarized from timers of its own, and not when it stopped.
         add = {"save_summaries_steps": "None", "saves_at_end": "False"}
+        secs = call.get("save_summaries_secs", "120")
+        if call.given("logdir") and secs not in ("0", "None"):
+            add["save_summaries_secs"] = secs
     elif name != tf1_names.MONITORED_SESSION:
         add = {"save_checkpoint_secs": "None", "save_summaries_steps": "None"}
     elif "save_summaries_secs" in given and is_none(given["save_summaries_secs"]):

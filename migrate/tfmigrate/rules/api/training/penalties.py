@@ -1,13 +1,15 @@
 """Ops whose gradients have changed, or their second derivatives, which a gradient penalty sees."""
 
+import ast
 import functools
+import re
 
 from tfmigrate.analysis.modules import followed, parent
-from tfmigrate.analysis.node_forms import keyword_value, positional
+from tfmigrate.analysis.node_forms import all_arguments, keyword_value, positional
 from tfmigrate.analysis.project import Project
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call, Context, Site, constant
-from tfmigrate.engine.registry import calls, name_rule, project_rule
+from tfmigrate.engine.registry import calls, name_rule, node_rule, project_rule
 
 OTHER_DERIVATIVE = Code(
     "TFM305",
@@ -26,13 +28,48 @@ def _is_old_model_code(site: Site) -> bool:
     return not site.was_converted and site.in_model
 
 
-@name_rule("tf.math.xlogy", "tf.math.xlog1py", "tf.math.cumprod", "tf.nn.elu")
+@name_rule("tf.math.xlogy", "tf.math.xlog1py", "tf.math.cumprod", "tf.nn.elu", "tf.dynamic_stitch")
 def old_gradient(site: Site) -> str | None:
     if site.name == "tf.nn.elu" and not _may_differentiate_twice(site.project):
         return None
     if site.name == "tf.math.cumprod" and site.context.run.is_from_tf1:
         return None  # A factor of 0 gave NaN then, so no program relied on it.
     return site.support(f"v1.ops.{site.member}") if _is_old_model_code(site) else None
+
+
+@node_rule(ast.Call)
+def elu_in_layer(site: Site) -> None:
+    project, call = site.project, site.node
+    if not _names_elu(project) or site.context.run.originals[site.editor.module.path].is_converted:
+        return
+    if not project.called(call).startswith(("keras.", "tf.keras.", "keras_support.")):
+        return
+    for value in all_arguments(call):
+        is_setting = value is keyword_value(call, "activation") and not project.name_of(value)
+        if _is_elu(project, value):
+            site.editor.replace(value, site.support("v1.ops.elu"))
+        elif any(_is_elu(project, x) for x in project.values_of(value)) or (
+            is_setting and not isinstance(value, ast.Constant)
+        ):
+            site.editor.wrap(value, f"{site.support('v1.ops.with_old_elu')}({{}})")
+
+
+@name_rule("keras.layers.ELU", "tf.keras.layers.ELU")
+def elu_layer(site: Site) -> str | None:
+    differs = _may_differentiate_twice(site.project) and _is_old_model_code(site)
+    return site.support("v1.subclassing.ELU") if differs else None
+
+
+def _is_elu(project: Project, node: ast.AST) -> bool:
+    is_named = isinstance(node, ast.Constant) and node.value == "elu"
+    return is_named or project.name_of(node).endswith("keras.activations.elu")
+
+
+@functools.lru_cache(maxsize=1)
+def _names_elu(project: Project) -> bool:
+    texts = (module.text for module in project.modules.values())
+    named = any(re.search(r"""['"]elu['"]|activations\.elu""", text) for text in texts)
+    return named and _may_differentiate_twice(project)
 
 
 @name_rule("tf.linalg.det", "tf.linalg.slogdet", "tf.linalg.inv")

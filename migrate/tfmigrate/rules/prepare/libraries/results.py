@@ -5,7 +5,7 @@ import re
 
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
-from tfmigrate.analysis.modules import is_called, parent, position, reaching, taker_of
+from tfmigrate.analysis.modules import followed, is_called, parent, position, reaching, taker_of
 from tfmigrate.analysis.node_forms import (
     all_arguments,
     argument,
@@ -19,14 +19,15 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.tracer import Route, key_of
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.calls import Argument, as_written, rewrite_call
-from tfmigrate.engine.context import Site
+from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
 from tfmigrate.engine.source_version import predates_numpy_2
-from tfmigrate.rules.prepare.libraries.common import libraries_in_use
+from tfmigrate.rules.prepare.libraries.common import REMOVED, libraries_in_use
 
 _SMALL_INTEGERS = r"int8\b|int16\b|\bimread\b"
 _DATES = r"to_datetime|parse_dates|date_range|DatetimeIndex|to_timedelta"
 _CATEGORIES = r"""Categorical|['"]category['"]|\.q?cut\("""
+_READERS = [f"pandas.read_{kind}" for kind in ("csv", "table", "fwf", "excel", "clipboard")]
 _SUMMARIES = ("count", "max", "mean", "median", "min", "nunique", "std", "sum", "var")
 
 
@@ -170,3 +171,27 @@ def groups(site: Site) -> str | None:
         chosen = ".pipe(lambda groups: groups[list(groups.obj)])"
         text += chosen if is_computed else f"[list({site.text(frame)})]"
     return None if text == site.text() else text
+
+
+@node_rule(ast.Call)
+def text_none(site: Site) -> str | None:
+    """pandas 2, which only TensorFlow 2.12 and later met, takes "None" for a missing value."""
+    call = site.node
+    if site.project.called(call) not in _READERS or not _has_old_pandas(site):
+        return None
+    is_later = re.match(r"2\.1[2-9]", site.context.run.source_version or "")
+    is_off = constant(keyword_value(call, "keep_default_na")) is False
+    if is_later or is_off or constant(keyword_value(call, "na_filter")) is False:
+        return None
+    if isinstance(followed(keyword_value(call, "na_values") or call), ast.Dict | ast.DictComp):
+        raise Unsupported(
+            'with `na_values` by column, the text "None" is now a missing value too',
+            "List each column's missing values, and pass `keep_default_na=False`.",
+            REMOVED,
+        )
+    moved = [x for x in call.keywords if x.arg in (None, "na_values", "keep_default_na")]
+    options = ", ".join(f"{f'{x.arg}=' if x.arg else '**'}{site.text(x.value)}" for x in moved)
+    written = enumerate(sorted([*call.args, *call.keywords], key=position))
+    kept = [Argument(getattr(x, "arg", None), None, at) for at, x in written if x not in moved]
+    added = Argument(None, f"**{site.support('v1.none_as_text')}({options})")
+    return rewrite_call(site.text(), None, [*kept, added])
