@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -47,8 +47,7 @@ class Project:
 @collector_paused()
 def load_project(target: Target, overrides: Settings, workers: Workers = ALONE) -> Project:
     listed, code = list_project(target, overrides)
-    outcomes = read_files(target.root, code, workers)
-    return with_sources(listed, _spread_python2(listed, outcomes))
+    return with_sources(listed, read_files(target.root, code, workers))
 
 
 def list_project(target: Target, overrides: Settings) -> tuple[Project, list[PurePosixPath]]:
@@ -81,10 +80,10 @@ def read_files(root: Path, code: list[PurePosixPath], workers: Workers) -> list[
     return workers.map("Reading", read, code, sizes)
 
 
-def with_sources(listed: Project, outcomes: Iterable[Source | Finding]) -> Project:
+def with_sources(listed: Project, outcomes: list[Source | Finding]) -> Project:
     target = listed.target
     project = replace(listed, sources={}, unreadable=set(), findings=[*listed.findings])
-    for outcome in outcomes:
+    for outcome in _spread_python2(listed, outcomes):
         if isinstance(outcome, Finding):
             project.unreadable.add(outcome.path)
             project.findings.append(outcome)

@@ -22,6 +22,10 @@ PROJECTS = {
     "import_in_a_text": {"train.py": f"'''\nimport broken\n'''\nimport names\n{LOOP}"},
     "python2_grammar": {"train.py": f"import names\n{LOOP}x = 0777\n"},
     "python2_names": {"train.py": f"import names\n{LOOP}x = unichr(1)\n"},
+    "python2_sibling": {
+        "train.py": f"import names, asking\n{LOOP}print 'a'\n",
+        "asking.py": "n = input('x')\n",
+    },
     "imports_an_unreadable_file": {"train.py": f"import names, broken\n{LOOP}"},
     "notebook": {"train.ipynb": notebook("import names", LOOP)},
 }

@@ -55,7 +55,10 @@ def survey(target: Target, overrides: Settings, workers: Workers) -> tuple[Proje
     found: dict[_Texts, list[Fault]] = {}
     while True:
         files.update(zip(unread, read_files(target.root, unread, workers), strict=True))
-        project = with_sources(listed, (files[path] for path in paths))
+        if guessed and any(isinstance(x, Source) and x.ported for x in files.values()):
+            guessed, unread = {}, list(guessed)  # Beside Python 2, any file may be that too.
+            continue
+        project = with_sources(listed, [files[path] for path in paths])
         programs = programs_to_search(project)
         tasks = _tasks([x for x in programs if _texts(x) not in found], guessed, workers.jobs)
         outcomes = workers.map("Searching", _perform, tasks, [task.size for task in tasks])
