@@ -10,11 +10,11 @@ from typing import Any
 
 from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.graph_building import is_traced
 from tfmigrate.analysis.modules import Module, N, module_of, parent, position, statement_of
 from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
-from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.base.conversion import Setting
 from tfmigrate.base.findings import Code, Finding
 from tfmigrate.editing import text as texts

@@ -3,8 +3,8 @@
 import ast
 
 from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.graph_building import has_traced_code
 from tfmigrate.analysis.modules import assigned_value, function_of, reaching
-from tfmigrate.analysis.tracing import has_traced_code
 from tfmigrate.analysis.values import Container
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.codes import OTHER_MEANING

@@ -5,11 +5,11 @@ import functools
 import re
 
 from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.graph_building import traced_roots
 from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.signatures import is_none
-from tfmigrate.analysis.tracing import traced_roots
 from tfmigrate.analysis.varying_seeds import varying_seeds
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import UNKNOWN, Call, Context, constant

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.effects import Effect, effect_of
 from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.graph_building import traced_roots
 from tfmigrate.analysis.modules import module_of, parent
 from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.analysis.orders import SET_METHODS, Orders, holds_numbers, is_filled, makes_set
 from tfmigrate.analysis.project import Project, place
-from tfmigrate.analysis.tracing import traced_roots
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Context, constant
 from tfmigrate.engine.registry import project_rule

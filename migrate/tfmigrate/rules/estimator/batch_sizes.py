@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from tfmigrate.analysis.batch_sizes import BatchSite
 from tfmigrate.analysis.estimators import Use, estimators
 from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.graph_building import lifted_roots
 from tfmigrate.analysis.modules import (
     ancestors,
     bindings_of,
@@ -29,7 +30,6 @@ from tfmigrate.analysis.node_forms import (
 )
 from tfmigrate.analysis.roles import depends_on_role
 from tfmigrate.analysis.statements import in_body
-from tfmigrate.analysis.tracing import lifted_roots
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import UNKNOWN, Context, constant

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from tfmigrate.analysis.graph_building import TRACING
 from tfmigrate.analysis.modules import (
     Comprehension,
     Definition,
@@ -16,7 +17,6 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.project import is_main_guard, own_nodes
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program
-from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.wrappers import put_under_strategy, under_strategy
 from tfmigrate.rules.session.codes import GLOBAL_BATCH

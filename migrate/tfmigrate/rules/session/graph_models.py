@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.graph_building import TRACING
 from tfmigrate.analysis.modules import (
     Module,
     ancestors,
@@ -28,7 +29,6 @@ from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.sessions.values import has_fallback
 from tfmigrate.analysis.signatures import is_none
-from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.session.codes import NO_OWNER, SHARED_NAMES

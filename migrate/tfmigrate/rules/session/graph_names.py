@@ -4,10 +4,10 @@ import ast
 import functools
 import re
 
+from tfmigrate.analysis.graph_building import is_traced
 from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
-from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule, node_rule
 from tfmigrate.engine.tables import Rewrite, rewrites

@@ -8,6 +8,7 @@ from typing import Any
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.graph_building import TRACING
 from tfmigrate.analysis.modules import (
     Definition,
     Scope,
@@ -26,7 +27,6 @@ from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import program_of
-from tfmigrate.analysis.tracing import TRACING
 
 _IMMOVABLE = (ast.Return, ast.Yield, ast.YieldFrom, ast.Await, ast.Delete, ast.Global, ast.Nonlocal)
 

@@ -12,6 +12,7 @@ from itertools import takewhile
 from typing import Any
 
 from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.graph_building import TRACING
 from tfmigrate.analysis.modules import (
     Definition,
     FunctionNode,
@@ -40,7 +41,6 @@ from tfmigrate.analysis.node_forms import (
     receiver,
 )
 from tfmigrate.analysis.sessions import tf1_names
-from tfmigrate.analysis.tracing import TRACING
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule

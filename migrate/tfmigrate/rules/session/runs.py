@@ -3,6 +3,7 @@
 import ast
 from typing import Any
 
+from tfmigrate.analysis.graph_building import TRACING, is_traced
 from tfmigrate.analysis.modules import (
     assigned_value,
     bindings_of,
@@ -16,7 +17,6 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
-from tfmigrate.analysis.tracing import TRACING, is_traced
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import name_rule, node_rule
 from tfmigrate.rules.session.codes import BY_NAME, SETTINGS_DROPPED

@@ -3,8 +3,8 @@
 import ast
 
 from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.graph_building import has_traced_code
 from tfmigrate.analysis.modules import function_of, module_of, parent
-from tfmigrate.analysis.tracing import has_traced_code
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, node_rule
 from tfmigrate.engine.tables import Rewrite, equivalents, rewrites

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from tfmigrate.analysis.graph_building import is_traced
 from tfmigrate.analysis.signatures import parse_signature
-from tfmigrate.analysis.tracing import is_traced
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls_in, name_rule
 from tfmigrate.engine.tables import within
