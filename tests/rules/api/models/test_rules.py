@@ -127,6 +127,6 @@ def test_a_shuffle_before_the_cluster_is_set_gets_a_seed():
         os.environ["TF_CONFIG"] = "{}"
         tf.estimator.Estimator(model_fn).train(lambda: tf.data.TextLineDataset(files).batch(2))
     """)
-    order = ["random.seed(0)", "random.shuffle", '"TF_CONFIG"', "multi_worker_strategy()"]
+    order = ["same_data_always", "random.shuffle", '"TF_CONFIG"', "multi_worker_strategy()"]
     assert sorted(order, key=result.text.index) == order
     assert not result.errors
