@@ -18,7 +18,7 @@ def _shard_count(params: Any) -> int:
         return len(params)
     this = step.running_step()
     for variable, partitioner in this.collected.get("partitioned", []) if this else []:
-        if variable is params:
+        if variable is params and partitioner is not None:
             return int(partitioner(shape=variable.shape, dtype=variable.dtype)[0])
     return 1
 
