@@ -126,7 +126,7 @@ class _Upgrade:
         if full == local:  # A plain `import`, whose uses say the whole path.
             return self._with_full_paths(alias)
         if new := moved(full):
-            return [(new, local)]
+            return [(full if support.shortest(new) == full else new, local)]
         if full in _DROPPED:  # A use that is no call keeps the import, which is then reported.
             dropped = [self._drop_call(use) for use in uses_of(alias, local)]
             return [] if all(dropped) else [(full, local)]
