@@ -31,7 +31,7 @@ def convert(name, tmp_path):
         ("digits_cnn", 1, 2),
         ("ring_gan", 1, 2),
         ("masked_sums", 2, 1),
-        ("registry", 2, 1),
+        pytest.param("registry", 2, 1, marks=sweep),
         ("keras_inside", 1, 2),
         ("steered", 2, 1),
         ("two_inputs", 2, 1),

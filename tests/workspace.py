@@ -14,6 +14,7 @@ SUPPORT_SOURCES = {
     "__init__.py": '"""Support."""\n',
     "layers.py": "from . import names\n\n\ndef dense():\n    from .deep.math import ONE\n\n"
     "    return ONE\n",
+    "_core/set_order.py": "in_order_of_values = sorted\n",
     "names.py": "SEEN = []\n",
     "deep/__init__.py": "",
     "deep/math.py": "from ..names import SEEN\n\nONE = len(SEEN) + 1\n",

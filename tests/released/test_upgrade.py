@@ -236,3 +236,9 @@ def test_sums_over_replicas_give_way_to_the_plain_ones(old, imports, prefix):
     assert "replicas" not in text
     assert "errors = tf.reduce_sum(tf.reduce_max(labels))" in text
     assert "whole_batch_size(BATCH_SIZE) * 2)" in text
+
+
+def test_an_import_that_is_still_todays_keeps_its_layout():
+    text = "from keras_support import (\n    Checkpoint,\n    columns as fc,\n)\n"
+    source = parse_source(PurePosixPath("a.py"), text.encode())
+    assert upgraded(source) is source

@@ -53,6 +53,7 @@ def test_small_sums_are_gathered_and_large_ones_reduced(folder):
         }
 
 
+@pytest.mark.sweep
 def test_a_gradient_through_the_global_batch_can_be_differentiated(folder, alone):
     (expected,) = results(folder, ["mixed.py", "penalty1", "penalty"])
     assert expected["scores"] != alone["scores"]
@@ -60,7 +61,9 @@ def test_a_gradient_through_the_global_batch_can_be_differentiated(folder, alone
         assert_close(result["variables"], expected["variables"])
 
 
-@pytest.mark.parametrize(("workers", "replicas"), [(2, 1), (2, 2)])
+@pytest.mark.parametrize(
+    ("workers", "replicas"), [(2, 1), pytest.param(2, 2, marks=pytest.mark.sweep)]
+)
 def test_workers_share_input_and_evaluation_in_few_collectives(folder, workers, replicas):
     (alone,) = results(folder, ["scaling.py"])
     assert alone.pop("seen")["evaluated"] == [9, 9, 5]

@@ -80,7 +80,7 @@ def test_the_workers_rows_make_up_the_global_batches(tf, seed, monkeypatch):
     for worker in range(workers):
         monkeypatch.setattr(cluster, "worker_index", lambda _, worker=worker: worker)
         own = batches.own_rows(pipeline(tf, seed), strategy)
-        for rows, (part, total) in zip(found, own, strict=True):
+        for rows, (part, total, _) in zip(found, own, strict=True):
             assert len(part[1]) <= -(-int(total) // workers)
             rows += plain(tf, part)[: int(total) - len(rows)]
     assert found == expected

@@ -44,8 +44,9 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(
     ("workers", "replicas", "seed", "models"),
     [
-        (1, 2, 100, 2),
-        (1, 3, 0, 2),
+        (1, 2, 100, 1),
+        (1, 3, 0, 1),
+        pytest.param(1, 2, 101, 12, marks=sweep),
         pytest.param(1, 3, 10, 12, marks=sweep),
         pytest.param(2, 1, 200, 12, marks=sweep),
     ],

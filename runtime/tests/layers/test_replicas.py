@@ -25,8 +25,8 @@ def test_weights_and_moving_statistics_are_those_of_one_device(runs):
 
 
 def test_replicas_drop_different_units_even_with_a_seed(runs):
-    first, second = runs[1]["masks"]
-    assert first != second
+    masks = runs[1]["masks"]
+    assert len(masks) == 6 and masks[:3] != masks[3:]
 
 
 def test_a_bare_variable_is_listed_and_trained(runs):

@@ -18,7 +18,6 @@ from keras_support import (
     sequence_mask,
     update_statistics,
     variable_scope,
-    whole_batch,
 )
 from keras_support.v1 import rnn, slim
 
@@ -40,8 +39,8 @@ class Model(ScopedModel):
                 lambda x=state: slim.batch_norm(tf.sin(x), epsilon=0.5, updates_collections=None),
                 lambda x=state: x,
             )
-        mask = Dropout(0.5, seed=1)(tf.ones_like(state[:1, :1]) * tf.ones([1, 64]), training=True)
-        record("masks", whole_batch(mask))
+        mask = Dropout(0.5, seed=1)(tf.ones_like(state[:, :1]) * tf.ones([1, 64]), training=True)
+        record("masks", mask)
         return state * new_weight([1.0, 2.0], name="bare")
 
     def compute_loss(self, x, y, y_pred, sample_weight=None, training=True):

@@ -257,8 +257,8 @@ _RESTARTS = {
     "a term joins the loss too late": ("moved to 3000", "epoch >= 30", "epoch > 30"),
     "a second initialization repeats the first": (
         "same draw as in an earlier initialization",
-        "initializer=glorot",
-        "initializer=keras.initializers.GlorotUniform(seed=1)",
+        "tf.random.uniform(shape, -limit, limit)",
+        "tf.random.stateless_uniform(shape, [1, 2], -limit, limit)",
     ),
 }
 

@@ -203,7 +203,7 @@ def test_the_original_is_restored_in_the_view_alone(workspace, small_engine, mon
     before = workspace.snapshot()
     words = ["verify", str(workspace.root), "--legacy-python", sys.executable, "--", "train.py"]
     told = CliRunner().invoke(main, words).stdout
-    assert "tf.OLD()" in told
+    assert "tf.OLD()" in told, told
     assert "'keras_support'" not in told
     assert (
         "OLD" not in (workspace / "train.py").read_text() and (workspace / "keras_support").exists()

@@ -12,10 +12,10 @@ from keras_support import (
     get_global_step,
     get_weight,
     multi_worker_strategy,
+    optimizers,
     replica_batches,
 )
 from keras_support import gradients as keras_gradients
-from keras_support.optimizers import optimizers
 from keras_support.v1 import AdamW, ExponentialMovingAverage, LazyAdam
 
 

@@ -56,7 +56,7 @@ def test_parameters_are_those_of_the_real_functions_and_classes():
             signature = parse_signature(callee.found.member.parameters)
             is_made = inspect.isclass(real) and not issubclass(real, tuple)
             given = inspect.signature(real.__init__ if is_made else real).parameters.values()
-            places = [x.name for x in given if x.kind is x.POSITIONAL_OR_KEYWORD]
+            places = [x.name for x in given if x.kind <= x.POSITIONAL_OR_KEYWORD]
             keywords = {x.name for x in given if x.kind is x.KEYWORD_ONLY}
             assert places[is_made:] == list(signature.positional[callee.bound :]), name
             assert keywords <= set(signature.keyword_only), name
