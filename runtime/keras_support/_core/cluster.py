@@ -106,6 +106,11 @@ def worker_index(strategy: tf.distribute.Strategy) -> int:
     return Task(resolver.task_type, resolver.task_id, jobs).worker_index
 
 
+def first_replica(strategy: tf.distribute.Strategy) -> int:
+    """The place of this worker's first replica among all."""
+    return int(worker_index(strategy) * strategy.num_replicas_in_sync // worker_count(strategy))
+
+
 def input_context(strategy: tf.distribute.Strategy) -> tf.distribute.InputContext:
     """What an input function that shards by itself is told about this worker."""
     return tf.distribute.InputContext(

@@ -13,7 +13,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import hooks, step, unfetched_ops, variables, weights
+from .._core import cluster, hooks, step, unfetched_ops, variables, weights
 from .._core.step import Mode, Step
 from .._distribute import replicas, updates
 from .._distribute.batches import ReplicaBatches, replica_part
@@ -227,7 +227,8 @@ class DistributedModel(keras.Model):
         outermost = step.running_step() is None
         with contextlib.ExitStack() as stack:
             if tf.distribute.in_cross_replica_context():
-                stack.enter_context(tf.distribute.ReplicaContext(self.strategy, 0))
+                first = cluster.first_replica(self.strategy)
+                stack.enter_context(tf.distribute.ReplicaContext(self.strategy, first))
             stack.enter_context(step.running(this))
             stack.enter_context(self.store.creating(self))
             stack.enter_context(internals.isolated_keras(this.layer_counts, self._state.seeds))
