@@ -1,6 +1,6 @@
 """What Python 2's operators and built-in functions did, where that depends on a value's type.
 
-It imports only the standard library, and also runs beside TensorFlow 1.
+It imports only the standard library, and also runs beside TensorFlow 1, on Python 3.7.
 """
 
 from __future__ import annotations
@@ -149,7 +149,7 @@ def _classic_order(keys: list[Any], room: int) -> list[Any]:
     return [entry[1] for entry in table if entry]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=None)
 def _in_classic_order(kind: type[dict[Any, Any]], room: int) -> Any:
     class Classic(kind):  # type: ignore[valid-type,misc]
         _known: tuple[list[Any], list[Any]] = ([], [])
