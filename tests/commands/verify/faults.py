@@ -355,10 +355,8 @@ _DISTRIBUTION = {
     ),
     "batch norm is not synchronized": (
         "replica",
-        "self.dropout = Dropout(0.3)",
-        "self.dropout = Dropout(0.3)\n"
-        "        from keras_support._distribute import replicas\n"
-        "        replicas.pooled_moments = lambda *own: own",
+        "model.compile(",
+        'model.compile(replica_math="horovod",',
     ),
     "a short batch's halves count equally": (
         "training step 2",
