@@ -27,8 +27,20 @@ def free_addresses(count):
     return addresses
 
 
-def launch(folder, args, workers=1, replicas=1, python=sys.executable, timeout=300, roles=None):
-    """Returns (exit status, output) for each worker. `replicas` counts those of one worker."""
+def launch(
+    folder,
+    args,
+    workers=1,
+    replicas=1,
+    python=sys.executable,
+    timeout=300,
+    roles=None,
+    variables=None,
+):
+    """Returns (exit status, output) for each worker.
+
+    `replicas` counts those of one worker, and `variables` adds to the environment of each.
+    """
     roles = roles or ["worker"] * workers
     cluster = {}
     for role, address in zip(roles, free_addresses(len(roles)), strict=True):
@@ -41,6 +53,7 @@ def launch(folder, args, workers=1, replicas=1, python=sys.executable, timeout=3
             for index, (role, log) in enumerate(zip(roles, logs, strict=True)):
                 env = dict(os.environ, PYTHONHASHSEED=str(index + 1), TF_CPP_MIN_LOG_LEVEL="2")
                 env.update(CUDA_VISIBLE_DEVICES="", TF_CONFIG="{}")
+                env.update(variables[index] if variables else {})
                 if len(roles) > 1:
                     task = {"type": role, "index": roles[:index].count(role)}
                     env["TF_CONFIG"] = json.dumps({"cluster": cluster, "task": task})
