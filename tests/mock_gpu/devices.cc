@@ -19,7 +19,7 @@ void* GlobalKernelRegistry();
 namespace {
 using namespace tensorflow;
 using Factory = kernel_factory::OpKernelFactory;
-using Device = const SP_Device*;
+using Gpu = const SP_Device*;
 using Platform = const SP_Platform*;
 using Memory = SP_DeviceMemoryBase;
 using Outcome = TF_Status*;
@@ -70,58 +70,58 @@ void* Allocate(uint64_t size) { return aligned_alloc(256, (size + 255) / 256 * 2
 constexpr auto kNothing = [](auto...) {};
 
 void AddMemory(SP_StreamExecutor* e) {
-  e->allocate = [](Device, uint64_t size, int64_t, Memory* memory) {
+  e->allocate = [](Gpu, uint64_t size, int64_t, Memory* memory) {
     memory->struct_size = SP_DEVICE_MEMORY_BASE_STRUCT_SIZE;
     memory->opaque = Allocate(size);
     memory->size = size;
   };
-  e->deallocate = [](Device, Memory* memory) { free(memory->opaque); };
-  e->host_memory_allocate = [](Device, uint64_t size) { return Allocate(size); };
-  e->host_memory_deallocate = [](Device, void* memory) { free(memory); };
-  e->get_allocator_stats = [](Device, SP_AllocatorStats*) -> TF_Bool { return false; };
-  e->device_memory_usage = [](Device, int64_t* unused, int64_t* total) -> TF_Bool {
+  e->deallocate = [](Gpu, Memory* memory) { free(memory->opaque); };
+  e->host_memory_allocate = [](Gpu, uint64_t size) { return Allocate(size); };
+  e->host_memory_deallocate = [](Gpu, void* memory) { free(memory); };
+  e->get_allocator_stats = [](Gpu, SP_AllocatorStats*) -> TF_Bool { return false; };
+  e->device_memory_usage = [](Gpu, int64_t* unused, int64_t* total) -> TF_Bool {
     *unused = *total = 4L << 30;
     return true;
   };
-  e->mem_zero = [](Device, SP_Stream, Memory* memory, uint64_t size, Outcome) {
+  e->mem_zero = [](Gpu, SP_Stream, Memory* memory, uint64_t size, Outcome) {
     memset(memory->opaque, 0, size);
   };
-  e->memset = [](Device, SP_Stream, Memory* memory, uint8_t value, uint64_t size, Outcome) {
+  e->memset = [](Gpu, SP_Stream, Memory* memory, uint8_t value, uint64_t size, Outcome) {
     memset(memory->opaque, value, size);
   };
-  e->memset32 = [](Device, SP_Stream, Memory* memory, uint32_t value, uint64_t size, Outcome) {
+  e->memset32 = [](Gpu, SP_Stream, Memory* memory, uint32_t value, uint64_t size, Outcome) {
     std::fill_n(static_cast<uint32_t*>(memory->opaque), size / 4, value);
   };
 }
 
 void AddCopies(SP_StreamExecutor* e) {
-  e->memcpy_dtoh = [](Device, SP_Stream, void* to, const Memory* from, uint64_t size, Outcome) {
+  e->memcpy_dtoh = [](Gpu, SP_Stream, void* to, const Memory* from, uint64_t size, Outcome) {
     Copy(kToHost, to, from->opaque, size);
   };
-  e->memcpy_htod = [](Device, SP_Stream, Memory* to, const void* from, uint64_t size, Outcome) {
+  e->memcpy_htod = [](Gpu, SP_Stream, Memory* to, const void* from, uint64_t size, Outcome) {
     Copy(kToDevice, to->opaque, from, size);
   };
-  e->memcpy_dtod = [](Device, SP_Stream, Memory* to, const Memory* from, uint64_t size, Outcome) {
+  e->memcpy_dtod = [](Gpu, SP_Stream, Memory* to, const Memory* from, uint64_t size, Outcome) {
     Copy(kBetweenDevices, to->opaque, from->opaque, size);
   };
-  e->sync_memcpy_dtoh = [](Device, void* to, const Memory* from, uint64_t size, Outcome) {
+  e->sync_memcpy_dtoh = [](Gpu, void* to, const Memory* from, uint64_t size, Outcome) {
     Copy(kToHost, to, from->opaque, size);
   };
-  e->sync_memcpy_htod = [](Device, Memory* to, const void* from, uint64_t size, Outcome) {
+  e->sync_memcpy_htod = [](Gpu, Memory* to, const void* from, uint64_t size, Outcome) {
     Copy(kToDevice, to->opaque, from, size);
   };
-  e->sync_memcpy_dtod = [](Device, Memory* to, const Memory* from, uint64_t size, Outcome) {
+  e->sync_memcpy_dtod = [](Gpu, Memory* to, const Memory* from, uint64_t size, Outcome) {
     Copy(kBetweenDevices, to->opaque, from->opaque, size);
   };
 }
 
 // All work is done by the time that it is queued, so there is never anything to wait for.
 void AddStreams(SP_StreamExecutor* e) {
-  e->create_stream = [](Device, SP_Stream* stream, Outcome) { *stream = SP_Stream(malloc(1)); };
-  e->create_event = [](Device, SP_Event* event, Outcome) { *event = SP_Event(malloc(1)); };
-  e->destroy_event = [](Device, SP_Event event) { free(event); };
-  e->get_event_status = [](Device, SP_Event) { return SE_EVENT_COMPLETE; };
-  e->host_callback = [](Device, SP_Stream, SE_StatusCallbackFn call, void* argument) -> TF_Bool {
+  e->create_stream = [](Gpu, SP_Stream* stream, Outcome) { *stream = SP_Stream(malloc(1)); };
+  e->create_event = [](Gpu, SP_Event* event, Outcome) { *event = SP_Event(malloc(1)); };
+  e->destroy_event = [](Gpu, SP_Event event) { free(event); };
+  e->get_event_status = [](Gpu, SP_Event) { return SE_EVENT_COMPLETE; };
+  e->host_callback = [](Gpu, SP_Stream, SE_StatusCallbackFn call, void* argument) -> TF_Bool {
     TF_Status* status = TF_NewStatus();
     call(argument, status);
     TF_DeleteStatus(status);
@@ -182,7 +182,7 @@ extern "C" void SE_InitPlugin(SE_PlatformRegistrationParams* plugin, TF_Status*)
   };
   f->create_device_fns = [](Platform, SE_CreateDeviceFnsParams* made, Outcome) {
     made->device_fns->struct_size = SP_DEVICE_FNS_STRUCT_SIZE;
-    made->device_fns->get_numa_node = [](Device) { return 0; };
+    made->device_fns->get_numa_node = [](Gpu) { return 0; };
   };
   f->create_timer_fns = [](Platform, SP_TimerFns* timers, Outcome) {
     timers->struct_size = SP_TIMER_FNS_STRUCT_SIZE;
