@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import operator
-import sys
 from typing import Any, Callable, Container, Iterable, Iterator
 
 import numpy as np
+
+from .patching import tf
 
 Curve = Callable[[float], float]  # A value as a function of the count. It only rises, or falls.
 
@@ -120,13 +121,9 @@ def _value(tensor: Any) -> Any:
     if op.type == "Placeholder":  # It may stand for a constant from outside a branch.
         outer = [x for x, inner in getattr(op.graph, "captures", []) if inner is tensor]
         outer = [x for x in outer if x.dtype.name != "resource"]
-        return (
-            None
-            if not outer
-            else outer[0].numpy()
-            if hasattr(outer[0], "numpy")
-            else _value(outer[0])
-        )
+        if not outer:
+            return None
+        return outer[0].numpy() if hasattr(outer[0], "numpy") else _value(outer[0])
     if op.type in _BINARY and op.type != "FloorMod":
         first = _value(op.inputs[0])
         second = None if first is None else _value(op.inputs[1])
@@ -135,7 +132,7 @@ def _value(tensor: Any) -> Any:
         return _value(op.inputs[0])
     # `get_static_value` would forbid the program to feed the tensor.
     is_constant = op.type == "Const"
-    return sys.modules["tensorflow"].make_ndarray(op.get_attr("value")) if is_constant else None
+    return tf.make_ndarray(op.get_attr("value")) if is_constant else None
 
 
 def _turns(op: Any, tensor: Any, curve: Curve) -> Iterator[int]:

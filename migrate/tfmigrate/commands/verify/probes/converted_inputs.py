@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import sys
 from typing import Any, Callable, Iterable, Iterator
 
 import numpy as np
 
 from . import tensors
+from .patching import tf
 from .recording import PREDICT, Array, Entry
 
 
@@ -48,7 +48,6 @@ def replayed(batch: Any, mode: str, recorded: dict[str, Array]) -> Any:
 
 
 def suits(batch: Any, spec: Any) -> bool:
-    tf = sys.modules["tensorflow"]
     pairs = zip(tf.nest.flatten(batch), tf.nest.flatten(spec))
     return all(x is None or each.shape.is_compatible_with(x.shape) for x, each in pairs)
 
@@ -64,12 +63,11 @@ def whole_spec(spec: Any, replicas: int) -> Any:
         size = each.shape[0]
         return each._unbatch()._batch(None if size is None else size * replicas)
 
-    return sys.modules["tensorflow"].nest.map_structure(widened, spec.parts[0])
+    return tf.nest.map_structure(widened, spec.parts[0])
 
 
 def dataset_of(batches: Callable[[], Iterable[Any]], spec: Any) -> Any:
     """It never reads ahead."""
-    tf = sys.modules["tensorflow"]
     specs = tf.nest.flatten(spec)
     present = [hasattr(each, "dtype") for each in specs]  # Labels may be None.
 

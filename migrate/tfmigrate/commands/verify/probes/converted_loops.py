@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import sys
 from typing import Any
 
 from . import graphs, tensors
 from .converted_inputs import fits
 from .converted_steps import Follower, Run, as_numpy
 from .converted_tracing import Tracer, gradient_logs
-from .patching import Function
+from .patching import Function, tf
 from .recording import EVAL, LOOP, TRAIN, Entry
 
 
@@ -61,7 +60,7 @@ class LoopProbe:
             self._runs[id(compiled.model)] = self._run
 
     def _planned(self, step: Any, compiled: Any, fetches: Entry) -> _Plan | None:
-        tf, trace, ops = sys.modules["tensorflow"], step.trace, compiled.ops
+        trace, ops = step.trace, compiled.ops
         outputs = {path: x for path, x in fetches.items() if tf.is_symbolic_tensor(x)}
         taken = list(dict.fromkeys(filter(None, map(trace.differentiations.get, ops))))
         if compiled.trains and taken:
@@ -122,7 +121,7 @@ class LoopProbe:
         assert self._run is not None and step is not None
         if step["mode"] != plan.mode or (step.get("skipped") and plan.latest is None):
             self._run.give_up({"mode": plan.mode})
-        tf, inputs = sys.modules["tensorflow"], tensors.numbered_inputs(compiled.inputs)
+        inputs = tensors.numbered_inputs(compiled.inputs)
         by_name = dict(zip((x.name for x in compiled.inputs), values))
         if step.get("skipped"):
             self._run.skip(settings=tensors.settings(inputs, by_name) if plan.paired else {})

@@ -82,7 +82,8 @@ class FollowedInference:
 
     def batches(self, limit: int | None, shared: Any = None) -> Iterator[Any]:
         """Each batch is compared first. The metrics then come from a second, shared pass."""
-        replayed = itertools.islice(self._replayed(), limit)
+        taken = (self._run.next_batch() for _ in itertools.count())
+        replayed = itertools.islice(itertools.takewhile(lambda x: x is not None, taken), limit)
         if shared is None or not shared.adds_up:
             yield from replayed if shared is None else shared.own_batches(replayed, None)
             return
@@ -94,13 +95,6 @@ class FollowedInference:
         shared.restart()
         self._follower.writer.log("shared evaluation")
         yield from shared.own_batches(dataset_of(lambda: compared, dataset.element_spec), limit)
-
-    def _replayed(self) -> Iterator[Any]:
-        while True:
-            batch = self._run.next_batch()
-            if batch is None:
-                return
-            yield batch
 
     def end(self, scores: Entry) -> None:
         self._run.end(metrics=as_numpy(tensors.flatten(scores, "metrics")))

@@ -5,13 +5,13 @@ The program's input is read only once, since a generator may not give the same t
 
 from __future__ import annotations
 
-import sys
 from typing import Any, Iterator
 
 import numpy as np
 
 from .converted_inputs import as_table
 from .converted_steps import Follower
+from .patching import tf
 from .recording import TRAIN
 
 
@@ -42,14 +42,12 @@ class TrainingInput:
             "decoded", step=self._follower.keys.steps_trained + 1, wrong=wrong
         )
         if wrong or _unequal(whole, replayed, widths=True):
-            tf = sys.modules["tensorflow"]
             total = next(x.shape[0] for x in tf.nest.flatten(replayed) if x is not None)
             return type(share)(self._rows(replayed, total), tf.constant(total))
         return share
 
     def _rows(self, batch: Any, total: int) -> Any:
         """A worker that is left without rows gets the first."""
-        tf = sys.modules["tensorflow"]
         per_replica = -(-total // self._strategy.num_replicas_in_sync)
         most = per_replica * len(self._strategy.extended.worker_devices)
         start = self._follower.job.worker * most

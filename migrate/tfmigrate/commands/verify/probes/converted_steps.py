@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import sys
 from typing import Any, Callable, Iterator, Tuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from . import boundaries, converted_inputs, rows
 from .bounds import DEFAULT_STEPS
 from .converted_variables import Mirror, Origin, digest
 from .job import Job
-from .patching import user_line
+from .patching import tf, user_line
 from .randomness import Noise
 from .recording import LOOP, TRAIN, Entry, Recording, RunKeys, Writer
 
@@ -266,5 +265,4 @@ def own_logs(logs: Entry) -> Entry:
 
 
 def as_numpy(table: Entry) -> Entry:
-    tf = sys.modules["tensorflow"]
     return {name: np.asarray(x.numpy() if tf.is_tensor(x) else x) for name, x in table.items()}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from . import graphs, tensors
 from .converted_steps import LOG_PREFIX, Follower, Traced
 from .converted_variables import Origin
-from .patching import Function, user_line, wrap
+from .patching import Function, tf, user_line, wrap
 from .randomness import in_input_pipeline
 from .recording import PREDICT, TRAIN, Entry
 
@@ -43,19 +42,19 @@ class Tracer:
         return bool(self._running() and self._running().trace)
 
     def switch(self) -> Any:
-        return sys.modules["tensorflow"].constant(True, name=_SWITCH) if self._running() else None
+        return tf.constant(True, name=_SWITCH) if self._running() else None
 
     def copying(self, op: Any, inputs: list[Any]) -> list[Any]:
         """What fills a queue draws as usual in the original, since no step runs it."""
         if _is_switched(op) and in_input_pipeline():
-            return [sys.modules["tensorflow"].constant(False), *inputs[1:]]
+            return [tf.constant(False), *inputs[1:]]
         return inputs
 
     def detaching(self, tensor: Any) -> None:
         """Random numbers that turn out to start a variable must be drawn as usual."""
         for op in filter(_is_switched, graphs.ancestors([tensor], awaited=False)):
             with op.graph.as_default():
-                op._update_input(0, sys.modules["tensorflow"].constant(False))
+                op._update_input(0, tf.constant(False))
 
     def initialized(self, variable: Any, draw: Function | None) -> None:
         origin = self._follower.origins[id(variable)] = Origin(self._line())
@@ -100,7 +99,7 @@ class Tracer:
             if this is not None:
                 this.collected.setdefault(_OPTIMIZERS, []).append(optimizer)
         elif this is not None:
-            rate = sys.modules["tensorflow"].convert_to_tensor(rate)
+            rate = tf.convert_to_tensor(rate)
             this.logs[f"{LOG_PREFIX}rate:{len(this.logs)}"] = rate
 
     def outputs(self, outputs: Any) -> None:
@@ -111,7 +110,7 @@ class Tracer:
             # Logging them would run the Python function or the check that they wait for.
             doubtful = self.hooks.after_effects(this.graph) if this.graph else ()
             for name, value in tensors.flatten(predictions, "outputs").items():
-                is_tensor = isinstance(value, sys.modules["tensorflow"].Tensor)
+                is_tensor = isinstance(value, tf.Tensor)
                 if is_tensor and not (doubtful and getattr(value, "op", None) in doubtful):
                     this.logs[f"{LOG_PREFIX}output:{name}"] = value
 
@@ -161,7 +160,6 @@ def _is_switched(op: Any) -> bool:
 
 def gradient_logs(model: Any, xs: list[Any], found: list[Any], number: int) -> Entry:
     """The gradients by the model's variables. `number` tells this differentiation from others."""
-    tf = sys.modules["tensorflow"]
     names, logs = {id(variable): name for name, variable in model.store.saved.items()}, {}
     for x, gradient in zip(xs, found):
         name = names.get(id(x))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import re
-import sys
 import zlib
 from typing import Any
 
 import numpy as np
 
 from . import rows
+from .patching import tf
 from .recording import Array, Entry
 
 
@@ -91,7 +91,6 @@ class Mirror:
 
     def follow(self, theirs: dict[str, Entry], ours: dict[str, Entry]) -> None:
         """Take on the original's changes, and drop the model's own."""
-        tf = sys.modules["tensorflow"]
         for name in self._copies.keys() & {*theirs, *ours}:
             if name in theirs:
                 self._state[name] = rows.applied(self._state[name], theirs[name])

@@ -6,10 +6,9 @@ import contextlib
 import os
 import re
 import shutil
-import sys
 from typing import Any, Callable, Iterator
 
-from .patching import Function, after_import, user_line, wrap
+from .patching import Function, after_import, tf, user_line, wrap
 from .recording import RunKeys, Writer
 
 _MOST_KEPT = 6
@@ -37,7 +36,7 @@ class Keeper:
                 return original(*args, **kwargs)
 
     def _keep(self, folder: str) -> None:
-        gfile, name = sys.modules["tensorflow"].io.gfile, f"export-{self._count}"
+        gfile, name = tf.io.gfile, f"export-{self._count}"
         for place, _, files in gfile.walk(folder):
             copy = os.path.join(self._writer.folder, name, place[len(folder) :].lstrip("/"))
             os.makedirs(copy, exist_ok=True)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import errno
 import functools
 import os
-import pathlib
 import re
 import subprocess
 from typing import Any, Sequence
 
 from .job import Job
-from .patching import Function, after_import, wrap
+from .patching import Function, after_import, wrap, wrap_os
 
 REFUSAL = "`verify` does not write to"
 _REMOTE = re.compile(r"(?!file:|ram:)[a-z][a-z0-9+.-]*://")
@@ -58,14 +57,9 @@ def _finish_renames(mounts: Sequence[str]) -> None:
                 raise
             subprocess.run(["mv", "-fT", "--", source, target], check=True)
 
-    def patch_tensorflow(module: Any) -> None:
-        wrap(module, "rename_v2")(renamed)
-
     for name in ("rename", "replace"):
-        wrap(os, name)(renamed)
-        if hasattr(pathlib, "_NormalAccessor"):  # Before Python 3.11, it keeps its own references.
-            setattr(pathlib._NormalAccessor, name, staticmethod(getattr(os, name)))
-    after_import(f"{_TF}lib.io.file_io", patch_tensorflow)
+        wrap_os(name, renamed)
+    after_import(f"{_TF}lib.io.file_io", lambda module: wrap(module, "rename_v2")(renamed))
 
 
 def _refuse_remote(path: Any) -> None:

@@ -7,6 +7,8 @@ import re
 import sys
 from typing import Any, Container, Iterable
 
+from .patching import tf
+
 _RANDOM = re.compile(r"Random(?!ShuffleQueue)|TruncatedNormal|Multinomial|CandidateSampler")
 _WRITES = re.compile(r"(Resource)?(Sparse)?(Apply|Scatter)(?!Nd$)|Assign")
 _VARIABLES = ("VariableV2", "Variable", "VarHandleOp")
@@ -87,10 +89,6 @@ def readers(variable: Any, among: Container[Any]) -> list[tuple[Any, Any]]:
     return found
 
 
-def is_read(variable: Any, among: Container[Any]) -> bool:
-    return bool(readers(variable, among))
-
-
 def behind_views(tensor: Any) -> Any:
     while tensor.op.type in _VIEWS:
         tensor = tensor.op.inputs[0]
@@ -125,7 +123,6 @@ def can_stand_in(tensor: Any, graph: Any) -> bool:
 
 def fragility(ops: Iterable[Any], graph: Any) -> dict[str, Any]:
     """New tensors that tell when rounding may have an outsized effect on this step."""
-    tf = sys.modules["tensorflow"]
     kinks, saturated = [], []
     for op in ops:
         if op.type not in (*_KINKED, "MaxPool", "Log") or not is_plain(op, graph):
@@ -148,7 +145,7 @@ def _is_bound(op: Any) -> bool:
     """Whether this is like maximum(p, 1e-10), and so no ReLU that was written by hand."""
     if op.type not in ("Maximum", "Minimum"):
         return False
-    values = map(sys.modules["tensorflow"].get_static_value, op.inputs)
+    values = map(tf.get_static_value, op.inputs)
     return any(value is not None and (value != 0).any() for value in values)
 
 
@@ -161,7 +158,7 @@ def _is_complement(tensor: Any) -> bool:
 
 def layer_size(variable: Any, allowed: set[Any]) -> Any:
     """A new tensor: the norm of the first product that the tensor `variable` is a kernel of."""
-    tf, pending, products = sys.modules["tensorflow"], [variable], []
+    pending, products = [variable], []
     while pending:
         for op in pending.pop().consumers():
             if op.type in ("Identity", "ReadVariableOp", "Cast"):

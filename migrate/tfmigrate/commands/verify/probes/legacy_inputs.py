@@ -13,7 +13,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from . import graphs
-from .patching import Function, after_import, in_project, wrap
+from .patching import Function, after_import, in_project, tf, wrap
 from .randomness import Noise
 
 _DATA = "tensorflow.python.data."
@@ -61,7 +61,6 @@ def is_parallel(graph: Any) -> bool:
 def _is_sloppy(op: Any) -> bool:
     if "ParallelInterleave" not in op.type:
         return False
-    tf = sys.modules["tensorflow"]
     flags = [tf.get_static_value(x) for x in op.inputs if x.dtype == tf.bool]
     return any(flags) or op.node_def.attr["deterministic"].s == b"false"
 
@@ -78,7 +77,6 @@ def keep_array_order(noise: Noise) -> None:
 
 
 def _has_one_shape(dataset: Any) -> bool:
-    tf = sys.modules["tensorflow"]
     return all(
         isinstance(x, tf.TensorSpec) and x.shape.ndims and x.shape.is_fully_defined()
         for x in tf.nest.flatten(dataset.element_spec)
@@ -135,7 +133,6 @@ class BatchMultiplier:
         wrap(module.DatasetV1, "_make_initializable_iterator")(make)
 
     def _joined(self, dataset: Any) -> Any:
-        tf = sys.modules["tensorflow"]
 
         def merged(*parts: Any) -> Any:
             batch = parts if isinstance(dataset.element_spec, tuple) else parts[0]
@@ -161,7 +158,7 @@ class BatchMultiplier:
 
     def call(self, input_fn: Function) -> tuple[Any, bool]:
         """What `input_fn` returns, and whether a batch size was found to multiply."""
-        tf, states = sys.modules["tensorflow"], (np.random.get_state(), random.getstate())
+        states = (np.random.get_state(), random.getstate())
         try:
             self._calls, self._last, self._iterated = [], -1, []
             self._multiplies_all = self._joins = False

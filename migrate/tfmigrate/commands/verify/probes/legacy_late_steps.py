@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import sys
 import time
 from typing import Any, Callable
 
@@ -15,6 +14,7 @@ from .bounds import DEFAULT_STEPS, PATIENCE
 from .job import Job
 from .legacy_plans import Plan
 from .legacy_state import State
+from .patching import tf
 from .recording import Entry, Writer
 
 _COUNTS = re.compile(r"step|epoch|iter", re.IGNORECASE)
@@ -58,7 +58,7 @@ class LateSteps:
             self._writer.log("no late steps")
             return None
         now = int(max(state.values[name] for name in names))
-        varies = any(graphs.is_read(op, plan.retakes.ops) for op in ops)
+        varies = any(graphs.readers(op, plan.retakes.ops) for op in ops)
         points = boundaries.late_points(now, self.last_step, edges, varies)
         asked = [n for n in self._job.late_points[:most] if n > now]
         title, marks = f"late-{len(self._tried)}", state.marks()
@@ -87,7 +87,7 @@ def _at(
     state.advance(moved)
     try:
         step: Entry | None = take()
-    except sys.modules["tensorflow"].errors.OpError:
+    except tf.errors.OpError:
         step = None
     changes = state.changes_since(marks)
     state.write({**state.before(changes), **back}, plan.retakes.accesses)

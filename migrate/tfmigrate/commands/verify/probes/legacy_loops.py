@@ -6,7 +6,6 @@ steps between which nothing else, such as a restore, changes the variables.
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 from . import graphs, legacy_variables, tensors
@@ -14,6 +13,7 @@ from .legacy_plans import Plan, notes_on
 from .legacy_retakes import Call
 from .legacy_steps import Recorder, Run
 from .legacy_variables import Fetch, Variables
+from .patching import tf
 from .recording import EVAL, LOOP, TRAIN, Entry
 
 
@@ -55,7 +55,7 @@ class Loop:
         self._ordered = len(taken)
 
     def _plan(self, named: Entry, fed: list[Any]) -> Plan | None:
-        tf, variables = sys.modules["tensorflow"], Variables(self._graph)
+        variables = Variables(self._graph)
         ops = graphs.ancestors(named.values(), stop_at=fed)
         if any(op.type.startswith("Save") for op in ops):
             return None

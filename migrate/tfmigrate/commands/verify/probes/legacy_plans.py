@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import sys
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from .legacy_retakes import Retakes
 from .legacy_state import Access
 from .legacy_tables import LARGE, TableWatch
 from .legacy_variables import Variables
+from .patching import tf
 from .recording import TRAIN, Entry
 
 
@@ -65,7 +65,6 @@ class Plan:
         metrics: Entry | None = None,
     ) -> None:
         """`metrics` has the updates of an evaluation's metrics, most of which give the value."""
-        tf = sys.modules["tensorflow"]
         self.mode, self.anchors = mode, {graphs.op_of(anchor) for anchor in anchors}
         self.graph = next(iter(self.anchors)).graph
         self.inputs, self.loss = inputs, loss
@@ -105,7 +104,6 @@ class Plan:
         self.steps = 0  # Those recorded so far.
 
     def _find_gradients(self, variables: Variables) -> None:
-        tf = sys.modules["tensorflow"]
         for each in notes_on(self.graph).gradients:
             by_name: dict[str, list[tuple[Any, Any]]] = {}
             for op, gradient in each.pairs:
@@ -125,7 +123,6 @@ class Plan:
                     self.tables[name] = TableWatch(first)
 
     def _find_rates(self) -> None:
-        tf = sys.modules["tensorflow"]
         self.rates = graphs.applied_rates(self.ops, self.graph)
         optimizers = notes_on(self.graph).optimizers
         lines = {line for _, line in optimizers}

@@ -24,7 +24,8 @@ class Races:
         for op in ops:
             writes[graphs.written_variable(op)].append(op)
         writes.pop(None, None)
-        order, needed = _Order(ops, itertools.chain(*writes.values())), _sources(first)
+        order = _Order(ops, itertools.chain(*writes.values()))
+        needed = graphs.ancestors(first, awaited=False)
         racing = []
         for variable, own in writes.items():
             readers = [(op, _read_of(x)) for op, x in graphs.readers(variable, ops)]
@@ -42,18 +43,6 @@ class Races:
                     self.overwritten.add(variable)
         # The ops whose results turn on how the open races end.
         self.affected = {*racing, *graphs.descendants(x for op in racing for x in op.outputs)} & ops
-
-
-def _sources(tensors: list[Any]) -> set[Any]:
-    """The ops that `tensors` are computed from, without those that they only wait for."""
-    found: set[Any] = set()
-    pending = [tensor.op for tensor in tensors]
-    while pending:
-        op = pending.pop()
-        if op not in found:
-            found.add(op)
-            pending += [x.op for x in op.inputs]
-    return found
 
 
 def _is_scalar(variable: Any) -> bool:

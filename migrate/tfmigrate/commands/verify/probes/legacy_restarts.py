@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any, Callable
 
 from . import graphs
 from .legacy_retakes import read_tensors
+from .patching import tf
 from .recording import Entry
 
 
@@ -21,13 +21,12 @@ class RestartRace:
 
     def settled(self, run: Callable[[Any], Any]) -> Entry:
         """Feeds that hold the batch from before the restart. `run` has the call's own feeds."""
-        errors = sys.modules["tensorflow"].errors
         if not self._read:
             return {}
         try:
             return dict(zip(self._read, run(self._read)))
-        except errors.FailedPreconditionError:  # This is its first start, so there is no choice.
+        except tf.errors.FailedPreconditionError:  # This is its first start, so there is no choice.
             return {}
-        except errors.OutOfRangeError:
+        except tf.errors.OutOfRangeError:
             run(self._restarts)
             raise

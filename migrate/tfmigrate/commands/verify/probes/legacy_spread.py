@@ -10,7 +10,6 @@ from __future__ import annotations
 import collections
 import contextlib
 import math
-import sys
 import time
 from typing import Any, Callable
 
@@ -22,6 +21,7 @@ from .legacy_plans import Plan
 from .legacy_state import State
 from .legacy_sums import Drift
 from .legacy_tables import LARGE
+from .patching import tf
 from .recording import Array, Entry
 
 # Takes the step with these values of variables, and these more feeds.
@@ -65,7 +65,7 @@ class Spread:
         found = [{f"change:{state.variables.name_of(op)}": 1.0 for op in races.overwritten}]
         with plan.retakes.keeping_unsaved(state):
             # A program may check its weights, and refuse nudged ones.
-            with contextlib.suppress(sys.modules["tensorflow"].errors.OpError):
+            with contextlib.suppress(tf.errors.OpError):
                 found += [trials.raced({}), trials.raced(step["changes"])] if races.open else []
                 found += [trials.nudged(2 * self._steps + each, drift) for each in (0, 1)]
             trials.undo()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any, Iterable
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from . import rows
 from .legacy_tables import TableChanges, TableWatch
 from .legacy_variables import Variables
+from .patching import tf
 from .recording import Array, Entry
 
 
@@ -17,7 +17,7 @@ class Access:
     """Reads and sets the variable of an op. Make it while ops may be added to the graph."""
 
     def __init__(self, op: Any) -> None:
-        tf, handle = sys.modules["tensorflow"], op.outputs[0]
+        handle = op.outputs[0]
         dtype = op.get_attr("dtype")
         self.given = tf.raw_ops.Placeholder(dtype=dtype)
         if op.type == "VarHandleOp":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import sys
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from .legacy_spread import Spread
 from .legacy_state import State
 from .legacy_sums import Drift
 from .legacy_variables import Fetch, Variables
-from .patching import user_line
+from .patching import tf, user_line
 from .recording import LOOP, TRAIN, Array, Entry, RunKeys, Writer
 
 
@@ -59,8 +58,7 @@ class Run:
                 recorder.writer.stop()
         if not self._steps_left:
             self.end(cut=True)
-            ended = sys.modules["tensorflow"].errors.OutOfRangeError
-            raise ended(None, None, "tfmigrate verify has seen enough steps.")
+            raise tf.errors.OutOfRangeError(None, None, "tfmigrate verify has seen enough steps.")
         self._steps_left -= 1
         return self.record(self._plan, call, asked)
 

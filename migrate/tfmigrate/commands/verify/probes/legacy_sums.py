@@ -6,11 +6,11 @@ mean can then be wrong in its fourth digit, and by another amount on each Tensor
 
 from __future__ import annotations
 
-import sys
 from typing import Any, Iterable
 
 from . import graphs
 from .legacy_state import State
+from .patching import tf
 from .recording import Entry
 
 _NOTABLE = 2.0**-18  # Below this, the nudges of the weights stand for it.
@@ -39,12 +39,12 @@ def watched(ops: Iterable[Any], graph: Any) -> list[Entry]:
 
 def _keeps_last_axis(mean: Any) -> bool:
     """Only then are its terms added one after another."""
-    rank, axes = mean.inputs[0].shape.ndims, _tf().get_static_value(mean.inputs[1])
+    rank, axes = mean.inputs[0].shape.ndims, tf.get_static_value(mean.inputs[1])
     return bool(rank and axes is not None and (axes % rank != rank - 1).all())
 
 
 def _of_mean(op: Any) -> Entry:
-    tf, (x, axes), mean = _tf(), op.inputs, op.outputs[0]
+    (x, axes), mean = op.inputs, op.outputs[0]
     exact = tf.reduce_mean(tf.cast(x, tf.float64), axes, op.get_attr("keep_dims"))
     size = tf.reduce_mean(tf.abs(x), axes, op.get_attr("keep_dims"))
     drift = _typical(tf.math.divide_no_nan(mean - tf.cast(exact, x.dtype), size))
@@ -53,7 +53,7 @@ def _of_mean(op: Any) -> Entry:
 
 def _of_batch_norm(op: Any) -> Entry:
     """The kernel's statistics cannot be fed, but for the mean that its gradient takes."""
-    tf, (x, scale, offset), kept = _tf(), op.inputs[:3], op.outputs[3]
+    (x, scale, offset), kept = op.inputs[:3], op.outputs[3]
     mean, variance = tf.nn.moments(x, [0, 1, 2])
     exact = [tf.cast(y, x.dtype) for y in tf.nn.moments(tf.cast(x, tf.float64), [0, 1, 2])]
     width, exact_width = (tf.sqrt(y + op.get_attr("epsilon")) for y in (variance, exact[1]))
@@ -67,7 +67,6 @@ def _of_batch_norm(op: Any) -> Entry:
 
 
 def _typical(errors: Any) -> Any:
-    tf = _tf()
     return tf.sqrt(tf.reduce_mean(tf.square(errors)))
 
 
@@ -92,7 +91,3 @@ class Drift:
             x.name: before.get(x, value) + distance * generator.choice([-1, 1], value.shape)
             for x, (value, distance) in self._moves.items()
         }
-
-
-def _tf() -> Any:
-    return sys.modules["tensorflow"]

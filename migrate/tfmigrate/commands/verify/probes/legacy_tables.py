@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from . import rows
+from .patching import tf
 from .recording import Array, Entry
 
 LARGE = 1 << 20  # Elements. Smaller variables are as quickly fetched whole.
@@ -18,7 +18,6 @@ class TableWatch:
     """Make it while ops may be added to the graph."""
 
     def __init__(self, variable: Any) -> None:
-        tf = sys.modules["tensorflow"]
         value = variable
         if hasattr(variable, "read_value_no_copy"):
             with tf.control_dependencies([tf.raw_ops.DisableCopyOnRead(resource=variable.handle)]):

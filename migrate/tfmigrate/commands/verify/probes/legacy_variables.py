@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any, Callable
 
 import numpy as np
 
 from . import graphs, rows, tensors
-from .patching import user_line
+from .patching import tf, user_line
 from .recording import Array, Entry
 
 Fetch = Callable[[Any], Any]
@@ -112,7 +111,6 @@ def order_updates(ops: set[Any], first: list[Any]) -> None:
     TF1 may run both at once, and a penalty in the loss may then see half-updated weights. This
     picks, of the orders that TF1 allows, the one that the program's author meant.
     """
-    tf = sys.modules["tensorflow"]
     earlier = graphs.ancestors(first)
     gate = tf.group(*{graphs.op_of(tensor) for tensor in first})
     for op in ops - earlier:

@@ -9,15 +9,15 @@ from __future__ import annotations
 import ast
 import builtins
 import importlib.machinery
+import itertools
 import os
-import pathlib
 import runpy
 import sys
 import zlib
 from typing import Any, Callable, Iterator
 
 from .job import Job
-from .patching import Function, after_import, in_project, wrap
+from .patching import Function, after_import, in_project, wrap, wrap_os
 
 _ORDERED, _HASH = "__tfmigrate_ordered__", "__tfmigrate_hash__"
 _MAKING = "set frozenset union intersection difference symmetric_difference".split()
@@ -109,15 +109,8 @@ def _is_in_dunder() -> bool:
     return sys._getframe(2).f_code.co_name == "__hash__"
 
 
-class _Entries:
-    def __init__(self, entries: list[Any]) -> None:
-        self._rest = iter(entries)
-
-    def __iter__(self) -> _Entries:
-        return self
-
-    def __next__(self) -> Any:
-        return next(self._rest)
+class _Entries(itertools.chain):  # type: ignore[type-arg]
+    """Stands in for the iterator of `os.scandir`."""
 
     def __enter__(self) -> _Entries:
         return self
@@ -143,9 +136,5 @@ def _sort_listings() -> None:
             wrap(module, name)(by_name)
 
     for name, replacement in (("listdir", by_name), ("scandir", scanned)):
-        takes_descriptors = getattr(os, name) in os.supports_fd
-        wrap(os, name)(replacement)
-        os.supports_fd.update([getattr(os, name)] * takes_descriptors)
-        if hasattr(pathlib, "_NormalAccessor"):  # Before Python 3.11, it keeps its own references.
-            setattr(pathlib._NormalAccessor, name, staticmethod(getattr(os, name)))
+        wrap_os(name, replacement)
     after_import("tensorflow.python.lib.io.file_io", patch_tensorflow)

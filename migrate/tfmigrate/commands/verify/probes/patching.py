@@ -6,15 +6,26 @@ import collections
 import functools
 import importlib.machinery
 import os
+import pathlib
 import re
 import sys
 import traceback
 from typing import Any, Callable, Iterable
 
 Function = Callable[..., Any]
-Patch = Callable[[Any], None]
+Patch = Callable[[Any], object]
 
 _patches: dict[str, list[Patch]] = collections.defaultdict(list)
+
+
+class _TensorFlow:
+    """The program's own, which no probe may import before the program has."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.modules["tensorflow"], name)
+
+
+tf: Any = _TensorFlow()
 
 
 def _canonical(module: str) -> str:
@@ -64,6 +75,14 @@ def wrap(owner: Any, name: str) -> Callable[[Function], Function]:
         return replacement
 
     return install
+
+
+def wrap_os(name: str, replacement: Function) -> None:
+    takes_descriptors = getattr(os, name) in os.supports_fd
+    wrap(os, name)(replacement)
+    os.supports_fd.update([getattr(os, name)] * takes_descriptors)
+    if hasattr(pathlib, "_NormalAccessor"):  # Before Python 3.11, it keeps its own references.
+        setattr(pathlib._NormalAccessor, name, staticmethod(getattr(os, name)))
 
 
 def in_project(project: str, filename: str) -> bool:

@@ -56,16 +56,13 @@ def _store(value: Any, arrays: Any) -> Entry:
     if array.dtype.kind in "OSU":
         texts = [x if isinstance(x, bytes) else str(x).encode() for x in array.ravel().tolist()]
         joined = np.frombuffer(b"".join(texts), np.uint8)
-        return {_ARRAY: "text", "shape": array.shape, "bytes": joined, "sizes": _sizes(texts)}
+        sizes = np.array([len(text) for text in texts], np.int64)
+        return {_ARRAY: "text", "shape": array.shape, "bytes": joined, "sizes": sizes}
     if array.dtype.name == "bfloat16":
         array = array.astype(np.float32)
     offset = arrays.tell()
     arrays.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return {_ARRAY: array.dtype.str, "shape": array.shape, "offset": offset}
-
-
-def _sizes(texts: list[bytes]) -> Array:
-    return np.array([len(text) for text in texts], np.int64)
 
 
 class Recording:

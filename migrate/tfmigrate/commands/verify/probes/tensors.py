@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping
 from typing import Any, Callable
 
 import numpy as np
 
+from .patching import tf
 from .recording import Array
 
 _ENOUGH_VALUES, _MOST_DRAWS = 1 << 14, 48
 
 
 def _parts(leaf: Any, path: str) -> dict[str, Any]:
-    tf = sys.modules["tensorflow"]
     if isinstance(leaf, tf.SparseTensor):
         return {f"{path}:{x}": getattr(leaf, x) for x in ("indices", "values", "dense_shape")}
     if isinstance(leaf, tf.RaggedTensor):
@@ -40,7 +39,7 @@ def flatten(structure: Any, path: str) -> dict[str, Any]:
 
 def refill(structure: Any, path: str, values: Mapping[str, Any]) -> Any:
     """`structure` with what `flatten` names replaced from `values`."""
-    tf, children = sys.modules["tensorflow"], _children(structure)
+    children = _children(structure)
     if children is None:
         parts = [tf.constant(values[name], x.dtype) for name, x in _parts(structure, path).items()]
         return tf.nest.pack_sequence_as(structure, parts, expand_composites=True) if parts else None
