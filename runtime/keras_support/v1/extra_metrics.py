@@ -1,6 +1,7 @@
 """Metrics that one evaluation adds to the model's own."""
 
 import dataclasses
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -61,8 +62,8 @@ class ExtraMetrics(keras.callbacks.Callback):
         return found
 
     def on_test_begin(self, logs: Any = None) -> None:
-        self._own = self.model.compute_metrics
-        add_metrics(self.model, self._compute)
+        extended = type(add_metrics(self.model, self._compute))
+        self.model.compute_metrics = functools.partial(extended.compute_metrics, self.model)
 
     def on_test_end(self, logs: Any = None) -> None:
-        self.model.compute_metrics = self._own
+        del self.model.compute_metrics

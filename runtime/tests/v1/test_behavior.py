@@ -87,3 +87,26 @@ def test_a_model_s_own_layers_follow_float64_features():
     model = Model()
     assert model.predict_on_batch(np.ones([2, 2])).dtype == np.float64
     assert {weight.dtype for weight in model.weights} == {"float64"}
+
+
+def test_extra_metrics_count_in_their_own_evaluation_alone():
+    import tensorflow as tf
+
+    from keras_support import Checkpoint, Mean, ScopedModel, measure
+    from keras_support.v1 import ExtraMetrics
+
+    class Doubling(ScopedModel):
+        def call(self, features):
+            return 2 * features
+
+        def compute_loss(self, x, y, y_pred, sample_weight=None, training=True):
+            return tf.reduce_mean(y_pred)
+
+    def gap(predictions, labels):
+        return measure(Mean(), predictions - labels)
+
+    model, data = Doubling(), tf.data.Dataset.from_tensors(([1.0, 3.0], [1.0, 1.0]))
+    model.attach(Checkpoint())
+    scores = model.evaluate(data, callbacks=[ExtraMetrics({"gap": gap})], return_dict=True)
+    assert scores["gap"] == 3
+    assert "gap" not in model.evaluate(data, return_dict=True)
