@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from .._core import hooks, step, variables
 from .._private import internals, trace_internals
-from . import gradients, replicas
+from .replicas import from_first_replica
 from .step_trace import StepTrace
 
 _SHUFFLES = ("ShuffleDataset", "ShuffleAndRepeatDataset")
@@ -125,19 +125,3 @@ class Copier:
         if place not in spares:
             spares[place] = variables.outside_step(lambda: tf.Variable(variable.read_value()))
         return spares[place]
-
-
-def from_first_replica(value: tf.Tensor) -> tf.Tensor:
-    """The first replica's `value` on all of them, if it is of a type that they can exchange."""
-    this = step.running_step()
-    if this is None or this.replicas == 1 or not (value.dtype.is_numeric or value.dtype.is_bool):
-        return tf.identity(value)
-    summable = value.dtype in (tf.float16, tf.float32, tf.float64, tf.int32, tf.int64)
-    wider = tf.int64 if value.dtype.is_integer or value.dtype.is_bool else tf.float64
-    if value.dtype.is_complex:
-        return tf.complex(*map(from_first_replica, (tf.math.real(value), tf.math.imag(value))))
-    first = gradients.from_first_replica(value if summable else tf.cast(value, wider))
-    first = tf.cast(first, value.dtype)
-    first.set_shape(value.shape)
-    replicas.mark_shared(first)
-    return first

@@ -114,13 +114,6 @@ def combined(gradients: Sequence[Any]) -> list[Any]:
     if step.current().model.replica_math == "mirrored":
         return replicas.all_sum(gradients)
     return [
-        from_first_replica(gradient) if replicas.is_local(gradient) else gradient
+        replicas.from_first_replica(gradient) if replicas.is_local(gradient) else gradient
         for gradient in gradients
     ]
-
-
-def from_first_replica(value: Any) -> Any:
-    """The first replica's `value`, on all of them."""
-    first = tf.distribute.get_replica_context().replica_id_in_sync_group == 0
-    value = tf.convert_to_tensor(value)
-    return replicas.all_sum([tf.where(first, value, tf.zeros_like(value))])[0]

@@ -159,6 +159,22 @@ def averaged(values: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     return [found.get(id(x), x) for x in values]
 
 
+def from_first_replica(value: Any) -> tf.Tensor:
+    """The first replica's `value` on all of them, if it is of a type that they can exchange."""
+    this, value = step.running_step(), tf.convert_to_tensor(value)
+    if this is None or this.replicas == 1 or not (value.dtype.is_numeric or value.dtype.is_bool):
+        return tf.identity(value)
+    if value.dtype.is_complex:
+        return tf.complex(*map(from_first_replica, (tf.math.real(value), tf.math.imag(value))))
+    summable = value.dtype in (tf.float16, tf.float32, tf.float64, tf.int32, tf.int64)
+    wider = tf.int64 if value.dtype.is_integer or value.dtype.is_bool else tf.float64
+    own = value if summable else tf.cast(value, wider)
+    is_first = tf.distribute.get_replica_context().replica_id_in_sync_group == 0
+    first = tf.cast(all_sum([tf.where(is_first, own, tf.zeros_like(own))])[0], value.dtype)
+    first.set_shape(value.shape)
+    return mark_shared(first)
+
+
 def mean_over_replicas(mean: tf.Tensor) -> tf.Tensor:
     """Turn a mean over this replica's examples into the mean over the global batch."""
     this = step.running_step()

@@ -8,7 +8,7 @@ import tensorflow as tf
 from .._core import updated_weights
 from .._private import trace_internals
 from . import gradients, nested_graphs, replicas
-from .copying import Copier, from_first_replica
+from .copying import Copier
 from .layouts import OWN, WHOLE, Entries, Form, Indivisible, Partial, Rows, Sizes, own_shape
 from .row_analysis import Analysis, Read
 from .row_parts import Part, attached, summable
@@ -178,7 +178,9 @@ class Splitter:
         if op.type.endswith("PyFunc") and op in analysis.learned_from:
             for old, new in zip(op.outputs, copy.outputs, strict=True):
                 new.set_shape(old.shape)
-            return list(map(from_first_replica, copy.outputs))  # Python may draw numbers too.
+            return list(
+                map(replicas.from_first_replica, copy.outputs)
+            )  # Python may draw numbers too.
         return list(replicas.mark_shared(copy.outputs))
 
     def _rescale(self, tensor: tf.Tensor, sizes: Sizes) -> None:

@@ -4,9 +4,9 @@ Setting an attribute that a library no longer reads raises nothing, and would gi
 Most are attributes of objects that may not be made before the strategy, so the sources are read.
 """
 
-import os
 import re
 from importlib.util import find_spec
+from pathlib import Path
 
 _KERAS = {
     "backend/common/global_state": "get_global_attribute set_global_attribute",
@@ -68,21 +68,17 @@ _TENSORFLOW = {
 USED = {("keras", "src"): _KERAS, ("tensorflow", "python"): _TENSORFLOW}
 
 
-def _source(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    with open(path, encoding="utf-8") as file:
-        return file.read()
+def _source(path: Path) -> str:
+    return path.read_text("utf-8") if path.is_file() else ""
 
 
 def _check() -> None:
     for (library, folder), modules in USED.items():
-        spec = find_spec(library)
-        if spec is None or not _source(spec.origin or ""):
+        origin = Path(getattr(find_spec(library), "origin", None) or "")
+        if not _source(origin):
             continue  # It is missing, which its import will say, or is frozen without sources.
-        root = os.path.join(os.path.dirname(spec.origin or ""), folder)
         for module, names in modules.items():
-            source = _source(os.path.join(root, f"{module}.py"))
+            source = _source(origin.parent / folder / f"{module}.py")
             for name in names.split():
                 if not re.search(rf"{name}\b(?<!\w{name})", source):
                     raise ImportError(

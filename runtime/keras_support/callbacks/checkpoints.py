@@ -22,6 +22,7 @@ from .._core.checkpoint_files import (
 )
 from .._core.checkpoint_names import stored_names
 from .._core.meetings import Company
+from .._core.task import current_task
 from .._core.weights import weight_name
 
 
@@ -92,22 +93,17 @@ class Checkpoint(keras.callbacks.Callback):
         self.listeners: list[Any] = []
         self._reader: Any = None
         self._paired: dict[str, str] = {}  # The variables that it knows by other names.
-        self._loaded: str | None = None  # The checkpoint that equals the model, if one does.
+        self.loaded: str | None = None  # The one that the model was last restored from or saved to.
         self._index = b""  # Its index file, which holds a checksum of every value.
         self._requested: str | None = None
         self._borrowed = self._training = self._draws_differ = False
         self._saved_step, self._saved_at = -1, 0.0
 
-    @property
-    def loaded(self) -> str | None:
-        """The checkpoint that the model was last restored from or saved to."""
-        return self._loaded
-
     def origin_of(self, variable: tf.Variable) -> tuple[str, str] | None:
         """The checkpoint that `variable` takes its value from, and its name there."""
         name, warm = weight_name(variable), self.warm_start
-        if self._loaded:
-            return self._loaded, name
+        if self.loaded:
+            return self.loaded, name
         key = warm and warm.key_for(name, variable.trainable)
         return (warm.path, key) if key else None
 
@@ -139,7 +135,7 @@ class Checkpoint(keras.callbacks.Callback):
             store.source = self
             for name, variable in store.saved.items():
                 assign_stored(variable, self.value_for(name, variable.trainable))
-        if path is None and self._loaded:
+        if path is None and self.loaded:
             self._start_afresh()
         if path is None or (self._is_loaded(path) and not self._borrowed):
             return
@@ -152,16 +148,16 @@ class Checkpoint(keras.callbacks.Callback):
         self._saved_step = self.model.global_step
 
     def _note_loaded(self, path: str | None) -> None:
-        self._loaded, self._index = path, _index_of(path)
+        self.loaded, self._index = path, _index_of(path)
 
     def _is_loaded(self, path: str) -> bool:
         """The program may have put another checkpoint in the place of the one that was loaded."""
-        return path == self._loaded and _index_of(path) == self._index
+        return path == self.loaded and _index_of(path) == self._index
 
     def _start_afresh(self) -> None:
         """The program has deleted or moved the checkpoints, which were all that TF1 kept."""
         store = self.model.store
-        self._reader, self._loaded, self._paired, self._borrowed = None, None, {}, False
+        self._reader, self.loaded, self._paired, self._borrowed = None, None, {}, False
         self._saved_step, store.source = -1, self
         store.rewind_seeds(store.saved)
         for name, variable in store.saved.items():
@@ -187,8 +183,8 @@ class Checkpoint(keras.callbacks.Callback):
 
     def borrow(self, sources: dict[str, tf.Variable]) -> None:
         """Give variables the values that are saved under other names, until the next restore."""
-        if self._loaded is not None:
-            reader, self._borrowed = open_checkpoint(self._loaded), True
+        if self.loaded is not None:
+            reader, self._borrowed = open_checkpoint(self.loaded), True
             for key, variable in sources.items():
                 assign_stored(variable, reader.get_tensor(key))
 
@@ -213,7 +209,7 @@ class Checkpoint(keras.callbacks.Callback):
         stored = self._stored_name(name)
         if not self._reader.has_tensor(stored):
             raise KeyError(
-                f"The model has a variable {name}, which the checkpoint {self._loaded} lacks. Use "
+                f"The model has a variable {name}, which the checkpoint {self.loaded} lacks. Use "
                 "another model directory, or the settings that the checkpoint was trained with."
             )
         return self._reader.get_tensor(stored)
@@ -243,7 +239,7 @@ class Checkpoint(keras.callbacks.Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         self._training = False
         # An evaluator stays at the step from which it has counted the steps that remain.
-        if cluster.current_task().type != "evaluator":
+        if current_task().type != "evaluator":
             self.restore()
             self._share_draws()  # A worker may have started afresh alone, for an evaluation.
             self._training = True
@@ -268,7 +264,7 @@ class Checkpoint(keras.callbacks.Callback):
 
     def on_test_end(self, logs: Any = None) -> None:
         if self._borrowed:
-            self.restore(self._loaded)
+            self.restore(self.loaded)
 
     on_predict_begin, on_predict_end = on_test_begin, on_test_end
 

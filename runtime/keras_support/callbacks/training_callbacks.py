@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from .._core import cluster, effects, meetings, random_states, step
 from .._core.checkpoint_files import open_checkpoint
+from .._core.task import current_task
 from .periodic import Periodic
 
 
@@ -139,7 +140,7 @@ class Evaluation(keras.callbacks.Callback):
     def on_train_begin(self, logs: Any = None) -> None:
         self._evaluated_at: float | None = None
         self._first_step = self.model.global_step
-        self._task = cluster.current_task()
+        self._task = current_task()
         if "evaluator" not in self._task.cluster:
             self.model.checkpoint.listeners.append(self)
 

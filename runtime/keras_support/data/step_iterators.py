@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from .._core import unfetched_ops
 from .._distribute.grouping import consecutive
+from .._distribute.step_trace import components
 from .._private import trace_internals
 
 
@@ -44,7 +45,7 @@ class _Reading:
             self.graph = trace_internals.lasting_graph()
             self._stack.enter_context(trace_internals.extending(self.graph))
         spec = iterator.element_spec
-        parts = [tf.raw_ops.Placeholder(dtype=x.dtype, shape=x.shape) for x in _flat(spec)]
+        parts = [tf.raw_ops.Placeholder(dtype=x.dtype, shape=x.shape) for x in components(spec)]
         self._reads.setdefault(iterator, []).append(parts)
         return tf.nest.pack_sequence_as(spec, parts, expand_composites=True)
 
@@ -59,7 +60,7 @@ class _Reading:
                 stand_ins += [part for parts in used for part in parts]
 
         def compute(*batches: Any) -> Any:
-            given = list(zip(stand_ins, _flat(batches), strict=False))
+            given = list(zip(stand_ins, components(batches), strict=False))
             for stand_in, part in given:
                 part.set_shape(stand_in.shape)
             return self._copied(result, given)
@@ -87,10 +88,6 @@ class _Reading:
 
 
 _reading: contextvars.ContextVar[_Reading | None] = contextvars.ContextVar("reading", default=None)
-
-
-def _flat(structure: Any) -> list[Any]:
-    return [x for x in tf.nest.flatten(structure, expand_composites=True) if x is not None]
 
 
 def call_input(function: Callable[[], Any]) -> Any:

@@ -6,8 +6,6 @@ from .._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .._core.cluster import (
-        Task,
-        current_task,
         input_context,
         multi_worker_strategy,
         refuse_tpu,
@@ -19,6 +17,7 @@ if TYPE_CHECKING:
     from .._core.meetings import alone, from_chief, wait_for_workers
     from .._core.seeds import fresh_seed
     from .._core.set_order import in_fixed_order
+    from .._core.task import Task, current_task
     from .._distribute.batch_assumptions import whole_batch_size
     from .._distribute.grouping import replica_batches, sharded
     from .._distribute.replicas import (

@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._core import cluster as clusters
+from .._core.task import current_task
 
 
 class ClusterMember:
@@ -20,7 +21,7 @@ class ClusterMember:
         index = getattr(cluster, "task_index", 0) if task_index is None else task_index
         self.is_parameter_server = job_name == "ps"
         trainers = [address for job in jobs if job != "ps" for address in jobs[job]]
-        if len(trainers) < 2 or self.is_parameter_server or clusters.current_task().cluster:
+        if len(trainers) < 2 or self.is_parameter_server or current_task().cluster:
             return
         if job_name not in ("chief", "master", "worker", "evaluator"):
             raise ValueError(f"The job {job_name!r} must be called 'worker' to train in a cluster.")

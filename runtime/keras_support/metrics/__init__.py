@@ -39,6 +39,6 @@ if TYPE_CHECKING:
         PercentageBelow,
         RootMeanSquaredError,
     )
-    from .tally import measure, metric_variable, split_pairs
+    from .measuring import measure, metric_variable, split_pairs
 
 __getattr__, __all__ = lazy_exports(__name__)

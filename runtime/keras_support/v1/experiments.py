@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any
 
-from .._core.cluster import current_task
 from .._core.meetings import alone, wait_for_workers
+from .._core.task import current_task
 from ..callbacks.training_callbacks import Evaluation
 
 _SCHEDULES = ("train", "evaluate", "train_and_evaluate", "continuous_train_and_eval", "test")

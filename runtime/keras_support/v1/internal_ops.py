@@ -6,16 +6,15 @@ from typing import Any
 
 import tensorflow as tf
 
+from .._core.rank_alignment import rank_gap
+
 
 def remove_squeezable_dimensions(
     labels: Any, predictions: Any, expected_rank_diff: int = 0, name: str | None = None
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Drop a last axis of size 1 from whichever has one axis more than is expected."""
     labels, predictions = tf.convert_to_tensor(labels), tf.convert_to_tensor(predictions)
-    if labels.shape.rank is None or predictions.shape.rank is None:
-        extra = tf.rank(predictions) - tf.rank(labels) - expected_rank_diff
-    else:
-        extra = predictions.shape.rank - labels.shape.rank - expected_rank_diff
+    extra = rank_gap(labels, predictions) - expected_rank_diff
     return _squeezed_if(extra, -1, labels), _squeezed_if(extra, 1, predictions)
 
 

@@ -1,5 +1,6 @@
 """Moving averages of weights and tensors, saved under TF1's names."""
 
+import dataclasses
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -42,18 +43,14 @@ def assign_moving_average(
     return updates.assign(variable, average / (1 - (1 - rate) ** updates.assign_add(count, 1)))
 
 
+@dataclasses.dataclass(eq=False)
 class ExponentialMovingAverage:
     """Keeps a shadow of each weight or tensor that it is applied to."""
 
-    def __init__(
-        self,
-        decay: Any,
-        num_updates: Any = None,
-        zero_debias: bool = False,
-        name: str = "ExponentialMovingAverage",
-    ) -> None:
-        self.decay, self.num_updates = decay, num_updates
-        self.zero_debias, self.name = zero_debias, name
+    decay: Any
+    num_updates: Any = None
+    zero_debias: bool = False
+    name: str = "ExponentialMovingAverage"
 
     @step.effect
     def apply(self, var_list: Iterable[Any] | None = None) -> Any:

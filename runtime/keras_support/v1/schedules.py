@@ -1,5 +1,6 @@
 """The learning rate schedule of TF1 that Keras lacks."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -7,22 +8,17 @@ import keras
 import tensorflow as tf
 
 
+@dataclasses.dataclass(eq=False)
 class LinearCosineDecay(keras.optimizers.schedules.LearningRateSchedule):
     """A falling line times a cosine, with fading noise on the line if it has a variance."""
 
-    def __init__(
-        self,
-        initial_learning_rate: Any,
-        decay_steps: Any,
-        num_periods: float = 0.5,
-        alpha: float = 0.0,
-        beta: float = 0.001,
-        initial_variance: float = 0.0,
-        variance_decay: float = 0.55,
-    ) -> None:
-        self.initial_learning_rate, self.decay_steps = initial_learning_rate, decay_steps
-        self.num_periods, self.alpha, self.beta = num_periods, alpha, beta
-        self.initial_variance, self.variance_decay = initial_variance, variance_decay
+    initial_learning_rate: Any
+    decay_steps: Any
+    num_periods: float = 0.5
+    alpha: float = 0.0
+    beta: float = 0.001
+    initial_variance: float = 0.0
+    variance_decay: float = 0.55
 
     def __call__(self, step: Any) -> tf.Tensor:
         rate = tf.convert_to_tensor(self.initial_learning_rate)

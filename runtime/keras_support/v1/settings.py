@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core.cluster import current_task
+from .._core.task import current_task
 from ..callbacks.checkpoints import Checkpoint
 from ..callbacks.summaries import Summaries
 

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from .._core import step, variables
 from .._core.weights import weight_name
-from .._distribute import gradients, replicas, updates
+from .._distribute import replicas, updates
 from ..optimizers import optimizers, proximal, rmsprop
 from ..optimizers.base_optimizer import Minimizer, Pairs
 from .scopes import variable_scope
@@ -68,7 +68,7 @@ def multiply_gradients(grads_and_vars: Iterable[Any], gradient_multipliers: Any)
 
 def _noisy(scale: Any, grad: Any, weight: tf.Variable) -> tf.Tensor:
     noise = tf.random.truncated_normal(weight.shape, dtype=grad.dtype) * scale
-    shared = gradients.from_first_replica(noise) if replicas.is_local(noise) else noise
+    shared = replicas.from_first_replica(noise) if replicas.is_local(noise) else noise
     return tf.convert_to_tensor(grad) + shared
 
 

@@ -108,7 +108,7 @@ def test_a_parameter_server_says_that_it_is_not_needed(folder):
     [("aaab", None, [4]), ("abcd", None, []), ("aaab", "6", [])],
 )
 def test_workers_on_one_host_divide_its_cores(hosts, variable, threads, monkeypatch):
-    from keras_support._core import cluster
+    from keras_support._core import cluster, task
 
     chosen, threading = [], cluster.tf.config.threading
     monkeypatch.setattr(threading, "set_intra_op_parallelism_threads", chosen.append)
@@ -118,7 +118,7 @@ def test_workers_on_one_host_divide_its_cores(hosts, variable, threads, monkeypa
     if variable:
         monkeypatch.setenv("TF_NUM_INTRAOP_THREADS", variable)
     addresses = [f"{host}:{2222 + port}" for port, host in enumerate(hosts)]
-    cluster._share_cores(cluster.Task("worker", 1, {"worker": addresses}))
+    cluster._share_cores(task.Task("worker", 1, {"worker": addresses}))
     assert chosen == threads
 
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from ...export.serving import ClassificationOutput, PredictOutput, RegressionOutput
 from ...metrics import AUC, Accuracy, Precision, Recall
-from ...metrics.tally import Measured, measure
+from ...metrics.measuring import Measured, measure
 from ..columns.vocabularies import Vocabulary
 from .heads import Predictions, WeightedHead, at_most, mean, shaped
 

@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from ..._core import cluster, meetings, step
+from ..._core.task import current_task
 from ..._private.protos import summary_pb2
 from .fed_model import for_real
 
@@ -104,7 +105,7 @@ class EventWriter:
 
     def reopen(self) -> None:
         meetings.wait_for_workers()  # The others may yet test for the folder that this makes.
-        if self._writer is None and cluster.current_task().is_chief:
+        if self._writer is None and current_task().is_chief:
             make = tf.summary.create_file_writer
             self._writer = for_real(lambda: make(self._logdir, *self._options))
         meetings.wait_for_workers()
