@@ -62,6 +62,35 @@ def test_a_script_that_may_name_a_cluster_later_is_alike_before_it_has(run):
     assert first == second and first["set"] == run(2)[0][0]["set"]
 
 
+def test_an_evaluator_draws_what_the_workers_draw(tmp_path):
+    add_support(tmp_path)
+    (tmp_path / "main.py").write_text(f"import keras_support.same_data{DRAWS}")
+    for trainers in (["chief"], ["chief", "worker"]):
+        found = results(tmp_path, ["-B", "main.py"], roles=[*trainers, "evaluator"], timeout=60)
+        assert found[0][0] == found[-1][0]
+
+
+LISTS_ON_A_THREAD = """
+import json, os, threading, time
+index, own, seen = json.loads(os.environ["TF_CONFIG"])["task"]["index"], os.listdir, []
+os.listdir = lambda path: own(path)[::-1] if index else own(path)  # Another file system.
+import keras_support.same_data
+time.sleep(0.3 * (index == 0))
+thread = threading.Thread(target=lambda: seen.extend(os.listdir("classes")))
+thread.start(), thread.join()
+print("RESULT", json.dumps(seen))
+"""
+
+
+def test_a_thread_gets_the_order_that_the_chief_has_by_itself(tmp_path):
+    add_support(tmp_path)
+    for name in "qwertyuiop":
+        (tmp_path / "classes" / name).mkdir(parents=True)
+    (tmp_path / "main.py").write_text(LISTS_ON_A_THREAD)
+    found = results(tmp_path, ["main.py"], workers=3, timeout=60)
+    assert found == [[each.name for each in (tmp_path / "classes").iterdir()]] * 3
+
+
 class Tag:
     def __init__(self, *words):
         self.words = set(words)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._private import sources_of_chance
-from . import listings, seeds
+from . import listings, seeds, stray_changes
 from .meetings import from_chief
 from .task import current_task
 
@@ -24,7 +24,7 @@ _begun: list[bool] = []
 
 def begin(names_cluster_later: bool) -> None:
     """Outside a cluster this does nothing, unless the program may yet name one."""
-    in_cluster, starting = current_task().num_workers > 1, _is_starting()
+    in_cluster, starting = current_task().has_company, _is_starting()
     if _begun or not (in_cluster or (names_cluster_later and starting)):
         return
     _begun.append(True)
@@ -33,6 +33,7 @@ def begin(names_cluster_later: bool) -> None:
     seeds.start_from(from_chief(secrets.randbits(31)) if in_cluster else None)
     seeds.share_python_generators()
     listings.share_python_listings()
+    stray_changes.watch()
     _AfterImport({"numpy.random": _share_numpy, "tensorflow": _share_tensorflow})
 
 

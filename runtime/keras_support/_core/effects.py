@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import os
 import pickle
 import re
@@ -35,8 +36,10 @@ def on_chief(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> 
     if task.num_workers == 1 and task.trains:
         return function(*args, **kwargs)
     call = FileCall(function, args, kwargs)
-    place, company = call.place(), meetings.company()
-    if place is None:
+    company = meetings.company()
+    if call.configures_logs:
+        return cast(T, _configure_logs(call) if company is Company.PRESENT else call())
+    if (place := call.place()) is None:
         return function(*args, **kwargs)
     if company is Company.PRESENT:
         return cast(T, _together(call, place))
@@ -83,6 +86,25 @@ def _together(call: FileCall, place: Place) -> Any:
     if call.opens and is_shared and not call.opens_log:
         return SharedFile(opened, call, acts)
     return opened if call.opens or call.starts_process else result
+
+
+def _configure_logs(call: FileCall) -> None:
+    """Each worker follows the configuration, and then closes the files that another writes."""
+    meeting = Meeting(call.name)
+    with meetings.keeping(Company.NONE):
+        call()
+    loggers = [logging.root, *logging.root.manager.loggerDict.values()]
+    handlers = {x for logger in loggers for x in getattr(logger, "handlers", ())}
+    handlers |= {x.target for x in handlers if getattr(x, "target", None)}
+    files = [x for x in handlers if isinstance(x, logging.FileHandler)]
+    named = meeting.exchange([each.baseFilename for each in files])
+    for path in sorted({path for paths in named.values() for path in paths}):
+        firsts = places.first_at_each_place(meeting, dict.fromkeys(named, Place.of(path)))
+        before = [x for x in named if x < meeting.own and firsts[x] == firsts[meeting.own]]
+        if any(path in named[x] for x in before):
+            for handler in (x for x in files if x.baseFilename == path):
+                handler.addFilter(lambda _: False)
+                handler.close()
 
 
 def _settle(meeting: Meeting, doer: int, act: Callable[[], Any]) -> Any:

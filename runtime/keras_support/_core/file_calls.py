@@ -65,6 +65,10 @@ class FileCall:
         return self.name.endswith("FileHandler") or self.name == "basicConfig"
 
     @property
+    def configures_logs(self) -> bool:
+        return self.name in ("dictConfig", "fileConfig")
+
+    @property
     def opens(self) -> bool:
         return self.name in (*_STREAMS, *_STORES) or self.opens_log
 

@@ -15,11 +15,15 @@ from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
+from .desk import Desk
+
 ENDED, FAILED = "has ended", "has failed"
 _PATIENCE_SECS = 120  # After this, a worker says whom it waits for.
 _GREETING_SECS = 10
 _log = logging.getLogger(__name__)
 _CLAIM = "claim"  # All workers must make one. Any other message is an offer to meet.
+_USES = ("line", "desk")  # A worker has a connection for each.
+Peers = dict[int, Connection]
 
 
 class Message(NamedTuple):
@@ -54,7 +58,8 @@ class Line:
         self._gone: dict[int, str] = {}
         self._last_meeting: list[int] = []
         self._by_role = False  # Whether workers get to the same training by different calls.
-        self._peers = {0: _call_chief(addresses, index)} if index else _await_workers(addresses)
+        self._peers, aside = _call_chief(addresses, index) if index else _await_workers(addresses)
+        self.desk = Desk(aside, index)
 
     @property
     def is_free(self) -> bool:
@@ -76,6 +81,7 @@ class Line:
             if farewell:
                 _send(peer, None)
             peer.close()
+        self.desk.close(lingers=farewell)
 
     def _say(self, message: Message) -> dict[int, Any]:
         with self._lock:
@@ -173,28 +179,30 @@ def _host_and_port(address: str) -> tuple[str, int]:
     return host.strip("[]"), int(port)
 
 
-def _greeting(addresses: Sequence[str], index: int) -> bytes:
-    return f"keras_support: worker {index} of {len(addresses)}".encode()
+def _greeting(addresses: Sequence[str], index: int, use: str) -> bytes:
+    return f"keras_support: {use} of worker {index} of {len(addresses)}".encode()
 
 
-def _call_chief(addresses: Sequence[str], index: int) -> Connection:
+def _call_chief(addresses: Sequence[str], index: int) -> list[Peers]:
     warn_at = time.monotonic() + _PATIENCE_SECS
     while True:
         with contextlib.suppress(OSError, EOFError):  # The chief may not have started yet.
-            address = _host_and_port(addresses[0])
-            chief = _connection(socket.create_connection(address, _GREETING_SECS))
-            chief.send_bytes(_greeting(addresses, index))
-            if chief.recv_bytes(100) == _greeting(addresses, 0):
-                return chief
+            address, made = _host_and_port(addresses[0]), {}
+            for use in _USES:
+                made[use] = _connection(socket.create_connection(address, _GREETING_SECS))
+                made[use].send_bytes(_greeting(addresses, index, use))
+            if all(made[use].recv_bytes(100) == _greeting(addresses, 0, use) for use in _USES):
+                return [{0: chief} for chief in made.values()]
         if time.monotonic() > warn_at:
             _log.warning("Worker %d is waiting for the chief at %s.", index, addresses[0])
             warn_at += _PATIENCE_SECS
         time.sleep(0.05)
 
 
-def _await_workers(addresses: Sequence[str]) -> dict[int, Connection]:
-    expected = {_greeting(addresses, index): index for index in range(1, len(addresses))}
-    peers: dict[int, Connection] = {}
+def _await_workers(addresses: Sequence[str]) -> list[Peers]:
+    others = range(1, len(addresses))
+    expected = {_greeting(addresses, x, use): (x, use) for x in others for use in _USES}
+    peers: dict[tuple[int, str], Connection] = {}
     with _listening(addresses[0]) as server:
         while len(peers) < len(expected):
             try:
@@ -202,13 +210,13 @@ def _await_workers(addresses: Sequence[str]) -> dict[int, Connection]:
                 greeting = caller.recv_bytes(100) if caller.poll(_GREETING_SECS) else b""
                 peers[expected[greeting]] = caller
             except TimeoutError:
-                missing = [addresses[index] for index in expected.values() if index not in peers]
+                missing = [addresses[x] for x in others if (x, _USES[-1]) not in peers]
                 _log.warning("The chief is waiting for the workers at %s.", ", ".join(missing))
             except (OSError, EOFError, KeyError):
                 continue  # No worker of this job, but perhaps a probe of the port.
-    for peer in peers.values():
-        peer.send_bytes(_greeting(addresses, 0))
-    return peers
+    for (_, use), peer in peers.items():
+        peer.send_bytes(_greeting(addresses, 0, use))
+    return [{index: peers[index, use] for index in others} for use in _USES]
 
 
 @contextlib.contextmanager

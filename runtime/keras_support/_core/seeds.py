@@ -16,10 +16,13 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from .task import current_task
+
 
 @dataclasses.dataclass
 class _Seeds:
     base: int | None = secrets.randbits(31)  # None while it waits for the cluster to be named.
+    job: str = ""  # Takes the place of `base` for all that an evaluator must draw alike.
     trainings: int = 0
     forks: int = 0
     lineage: str = ""  # Which child of the worker's own process this is.
@@ -39,7 +42,8 @@ def _next(
 ) -> int:
     site = f"{caller.f_code.co_name}:{caller.f_lineno}" if caller else ""
     counts[site] = min(counts[site] + 1, most)
-    key = f"{_seeds.base}:{_seeds.lineage}:{_seeds.trainings}:{site}:{counts[site]}"
+    base = _seeds.base if counts is _seeds.for_inputs else _seeds.job or _seeds.base
+    key = f"{base}:{_seeds.lineage}:{_seeds.trainings}:{site}:{counts[site]}"
     return int.from_bytes(hashlib.sha256(key.encode()).digest(), "big") >> max(256 - bits, 0)
 
 
@@ -66,7 +70,12 @@ def restart_seeds(trained: bool) -> None:
 
 
 def start_from(base: int | None) -> None:
-    """Set the run's seed. With None, every run draws the same until it is set."""
+    """Set the run's seed. With None, every run draws the same until it is set.
+
+    An evaluator starts when it likes and cannot ask for it, so all then go by their addresses.
+    """
+    task = current_task()
+    _seeds.job = " ".join(task.addresses) if "evaluator" in task.cluster else ""
     was_fixed, _seeds.base = _seeds.base is None, base
     for seed in _unseeded.values() if was_fixed else ():
         seed(fresh_seed())

@@ -45,7 +45,7 @@ def of_ops(get_seed: GetSeed) -> GetSeed:
 
     def shared(seed: Any) -> Any:
         found = get_seed(seed)
-        if found[0] is not None or current_task().num_workers == 1:
+        if found[0] is not None or not current_task().has_company:
             return found
         from .._private import internals
         from . import step

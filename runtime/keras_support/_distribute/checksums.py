@@ -1,5 +1,6 @@
 """Short summaries of a batch, by which workers tell whether they have read the same one."""
 
+import functools
 import math
 import zlib
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import tensorflow as tf
 from .augmentation import Freedom
 
 _ROUNDING = 1e-4  # Machines with other processors prepare floats with other last digits.
+LARGEST = 1e15  # Beyond this a square could overflow, so such a value counts as -1, like NaN.
 
 
 class Checksum(NamedTuple):
@@ -36,21 +38,30 @@ def _of(tensor: Any, freedom: Freedom) -> Checksum:
     for part in tf.nest.flatten(tensor, expand_composites=True):
         if part.dtype in (tf.variant, tf.resource):
             continue
-        array = np.asarray(part.numpy(), object if part.dtype == tf.string else None)
+        array = np.asarray(part.numpy(), object) if part.dtype == tf.string else np.asarray(part)
         exact = zlib.crc32(str(array.shape).encode(), exact)
-        varied |= bool(array.ndim and (array != array[:1]).any())
+        varied |= bool(array.ndim) and any((x != array[:1]).any() for x in (array[-1:], array))
         noisy |= part.dtype.is_floating or part.dtype == tf.uint8
         if part.dtype == tf.string:
             exact = zlib.crc32(b"\0".join(map(_without_folder, array.flat)), exact)
-        elif part.dtype.is_floating or part.dtype.is_complex:
-            values = np.nan_to_num(
-                array.real.astype(np.float64).ravel(), nan=-1, posinf=1, neginf=-1
-            )
-            weighted += float(values @ np.sin(np.arange(1, values.size + 1)))
-            norm = math.hypot(norm, np.linalg.norm(values))
+        elif is_rounded(part.dtype):
+            values = array.real.astype(np.float32, copy=False).ravel()
+            if not -LARGEST < values.min(initial=0) <= values.max(initial=0) < LARGEST:
+                values = np.where(np.abs(values) < LARGEST, values, -1)
+            weighted += float((values * _weights(values.size.bit_length())[: values.size]).sum())
+            norm = math.hypot(norm, math.sqrt(np.square(values).sum()))
         else:
             exact = zlib.crc32(array.tobytes(), exact)
     return Checksum(exact, weighted, norm, noisy and freedom > Freedom.NONE, varied)
+
+
+def is_rounded(dtype: tf.DType) -> bool:
+    return bool(dtype.is_floating or dtype.is_complex)
+
+
+@functools.cache
+def _weights(bits: int) -> Any:
+    return np.sin(np.arange(1, 2**bits + 1)).astype(np.float32)
 
 
 def _without_folder(text: bytes) -> bytes:

@@ -125,6 +125,7 @@ def _train_epoch(
                 for each in (x for x in callback_list.members if hasattr(x, "fetched")):
                     each.fetched(logs)  # What it asked for counts, whether or not it looks.
             callback_list.tell("train_batch_end", done - 1, logs)
+    training.check.compare()
     return {name: value for name, value in logs.items() if np.ndim(value) == 0}
 
 
@@ -213,6 +214,11 @@ def evaluate(
     This worker does so alone, unless all call this with `distributed` and can share the batches
     out. The dict holds NumPy values, and the global step. `name` tells evaluations apart.
     """
+    if cluster.current_task().is_unannounced:
+        raise RuntimeError(
+            "This evaluator would split and shuffle otherwise than the workers, who do not know "
+            'of it. Add the job "evaluator" to the cluster in the TF_CONFIG of every task.'
+        )
     inference = _inference(self, Mode.EVAL, _dataset(x, y, batch_size))
     options = {"verbose": verbose, "steps": steps, "name": name}
     callback_list = _start(self, "test", callbacks, checkpoint_path, **options)

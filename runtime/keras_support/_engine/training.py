@@ -47,7 +47,7 @@ class Training:
         self._divided: DividedStep | None = None  # It keeps the Python functions of its ops alive.
         self._sharded = isinstance(dataset.element_spec, ShardBatches)
         strategy = model.strategy
-        self._check = InputCheck(dataset, self.dataset, strategy)
+        self.check = InputCheck(dataset, self.dataset, strategy)
         if model.run_eagerly and strategy.num_replicas_in_sync > 1:
             raise ValueError("run_eagerly needs a single replica. Debug in one process.")
         # Even with no step to run, a cluster must make its variables while all workers are here.
@@ -74,18 +74,19 @@ class Training:
         started = time.monotonic()
         ran, more, healthy, now = 0, True, True, self.model.global_step
         limit = tf.constant(last_step, tf.int64)
-        while more and healthy and ran < count and now < last_step:
-            most = tf.constant(1 if self._one_at_a_time else count - ran)
-            summary_at = tf.constant(count - ran - 1 if summarizes else -1, tf.int32)
-            steps, more, healthy, now = (x.numpy() for x in self._loop(most, limit, summary_at))
-            ran += steps
+        with self.check.watching():
+            while more and healthy and ran < count and now < last_step:
+                most = tf.constant(1 if self._one_at_a_time else count - ran)
+                summary_at = tf.constant(count - ran - 1 if summarizes else -1, tf.int32)
+                steps, more, healthy, now = (x.numpy() for x in self._loop(most, limit, summary_at))
+                ran += steps
         self.exhausted = not more
         self.model.store.untouched.clear()
         if not healthy:
             raise FloatingPointError(f"The loss is NaN at step {self.model.global_step}.")
         fitting = int(ran) * _SECONDS_PER_RUN / max(time.monotonic() - started, 1e-6)
         self.pace = int(np.clip(fitting, 1, self.model.steps_per_execution))
-        self._check.after(int(ran))
+        self.check.after(int(ran))
         return int(ran)
 
     def logs(self) -> dict[str, Any]:
@@ -127,7 +128,7 @@ class Training:
             more, batch = self._input.next()
         else:
             optional = self._input.get_next_as_optional()
-            more, batch = optional.has_value(), lambda: self._check.kept(optional)
+            more, batch = optional.has_value(), lambda: self.check.kept(optional)
         return more, tf.cond(
             more, lambda: self._train(batch(), summarizes), lambda: tf.constant(True)
         )

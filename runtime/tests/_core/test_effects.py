@@ -23,6 +23,7 @@ EXPECTED = {
     "errors": "missing",
     "commands": [3, ["d\n"], 0, 0, "e\n", "a\nb\nc\ne\n"],
     "logs": "once\n",
+    "configured_logs": ["worker 0\n", "worker 0\n", True],
     "roles": ["abcabc", ["last0", "last1", "log"]],
     "threads": "a",
     "clock": True,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.processes import add_support, assert_close, results
+from tests.harness.processes import add_support, assert_close, launch, results
 
 pytestmark = pytest.mark.tensorflow
 EACH_ROW_ONCE = [8, [0.25] * 32]  # The steps, and each row's share of its batch.
@@ -18,13 +18,19 @@ STOPPED = {
     "other ids from a map": "differ in batch[1].",
     "another length": "differ in the number of batches.",
     "parting later": "differ in batch[0], batch[1].",
-    "fed apart later": "step 16 of this run: they differ in the input 'rows'.",
+    "one other row": "differ in an earlier batch[0], an earlier batch[1].",
+    "one other row, undecoded": "by training step 78 of this run: they differ in an earlier",
+    "one other float": "differ in an earlier batch[0].",
+    "one other row, in whole batches": "differ in an earlier batch[0], an earlier batch[1].",
+    "fed apart later": "step 7 of this run: they differ in the input 'rows'.",
     "read in another order": "step 1 of this run",
 }
 TRAINED = {
     **dict.fromkeys(("augmented", "augmented and padded", "augmented in Python"), EACH_ROW_ONCE),
     **dict.fromkeys(("augmented in a generator", "after one worker drew"), EACH_ROW_ONCE),
-    **dict.fromkeys(("rounded otherwise", "copies of the files"), EACH_ROW_ONCE),
+    **dict.fromkeys(
+        ("rounded otherwise", "copies of the files", "stored otherwise"), EACH_ROW_ONCE
+    ),
     **dict.fromkeys(("shards of a generator", "a generator that takes no shard"), EACH_ROW_ONCE),
     **dict.fromkeys(("copies that take no shard", "an empty shard"), EACH_ROW_ONCE),
     "uneven shards": [7, ([1 / 8] * 4 + [1 / 6] * 2) * 2 + [1 / 6] * 2 + [1 / 4] * 16 + [0.5] * 2],
@@ -36,6 +42,7 @@ TRAINED = {
 QUICK = (
     *("other ids from a map", "parting later", "fed apart later", "augmented", "read in turns"),
     *("augmented in a generator", "uneven shards", "a generator that takes no shard", "made up"),
+    *("one other row, undecoded", "one other float", "stored otherwise"),
 )
 
 
@@ -67,3 +74,32 @@ def test_different_data_stops_all_workers(seen, scene):
 @each_of(TRAINED)
 def test_each_row_is_trained_on_once_with_no_false_alarm(seen, scene):
     assert_close(seen(scene), TRAINED[scene])
+
+
+ENDS_EARLY = """
+import keras, tensorflow as tf
+from keras_support import ScopedModel, current_task, get_weight, multi_worker_strategy
+
+class Line(ScopedModel):
+    def call(self, features):
+        return features * get_weight("slope", [])
+
+    def compute_loss(self, features, labels, outputs, sample_weight=None, training=True):
+        return tf.reduce_mean(outputs)
+
+with multi_worker_strategy().scope():
+    model = Line()
+    model.compile(optimizer=keras.optimizers.SGD(0.1))
+end = 24 if current_task().worker_index == {short} else 40
+rows = tf.data.Dataset.range(40).filter(lambda x: x < end)
+model.fit(rows.map(lambda x: (tf.cast(x, tf.float32), x)).batch(4))
+"""
+
+
+@pytest.mark.parametrize("short", [1, pytest.param(0, marks=pytest.mark.sweep)])
+def test_an_input_that_ends_early_on_one_worker_stops_all(tmp_path, short):
+    add_support(tmp_path)
+    (tmp_path / "main.py").write_text(ENDS_EARLY.format(short=short))
+    for status, output in launch(tmp_path, ["main.py"], workers=2, timeout=120):
+        assert status not in (0, -9), output
+        assert f"the input of worker {short} ended after 6 batches" in output

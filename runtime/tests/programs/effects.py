@@ -3,6 +3,7 @@
 import gzip
 import json
 import logging
+import logging.config
 import os
 import pickle
 import shutil
@@ -143,6 +144,20 @@ def logs(folder):
     logger.warning("once")
     wait_for_workers()
     return (folder / "log").read_text()
+
+
+@case
+def configured_logs(folder):
+    handlers = {
+        name: {"class": "logging.FileHandler", "filename": str(folder / file), "mode": mode}
+        for name, file, mode in [("a", "a", "a"), ("w", "w", "w"), ("own", f"own{index}", "a")]
+    }
+    loggers = {"configured": {"handlers": list(handlers)}}
+    on_chief(logging.config.dictConfig, {"version": 1, "handlers": handlers, "loggers": loggers})
+    logging.getLogger("configured").warning("worker %d", index)
+    wait_for_workers()
+    own = (folder / f"own{index}").read_text() == f"worker {index}\n"
+    return (folder / "a").read_text(), (folder / "w").read_text(), own
 
 
 @case

@@ -99,11 +99,22 @@ scene("other ids from a map", pairs().map(lambda x, y: (x, (y + index) % 32)).ba
 scene("another length", pairs(ROWS[: 16 + 16 * index]).batch(4))
 scene("parting later", generated(lambda: [*ROWS, *np.tile(OWN_ORDER, 60)]).batch(4))
 
+LONG = np.tile(ROWS, 10)
+ONE_OTHER = np.where(np.arange(320) == 286, index, LONG)  # In no batch that is kept.
+scene("one other row", pairs(ONE_OTHER).batch(4))
+scene(
+    "one other row, undecoded", pairs(ONE_OTHER).map(lambda x, y: (x + 1, y)).batch(4).repeat(), 78
+)
+scene("one other float", Dataset.from_tensor_slices((np.float32(ONE_OTHER + 1), LONG)).batch(4))
+scene("one other row, in whole batches", replica_batches(pairs(ONE_OTHER).batch(2), strategy))
+
 scene("augmented", pairs().map(noisy).batch(4))
 scene("augmented and padded", pairs().map(noisy).filter(lambda x, y: y >= 0).padded_batch(4))
 scene("augmented in Python", pairs().map(in_python).batch(4))
 scene("augmented in a generator", generated(lambda: ROWS, random.SystemRandom().random).batch(4))
 scene("rounded otherwise", pairs(scale=1 + 2e-7 * index).batch(4))
+apart = Dataset.from_tensor_slices([f"{row}{' ' * index}" for row in ROWS])
+scene("stored otherwise", apart.map(lambda x: (1.0, tf.strings.to_number(x, tf.int64))).batch(4))
 scene("copies of the files", files(ROWS).map(read).batch(4))
 
 np.random.rand(index)
@@ -145,7 +156,7 @@ def session_scene(name, dataset=None, rows_at=lambda step: ROWS[:4]):
 
 
 session_scene("fed alike")
-session_scene("fed apart later", rows_at=lambda step: (OWN_ORDER if step > 5 else ROWS)[:4])
+session_scene("fed apart later", rows_at=lambda step: (OWN_ORDER if step == 6 else ROWS)[:4])
 session_scene("read with noise", lambda: pairs().repeat().map(noisy).batch(4))
 session_scene("read in another order", lambda: pairs(OWN_ORDER).repeat().map(noisy).batch(4))
 session_scene("read in turns", lambda: pairs().batch(4).skip(1).shard(2, index).map(unweighted))

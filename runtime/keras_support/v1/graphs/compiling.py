@@ -86,7 +86,7 @@ class Compiled:
         divided = self._learns and self.replicas > 1
         batches = self._batches(values) if divided else ()
         if divided and self._comparisons is not None:
-            self._comparisons.count(1, lambda: self._checksums(values))
+            self._comparisons.of_step(self._checksums(values))
         if batches not in self._functions:
             self._functions[batches] = self._divided(batches) if divided else self._function(())
         if self._shuffles:

@@ -1,5 +1,6 @@
 """Datasets that a `FedModel` reads by itself: one element for each step that needs it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -112,10 +113,14 @@ class _Reader:
         return self.batches.read(compute)
 
     def freedoms(self) -> list[augmentation.Freedom]:
-        dataset = self.batches.latest_dataset
-        specs = augmentation.leaves(dataset.element_spec)
-        pairs = zip(specs, augmentation.freedoms(dataset), strict=True)
-        return [x for spec, x in pairs for _ in tf.nest.flatten(spec, expand_composites=True)]
+        return _freedoms(self.batches.latest_dataset)
+
+
+@functools.lru_cache(maxsize=8)
+def _freedoms(dataset: tf.data.Dataset) -> list[augmentation.Freedom]:
+    specs = augmentation.leaves(dataset.element_spec)
+    pairs = zip(specs, augmentation.freedoms(dataset), strict=True)
+    return [x for spec, x in pairs for _ in tf.nest.flatten(spec, expand_composites=True)]
 
 
 def _specs(types: Any, shapes: Any) -> Any:
