@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 import tensorflow as tf
 
-from . import hooks, seeds
+from . import communication, hooks, seeds, stalls
 from .line import ENDED, position
 from .meetings import Company, keeping
 from .seeds import restart_seeds as restart_seeds
@@ -39,7 +39,7 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
     if task.type == "evaluator" or task.num_workers == 1:
         jobs = {}
     if jobs:  # The chief's address is free only until the strategy's server starts.
-        connected_line()
+        connected_line().claim("makes the strategy")  # Lets go any that waits for this one.
     _share_cores(task)
     resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
         tf.train.ClusterSpec(jobs),
@@ -48,8 +48,13 @@ def multi_worker_strategy() -> tf.distribute.Strategy:
         num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
     )
     with keeping(Company.UNATTENDED):  # What it logs may go to a file of the program's.
-        strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
+        strategy = tf.distribute.MultiWorkerMirroredStrategy(
+            resolver, communication.strategy_options()
+        )
     _restore_sigterm()
+    communication.choose_for(
+        [x for own in exchange(strategy, communication.own_gpus()) for x in own]
+    )
     base = int(_gather(strategy, str(hooks.observer.seed(secrets.randbits(31))))[0])
     seeds.start_from(base)
     generators: list[tuple[Callable[[], Any], Callable[[int], None]]] = [
@@ -137,10 +142,11 @@ def _gather(strategy: tf.distribute.Strategy, line: str) -> list[str]:
             raise _disagreement(claims)
         return claims
     # A strategy that the program has made by itself.
-    text = np.frombuffer(f"{line}\0".encode(), np.uint8)
+    text = np.frombuffer(f"{worker_index(strategy)} {line}\0".encode(), np.uint8)
     data = _gather_function(strategy)(tf.constant(text, tf.int32)).numpy()
     lines: list[str] = data.astype(np.uint8).tobytes().decode().split("\0")[:-1]
-    return lines[:: len(strategy.extended.worker_devices)]
+    by_worker = dict(each.split(" ", 1) for each in lines)  # They come in the order of the ring.
+    return [by_worker[str(index)] for index in range(worker_count(strategy))]
 
 
 @contextlib.contextmanager
@@ -149,8 +155,11 @@ def in_step(strategy: tf.distribute.Strategy) -> Iterator[None]:
     line = open_line() if worker_count(strategy) > 1 else None
     if line is not None and len(set(claims := line.claim("takes a step", waits=False))) > 1:
         raise _disagreement(claims)
+    # Only the chief has heard that all workers are here. Its error ends the others too.
+    knows = worker_count(strategy) == 1 if line is None else line.index == 0
+    watches = knows and strategy.num_replicas_in_sync > 1
     try:
-        with keeping(Company.UNATTENDED):
+        with keeping(Company.UNATTENDED), stalls.watched() if watches else contextlib.nullcontext():
             yield
     except tf.errors.OpError as error:
         if line is not None and not isinstance(error, tf.errors.OutOfRangeError):

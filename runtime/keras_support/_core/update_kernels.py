@@ -4,7 +4,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._private import internals
+from .._private import device_internals, internals
+from . import placement
 from .indexed_slices import sum_duplicates
 
 # Their dense kernels do to every row what their sparse ones do to some.
@@ -22,31 +23,52 @@ def run_kernel(kernel: str, gradient: Any, weight: tf.Variable, **arguments: Any
         if kernel == "Adam" and _is_small(weight) and not arguments.get("use_nesterov"):
             _apply_adam_in_this_thread(gradient, weight, arguments)
         else:
-            getattr(tf.raw_ops, f"ResourceApply{kernel}")(grad=gradient, **arguments)
+            run_op(f"ResourceApply{kernel}", weight, grad=gradient, **arguments)
         return
     rows = sum_duplicates(gradient)
-    if kernel in _ROW_BY_ROW and _copying_pays(weight):
-        _apply_to_copies(kernel, rows, arguments)
+    sparse, arguments["grad"] = f"ResourceSparseApply{kernel}", rows.values
+    if kernel in _ROW_BY_ROW and (_copying_pays(weight) or _lacks(sparse, weight)):
+        _run_on_copies(f"ResourceApply{kernel}", weight, arguments, rows.indices)
     else:
-        apply = getattr(tf.raw_ops, f"ResourceSparseApply{kernel}")
-        apply(grad=rows.values, indices=rows.indices, **arguments)
+        run_op(sparse, weight, indices=rows.indices, **arguments)
+
+
+def run_op(op_type: str, weight: tf.Variable, /, **arguments: Any) -> None:
+    """Run one of `tf.raw_ops` on the handles of `weight` and its slots, wherever they are.
+
+    If their GPU has no kernel for it, the host's runs on copies: of the rows that a gradient names,
+    or else of all.
+    """
+    if not _lacks(op_type, weight):
+        getattr(tf.raw_ops, op_type)(**arguments)
+    elif op_type.startswith("ResourceSparseApply"):
+        rows, positions = tf.unique(arguments["indices"])
+        _run_on_copies(op_type, weight, arguments | {"indices": positions}, rows)
+    else:
+        _run_on_copies(op_type, weight, arguments, None)
 
 
 def descend(gradient: Any, weight: tf.Variable, rate: tf.Tensor) -> None:
     if isinstance(gradient, tf.IndexedSlices):
-        tf.raw_ops.ResourceScatterSub(
-            resource=weight.handle, indices=gradient.indices, updates=gradient.values * rate
-        )
+        rows = {"indices": gradient.indices, "updates": gradient.values * rate}
+        run_op("ResourceScatterSub", weight, resource=weight.handle, **rows)
     else:
-        tf.raw_ops.ResourceApplyGradientDescent(var=weight.handle, alpha=rate, delta=gradient)
+        run_op(
+            "ResourceApplyGradientDescent", weight, var=weight.handle, alpha=rate, delta=gradient
+        )
 
 
-def _on_cpu() -> bool:
-    return not tf.config.get_visible_devices("GPU")
+def _on_cpu(weight: tf.Variable) -> bool:
+    return "GPU" not in weight.device
+
+
+def _lacks(op_type: str, weight: tf.Variable) -> bool:
+    return not (_on_cpu(weight) or device_internals.has_gpu_kernel(op_type, weight.dtype))
 
 
 def _is_small(weight: tf.Variable) -> bool:
-    return weight.shape.is_fully_defined() and weight.shape.num_elements() <= _SMALL and _on_cpu()
+    small = weight.shape.is_fully_defined() and weight.shape.num_elements() <= _SMALL
+    return bool(small and _on_cpu(weight))
 
 
 def _apply_adam_in_this_thread(gradient: Any, weight: tf.Variable, given: dict[str, Any]) -> None:
@@ -63,21 +85,31 @@ def _copying_pays(table: tf.Variable) -> bool:
     """On a CPU the sparse kernels wait for memory at each row, and take three times as long."""
     large = table.shape.is_fully_defined() and table.shape.num_elements() >= _LARGE_TABLE
     wide = large and table.shape[1:].num_elements() >= _WIDE_ROW
-    return bool(wide and _on_cpu())
+    return bool(wide and _on_cpu(table))
 
 
-def _apply_to_copies(kernel: str, rows: tf.IndexedSlices, arguments: dict[str, Any]) -> None:
-    """Copy the rows out of the table and its slots, update the copies, and put them back."""
-    ops, dtype = tf.raw_ops, rows.values.dtype
+def _run_on_copies(op_type: str, weight: tf.Variable, arguments: dict[str, Any], rows: Any) -> None:
+    """Copy `rows`, or all, out of the table and its slots, update the copies, and put them back."""
+    ops, dtype = tf.raw_ops, weight.dtype
     tables = {name: x for name, x in arguments.items() if _is_handle(x)}
-    copies = {name: internals.scratch_handle(dtype) for name in tables}
+    taken = {
+        name: ops.ReadVariableOp(resource=table, dtype=dtype)
+        if rows is None
+        else ops.ResourceGather(resource=table, indices=rows, dtype=dtype)
+        for name, table in tables.items()
+    }
+    with placement.on_host(_lacks(op_type, weight) or placement.is_host(weight.device)):
+        copies = {name: internals.scratch_handle(dtype) for name in tables}
+        for name, copy in copies.items():
+            ops.AssignVariableOp(resource=copy, value=taken[name])
+        getattr(ops, op_type)(**arguments | copies)
+        updated = {name: ops.ReadVariableOp(resource=x, dtype=dtype) for name, x in copies.items()}
     for name, table in tables.items():
-        taken = ops.ResourceGather(resource=table, indices=rows.indices, dtype=dtype)
-        ops.AssignVariableOp(resource=copies[name], value=taken)
-    getattr(ops, f"ResourceApply{kernel}")(grad=rows.values, **arguments | copies)
-    for name, table in tables.items():
-        updated = ops.ReadVariableOp(resource=copies[name], dtype=dtype)
-        ops.ResourceScatterUpdate(resource=table, indices=rows.indices, updates=updated)
+        if rows is None:
+            ops.AssignVariableOp(resource=table, value=updated[name])
+        else:
+            changes = {"indices": rows, "updates": updated[name]}
+            run_op("ResourceScatterUpdate", weight, resource=table, **changes)
 
 
 def _is_handle(value: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 import tensorflow as tf
 
 from .._private import internals
-from . import cluster, hooks, initial_values, step
+from . import cluster, hooks, initial_values, placement, step
 from .draws import Draws, StockDraws
 
 T = TypeVar("T")
@@ -24,6 +24,17 @@ def outside_step(function: Callable[[], T]) -> T:
     """Run `function` eagerly, free of the trace, the replica and every scope around the call."""
     with ThreadPoolExecutor(1) as thread:  # TensorFlow keeps all of these for each thread.
         return thread.submit(function).result()
+
+
+def chiefs_value(strategy: tf.distribute.Strategy, own: tf.Tensor) -> tf.Tensor:
+    """The chief's `own`, on the host. All workers must call this."""
+
+    def broadcast() -> tf.Tensor:  # Making a variable does so.
+        with placement.on_host():
+            shared = placement.mirrored(strategy, own, pinned=True, trainable=False)
+            return strategy.experimental_local_results(shared)[0].read_value()
+
+    return own if cluster.worker_count(strategy) == 1 else outside_step(broadcast)
 
 
 class Source(Protocol):
@@ -75,6 +86,7 @@ class VariableStore:
         self.first_values: dict[str, Callable[[], Any]] = {}
         self.source: Source | None = None
         self._restarts: list[Callable[[], Any]] = []
+        self._pinned: list[str] = []  # The saved variables that stay on the host beside GPUs.
         self.named_after_ops: dict[str, str] = {}  # Each with its name in release 0.1.0.
         self.aliases: dict[str, str] = {}  # Where the checkpoint knows a variable by another name.
 
@@ -90,17 +102,17 @@ class VariableStore:
     def draw_again(self, name: str) -> None:
         """Give a saved variable its next first value, on this worker."""
         variable = self.saved[name]
-        value = tf.convert_to_tensor(self.first_values[name](), dtype_hint=variable.dtype)
-        variable.assign(tf.cast(value, variable.dtype))
+        with placement.beside(variable):
+            value = tf.convert_to_tensor(self.first_values[name](), dtype_hint=variable.dtype)
+            variable.assign(tf.cast(value, variable.dtype))
 
     def take_from_chief(self, name: str) -> None:
         """Give a saved variable the chief's value. All workers must call this."""
         if cluster.worker_count(self.strategy) > 1:
             cluster.agree(self.strategy, f"initializes {name}")
-            own = self.strategy.experimental_local_results(self.saved[name])[0].read_value()
-            with self.strategy.scope():  # Making a variable broadcasts it.
-                shared = tf.Variable(own, trainable=False)
-            self.saved[name].assign(self.strategy.experimental_local_results(shared)[0])
+            with placement.beside(self.saved[name]):
+                own = self.strategy.experimental_local_results(self.saved[name])[0].read_value()
+                self.saved[name].assign(chiefs_value(self.strategy, own))
 
     def creating(self, model: Any) -> contextlib.AbstractContextManager[None]:
         """Inside this, making a variable that has a known name returns the known one."""
@@ -166,7 +178,8 @@ class VariableStore:
         known = self.local if local else self.saved
         if name not in known:
             make, value = self._make_local if local else self._make_saved, _first_value(options)
-            made = outside_step(lambda: make(name, value, options))
+            pinned = placement.is_pinned() or self._serves_pinned(name)
+            made = outside_step(lambda: _on_host_if(pinned, lambda: make(name, value, options)))
             known[name] = internals.behave_as_in_graph(made)
             if not local:
                 self.first_values[name] = value
@@ -177,6 +190,10 @@ class VariableStore:
         if this is not None:
             this.variables[name] = variable
         return variable
+
+    def _serves_pinned(self, name: str) -> bool:
+        """A slot or an average is named after its weight, and lives where that does."""
+        return any(f"/{weight}/" in f"/{name}" for weight in self._pinned)
 
     def _make_local(self, name: str, value: Callable[[], Any], options: dict[str, Any]) -> Any:
         variable = _plain(options | {"name": re.sub(r"[^\w./-]", "_", name)}, value)
@@ -197,9 +214,15 @@ class VariableStore:
         cluster.agree(self.strategy, f"creates {name} with shape {first.shape}")
         if stored is None:
             self.untouched.add(name)
-        with self.strategy.scope():
-            made = tf.Variable(first, trainable=trainable, constraint=options.get("constraint"))
-        return internals.renamed(made, name)
+        if pinned := placement.is_pinned():
+            self._pinned.append(name)
+        kept = {"trainable": trainable, "constraint": options.get("constraint")}
+        return internals.renamed(placement.mirrored(self.strategy, first, pinned, **kept), name)
+
+
+def _on_host_if(pinned: bool, make: Callable[[], T]) -> T:
+    with placement.on_host(pinned):
+        return make()
 
 
 def _unescaped(name: str) -> str:

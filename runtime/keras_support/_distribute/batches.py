@@ -140,7 +140,7 @@ def replica_part(batch: Any) -> tuple[Any, Any]:
         position = int(tf.get_static_value(index)) % len(batch.parts)
         part = batch.parts[position]
         size = tf.where(position < batch.filled, _rows(_first_rows(part)), 0)
-        return part, tf.cast(size / context.all_reduce("SUM", size), tf.float32)
+        return part, tf.cast(size / dense_all_reduce.totals([size])[0], tf.float32)
 
     sharers, total = replicas, None
     if isinstance(batch, WorkerRows):

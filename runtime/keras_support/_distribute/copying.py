@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import hooks, step, variables
+from .._core import hooks, placement, step, variables
 from .._private import internals, trace_internals
 from .replicas import from_first_replica
 from .step_trace import StepTrace
@@ -86,7 +86,8 @@ class Copier:
             unseeded = tf.equal(inputs[2], 0) & tf.equal(inputs[3], 0)
             inputs[2] = tf.where(unseeded, self.shuffle_seed + self._number(op), inputs[2])
         trace_internals.share_functions(op.graph, self.graph, op)
-        with tf.control_dependencies([self.ops[x] for x in op.control_inputs if x in self.ops]):
+        waited = [self.ops[x] for x in op.control_inputs if x in self.ops]
+        with tf.control_dependencies(waited), placement.on_host(placement.is_host(op.device)):
             self.ops[op] = trace_internals.op_like(op, self.graph, inputs, attributes)
         return self.ops[op]
 

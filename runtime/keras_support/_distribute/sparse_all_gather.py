@@ -64,15 +64,27 @@ def _joined(gradients: Sequence[tf.IndexedSlices], summed: tf.Tensor) -> list[tf
     needed = tf.add_n(sizes)
     choice = tf.searchsorted(_SIZES, [needed])[0]
     spare = tf.gather(_SIZES, choice) - needed
-    message = tf.concat([*blocks, tf.zeros([spare])], 0)
-    messages = internals.gather_across_replicas(message[None], choice, len(_SIZES))
-    received = tf.split(messages, [*sizes, spare], axis=1)
+    messages = _from_each_replica([*blocks, tf.zeros([spare])], choice)
+    received = tf.split(messages, [*sizes, spare + 1], axis=1)
     results = []
     for index, (gradient, table) in enumerate(zip(gradients, tables, strict=True)):
         padded = tf.reshape(received[index], [summed.shape[0] * longest[index], tf.shape(table)[1]])
         real = tf.reshape(tf.range(longest[index]) < lengths[:, index, None], [-1])
         results.append(_from_words(tf.gather(padded, tf.where(real)[:, 0]), gradient))
     return results
+
+
+def _from_each_replica(words: list[tf.Tensor], choice: tf.Tensor) -> tf.Tensor:
+    """A row for each replica in turn, which ends in its number.
+
+    They arrive in the order of the ring, which follows the links between GPUs.
+    """
+    context = tf.distribute.get_replica_context()
+    message = tf.concat([*words, [tf.cast(context.replica_id_in_sync_group, tf.float32)]], 0)
+    messages = internals.gather_across_replicas(message[None], choice, len(_SIZES))
+    replicas = tf.range(context.num_replicas_in_sync, dtype=tf.float32)
+    sent_by = tf.cast(tf.equal(messages[:, -1:], replicas), tf.float32)
+    return tf.gather(messages, tf.argmax(sent_by, 0))
 
 
 def _carrier(dtype: tf.DType) -> tf.DType:

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from .._core import step
+from .._core.update_kernels import run_op
 from . import replicas
 
 
@@ -98,8 +99,9 @@ def scatter(operation: str, variable: Any, indices: Any, updates: Any = None) ->
             indices, updates = replicas.whole_batch(indices), replicas.whole_batch(updates)
         elif replicas.is_local(updates):
             updates = replicas.average(updates)
-    kernel = getattr(tf.raw_ops, f"ResourceScatter{operation.title().replace('_', '')}")
-    kernel(**{"ref" if nested else "resource": variable.handle}, indices=indices, updates=updates)
+    op_type = f"ResourceScatter{operation.title().replace('_', '')}"
+    handle = {"ref" if nested else "resource": variable.handle}
+    run_op(op_type, variable, **handle, indices=indices, updates=updates)
     return _new_value(variable)
 
 

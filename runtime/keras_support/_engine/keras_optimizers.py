@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import step, variables
+from .._core import placement, step, variables
 from .._core.update_kernels import run_kernel
 from .._core.weights import weight_name
 from .._distribute import gradients
@@ -38,12 +38,17 @@ def minimize(optimizer: keras.Optimizer, loss: tf.Tensor, weights: Sequence[tf.V
         _build(optimizer, trained)
     if type(optimizer) is not keras.optimizers.SGD:
         # Keras moves every row anyway, and would square repeated rows before summing them.
-        grads = [tf.convert_to_tensor(gradient) for gradient in grads]
+        grads = list(map(_dense, grads, trained))
     if type(optimizer) is keras.optimizers.Adam:
         _apply_adam(optimizer, grads, trained)
     else:
         optimizer.apply(grads, trained)
     counter.assign_add(1)
+
+
+def _dense(gradient: Any, weight: tf.Variable) -> tf.Tensor:
+    with placement.beside(weight):
+        return tf.convert_to_tensor(gradient)
 
 
 def _build(optimizer: keras.Optimizer, weights: list[tf.Variable]) -> None:
@@ -74,7 +79,8 @@ def _apply_adam(adam: keras.optimizers.Adam, grads: list[Any], weights: list[tf.
         }
         for gradient, weight in zip(grads, weights, strict=True):
             m, v = (saved[f"{weight_name(weight)}/{x}"].handle for x in _ADAM_SLOTS.values())
-            run_kernel("Adam", gradient, weight, m=m, v=v, **settings[weight.dtype])
+            with placement.beside(weight):
+                run_kernel("Adam", gradient, weight, m=m, v=v, **settings[weight.dtype])
 
     saved = step.current().model.store.saved
     if not (adam.amsgrad or adam.gradient_accumulation_steps):

@@ -10,7 +10,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import hooks, step
+from .._core import hooks, placement, step
 from .._core.update_kernels import descend, run_kernel
 from .._private import internals
 from .base_optimizer import Minimizer, Pairs
@@ -61,7 +61,8 @@ class Optimizer(Minimizer, keras.optimizers.Optimizer):
         rate = self.learning_rate
         hooks.observer.optimizer(self, rate)
         for gradient, weight in pairs:
-            self.update_step(gradient, weight, tf.cast(rate, weight.dtype))
+            with placement.beside(weight):
+                self.update_step(gradient, weight, tf.cast(rate, weight.dtype))
 
     def _handle(self, weight: tf.Variable, key: str, start: float = 0.0) -> tf.Tensor:
         return self._slot(weight, key, self.slot_suffix, start).handle

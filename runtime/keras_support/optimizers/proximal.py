@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core.update_kernels import run_kernel
+from .._core.update_kernels import run_kernel, run_op
 from .optimizers import Optimizer
 
 
@@ -86,9 +86,8 @@ class ProximalSGD(Optimizer):
         if isinstance(gradient, tf.IndexedSlices):
             run_kernel("ProximalGradientDescent", gradient, variable, **settings)
         else:
-            tf.raw_ops.ResourceApplyProximalGradientDescent(
-                var=variable.handle, delta=gradient, **settings
-            )
+            settings |= {"var": variable.handle, "delta": gradient}
+            run_op("ResourceApplyProximalGradientDescent", variable, **settings)
 
 
 class ProximalAdagrad(Optimizer):

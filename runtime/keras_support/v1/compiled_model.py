@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from .._core import variables
 from .._engine.model import ScopedModel
 from .._private import internals
 from ..layers import training_layers
@@ -88,17 +89,8 @@ class CompiledModel(ScopedModel):
 
     def _start_from(self, keras_model: keras.Model) -> None:
         """Each worker drew its own weights, so all take the first one's."""
-
-        def first(value: tf.Tensor) -> tf.Tensor:
-            context = tf.distribute.get_replica_context()
-            own = tf.where(context.replica_id_in_sync_group == 0, value, tf.zeros_like(value))
-            return context.all_reduce("SUM", own)
-
         for weight, value in zip(self.network.weights, keras_model.get_weights(), strict=True):
-            if self.strategy.num_replicas_in_sync > 1:
-                results = self.strategy.run(first, (tf.constant(value),))
-                value = self.strategy.experimental_local_results(results)[0]
-            weight.value.assign(value)
+            weight.value.assign(variables.chiefs_value(self.strategy, tf.constant(value)))
 
     def _inputs(self, features: Any) -> Any:
         """A model's inputs are found in a dict by their names."""

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from .._core import step
 from .._core.indexed_slices import sum_duplicates
+from .._core.update_kernels import run_op
 from .._core.weights import weight_name
 from .._distribute import updates
 from ..optimizers.base_optimizer import Minimizer, Pairs
@@ -15,12 +16,14 @@ from .moving_averages import ExponentialMovingAverage
 
 
 def set_rows(variable: tf.Variable, indices: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
-    tf.raw_ops.ResourceScatterUpdate(resource=variable.handle, indices=indices, updates=rows)
+    run_op(
+        "ResourceScatterUpdate", variable, resource=variable.handle, indices=indices, updates=rows
+    )
     return rows
 
 
 def subtract_rows(variable: tf.Variable, indices: tf.Tensor, rows: tf.Tensor) -> None:
-    tf.raw_ops.ResourceScatterSub(resource=variable.handle, indices=indices, updates=rows)
+    run_op("ResourceScatterSub", variable, resource=variable.handle, indices=indices, updates=rows)
 
 
 class _RowwiseAdam(Adam):

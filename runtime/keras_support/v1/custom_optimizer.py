@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from .._core import hooks, step, variables
 from .._core.indexed_slices import sum_duplicates
+from .._core.update_kernels import run_op
 from .._distribute import updates
 from ..optimizers.base_optimizer import Minimizer, Pairs
 
@@ -121,8 +122,11 @@ def update_kernel(name: str) -> Callable[..., Any]:
         for key, value in given.items():
             if key not in _VALUES and isinstance(updates.tf_variable(value), tf.Variable):
                 given[key] = updates.tf_variable(value).handle
-        done = kernel(**given) if step.current().training else tf.no_op()
-        return weight.read_value() if isinstance(weight, tf.Variable) else done
+        if not isinstance(weight, tf.Variable):  # It is a handle.
+            return kernel(**given) if step.current().training else tf.no_op()
+        if step.current().training:
+            run_op(name, weight, **given)
+        return weight.read_value()
 
     return apply
 
