@@ -11,7 +11,7 @@ import tensorflow as tf
 from .._core import hooks
 from .._core.checkpoint_files import open_checkpoint
 from .._core.weights import weight_name
-from .._private.protos import saved_model_pb2
+from .._private.protos import saved_model_pb2, variable_pb2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,6 +74,7 @@ def _rewrite(
         saved = saved_model_pb2.SavedModel.FromString(stored.read())
     _restore_names(saved.meta_graphs[0], signatures)
     _name_variables(saved.meta_graphs[0], os.path.join(path, "variables", "variables"), resources)
+    _list_variables(saved.meta_graphs[0])
     saved.meta_graphs[0].meta_info_def.tags[:] = tags
     for stale in (file, os.path.join(path, "fingerprint.pb")):
         if tf.io.gfile.exists(stale):
@@ -103,6 +104,24 @@ def _name_variables(graph: Any, prefix: str, resources: list[Any]) -> None:
         tf.raw_ops.SaveV2(
             prefix=prefix, tensor_names=list(names.values()), shape_and_slices=whole, tensors=values
         )
+
+
+def _list_variables(graph: Any) -> None:
+    """As TF1 did. `tf.saved_model.load` then makes each once, on one device.
+
+    Otherwise every function places its own, and beside a GPU a signature misses what was restored.
+    """
+    nodes = graph.graph_def.node
+    for handle in [node for node in nodes if node.op == "VarHandleOp"]:
+        read = nodes.add(name=f"{handle.name}/snapshot", op="ReadVariableOp", input=[handle.name])
+        read.attr["dtype"].type = handle.attr["dtype"].type
+        listed = variable_pb2.VariableDef(
+            variable_name=f"{handle.name}:0",
+            initializer_name=nodes.add(name=f"{handle.name}/restored", op="NoOp").name,
+            snapshot_name=f"{read.name}:0",
+            is_resource=True,
+        )
+        graph.collection_def["variables"].bytes_list.value.append(listed.SerializeToString())
 
 
 def _restore_names(graph: Any, signatures: Mapping[str, Signature]) -> None:
