@@ -4,8 +4,10 @@ INSTALLED := .venv/.installed
 DEMO := build/demo
 # More options for the demo's `verify`, such as --legacy-python.
 VERIFY ?=
+# Options for scripts/gpu_report.py, such as --mock.
+GPU ?=
 
-.PHONY: help install demo test quick sweep lint bench
+.PHONY: help install demo test quick sweep lint bench gpu
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile
@@ -47,3 +49,6 @@ bench: $(INSTALLED) ## Measure the tool and converted programs beside their peer
 	$(BIN)/python benchmarks/training_speed.py
 	$(BIN)/python benchmarks/cluster_scaling.py
 	$(BIN)/python benchmarks/verify_cost.py
+
+gpu: $(INSTALLED) ## Test, verify and measure on this machine's GPUs, or else on mock ones, and report
+	$(BIN)/python scripts/gpu_report.py $(GPU)

@@ -14,8 +14,8 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -33,6 +33,7 @@ class Program:
     script: Path
     arguments: Sequence[object]  # Those after the model directory.
     workers: int = 1
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,7 @@ class Job:
         command = [program.python, _LAUNCHER, program.script, model_dir, *program.arguments]
         self.workers: list[Worker] = []
         for environment in _cluster(program.workers):
-            self.workers.append(Worker(command, environment, self))
+            self.workers.append(Worker(command, {**program.environment, **environment}, self))
             stack.callback(self.workers[-1].end)
         self._signal(signal.SIGSTOP)
 

@@ -20,7 +20,6 @@ from pathlib import Path
 import filelock
 
 HERE = Path(__file__).parent
-FOLDER = HERE.parents[1] / ".venv-mock-gpu"
 READY = "TFMIGRATE_MOCK_GPU"
 
 
@@ -37,34 +36,51 @@ def python():
     """Each part is built again when what it was built from has changed."""
     if ready := os.environ.get(READY):
         return Path(ready).absolute() / "bin/python"
-    FOLDER.mkdir(exist_ok=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": FOLDER}))
-    distribution = importlib.metadata.packages_distributions()["tensorflow"][0]
-    version = importlib.metadata.version(distribution)
-    source = (HERE / "devices.cc").read_text()
-    with filelock.FileLock(FOLDER / "lock"):
-        _once("installed", f"{version} {sys.version}", lambda: _install(version))
-        _once("compiled", f"{version} {sys.version} {source}", lambda: _compile(packages))
-        shutil.copy(HERE / "mock_gpu.py", packages)
-        outer = [f"import site; site.addsitedir({each!r})\n" for each in site.getsitepackages()]
-        (packages / "mock_gpu.pth").write_text("".join([*outer, "import mock_gpu\n"]))
-    return FOLDER / "bin/python"
+    layer = _Layer(".venv-mock-gpu")
+    plug_in, hook = ((HERE / name).read_text() for name in ("devices.cc", "mock_gpu.py"))
+    with filelock.FileLock(layer.folder / "lock"):
+        layer.install("--no-deps", "--no-compile", f"tensorflow=={_version('tensorflow')}")
+        layer.once("compiled", plug_in, lambda: _compile(layer.packages))
+        layer.once("hooked", hook, lambda: _add_hook(layer.packages))
+    return layer.folder / "bin/python"
 
 
-def _once(name, recipe, make):
-    stamp = FOLDER / name
-    if not stamp.exists() or stamp.read_text() != recipe:
-        make()
-        stamp.write_text(recipe)
+def with_cuda():
+    """The Python for real GPUs."""
+    layer = _Layer(".venv-gpu")
+    layer.install(f"tensorflow[and-cuda]=={_version('tensorflow')}", f"keras=={_version('keras')}")
+    return layer.folder / "bin/python"
 
 
-def _install(version):
-    for hook in FOLDER.glob("lib/*/site-packages/mock_gpu.pth"):
-        hook.unlink()  # Through it, pip would see the outer TensorFlow.
-    venv.create(FOLDER, symlinks=True)
-    pip = [sys.executable, "-m", "pip", "--python", FOLDER / "bin/python", "install", "--quiet"]
-    options = ["--disable-pip-version-check", "--no-deps", "--no-compile"]
-    subprocess.run([*pip, *options, f"tensorflow=={version}"], check=True)
+def _version(package):
+    """That of this Python, in which TensorFlow may go by the name tensorflow-cpu."""
+    return importlib.metadata.version(importlib.metadata.packages_distributions()[package][0])
+
+
+class _Layer:
+    """An environment whose own packages hide those of this Python."""
+
+    def __init__(self, name):
+        self.folder = HERE.parents[1] / name
+        self.folder.mkdir(exist_ok=True)
+        self.packages = Path(sysconfig.get_path("purelib", "venv", {"base": self.folder}))
+
+    def once(self, name, recipe, make):
+        stamp = self.packages / f"{name}.stamp"
+        if not stamp.exists() or stamp.read_text() != recipe:
+            make()
+            stamp.write_text(recipe)
+
+    def install(self, *arguments):
+        def make():
+            shutil.rmtree(self.folder / "lib", ignore_errors=True)  # With the other stamps.
+            venv.create(self.folder, symlinks=True)
+            pip = [sys.executable, "-m", "pip", "--python", self.folder / "bin/python", "install"]
+            subprocess.run([*pip, "--quiet", "--disable-pip-version-check", *arguments], check=True)
+            outer = (f"import site; site.addsitedir({x!r})\n" for x in site.getsitepackages())
+            (self.packages / "outer.pth").write_text("".join(outer))
+
+        self.once("installed", " ".join(arguments), make)
 
 
 def _compile(packages):
@@ -73,6 +89,11 @@ def _compile(packages):
     files = [f"-I{library}/include", HERE / "devices.cc", "-o", packages / "libmock_gpu.so"]
     links = ["-shared", f"-L{library}", "-l:libtensorflow_framework.so.2"]
     subprocess.run(["g++", *flags, *files, *links, "-Wl,-rpath,$ORIGIN/tensorflow"], check=True)
+
+
+def _add_hook(packages):
+    shutil.copy(HERE / "mock_gpu.py", packages)
+    (packages / "mock_gpu.pth").write_text("import mock_gpu\n")
 
 
 if __name__ == "__main__":
