@@ -5,7 +5,7 @@ import pytest
 
 from tfmigrate.base.findings import Severity
 from tfmigrate.commands.explain import all_codes
-from tfmigrate.report.history import remember_verdict
+from tfmigrate.report.history import fingerprint, remember_verdict
 from tfmigrate.report.markdown import GITHUB_LIMIT, with_parity
 
 FILES = {"a b,c.py": "# SUPPORT\nOLD, 'MEANING 100%'\nMANUAL\n"}
@@ -71,6 +71,26 @@ def test_a_later_description_tells_the_whole_conversion_and_its_verdict(workspac
     ]
     assert "b c" not in (workspace.root / ".tfmigrate/verdicts.json").read_text()
     assert "Parity" not in workspace.write({"b.py": ""}).convert("--format", "markdown").stdout
+
+
+def test_verdicts_that_name_no_replicas_are_of_one(workspace, small_engine):
+    workspace.write({"a.py": "OLD\n"}).convert()
+    runs = [
+        {"command": [name], "workers": 2, "code": fingerprint(workspace.root), "verdict": "unknown"}
+        for name in ("a.py", "b.py")
+    ]
+    stored = json.dumps({"version": 1, "runs": runs})
+    (workspace.root / ".tfmigrate/verdicts.json").write_text(stored)
+
+    remember_verdict(workspace.root, ["a.py"], 2, "parity")
+    remember_verdict(workspace.root, ["a.py"], 2, "different", replicas=4)
+
+    page = workspace.convert("--format", "markdown").stdout
+    assert [line for line in page.splitlines() if "Parity" in line] == [
+        "**Parity:** undecided for `b.py` on 2 workers.",
+        "**Parity:** passed for `a.py` on 2 workers.",
+        "**Parity:** failed for `a.py` on 2 workers of 4 replicas.",
+    ]
 
 
 SHUFFLING = """\

@@ -76,10 +76,16 @@ def _reports(ctx: click.Context, param: click.Parameter, paths: list[Path]) -> l
     help="Run the converted program as a cluster of this many on loopback.",
 )
 @click.option(
+    "--replicas",
+    type=click.IntRange(1),
+    default=1,
+    help="Give each worker this many GPUs, or as many logical devices of the CPU.",
+)
+@click.option(
     "--original-command",
     metavar="'SCRIPT ARGS'",
     callback=_words,
-    help="Run the original with this instead. It sets the batch of all workers itself.",
+    help="Run the original with this instead. It sets the batch of all replicas itself.",
 )
 @click.option(
     "--device",
@@ -149,8 +155,11 @@ def verify(
         raise click.UsageError("Give --original or --base, not both.")
     if settings["requirements"] and settings["legacy_python"]:
         raise click.UsageError("Install the requirements in your --legacy-python yourself.")
-    if not settings["command"] and (settings["workers"] > 1 or settings["original_command"]):
-        raise click.UsageError("--workers and --original-command need `-- SCRIPT ARGS`.")
+    divided = settings["workers"] * settings["replicas"] > 1
+    if not settings["command"] and (divided or settings["original_command"]):
+        raise click.UsageError(
+            "--replicas, --workers and --original-command need `-- SCRIPT ARGS`."
+        )
     if os.name != "posix":
         raise ToolError("`verify` needs Linux or macOS. On Windows, run it in WSL.")
     from tfmigrate.commands.verify import programs, request
@@ -170,7 +179,8 @@ def verify(
         progress=lambda message: click.echo(printable(message), err=True),
         **settings,
     )
-    remember_verdict(converted.root, result.command, result.workers, result.verdict.value, code)
+    verdict = result.verdict.value
+    remember_verdict(converted.root, result.command, result.workers, verdict, code, result.replicas)
     click.echo(FORMATS[format_name](result), nl=False)
     for path in reports:
         write_atomically(path, FORMATS[_SUFFIXES[path.suffix]](result).encode(errors="replace"))

@@ -44,7 +44,12 @@ def remember_conversion(report: Report, plan: Plan, root: Path, prefix: PurePosi
 
 
 def remember_verdict(
-    root: Path, command: Sequence[str], workers: int, verdict: str, code: str | None = None
+    root: Path,
+    command: Sequence[str],
+    workers: int,
+    verdict: str,
+    code: str | None = None,
+    replicas: int = 1,
 ) -> None:
     """The verdict holds for as long as the project's code stays the same.
 
@@ -53,7 +58,8 @@ def remember_verdict(
     with locked(root):
         now = fingerprint(root)
         if now and code in (None, now):
-            new = _without_arguments({"command": list(command), "workers": workers, "code": now})
+            run = {"command": list(command), "workers": workers, "replicas": replicas}
+            new = _without_arguments(run | {"code": now})
             others = [x for x in _verdicts(root) if x | new != x and x["code"] == now]
             _save(root, _VERDICTS, [*others, new | {"verdict": verdict}])
 
@@ -87,7 +93,7 @@ def recall(report: Report, root: Path, prefix: PurePosixPath) -> None:
     verdicts = _verdicts(root)
     code = fingerprint(root) if verdicts else ""
     report.parity += (
-        verdict_sentence(each["verdict"], each["command"], each["workers"])
+        verdict_sentence(each["verdict"], each["command"], each["workers"], each["replicas"])
         for each in verdicts
         if each["code"] == code
     )
@@ -97,17 +103,26 @@ def _is_converted(journal: Journal, root: Path, path: PurePosixPath) -> bool:
     return journal.changed_under(path) and (root / path).exists()
 
 
-def verdict_sentence(verdict: str, command: Sequence[str], workers: int = 1) -> str:
+def on_cluster(workers: int, replicas: int) -> str:
+    """Where a program ran, as the end of a phrase. `replicas` are those of each worker."""
+    if workers == 1:
+        return f" on {replicas} replicas" if replicas > 1 else ""
+    return f" on {workers} workers" + (f" of {replicas} replicas" if replicas > 1 else "")
+
+
+def verdict_sentence(
+    verdict: str, command: Sequence[str], workers: int = 1, replicas: int = 1
+) -> str:
     outcome = {"parity": "passed", "different": "failed", "unknown": "undecided"}
     outcome["no-new-failure"] = "not checked, though nothing new fails"
-    cluster = f" on {workers} workers" if workers > 1 else ""
     program = " ".join(program_of(command))
     subject = f"`{program}`" if program else "the imports and tests"
-    return f"{outcome.get(verdict, verdict)} for {subject}{cluster}."
+    return f"{outcome.get(verdict, verdict)} for {subject}{on_cluster(workers, replicas)}."
 
 
 def _verdicts(root: Path) -> list[dict[str, Any]]:
-    return [x if "digest" in x else _without_arguments(x) for x in _load(root, _VERDICTS)]
+    runs = ({"replicas": 1} | x for x in _load(root, _VERDICTS))
+    return [x if "digest" in x else _without_arguments(x) for x in runs]
 
 
 def _without_arguments(run: dict[str, Any]) -> dict[str, Any]:

@@ -130,6 +130,9 @@ def test_each_worker_gets_its_own_gpu(monkeypatch):
 
     assert [placement.environment(x)["CUDA_VISIBLE_DEVICES"] for x in (0, 1)] == ["5", "2"]
     assert placement.driver == "550.5"
+    assert devices.place("gpu", 1, "py", replicas=2).environment(0)["CUDA_VISIBLE_DEVICES"] == "5,2"
+    with pytest.raises(ToolError, match="so 4"):
+        devices.place("gpu", 2, "py", replicas=2)
     assert not devices.place("cpu", 1, "py").on_gpu
     with pytest.raises(ToolError, match="sees 2"):
         devices.place("gpu", 3, "py")

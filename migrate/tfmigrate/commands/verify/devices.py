@@ -1,8 +1,8 @@
-"""Which device each worker of the converted program gets."""
+"""Which devices each worker of the converted program gets."""
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfmigrate.base.errors import ToolError
 from tfmigrate.commands.verify.processes import output_of
@@ -18,6 +18,7 @@ class Placement:
     gpus: tuple[str, ...] = ()  # As CUDA_VISIBLE_DEVICES names them. With none, all use the CPU.
     driver: str = ""
     note: str = ""
+    replicas: int = 1  # The GPUs of each worker.
 
     @property
     def on_gpu(self) -> bool:
@@ -26,7 +27,8 @@ class Placement:
     def environment(self, worker: int) -> dict[str, str]:
         if not self.on_gpu:
             return NO_GPU
-        return {"CUDA_VISIBLE_DEVICES": self.gpus[worker], "NVIDIA_TF32_OVERRIDE": "0"}
+        own = self.gpus[worker * self.replicas :][: self.replicas]
+        return {"CUDA_VISIBLE_DEVICES": ",".join(own), "NVIDIA_TF32_OVERRIDE": "0"}
 
 
 def find_gpus(python: str, thorough: bool) -> Placement:
@@ -40,15 +42,15 @@ def find_gpus(python: str, thorough: bool) -> Placement:
     return Placement(tuple(ids), output_of(_NAME_DRIVER, _QUERY_SECONDS).partition("\n")[0])
 
 
-def place(device: str, workers: int, python: str) -> Placement:
+def place(device: str, workers: int, python: str, replicas: int = 1) -> Placement:
     found = Placement() if device == "cpu" else find_gpus(python, thorough=device == "gpu")
-    if len(found.gpus) >= workers:
-        return found
+    if len(found.gpus) >= workers * replicas:
+        return replace(found, replicas=replicas)
     if device == "gpu":
         raise ToolError(
-            f"--device gpu needs a GPU for each worker, so {workers}, but the TensorFlow of "
-            f"{python} sees {len(found.gpus)}. Install tensorflow[and-cuda] on a machine that has "
-            "enough, or pass --device cpu."
+            f"--device gpu needs a GPU for each replica, so {workers * replicas}, but the "
+            f"TensorFlow of {python} sees {len(found.gpus)}. Install tensorflow[and-cuda] on a "
+            "machine that has enough, or pass --device cpu."
         )
-    few = f"There are fewer GPUs than workers ({len(found.gpus)}), so all ran on the CPU."
+    few = f"There are fewer GPUs than replicas ({len(found.gpus):g}), so all ran on the CPU."
     return Placement(note=few if found.gpus else "")

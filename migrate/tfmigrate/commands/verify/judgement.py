@@ -20,9 +20,13 @@ _OTHER_RELEASE = (
 _NO_SUPPORT = "The program does not use keras_support, so it could not be followed."
 _OUR_FAULT = "tfmigrate could not follow this program. Please report the error below."
 _NOT_MULTIPLIED = (
-    "The original's input has no batch size that could be multiplied by the number of workers. "
-    "Give the command that trains it on the batch of all workers with `--original-command`."
+    "The original's input has no batch size that could be multiplied by the number of replicas. "
+    "Give the command that trains it on the batch of all replicas with `--original-command`."
 )
+_NOTES = {
+    "cuDNN": "The original's cuDNN layers need a GPU, so their equations ran in their place.",
+    "mixed precision": "The mixed-precision rewrite was left off, as it is on the original's CPU.",
+}
 
 
 def _failure(side: str, outcome: Outcome) -> Failure | None:
@@ -71,10 +75,13 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
     if other := recordings[0].last("other release"):
         result.doubt = _OTHER_RELEASE.format(**other)
         return
+    for event, note in _NOTES.items():
+        if original.recording.last(event) or recordings[0].last(event):
+            result.note(note)
     complete = compare_runs(result, original.recording, recordings)
     compare_shards(result, recordings)
     own_math = any(run["replica_math"] != "global" for run in recordings[0].runs)
-    if own_math and result.workers > 1 and result.differences:
+    if own_math and result.all_replicas > 1 and result.differences:
         result.note(_OWN_ARITHMETIC)
     finished = bool(original.recording.last("finished"))
     # The first worker to fail takes the others with it, and says more than they do.
@@ -102,6 +109,12 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
         )
     elif finished and recordings[0].last("finished") and not _has_own_randomness(workers[0]):
         compare_printed(result, original.output, workers[0].output)
+
+
+def refused_determinism(workers: list[Outcome]) -> bool:
+    """TensorFlow has no error class for it, but every such message has the word."""
+    errors = (worker.recording.last("failed").get("error", "") for worker in workers)
+    return any(re.search(r"\bdeterminis(m|tic)\b", error, re.IGNORECASE) for error in errors)
 
 
 def lacks_package(error: str) -> bool:

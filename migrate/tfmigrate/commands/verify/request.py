@@ -32,7 +32,7 @@ def verify(
 ) -> Result:
     """The other `settings` are those of `Verification`."""
     progress = settings["progress"]
-    placement = devices.place(device, settings["workers"], settings["python"])
+    placement = devices.place(device, settings["workers"], settings["python"], settings["replicas"])
     if command:
         _check_script(command, converted.folder)
     with scratch_folder() as scratch:

@@ -62,6 +62,7 @@ class Result:
     tolerances: Tolerances
     command: list[str] = field(default_factory=list)
     workers: int = 1
+    replicas: int = 1  # In each worker.
     numbers: bool = True  # Whether a command was run, and not only imports and tests.
     runtimes: dict[str, dict[str, Any]] = field(default_factory=dict)
     differences: list[Difference] = field(default_factory=list)  # A crash, then in order found.
@@ -86,6 +87,10 @@ class Result:
         if self.differences:
             return Verdict.DIFFERENT
         return Verdict.PARITY if self.numbers else Verdict.NO_NEW_FAILURE
+
+    @property
+    def all_replicas(self) -> int:
+        return self.workers * self.replicas
 
     @property
     def crashed(self) -> bool:

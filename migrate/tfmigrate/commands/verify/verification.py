@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tfmigrate.commands.verify import devices, judgement
 from tfmigrate.commands.verify.comparison import exports
@@ -20,6 +21,18 @@ _OTHER_ROLE = (
     "The program asks for its role in the cluster, and its workers skip an evaluation or a "
     "prediction. So it was also compared as one process."
 )
+_NOT_DETERMINISTIC = (
+    "TensorFlow refuses one of the program's ops under determinism, so it ran without. Its last "
+    "digits may vary from run to run."
+)
+_TOLD_OF_NONE = (
+    "The original fails on its CPU when it is told of GPUs, so both programs were told of none. "
+    "What they do only on a GPU was not compared."
+)
+_ASKED = (
+    "The program asks whether there is a GPU, and both sides were told of none. To compare what "
+    "they do on one, pass `--device gpu`."
+)
 
 
 @dataclass(frozen=True)
@@ -32,10 +45,14 @@ class Attempt:
     second_guess: bool = False
     unfed: bool = False
     late_points: tuple[int, ...] = ()
+    told_gpus: int = 0
 
     def after(self, result: Result, original: Outcome) -> "Attempt | None":
         """The attempt to make next, if this one's `result` is not the last word."""
         recording = original.recording
+        failed = result.doubt and result.failure and result.failure.side == "original"
+        if self.told_gpus and failed and recording.last("asked about GPUs"):
+            return replace(self, told_gpus=0)
         if not self.second_guess and _misjudged_batch(result, original):
             return replace(self, second_guess=True)
         if not self.unfed and not recording.runs and recording.last("unfed call"):
@@ -61,10 +78,11 @@ class Verification:
     command: Sequence[str]
     containment: Containment
     legacy_python: str
-    original_command: Sequence[str] = ()  # If given, it trains on the batch of all workers.
+    original_command: Sequence[str] = ()  # If given, it trains on the batch of all replicas.
     python: str = sys.executable
     steps: int | None = None
     workers: int = 1
+    replicas: int = 1  # In each worker.
     rtol: float | None = None
     atol: float | None = None
     timeout: float = 900
@@ -72,16 +90,17 @@ class Verification:
 
     def run(self, scratch: Path, placement: devices.Placement) -> Result:
         work = scratch / "work"
-        attempt: Attempt | None = _FIRST
+        attempt: Attempt | None = Attempt(told_gpus=self.replicas if placement.on_gpu else 0)
         while attempt is not None:
             remove(work)
             original = self.record(work, attempt)
-            result = self.follow(original, work, placement)
+            result = self.follow(original, work, placement, attempt.told_gpus)
             attempt = attempt.after(result, original)
         if result.left_to_a_role and result.verdict is Verdict.PARITY:
             self.progress("Comparing, on one worker, what the workers leave to another role")
-            alone = replace(self, workers=1, original_command=()).run(scratch, placement)
-            result = result if alone.verdict is Verdict.PARITY else alone
+            alone = replace(self, workers=1, replicas=1, original_command=())
+            single = alone.run(scratch, replace(placement, replicas=1))
+            result = result if single.verdict is Verdict.PARITY else single
             result.note(_OTHER_ROLE)
         return result
 
@@ -98,7 +117,8 @@ class Verification:
                 str(work / "original"),
                 steps=self.steps,
                 workers=self.workers,
-                multiply_batches=self.workers > 1 and not self.original_command,
+                replicas=self.replicas,
+                multiply_batches=self.workers * self.replicas > 1 and not self.original_command,
                 **asdict(attempt),
             )
             self.progress(f"Running the original with {self.legacy_python}")
@@ -108,36 +128,26 @@ class Verification:
                 self.legacy_python, command, sandbox, [job], environments, self.timeout
             )[0]
 
-    def follow(self, original: Outcome, work: Path, placement: devices.Placement) -> Result:
+    def follow(
+        self, original: Outcome, work: Path, placement: devices.Placement, told_gpus: int = 0
+    ) -> Result:
         """Run the converted program against a recording of the original."""
         tolerances = Tolerances.of(placement.on_gpu, self.rtol, self.atol)
-        result = Result(tolerances, list(self.command), self.workers)
+        result = Result(tolerances, list(self.command), self.workers, self.replicas)
         judgement.judge_original(result, original)
         if result.doubt:
             return result
         self.progress(f"Running the converted program with {self.python}")
-        with self.sandbox(self.converted, work) as sandbox:
-            jobs = [
-                Job(
-                    str(sandbox.project),
-                    str(work / f"worker-{index}"),
-                    reference=str(original.folder),
-                    steps=self.steps,
-                    workers=self.workers,
-                    worker=index,
-                    gpu=placement.on_gpu,
-                )
-                for index in range(self.workers)
-            ]
-            environments = [
-                environment | placement.environment(index)
-                for index, environment in enumerate(cluster_environments(self.workers))
-            ]
-            workers = run_probed(
-                self.python, self.command, sandbox, jobs, environments, self.timeout
-            )
+        settings = {"reference": str(original.folder), "told_gpus": told_gpus}
+        workers = self._run_workers(work, placement, **settings)
+        if placement.on_gpu and judgement.refused_determinism(workers):
+            self.progress("Running it again without determinism")
+            result.note(_NOT_DETERMINISTIC)
+            workers = self._run_workers(work, placement, deterministic=False, **settings)
         judgement.judge_converted(result, original, workers)
-        self._compare_exports(result, original, workers[0], work)
+        self._compare_exports(result, original, workers[0], work, placement)
+        if not told_gpus and original.recording.last("asked about GPUs"):
+            result.note(_TOLD_OF_NONE if placement.on_gpu else _ASKED)
         if placement.note:
             result.note(placement.note)
         if placement.on_gpu:
@@ -146,8 +156,36 @@ class Verification:
                 result.doubt = "The converted program hid its GPU, and ran on the CPU."
         return result
 
+    def _run_workers(self, work: Path, placement: devices.Placement, **job: Any) -> list[Outcome]:
+        with self.sandbox(self.converted, work) as sandbox:
+            jobs = [
+                Job(
+                    str(sandbox.project),
+                    str(work / f"worker-{index}"),
+                    steps=self.steps,
+                    workers=self.workers,
+                    worker=index,
+                    replicas=self.replicas,
+                    gpu=placement.on_gpu,
+                    **job,
+                )
+                for index in range(self.workers)
+            ]
+            for each in jobs:
+                remove(Path(each.recording))
+            environments = [
+                environment | placement.environment(index)
+                for index, environment in enumerate(cluster_environments(self.workers))
+            ]
+            return run_probed(self.python, self.command, sandbox, jobs, environments, self.timeout)
+
     def _compare_exports(
-        self, result: Result, original: Outcome, chief: Outcome, work: Path
+        self,
+        result: Result,
+        original: Outcome,
+        chief: Outcome,
+        work: Path,
+        placement: devices.Placement,
     ) -> None:
         pairs = exports.paired(result, original.recording, chief.recording)
         if not pairs:
@@ -156,8 +194,9 @@ class Verification:
         folders = [str(each["path"]) for pair in pairs for each in pair]
         with self.sandbox(self.converted, work) as sandbox:
             job = Job(str(sandbox.project), str(work / "served"), reference=str(original.folder))
+            device = placement.environment(0)  # Its ops may have kernels for no other.
             (served,) = run_probed(
-                self.python, folders, sandbox, [job], [devices.NO_GPU], self.timeout, "serving"
+                self.python, folders, sandbox, [job], [device], self.timeout, "serving"
             )
         if served.recording.last("finished"):
             exports.compare(result, pairs, served.recording)

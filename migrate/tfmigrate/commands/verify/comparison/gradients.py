@@ -15,6 +15,10 @@ from tfmigrate.commands.verify.probes.tensors import norm_apart
 # An input that rounding carries across a ReLU's kink changes one example's whole gradient.
 FRAGILE_TOLERANCE = 5e-2
 _NOISE = 1e-4  # Of the largest gradient. Below this, one that the sides disagree on is noise.
+_SKIPPED = (
+    "In some steps both programs' gradients overflowed, and the original left its weights alone, "
+    "as loss scaling does. Only the loss and the updates of those steps were compared."
+)
 
 
 @dataclass
@@ -50,11 +54,19 @@ class GradientCheck:
             for name, first in theirs["gradients"].items()
             if len(second := ours["gradients"].get(name, [])) == len(first)
         }
+        if self._both_overflow() and self.gradients.keys().isdisjoint(theirs["changes"]):
+            self._pair.result.note(_SKIPPED)
+            self.gradients = {}
         sizes = (measures.largest(each.theirs) for _, each in self._all())
         self.largest = max([self.largest, *filter(math.isfinite, sizes)])
         for name, gradient in self._all():
             gradient.found = self._judged(name, gradient, theirs)
         self._pair.result.compared["gradients"] += len(self.gradients)
+
+    def _both_overflow(self) -> bool:
+        sides = zip(*((x.theirs, x.ours) for _, x in self._all()), strict=True)
+        finite = [all(np.isfinite(x).all() for x in side) for side in sides]
+        return finite == [False, False]
 
     def _all(self) -> list[tuple[str, Gradient]]:
         return [(name, each) for name, found in self.gradients.items() for each in found]
@@ -108,8 +120,9 @@ class GradientCheck:
     def norm_error(self) -> float:
         """How far rounding has moved the global norm, by which clipping scales every update."""
         sound = [each for _, each in self._all() if each.found and each.found.ok]
-        size = sum(float(np.vdot(x.theirs, x.theirs).real) for x in sound)
-        other = sum(float(np.vdot(x.ours, x.ours).real) for x in sound)
+        unit = max(self.largest, 1.0)  # The squares of a scaled loss's gradients may overflow.
+        size = sum(float(np.linalg.norm(x.theirs / unit)) ** 2 for x in sound)
+        other = sum(float(np.linalg.norm(x.ours / unit)) ** 2 for x in sound)
         return abs(math.sqrt(other / size) - 1) if size else 0.0
 
     def cause(self) -> str:

@@ -95,9 +95,9 @@ class InputCheck:
         if wanted == size or (inexact and pair.step > 1):
             return True
         cause = "The batch sizes differ."
-        if pair.mode == TRAIN and not pair.in_loop and pair.result.workers > 1:
+        if pair.mode == TRAIN and not pair.in_loop and pair.result.all_replicas > 1:
             cause += (
-                f" A step of {pair.result.workers} workers takes that many of the original's "
+                f" A step of {pair.result.all_replicas} replicas takes that many of the original's "
                 "batches, unless its size was global. If it was, see `--original-command`."
             )
         pair.differ(

@@ -23,7 +23,7 @@ def compare_late_steps(
 ) -> Result:
     """They repeat `step` from the `state` that it left. What they show is to be told last."""
     apart, late = copy.copy(pair), step["late"]
-    apart.result = Result(pair.result.tolerances, workers=pair.result.workers)
+    apart.result = Result(pair.result.tolerances, [], pair.result.workers, pair.result.replicas)
     both = zip(pair.original.steps(late), pair.converted.steps(late), strict=False)
     points, peaks = [], dict(peaks)
     for theirs, ours in sorted(both, key=lambda steps: steps[0]["point"]):

@@ -53,9 +53,10 @@ class Probe:
         support = sys.modules[hooks.__name__.rsplit(".", 2)[0]]
         if hooks.VERSION != HOOKS_VERSION:
             self._refuse(support)
-        facts = accelerators.configure(sys.modules["tensorflow"], self._follower.job)
+        job, writer = self._follower.job, self._follower.writer
+        facts = accelerators.configure(sys.modules["tensorflow"], job, writer)
         keras = importlib.import_module("keras")
-        self._follower.writer.log("runtime", keras=keras.__version__, **facts)
+        writer.log("runtime", keras=keras.__version__, **facts)
         self.tracer.support, self.tracer.hooks = support, hooks
         hooks.listen(**self.hooks)
 

@@ -32,7 +32,7 @@ def pair_names(wanted: Any, present: Any) -> dict[str, str]:
     for name in present:
         parts = name.split("/")
         shorter = ["/".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts) - 1)]
-        if "cond" in parts:
+        if "cond" in _unnumbered(name).split("/"):
             alike = [x for x in wanted if _unnumbered(x) == _unnumbered(name)]
             shorter = sorted(alike, key=lambda x: (len(x), x)) + shorter
         equivalent = next((x for x in shorter if x in wanted and x not in pairs), None)

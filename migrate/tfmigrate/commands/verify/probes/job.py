@@ -15,6 +15,7 @@ class Job:
     steps: int | None = None  # None leaves the bound to the size of the model.
     workers: int = 1
     worker: int = 0
+    replicas: int = 1  # In each worker.
     multiply_batches: bool = False  # Train the original on the batch of all workers.
     # With a strategy of its own, a program is taken to divide its batch if its input function
     # asks for the number of replicas. This turns that guess around.
@@ -22,10 +23,16 @@ class Job:
     unfed: bool = False  # Take calls with no input for steps, since the program has no others.
     late_points: Sequence[int] = ()  # More counts of steps at which to try the original's step.
     gpu: bool = False
+    told_gpus: int = 0  # How many the program hears of, if it asks.
+    deterministic: bool = True  # On a GPU.
     real_mounts: Sequence[str] = ()  # If it runs in a view, which has other mounts.
     # The files of code that both sides share with keras_support and with the converter.
     set_order: str = ""
     varying_seeds: str = ""
+
+    @property
+    def all_replicas(self) -> int:
+        return self.workers * self.replicas
 
     def save(self, path: str) -> None:
         with open(path, "w") as file:

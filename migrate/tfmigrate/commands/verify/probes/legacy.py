@@ -63,7 +63,7 @@ class _Probe:
         self._input_line = ""
         self._multiplier = None
         if job.multiply_batches:
-            self._multiplier = legacy_inputs.BatchMultiplier(job.workers, job.project)
+            self._multiplier = legacy_inputs.BatchMultiplier(job.all_replicas, job.project)
 
     def patch_gradients(self, module: Any) -> None:
         @wrap(module, "_GradientsHelper")

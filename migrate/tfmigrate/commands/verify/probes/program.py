@@ -8,7 +8,16 @@ import runpy
 import sys
 import traceback
 
-from . import converted, files, legacy, patching, randomness
+from . import (
+    channels_first,
+    converted,
+    files,
+    gpu_questions,
+    legacy,
+    legacy_cudnn,
+    patching,
+    randomness,
+)
 from .job import Job
 from .recording import Writer
 
@@ -19,6 +28,11 @@ def run(job: Job, command: list[str]) -> None:
     writer = Writer(job.recording)
     patching.watch_imports()
     files.install(job)
+    gpu_questions.install(job, writer)
+    if not job.gpu:
+        channels_first.install()
+    if not job.reference:
+        legacy_cudnn.install(writer)
     noise = randomness.install(job)
     (converted if job.reference else legacy).install(job, writer, noise)
     try:

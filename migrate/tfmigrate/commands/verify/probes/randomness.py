@@ -86,7 +86,7 @@ class Noise:
     def _fixed(self, kind: str, shape: Any, dtype: Any) -> Any:
         tf, draw = sys.modules["tensorflow"], self._ops[_DISTRIBUTIONS[kind]]
         with tf.device("CPU:0"):
-            if self._job.workers == 1:
+            if self._job.all_replicas == 1:
                 return draw(shape, [SEED, SEED], dtype)
             # A replica holds only some rows, and which axis has them is unknown. It is not the
             # last one, if there are several, so the values vary along that alone.

@@ -67,6 +67,7 @@ def as_json(result: Result) -> str:
         "summary": wording.headline(result),
         "command": result.command,
         "workers": result.workers,
+        "replicas": result.replicas,
         "runtimes": result.runtimes,
         "tolerances": dataclasses.asdict(result.tolerances),
         "compared": {name.replace(" ", "_"): number for name, number in result.compared.items()},

@@ -41,6 +41,7 @@ def published(result: Result, variables: Collection[str] = ()) -> Result:
     return Result(
         result.tolerances,
         workers=result.workers,
+        replicas=result.replicas,
         numbers=result.numbers,
         runtimes=result.runtimes,
         differences=[_difference(each, variables) for each in result.differences],

@@ -4,6 +4,7 @@ import math
 import re
 
 from tfmigrate.commands.verify.result import Difference, Result, Verdict
+from tfmigrate.report.history import on_cluster
 
 _TITLES = {
     Verdict.PARITY: "Parity",
@@ -46,7 +47,7 @@ def headline(result: Result) -> str:
         return f"The converted program crashes{place}: {result.failure.error.splitlines()[0]}"
     if result.differences:
         return f"The programs part at {result.differences[0].where}."
-    workers = f" on {result.workers} workers" if result.workers > 1 else ""
+    workers = on_cluster(result.workers, result.replicas)
     return f"The converted program{workers} computes what the original does."
 
 
