@@ -418,6 +418,7 @@ PASSES = with_rules(
             "prepare.libraries.names:removed_names",
             "finish.lost_names",
             "finish.members.checking",
+            "finish.remote_paths",
             "finish.todos",
         ],
     ),
