@@ -17,11 +17,13 @@ from .._core import cluster, hooks, step, unfetched_ops, variables, weights
 from .._core.step import Mode, Step
 from .._distribute import replicas, updates
 from .._distribute.batches import ReplicaBatches, replica_part
-from .._private import internals
+from .._private import internals, masked_rnns
 from . import keras_optimizers, loops
 from .divided_step import TracedBatch
 
 _LASTING = ("shadows", "moving_average_variables", "model_variables")
+
+masked_rnns.allow_any_mask()
 
 
 class _Owned(keras.Layer):

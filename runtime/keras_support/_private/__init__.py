@@ -12,8 +12,11 @@ _KERAS = {
     "backend/common/global_state": "get_global_attribute set_global_attribute",
     "backend/common/name_scope": "name_scope_stack",
     "backend/tensorflow/optimizer": "_all_reduce_sum_gradients _backend_update_step",
+    "backend/tensorflow/rnn": "cudnn_ok",
     "layers/layer": """_allow_non_tensor_positional_args _called _convert_input_args _flatten_layers
         _lock_state _maybe_build""",
+    "layers/rnn/gru": "inner_loop",
+    "layers/rnn/lstm": "inner_loop",
     "ops/function": "_inputs_struct",
     "optimizers/base_optimizer": "_backend_update_step _learning_rate",
     "random/seed_generator": "python_random",

@@ -1,0 +1,71 @@
+"""Keras takes its way to cuDNN, with its own checks of the mask. Only the op is a stand-in."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.tensorflow
+
+MASK = np.array([[0, 0, 1, 1], [1, 0, 1, 0], [0, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 1]], bool)
+
+
+@pytest.fixture
+def cudnn(monkeypatch):
+    import tensorflow as tf
+    from keras.src.backend.tensorflow import rnn
+
+    from keras_support import ScopedModel  # noqa: F401
+    from tfmigrate.commands.verify.probes import legacy_cudnn
+
+    calls = []
+
+    def op(**given):
+        calls.append(given)
+        return legacy_cudnn.run({"direction": "unidirectional", "dropout": 0, **given})
+
+    monkeypatch.setattr(rnn, "_is_gpu_available", lambda: True)
+    monkeypatch.setattr(tf.raw_ops, "CudnnRNNV3", op)
+    build = {"is_cuda_build": True, "is_rocm_build": False}
+    monkeypatch.setattr(tf.sysconfig, "get_build_info", lambda: build)
+    return calls
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_any_mask_gives_under_cudnn_what_it_does_without(cudnn, kind):
+    import keras
+    import tensorflow as tf
+
+    x = tf.random.stateless_normal([5, 4, 2], [1, 2])
+    first = [tf.random.stateless_normal([5, 3], [3, n]) for n in range(1 + (kind == "LSTM"))]
+
+    def computed(layer):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            results = layer(x, initial_state=first, mask=tf.constant(MASK))
+            loss = sum(tf.reduce_sum(tf.sin(each)) for each in results)
+        return [*results, *map(tf.convert_to_tensor, tape.gradient(loss, [x, *layer.weights]))]
+
+    names = "return_sequences", "go_backwards", "zero_output_for_mask"
+    for choices in itertools.product([False, True], repeat=3):
+        options = dict(zip(names, choices, strict=True))
+        layer = getattr(keras.layers, kind)(3, return_state=True, **options)
+        found, layer.use_cudnn = computed(layer), False
+        for ours, plain in zip(found, computed(layer), strict=True):
+            np.testing.assert_allclose(ours, plain, atol=1e-5, err_msg=str(options))
+    assert len(cudnn) == 8
+
+
+def test_a_traced_model_takes_padding_in_front(cudnn):
+    import keras
+    import tensorflow as tf
+
+    both_ways = keras.layers.Bidirectional(keras.layers.LSTM(3, return_sequences=True))
+    model = keras.Sequential([keras.layers.Embedding(2, 2, mask_zero=True), both_ways])
+    model.build([None, None])
+    spec = tf.TensorSpec([None, None], tf.int32)
+    found = tf.function(model, [spec], autograph=False)(np.int32(MASK))
+
+    both_ways.forward_layer.use_cudnn = both_ways.backward_layer.use_cudnn = False
+    assert cudnn
+    np.testing.assert_allclose(found, model(np.int32(MASK)), atol=1e-6)
