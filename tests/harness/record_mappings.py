@@ -7,10 +7,13 @@ runs for three steps in training and then one in evaluation; a "train_op" entry 
 Trainable variables start from values that depend on their names alone.
 """
 
+import importlib
 import json
 import runpy
 import sys
+import types
 import zlib
+from pathlib import Path
 
 import numpy as np
 
@@ -42,8 +45,9 @@ def record(case):
     import tensorflow.compat.v1 as tf
 
     recorded, state = {"outputs": []}, None
+    softly = tf.ConfigProto(allow_soft_placement=True)
     for training in (True, False):
-        with tf.Graph().as_default(), tf.Session() as session:
+        with tf.Graph().as_default(), tf.Session(config=softly) as session:
             tf.train.get_or_create_global_step()
             outputs = case(training)
             train_op = outputs.pop("train_op", [])
@@ -70,7 +74,16 @@ def cases_in(path):
     return {name: case for name, case in runpy.run_path(path).items() if name.startswith("case_")}
 
 
+def stand_in_for_cudnn():
+    """Its ops have kernels only for GPUs, so they run as they do under `verify`."""
+    probes = sys.modules["probes"] = types.ModuleType("probes")
+    probes.__path__ = [str(Path(__file__).parents[2] / "migrate/tfmigrate/commands/verify/probes")]
+    importlib.import_module("probes.patching").watch_imports()
+    importlib.import_module("probes.legacy_cudnn").install(types.SimpleNamespace(log=id))
+
+
 if __name__ == "__main__":
+    stand_in_for_cudnn()
     for path in sys.argv[1:]:
         lines = [
             f"{json.dumps(name)}: {json.dumps(record(case), separators=(',', ':'))}"

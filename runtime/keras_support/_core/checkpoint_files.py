@@ -83,11 +83,15 @@ class CheckpointFiles:
             marker.write(json.dumps({"format": _FORMAT}))
         local = strategy.experimental_local_results
         with tf.device("CPU:0"):
+            values = {name: local(x)[0].read_value_no_copy() for name, x in saved.items()}
+            for name, variable in saved.items():
+                if hasattr(variable, "also_saved_as"):  # As a cuDNN layer's weight is, in parts.
+                    values = variable.also_saved_as(values[name]) | values
             tf.raw_ops.SaveV2(
                 prefix=path,
-                tensor_names=list(saved),
-                shape_and_slices=[""] * len(saved),
-                tensors=[local(variable)[0].read_value_no_copy() for variable in saved.values()],
+                tensor_names=list(values),
+                shape_and_slices=[""] * len(values),
+                tensors=list(values.values()),
             )
         if not tf.io.gfile.exists(f"{path}.meta"):  # A real graph still fits the new weights.
             with tf.io.gfile.GFile(f"{path}.meta", "wb") as meta:

@@ -195,8 +195,8 @@ class Checkpoint(keras.callbacks.Callback):
             return name
         parts = name.split("/")
         shorter = ["/".join(parts[:i] + parts[i + 1 :]) for i in range(len(parts) - 1)]
-        if "cond" in parts:  # TF1 numbered all the branches of a graph, which is not done here.
-            stem = re.escape(re.sub(r"_\d+$", "", name))
+        stem = re.escape(re.sub(r"(?<=cond)_\d+(?=/)|_\d+$", "", name))
+        if "cond" in stem.split("/"):  # TF1 numbered all the branches of a graph, unlike this.
             pattern = stem.replace("cond/", r"(cond(_\d+)?/)+") + r"(_\d+)?"
             stored = sorted(reader.get_variable_to_shape_map(), key=lambda x: (len(x), x))
             shorter = [x for x in stored if re.fullmatch(pattern, x)] + shorter

@@ -40,9 +40,10 @@ def slot_name(primary: str, suffix: str) -> str:
 def op_variable(name: str, value: Any, dtype: Any = None) -> tf.Variable:
     """A saved variable that is named as TF1 named ops: after name scopes and branches."""
     this = step.current()
-    prefix = this.op_prefix + ("" if internals.current_graph() is this.graph else "cond/")
+    branch = ["cond/", *step.collection("branch_names")][-1]
+    prefix = this.op_prefix + ("" if internals.current_graph() is this.graph else branch)
     name, source = prefix + this.unique("op", prefix, name), this.model.store.source
-    if source is not None and "cond/" in prefix and name not in this.model.store.saved:
+    if source is not None and branch in prefix and name not in this.model.store.saved:
         name = this.model.store.aliases.setdefault(name, source.name_for(name))
     this.model.store.named_after_ops[name] = name
     return variables.get_variable(name, value, dtype=dtype)

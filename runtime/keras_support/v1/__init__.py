@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         distributions,
         keras2_optimizers,
         layers,
+        loss_scaling,
         nets,
         ops,
         rnn,

@@ -23,6 +23,15 @@ def bfloat16_scope(name: str | None = None) -> contextlib.AbstractContextManager
     return variable_scope(name or "", custom_getter=kept_in_float32)
 
 
+def all_finite(gradients: Iterable[Any]) -> tf.Tensor:
+    """On all replicas, since they must skip the same steps."""
+    values = [x.values if isinstance(x, tf.IndexedSlices) else x for x in gradients]
+    finite = tf.reduce_all([tf.reduce_all(tf.math.is_finite(x)) for x in values if x is not None])
+    if replicas.is_local(finite):
+        return tf.equal(replicas.all_sum([tf.cast(~finite, tf.float32)])[0], 0)
+    return finite
+
+
 class FixedLossScale:
     """A scale for `LossScaleOptimizer` that never changes."""
 
@@ -93,9 +102,7 @@ class LossScaleOptimizer(Minimizer):
         if not step.current().training:
             return tf.no_op()
         pairs = [pair for pair in grads_and_vars if pair[0] is not None]
-        finite = tf.reduce_all([tf.reduce_all(tf.math.is_finite(x)) for x, _ in pairs])
-        if replicas.is_local(finite):  # All replicas must skip the same steps.
-            finite = tf.equal(replicas.all_sum([tf.cast(~finite, tf.float32)])[0], 0)
+        finite = all_finite(x for x, _ in pairs)
 
         def update() -> None:
             self.optimizer.apply_gradients(pairs, global_step, name)

@@ -25,7 +25,7 @@ RECORDED = [(name, 1) for name in ("tagger", "optimizers", "layers", "arithmetic
 RECORDED += [("targets", 1), ("restarts", 1), ("tagger", 2)]
 RECORDED += [("served", 2)]
 RECORDED += [("halves", 1), ("races", 1), ("samplers", 2), ("queued", 2)]
-RECORDED += [("switching", 1), ("sources", 2), ("padded", 1)]
+RECORDED += [("switching", 1), ("sources", 2), ("padded", 1), ("for_gpus", 2)]
 ON_CPU = Placement()
 
 
@@ -65,7 +65,9 @@ def follow(work, name, edits=(), workers=1, args=(), placement=ON_CPU, **setting
     verification = Verification(
         program, program, command, containment(workers), "", workers=workers, **settings
     )
-    return verification.follow(recording(work, name, workers), work, placement)
+    return verification.follow(
+        recording(work, name, workers * verification.replicas), work, placement
+    )
 
 
 def record(python, name, workers):

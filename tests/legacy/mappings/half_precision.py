@@ -43,3 +43,34 @@ def case_float16_layers(training):
     logits = tf.layers.dense(tf.layers.flatten(hidden), 2)
     sizes = [each.dtype.size for each in [logits] + tf.trainable_variables()]
     return {"sizes": tf.constant(sizes), "coarse": tf.round(tf.cast(logits, tf.float32) * 4)}
+
+
+def scaled_by(optimizer):
+    kernel, table = tf.get_variable("kernel", [2]), tf.get_variable("table", [3, 2])
+    weights = tf.cast(kernel + tf.gather(table, [0, 0, 2, 2]), tf.float16)
+    loss = tf.reduce_sum(tf.cast(weights * np.float16(X), tf.float32))
+    return {"train_op": optimizer.minimize(loss, tf.train.get_global_step())}
+
+
+def case_number_for_a_scale(training):
+    optimizer = tf.train.MomentumOptimizer(0.1, 0.9)
+    return scaled_by(tf.train.experimental.MixedPrecisionLossScaleOptimizer(optimizer, 128))
+
+
+def case_dynamic_scale_that_grows(training):
+    scale = tf.train.experimental.DynamicLossScale(8, increment_period=2, multiplier=4)
+    optimizer = tf.train.experimental.MixedPrecisionLossScaleOptimizer(tf.train.AdamOptimizer(0.1), scale)
+    return scaled_by(optimizer)
+
+
+def case_dynamic_scale_that_overflows(training):
+    with tf.name_scope("training"):
+        scale = tf.train.experimental.DynamicLossScale(2**17, 1, 8)
+        optimizer = tf.train.AdamOptimizer(0.1)
+        return scaled_by(tf.train.experimental.MixedPrecisionLossScaleOptimizer(optimizer, scale))
+
+
+def case_graph_rewrite(training):
+    optimizer = tf.train.experimental.enable_mixed_precision_graph_rewrite(tf.train.AdagradOptimizer(0.1))
+    tf.train.experimental.disable_mixed_precision_graph_rewrite()
+    return scaled_by(optimizer)

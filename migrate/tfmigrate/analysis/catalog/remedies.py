@@ -61,8 +61,8 @@ REMEDIES = {
     "distributions bayesflow": "TensorFlow Probability has the same distributions.",
     "seq2seq": "Write the decoding loop with `tf.while_loop` around a Keras cell, or use a "
     "KerasHub sampler.",
-    "cudnn_rnn": "`keras.layers.LSTM` and `GRU` use cuDNN by themselves. Their weights have "
-    "another layout.",
+    "cudnn_rnn": "Use the layers `CudnnLSTM` and `CudnnGRU` of `keras_support.v1.rnn`, which own "
+    "their weight and save it in both of TF1's layouts.",
     "projector": "Import it from `tensorboard.plugins`.",
     "examples datasets": "Load the data with `keras.datasets` or TensorFlow Datasets.",
     "Reader QueueRunner queue_runner _producer shuffle_batch batch_join train.batch": "Queue "

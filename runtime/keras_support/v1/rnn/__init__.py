@@ -24,7 +24,19 @@ if TYPE_CHECKING:
         zero_state,
     )
     from .contrib_cells import AttentionCellWrapper, HighwayWrapper, NASCell
+    from .cudnn import (
+        CUDNN_INPUT_LINEAR_MODE,
+        CUDNN_RNN_BIDIRECTION,
+        CUDNN_RNN_UNIDIRECTION,
+        CudnnCompatibleGRUCell,
+        CudnnCompatibleLSTMCell,
+        CudnnGRU,
+        CudnnLSTM,
+        CudnnRNNRelu,
+        CudnnRNNTanh,
+    )
     from .fused import FusedRNNCellAdaptor, LSTMBlockFusedCell, TimeReversedFusedRNN
+    from .keras_cudnn import CuDNNGRU, CuDNNLSTM
     from .loops import (
         bidirectional_dynamic_rnn,
         dynamic_rnn,

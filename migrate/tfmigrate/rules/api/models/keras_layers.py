@@ -41,6 +41,8 @@ def may_be_compiled(project: Project) -> bool:
 
 
 def _is_layer_class(name: str) -> bool:
+    if name.startswith("keras_support.v1.rnn.CuDNN"):
+        return True
     name = keras_name(name)
     package, _, last = name.rpartition(".")
     return name in _MODELS or (package.startswith(("layers", "applications")) and last[0].isupper())

@@ -25,6 +25,16 @@ _HELPERS = {
     "_like_rnncell": "v1.rnn.is_cell",
     "_zero_state_tensors": "v1.rnn.zero_state",
 }
+_CUDNN = "tf.contrib.cudnn_rnn"
+_CUDNN_LAYERS = _CUDNN, f"{_CUDNN}.python.layers", f"{_CUDNN}.python.layers.cudnn_rnn"
+# The classes of the layers' names in here are others, which take their weight as an argument.
+_CUDNN_OPS = f"{_CUDNN}.python.ops.cudnn_rnn_ops"
+_LAYERS = "CudnnGRU CudnnLSTM CudnnRNNRelu CudnnRNNTanh"
+_BESIDE_LAYERS = """
+    CUDNN_INPUT_LINEAR_MODE CUDNN_RNN_BIDIRECTION CUDNN_RNN_UNIDIRECTION CudnnCompatibleGRUCell
+    CudnnCompatibleLSTMCell
+"""
+_KERAS_LAYERS = "tf.keras.layers", "keras.layers", "tf.python.keras.layers"
 _CRF = """
     crf_binary_score crf_decode crf_log_likelihood crf_log_norm crf_sequence_score crf_unary_score
     viterbi_decode
@@ -37,6 +47,9 @@ equivalents(
         **within(_IN_CONTRIB, same_names("v1.rnn", _ONLY_CONTRIB)),
         **within((*_PRIVATE, *_IN_CONTRIB), _HELPERS),
         **within(("tf.contrib.crf", "tf.contrib.crf.python.ops.crf"), same_names("v1.crf", _CRF)),
+        **within(_CUDNN_LAYERS, same_names("v1.rnn", _LAYERS)),
+        **within((*_CUDNN_LAYERS, _CUDNN_OPS), same_names("v1.rnn", _BESIDE_LAYERS)),
+        **within(_KERAS_LAYERS, same_names("v1.rnn", "CuDNNGRU CuDNNLSTM")),
         "tf.python.ops.rnn._transpose_batch_time": "v1.rnn.swap_batch_and_time",
         f"{_CONTRIB}.transpose_batch_time": "v1.rnn.swap_batch_and_time",
     }
