@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._private import device_internals, internals
+from .._private import internals
 from . import placement
 from .indexed_slices import sum_duplicates
 
@@ -12,6 +12,11 @@ from .indexed_slices import sum_duplicates
 _ROW_BY_ROW = (
     *("Adadelta", "Adagrad", "AdagradV2", "Ftrl", "FtrlV2"),
     *("Momentum", "KerasMomentum", "RMSProp", "CenteredRMSProp"),
+)
+_HOST_ONLY = (
+    *(f"ResourceSparseApply{x}" for x in ("Momentum", "RMSProp", "CenteredRMSProp")),
+    *(f"Resource{x}ApplyAdagradDA" for x in ("", "Sparse")),
+    *(f"Resource{x}ApplyProximalGradientDescent" for x in ("", "Sparse")),
 )
 _SMALL, _WIDE_ROW, _LARGE_TABLE = 8192, 8, 100_000  # In elements.
 
@@ -62,8 +67,15 @@ def _on_cpu(weight: tf.Variable) -> bool:
     return "GPU" not in weight.device
 
 
+def has_gpu_kernel(op_type: str, dtype: tf.DType) -> bool:
+    """For an op that applies a gradient or scatters. A test holds this against the registry."""
+    if op_type.startswith("ResourceScatter"):
+        return bool(dtype.is_floating or dtype.is_integer)
+    return op_type not in _HOST_ONLY and dtype in (tf.float16, tf.float32, tf.float64)
+
+
 def _lacks(op_type: str, weight: tf.Variable) -> bool:
-    return not (_on_cpu(weight) or device_internals.has_gpu_kernel(op_type, weight.dtype))
+    return not (_on_cpu(weight) or has_gpu_kernel(op_type, weight.dtype))
 
 
 def _is_small(weight: tf.Variable) -> bool:

@@ -1,32 +1,18 @@
 """The private names of TensorFlow behind devices, their kernels, and the order of their ops."""
 
-import functools
+import sys
 import types
 from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import context
-from tensorflow.python.framework import kernels
 
-
-@functools.cache
-def has_gpu_kernel(op_type: str, dtype: tf.DType) -> bool:
-    """Whether a GPU can apply the op to a variable of `dtype`."""
-    return any(
-        kernel.device_type in ("GPU", "DEFAULT")
-        and all(
-            dtype.as_datatype_enum in each.allowed_values.list.type
-            for each in kernel.constraint
-            if each.name in ("T", "dtype")
-        )
-        for kernel in kernels.get_registered_kernels_for_op(op_type).kernel
-    )
+_context: Any = sys.modules[tf.executing_eagerly.__module__]
 
 
 def requested_device() -> str:
     """What the `tf.device` blocks around this call ask for."""
-    return str(context.context().device_name if tf.executing_eagerly() else tf.constant(0).device)
+    return str(_context.context().device_name if tf.executing_eagerly() else tf.constant(0).device)
 
 
 def on_devices(devices: Sequence[str]) -> dict[str, Any]:
@@ -36,4 +22,4 @@ def on_devices(devices: Sequence[str]) -> dict[str, Any]:
 
 def abort_collectives(message: str) -> None:
     """Have those that are waiting, and all later ones, raise `DeadlineExceededError`."""
-    context.context().abort_collective_ops(tf.errors.DEADLINE_EXCEEDED, message)
+    _context.context().abort_collective_ops(tf.errors.DEADLINE_EXCEEDED, message)
