@@ -47,7 +47,11 @@ _SHAPED = {
     ),
 }
 _COUNT = re.compile(r"(n|nb|num)(_\w+)?|\w+_(count|len)|batch_size", re.IGNORECASE)
-_VECTORS = ("arange", "linspace", "ravel", "flatten", "unique", "bincount", "permutation", "shape")
+_VECTORS = {
+    *"""
+    arange bincount flatten frombuffer fromiter fromstring linspace permutation ravel shape unique
+    """.split()
+}
 
 
 def most_axes(project: Project, node: ast.AST) -> int:

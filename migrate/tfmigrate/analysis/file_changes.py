@@ -46,11 +46,11 @@ FUNCTIONS = {
         0,
         """os:chmod,truncate,utime,mkfifo shutil:make_archive tf.io:TFRecordWriter
         numpy:save,savez,savez_compressed,savetxt scipy.io:savemat,mmwrite scipy.io.wavfile:write
-        scipy.sparse:save_npz scipy.misc:imsave cv2:imwrite skimage.io:imsave soundfile:write
+        scipy.sparse:save_npz cv2:imwrite skimage.io:imsave soundfile:write
         imageio:imwrite,imsave,mimsave,mimwrite imageio.v2:imwrite,imsave,mimsave,mimwrite
         matplotlib.pyplot:savefig,imsave matplotlib.image:imsave pylab:savefig,imsave
         matplotlib.backends.backend_pdf:PdfPages pandas:ExcelWriter,HDFStore sqlite3:connect
-        librosa.output:write_wav keras.utils:save_img""",
+        librosa.output:write_wav keras.utils:save_img keras_support.v1.pilutil:imsave""",
     ),
     **_table(
         Kind.WRITE,

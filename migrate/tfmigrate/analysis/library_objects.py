@@ -29,6 +29,8 @@ _MADE_BY = {
     "PIL.ImageDraw.Draw": "PIL.ImageDraw.ImageDraw",
     "PIL.ImageFont.truetype": "PIL.ImageFont.FreeTypeFont",
     "networkx.adjacency_matrix": SPARSE,
+    **{f"numpy.{x}": f"numpy.{x}" for x in ("dtype", "finfo", "iinfo", "poly1d", "vectorize")},
+    **dict.fromkeys(("numpy.result_type", "numpy.promote_types"), "numpy.dtype"),
     **dict.fromkeys(("builtins.dict", "builtins.list", "builtins.set"), PLAIN),
     **dict.fromkeys(("collections.OrderedDict", "collections.defaultdict"), PLAIN),
 }
@@ -137,7 +139,7 @@ def _class_made_by(name: str) -> str:
     if module == "networkx" and makes_graph:
         return GRAPH
     if module in ("numpy", "numpy.random") and last.islower() and last != "load":
-        return ARRAY
+        return _MADE_BY.get(name, ARRAY)
     return _MADE_BY.get(name, name if last[:1].isupper() else "")
 
 

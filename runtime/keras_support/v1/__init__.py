@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         loss_scaling,
         nets,
         ops,
+        pilutil,
         rnn,
         slim,
         subclassing,

@@ -5,6 +5,7 @@ import json
 import pkgutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.harness.converting import converted
@@ -32,6 +33,20 @@ def test_gives_what_the_old_libraries_gave(name):
     assert habits()[name]() == RECORDED[name]
 
 
+@pytest.mark.tensorflow
+def test_images_come_out_as_scipy_made_them():
+    source = HABITS.with_name("images.py")
+    result, namespace = converted(source.read_text()), {"__name__": "images"}
+    assert not result.errors and "import scipy" not in result.text
+    exec(result.text, namespace)
+    results, recorded = namespace["results"](), json.loads(source.with_suffix(".json").read_text())
+    for (kind, pixels), (old_kind, old) in zip(results["sizes"], recorded["sizes"], strict=True):
+        assert kind == old_kind
+        # Pillow 13 itself rounds some resized bytes the other way.
+        np.testing.assert_allclose(pixels, old, rtol=0, atol=kind == "uint8")
+    assert results | {"sizes": None} == recorded | {"sizes": None}
+
+
 @pytest.mark.parametrize(
     "library", sorted({x.partition(".")[0] for x in libraries.equivalents().values()})
 )
@@ -54,8 +69,8 @@ def test_every_renamed_member_exists():
 @pytest.mark.parametrize(
     ("code", "expected"),
     [
-        ("from scipy.misc import imresize\nimresize(a, 2)", "TFM130"),
-        ("import scipy.misc\nscipy.misc.imsave(a, b)", "TFM130"),
+        ("from scipy.misc import imfilter\nimfilter(a, 2)", "TFM130"),
+        ("import scipy.misc\nscipy.misc.imshow(a)", "TFM130"),
         ("from sklearn.cross_validation import KFold\nKFold(3)", "TFM130"),
         ("from sklearn import grid_search\ngrid_search.GridSearchCV(a, b)", "TFM130"),
         ("from sklearn.cross_validation import *", "TFM130"),
@@ -118,6 +133,7 @@ def test_imports_follow_what_moved(before, after):
         "from xml.etree import ElementTree\nElementTree.tostring(a)",
         "class A:\n    def as_matrix(self): pass\ndef f(a): return a.as_matrix()",
         "rows = []\nrows.append(pd.read_json(a))\nx = pd.read_json(a).first",
+        "kind = np.dtype(np.uint32).newbyteorder('>')\nprint('%d' % np.frombuffer(a, kind)[0])",
         "x = {'a': np.zeros(3)}\nx['a'][0] = 1",
         "x = np.zeros((2, 3))\nprint(int(x.sum()), float(x[0, 1]), '%d' % len(x), int(x.shape[0]))",
         "x = np.zeros((2, 3))\nx[0] = np.ones(3)\nprint('%s' % x, int(text), int(np.argmax(x)))",
@@ -138,6 +154,7 @@ def test_what_still_works_stays(code):
         ),
         ("x = a.as_matrix().tostring()", "x = a.to_numpy(copy=True).tobytes()"),
         ("x = np.load(a)", "x = np.load(a)"),
+        ("x = np.load(a) + np.ones(2)\nx.newbyteorder('>')", "x.view(x.dtype.newbyteorder('>'))"),
         ("import h5py\nwith h5py.File(a) as f:\n    x = f['a'].value", "x = f['a'][()]"),
         ("def f():\n    yield 1\n    raise StopIteration()", "yield 1\n    return"),
         ("def f():\n    raise StopIteration", "raise StopIteration"),

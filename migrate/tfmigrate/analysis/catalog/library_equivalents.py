@@ -8,6 +8,8 @@ def _moved(old: str, new: str, names: str) -> dict[str, str]:
 
 
 _SELECTION = "sklearn.model_selection"
+IMAGES = "keras_support.v1.pilutil"
+_IMAGE_FUNCTIONS = "bytescale fromimage imread imresize imrotate imsave toimage"
 MOVED = {
     **_moved(
         "numpy",
@@ -25,6 +27,9 @@ MOVED = {
         "AxisError ComplexWarning RankWarning TooHardError VisibleDeprecationWarning",
     ),
     **_moved("scipy.misc", "scipy.special", "comb factorial factorial2 factorialk logsumexp"),
+    **_moved("scipy.misc", IMAGES, _IMAGE_FUNCTIONS),
+    **_moved("scipy.misc.pilutil", IMAGES, _IMAGE_FUNCTIONS),
+    **_moved("scipy.ndimage", IMAGES, "imread"),
     **_moved("scipy.integrate", "scipy.integrate", "cumtrapz=cumulative_trapezoid trapz=trapezoid"),
     **_moved(
         "scipy.signal",

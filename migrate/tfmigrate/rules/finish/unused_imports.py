@@ -3,6 +3,7 @@
 import ast
 
 from tfmigrate.analysis.catalog import libraries
+from tfmigrate.analysis.catalog.library_equivalents import IMAGES
 from tfmigrate.analysis.fallbacks import has_fallback
 from tfmigrate.analysis.modules import Module, parent, uses_of
 from tfmigrate.analysis.names import Package, canonical
@@ -65,9 +66,8 @@ def _is_removable(context: Context, module: Module, name: str, binding: ast.AST)
     original = context.run.originals[module.path]
     if name in original.names_read or name not in original.identifiers:
         return module.path in context.run.edited
-    return _is_legacy(context, binding) or (
-        bool(libraries.removed_part(full)) and not has_fallback(binding)
-    )
+    is_gone = bool(libraries.removed_part(full)) or full.startswith(IMAGES)
+    return _is_legacy(context, binding) or (is_gone and not has_fallback(binding))
 
 
 def _exported(context: Context) -> set[tuple[Module, str]]:

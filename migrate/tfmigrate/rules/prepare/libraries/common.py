@@ -16,8 +16,8 @@ REMOVED = Code(
     "or NetworkX, Pillow or Matplotlib, no longer has this name or argument, and nothing is known "
     "to compute the same.",
     "Rewrite it as the library's release notes advise, then remove the TODO.",
-    before="image = scipy.misc.imresize(image, (64, 64))",
-    after="image = np.array(Image.fromarray(image).resize((64, 64), Image.BILINEAR))",
+    before="first = frame.ix[0]",
+    after="first = frame.iloc[0]",
 )
 
 

@@ -140,6 +140,8 @@ def _as_another_call(site: Site, member: str, owner: str, owners: set[str]) -> s
     named = "".join(f", {site.text(each)}" for each in call.keywords)
     if member == "ptp":
         return f"{site.spell('numpy.ptp')}({', '.join([owner, *given])}{named})"
+    if member == "newbyteorder" and isinstance(call.func.value, ast.Name):
+        return f"{owner}.view({owner}.dtype.newbyteorder({', '.join(given)}))"
     if len(given) != 1:
         return None
     if member in ("clip_lower", "clip_upper") and not keywords:

@@ -14,8 +14,6 @@ from tfmigrate.engine.registry import node_rule, project_rule
 from tfmigrate.rules.prepare.libraries.common import REMOVED, imported_libraries, respelled
 
 _REMEDIES = {
-    "scipy.misc scipy.ndimage.imread": "Pillow reads, resizes and writes images. SciPy first "
-    "stretched an array of floats to the range from 0 to 255.",
     "sklearn.cross_validation sklearn.grid_search": "`sklearn.model_selection` has the same "
     "classes. A splitter now gets the data in `split`, and a search keeps `cv_results_`.",
     "sklearn.preprocessing.Imputer": "Use `sklearn.impute.SimpleImputer`.",
