@@ -3,13 +3,13 @@
 import ast
 import dataclasses
 import re
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
 from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.import_graph import imported_names, uses
 from tfmigrate.analysis.modules import Module, block_of, is_called, parent, uses_of
+from tfmigrate.editing.layout import import_lines
 from tfmigrate.project import SUPPORT_PACKAGE, syntax
 from tfmigrate.project.sources import Source
 from tfmigrate.project.splicing import Splice, splice
@@ -215,10 +215,8 @@ def _statements(names: list[tuple[str, str]], width: int) -> Iterator[str]:
         elif name == "*" or not uses([full], SUPPORT_PACKAGE):
             yield f"from {source} import {name}" + f" as {local}" * (name != local)
         else:
-            by_source[source].add(name if name == local else f"{name}\0as\0{local}")
+            by_source[source].add(name if name == local else f"{name} as {local}")
     for source, listed in sorted(by_source.items()):
-        row = ", ".join(sorted(listed, key=lambda name: (not name.isupper(), name)))
-        if len(f"from {source} import {row}") > width:
-            rows = textwrap.fill(f"{row},", width - 4, break_long_words=False)
-            row = f"(\n{textwrap.indent(rows, '    ')}\n)"
-        yield f"from {source} import {row}".replace("\0", " ")
+        ordered = sorted(listed, key=lambda name: (not name.isupper(), name))
+        row = f"from {source} import {', '.join(ordered)}"
+        yield "\n".join(import_lines(f"from {source}", ordered, width)) if len(row) > width else row

@@ -11,9 +11,10 @@ from ..._core import cluster
 from ..._core.step import Mode
 from ..._distribute import checksums
 from ..._distribute.augmentation import Freedom
-from ..._distribute.copying import Copier, from_first_replica
+from ..._distribute.copying import Copier
 from ..._distribute.input_check import Comparisons
 from ..._distribute.layouts import Indivisible
+from ..._distribute.replicas import from_first_replica
 from ..._private import trace_internals
 from . import dividing, pruning
 from .trace import Trace
