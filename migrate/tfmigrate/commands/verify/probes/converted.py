@@ -15,7 +15,7 @@ from .converted_runs import FollowedInference, FollowedTraining
 from .converted_steps import Follower
 from .converted_tracing import Tracer
 from .job import Job
-from .patching import Function, after_import
+from .patching import Function, after_import, tf
 from .randomness import SEED, Noise
 from .recording import Writer
 
@@ -54,7 +54,7 @@ class Probe:
         if hooks.VERSION != HOOKS_VERSION:
             self._refuse(support)
         job, writer = self._follower.job, self._follower.writer
-        facts = accelerators.configure(sys.modules["tensorflow"], job, writer)
+        facts = accelerators.configure(tf, job, writer)
         keras = importlib.import_module("keras")
         writer.log("runtime", keras=keras.__version__, **facts)
         self.tracer.support, self.tracer.hooks = support, hooks

@@ -8,7 +8,6 @@ import inspect
 import math
 import numbers
 import random
-import sys
 import weakref
 from typing import Any
 
@@ -20,35 +19,30 @@ from .legacy_restarts import RestartRace
 from .legacy_retakes import Call
 from .legacy_steps import Recorder, Run
 from .legacy_variables import Variables
-from .patching import Function, after_import, user_line, wrap
+from .patching import Function, after_import, tf, user_line, wrap
 from .randomness import Noise, host_state
 from .recording import EVAL, PREDICT, TRAIN, Entry, Writer
 
 _TF = "tensorflow.python."
 
 
-def _tf() -> Any:
-    return sys.modules["tensorflow"].compat.v1
-
-
 def _switch() -> Any:
     """False, so that initializers draw as usual, until a compared step feeds it."""
-    tf = _tf()
-    if "Initializer" in tf.get_default_graph().get_name_scope():
+    if "Initializer" in tf.compat.v1.get_default_graph().get_name_scope():
         return None
     with tf.init_scope():
         if tf.executing_eagerly():
             return None
-        graph = tf.get_default_graph()
+        graph = tf.compat.v1.get_default_graph()
         notes = notes_on(graph)
         if notes.switch is None:
             with graph.name_scope("tfmigrate/"):
-                notes.switch = tf.placeholder_with_default(False, [])
+                notes.switch = tf.compat.v1.placeholder_with_default(False, [])
         return notes.switch
 
 
 def _as_tensors(table: Entry) -> Entry:
-    return {name: _tf().convert_to_tensor(value) for name, value in table.items()}
+    return {name: tf.convert_to_tensor(value) for name, value in table.items()}
 
 
 class _Probe:
@@ -68,7 +62,7 @@ class _Probe:
     def patch_gradients(self, module: Any) -> None:
         @wrap(module, "_GradientsHelper")
         def _(original: Function, ys: Any, xs: Any, *args: Any, **kwargs: Any) -> Any:
-            tf, found = _tf(), original(ys, xs, *args, **kwargs)
+            found = original(ys, xs, *args, **kwargs)
             if graphs.in_function() or not found:
                 return found
             loss, pairs = tf.convert_to_tensor(tf.nest.flatten(ys)[0]), []
@@ -76,7 +70,7 @@ class _Probe:
                 if gradient is not None:
                     op = graphs.variable_op(x) if isinstance(x, tf.Tensor) else x.op
                     pairs.append((op, gradient))
-            notes_on(tf.get_default_graph()).gradients.append(Gradients(loss, pairs))
+            notes_on(tf.compat.v1.get_default_graph()).gradients.append(Gradients(loss, pairs))
             return found
 
     def patch_optimizer(self, module: Any) -> None:
@@ -84,7 +78,7 @@ class _Probe:
         def _(original: Function, optimizer: Any, *args: Any, **kwargs: Any) -> None:
             original(optimizer, *args, **kwargs)
             line = user_line(self._job.project)
-            notes_on(_tf().get_default_graph()).optimizers.append((optimizer, line))
+            notes_on(tf.compat.v1.get_default_graph()).optimizers.append((optimizer, line))
 
     def patch_hooks(self, module: Any) -> None:
         @wrap(module.StopAtStepHook, "__init__")
@@ -123,7 +117,7 @@ class _Probe:
     def _call_input_fn(
         self, original: Function, estimator: Any, input_fn: Any, mode: str, *args: Any, **kw: Any
     ) -> Any:
-        notes_on(_tf().get_default_graph()).has_input = True
+        notes_on(tf.compat.v1.get_default_graph()).has_input = True
         code = getattr(getattr(input_fn, "func", input_fn), "__code__", None)
         frames = [(code.co_filename, code.co_firstlineno)] if code else []
         self._input_line = user_line(self._job.project, frames)
@@ -144,7 +138,7 @@ class _Probe:
     def _call_model_fn(
         self, original: Function, estimator: Any, features: Any, labels: Any, mode: str, config: Any
     ) -> Any:
-        if not notes_on(_tf().get_default_graph()).has_input:  # It is being exported.
+        if not notes_on(tf.compat.v1.get_default_graph()).has_input:  # It is being exported.
             return original(estimator, features, labels, mode, config)
         inputs = {**tensors.flatten(features, "features"), **tensors.flatten(labels, "labels")}
         generators = host_state()
@@ -156,7 +150,7 @@ class _Probe:
         self._recorder.generators_drifted |= generators != host_state()
         inputs = _as_tensors(inputs)
         if mode == PREDICT:  # The caller may yet choose among the outputs.
-            notes_on(_tf().get_default_graph()).prediction_inputs = inputs
+            notes_on(tf.compat.v1.get_default_graph()).prediction_inputs = inputs
             return spec
         outputs = _as_tensors(tensors.flatten(spec.predictions, "outputs"))
         anchor = spec.train_op if mode == TRAIN else spec.loss
@@ -164,14 +158,14 @@ class _Probe:
         updates = {f"metrics/{name}": x[1] for name, x in pairs if isinstance(x, (tuple, list))}
         plan = Plan(mode, [anchor], inputs, spec.loss, outputs, metrics=updates)
         if mode == TRAIN:
-            fetched = _tf().nest.flatten(plan.fetches(), expand_composites=True)
+            fetched = tf.nest.flatten(plan.fetches(), expand_composites=True)
             legacy_variables.order_updates(plan.ops, [x for x in fetched if x is not None])
         self._add(plan)
         return spec
 
     def _extract_keys(self, original: Function, *args: Any, **kwargs: Any) -> Any:
         chosen = original(*args, **kwargs)
-        inputs = notes_on(_tf().get_default_graph()).prediction_inputs
+        inputs = notes_on(tf.compat.v1.get_default_graph()).prediction_inputs
         if inputs is not None:
             outputs = _as_tensors(tensors.flatten(chosen, "outputs"))
             # An output that is only a variable is also behind the call that restores it.

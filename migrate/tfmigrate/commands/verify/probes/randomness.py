@@ -18,7 +18,7 @@ import numpy as np
 
 from . import orders, samplers
 from .job import Job
-from .patching import Function, after_import, wrap
+from .patching import Function, after_import, tf, wrap
 
 SEED = 1729
 _OPS = "tensorflow.python.ops."
@@ -79,12 +79,12 @@ class Noise:
         switch = self.switch()
         if switch is None:
             return drawn
-        chosen = sys.modules["tensorflow"].where(switch, fixed(), drawn)
+        chosen = tf.where(switch, fixed(), drawn)
         chosen.set_shape(drawn.shape)
         return chosen
 
     def _fixed(self, kind: str, shape: Any, dtype: Any) -> Any:
-        tf, draw = sys.modules["tensorflow"], self._ops[_DISTRIBUTIONS[kind]]
+        draw = self._ops[_DISTRIBUTIONS[kind]]
         with tf.device("CPU:0"):
             if self._job.all_replicas == 1:
                 return draw(shape, [SEED, SEED], dtype)
@@ -100,7 +100,7 @@ class Noise:
             if "seed2" in kwargs and not self.redrawing:
                 kwargs.update(seed=SEED, seed2=SEED)
             drawn = original(*args, **kwargs)
-            eager = sys.modules["tensorflow"].executing_eagerly()
+            eager = tf.executing_eagerly()
             if kind not in samplers.FIXED or eager or self.redrawing or in_input_pipeline():
                 return drawn
             return self._switched(drawn, lambda: samplers.fixed(kind, drawn, self._uniform))
@@ -124,14 +124,12 @@ class Noise:
     def patch_data_seeds(self, module: Any) -> None:
         @wrap(module, "get_seed")
         def _(original: Function, seed: Any) -> Any:
-            tf = sys.modules["tensorflow"]
             self.shuffles_seeded += isinstance(seed, int) and seed == SEED
             seed = self._stand_in_seed() if seed is None else seed
             return tf.constant(SEED, tf.int64), tf.cast(seed, tf.int64)
 
     def _stand_in_seed(self) -> int:
         """Workers that have no seed at all must shuffle apart, as they really would."""
-        tf = sys.modules["tensorflow"]
         if not self._job.reference:
             return SEED
         context = sys.modules["tensorflow.python.eager.context"]
