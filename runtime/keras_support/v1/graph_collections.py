@@ -49,6 +49,9 @@ def get_collection(key: str, scope: str | None = None) -> list[Any]:
 def add_to_collection(name: str, value: Any) -> None:
     """Keep `value` under `name` until this step ends."""
     step.collection(name).append(value)
+    this = step.current()
+    if name == GraphKeys.UPDATE_OPS and this.trace is not None:  # Elsewhere it has run already.
+        this.statistics_updates.append((f"{this.op_prefix}update", value))
 
 
 def add_to_collections(names: str | Iterable[str], value: Any) -> None:

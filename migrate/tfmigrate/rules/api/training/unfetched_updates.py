@@ -2,6 +2,7 @@
 
 import ast
 
+from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modes import ALL_MODES, ModeTests
 from tfmigrate.analysis.modules import (
@@ -13,7 +14,7 @@ from tfmigrate.analysis.modules import (
     parent,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import assigned_name, method_name, receiver
+from tfmigrate.analysis.node_forms import assigned_name, method_name, positional, receiver
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.statements import in_body
 from tfmigrate.base.findings import Code, Severity
@@ -30,6 +31,14 @@ MAY_NOT_HAVE_RUN = Code(
     "d_op = d.minimize(d_loss)\ntrain_op = d_op if phase == 'd' else g_op",
     "if phase == 'd':\n    d.minimize(d_loss)",
 )
+_RUN_COLLECTED = """
+    update_statistics optimize_loss create_train_op create_estimator_spec get_collection
+    """.split()
+
+
+def _collects_update(project: Project, node: ast.AST) -> bool:
+    collects = project.called(node) == "keras_support.v1.add_to_collection"
+    return collects and constant(positional(node)) == "update_ops"
 
 
 def _is_update(project: Project, node: ast.AST) -> bool:
@@ -42,6 +51,8 @@ def _is_update(project: Project, node: ast.AST) -> bool:
 def unfetched_updates(context: Context) -> None:
     project, found = context.project, estimators(context.project)
     for node in project.code_reached(found.model_functions) if found.model_functions else ():
+        if _collects_update(project, node) and not project.mentions(*_RUN_COLLECTED):
+            context.report(MAY_NOT_HAVE_RUN, node, "nothing read UPDATE_OPS, so TF1 never ran this")
         if not _is_update(project, node):
             continue
         target = assigned_name(parent(node))
