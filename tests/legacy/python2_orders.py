@@ -1,4 +1,5 @@
-"""Prints what depends on the order of dicts and on how floats and bytes were texts.
+# coding: utf-8
+"""Prints what depends on the order of dicts and sets, and on how floats and bytes were texts.
 
 python2.7 python2_orders.py > python2_orders.txt
 """
@@ -6,6 +7,7 @@ import collections
 import copy
 import json
 import pickle
+import tempfile
 
 if 0:
     import tensorflow
@@ -37,5 +39,23 @@ rate = 0.1 * 3
 print_me = [str(rate), "run_%s_%d" % (rate / 7, 2), "{}".format(rate * 1e12), str(rate * 10)]
 print print_me
 with open(__file__, "rb") as source:
-    lines = source.readlines()
+    lines = source.read().splitlines()
 print sum(line.strip() == "import json" for line in lines), lines[0][:3] in ("'''", '"""')
+vocabulary = ["pad"] + list(set(words))
+print [vocabulary.index(word) for word in words[:20]]
+early, late, grown = set(words[:90]), {word for word in words[60:400]}, set()
+for start in range(0, 60, 7):
+    grown.update(words[start : start + 9])
+    grown.discard(words[start + 1])
+    grown |= {"x%d" % start, start}
+print list(enumerate(early | late))[::25], list(enumerate(late - early))[::25]
+print list(enumerate(early & late)), list(enumerate(early.difference(words[5:80])))
+print list(enumerate(grown)), list(enumerate({9, 1, 17, 40, 2.5})), list(enumerate(set(many)))
+with tempfile.NamedTemporaryFile("w") as out:
+    json.dump(7, out)
+    out.flush()
+    print [line in {"7": 1}.keys() for line in open(out.name, "rb")]
+corpus = open(__file__).read()[-30:]
+letters = list(set(corpus))
+print [letters.index(letter) for letter in corpus], len(open(__file__).readlines()[-1].strip())
+# Grüße aus Köln, 你好

@@ -15,7 +15,8 @@ _DEPTH = 4
 
 def in_fixed_order(items: Any) -> Any:
     """A set's items in an order that all workers and runs share. Anything else keeps its own."""
-    if not isinstance(items, (set, frozenset)) or all(map(_hashes_alike, items)):
+    has_none = isinstance(items, (set, frozenset)) and not hasattr(items, "keeps_order")
+    if not has_none or all(map(_hashes_alike, items)):
         return items
     return in_order_of_values(list(items))
 

@@ -1,4 +1,4 @@
-"""Code that Python 3 accepts and runs otherwise: ordering None, `input`, leaks and bytes."""
+"""Code that Python 3 accepts and runs otherwise: ordering None, `input`, leaks and floats."""
 
 import ast
 import itertools
@@ -18,8 +18,7 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import is_store, keyword_value, method_name, positional
-from tfmigrate.analysis.tracer import bound_to
+from tfmigrate.analysis.node_forms import is_store
 from tfmigrate.base.findings import quoted
 from tfmigrate.project import codes
 from tfmigrate.project.python2.numbers import is_float
@@ -27,8 +26,6 @@ from tfmigrate.project.python2.port import Port, called_builtin
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _TESTS = (ast.If, ast.IfExp, ast.While, ast.BoolOp, ast.UnaryOp, ast.Assert)
-_BY_ITEM = ("len", "list", "set", "enumerate", "sorted", "zip")
-_KEEP_BYTES = ("read", "readline", "readlines", "split", "splitlines", "strip", "rstrip", "lower")
 
 
 def port_habits(port: Port) -> None:
@@ -56,11 +53,6 @@ def port_habits(port: Port) -> None:
                 port.replace(call.func, port.helper("classic_str"))
             else:
                 port.wrap(written, port.helper("classic_str"))
-    for node in port.all(ast.Compare):
-        _compare_bytes(port, node.left, node.comparators[0])
-        _compare_bytes(port, node.comparators[0], node.left)
-    if not port.text.isascii() and "unicode_literals" not in port.text:
-        _report_counted_texts(port)
 
 
 def _written_values(port: Port) -> Iterator[ast.expr]:
@@ -76,40 +68,6 @@ def _written_values(port: Port) -> Iterator[ast.expr]:
                 fields = re.findall(r"%[^a-zA-Z]*.", form.replace("%%", ""))
                 values = right.elts if isinstance(right, ast.Tuple) else [right]
                 yield from (x for x, field in zip(values, fields, strict=False) if field == "%s")
-
-
-def _compare_bytes(port: Port, read: ast.expr, other: ast.expr) -> None:
-    for text in getattr(other, "elts", [other]):
-        is_text = isinstance(text, ast.Constant) and isinstance(text.value, str) and not text.kind
-        if is_text and _is_from_binary_file(read):
-            written = port.text[slice(*port.span(text))]
-            is_plain = written.isascii() and written.count(written[-1]) == 2
-            port.replace(text, f"b{written}" if is_plain else f"({written}).encode()")
-
-
-def _is_from_binary_file(node: ast.AST | None, depth: int = 8) -> bool:
-    match node if depth else None:
-        case ast.Name() as name:
-            sources = [getattr(bound_to(each), "node", None) for each in reaching(name)]
-            return bool(sources) and all(_is_from_binary_file(x, depth - 1) for x in sources)
-        case ast.Subscript(whole):
-            return _is_from_binary_file(whole, depth - 1)
-        case ast.Call(ast.Attribute(whole)) if method_name(node) in _KEEP_BYTES:
-            return _is_from_binary_file(whole, depth - 1)
-    mode = getattr(positional(node, 1) or keyword_value(node, "mode"), "value", None)
-    return called_builtin(node) in ("open", "file") and mode == "rb"
-
-
-def _report_counted_texts(port: Port) -> None:
-    counted = [x.value for x in port.all(ast.Subscript)]
-    counted += [x.iter for x in port.all(ast.For)] + [x.iter for x in port.all(ast.comprehension)]
-    takers = (x for x in port.all(ast.Call) if called_builtin(x) in _BY_ITEM)
-    for node in [*counted, *(each for call in takers for each in call.args)]:
-        text = followed(node)
-        is_text = isinstance(text, ast.Constant) and isinstance(text.value, str) and not text.kind
-        if is_text and not port.text[slice(*port.span(text))].isascii():
-            message = f"{quoted(node)} was a row of bytes, and is now one of characters."
-            port.report(codes.PYTHON2_MEANING, node, message)
 
 
 def _may_be_none(name: ast.Name) -> bool:

@@ -16,6 +16,7 @@ from tfmigrate.project.python2.lists import is_misused_iterator, port_lists
 from tfmigrate.project.python2.names import MODULES, port_names
 from tfmigrate.project.python2.port import Port, builtin
 from tfmigrate.project.python2.streams import port_streams
+from tfmigrate.project.python2.texts import port_texts
 from tfmigrate.project.splicing import splice
 from tfmigrate.project.text import Unreadable
 
@@ -132,6 +133,7 @@ def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, li
     port_streams(port)
     if certain:
         port_habits(port)
+        port_texts(port)
     ported = port.edited()
     findings = port.findings
     # A rewritten call hides those inside it, which the next round sees.

@@ -1,6 +1,6 @@
-"""A dict that ids or positions are taken from keeps Python 2's order, which its checkpoints have.
+"""A dict or a set that gives ids or positions keeps Python 2's order, which checkpoints have.
 
-The dict itself is replaced, so that all its views and loops stay in step.
+The container itself is replaced, so that all its views and loops stay in step.
 """
 
 import ast
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from tfmigrate.analysis.modules import Module, module_of, parent
 from tfmigrate.analysis.node_forms import keyword_value, last_name, positional, receiver
+from tfmigrate.analysis.orders import SET_METHODS
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.recursion import reachable
 from tfmigrate.engine.context import Context
@@ -32,6 +33,17 @@ def ordered_dicts(context: Context) -> None:
             room = f", {len(made.keys)}" if isinstance(made, ast.Dict) and made.keys[5:] else ""
             helper = context.support(made, "python2.classic_dict")
             context.editor(made).wrap(made, f"{helper}({{}}{room})")
+        elif isinstance(made, ast.expr) and module_of(made).path in old:
+            _keep_order_of_set(context, made)
+
+
+def _keep_order_of_set(context: Context, made: ast.expr) -> None:
+    editor = context.editor(made)
+    if isinstance(made, ast.Call) and context.project.called(made) == "builtins.set":
+        editor.replace(made.func, context.support(made, "python2.classic_set"))
+    elif isinstance(made, ast.Set | ast.SetComp):
+        helper = context.support(made, "python2.classic_set")
+        editor.defer(made, lambda: editor.replace(made, f"{helper}([{context.text(made)[1:-1]}])"))
 
 
 def _numbered(module: Module) -> Iterator[ast.AST]:
@@ -64,4 +76,10 @@ def _sources(project: Project, node: ast.AST) -> list[ast.AST]:
             return [owner]
         case ast.Call(ast.Name("list" | "tuple" | "view_as_list"), [items]):
             return [items]
+        case ast.Call(ast.Name("set"), items):
+            return [*items]
+        case ast.Call(ast.Attribute(owner, name), others) if name in SET_METHODS:
+            return [owner, *others]
+        case ast.BinOp(left, ast.BitOr() | ast.BitAnd() | ast.Sub() | ast.Add(), right):
+            return [left, right]
     return project.sources(node)

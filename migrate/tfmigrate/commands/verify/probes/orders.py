@@ -34,6 +34,11 @@ class _Instrumenter(ast.NodeTransformer):
         if node in self._seeds:
             return ast.copy_location(ast.Constant(value=self._seed), node)
         self.generic_visit(node)
+        name = getattr(getattr(node, "func", None), "id", "")
+        if name == "classic_dict":  # The original runs as its port, which has no such orders.
+            return node.args[0]
+        if name == "classic_set":
+            node.func.id = "set"
         called = isinstance(node, ast.Call) and getattr(
             node.func, "id", getattr(node.func, "attr", "")
         )
