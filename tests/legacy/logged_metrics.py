@@ -28,6 +28,7 @@ def model_fn(features, labels, mode):
     tf.summary.scalar("both", both[1])
     train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss, tf.train.get_global_step())
     values = {"logged": logged[1], "trained": trained[1], "both": both[1]}
+    values["idle"] = tf.metrics.mean(features)[0]
     hooks = [tf.train.LoggingTensorHook(values, every_n_iter=3, formatter=shown), Watcher(watched[1])]
     return tf.estimator.EstimatorSpec(
         mode, loss=loss, train_op=tf.group(train_op, trained[1]), training_hooks=hooks)

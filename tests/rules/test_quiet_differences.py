@@ -26,6 +26,8 @@ def run(source):
         ("read_csv(f)", [2, 0]),
         ("read_table(f, sep=',', na_values='?')", [2, 1]),
         ("read_csv(f, **dict(na_values=['?', 'None']))", [3, 1]),
+        ("concat(map(pd.read_csv, [f]))", [2, 0]),
+        ("concat([{'csv': pd.read_table}['csv'](f, sep=',', na_values='?')])", [2, 1]),
         ("read_csv(f, na_values=['?'], keep_default_na=bool(0))", [0, 1]),
     ],
 )
@@ -108,6 +110,80 @@ def test_a_supervisor_writes_summaries_and_uses_up_no_batch(tmp_path, option, wr
     files = map(str, tmp_path.glob("events*"))
     events = [x for file in files for x in tf.compat.v1.train.summary_iterator(file)]
     assert [each.simple_value for x in events for each in x.summary.value] == written
+
+
+@pytest.mark.tensorflow
+def test_summaries_that_no_step_reads_the_input_of_are_written_at_the_end(tmp_path):
+    import tensorflow as tf
+
+    source = SUPERVISED.format("").replace("(step, x + 1)", "(step, 1)")
+    assert run(source)["main"](str(tmp_path)) == [1, 2, 3]
+    files = map(str, tmp_path.glob("events*"))
+    events = [x for file in files for x in tf.compat.v1.train.summary_iterator(file)]
+    assert [(x.step, each.tag) for x in events for each in x.summary.value] == [(3, "x")]
+
+
+COLLECTED = """
+import tensorflow as tf
+
+def main():
+    x = tf.placeholder(tf.float32, [None])
+    seen, other = tf.Variable(0.0, trainable=False), tf.Variable(0.0, trainable=False)
+    mean, update = tf.metrics.mean(x)
+    with tf.name_scope("tower"):
+        tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, tf.assign_add(seen, 1.0))
+        tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, update)
+    tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, other.assign(5.0))
+    loss = tf.reduce_mean(tf.Variable(1.0) * x)
+    with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS{})):
+        train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+    with tf.Session() as sess:
+        sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+        sess.run(train_op, {{x: [3.0]}})
+        sess.run(loss, {{x: [1.0]}})
+        return sess.run([seen, mean, other])
+"""
+UNREAD = """
+import tensorflow as tf
+
+def model_fn(features, labels, mode):
+    seen = tf.get_variable("seen", [], trainable=False)
+    tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, tf.assign_add(seen, 1.0))
+    loss = tf.reduce_mean(tf.get_variable("w", []) * features * seen)
+    with tf.control_dependencies({}):
+        train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
+
+tf.estimator.Estimator(model_fn).train(lambda: tf.data.Dataset.from_tensors(1.0).batch(1))
+"""
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize(("scope", "values"), [("", [1, 3, 5]), (", 'tower'", [1, 3, 0])])
+def test_updates_that_a_session_program_collects_by_hand_run(scope, values):
+    assert run(COLLECTED.format(scope))["main"]() == values
+
+
+def test_a_collected_update_that_an_estimator_never_ran_is_work():
+    assert "TFM303" in converted(UNREAD.format("[]")).codes
+    assert not converted(UNREAD.format("tf.get_collection(tf.GraphKeys.UPDATE_OPS)")).errors
+
+
+PENALIZED = """
+import tensorflow as tf
+
+def main():
+    x = tf.constant([-1.0, 0.0, 2.0])
+    slopes = tf.gradients(tf.keras.activations.elu(x, alpha=1.0), x)[0]
+    curvature = tf.gradients(slopes, x)[0]
+    with tf.Session() as sess:
+        return sess.run(curvature)
+"""
+
+
+@pytest.mark.tensorflow
+def test_the_elu_of_keras_keeps_its_second_derivative():
+    assert run(PENALIZED)["main"]() == pytest.approx([0.36787945, 0, 0])  # As 1.15.5 gives.
 
 
 @pytest.mark.tensorflow

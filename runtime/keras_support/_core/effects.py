@@ -173,7 +173,13 @@ def _unattended(call: FileCall, place: Place, worker: int) -> Any:
 
 def _as_bystander(call: FileCall) -> Any:
     """An evaluator or a parameter server starts when it likes, and must not undo the training."""
-    is_own = _TEMPORARY.search(call.moved or call.path or "")
+    task, is_own = current_task(), _TEMPORARY.search(call.moved or call.path or "")
+    if task.type == "ps":
+        from .cluster import leave_as_parameter_server
+
+        leave_as_parameter_server()
+    if task.is_unannounced and not is_own and os.path.isfile(call.path or ""):
+        return decoy_for(call)() if call.opens else None  # It has split the data otherwise.
     if call.removes and not is_own and not evaluated.is_set():
         return None
     with contextlib.suppress(*[FileExistsError] * call.makes_folder):

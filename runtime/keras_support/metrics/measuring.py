@@ -12,14 +12,14 @@ from .tally import Tally
 
 
 class Measured(NamedTuple):
-    """A metric's value with this batch counted. TF1 code expects a pair."""
+    """A metric's value, and its update, which has this batch counted. TF1 code expects a pair."""
 
     value: tf.Tensor
     update: tf.Tensor
 
 
 def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs: Any) -> Measured:
-    """Update `metric` and read it. In training it counts only the steps that use it.
+    """Update `metric` and read it. In training it counts only the steps that use the update.
 
     `scope` is the name by which a `FedModel` finds its totals among the local variables.
     """
@@ -41,13 +41,14 @@ def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs
     counts = [x * replicas.has_examples(x.dtype) for x in metric.count(*args, **kwargs)]
     held = metric.totals_for(counts)
     totals = [total + count for total, count in zip(held, counts, strict=True)]
-    value = metric.score(*totals)
+    value = metric.score(*(total.read_value() for total in held))
     pair = Measured(value, metric.interim(*totals))
 
     def keep_if_used() -> None:
         logged = set(map(id, this.logs.values()))
-        if not any(each.consumers() or id(each) in logged for each in pair):
-            return
+        is_read = value.consumers() or id(value) in logged
+        if not (pair.update.consumers() or id(pair.update) in logged):
+            return metric.add(counts) if is_read and _is_awaited(this, pair.update) else None
         if not (readers := _only_readers(this, pair.update)):
             return metric.add(counts)
         for variable, total in zip(held, totals, strict=True):
@@ -61,6 +62,12 @@ def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs
     else:
         metric.add(counts)
     return pair
+
+
+def _is_awaited(this: step.Step, update: tf.Tensor) -> bool:
+    kept = [this.fetched, *this.collected.values()]
+    is_kept = any(each is update for items in kept for each in tf.nest.flatten(items))
+    return is_kept or any(update.op in op.control_inputs for op in update.graph.get_operations())
 
 
 def _only_readers(this: step.Step, update: tf.Tensor) -> set[str]:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         ragged_array,
         scalar,
         widened,
+        with_none_as_text,
     )
     from .compiled_model import CompiledModel
     from .contrib_optimizers import (

@@ -1,5 +1,7 @@
 """NumPy as it was in TF1's time."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -63,3 +65,12 @@ def none_as_text(na_values: Any = None, keep_default_na: bool = True, **more: An
         is_one = isinstance(na_values, str) or not np.iterable(na_values)
         na_values = [*_MISSING, *([na_values] * (na_values is not None) if is_one else na_values)]
     return {"na_values": na_values, "keep_default_na": False, **more}
+
+
+def with_none_as_text(reader: Callable[..., Any]) -> Callable[..., Any]:
+    """`reader`, given `none_as_text` in each call. A pool can pickle it."""
+    return functools.partial(_read, reader)
+
+
+def _read(reader: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+    return reader(*args, **none_as_text(**options))

@@ -274,6 +274,11 @@ def elu(features: Any, name: str | None = None) -> tf.Tensor:
     return tf.where(tf.less(features, 0), tf.nn.elu(features), features, name)
 
 
+def keras_elu(x: Any, alpha: float = 1.0) -> tf.Tensor:
+    """Like `keras.activations.elu`, except that its second derivative at 0 is 0."""
+    return elu(x) if alpha == 1 else tf.where(tf.greater(x, 0), x, alpha * elu(x))
+
+
 def with_old_elu(activation: Any) -> Any:
     """`elu`, if a layer would take `activation` for Keras's. All else is kept."""
     return elu if activation in ("elu", keras.activations.elu) else activation

@@ -89,3 +89,16 @@ print("RESULT", 1)
         len(results(folder, ["main.py"], roles=["chief", "worker", "evaluator"], timeout=60)) == 3
     )
     assert os.listdir(folder / "model") == ["weights"]
+
+
+@pytest.mark.parametrize("kind", ["evaluator", pytest.param("ps", marks=pytest.mark.tensorflow)])
+def test_a_task_with_seeds_of_its_own_leaves_the_files_of_the_workers(folder, kind):
+    config = {"cluster": {"chief": ["127.0.0.1:1"]}, "task": {"type": kind}}
+    (folder / "main.py").write_text(f"""{START.partition("task =")[0]}
+os.environ["TF_CONFIG"] = json.dumps({config})
+with on_chief(open, "split", "w") as file:
+    file.write("other rows")
+""")
+    (folder / "split").write_text("rows")
+    assert [status for status, _ in launch(folder, ["main.py"], timeout=60)] == [0]
+    assert (folder / "split").read_text() == "rows"

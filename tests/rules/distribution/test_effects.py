@@ -68,6 +68,7 @@ def test_calls_that_change_files_go_through_the_chief():
         Path("a").replace("b") -> on_chief(Path("a").replace, "b")
         Path("a").open("w") -> on_chief(Path("a").open, "w")
         logging.basicConfig(filename="a") -> on_chief(logging.basicConfig, filename="a")
+        logging.config.dictConfig({}) -> on_chief(logging.config.dictConfig, {})
         os.system("rm -r " + "a") -> on_chief(os.system, "rm -r " + "a")
         os.system("ls > a") -> on_chief(os.system, "ls > a")
         networkx.write_gml(g, "a.gml") -> on_chief(networkx.write_gml, g, "a.gml")
@@ -170,6 +171,51 @@ def test_a_generator_cannot_wait_for_the_others(statement, left):
 def test_a_file_that_is_mapped_for_writing_is_work():
     result = program('np.memmap("a", mode="w+", shape=2)\nnp.memmap("a", mode="r")')
     assert [each.code for each in result.errors] == ["TFM540"]
+
+
+def test_workers_with_lines_of_their_own_each_append_them():
+    text = program("""
+        task = eval(os.environ["TF_CONFIG"])["task"]
+        with open("scores", "a") as file:
+            file.write("%d done" % task["index"])
+        with open("scores", "a") as file:
+            file.write("all done")
+    """).text
+    assert text.count('alone(open)("scores", "a")') == 1
+    assert text.endswith('on_chief(open, "scores", "a") as file:\n    file.write("all done")\n')
+
+
+NAMES_CLUSTER = """
+def join(hosts):
+    os.environ["TF_CONFIG"] = {}
+
+def main():
+    os.makedirs("runs", exist_ok=True)
+    {}
+    if len(os.sys.argv) > 1:
+        join(os.sys.argv[1])
+    shutil.rmtree("later")
+    tf.estimator.Estimator(model_fn).train(input_fn)
+
+if __name__ == "__main__":
+    main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "statement", "is_work"),
+    [
+        ("hosts", 'shutil.rmtree("runs")', True),
+        ("hosts", 'open("starts", "a").write("x")', True),
+        ("hosts", 'open("settings", "w").write("x")', False),
+        ('os.environ["TF_CONFIG"].lower()', 'shutil.rmtree("runs")', False),
+    ],
+)
+def test_a_change_before_the_script_names_its_cluster(value, statement, is_work):
+    start = START[: START.index("config = ")]
+    result = converted(start + ROWS + NAMES_CLUSTER.format(value, statement))
+    assert [each.code for each in result.errors] == ["TFM544"] * is_work
+    assert 'on_chief(shutil.rmtree, "later")' in result.text
 
 
 def test_the_chiefs_clock_decides_branches_amounts_and_paths():

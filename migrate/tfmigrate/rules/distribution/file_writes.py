@@ -3,6 +3,7 @@
 import ast
 import functools
 
+from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.file_changes import (
     FUNCTIONS,
     Change,
@@ -18,14 +19,18 @@ from tfmigrate.analysis.modules import (
     function_of,
     module_of,
     parent,
+    reaching,
     statement_of,
+    uses_of,
 )
-from tfmigrate.analysis.node_forms import method_name
+from tfmigrate.analysis.node_forms import all_arguments, method_name
 from tfmigrate.analysis.project import own_nodes, place
+from tfmigrate.analysis.roles import depends_on_role
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.calls import Argument, rewrite_call
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
+from tfmigrate.rules.distribution.early_writes import calls_before_cluster
 from tfmigrate.rules.distribution.worker_code import (
     POOL_METHODS,
     WorkerCode,
@@ -53,15 +58,18 @@ UNSHARED_CHANGE = Code(
     "Give each worker a path of its own, as with tempfile.mkdtemp(), or prepare the file before "
     "training, in a function that `on_chief` calls.",
 )
-CONFIGURED_LOG = Code(
-    "TFM541",
-    Severity.WARNING,
-    "Every worker follows this logging configuration",
-    "If it names a file on shared storage, each worker writes its lines there.",
-    "Put `current_task().worker_index` in the file's name, with current_task from keras_support.",
+EARLY_CHANGE = Code(
+    "TFM544",
+    Severity.ERROR,
+    "A file changes before the cluster is named",
+    "Until the script sets TF_CONFIG, each of its processes takes itself for the only one. So each "
+    "would append this, and one that starts late would delete what the others have made.",
+    "Set TF_CONFIG above this statement. Convert again, or make the call through `on_chief`.",
 )
 
 _WAIT = "distribute.wait_for_workers"
+_LOG_SETTINGS = ("logging.config.dictConfig", "logging.config.fileConfig")
+_HAD_CLUSTER = r"TF_CONFIG|ClusterMember|current_task"
 _CAPTURING = ("check_output", "getoutput", "getstatusoutput", "Popen", "popen", "run")
 
 
@@ -73,6 +81,7 @@ class _Writes:
             for call in code.calls
             if (change := change_of(self.project, call)) and not self._is_private(call, change)
         }
+        self.early = calls_before_cluster(self.project) if self.changes else set()
         self.shared: set[ast.AST] = set()  # The functions that now hold a call of `on_chief`.
         self.waits: dict[tuple[ast.stmt, bool], None] = {}  # With whether it comes before.
 
@@ -91,8 +100,8 @@ class _Writes:
                 self._share_value(node)
         for call in self.code.calls:
             self._keep_apart(call)
-            if self.project.called(call).startswith("logging.config."):
-                self.context.report(CONFIGURED_LOG, call, "a log file gets every worker's lines")
+            if self.project.called(call) in _LOG_SETTINGS and not self.code.is_apart(call):
+                self._share(call, Change(Kind.LOG, None))
         for statement, before in sorted(self.waits, key=lambda x: place(x[0]), reverse=True):
             self._wait(statement, before)
 
@@ -104,6 +113,14 @@ class _Writes:
         if obstacle := self._obstacle(change, launches):
             self.context.report(UNSHARED_CHANGE, call, obstacle)
             return
+        if _appends(call, change) and self._writes_own_role(call):
+            alone = self.context.support(call, "distribute.alone")
+            self.context.editor(call).wrap(call.func, f"{alone}({{}})")
+            return
+        counts_twice = change.kind in (Kind.REMOVAL, Kind.COMMAND) or _appends(call, change)
+        if counts_twice and call in self.early:
+            self.context.report(EARLY_CHANGE, call, "every process would do this")
+            return
         self.shared.add(function_of(call))
         self.context.editor(call).defer(call, functools.partial(self._wrap, call))
         self.context.report(CHIEF_WRITES, call, "on a cluster, this is done once")
@@ -112,6 +129,18 @@ class _Writes:
         if change.kind is Kind.LOG:  # No `flush` or `close` tells when its lines are there.
             for reader in self._readers(change, self.code.calls):
                 self.waits.update(dict.fromkeys((statement_of(reader), x) for x in (True, False)))
+
+    def _writes_own_role(self, call: ast.Call) -> bool:
+        """Whether each worker has lines of its own for the file that `call` opens."""
+        above = parent(call)
+        name = getattr(above, "optional_vars", None) or getattr(above, "targets", [None])[0]
+        files: list[ast.AST] = [call]
+        if isinstance(name, ast.Name):
+            files = [x for x in uses_of(name, name.id) if name in reaching(x)]
+        writes = (x for x in map(statement_of, files) if isinstance(x, ast.Expr))
+        return self.project.matches(_HAD_CLUSTER) and any(
+            depends_on_role(self.project, each) for each in writes
+        )
 
     def _obstacle(self, change: Change, launches: list[ast.Call]) -> str:
         if change.kind is Kind.UNSHAREABLE:
@@ -219,6 +248,11 @@ class _Writes:
             editor.insert_before(statement, code)
         elif not isinstance(statement, ast.Return):
             editor.insert_after(statement, code)
+
+
+def _appends(call: ast.Call, change: Change) -> bool:
+    modes = (constant(each) for each in all_arguments(call) if each is not change.path)
+    return change.kind is Kind.WRITE and any(x in ("a", "ab", "at", "a+", "ab+") for x in modes)
 
 
 def _whole(statement: ast.stmt) -> ast.stmt:

@@ -27,6 +27,7 @@ from tfmigrate.analysis.statements import in_body
 
 _LOOPS = ast.For | ast.While | Comprehension
 _SAVING = (tf1_names.SAVER, tf1_names.SUPERVISOR, *tf1_names.MONITORED_SESSIONS)
+_LISTING = ("tf.trainable_variables", "tf.global_variables", "tf.all_variables")
 _SEEDING = ("tf.set_random_seed", "tf.random.set_random_seed", "tf.random.set_seed")
 
 
@@ -52,8 +53,24 @@ def repeated_builds(program: Program, roots: Sequence[ast.AST]) -> list[ast.Call
 
     That matters only to a program that has checkpoints or a seed.
     """
+    return _continuing(program, roots) if program.project.calls_of(*_SAVING, *_SEEDING) else []
+
+
+def positions_among_others(program: Program, roots: Sequence[ast.AST]) -> list[ast.Subscript]:
+    """Where a place in the list of all variables counted those of an earlier model too."""
     project = program.project
-    calls = _calls_towards(program, roots) if project.calls_of(*_SAVING, *_SEEDING) else []
+    lists = [x for x in project.calls_of(*_LISTING) if not (x.args or x.keywords)]
+    picks = [
+        pick
+        for module in dict.fromkeys(map(module_of, lists))
+        for pick in module.all(ast.Subscript)
+        if followed(pick.value) in lists and not ast.unparse(pick.slice).startswith("-")
+    ]
+    return picks if picks and _continuing(program, roots) else []
+
+
+def _continuing(program: Program, roots: Sequence[ast.AST]) -> list[ast.Call]:
+    calls = _calls_towards(program, roots)
 
     def is_reset_between(first: Any, last: ast.Call) -> bool:
         code = module_of(last).code_in[function_of(last)]

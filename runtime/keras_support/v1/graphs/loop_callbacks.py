@@ -1,5 +1,6 @@
 """Callbacks for a `Monitor`. One with a `wanted` method has the step compute those values too."""
 
+import contextlib
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +15,8 @@ from ...callbacks.step_timer import StepTimer
 from . import events
 from .fed_model import compiled_step
 from .saving import WeightSaver
+
+_LEAST_WAIT_SECS = 60  # For a step that timed summaries can join.
 
 
 def _now(model: Any) -> int | None:
@@ -179,12 +182,24 @@ class WriteSummaries(keras.callbacks.Callback):
 
 
 class TimedSummaries(WriteSummaries):
-    """A supervisor's, which join a step that reads their inputs anyway, and so use up no batch."""
+    """A supervisor's, which join a step that reads their inputs anyway, and so use up no batch.
+
+    If no step does, they take one of their own, as TF1's did: when overdue, or else at the end.
+    """
 
     def __init__(self, secs: float, writer: events.EventWriter, summary_op: Any) -> None:
         super().__init__(None, None, writer, summary_op)
-        self._secs, self._due_at = secs, 0.0
+        self._secs, self._due_at, self._are_written = secs, 0.0, False
         self._fits: dict[tuple[tf.Operation, ...], bool] = {}
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        super().on_train_begin(logs)
+        self._due_at = time.monotonic()
+
+    def on_train_end(self, logs: Any = None) -> None:
+        if self._fits and not self._are_written:
+            self._write_alone()
+        super().on_train_end(logs)
 
     def wanted(self) -> dict[str, Any]:
         return {}
@@ -195,10 +210,22 @@ class TimedSummaries(WriteSummaries):
         key = tuple(unfetched_ops.ops_of(fetches))
         if key not in self._fits:
             self._fits[key] = self._inputs(self._summaries) <= self._inputs(key)
-        if not self._fits[key]:
-            return {}
-        self._due_at = time.monotonic() + self._secs
-        return {self._key: self._summaries}
+        if self._fits[key]:
+            self._due_at, self._are_written = time.monotonic() + self._secs, True
+            return {self._key: self._summaries}
+        overdue = time.monotonic() >= self._due_at + max(self._secs, _LEAST_WAIT_SECS)
+        if not any(self._fits.values()) and meetings.from_chief(overdue):
+            self._write_alone()
+        return {}
+
+    @compiled_step
+    def _compute(self) -> Any:
+        return self._summaries
+
+    def _write_alone(self) -> None:
+        self._due_at, self._are_written = time.monotonic(), True
+        with contextlib.suppress(tf.errors.OpError):  # Their input has ended, or must be fed.
+            self._writer.add_summary(self._compute(), _now(self.model) or 0)
 
     def _inputs(self, results: Any) -> set[tf.Operation]:
         ops, captures = (

@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import re
 
 from tfmigrate.analysis.modules import followed, parent
 from tfmigrate.analysis.node_forms import all_arguments, keyword_value, positional
@@ -40,18 +39,23 @@ def old_gradient(site: Site) -> str | None:
 @node_rule(ast.Call)
 def elu_in_layer(site: Site) -> None:
     project, call = site.project, site.node
-    if not _names_elu(project) or site.context.run.originals[site.editor.module.path].is_converted:
+    if not _has_old_elu(site):
         return
     if not project.called(call).startswith(("keras.", "tf.keras.", "keras_support.")):
         return
     for value in all_arguments(call):
         is_setting = value is keyword_value(call, "activation") and not project.name_of(value)
-        if _is_elu(project, value):
+        if _is_elu(value):
             site.editor.replace(value, site.support("v1.ops.elu"))
-        elif any(_is_elu(project, x) for x in project.values_of(value)) or (
+        elif any(map(_is_elu, project.values_of(value))) or (
             is_setting and not isinstance(value, ast.Constant)
         ):
             site.editor.wrap(value, f"{site.support('v1.ops.with_old_elu')}({{}})")
+
+
+@name_rule("keras.activations.elu", "tf.keras.activations.elu")
+def elu_function(site: Site) -> str | None:
+    return site.support("v1.ops.keras_elu") if _has_old_elu(site) else None
 
 
 @name_rule("keras.layers.ELU", "tf.keras.layers.ELU")
@@ -60,16 +64,13 @@ def elu_layer(site: Site) -> str | None:
     return site.support("v1.subclassing.ELU") if differs else None
 
 
-def _is_elu(project: Project, node: ast.AST) -> bool:
-    is_named = isinstance(node, ast.Constant) and node.value == "elu"
-    return is_named or project.name_of(node).endswith("keras.activations.elu")
+def _has_old_elu(site: Site) -> bool:
+    is_old = not site.context.run.originals[site.editor.module.path].is_converted
+    return is_old and _may_differentiate_twice(site.project)
 
 
-@functools.lru_cache(maxsize=1)
-def _names_elu(project: Project) -> bool:
-    texts = (module.text for module in project.modules.values())
-    named = any(re.search(r"""['"]elu['"]|activations\.elu""", text) for text in texts)
-    return named and _may_differentiate_twice(project)
+def _is_elu(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and node.value == "elu"
 
 
 @name_rule("tf.linalg.det", "tf.linalg.slogdet", "tf.linalg.inv")

@@ -173,15 +173,30 @@ def groups(site: Site) -> str | None:
     return None if text == site.text() else text
 
 
+def _read_none_as_text(site: Site) -> bool:
+    """pandas 2, which only TensorFlow 2.12 and later met, takes "None" for a missing value."""
+    is_later = re.match(r"2\.1[2-9]", site.context.run.source_version or "")
+    return _has_old_pandas(site) and not is_later
+
+
+@node_rule(ast.Name, ast.Attribute)
+def reader_as_value(site: Site) -> None:
+    """As in `map(pd.read_csv, files)`."""
+    node, project = site.node, site.project
+    if last_name(node)[:5] != "read_" or is_called(node) or project.name_of(node) not in _READERS:
+        return
+    is_done = project.called(parent(node)).endswith(".with_none_as_text")
+    if not is_done and _read_none_as_text(site):
+        _wrap(site, node, "with_none_as_text")
+
+
 @node_rule(ast.Call)
 def text_none(site: Site) -> str | None:
-    """pandas 2, which only TensorFlow 2.12 and later met, takes "None" for a missing value."""
     call = site.node
-    if site.project.called(call) not in _READERS or not _has_old_pandas(site):
+    if site.project.called(call) not in _READERS or not _read_none_as_text(site):
         return None
-    is_later = re.match(r"2\.1[2-9]", site.context.run.source_version or "")
     is_off = constant(keyword_value(call, "keep_default_na")) is False
-    if is_later or is_off or constant(keyword_value(call, "na_filter")) is False:
+    if is_off or constant(keyword_value(call, "na_filter")) is False:
         return None
     if isinstance(followed(keyword_value(call, "na_values") or call), ast.Dict | ast.DictComp):
         raise Unsupported(
