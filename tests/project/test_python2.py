@@ -120,6 +120,7 @@ def test_what_may_change_a_result_is_reported(line, code):
         ("#!/usr/bin/env python2.7\nx = 1\n", True),
         ("for i in xrange(3): pass\n", True),
         ("def f(s):\n    a = map(int, s)\n    return len(a)\n", True),
+        ("seen = set()\nmap(seen.add, s)\n", True),
         ("x = d.keys()[0]\n", True),
         ("a = range(3)\nrandom.shuffle(a)\n", True),
         ("import pandas\nx = frame.keys()[0]\n", False),

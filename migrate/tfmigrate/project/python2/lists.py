@@ -77,6 +77,8 @@ def is_misused_iterator(port: Port, node: ast.AST) -> bool:
     if kind in _VIEWS and "pandas" in port.text:
         return False  # A frame's keys can be indexed.
     above = parent(node)
+    if kind == "map" and isinstance(above, ast.Expr):
+        return True  # It was run for its effect, and would now do nothing.
     if isinstance(above, ast.Assign) and isinstance(name := above.targets[0], ast.Name):
         last_line = getattr(parent(above), "end_lineno", math.inf)
         for use in port.mentions_after(name):

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog.remedies import STILL_SOUND
-from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.modules import is_called, parent
 from tfmigrate.analysis.node_forms import has_starred
+from tfmigrate.analysis.unpacked import may_unpack
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, name_rule
@@ -32,12 +33,19 @@ def adapt_call(call: Call) -> str | None:
     changes, equivalent = catalog.adaptation(call.name), catalog.equivalent(call.name)
     if changes is None or equivalent is None:
         return None
-    retired = any(each.arg in {*changes.renamed, *changes.lost} for each in call.node.keywords)
+    retired = any(each.arg in _retired(changes) for each in call.node.keywords)
     if not retired and not _means_tf1(call, call.node.func):
         return None
+    if hidden := [x for x in _retired(changes) if may_unpack(call.project, call.node, x)]:
+        cause = f"{call.name} no longer takes `{hidden[0]}`, which its `**` argument may hold"
+        raise Unsupported(cause, "Write the arguments out, and convert again.")
     if has_starred(call.node.args):
         return None
     return adapted(call.context.call(call.node, ", ".join(changes.old), unpacking=True))
+
+
+def _retired(changes: catalog.Adaptation) -> list[str]:
+    return [name for name in (*changes.renamed, *changes.lost) if name not in changes.new]
 
 
 def old_signatures(*names: str) -> dict[str, str]:
@@ -107,10 +115,13 @@ def _takes_same_arguments(site: Site) -> bool:
         for keyword in above.keywords:
             if keyword.arg in changes.renamed:
                 site.editor.rename(keyword, changes.renamed[keyword.arg])
+    elsewhere = (parent(each) for name in _retired(changes) for each in site.project.keywords(name))
+    functions = (call.func for call in elsewhere if isinstance(call, ast.Call))
+    if any(site.node in site.project.trail(function) for function in functions):
+        return False
     old = [changes.renamed.get(name, name) for name in changes.old if name != "name"]
     new = [name for name in changes.new if name != "name"]
     # An argument that is gone is refused by name, but one that moved would be taken for another.
-    moved = any(
-        a != b and a in new for a, b in zip(old[:3], new, strict=False) if old.count(a) == 1
-    )
+    placed = old if is_called(site.node) else old[:3]
+    moved = any(a != b and a in new for a, b in zip(placed, new, strict=False) if old.count(a) == 1)
     return not moved and not changes.defaults

@@ -259,3 +259,31 @@ def test_a_module_that_the_user_put_into_the_copy_is_not_missing(workspace):
     workspace.write({"use.py": f"{uses}from keras_support import absent\n\nmine.f()\n", **own})
     report = json.loads(workspace.run("check", workspace.root, "--format", "json", status=1).stdout)
     assert [(x["code"], x["line"]) for x in report["findings"]] == [("TFM170", 4)]
+
+
+def test_keywords_are_checked_wherever_they_are_unpacked():
+    check(
+        ESTIMATOR,
+        """
+        old, current = dict(keep_dims=True), {"keepdims": True}
+        tf.reduce_sum(features, 1, **old)  # TFM100
+        tf.reduce_sum(features, 1, **current)
+        tf.reduce_sum(features, 1, **params["options"])  # TFM100
+        tf.squeeze(features, **params["options"])
+        softmax(features, dim=1)
+        mean(features, axis=1)
+        reduced(features, tf.reduce_max)  # TFM120
+        tf.nn.conv2d(*labels)  # TFM120
+        tf.matmul(*labels)
+        tf.train.AdamOptimizer(**{"beta1": 0.5})
+        tf.train.AdamOptimizer(**current)  # TFM171
+        """,
+        """
+        def softmax(x, **options):
+            return tf.nn.softmax(x, **options)  # TFM100
+        def mean(x, **options):
+            return tf.reduce_mean(x, **options)
+        def reduced(x, reduction):
+            return reduction(x, keep_dims=True)
+        """,
+    )

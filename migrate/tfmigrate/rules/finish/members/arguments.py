@@ -17,6 +17,7 @@ from tfmigrate.analysis.catalog.runtime import Found, Kind, Lineage
 from tfmigrate.analysis.node_forms import positional
 from tfmigrate.analysis.runtime_flow import Method, RuntimeFlow, layer_made_by, meaning_of
 from tfmigrate.analysis.signatures import Signature, parse_signature
+from tfmigrate.analysis.unpacked import unpacked_keys
 from tfmigrate.analysis.values import Class, Function, Made
 from tfmigrate.rules.finish.members.codes import NO_PARAMETER, Fault
 from tfmigrate.rules.finish.members.uses import Uses
@@ -35,7 +36,9 @@ def faults(flow: RuntimeFlow, uses: Uses) -> Iterator[Fault]:
     for call, targets in flow.callees.items():
         if not _runs_only(flow, uses, call):
             continue
-        refusals = [_refusal(_callee(target), call.args, call.keywords) for target in targets]
+        unpacked = sorted(filter(None, unpacked_keys(project, call)))
+        keywords = [*call.keywords, *(ast.keyword(key, call) for key in unpacked)]
+        refusals = [_refusal(_callee(target), call.args, keywords) for target in targets]
         if all(refusals):
             yield Fault(NO_PARAMETER, call, refusals[0])
         elif kinds := layer_made_by(project, call):
