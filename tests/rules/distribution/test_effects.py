@@ -203,18 +203,22 @@ if __name__ == "__main__":
 
 
 @pytest.mark.parametrize(
-    ("value", "statement", "is_work"),
+    ("value", "statement", "outcome"),
     [
-        ("hosts", 'shutil.rmtree("runs")', True),
-        ("hosts", 'open("starts", "a").write("x")', True),
-        ("hosts", 'open("settings", "w").write("x")', False),
-        ('os.environ["TF_CONFIG"].lower()', 'shutil.rmtree("runs")', False),
+        ("hosts", 'shutil.rmtree("runs")', "moved"),
+        ("hosts", 'open("starts", "a").write("x")', "moved"),
+        ("hosts", 'open("settings", "w").write("x")', "kept"),
+        ('os.environ["TF_CONFIG"].lower()', 'shutil.rmtree("runs")', "kept"),
+        ("open(hosts).read()", 'os.system("make hosts")', "work"),
+        ("hosts", 'shutil.rmtree("runs"); os.sys.argv = []', "work"),
     ],
 )
-def test_a_change_before_the_script_names_its_cluster(value, statement, is_work):
+def test_a_change_before_the_script_names_its_cluster(value, statement, outcome):
     start = START[: START.index("config = ")]
     result = converted(start + ROWS + NAMES_CLUSTER.format(value, statement))
-    assert [each.code for each in result.errors] == ["TFM544"] * is_work
+    assert [each.code for each in result.errors] == ["TFM544"] * (outcome == "work")
+    naming = "exist_ok=True)\n    if len(os.sys.argv) > 1:\n        join(os.sys.argv[1])\n"
+    assert (naming in result.text) == (outcome == "moved") and result.text.count(" join(os") == 1
     assert 'on_chief(shutil.rmtree, "later")' in result.text
 
 

@@ -30,7 +30,7 @@ from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.calls import Argument, rewrite_call
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
-from tfmigrate.rules.distribution.early_writes import calls_before_cluster
+from tfmigrate.rules.distribution.early_writes import name_cluster_before
 from tfmigrate.rules.distribution.worker_code import (
     POOL_METHODS,
     WorkerCode,
@@ -81,7 +81,7 @@ class _Writes:
             for call in code.calls
             if (change := change_of(self.project, call)) and not self._is_private(call, change)
         }
-        self.early = calls_before_cluster(self.project) if self.changes else set()
+        self.early: set[ast.AST] = set()
         self.shared: set[ast.AST] = set()  # The functions that now hold a call of `on_chief`.
         self.waits: dict[tuple[ast.stmt, bool], None] = {}  # With whether it comes before.
 
@@ -91,6 +91,10 @@ class _Writes:
         return all(is_temporary(self.project, each) for each in [change.path, *sources])
 
     def convert(self) -> None:
+        counted: set[ast.AST] = {
+            x for x, change in self.changes.items() if _counts_twice(x, change)
+        }
+        self.early = name_cluster_before(self.context, counted)
         for call, change in self.changes.items():
             if not self.code.is_apart(call):
                 self._share(call, change)
@@ -117,8 +121,7 @@ class _Writes:
             alone = self.context.support(call, "distribute.alone")
             self.context.editor(call).wrap(call.func, f"{alone}({{}})")
             return
-        counts_twice = change.kind in (Kind.REMOVAL, Kind.COMMAND) or _appends(call, change)
-        if counts_twice and call in self.early:
+        if call in self.early:
             self.context.report(EARLY_CHANGE, call, "every process would do this")
             return
         self.shared.add(function_of(call))
@@ -248,6 +251,10 @@ class _Writes:
             editor.insert_before(statement, code)
         elif not isinstance(statement, ast.Return):
             editor.insert_after(statement, code)
+
+
+def _counts_twice(call: ast.Call, change: Change) -> bool:
+    return change.kind in (Kind.REMOVAL, Kind.COMMAND) or _appends(call, change)
 
 
 def _appends(call: ast.Call, change: Change) -> bool:
