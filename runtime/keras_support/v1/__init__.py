@@ -70,16 +70,9 @@ if TYPE_CHECKING:
         scalar_summary,
     )
     from .graphs.exporting import Endpoint, ModelExport, save_model
-    from .graphs.fed_model import (
-        FedModel,
-        compiled_step,
-        metrics_initializer,
-        traced,
-        traced_model,
-        uninitialized_weights,
-        weights_initializer,
-    )
+    from .graphs.fed_model import FedModel, compiled_step, traced, traced_model
     from .graphs.feeds import SparseValue, model_input, optional_input, sparse_input
+    from .graphs.initializing import metrics_initializer, uninitialized_weights, weights_initializer
     from .graphs.iterators import Batches, output_shapes, output_types
     from .graphs.loop_callbacks import (
         FeedFrom,

@@ -11,7 +11,6 @@ import keras
 import tensorflow as tf
 
 from ..._core import cluster, hooks, meetings, step, variables
-from ..._core.draws import GraphSeeds
 from ..._distribute import updates
 from ..._distribute.step_trace import components
 from ..._engine.model import ScopedModel
@@ -19,7 +18,8 @@ from ..._private import internals, trace_internals
 from ..scopes import current_scope
 from . import feeds
 from .compiling import Compiled
-from .numbering import Numbering
+from .initializing import weights_initializer
+from .numbering import GraphSeeds, Numbering
 from .trace import Trace, current_trace
 
 Feed = Mapping[Any, Any] | None
@@ -166,15 +166,15 @@ class FedModel(ScopedModel):
         `feed` is for those whose first values are computed from inputs.
         """
         if not self.trace.fed_first_values:
-            return self._restart(chosen)
+            return self.draw_first_values(chosen)
         with self.tracing():
             update = weights_initializer(chosen)
         for_real(lambda: self._values_of([update], feed, [update]))
 
-    def _restart(self, chosen: Sequence[tf.Variable] | None) -> None:
+    def draw_first_values(self, chosen: Sequence[tf.Variable] | None) -> None:
         names = {id(variable): name for name, variable in self.store.saved.items()}
         given = self.listed_variables.values() if chosen is None else chosen
-        plain = [x.value if isinstance(x, keras.Variable) else x for x in given]
+        plain = list(map(updates.tf_variable, given))
         for variable in (each for each in plain if id(each) not in names):
             for_real(functools.partial(self._restart_local, variable))
         wanted = set(map(id, plain))
@@ -385,24 +385,3 @@ def traced_model() -> FedModel:
     """The model whose `tracing()` this is called in."""
     model: FedModel = current_trace().graph.model
     return model
-
-
-def uninitialized_weights(var_list: Any = None, name: str | None = None) -> tf.Tensor:
-    """The names of the variables that have no value: none, as each is made with its first."""
-    return tf.constant([], tf.string, name=name or "uninitialized")
-
-
-def weights_initializer(var_list: Any = None, name: str | None = None) -> tf.Operation:
-    """An update that gives `var_list`, or else the saved variables so far, their first values."""
-    model = step.current().model
-    chosen = list(model.listed_variables.values() if var_list is None else var_list)
-    trace = current_trace()
-    restart = trace.action(lambda _: model._restart(chosen))
-    fed = [(x, trace.fed_first_values[id(x)]) for x in chosen if id(x) in trace.fed_first_values]
-    return tf.group(restart, [updates.assign(*pair) for pair in fed]) if fed else restart
-
-
-def metrics_initializer() -> tf.Operation:
-    """An update that restarts the streaming metrics."""
-    model = step.current().model
-    return current_trace().action(lambda _: model.reset_metrics())

@@ -1,10 +1,30 @@
 """Numbers the variables of several models as TF1 did, where they shared its default graph."""
 
 import collections
+import random
 
 import tensorflow as tf
 
 from ..._core.step import Step
+from ..._private import internals
+
+
+class GraphSeeds(random.Random):
+    """Seeds Keras's initializers from TensorFlow's seed, whenever the program sets that.
+
+    Models that shared a graph drew different values from one seed, so each has its own `salt`.
+    """
+
+    def __init__(self, salt: int) -> None:
+        super().__init__()
+        self._salt = salt
+        self._source: int | None = None
+
+    def randint(self, a: int, b: int) -> int:
+        if (source := internals.global_seed()) != self._source:
+            self._source = source
+            self.seed(None if source is None else source + self._salt)
+        return super().randint(a, b)
 
 
 class Numbering:
