@@ -17,8 +17,8 @@ class Effect(enum.IntEnum):
 
 _PURE_SUPPORT = tuple(
     """
-    Mode distribute.all_sum distribute.average distribute.mean_over_replicas distribute.moments
-    distribute.sequence_mask distribute.sum_over_replicas distribute.whole_batch get_global_step
+    Mode distribute.all_sum distribute.average distribute.moments
+    distribute.sequence_mask distribute.whole_batch get_global_step
     initializers. metrics. python2. regularizers. v1.no_regularizer v1.ops. v1.ragged_array
     v1.as_texts v1.by_position v1.in_nanoseconds v1.scalar v1.widened weight_name
     """.split()

@@ -54,6 +54,13 @@ class Observer:
     def exporting(self, folder: str) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
 
+    def sharing(self, kind: str, is_sharded: bool) -> bool:
+        """Whether a step of several replicas is to take one batch, whatever `fit` has chosen.
+
+        That is "single", or else N batches that are "multiplied", "ready-made" or "stretched".
+        """
+        return False
+
     def training(
         self, model: Any, dataset: Any, make: Callable[[Any], Any], shards: Callable[[], Any]
     ) -> Any:

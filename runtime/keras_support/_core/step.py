@@ -37,6 +37,7 @@ class Step:
     trace: Any = None  # Only for a `FedModel`, whose steps run just the ops that they need.
     recording: Any = None  # The trace of a pass for the global batch, which replicas then share.
     batch_size: int | None = None  # That of a full global batch in such a pass, if it is known.
+    batches_joined: int = 1  # How many of one process's batches that is.
     params: Any = None
     scope: Any = None
     op_prefix: str = ""  # Names what TF1 named after ops: `new_weight` and Keras layers.
@@ -85,11 +86,6 @@ class Step:
         """Whether replicas may share out the ops of this pass."""
         traced = self.trace or self.recording
         return traced is not None and self.model.strategy.num_replicas_in_sync > 1
-
-    @property
-    def global_batch(self) -> bool:
-        """Whether sums, means and statistics must take in the other replicas' examples."""
-        return self.replicas > 1 and self.model.replica_math == "global"
 
     @property
     def at_top_level(self) -> bool:

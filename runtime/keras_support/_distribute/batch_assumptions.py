@@ -9,7 +9,7 @@ import tensorflow as tf
 from .._core import step
 from .._private import trace_internals
 from .known_values import known
-from .layouts import Entries, Rows, Sizes
+from .layouts import Rows
 from .row_analysis import Analysis
 
 
@@ -28,7 +28,8 @@ def whole_batch_size(size: Any) -> Any:
         return size
     if not isinstance(size, numbers.Integral):
         return size
-    whole = int(size) * this.model.strategy.num_replicas_in_sync
+    whole = int(size) * this.batches_joined
+    this.collected["whole_batch_size"] = [size]
     this.batch_size = this.batch_size or whole
     return _Whole(whole) if whole == this.batch_size else size
 
@@ -56,10 +57,9 @@ def keeping_ranks() -> contextlib.AbstractContextManager[None]:
     return trace_internals.replacing_inputs(replace)
 
 
-def tie(analysis: Analysis, replica_count: int, is_ready_made: bool) -> str | None:
-    """Why the code can run only on one replica's batch, if that is so."""
+def tie(analysis: Analysis, own: int | None) -> str | None:
+    """Why the code can run only on one replica's batch, of `own` examples, if that is so."""
     usual = analysis.setting.batch.usual
-    own = usual and usual // replica_count
     inputs = map(analysis.trace.graph.get_tensor_by_name, analysis.given)
     for tensor in (*inputs, *(x for op in analysis.needed for x in op.outputs)):
         rows = analysis.layout(tensor)
@@ -73,16 +73,17 @@ def tie(analysis: Analysis, replica_count: int, is_ready_made: bool) -> str | No
         unplanned = isinstance(rows, Rows) and rows.axis == 0 and op not in analysis.plans
         if unplanned and _needs_own_size(op, own):
             return f"{op.name} needs a batch of a fixed size"
-        if is_ready_made and _steps_through_rows(op, analysis):
-            return f"{op.name} steps along the first axis of its batches"
     return None
 
 
 def _needs_own_size(op: tf.Operation, own: int | None) -> bool:
     if op.type == "Squeeze" and 0 in op.get_attr("squeeze_dims"):
         return True
-    if op.type in ("Squeeze", "StridedSlice"):
-        return own == 1
+    if op.type in ("Squeeze", "StridedSlice") and own == 1:
+        return True
+    if op.type == "Slice" or (op.type == "StridedSlice" and not op.get_attr("shrink_axis_mask")):
+        ends = known(op.inputs[2])
+        return bool(own and ends is not None and ends.size and ends[0] == own)
     wanted = known(op.inputs[1]) if op.type == "Reshape" else None
     if wanted is None or wanted.size == 0 or wanted[0] in (None, -1):
         return False
@@ -90,27 +91,3 @@ def _needs_own_size(op: tf.Operation, own: int | None) -> bool:
     if own and before.rank and before[1:].is_fully_defined() and after.is_fully_defined():
         return bool(after.num_elements() == own * before[1:].num_elements())
     return bool(wanted[0] == own if own else wanted[0] > 2)
-
-
-def _steps_through_rows(op: tf.Operation, analysis: Analysis) -> bool:
-    if op in analysis.blocks:
-        block = analysis.blocks[op]
-        first = analysis.layout(block.inputs[0])
-        return isinstance(first, Rows) and first.axis != block.axes[0]
-    return op.type == "TensorListFromTensor" and analysis.layout(op.inputs[0]) == Rows()
-
-
-def inputs_are_equally_long(analysis: Analysis) -> bool:
-    """Whether one device could run the step only if its inputs all have as many rows."""
-    names = [x for x, layout in analysis.given.items() if layout is not None and x in analysis.used]
-    sources = {name: {getattr(analysis.given[name], "source", name)} for name in names}
-    groups = [set(x) for name, x in sources.items() if not isinstance(analysis.given[name], Sizes)]
-    for op in analysis.needed:
-        read = [x for x, form in analysis.reads(op) if analysis.lies_as(x, form)]
-        rows = [x for x in read if isinstance(analysis.layout(x), Rows | Entries)]
-        met = set().union(*(sources.get(x.name, ()) for x in rows))
-        sources.update({x.name: met for x in op.outputs})
-        if len(met) > 1:
-            joined = set().union(*(group for group in groups if group & met))
-            groups = [joined, *(group for group in groups if not group & met)]
-    return len(set(map(frozenset, groups))) <= 1

@@ -1,8 +1,9 @@
 """Groups ready-made batches, one for each replica, and tells whether they are a worker's own."""
 
+import functools
 import hashlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -79,7 +80,7 @@ def _are_own(
     differ = len(set(map(len, sums))) > 1 or any(map(checksums.differing, zip(*sums, strict=True)))
     if not any(each.tells_rows_apart for batch in own for each in batch.values()):
         differ |= texts_differ or (generator_shards and "GeneratorDataset" in ops)
-    return differ, _resumed(dataset, itertools.chain(first, iterator))
+    return differ, resumed(dataset, first, iterator)
 
 
 def _made_of(dataset: tf.data.Dataset) -> tuple[str, str, set[str]]:
@@ -105,18 +106,22 @@ def _digest(tensors: list[Any]) -> str:
     return hashlib.sha256(b"".join(each)).hexdigest()
 
 
-def _resumed(dataset: tf.data.Dataset, begun: Iterator[Any]) -> tf.data.Dataset:
-    """Its first pass is `begun`, since a generator may not give its first batches twice."""
-    passes, spec = itertools.chain([begun], itertools.repeat(dataset)), dataset.element_spec
+def listed(elements: Sequence[Any]) -> tf.data.Dataset:
+    return functools.reduce(
+        tf.data.Dataset.concatenate, map(tf.data.Dataset.from_tensors, elements)
+    )
 
-    def tensors() -> Iterator[tuple[Any, ...]]:
-        return (tuple(augmentation.leaves(batch)) for batch in next(passes))
 
-    def batch(*parts: Any) -> Any:
-        given = iter(parts)
-        flat = [next(given) if augmentation.leaves(x) else None for x in tf.nest.flatten(spec)]
-        return tf.nest.pack_sequence_as(spec, flat)
-
-    flat = tf.data.Dataset.from_generator(tensors, output_signature=(*augmentation.leaves(spec),))
-    resumed = flat.map(tf.autograph.experimental.do_not_convert(batch)).prefetch(1)
-    return augmentation.made_from(dataset, resumed)
+def resumed(dataset: tf.data.Dataset, first: Sequence[Any], rest: Any) -> tf.data.Dataset:
+    """Its first pass goes on from `first`, since a generator may not give those batches twice."""
+    optionals = tf.data.Dataset.counter().map(lambda _: rest.get_next_as_optional())
+    left = optionals.take_while(lambda optional: optional.has_value())
+    begun = left.map(lambda optional: optional.get_value())
+    begun = listed(first).concatenate(begun) if first else begun
+    passes = itertools.count()
+    # Each is how many to take: all, or none.
+    is_first = tf.data.Dataset.from_generator(
+        lambda: [-(next(passes) == 0)], output_signature=tf.TensorSpec([], tf.int64)
+    )
+    either = is_first.flat_map(lambda x: begun.take(x).concatenate(dataset.take(-1 - x)))
+    return augmentation.made_from(dataset, either.with_options(dataset.options()))

@@ -66,6 +66,7 @@ class BatchSize:
 
     usual: int | None = None
     is_fixed: bool = False  # No batch has another size.
+    is_stretched: bool = False  # That is what the trace shows, but the step has more examples.
 
 
 def own_shape(tensor: tf.Tensor, layout: Layout) -> tf.TensorShape:

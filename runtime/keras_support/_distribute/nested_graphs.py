@@ -33,6 +33,7 @@ class Maker(Protocol):
 class Nested(Protocol):
     plan: Plan | None
     is_local: bool  # Whether it runs without an exchange.
+    parts: list[Analysis]  # Those of its graphs.
 
     def run(self, maker: Maker, inputs: list[tf.Tensor]) -> Sequence[tf.Tensor | None]: ...
 
@@ -136,6 +137,7 @@ class _Loop:
                 break
             layouts = self.layouts
         self.test = analysis(self.test_graph, self.test_graph.outputs[:1])
+        self.parts = [self.test, self.body]
         self.test.want(self.test_graph.outputs[0], WHOLE)
         for index, end in ends.items():
             self.body.want(end, _form(layouts[index]))
@@ -174,21 +176,21 @@ class _Branches:
             self._settle([None] * len(given), divides=False)
 
     def _settle(self, layouts: list[Layout], divides: bool) -> bool:
-        self.branches, outputs = [], dict.fromkeys(range(len(self.op.outputs)))
+        self.parts, outputs = [], dict.fromkeys(range(len(self.op.outputs)))
         for graph in self.graphs:
             ends, given = [graph.outputs[i] for i in self.kept], _names(graph.inputs, layouts)
             branch = self.around.inside(self.op, graph.get_operations(), given, ends, divides)
-            self.branches.append(branch)
+            self.parts.append(branch)
             for index, end in zip(self.kept, ends, strict=True):
                 outputs[index] = _joined(outputs[index], branch.layout(end))
         self.plan: Plan | None = Plan(tuple(outputs.values()), _reads(layouts, self.first))
-        for graph, branch in zip(self.graphs, self.branches, strict=True):
+        for graph, branch in zip(self.graphs, self.parts, strict=True):
             for index in self.kept:
                 branch.want(graph.outputs[index], _form(outputs[index]))
                 if not _can_be_read(branch, graph.outputs[index], outputs[index]):
                     return False
-        self.is_local = all(branch.is_local for branch in self.branches)
-        return not any(branch.cuts_lists for branch in self.branches)
+        self.is_local = all(branch.is_local for branch in self.parts)
+        return not any(branch.cuts_lists for branch in self.parts)
 
     def run(self, maker: Maker, inputs: list[tf.Tensor]) -> Sequence[tf.Tensor | None]:
         def running(branch: Analysis) -> Callable[[], list[tf.Tensor]]:
@@ -196,7 +198,7 @@ class _Branches:
                 maker.inside(self.op, branch, inputs[self.first :]) or [tf.constant(True)]
             )
 
-        functions = list(map(running, self.branches))
+        functions = list(map(running, self.parts))
         if self.op.type.endswith("If"):
             found = tf.cond(inputs[0], *functions)
         else:
@@ -254,6 +256,7 @@ class _CustomGradient:
         given |= _names(op.outputs, plan.outputs) | _names(self.closure, known)
         wanted = [x for x in results if x is not None]
         self.inner = around.inside(op, self.backward.ops, given, wanted, self.by_rows, False)
+        self.parts = [self.inner]
         for index, result in enumerate(results):
             axis = plan.reads.get(index)
             summed = self.by_rows and axis is None

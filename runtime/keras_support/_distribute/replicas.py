@@ -175,23 +175,6 @@ def from_first_replica(value: Any) -> tf.Tensor:
     return mark_shared(first)
 
 
-def mean_over_replicas(mean: tf.Tensor) -> tf.Tensor:
-    """Turn a mean over this replica's examples into the mean over the global batch."""
-    this = step.running_step()
-    return average(mean) if this and this.global_batch and is_local(mean) else mean
-
-
-def sum_over_replicas(total: tf.Tensor) -> tf.Tensor:
-    """Turn a sum over this replica's examples into the sum over the global batch.
-
-    A sum that no example went into, such as one over weights, is left as it is.
-    """
-    this = step.running_step()
-    if not (this and this.global_batch and is_local(total)):
-        return total
-    return all_sum([total * has_examples(total.dtype)])[0]
-
-
 def sequence_mask(
     lengths: Any, maxlen: Any = None, dtype: tf.DType = tf.bool, name: str | None = None
 ) -> tf.Tensor:
@@ -236,11 +219,8 @@ def whole_batch(rows: tf.Tensor) -> tf.Tensor:
 def moments(
     x: tf.Tensor, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Any:
-    """TF1's `tf.nn.moments`, over the global batch if `axes` has the batch axis."""
-    this, own = step.running_step(), tf.nn.moments(x, axes, keepdims=keepdims, name=name)
-    mean, variance = own
-    if this and this.global_batch and 0 in tf.nest.flatten(list(axes)) and is_local(x):
-        mean, variance, _ = pooled_moments(mean, variance, tf.size(x) // tf.size(mean))
+    """TF1's `tf.nn.moments`, whose second derivative a gradient penalty sees."""
+    mean, variance = own = tf.nn.moments(x, axes, keepdims=keepdims, name=name)
     variance = about_fixed_mean(mean, variance)
     mean.stands_for, variance.stands_for = own  # A moving average is named after that one's op.
     return mean, variance
@@ -253,15 +233,3 @@ def about_fixed_mean(mean: tf.Tensor, variance: tf.Tensor) -> tf.Tensor:
     penalty sees it.
     """
     return variance + tf.square(mean - tf.stop_gradient(mean))
-
-
-def pooled_moments(mean: tf.Tensor, variance: tf.Tensor, count: tf.Tensor) -> Any:
-    """The mean, variance and count of the global batch, from each replica's, in one collective."""
-    # In float64, the square of a large mean does not swallow the variance.
-    own_mean, own_variance, own_count = (tf.cast(x, tf.float64) for x in (mean, variance, count))
-    weight = own_count * has_examples(tf.float64)
-    total, squares, count = all_sum(
-        [weight * own_mean, weight * (own_variance + own_mean**2), weight]
-    )
-    pooled = total / count, tf.maximum(squares / count - (total / count) ** 2, 0), count
-    return tuple(tf.cast(x, mean.dtype) for x in pooled)

@@ -5,7 +5,7 @@ computes what one device would, whatever its loss, and also if an input is no ba
 """
 
 import dataclasses
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import tensorflow as tf
 
@@ -90,6 +90,13 @@ class Analysis:
         """That of a graph which `op` runs, or else which its gradient does."""
         flags = divides and self.setting.divides, forwards and self.is_differentiated(op), True
         return Analysis(Setting(self.trace, self.setting.batch, *flags), ops, given, wanted)
+
+    def with_nested(self) -> Iterator["Analysis"]:
+        """This one, and those of all graphs that its ops run."""
+        yield self
+        for nested in self.nested.values():
+            for part in nested.parts:
+                yield from part.with_nested()
 
     def is_differentiated(self, op: tf.Operation) -> bool:
         return self.setting.differentiated or op in self._differentiated
@@ -192,7 +199,7 @@ class Analysis:
         cheap = not has_state and not op.type.startswith(_COSTLY) and op not in self.blocks
         cheap = cheap and all(x.name in self.cheap for x in sources)
         plan = self._plan(op, sources)
-        cheap = cheap and op not in self.nested
+        cheap = cheap and op not in self.nested and not (plan and self.setting.batch.is_stretched)
         cheap = cheap and self.watched.isdisjoint(x.name for x in op.outputs)
         if plan and not (cheap and any(isinstance(x, Partial) for x in plan.outputs)):
             self.plans[op] = plan

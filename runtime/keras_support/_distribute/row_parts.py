@@ -26,6 +26,10 @@ class Part:
         self.position = tf.one_hot(self.index, self.replicas, dtype=tf.int64)
         replicas.mark_local([start, size, self.position])
 
+    def whole_shape(self, tensor: tf.Tensor, layout: Any) -> tf.TensorShape:
+        """The static shape of a traced tensor for the global batch."""
+        return tensor.shape
+
     def counted(self, value: tf.Tensor) -> tf.Tensor:
         """`value`, or zero if the replica has no examples."""
         return value * tf.cast(self.size > 0, value.dtype)

@@ -1,7 +1,7 @@
 """Reads input of which each worker has a shard, until the longest one ends."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -35,6 +35,17 @@ class ShardReader:
         if self._spare is None:  # No worker has any.
             return more, group.get_value
         return more, lambda: tf.cond(group.has_value(), group.get_value, lambda: self._spare)
+
+
+def by_turns(own: Any, workers: Iterable[int], strategy: tf.distribute.Strategy) -> Iterator[Any]:
+    """On all workers, the next element of each one's iterator in turn, until the longest ends."""
+    left = list(workers)
+    while left:
+        worker = left.pop(0)
+        batch = next(own, None) if worker == cluster.worker_index(strategy) else None
+        if (batch := lent(batch, own.element_spec, worker, strategy)) is not None:
+            left.append(worker)
+            yield batch
 
 
 def lent(own: Any, spec: Any, lender: int, strategy: tf.distribute.Strategy) -> Any:

@@ -148,7 +148,7 @@ class Splitter:
         (self.whole if layout is None else self.own).setdefault(tensor.name, value)
 
     def _keep_whole(self, tensor: tf.Tensor, value: tf.Tensor) -> None:
-        value.set_shape(tensor.shape)
+        value.set_shape(self.part.whole_shape(tensor, self.analysis.layout(tensor)))
         self.whole[tensor.name] = replicas.mark_shared(value)
 
     def _run(self, op: tf.Operation, inputs: list[tf.Tensor]) -> None:
@@ -219,7 +219,8 @@ class Splitter:
 
     def _term(self, tensor: tf.Tensor) -> tf.Tensor:
         """What this replica adds to the sum that gives `tensor`."""
-        layout, own, shape = self.analysis.layout(tensor), self.own[tensor.name], tensor.shape
+        layout, own = self.analysis.layout(tensor), self.own[tensor.name]
+        shape = self.part.whole_shape(tensor, layout)
         if isinstance(layout, Rows):
             term = self.part.placed(own, layout.axis)
         elif isinstance(layout, Partial) and layout.reduction in _REDUCTIONS:

@@ -32,8 +32,7 @@ def summed(variable: tf.Variable) -> tf.Variable:
 
 
 def _is_summed(variable: tf.Variable) -> bool:
-    marked = any(variable is each for each in step.collection("summed_variables"))
-    return marked and not step.current().global_batch
+    return any(variable is each for each in step.collection("summed_variables"))
 
 
 def _new_value(variable: tf.Variable) -> tf.Tensor:

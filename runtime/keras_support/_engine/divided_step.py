@@ -4,6 +4,7 @@ The model's code is traced once, for the global batch. Each replica then runs it
 """
 
 import contextlib
+import copy
 import dataclasses
 from typing import Any
 
@@ -11,8 +12,7 @@ import tensorflow as tf
 
 from .._core import cluster, step, unfetched_ops, variables
 from .._core.step import Mode, Step
-from .._distribute import batch_assumptions, replicas
-from .._distribute.batches import ShardBatches
+from .._distribute import batch_assumptions, replicas, stretching
 from .._distribute.copying import Copier
 from .._distribute.layouts import OWN, WHOLE, BatchSize, Indivisible, Rows
 from .._distribute.row_analysis import Analysis, Setting
@@ -21,59 +21,67 @@ from .._distribute.step_inputs import StepInput
 from .._distribute.step_trace import StepTrace
 from .._private import trace_internals
 
-_SHAPE_ERRORS = (ValueError, TypeError, AssertionError, tf.errors.InvalidArgumentError)
-_TIED = (
-    "The model cannot run on the batch of all replicas, since %s. So each runs it on its own "
-    "batch, and their losses are averaged. If that size is a number in the model's code, pass it "
-    "through keras_support.whole_batch_size."
-)
+SHAPE_ERRORS = (ValueError, TypeError, AssertionError, tf.errors.InvalidArgumentError)
 
 
+@dataclasses.dataclass(frozen=True)
+class Sizing:
+    """The batch that the model's code is traced for."""
+
+    size: int | None  # That of a full one, if it is known.
+    batches: int = 1  # How many of one process's batches it holds.
+    is_stretched: bool = False  # The steps take one such batch for each replica.
+    divides: bool = True
+
+
+@dataclasses.dataclass
 class TracedBatch:
     """What `train_step` is given while it is traced for the global batch."""
 
-    def __init__(self, data: Any, trace: StepTrace, size: int | None) -> None:
-        self.data, self.trace, self.size = data, trace, size
-
-
-class TiedToOneBatch(Exception):
-    """Why the model's code can run only on a batch of one replica's size."""
+    data: Any
+    trace: StepTrace
+    sizing: Sizing
 
 
 class DividedStep:
-    def __init__(self, model: Any, batch: Any, usual_size: int | None) -> None:
-        """Make this outside the replicas. `usual_size` is that of a full global batch."""
-        self.model, self.input = model, StepInput(batch, model.strategy)
-        self.size = self.input.size or usual_size or model.batch_sizes.get(Mode.TRAIN)
-        if not self.input.can_be_joined():
-            raise TiedToOneBatch("its batches do not have their examples on the first axis")
+    def __init__(self, model: Any, spec: Any, sizing: Sizing) -> None:
+        """Make this outside the replicas. `spec` is that of a step's input."""
+        self.model, self.sizing = model, sizing
+        self.input = StepInput(spec, model.strategy, sizing.divides, sizing.is_stretched)
+        fixed = self.input.size and sizing.size
         # The last step may lack some replicas' ready-made batches, so their number stays open.
-        is_open = self.input.size is None or self.input.is_ready_made
-        for fixed in dict.fromkeys([None if is_open else self.input.size, self.input.size]):
-            try:
-                self._trace(fixed)
-                break
-            except _SHAPE_ERRORS as error:
-                if self.input.size is None:
-                    raise
-                failure = str(error).strip().splitlines()[-1:]
-        else:
-            raise TiedToOneBatch(f"it fails for {self.size} examples ({' '.join(failure)})")
+        is_open = bool(fixed) and self.input.is_ready_made and not sizing.is_stretched
+        if is_open:
+            with contextlib.suppress(*SHAPE_ERRORS):
+                self._trace(None)
+                fixed = None
+        if fixed or not is_open:
+            self._trace(fixed)
         self.size = self.step.batch_size
+        self.shows_size = bool(fixed) or "whole_batch_size" in self.step.collected
         self.seed = cluster.shared_seed() + 1
         self._find_variables()
-        self._batch = BatchSize(self.size, fixed is not None)
-        self.analysis, self.divides = self._analysed()
-        count = model.strategy.num_replicas_in_sync
-        if reason := batch_assumptions.tie(self.analysis, count, self.input.is_ready_made):
-            raise TiedToOneBatch(reason)
+        known = self.size, bool(fixed) or sizing.is_stretched, sizing.is_stretched
+        self._batch = BatchSize(*known) if sizing.divides else BatchSize()
+        self.analysis, self.indivisible = self._analysed()
+
+    def reading(self, spec: Any) -> "DividedStep":
+        """This step, for the same batches in another form, such as a worker's own rows."""
+        again = copy.copy(self)
+        again.input = self.input.reading(spec)
+        if again.input.at_hand != self.input.at_hand:
+            again.analysis, again.indivisible = again._analysed()
+        if again.indivisible:
+            message = "Every replica computes the whole batch of a training step, since %s."
+            tf.get_logger().warning(message, again.indivisible)
+        return again
 
     def _trace(self, fixed_size: int | None) -> None:
         self.trace = StepTrace()
-        single = self.size == self.model.strategy.num_replicas_in_sync  # Its code may squeeze that.
+        single = self.sizing.size == self.sizing.batches  # Its code may squeeze that.
         ranks = contextlib.nullcontext() if single else batch_assumptions.keeping_ranks()
         with self.trace.graph.as_default(), self.model.strategy.scope(), ranks:
-            batch = TracedBatch(self.input.placeholders(fixed_size), self.trace, self.size)
+            batch = TracedBatch(self.input.placeholders(fixed_size), self.trace, self.sizing)
             self.step: Step = self.model.train_step(batch)
             always = [x for name, x in self.step.logs.items() if name not in self.step.summaries]
             fetched = [always, self.step.fetched]
@@ -97,7 +105,8 @@ class DividedStep:
         if seeds:
             variables.outside_step(lambda: _take_the_chiefs(list(seeds.values()), strategy))
 
-    def _analysed(self) -> tuple[Analysis, bool]:
+    def _analysed(self) -> tuple[Analysis, str | None]:
+        """With the reason, if it is one for a step that every replica computes whole."""
         logs, given = self.step.logs, self.input.layouts
         try:
             setting = Setting(self.trace, self._batch)
@@ -106,38 +115,27 @@ class DividedStep:
                 # A histogram or an image is not worth an exchange in every step.
                 sampled = name in self.step.summaries and isinstance(analysis.layout(value), Rows)
                 analysis.want(value, OWN if sampled else WHOLE)
-            return analysis, True
+            return analysis, None
         except Indivisible as reason:
-            message = "Every replica computes the whole batch of a training step, since %s."
-            tf.get_logger().warning(message, reason)
+            why = str(reason)
         inputs = list(map(self.trace.graph.get_tensor_by_name, given))
         analysis = Analysis(Setting(self.trace, self._batch), [], given, inputs, self.input.at_hand)
         for tensor in inputs:
             analysis.want(tensor, WHOLE)
-        return analysis, False
+        return analysis, why
 
-    def can_join(self) -> tf.Tensor | None:
-        """Whether the replicas' batches form one, where only the running step can tell."""
-        if not self.input.is_ready_made or batch_assumptions.inputs_are_equally_long(self.analysis):
-            return None
-        equal, strategy = self.input.has_equal_lengths(), self.model.strategy
-        if not isinstance(self.input.batch, ShardBatches):
-            return equal
-        return (
-            strategy.reduce("SUM", strategy.run(lambda: 1.0 - tf.cast(equal, tf.float32)), None)
-            == 0
-        )
-
-    def on_replica(self) -> Step:
+    def on_replica(self, batch: Any) -> Step:
         """Add the running replica's part of the step to the function that is being traced."""
         this = Step(self.model, Mode.TRAIN, self.model.strategy.num_replicas_in_sync)
         with step.running(this):
-            held = self.input.held()
+            held = self.input.held(batch)
+            if self.sizing.is_stretched:
+                held.part = stretching.StretchedPart(held.part, self.size or 0)
             this.share = held.part.weighted(tf.constant(1.0))
             replicas.mark_local(this.share)
             copier = Copier(self.trace, held.whole, self.seed, 0)
             values = Splitter(self.analysis, copier, held.part, held.own).results()
-            if not self.divides:
+            if self.indivisible:
                 copier = Copier(self.trace, copier.values, self.seed, 0)
                 copier.copy_all(self._ops_of_one_replica())
                 values = list(map(copier.whole, self.step.logs.values()))
@@ -156,17 +154,6 @@ class DividedStep:
         inputs = {x.op for x, _ in self.analysis.results}
         logged = unfetched_ops.behind(unfetched_ops.ops_of(self.step.logs))
         return trace_internals.inputs_first({*self._ops, *logged} - others - inputs)
-
-
-def divided(model: Any, batch: Any, usual_size: int | None) -> DividedStep | None:
-    """None where each replica is to run the model's code on a batch of its own."""
-    if model.strategy.num_replicas_in_sync == 1 or model.replica_math != "global":
-        return None
-    try:
-        return DividedStep(model, batch, usual_size)
-    except TiedToOneBatch as reason:
-        tf.get_logger().warning(_TIED, reason)
-        return None
 
 
 def _take_the_chiefs(seeds: list[tf.Variable], strategy: tf.distribute.Strategy) -> None:

@@ -18,9 +18,9 @@ from .._core import cluster, hooks, random_states, unfetched_ops
 from .._core.step import Mode, Step
 from .._distribute.batches import ShardBatches, examples, own_rows
 from .._distribute.distributed_evaluation import SharedEvaluation
-from .._distribute.step_inputs import usual_size
 from .._private import internals
 from .callback_list import CallbackList, Callbacks, steps_until_due, watches_batches
+from .sharing import Sharing
 from .training import Training
 
 
@@ -85,10 +85,12 @@ def _common_random_states(model: Any, dataset: Any) -> contextlib.AbstractContex
 
 def _training(model: Any, dataset: tf.data.Dataset, needed: bool) -> Training:
     model.store.restart_local()
+    sharing = Sharing(model, dataset, needed)
+    dataset = sharing.dataset
     training: Training = hooks.observer.training(
         model,
         dataset,
-        lambda batches: Training(model, batches, needed, usual_size(dataset)),
+        lambda batches: Training(model, batches, needed, sharing),
         lambda: own_rows(dataset, model.strategy, beside_whole=True),
     )
     return training

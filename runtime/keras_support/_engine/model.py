@@ -289,8 +289,8 @@ class DistributedModel(keras.Model):
     def train_step(self, data: Any) -> Step:
         """Trace a step for the global batch, or else train on this replica's own part of it."""
         if isinstance(data, TracedBatch):
-            this = Step(self, Mode.TRAIN, recording=data.trace, batch_size=data.size)
-            data = data.data
+            this = Step(self, Mode.TRAIN, recording=data.trace, batch_size=data.sizing.size)
+            this.batches_joined, data = data.sizing.batches, data.data
         else:
             this = Step(self, Mode.TRAIN, self.strategy.num_replicas_in_sync)
             this.batch_was_cut = not isinstance(data, ReplicaBatches)

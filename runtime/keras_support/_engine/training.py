@@ -13,7 +13,7 @@ from .._core.step import Step
 from .._distribute.batches import ShardBatches, own_rows
 from .._distribute.input_check import InputCheck
 from .._distribute.shards import ShardReader
-from .divided_step import DividedStep, divided
+from .sharing import Sharing
 
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
 
@@ -32,7 +32,7 @@ class Training:
     """One `fit`'s traced loop. Making it creates the variables."""
 
     def __init__(
-        self, model: Any, dataset: tf.data.Dataset, needed: bool, usual_size: int | None
+        self, model: Any, dataset: tf.data.Dataset, needed: bool, sharing: Sharing
     ) -> None:
         self.model, self.dataset = model, own_rows(dataset, model.strategy)
         if cluster.worker_count(model.strategy) > 1 and dataset.options().deterministic is False:
@@ -43,8 +43,7 @@ class Training:
         self._logs: dict[str, Any] = {}
         self.uncounted: dict[str, tuple[tf.Variable, set[str]]] = {}
         self._one_at_a_time = False
-        self._usual_size = usual_size
-        self._divided: DividedStep | None = None  # It keeps the Python functions of its ops alive.
+        self._divided = sharing.step_for(self.dataset)
         self._sharded = isinstance(dataset.element_spec, ShardBatches)
         strategy = model.strategy
         self.check = InputCheck(dataset, self.dataset, strategy)
@@ -134,15 +133,8 @@ class Training:
         )
 
     def _train(self, batch: Any, summarizes: tf.Tensor) -> tf.Tensor:
-        def by(replica_step: Callable[[], Step]) -> Callable[[], tf.Tensor]:
-            return lambda: self._on_all_replicas(replica_step, summarizes)
-
-        apart = by(lambda: self.model.train_step(batch))
-        self._divided = divided(self.model, batch, self._usual_size)
-        if self._divided is None:
-            return apart()
-        together, can_join = by(self._divided.on_replica), self._divided.can_join()
-        return together() if can_join is None else tf.cond(can_join, together, apart)
+        one_step = self.model.train_step if self._divided is None else self._divided.on_replica
+        return self._on_all_replicas(lambda: one_step(batch), summarizes)
 
     def _on_all_replicas(
         self, replica_step: Callable[[], Step], summarizes: tf.Tensor

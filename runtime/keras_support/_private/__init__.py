@@ -27,6 +27,7 @@ _TENSORFLOW = {
     "data/experimental/ops/batching": """_MapAndBatchDataset _batch_size_t _drop_remainder_t
         _num_parallel_calls_t""",
     "data/ops/batch_op": "_BatchDataset _ParallelBatchDataset _batch_size _drop_remainder",
+    "data/ops/cache_op": "CacheDataset",
     "data/ops/dataset_ops": """_OptionsDataset _flat_structure _functions _input_dataset _inputs
         _variant_tensor""",
     "data/ops/flat_map_op": "_FlatMapDataset",
@@ -42,6 +43,7 @@ _TENSORFLOW = {
     "data/ops/shard_op": "_ShardDataset _index _num_shards",
     "data/ops/shuffle_op": "_ShuffleDataset _reshuffle_each_iteration _seed _seed2",
     "data/ops/skip_op": "_SkipDataset",
+    "data/ops/structured_function": "_func",
     "data/ops/take_op": "_TakeDataset",
     "data/util/random_seed": "get_seed",
     "distribute/collective_all_reduce_strategy": "_cross_device_ops _replica_ctx_all_reduce",

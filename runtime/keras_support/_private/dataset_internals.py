@@ -40,6 +40,26 @@ def last_stages(dataset: Any) -> tuple[Any, list[Stage]]:
     return source, []
 
 
+def batched_again(dataset: Any, size: int) -> tf.data.Dataset | None:
+    """The same pipeline with another size for its last batching. None if that is out of sight."""
+    source, stages = last_stages(dataset)
+    if stages and stages[-1].size is not None:
+        *maps, last = stages
+        source = maps[0].apply(source) if maps else source
+        if last.kind == "batch":
+            return source.batch(size, last.drops_remainder)
+        padding = dataset._padded_shapes, dataset._padding_values
+        return source.padded_batch(size, *padding, last.drops_remainder)
+    caches = type(dataset).__name__ == "CacheDataset"
+    if not (stages or caches) or (again := batched_again(source, size)) is None:
+        return None
+    if caches:  # A file would hold the larger batches.
+        return again.cache()
+    if stages[0].kind == "map" and again.element_spec != source.element_spec:
+        return again.map(dataset._map_func._func)  # It was traced for the larger shapes.
+    return stages[0].apply(again)
+
+
 def _batch(size: tf.Tensor, drops_remainder: tf.Tensor) -> Stage:
     return Stage("batch", lambda x: x.batch(size), None, size, bool(drops_remainder))
 

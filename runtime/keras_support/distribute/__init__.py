@@ -23,12 +23,11 @@ if TYPE_CHECKING:
     from .._distribute.replicas import (
         all_sum,
         average,
-        mean_over_replicas,
         moments,
         sequence_mask,
-        sum_over_replicas,
         whole_batch,
     )
+    from .._distribute.single_batches import single_batches
     from .collectives import all_reduce
     from .devices import grow_gpu_memory, list_local_devices
     from .servers import ClusterMember

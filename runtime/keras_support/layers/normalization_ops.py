@@ -16,7 +16,7 @@ Normalized = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 def can_fuse(x: tf.Tensor, axes: Sequence[int]) -> bool:
     """Whether the kernel for the statistics of one replica's batch suits."""
     this = step.running_step()
-    divided = this is not None and (this.global_batch or this.will_be_divided)
+    divided = this is not None and this.will_be_divided
     return not divided and _has_channels_last(x, axes)
 
 
@@ -44,8 +44,6 @@ def batch_statistics(x: tf.Tensor, axes: Sequence[int], unbiased: bool) -> Norma
         mean, variance, count = _pooled(x, axes)
     else:
         mean, variance, count = _moments(x, axes)
-    if this is not None and this.global_batch and replicas.is_local(x):
-        mean, variance, count = replicas.pooled_moments(mean, variance, count)
     if unbiased:
         return mean, variance, variance * (count / tf.maximum(count - 1, 1))
     return mean, replicas.about_fixed_mean(mean, variance), variance

@@ -4,7 +4,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._distribute import replicas
 from .losses import LOSSES, add_loss, named_ops, weighted_loss
 
 
@@ -106,6 +105,6 @@ def mean_pairwise_squared_error(
     squares = per_example(tf.square(errors))
     squares -= tf.math.divide_no_nan(tf.square(per_example(errors)), count)
     variances = tf.math.divide_no_nan(squares, tf.maximum(count - 1, 0))
-    loss = replicas.sum_over_replicas(tf.reduce_sum(2 * variances * weights))
+    loss = tf.reduce_sum(2 * variances * weights)
     add_loss(loss, loss_collection)
     return loss

@@ -12,7 +12,6 @@ import tensorflow as tf
 
 from .._core import step
 from .._core.weights import regularization_losses
-from .._distribute import replicas
 
 LOSSES = "losses"
 P = ParamSpec("P")
@@ -91,14 +90,11 @@ def weighted_loss(
     weights = tf.cast(weights, tf.float32)
     loss = tf.cast(losses, tf.float32) * weights
     if reduction != Reduction.NONE:
-        parts = [tf.reduce_sum(loss)]
+        each, loss = loss, tf.reduce_sum(loss)
         if reduction != Reduction.SUM:
-            shape = tf.raw_ops.Shape(input=loss)  # A step may lack some replicas' fixed batches.
-            parts.append(_divisor(reduction, tf.broadcast_to(weights, shape)))
-        # A single number is a mean over this replica's examples already.
-        combine = replicas.mean_over_replicas if loss.shape == () else replicas.sum_over_replicas
-        totals = tf.unstack(combine(tf.stack(parts))) if this and this.global_batch else parts
-        loss = totals[0] if len(parts) == 1 else tf.math.divide_no_nan(*totals, name="value")
+            shape = tf.raw_ops.Shape(input=each)  # A step may lack some replicas' fixed batches.
+            divisor = _divisor(reduction, tf.broadcast_to(weights, shape))
+            loss = tf.math.divide_no_nan(loss, divisor, name="value")
     loss = tf.cast(loss, losses.dtype)
     add_loss(loss, loss_collection)
     return loss

@@ -4,14 +4,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import step
-from .._distribute import replicas
-
-
-def _of_all_replicas(rows: Any) -> tf.Tensor:
-    this, rows = step.running_step(), tf.convert_to_tensor(rows)
-    return replicas.whole_batch(rows) if this and this.global_batch else rows
-
 
 def pairwise_distance(feature: tf.Tensor, squared: bool = False) -> tf.Tensor:
     """Between the rows. A distance of zero has no gradient, where the root's would be infinite."""
@@ -29,13 +21,13 @@ def contrastive_loss(
     distance = tf.norm(embeddings_anchor - embeddings_positive, axis=1)
     alike = tf.cast(labels, distance.dtype)
     each = alike * distance**2 + (1 - alike) * tf.maximum(margin - distance, 0) ** 2
-    return tf.reduce_mean(_of_all_replicas(each))
+    return tf.reduce_mean(each)
 
 
 def triplet_semihard_loss(labels: Any, embeddings: tf.Tensor, margin: Any = 1.0) -> tf.Tensor:
     """Sets each positive pair against the nearest negative beyond it, or else the farthest."""
-    labels = _of_all_replicas(labels)
-    distance = pairwise_distance(_of_all_replicas(embeddings), squared=True)
+    labels = tf.convert_to_tensor(labels)
+    distance = pairwise_distance(tf.convert_to_tensor(embeddings), squared=True)
     same = tf.equal(labels[:, None], labels[None])
     to_negative = distance[:, None, :]  # The axes are anchor, positive and negative.
     beyond = ~same[:, None, :] & (to_negative > distance[:, :, None])
@@ -55,7 +47,7 @@ def npairs_loss(
 ) -> tf.Tensor:
     """Has each anchor pick the positives of its class from the batch, with a penalty on norms."""
     given = (labels, embeddings_anchor, embeddings_positive)
-    labels, anchors, positives = map(_of_all_replicas, given)
+    labels, anchors, positives = map(tf.convert_to_tensor, given)
     same = tf.cast(tf.equal(labels[:, None], labels[None]), anchors.dtype)
     wanted = same / tf.reduce_sum(same, 1, keepdims=True)
     logits = tf.matmul(anchors, positives, transpose_b=True)

@@ -5,8 +5,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._distribute import replicas
-
 LossFunction = Callable[..., tf.Tensor] | None
 
 
@@ -35,9 +33,7 @@ def sequence_loss(
     if not axes:
         return losses
     counted = weights if any(averaged) else tf.cast(weights != 0, losses.dtype)
-    totals = tf.stack([tf.reduce_sum(losses, axes), tf.reduce_sum(counted, axes)])
-    totals = replicas.sum_over_replicas(totals) if 0 in axes else totals
-    return tf.math.divide_no_nan(totals[0], totals[1])
+    return tf.math.divide_no_nan(tf.reduce_sum(losses, axes), tf.reduce_sum(counted, axes))
 
 
 def stepwise_loss_by_example(
@@ -73,6 +69,4 @@ def stepwise_loss(
     losses = stepwise_loss_by_example(
         logits, targets, weights, average_across_timesteps, softmax_loss_function
     )
-    if average_across_batch:
-        return replicas.mean_over_replicas(tf.reduce_mean(losses))
-    return replicas.sum_over_replicas(tf.reduce_sum(losses))
+    return tf.reduce_mean(losses) if average_across_batch else tf.reduce_sum(losses)

@@ -24,13 +24,27 @@ ORDINARY = {
     "normalized_in_a_branch": 4,
     "squeezed": 1,
 }
-WARNINGS = {
-    "batch_of_one": "needs a batch of a fixed size",
-    "size_as_a_number": "whole_batch_size",
-    "size_as_a_number_in_open_batches": "whole_batch_size",
-    "custom_gradient_in_a_loop": "Every replica computes the whole batch",
+WARNINGS = {"custom_gradient_in_a_loop": "Every replica computes the whole batch"}
+QUICK = ["gru", "sparse", "size_from_a_setting", "ready_made", "side_input"]
+# Why each step takes one batch. The other models of `tied_models.py` log nothing.
+TAKE_ONE = {
+    "literal_in_batch": "mixes the examples",
+    "row_for_each_example": "for each place in a batch",
+    "batch_of_one": "a batch of one",
+    "divided_by_a_number": "may be the batch size",
+    "terms_times_a_fraction": "may be the batch size",
+    "generator_divided_by_a_number": "may be the batch size",
+    "graphs": "hold within one batch",
+    "places_as_labels": "hold within one batch",
+    "time_major": "steps along the first axis",
+    "value_of_each_batch": "a value of its own",
+    "padded_in_front": "show no padding",
+    "sharded_in_batch": "mixes the examples",
 }
-QUICK = ["gru", "sparse", "size_from_a_setting", "size_as_a_number", "ready_made", "side_input"]
+QUICK_TIED = [
+    *("literal_mean", "literal_means_by_hand", "literal_in_batch", "divided_by_a_number"),
+    *("graphs", "padded_with_five", "padded_in_front", "short_last_window"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -53,11 +67,14 @@ def folder(tmp_path_factory):
 )
 def test_random_losses_have_the_gradients_of_one_device(folder, workers, replicas, seed, models):
     for found in results(
-        folder, ["random_losses.py", seed, models], workers=workers, replicas=replicas
+        folder, ["random_losses.py", seed, models, 2 * models], workers=workers, replicas=replicas
     ):
-        assert len(found) == models
-        for result in found.values():
-            assert (result["wrong"], result["warnings"]) == ([], [])
+        assert len(found) == 3 * models
+        for name, result in found.items():
+            assert result["wrong"] == [], name
+            assert len(result["warnings"]) <= name.startswith("tied"), name
+        if models > 1:  # Some keep a batch for each replica, and some take one.
+            assert {len(x["warnings"]) for name, x in found.items() if "tied" in name} == {0, 1}
 
 
 @pytest.mark.parametrize(
@@ -76,3 +93,21 @@ def test_models_train_as_on_one_device_in_few_collectives(folder, workers, repli
             # A worker that decodes only its own rows must also exchange their widths and counts.
             if name in ORDINARY and not (name == "sparse" and workers > 1):
                 assert result["collectives"] == ORDINARY[name], name
+
+
+@pytest.mark.parametrize(
+    ("workers", "replicas", "chosen"),
+    [
+        (1, 2, QUICK_TIED),
+        (2, 1, ["literal_sum_and_ratio", "sharded_in_batch", "sharded_and_padded"]),
+        pytest.param(1, 3, [], marks=sweep),
+        pytest.param(2, 1, [], marks=sweep),
+    ],
+)
+def test_a_model_for_one_size_of_batch_trains_as_on_one_device(folder, workers, replicas, chosen):
+    for found in results(folder, ["tied_models.py", *chosen], workers=workers, replicas=replicas):
+        assert found.keys() >= set(chosen or TAKE_ONE)
+        for name, result in found.items():
+            assert result["wrong"] == [], name
+            assert len(result["warnings"]) == (name in TAKE_ONE), name
+            assert all(TAKE_ONE[name] in warning for warning in result["warnings"]), name

@@ -37,6 +37,13 @@ class _Warnings(logging.Handler):
 tf.get_logger().addHandler(_Warnings(logging.WARNING))
 
 
+def sliced(arrays):
+    """Without the thread that tunes a pipeline, for which an old iterator may wait a minute."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return tf.data.Dataset.from_tensor_slices(arrays).with_options(options)
+
+
 def fixed(shape, dtype=None):
     return np.random.RandomState(int(np.prod(shape))).randn(*shape).astype("float32") / 2
 
@@ -72,12 +79,20 @@ def trained(loss, dataset, minimize=None, optimizer=None):
 
 def compared(loss, batches, shared=None, alone=None, **options):
     """`shared` is the input of the replicas, and `alone` the loss of one device, if they differ."""
+    return compared_as_logged(
+        loss, batches if shared is None else shared, lambda _: (alone or loss, batches), **options
+    )
+
+
+def compared_as_logged(loss, shared, one_device, **options):
+    """`one_device` gives that one's loss and input, for the warnings that the replicas logged."""
     try:
-        expected = trained(alone or loss, batches, **options)()
         seen.update(collectives=0, warnings=[])
         with strategy.scope():
-            fit = trained(loss, batches if shared is None else shared, **options)
+            fit = trained(loss, shared, **options)
         found = fit()
+        count, warnings = seen["collectives"], [*seen["warnings"]]
+        expected = trained(*one_device(warnings), **options)()
     except Exception:
         return {"wrong": [traceback.format_exc()]}
     wrong = [
@@ -85,5 +100,5 @@ def compared(loss, batches, shared=None, alone=None, **options):
         for name, (value,) in expected.items()
         if not all(np.allclose(copy, value, rtol=2e-4, atol=2e-5) for copy in found[name])
     ]
-    count = seen["collectives"] // len(strategy.extended.worker_devices)
-    return {"wrong": wrong, "collectives": count, "warnings": seen["warnings"]}
+    count //= len(strategy.extended.worker_devices)
+    return {"wrong": wrong, "collectives": count, "warnings": warnings}

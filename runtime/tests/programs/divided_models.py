@@ -167,47 +167,10 @@ def padded_apart(words, labels):
     return entropy(tf.reduce_mean(embedded({"words": words}) * mask[..., None], 1), labels)
 
 
-def graphs():
-    for index in range(2 * REPLICAS):
-        yield np.roll(FEATURES["x"], index, 0)[:3], np.int32([0, 2])
-
-
-def joined_graphs():
-    every = list(graphs())
-    for group in (every[:REPLICAS], every[REPLICAS:]):
-        nodes, chosen = zip(*group, strict=True)
-        yield np.concatenate(nodes), np.concatenate([x + 3 * i for i, x in enumerate(chosen)])
-
-
-GRAPH = tf.TensorSpec([None, 4]), tf.TensorSpec([None], tf.int32)
-
-
-@case(
-    tf.data.Dataset.from_generator(joined_graphs, output_signature=GRAPH),
-    shared=replica_batches(
-        tf.data.Dataset.from_generator(graphs, output_signature=GRAPH), strategy
-    ),
-)
-def unequal_lengths(nodes, chosen):
-    return tf.reduce_mean(tf.gather(tf.tanh(nodes @ weight("w", 4, 4)), chosen))
-
-
 @case(FULL.map(lambda x, y: ({**x, "scale": tf.range(float(SIZE))}, y)))
 def side_input(features, labels):
     scale = tf.reduce_sum(features["scale"] * weight("w", SIZE)) + features["scale"][1]
     return entropy(features["x"] * scale, labels)
-
-
-def flattened(size):
-    return lambda features, labels: entropy(tf.reshape(features["x"], [size, 4]), labels)
-
-
-CASES["size_as_a_number"] = flattened(OWN), FULL, {"alone": flattened(SIZE)}
-CASES["size_as_a_number_in_open_batches"] = (
-    flattened(OWN),
-    BATCHES.take(2),
-    {"alone": flattened(SIZE)},
-)
 
 
 @case()
@@ -229,17 +192,6 @@ def adversarial(features, labels):
 def squeezed(features, labels):
     guess = tf.squeeze(features["x"] @ weight("w", 4, 1))
     return losses.mean_squared_error(tf.cast(labels, tf.float32), guess)
-
-
-def one_by_one(features, labels):
-    return tf.reduce_sum(tf.tanh(tf.squeeze(features["x"], 0)[None] @ weight("w", 4, 4)))
-
-
-CASES["batch_of_one"] = (
-    one_by_one,
-    EXAMPLES.batch(REPLICAS).take(2),
-    {"alone": lambda x, _: 4 * tf.reduce_mean(tf.tanh(x["x"] @ weight("w", 4, 4)))},
-)
 
 
 @case()

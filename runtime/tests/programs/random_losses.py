@@ -1,14 +1,19 @@
-"""Losses made at random from ops that work row by row and ops that mix rows: FIRST_SEED COUNT"""
+"""Losses made at random from ops that work row by row and ops that mix rows.
 
+Arguments: the first seed, the number of models, and the number of those with a literal batch size.
+"""
+
+import functools
 import json
 import random
 import sys
 
 import numpy as np
 import tensorflow as tf
-from comparing import compared, weight
+from comparing import REPLICAS, compared, compared_as_logged, sliced, weight
 
 WIDTH, LOSSES_IN_A_MODEL = 4, 5
+OWN = 3  # The batch size that a tied model has as a number.
 
 
 def rows(x):
@@ -80,21 +85,40 @@ ENDS = [
 ]
 
 
-def random_loss(seed, x, y):
+def random_loss(seed, x, y, kinds=(ROW_WISE, MIXING)):
     rng = random.Random(seed)
     made = [y, x @ weight(f"loss{seed}/first", WIDTH, WIDTH)]
     for index in range(rng.randint(2, 4)):
-        op = rng.choice(rng.choice([ROW_WISE, MIXING]))
+        op = rng.choice(rng.choice(kinds))
         result = op(made[-1], rng.choice(made), weight(f"loss{seed}/w{index}", WIDTH, WIDTH))
         made.append(tf.tanh(tf.ensure_shape(result, x.shape)))
     return rng.choice(ENDS)(made[-1])
 
 
-first, count = map(int, sys.argv[1:])
+def with_literal_size(seed, size, x, y):
+    """Rows stay apart in half of these, which then take a batch for each replica."""
+    x, y = (tf.reshape(each, [size, WIDTH]) for each in (x, y))
+    return random_loss(seed, x, y, [ROW_WISE, MIXING][: 1 + seed % 2])
+
+
+def compared_when_tied(seed):
+    """Either a step covers the batch of all replicas, or it is the step of one process."""
+    values = np.random.RandomState(seed).randn(2, 2 * OWN * REPLICAS + OWN, WIDTH).astype("float32")
+    examples = sliced(tuple(values))
+
+    def one_device(warnings):
+        size = OWN if warnings else OWN * REPLICAS
+        return functools.partial(with_literal_size, seed, size), examples.batch(size, True)
+
+    loss = functools.partial(with_literal_size, seed, OWN)
+    return compared_as_logged(loss, examples.batch(OWN * REPLICAS, True), one_device)
+
+
+first, count, tied = map(int, sys.argv[1:])
 results = {}
 for start in range(first, first + count * LOSSES_IN_A_MODEL, LOSSES_IN_A_MODEL):
     values = np.random.RandomState(start).randn(2, 15, WIDTH).astype("float32")
-    examples = tf.data.Dataset.from_tensor_slices(tuple(values))
+    examples = sliced(tuple(values))
     # Seven rows do not divide evenly, and a last batch of one leaves replicas empty.
     batches = examples.batch(7, drop_remainder=len(results) % 3 == 2)
     batches = batches.map(lambda *batch: batch) if len(results) % 2 else batches
@@ -102,4 +126,5 @@ for start in range(first, first + count * LOSSES_IN_A_MODEL, LOSSES_IN_A_MODEL):
     results[start] = compared(
         lambda x, y, seeds=seeds: tf.add_n([random_loss(seed, x, y) for seed in seeds]), batches
     )
+results |= {f"tied {seed}": compared_when_tied(seed) for seed in range(first, first + tied)}
 print("RESULT", json.dumps(results))

@@ -25,7 +25,7 @@ RECORDED = [(name, 1) for name in ("tagger", "optimizers", "layers", "arithmetic
 RECORDED += [("targets", 1), ("restarts", 1), ("tagger", 2)]
 RECORDED += [("served", 2)]
 RECORDED += [("halves", 1), ("races", 1), ("samplers", 2), ("queued", 2)]
-RECORDED += [("switching", 1), ("sources", 2), ("padded", 1), ("for_gpus", 2)]
+RECORDED += [("switching", 1), ("sources", 2), ("padded", 1), ("for_gpus", 2), ("tied", 1)]
 ON_CPU = Placement()
 
 

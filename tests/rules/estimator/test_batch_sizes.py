@@ -1,6 +1,6 @@
 import pytest
 
-from tests.rules.estimator.programs import REPLICAS, program, squeezed
+from tests.rules.estimator.programs import BODY, REPLICAS, program, squeezed
 
 MAKE = "model = tf.estimator.Estimator(model_fn, params=PARAMS)\n"
 DATASET = "tf.data.Dataset.range(99)"
@@ -99,3 +99,43 @@ def test_a_generator_counts_as_a_shard_only_if_it_may_take_one(rows, shard, told
     dataset = f"tf.data.Dataset.from_generator(lambda: {rows}, tf.int32){shard}.batch(4)"
     text = program(inputs=f"def input_fn():\n    return {dataset}").text
     assert "sharded(" in text and ("generator_shards=False" in text) == told
+
+
+def dividing(head, size, loss, params="{}"):
+    body = BODY.replace("tf.losses.sparse_softmax_cross_entropy(labels, logits)", loss)
+    inputs = f"def input_fn():\n    return {DATASET}.batch({size})"
+    main = f"tf.estimator.Estimator(model_fn, params={params}).train(input_fn)"
+    return squeezed(program(head=head, body=body, inputs=inputs, main=main).text)
+
+
+@pytest.mark.parametrize(
+    ("head", "size", "loss"),
+    [
+        ("", "32", "tf.reduce_sum(logits) / 32"),
+        ("", "32", "tf.divide(tf.reduce_sum(logits), 32.0)"),
+        ("ROWS = 32", "ROWS", "-0.3 / 32 * tf.nn.l2_loss(logits)"),
+        ("ROWS = 32\nSCALE = 0.3 / ROWS", "ROWS", "SCALE * tf.reduce_sum(logits)"),
+        ("NORM = 2 * FLAGS.rows", "FLAGS.rows", "tf.reduce_sum(logits) / float(NORM)"),
+    ],
+)
+def test_a_batch_is_not_multiplied_if_a_number_that_may_be_its_size_divides(head, size, loss):
+    text = dividing(head, size, loss)
+    assert "fit(single_batches(input_fn(), strategy))" in text
+    assert "num_replicas_in_sync" not in text
+
+
+@pytest.mark.parametrize(
+    ("head", "size", "loss", "marked"),
+    [
+        ("n = 32", "n", "tf.reduce_sum(logits) / (2 * n)", "n"),
+        ("n = 32\nALIAS = n", "n", "tf.reduce_sum(logits) / float(ALIAS)", "ALIAS"),
+        ("n = 32", "n", "tf.reduce_sum(logits) / params['k']", "params['k']"),
+        ("", "32", "tf.reduce_mean(logits / 32) + tf.reduce_sum(logits) / 7", None),
+        ("", "32", "tf.reduce_mean(tf.reduce_sum(logits, 1) / 32)", None),
+    ],
+)
+def test_a_divisor_that_is_the_batch_size_by_any_route_is_marked(head, size, loss, marked):
+    text = dividing(head, size, loss, "{'k': n}" if head else "{}")
+    assert "num_replicas_in_sync" in text
+    assert text.count("whole_batch_size(") == bool(marked)
+    assert not marked or f"whole_batch_size({marked})" in text

@@ -80,6 +80,7 @@ def judge_converted(result: Result, original: Outcome, workers: list[Outcome]) -
             result.note(note)
     complete = compare_runs(result, original.recording, recordings)
     compare_shards(result, recordings)
+    result.sharings = {event["kind"] for event in recordings[0].events("sharing")}
     own_math = any(run["replica_math"] != "global" for run in recordings[0].runs)
     if own_math and result.all_replicas > 1 and result.differences:
         result.note(_OWN_ARITHMETIC)

@@ -77,6 +77,7 @@ class Result:
     # Boundaries that only the converted program has, and at which no step was tried.
     untried_steps: list[int] = field(default_factory=list)
     left_to_a_role: bool = False  # The workers skipped something, as the original's might.
+    sharings: set[str] = field(default_factory=set)  # What its trainings chose to take in a step.
     # The most that was allowed, by kind, where the tolerances alone would not have done.
     room: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 

@@ -33,6 +33,12 @@ _ASKED = (
     "The program asks whether there is a GPU, and both sides were told of none. To compare what "
     "they do on one, pass `--device gpu`."
 )
+_ONE_BATCH = "Each step of the replicas takes one batch, as the original's does."
+_TAKEN_APART = (
+    "The original cannot train on the batch of all replicas, so they were compared on one of its "
+    "batches at a time. In training they take one each. To compare that too, give an original "
+    "for the larger batch with `--original-command`."
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,7 @@ class Verification:
     rtol: float | None = None
     atol: float | None = None
     timeout: float = 900
+    one_batch: bool = False  # Compare the replicas on the original's own batches.
     progress: Callable[[str], None] = lambda message: None
 
     def run(self, scratch: Path, placement: devices.Placement) -> Result:
@@ -96,13 +103,25 @@ class Verification:
             original = self.record(work, attempt)
             result = self.follow(original, work, placement, attempt.told_gpus)
             attempt = attempt.after(result, original)
+        if result.verdict is not Verdict.PARITY and original.recording.last("batch"):
+            is_tied = result.sharings & {"single", "stretched"}
+            if is_tied or (result.doubt and not result.sharings):
+                return self._on_one_batch(scratch, placement) or result
         if result.left_to_a_role and result.verdict is Verdict.PARITY:
             self.progress("Comparing, on one worker, what the workers leave to another role")
             alone = replace(self, workers=1, replicas=1, original_command=())
             single = alone.run(scratch, replace(placement, replicas=1))
+            single.sharings = result.sharings
             result = result if single.verdict is Verdict.PARITY else single
             result.note(_OTHER_ROLE)
         return result
+
+    def _on_one_batch(self, scratch: Path, placement: devices.Placement) -> Result | None:
+        """None unless the program has a reason of its own not to run on a multiplied batch."""
+        self.progress("Comparing on the original's own batches")
+        result = replace(self, one_batch=True).run(scratch, placement)
+        result.note(_ONE_BATCH if result.sharings == {"single"} else _TAKEN_APART)
+        return result if result.sharings - {"multiplied"} else None
 
     def sandbox(self, program: Program, work: Path) -> contextlib.AbstractContextManager[Sandbox]:
         """Both programs get one path where they can, since a program may compute with its own."""
@@ -111,6 +130,7 @@ class Verification:
 
     def record(self, work: Path, attempt: Attempt = _FIRST) -> Outcome:
         """Run the original, and leave its recording in `work`."""
+        as_it_is = self.original_command or self.one_batch
         with self.sandbox(self.original, work) as sandbox:
             job = Job(
                 str(sandbox.project),
@@ -118,7 +138,7 @@ class Verification:
                 steps=self.steps,
                 workers=self.workers,
                 replicas=self.replicas,
-                multiply_batches=self.workers * self.replicas > 1 and not self.original_command,
+                multiply_batches=self.workers * self.replicas > 1 and not as_it_is,
                 **asdict(attempt),
             )
             self.progress(f"Running the original with {self.legacy_python}")
@@ -167,6 +187,7 @@ class Verification:
                     worker=index,
                     replicas=self.replicas,
                     gpu=placement.on_gpu,
+                    one_batch=self.one_batch,
                     **job,
                 )
                 for index in range(self.workers)

@@ -30,11 +30,13 @@ from tfmigrate.analysis.node_forms import (
 )
 from tfmigrate.analysis.roles import depends_on_role
 from tfmigrate.analysis.statements import in_body
+from tfmigrate.analysis.strategies import had_horovod, had_synchronous_strategy
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import UNKNOWN, Context, constant
 from tfmigrate.rules.estimator.batch_sites import InputRun
 from tfmigrate.rules.estimator.inputs import asked_for, reads_steps
+from tfmigrate.rules.estimator.size_divisors import size_divisors
 
 GLOBAL_BATCH = Code(
     "TFM502",
@@ -59,6 +61,10 @@ OWN_SHARDS = Code(
 
 _REGROUPING = ("unbatch", "rebatch", "bucket_by_sequence_length", "group_by_window", "window")
 _MULTIPLIED = "the training batch is multiplied by the replica count; an epoch has fewer steps"
+_NOT_MULTIPLIED = (
+    "this may be the batch size, so the batch is not multiplied and the replicas divide it; to "
+    "give each its own, pass the size through whole_batch_size, and multiply the batch"
+)
 _HARMLESS_USES = ("shuffle", "prefetch", "info", "debug", "format", "print")
 
 
@@ -89,6 +95,9 @@ class BatchSizes:
             return Plan("sharded", options=self._shard_options(run, shards))
         sites = [] if reads_steps(self.project, run.code) else run.batch_sites
         if sites and self._are_final(run, sites):
+            if (divisor := self._unmarked_divisor(use, sites)) is not None:
+                self.context.report(GLOBAL_BATCH, divisor, _NOT_MULTIPLIED)
+                return Plan("single_batches")
             # A Session program's batch is global as it stands.
             shared = any(function_of(site.call) in self._fed_code for site in sites)
             attempts = (self._at_source, self._in_params, self._by_scope)
@@ -102,6 +111,14 @@ class BatchSizes:
     @functools.cached_property
     def _fed_code(self) -> set[ast.AST]:
         return self.project.reach(lifted_roots(self.project))
+
+    def _unmarked_divisor(self, use: Use, sites: list[BatchSite]) -> ast.expr | None:
+        """A number that may be the batch size, and that would not grow with the batch."""
+        project, sizes = self.project, [site.size for site in sites if site.size]
+        if any(had_synchronous_strategy(project, x) or had_horovod(project, x) for x in use.sites):
+            return None
+        found = size_divisors(project, estimators(project).model_functions, sizes)
+        return next((node for node, is_read in found if not is_read), None)
 
     def _is_already_global(self, use: Use) -> bool:
         return any(

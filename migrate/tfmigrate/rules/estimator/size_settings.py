@@ -13,6 +13,7 @@ from tfmigrate.analysis.strategies import had_horovod, had_synchronous_strategy
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.estimator.batch_sizes import GLOBAL_BATCH
+from tfmigrate.rules.estimator.size_divisors import size_divisors
 
 _SIZE = re.compile(r"batch_?(size|sz)|^(bs|bsz|n_?batch)$", re.IGNORECASE)
 _OTHER_SIZE = re.compile(r"eval|test|val|dev_|pred|infer|global|total", re.IGNORECASE)
@@ -40,16 +41,23 @@ def size_settings(context: Context) -> None:
         return
     functions = project.reach(roots)
     batchings = (batch_site(project, x) for x in project.code_reached(found.input_code))
-    sizes = {_name(site.size) for site in batchings if site and site.size} - {"", "size", "n"}
+    written = [site.size for site in batchings if site and site.size]
+    sizes = set(map(_name, written)) - {"", "size", "n"}
     keys = {*sizes, *_keys_of_sizes(project, sizes)}
-    for node in project.code_reached(roots):
-        names = keys if isinstance(node, ast.Subscript | ast.Call) else sizes
-        if not isinstance(node, ast.expr) or not _is_size(node, names):
-            continue
-        if _is_setting(project, node, functions):
-            whole = context.support(node, "distribute.whole_batch_size")
-            context.editor(node).wrap(node, f"{whole}({{}})")
-            context.report(GLOBAL_BATCH, node, "in training, this is now the global batch's size")
+    marked = [
+        node
+        for node in project.code_reached(roots)
+        if isinstance(node, ast.expr)
+        and _is_size(node, keys if isinstance(node, ast.Subscript | ast.Call) else sizes)
+        and _is_setting(project, node, functions)
+    ]
+    for node, is_read in size_divisors(project, roots, written):  # By any name.
+        if is_read and not any(x in marked for x in project.trail(node)):
+            marked.append(node)
+    for node in marked:
+        whole = context.support(node, "distribute.whole_batch_size")
+        context.editor(node).wrap(node, f"{whole}({{}})")
+        context.report(GLOBAL_BATCH, node, "in training, this is now the global batch's size")
 
 
 def _converted_steps(project: Project) -> list[ast.AST]:

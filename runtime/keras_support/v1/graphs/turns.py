@@ -40,9 +40,4 @@ def _by_turns(own: Any, indices: list[int], strategy: tf.distribute.Strategy) ->
         return
     # Workers that were given the same shard would read it twice.
     left = [worker for worker, each in enumerate(of_workers) if of_workers.index(each) == worker]
-    while left:
-        worker = left.pop(0)
-        batch = next(own, None) if worker == cluster.worker_index(strategy) else None
-        if (batch := shards.lent(batch, own.element_spec, worker, strategy)) is not None:
-            left.append(worker)
-            yield batch
+    yield from shards.by_turns(own, left, strategy)

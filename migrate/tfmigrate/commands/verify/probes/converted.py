@@ -38,6 +38,7 @@ class Probe:
             "step_traced": self.tracer.step_traced,
             "fitting": self._fitting,
             "exporting": exporting,
+            "sharing": self._sharing,
             "training": functools.partial(FollowedTraining, follower),
             "inference": functools.partial(FollowedInference, follower),
             "fed_step": LoopProbe(follower, self.tracer).fed_step,
@@ -76,6 +77,11 @@ class Probe:
     def _shuffles_arrays(self) -> bool:
         self._follower.noise.used.add("array shuffle")
         return False
+
+    def _sharing(self, kind: str, is_sharded: bool) -> bool:
+        self._follower.writer.log("sharing", kind=kind)
+        self._follower.is_sharded = is_sharded
+        return self._follower.job.one_batch
 
     @contextlib.contextmanager
     def _fitting(self) -> Iterator[None]:

@@ -39,6 +39,7 @@ class Follower:
         self.origins: dict[Any, Origin] = {}
         self.traced: dict[str, Traced] = {}  # By mode.
         self.seeds_asked = 0
+        self.is_sharded = False  # Each worker has its own input for the latest training.
 
 
 class Run:
@@ -243,6 +244,8 @@ class DatasetRun(Run):
         recorded, fields = self._follower.reference.load(step["inputs"]), {}
         if converted_inputs.is_grouped(own):
             own, fields = own.parts[0], {"part_of": self._replicas}
+        elif self._mode == TRAIN and self._follower.is_sharded:
+            fields = {"part_of": 1}
         table = converted_inputs.as_table(own, self._mode)
         fitting = converted_inputs.fits(table, recorded)
         batch = converted_inputs.replayed(own, self._mode, recorded) if fitting else None

@@ -17,6 +17,7 @@ class Job:
     worker: int = 0
     replicas: int = 1  # In each worker.
     multiply_batches: bool = False  # Train the original on the batch of all workers.
+    one_batch: bool = False  # Have each step of the workers take one batch of the original.
     # With a strategy of its own, a program is taken to divide its batch if its input function
     # asks for the number of replicas. This turns that guess around.
     second_guess: bool = False
