@@ -1,17 +1,31 @@
-"""Lets Keras's `LSTM` and `GRU` take any mask on a GPU, and give what they do on a CPU.
+"""Has Keras's recurrent layers take any mask and pass it on, on a GPU as on a CPU.
 
 With cuDNN, Keras 3 asserts that a mask is of padding at the end, and that no sequence is empty.
 It also gives zeros for masked steps, where its own loop repeats the output before. So each
 sequence's steps are moved to its front, and their outputs are put back afterwards.
 """
 
+import contextlib
+import contextvars
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import keras
 import tensorflow as tf
 from keras.src.backend.tensorflow import rnn
+
+_portable = contextvars.ContextVar("portable", default=False)
+
+
+@contextlib.contextmanager
+def without_cudnn() -> Iterator[None]:
+    """For an export, which may be served on a CPU, as those of Keras 2 could."""
+    token = _portable.set(True)
+    try:
+        yield
+    finally:
+        _portable.reset(token)
 
 
 def _for_any_mask(inner_loop: Callable[..., Any]) -> Callable[..., Any]:
@@ -23,6 +37,8 @@ def _for_any_mask(inner_loop: Callable[..., Any]) -> Callable[..., Any]:
             return inner_loop(layer, steps, initial_state, kept, training)
 
         given = next(iter(tf.nest.flatten(mask)), None)
+        if _portable.get():
+            return keras.layers.RNN.inner_loop(layer, sequences, initial_state, given, training)
         if given is None or not _takes_cudnn(layer):
             return run(sequences, mask)
         return _packed(layer, run, sequences, tf.cast(given, tf.bool), initial_state)
@@ -64,3 +80,6 @@ def _packed(layer: Any, run: Callable[..., Any], x: Any, mask: Any, first: Any) 
 def allow_any_mask() -> None:
     for kind in (keras.layers.LSTM, keras.layers.GRU):
         kind.inner_loop = _for_any_mask(kind.inner_loop)
+    # Keras 3.16 turns this off, so that the next layer reads the padding. Keras 2 had it on.
+    for kind in (keras.layers.RNN, keras.layers.Bidirectional, keras.layers.TimeDistributed):
+        kind.supports_masking = property(lambda layer: True, lambda layer, value: None)

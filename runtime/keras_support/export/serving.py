@@ -14,6 +14,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._core import cluster, meetings, step, unfetched_ops
+from .._private import masked_rnns
 from .saved_models import Signature, write_saved_model
 
 DEFAULT_SIGNATURE = "serving_default"
@@ -190,7 +191,7 @@ def _signatures(model: Any, function: ServingInputFunction) -> dict[str, Signatu
             specs[key] = tf.TensorSpec(tensor.shape, tensor.dtype)
 
     def predict(*sent: tf.Tensor) -> dict[str, Any]:
-        with model.stepping(step.Mode.PREDICT):
+        with model.stepping(step.Mode.PREDICT), masked_rnns.without_cudnn():
             received = _receive(function, _Inputs(dict(zip(calls, sent, strict=True))))
             declared.update(_declared(model.predict_step((received.features,))))
         outputs = {name: output.outputs for name, output in declared.items()}

@@ -1,6 +1,7 @@
 """Keras takes its way to cuDNN, with its own checks of the mask. Only the op is a stand-in."""
 
 import itertools
+import os
 
 import numpy as np
 import pytest
@@ -69,3 +70,32 @@ def test_a_traced_model_takes_padding_in_front(cudnn):
     both_ways.forward_layer.use_cudnn = both_ways.backward_layer.use_cudnn = False
     assert cudnn
     np.testing.assert_allclose(found, model(np.int32(MASK)), atol=1e-6)
+
+
+def test_an_export_needs_no_gpu(cudnn, tmp_path):
+    import keras
+    import tensorflow as tf
+
+    from keras_support import DistributedModel, export
+
+    class Model(DistributedModel):
+        def __init__(self):
+            super().__init__()
+            self.lstm = keras.layers.LSTM(2)
+
+        def call(self, features):
+            return {"last": self.lstm(features["x"])}
+
+    def receiver():
+        given = {"x": export.signature_input(tf.float32, [None, 4, 2])}
+        return export.ServingInput(given, given)
+
+    model, x = Model(), tf.ones([1, 4, 2])
+    wanted = model.predict(tf.data.Dataset.from_tensors({"x": x}), verbose=0)["last"]
+    assert cudnn
+    cudnn.clear()
+    path = export.export_model(model, str(tmp_path), receiver)
+
+    assert not cudnn
+    served = tf.saved_model.load(os.fsdecode(path)).signatures["serving_default"]
+    np.testing.assert_allclose(served(x=x)["last"], wanted, atol=1e-6)

@@ -62,3 +62,12 @@ def case_keras_gru_both_ways(training):
     layer = tf.keras.layers.Bidirectional(tf.keras.layers.CuDNNGRU(2, return_sequences=True))
     outputs = layer(tf.constant(STEPS))
     return trained(outputs, tf.keras.layers.CuDNNGRU(3, go_backwards=True)(outputs))
+
+
+def case_keras_layers_pass_a_mask_on(training):
+    layers, words = tf.keras.layers, tf.constant([[0, 0, 1, 2], [2, 1, 0, 0], [1, 0, 2, 1]])
+    x = layers.Embedding(3, 2, mask_zero=True)(words)
+    x = layers.Bidirectional(layers.SimpleRNN(1, return_sequences=True))(x)
+    x = layers.TimeDistributed(layers.Dense(2))(x)
+    x = layers.LSTM(2, recurrent_activation="sigmoid", return_sequences=True)(x)
+    return {"last": layers.SimpleRNN(2)(x)}
