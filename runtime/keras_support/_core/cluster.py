@@ -19,10 +19,7 @@ import tensorflow as tf
 from . import communication, hooks, seeds, stalls
 from .line import ENDED, position
 from .meetings import Company, keeping
-from .seeds import restart_seeds as restart_seeds
-from .task import Task as Task
-from .task import connected_line, join, open_line
-from .task import current_task as current_task
+from .task import Task, connected_line, join, open_line
 
 
 @functools.cache

@@ -15,7 +15,9 @@ import numpy as np
 import tensorflow as tf
 
 from .._core import cluster, hooks, random_states, unfetched_ops
+from .._core.seeds import restart_seeds
 from .._core.step import Mode, Step
+from .._core.task import current_task
 from .._distribute.batches import ShardBatches, examples, own_rows
 from .._distribute.distributed_evaluation import SharedEvaluation
 from .._private import internals
@@ -58,12 +60,12 @@ def fit(
     with hooks.observer.fitting():
         callback_list = CallbackList(self, [*(callbacks or []), self.history], "train", **options)
         logs: dict[str, Any] = {}
-        if cluster.current_task().type != "evaluator":
+        if current_task().type != "evaluator":
             dataset = _dataset(x, y, batch_size)
             with _common_random_states(self, dataset):
                 training = _training(self, dataset, steps_per_epoch != 0)
                 callback_list.join(training.callbacks)
-                cluster.restart_seeds(trained=True)
+                restart_seeds(trained=True)
                 for epoch in range(initial_epoch, epochs):
                     callback_list.tell("epoch_begin", epoch, None)
                     logs = _train_epoch(self, training, callback_list, steps_per_epoch)
@@ -193,7 +195,7 @@ def _start(model: Any, phase: str, callbacks: Callbacks, path: Any, **params: An
         model.checkpoint.restore_next(path)
     callback_list = CallbackList(model, callbacks, phase, epochs=1, **params)
     model.store.restart_local()
-    cluster.restart_seeds(trained=False)
+    restart_seeds(trained=False)
     return callback_list
 
 
@@ -216,7 +218,7 @@ def evaluate(
     This worker does so alone, unless all call this with `distributed` and can share the batches
     out. The dict holds NumPy values, and the global step. `name` tells evaluations apart.
     """
-    if cluster.current_task().is_unannounced:
+    if current_task().is_unannounced:
         raise RuntimeError(
             "This evaluator would split and shuffle otherwise than the workers, who do not know "
             'of it. Add the job "evaluator" to the cluster in the TF_CONFIG of every task.'
