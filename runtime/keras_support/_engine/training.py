@@ -13,6 +13,7 @@ from .._core.step import Step
 from .._distribute.batches import ShardBatches, own_rows
 from .._distribute.input_check import InputCheck
 from .._distribute.shards import ShardReader
+from .._distribute.side_by_side import run_on_replicas
 from .sharing import Sharing
 
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
@@ -140,7 +141,7 @@ class Training:
         self, replica_step: Callable[[], Step], summarizes: tf.Tensor
     ) -> tf.Tensor:
         steps: list[Step] = []
-        self.model.strategy.run(lambda: steps.append(replica_step()))
+        run_on_replicas(self.model.strategy, lambda: steps.append(replica_step()))
         first = steps[0]
         # Within one call, a collective must have the same shape each time that it runs.
         self._one_at_a_time |= first.varying_collectives

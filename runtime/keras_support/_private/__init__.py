@@ -46,16 +46,19 @@ _TENSORFLOW = {
     "data/ops/structured_function": "_func",
     "data/ops/take_op": "_TakeDataset",
     "data/util/random_seed": "get_seed",
-    "distribute/collective_all_reduce_strategy": "_cross_device_ops _replica_ctx_all_reduce",
+    "distribute/collective_all_reduce_strategy": """_communication_options _cross_device_ops
+        _replica_ctx_all_reduce""",
     "distribute/cross_device_ops": "_launchers",
     "distribute/cross_device_utils": """_all_gather _device _get_ordering_token _group_key
         _group_size _options""",
     "distribute/distribute_lib": "_replica_id",
+    "distribute/mirrored_strategy": "_devices colocate_with",
     "distribute/values": "_common_name",
     "eager/backprop": "pywrap_tfe",
-    "eager/context": "cd2c89b7-88b7-44c8-ad83-06c2a9158347",
+    "eager/context": "abort_collective_ops device_name cd2c89b7-88b7-44c8-ad83-06c2a9158347",
     "eager/polymorphic_function/atomic_function": "call_flat",
     "eager/polymorphic_function/concrete_function": "_captured_inputs _inference_function",
+    "framework/auto_control_deps": "_add_control_input _add_control_inputs",
     "framework/func_graph": "_building_function _create_op_internal _watched_variables",
     "framework/ops": """_add_control_dependencies _add_function_recursive
         _control_dependencies_stack _get_function _gradient_op_type _gradient_registry _id

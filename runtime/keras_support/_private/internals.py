@@ -228,13 +228,14 @@ def detached(tensors: Sequence[tf.Tensor]) -> Callable[[], list[tf.Tensor]] | No
 def sum_across_replicas(values: list[Any]) -> list[Any]:
     """`all_reduce` without its merge call, which fails on sparse values and inside `tf.cond`."""
     extended = tf.distribute.get_strategy().extended
-    sums = list(extended._replica_ctx_all_reduce(tf.distribute.ReduceOp.SUM, values))
+    options = extended._communication_options  # Left out, its `bytes_per_pack` would be ignored.
+    sums = list(extended._replica_ctx_all_reduce(tf.distribute.ReduceOp.SUM, values, options))
     _capture_from_outside(current_graph())
     return sums
 
 
 def stack_across_replicas(value: tf.Tensor) -> tf.Tensor:
-    """All replicas' `value`, which has one shape on all, along a new first axis."""
+    """All replicas' `value`, which has one shape on all, stacked in the order of the ring."""
     stacked = _launcher()._all_gather(value[None], None)
     _capture_from_outside(current_graph())
     return stacked
@@ -275,9 +276,10 @@ def _fixed_keys(group: int, device: str) -> Iterator[int]:
 
 
 def gather_across_replicas(value: tf.Tensor, shape_number: tf.Tensor, shapes: int) -> tf.Tensor:
-    """All replicas' `value`, joined. A collective serves one shape, so each gets its own.
+    """All replicas' `value`, joined in the order of the ring, which need not be theirs.
 
-    `shape_number` is below `shapes`, and tells which this is.
+    A collective serves one shape, so each gets its own. `shape_number` is below `shapes`, and
+    tells which this is.
     """
     launcher = _launcher()
     group, device = launcher._group_key, launcher._device

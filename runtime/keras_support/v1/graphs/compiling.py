@@ -15,6 +15,7 @@ from ..._distribute.copying import Copier
 from ..._distribute.input_check import Comparisons
 from ..._distribute.layouts import Indivisible
 from ..._distribute.replicas import from_first_replica
+from ..._distribute.side_by_side import run_on_replicas
 from ..._private import trace_internals
 from . import dividing, pruning
 from .trace import Trace
@@ -165,7 +166,7 @@ class Compiled:
                 return on_replica(*values)
 
         def function(*values: tf.Tensor) -> Any:
-            results = self.model.strategy.run(in_step, values)
+            results = run_on_replicas(self.model.strategy, in_step, *values)
             return list(self.model.strategy.experimental_local_results(results)[0])
 
         return function
