@@ -134,7 +134,8 @@ def assign_stored(variable: tf.Variable, value: Any) -> None:
     """Give `variable` a value that was read from a checkpoint, if there is one."""
     if value is None:
         return
-    value = tf.convert_to_tensor(value, variable.dtype)
+    with tf.device("CPU:0"):  # It may be too large for a GPU.
+        value = tf.convert_to_tensor(value, variable.dtype)
     if not variable.shape.is_compatible_with(value.shape):
         raise ValueError(
             f"The checkpoint holds {weight_name(variable)} with shape {value.shape}, but the model "

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         shared_seed,
         worker_index,
     )
+    from .._core.communication import set_communication
     from .._core.effects import on_chief
     from .._core.meetings import alone, from_chief, wait_for_workers
     from .._core.seeds import fresh_seed

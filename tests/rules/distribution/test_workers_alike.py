@@ -156,6 +156,9 @@ keras_support.v1.columns.numeric_column('x') keras_support.distribute.list_local
 keras_support.v1.columns.categorical_column_with_vocabulary_list('x',['a'])
 keras_support.regularizers.l1_regularizer(0.1) keras_support.v1.RunSettings()
 keras_support.v1.HParams(a=1) keras_support.export.parsing_serving_input({})
+keras_support.distribute.set_communication('RING') tf.distribute.NcclAllReduce()
+tf.distribute.experimental.CommunicationOptions() tf.distribute.HierarchicalCopyAllReduce()
+tf.distribute.ReductionToOneDevice()
 """.split()
 
 

@@ -53,7 +53,7 @@ _STRATEGY = "keras_support.distribute.multi_worker_strategy"
 _NAMES_CLUSTER = "keras_support.distribute.ClusterMember"
 _SUPPORT_WITHOUT_OPS = """
     Mode add_callbacks apply_to collection distribute.grow_gpu_memory distribute.list_local_devices
-    distribute.fresh_seed distribute.in_fixed_order
+    distribute.fresh_seed distribute.in_fixed_order distribute.set_communication
     distribute.alone distribute.from_chief distribute.on_chief distribute.wait_for_workers
     get_global_step record summarize v1.HParams v1.RunSettings v1.columns. v1.log_every_n
     v1.log_first_n v1.log_if v1.parsed_on_first_read v1.settings_of
@@ -67,6 +67,7 @@ _NO_OP = (
     *(f"tf.train.{x}List" for x in ("Bytes", "Float", "Int64")),
     *(f"tf.train.{x}" for x in ("latest_checkpoint", "get_checkpoint_state", "list_var", "load_")),
     *(f"keras.utils.{x}" for x in ("get_file", "to_categorical", "pad_seq", "set_random_seed")),
+    *(f"tf.distribute.{x}" for x in ("experimental.Comm", "Hierarchical", "Nccl", "ReductionTo")),
     *("keras.datasets.", "keras.initializers.", "keras.regularizers.L2"),
     *(f"keras_support.{x}" for x in _SUPPORT_WITHOUT_OPS),
     *(f"keras_support.export.{x}_serving_input" for x in ("parsing", "raw")),

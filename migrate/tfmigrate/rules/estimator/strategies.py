@@ -1,9 +1,11 @@
 """The strategy takes over, with the arithmetic that the program had."""
 
+import ast
 import functools
 
 from tfmigrate.analysis.estimators import RUN_CONFIG, estimators
-from tfmigrate.analysis.modules import Module, module_of
+from tfmigrate.analysis.modules import Module, function_of, module_of, statement_of
+from tfmigrate.analysis.node_forms import argument
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.strategies import (
@@ -15,7 +17,7 @@ from tfmigrate.analysis.strategies import (
     strategy_arguments,
 )
 from tfmigrate.base.findings import Code, Severity
-from tfmigrate.engine.context import Call, Context
+from tfmigrate.engine.context import Call, Context, constant
 
 NEW_STRATEGY = Code(
     "TFM501",
@@ -26,6 +28,15 @@ NEW_STRATEGY = Code(
     "Choose GPUs with CUDA_VISIBLE_DEVICES. Remove ps tasks from the cluster. If updates were "
     "asynchronous, review the learning rate and the number of steps.",
 )
+
+
+_COMMUNICATION = ("communication", "communication_options", "cross_device_ops", "cross_tower_ops")
+_COMMUNICATION_AT = {
+    "experimental.MultiWorkerMirroredStrategy": 0,
+    "tf.distribute.MultiWorkerMirroredStrategy": 1,
+    "tf.distribute.MirroredStrategy": 1,
+    "CollectiveAllReduceStrategy": 1,
+}
 
 
 def replica_math(call: Call) -> str:
@@ -64,4 +75,26 @@ def replace_strategies(context: Context) -> None:
             if "MultiWorker" not in name:
                 context.report(NEW_STRATEGY, call, f"{name} is replaced")
             context.run.mechanical[name] += 1
+            _keep_communication(context, call, name)
             context.editor(call).replace(call, context.strategy(call))
+
+
+def _keep_communication(context: Context, call: ast.Call, name: str) -> None:
+    """A statement of its own, since the strategy may be made before its options are known."""
+    options = _communication(context, call, name)
+    if options and not isinstance(function_of(call), ast.Lambda):
+        setting = f"{context.support(call, 'distribute.set_communication')}({options})"
+        context.editor(call).insert_before(statement_of(call), setting)
+
+
+def _communication(context: Context, call: ast.Call, name: str) -> str:
+    position = next((at for ending, at in _COMMUNICATION_AT.items() if name.endswith(ending)), None)
+    given = argument(call, position, *_COMMUNICATION)
+    if given is None or is_none(given):
+        return ""
+    old = [x for x in context.project.made(given) if x.name.startswith("tf.contrib.")]
+    if not old:
+        return context.editor(call).code(given)
+    algorithm = argument(old[0].node, 0, "all_reduce_alg")
+    by_nccl = ".AllReduce" in old[0].name and (algorithm is None or constant(algorithm) == "nccl")
+    return "" if by_nccl else context.literal(call, "RING")
