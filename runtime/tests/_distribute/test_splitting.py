@@ -99,7 +99,7 @@ def test_models_train_as_on_one_device_in_few_collectives(folder, workers, repli
     ("workers", "replicas", "chosen"),
     [
         (1, 2, QUICK_TIED),
-        (2, 1, ["literal_sum_and_ratio", "sharded_in_batch", "sharded_and_padded"]),
+        (2, 1, ["literal_sum_and_ratio", "sharded_in_batch"]),
         pytest.param(1, 3, [], marks=sweep),
         pytest.param(2, 1, [], marks=sweep),
     ],
