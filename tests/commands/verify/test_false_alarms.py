@@ -40,6 +40,10 @@ def test_a_call_that_restarts_its_iterator_reads_first_on_both_sides(tmp_path, w
     assert sound(tmp_path, "switching").compared["evaluation batches"] == 16
 
 
+def test_each_fold_draws_weights_of_its_own_on_both_sides(tmp_path, warm):
+    assert sound(tmp_path, "folds").compared["training steps"] == 4
+
+
 @pytest.mark.sweep
 def test_several_iterators_and_ready_batches_on_two_workers(tmp_path):
     assert sound(tmp_path, "sources", workers=2).compared["training steps"] == 4

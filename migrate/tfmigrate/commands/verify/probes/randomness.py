@@ -173,13 +173,17 @@ def _fix_generators(seed: int) -> None:
         if hasattr(np.random, name):
             getattr(np.random, name).randbits = lambda bits: seed
 
+    models = itertools.count(1)
+
     @wrap(random.Random, "seed")
     def _(original: Function, generator: Any, a: Any = None, version: int = 2) -> None:
-        callers = (
-            frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe())
-        )
-        keeps = a is not None or "tempfile" in itertools.islice(callers, 8)
-        original(generator, a if keeps else seed, version)
+        frames = itertools.islice(traceback.walk_stack(sys._getframe()), 8) if a is None else ()
+        callers = [frame.f_globals.get("__name__", "") for frame, _ in frames]
+        if a is None and "tempfile" not in callers:
+            asker = next((x for x in callers if not x.startswith(("random", __package__))), "")
+            # Each model has one for its first values, which TF1 drew anew for each graph.
+            a = seed + next(models) if asker.startswith("keras_support.") else seed
+        original(generator, a, version)
 
 
 def install(job: Job) -> Noise:
