@@ -106,3 +106,28 @@ def test_any_set_has_a_fixed_order():
 @pytest.mark.parametrize("items", [{8, 1, 2.5}, {(8, 1), (1, 2)}, ["b", "a"]])
 def test_what_has_one_order_everywhere_keeps_it(items):
     assert in_fixed_order(items) is items
+
+
+ASKING_HOOK = """
+import importlib.util, json, sys
+
+class Hook:
+    busy = False
+
+    def find_spec(self, name, path=None, target=None):
+        if name == "numpy.random" and not self.busy:
+            self.busy = True
+            return importlib.util.find_spec(name)
+
+sys.meta_path.insert(0, Hook())
+import keras_support.same_data
+import numpy as np
+print("RESULT", json.dumps(np.random.default_rng().random()))
+"""
+
+
+def test_another_import_hook_may_ask_all_the_others(tmp_path):
+    add_support(tmp_path)
+    (tmp_path / "main.py").write_text(ASKING_HOOK)
+    first, second = results(tmp_path, ["main.py"], workers=2, timeout=60)
+    assert first == second

@@ -89,5 +89,6 @@ class _AfterImport:
 
     def _run(self, name: str, execute: Callable[[Any], None], module: Any) -> None:
         execute(module)
-        if module.__name__ == name:
+        # Another import hook may have asked this one in turn, which then gets here twice.
+        if module.__name__ == name and name in self._waiting:
             self._waiting.pop(name)()
