@@ -55,7 +55,14 @@ def _each(tensor: tf.Tensor) -> float | None:
         second = first and _each(op.inputs[1])
         return _ARITHMETIC[op.type](first, second) if second else None
     factors = constant(op.inputs[0] if op.type == "Prod" else tensor) if count == 1 else None
-    return None if factors is None else float(math.prod(factors))
+    return None if factors is None or _reads_a_shape(tensor) else float(math.prod(factors))
+
+
+def _reads_a_shape(tensor: tf.Tensor) -> bool:
+    """Such a number follows the batch when the step runs, whatever is known of it before."""
+    return tensor.op.type.startswith(("Shape", "Size")) or any(
+        map(_reads_a_shape, tensor.op.inputs)
+    )
 
 
 def scalings(analysis: Analysis, traced_size: int | None) -> Iterator[Scaling]:

@@ -83,6 +83,16 @@ def literal_weights(size, x, y):
     return v1.sequence_loss(logits, tf.stack([y, y], 1), tf.ones([size, 2]))
 
 
+@joins()
+def literal_beside_a_shape(size, x, y):
+    words = tf.reshape(tf.cast(x > 0, tf.int32), [size, 4])[
+        :, : tf.cast(2 + support.get_global_step(), tf.int32)
+    ]
+    found = tf.tanh(tf.gather(weight("table", 2, 3), words))
+    rows = tf.cast(tf.shape(found)[0], tf.float32)
+    return tf.reduce_sum(found) / rows + 0 * tf.reduce_mean(tf.nn.dropout(x, 0.5))
+
+
 @joins(shared=lambda: replica_batches(full(OWN).take(2 * REPLICAS), strategy))
 def literal_state(size, x, y):
     cell = rnn.GRUCell(3)

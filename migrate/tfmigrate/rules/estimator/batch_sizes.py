@@ -44,7 +44,8 @@ GLOBAL_BATCH = Code(
     "The training batch grows with the replicas",
     "With N replicas a step trains on N times as many examples, so an epoch takes N times fewer "
     "steps. Settings keep their values, and `whole_batch_size` multiplies one where the "
-    "model's code reads it. With one replica nothing changes.",
+    "model's code reads it. If a plain number that may be the batch size divides a sum, the "
+    "batch stays as it is, in `single_batches`. With one replica nothing changes.",
     "On several replicas, review the learning rate and the number of steps.",
     "dataset.batch(batch_size)",
     "dataset.batch(batch_size * strategy.num_replicas_in_sync)",
