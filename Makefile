@@ -48,6 +48,7 @@ bench: $(INSTALLED) ## Measure the tool and converted programs beside their peer
 	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/training_speed.py
 	$(BIN)/python benchmarks/cluster_scaling.py
+	$(BIN)/python benchmarks/replica_shares.py "$$($(BIN)/python -m tests.mock_gpu.environment)"
 	$(BIN)/python benchmarks/verify_cost.py
 
 gpu: $(INSTALLED) ## Test, verify and measure on this machine's GPUs, or else on mock ones, and report
