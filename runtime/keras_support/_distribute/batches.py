@@ -109,6 +109,14 @@ def _cut(x: Any, start: tf.Tensor, size: tf.Tensor) -> Any:
     return tf.sparse.slice(x, tf.cast(begin, tf.int64), tf.cast(extent, tf.int64))
 
 
+def replica_rows(x: Any, start: tf.Tensor, size: tf.Tensor) -> Any:
+    """The running replica's rows of a step's input, which its GPU may have been sent already."""
+    if not hasattr(x, "own_rows"):
+        return _cut(x, start, size)
+    index = tf.distribute.get_replica_context().replica_id_in_sync_group
+    return x.own_rows[int(tf.get_static_value(index))]
+
+
 def _widened(batch: Any) -> Any:
     """Give sparse tensors the width that they have in the global batch: that of its longest row."""
     flat, context = tf.nest.flatten(batch), tf.distribute.get_replica_context()
@@ -159,7 +167,7 @@ def replica_part(batch: Any) -> tuple[Any, Any]:
         if not _has_rows(x) or _static_rows(x) not in (None, fixed):
             return x
         tf.debugging.assert_equal(_rows(x), present, _UNEVEN)
-        part = _cut(x, start, tf.maximum(size, 1))
+        part = replica_rows(x, start, tf.maximum(size, 1))
         if x.shape.rank and not isinstance(x, tf.RaggedTensor):
             part.set_shape([rows, *x.shape[1:]])
         return part

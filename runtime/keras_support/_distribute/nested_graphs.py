@@ -48,16 +48,24 @@ def sources(op: tf.Operation, trace: StepTrace) -> list[tf.Tensor]:
 
 
 def nested_in(op: tf.Operation, around: Analysis) -> Nested | None:
-    if op.type in _LOOPS:
-        return _Loop(op, around)
-    if op.type in (*_CHOICES, *_CALLS):
-        return _Branches(op, around)
+    if op.type in (*_LOOPS, *_CHOICES, *_CALLS):
+        nested = _Loop(op, around) if op.type in _LOOPS else _Branches(op, around)
+        # Only the outermost knows that the layouts inside it have settled.
+        if not around.setting.is_nested and _needs_true_gradient(nested):
+            raise Indivisible("a custom gradient inside a loop or a branch does not work by row")
+        return nested
     if op in around.trace.custom_gradients:
         return _CustomGradient(op, around)
     inner = op.graph is not around.trace.graph
     if inner and around.is_differentiated(op) and trace_internals.has_custom_gradient(op):
-        raise Indivisible("it has a custom gradient inside a loop, a branch or a function")
+        raise Indivisible("it has a custom gradient that reads a tensor of another graph")
     return None
+
+
+def _needs_true_gradient(nested: Nested) -> bool:
+    """Replicas cannot add up their shares of one in the middle of a loop's gradient."""
+    inside = (x for part in nested.parts for y in part.with_nested() for x in y.nested.values())
+    return any(isinstance(x, _CustomGradient) and not x.by_rows for x in inside)
 
 
 def blank_list(tensor: tf.Tensor) -> tf.Operation | None:
@@ -209,6 +217,8 @@ class _Branches:
 
 def _closure(op: tf.Operation, backward: Backward) -> list[tf.Tensor]:
     """The tensors of the forward pass that a custom gradient reads, besides the op's results."""
+    if backward.captures is not None:
+        return [outer for outer, _ in backward.captures if outer.op is not op]
     inside, upstream = set(backward.ops), {x.op for x in backward.upstream if x is not None}
     results = [
         x for x in tf.nest.flatten(backward.results, expand_composites=True) if x is not None
@@ -253,7 +263,7 @@ class _CustomGradient:
         known = [_passed_in(around.layout(x)) if self.by_rows else None for x in self.closure]
         pairs = zip(self.backward.upstream, plan.outputs, strict=True)
         given = {x.name: layout for x, layout in pairs if x is not None}
-        given |= _names(op.outputs, plan.outputs) | _names(self.closure, known)
+        given |= dict(zip(self._forward_names(), [*plan.outputs, *known], strict=True))
         wanted = [x for x in results if x is not None]
         self.inner = around.inside(op, self.backward.ops, given, wanted, self.by_rows, False)
         self.parts = [self.inner]
@@ -267,6 +277,15 @@ class _CustomGradient:
         if self.by_rows:
             self.plan = Plan(plan.outputs, {**plan.reads, **_reads(known, len(op.inputs))})
         return bool(self.inner.is_local)
+
+    def _forward_names(self) -> list[str]:
+        """Those by which the gradient's ops know the op's results, and then the closure."""
+        op, captures = self.op, self.backward.captures
+        if captures is None:
+            return [x.name for x in (*op.outputs, *self.closure)]
+        inside = {outer.name: inner.name for outer, inner in captures}
+        results = [inside.get(x.name, f"unread {x.name}") for x in op.outputs]
+        return [*results, *(inner.name for outer, inner in captures if outer.op is not op)]
 
     def run(self, maker: Maker, inputs: list[tf.Tensor]) -> Sequence[tf.Tensor | None]:
         count, sharers = len(self.op.inputs), tf.distribute.get_strategy().num_replicas_in_sync

@@ -31,6 +31,7 @@ class Setting:
     divides: bool = True
     differentiated: bool = False  # A gradient flows through the op that holds this graph.
     is_nested: bool = False
+    cuts: frozenset[str] = frozenset()  # The inputs that are towers, cut from the others.
 
 
 class Analysis:
@@ -65,16 +66,16 @@ class Analysis:
         self._captures = self.trace.captures()
         self._tables_change = any(op.type.startswith("LookupTableInsert") for op in ops)
         self._effects = self._with_effects(ops)
-        self.needed = self._behind([*self._effects, *self._makers(wanted)], ops)
+        self.needed = self.behind([*self._effects, *self._makers(wanted)], ops)
         records = {self.trace.differentiations.get(op) for op in self.needed} - {None}
         ys = components([x.ys for x in records if x])
         # The tensors, other than variables, by which a gradient is taken.
         self.watched = {x.name for each in records if each for x in _tensors(each.xs)}
         self.cheap -= self.watched
-        self._differentiated = set(self._behind(self._makers(ys))) if ys else set()
+        self._differentiated = set(self.behind(self._makers(ys))) if ys else set()
         writes = [op for op in self._effects if self.trace.writes(op)]
         # Those that the variables depend on, where replicas can agree on their results.
-        self.learned_from = set() if setting.is_nested else set(self._behind(writes))
+        self.learned_from = set() if setting.is_nested else set(self.behind(writes))
         for op in self.needed:
             self._add(op)
 
@@ -173,7 +174,7 @@ class Analysis:
     def _makers(self, tensors: Iterable[tf.Tensor]) -> list[tf.Operation]:
         return [tensor.op for tensor in tensors if tensor.name not in self.given]
 
-    def _behind(
+    def behind(
         self, targets: list[tf.Operation], order: Sequence[tf.Operation] = ()
     ) -> list[tf.Operation]:
         """Each after its sources, and else as in `order`. Graphs are too deep for recursion."""

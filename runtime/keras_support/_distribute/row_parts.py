@@ -47,7 +47,9 @@ class Part:
         length = tf.shape(whole)[axis]
         unit = self.unit(length, usual)
         start = self.start * unit
-        return _along(whole, axis, start, tf.where(length == 1, 1, start + self.held * unit))
+        own = _along(whole, axis, start, tf.where(length == 1, 1, start + self.held * unit))
+        replicas.mark_local(own)
+        return own
 
     def placed(self, own: tf.Tensor, axis: int) -> tf.Tensor:
         """Zeros for the other replicas' rows, so that the sum over all of them is the whole."""

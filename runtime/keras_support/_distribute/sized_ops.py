@@ -150,6 +150,9 @@ def _reshape(op: tf.Operation, rows: Rows, target: Layout, batch: BatchSize) -> 
     before, after = op.inputs[0].shape, op.outputs[0].shape
     old = [None, None] if before.rank is None else before.as_list()
     new = [None] * _HIGHEST_RANK if after.rank is None else after.as_list()
+    if (given := known(op.inputs[1])) is not None and given.shape == (len(new),):
+        # TensorFlow misses a size that is sliced from a shape, as its own cross-entropy does.
+        new = [x or (None if y == -1 else y) for x, y in zip(new, given, strict=True)]
     if before.rank is None and rows.axis:
         return None
     outer, inner = _product(old[: rows.axis]), [rows.unit, *old[rows.axis + 1 :]]

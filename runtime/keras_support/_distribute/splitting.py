@@ -276,7 +276,8 @@ class Splitter:
         if old is None:
             return None
         if new is None:
-            inputs = map(self.analysis.trace.graph.get_tensor_by_name, self.analysis.given)
+            fed = self.analysis.given.keys() - self.analysis.setting.cuts
+            inputs = map(self.analysis.trace.graph.get_tensor_by_name, fed)
             if any(tensor.op.type != "Placeholder" for tensor in inputs):
                 raise Indivisible(f"a fed tensor hides {x.name} from the loss")
             # It went only into a result of a branch that nothing reads.

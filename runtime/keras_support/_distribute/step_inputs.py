@@ -21,6 +21,7 @@ from .batches import (
     _span,
     _static_rows,
     replica_part,
+    replica_rows,
 )
 from .layouts import Entries, Layout, Rows, Sizes
 from .padding import Padding
@@ -201,7 +202,7 @@ class StepInput:
             return value
         if _static_rows(value) is None and value is not _first_rows(self.batch):
             tf.raw_ops.Assert(condition=_rows(value) == part.total, data=[_UNEVEN])
-        return _cut(value, part.start, part.held)
+        return replica_rows(value, part.start, part.held)
 
     def _ready_made(self) -> tuple[Part, list[Any]]:
         """Each replica has a batch of its own. All are padded as if they had been made as one."""

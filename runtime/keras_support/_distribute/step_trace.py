@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -38,6 +38,8 @@ class Backward:
     upstream: list[Any]
     results: list[Any]
     ops: list[tf.Operation]
+    # Where those lie in a graph of their own: each tensor that they read, and what stands for it.
+    captures: list[tuple[tf.Tensor, tf.Tensor]] | None = None
 
 
 @dataclasses.dataclass(eq=False)
@@ -68,8 +70,13 @@ class StepTrace:
 
     @contextlib.contextmanager
     def differentiating(self) -> Iterator[None]:
+        at_top_level = not self._in_branch()
+
         def noting(gradient: Any, op: tf.Operation, *upstream: Any) -> Any:
-            if op.graph is not self.graph or self._in_branch() or op in self.custom_gradients:
+            is_inner = op.graph is not self.graph
+            if is_inner and at_top_level and op not in self.custom_gradients:
+                self._note_apart(gradient, op, upstream)
+            if is_inner or self._in_branch() or op in self.custom_gradients:
                 return gradient(op, *upstream)
             start = self.graph.num_operations()
             given = [x if x is None else tf.identity(tf.convert_to_tensor(x)) for x in upstream]
@@ -84,6 +91,21 @@ class StepTrace:
         with trace_internals.through_custom_gradients(noting):
             yield
         self.backward_ops.update(self.graph.get_operations()[start:])
+
+    def _note_apart(self, gradient: Any, op: tf.Operation, upstream: Sequence[Any]) -> None:
+        """The gradient of a loop or a branch reads the forward pass in ways that no copy could."""
+        with trace_internals.graph_inside(op.graph) as graph:
+            given = [
+                x if x is None else tf.raw_ops.Placeholder(dtype=y.dtype, shape=y.shape)
+                for x, y in zip(upstream, op.outputs, strict=True)
+            ]
+            found = gradient(op, *given)
+            listed = list(found) if isinstance(found, list | tuple) else [found]
+            results = [x if x is None else _marked(x) for x in listed]
+        near = {id(outer): inner for outer, inner in op.graph.captures}
+        captures = [(near.get(id(outer), outer), inner) for outer, inner in graph.captures]
+        if all(tf.is_symbolic_tensor(x) and x.graph is op.graph for x, _ in captures):
+            self.custom_gradients[op] = Backward(given, results, graph.get_operations(), captures)
 
     def gradients(
         self,

@@ -19,6 +19,7 @@ from .._distribute.row_analysis import Analysis, Setting
 from .._distribute.splitting import Splitter
 from .._distribute.step_inputs import StepInput
 from .._distribute.step_trace import StepTrace
+from .._distribute.towers import Towers, towers_in
 from .._private import trace_internals
 
 SHAPE_ERRORS = (ValueError, TypeError, AssertionError, tf.errors.InvalidArgumentError)
@@ -64,6 +65,7 @@ class DividedStep:
         known = self.size, bool(fixed) or sizing.is_stretched, sizing.is_stretched
         self._batch = BatchSize(*known) if sizing.divides else BatchSize()
         self.analysis, self.indivisible = self._analysed()
+        self._towers: Towers | None = None
 
     def reading(self, spec: Any) -> "DividedStep":
         """This step, for the same batches in another form, such as a worker's own rows."""
@@ -74,6 +76,11 @@ class DividedStep:
         if again.indivisible:
             message = "Every replica computes the whole batch of a training step, since %s."
             tf.get_logger().warning(message, again.indivisible)
+        elif not self.sizing.is_stretched:
+            towers = towers_in(again.analysis, self._ops, list(self.step.logs.values()))
+            if towers is not None and towers.are_equal:
+                self._want_logs(towers.analysis)
+                again.analysis, again._towers = again._of_whole_inputs(), towers
         return again
 
     def _trace(self, fixed_size: int | None) -> None:
@@ -111,18 +118,24 @@ class DividedStep:
         try:
             setting = Setting(self.trace, self._batch)
             analysis = Analysis(setting, self._ops, given, list(logs.values()), self.input.at_hand)
-            for name, value in logs.items():
-                # A histogram or an image is not worth an exchange in every step.
-                sampled = name in self.step.summaries and isinstance(analysis.layout(value), Rows)
-                analysis.want(value, OWN if sampled else WHOLE)
+            self._want_logs(analysis)
             return analysis, None
         except Indivisible as reason:
-            why = str(reason)
+            return self._of_whole_inputs(), str(reason)
+
+    def _want_logs(self, analysis: Analysis) -> None:
+        for name, value in self.step.logs.items():
+            # A histogram or an image is not worth an exchange in every step.
+            sampled = name in self.step.summaries and isinstance(analysis.layout(value), Rows)
+            analysis.want(value, OWN if sampled else WHOLE)
+
+    def _of_whole_inputs(self) -> Analysis:
+        given = self.input.layouts
         inputs = list(map(self.trace.graph.get_tensor_by_name, given))
         analysis = Analysis(Setting(self.trace, self._batch), [], given, inputs, self.input.at_hand)
         for tensor in inputs:
             analysis.want(tensor, WHOLE)
-        return analysis, why
+        return analysis
 
     def on_replica(self, batch: Any) -> Step:
         """Add the running replica's part of the step to the function that is being traced."""
@@ -139,6 +152,9 @@ class DividedStep:
                 copier = Copier(self.trace, copier.values, self.seed, 0)
                 copier.copy_all(self._ops_of_one_replica())
                 values = list(map(copier.whole, self.step.logs.values()))
+            elif self._towers is not None:
+                copier = Copier(self.trace, copier.values, self.seed, 0)
+                values = self._towers.splitter(copier).results()
         return dataclasses.replace(
             self.step,
             logs=dict(zip(self.step.logs, values, strict=True)),

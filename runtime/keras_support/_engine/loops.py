@@ -20,6 +20,9 @@ from .._core.step import Mode, Step
 from .._core.task import current_task
 from .._distribute.batches import ShardBatches, examples, own_rows
 from .._distribute.distributed_evaluation import SharedEvaluation
+from .._distribute.host_ops import gpus_of
+from .._distribute.sending_ahead import for_one_device, shows_early_reading
+from .._distribute.shared_prediction import SharedPrediction, is_repeatable
 from .._private import internals
 from .callback_list import CallbackList, Callbacks, steps_until_due, watches_batches
 from .sharing import Sharing
@@ -152,11 +155,24 @@ class Inference:
 
         specs = [each for each in tf.nest.flatten(spec) if _is_spec(each)]
         function = tf.function(flat_step, autograph=False).get_concrete_function(*specs)
+        self._function = function
         return lambda batch: function(*(x for x in tf.nest.flatten(batch) if x is not None))
+
+    def shared_results(self, limit: int | None, alone: Any, with_workers: bool) -> Any:
+        """`alone(batch)` for each batch, from several replicas. None if a program could tell."""
+        strategy = self.model.strategy
+        sharers = strategy.num_replicas_in_sync
+        sharers //= 1 if with_workers else cluster.worker_count(strategy)
+        if sharers == 1 or self.model.run_eagerly:
+            return None
+        if shows_early_reading(self.dataset) or not is_repeatable(self._function):
+            return None
+        shared = SharedPrediction(self.model, self._function, with_workers)
+        return shared.results(itertools.islice(self.dataset, limit), alone)
 
     def batches(self, limit: int | None, shared: SharedEvaluation | None = None) -> Iterator[Any]:
         if shared is None:
-            return itertools.islice(self.dataset, limit)
+            return itertools.islice(for_one_device(self.dataset, self.model.strategy), limit)
         return shared.own_batches(self.dataset, limit)
 
     def end(self, scores: dict[str, Any]) -> None:
@@ -241,22 +257,25 @@ def evaluate(
     run = inference.compiled(one_step)
     callback_list.join(traced[0].callbacks if traced else [])
     losses: list[Any] = []
+    on_gpu = bool(gpus_of(self.strategy))
     latest, shared = {}, None
+    watched = any(watches_batches(each, "test") for each in callback_list.members)
     if distributed and cluster.worker_count(self.strategy) > 1:
-        watched = any(watches_batches(each, "test") for each in callback_list.members)
         this = traced[0] if traced and not watched else None
         shared = SharedEvaluation(self, this, losses)
     for index, batch in enumerate(inference.batches(steps and math.ceil(steps), shared)):
         callback_list.tell("test_batch_begin", index, None)
         logs, latest = run(batch)
-        logs = _numpy(logs)
+        logs = _numpy(logs) if watched or not on_gpu else logs  # Reading would make it wait.
         losses.append(logs["loss"])
         callback_list.tell("test_batch_end", index, logs)
         if self.stop_evaluating:
             break
     latest |= {metric.name: metric.result() for metric in self.metrics if _is_attribute(metric)}
     latest |= {key: read() for key, read in readers.items()}
-    latest["loss"] = np.float32(np.mean(losses) if losses else 0)
+    latest["loss"] = np.float32(
+        np.mean(_in_one_array(losses) if on_gpu else losses) if losses else 0
+    )
     scores = {key: _numpy(latest[key]) for key in sorted(latest)}
     scores["global_step"] = np.int64(self.global_step)
     inference.end(scores)
@@ -265,6 +284,11 @@ def evaluate(
         return scores
     others = [value for key, value in scores.items() if key not in ("loss", "global_step")]
     return [scores["loss"], *others] if others else scores["loss"]
+
+
+def _in_one_array(scalars: list[Any]) -> Any:
+    """In few copies from a GPU. An op with many more inputs is slow to set up."""
+    return np.concatenate([tf.stack(scalars[i : i + 100]) for i in range(0, len(scalars), 100)])
 
 
 def _is_attribute(metric: keras.Metric) -> bool:
@@ -297,11 +321,13 @@ def predict(
     stream: str | None = None,
     keys: Sequence[str] | str | None = None,
     checkpoint_path: str | None = None,
+    distributed: bool = False,
 ) -> Any:
-    """Predict on this worker alone, and return all outputs joined.
+    """Predict whole batches on this worker's replicas, and return all outputs joined.
 
     With `stream` set to "examples" or "batches", yield those one by one instead, so that the
     input may be endless and its batches of different shapes. `keys` chooses among the outputs.
+    If all workers call this with `distributed`, they share the batches, and each gets all results.
     """
     if stream not in (None, "examples", "batches"):
         raise ValueError(f'stream is "examples", "batches" or None, not {stream!r}.')
@@ -320,10 +346,18 @@ def predict(
 
         run = inference.compiled(one_step)
         callback_list.join(traced[0][0].callbacks if traced else [])
-        for index, batch in enumerate(inference.batches(steps and math.ceil(steps))):
+        limit, results = steps and math.ceil(steps), None
+
+        def alone(batch: Any, index: int = 0) -> Any:
             callback_list.tell("predict_batch_begin", index, None)
             outputs, logs = _numpy(run(batch))
             callback_list.tell("predict_batch_end", index, logs)
+            return outputs, logs
+
+        watched = any(watches_batches(each, "predict") for each in callback_list.members)
+        if isinstance(inference, Inference) and not watched:  # A stand-in sees every batch.
+            results = inference.shared_results(limit, alone, distributed)
+        for outputs, _ in results or map(alone, inference.batches(limit), itertools.count()):
             order = traced[0][1]
             yield {key: outputs[key] for key in order} if order else outputs
         callback_list.tell("predict_end", None)

@@ -15,9 +15,9 @@ import tensorflow as tf
 
 from .._core import cluster, hooks, step, unfetched_ops, variables, weights
 from .._core.step import Mode, Step
-from .._distribute import replicas, updates
+from .._distribute import replicas, sampled_logits, updates
 from .._distribute.batches import ReplicaBatches, replica_part
-from .._private import internals, masked_rnns
+from .._private import internals, masked_rnns, trace_internals
 from . import keras_optimizers, loops
 from .divided_step import TracedBatch
 
@@ -234,6 +234,8 @@ class DistributedModel(keras.Model):
             stack.enter_context(step.running(this))
             stack.enter_context(self.store.creating(self))
             stack.enter_context(internals.isolated_keras(this.layer_counts, self._state.seeds))
+            if this.will_be_divided:
+                stack.enter_context(trace_internals.sampling_logits(sampled_logits.by_example))
             if this.graph is None:
                 this.tape = stack.enter_context(tf.GradientTape(persistent=True))
             elif this.replicas > 1 and this.graph.seed is not None:

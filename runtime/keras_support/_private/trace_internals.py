@@ -48,6 +48,13 @@ def extending(graph: tf.Graph) -> Iterator[None]:
         kind.__hash__, graph._building_function = strict, False
 
 
+@contextlib.contextmanager
+def graph_inside(outer: tf.Graph) -> Iterator[Any]:
+    """Ops made inside may read the tensors of `outer`, and add nothing to any function."""
+    with outer.as_default(), tf.__internal__.FuncGraph("apart").as_default() as graph:
+        yield graph
+
+
 def _identity(tensor: tf.Tensor) -> int:
     return id(tensor)
 
@@ -151,8 +158,8 @@ def flat_call(function: Any, arguments: Sequence[tf.Tensor]) -> list[tf.Tensor]:
 
 
 def eager_tensor(array: Any, dtype: tf.DType) -> tf.Tensor:
-    """`tf.constant` for an array that has `dtype` already, in a third of its time."""
-    return tf.__internal__.EagerTensor(array, "", dtype.as_datatype_enum)
+    """`tf.constant` for an array that has `dtype` already, in a third of its time, on the host."""
+    return tf.__internal__.EagerTensor(array, "/device:CPU:0", dtype.as_datatype_enum)
 
 
 def used_variables(graph: Any) -> list[tf.Variable]:
@@ -195,6 +202,22 @@ def element_type(tensor_list: tf.Tensor) -> tf.DType:
     return tf.as_dtype(
         _cond_v2.handle_data_util.get_resource_handle_data(tensor_list).shape_and_type[0].dtype
     )
+
+
+@contextlib.contextmanager
+def sampling_logits(call: Callable[..., Any]) -> Iterator[None]:
+    """Inside this, `call(stock, **arguments)` gives this thread's sampled losses their logits."""
+    module: Any = sys.modules[tf.nn.nce_loss.__module__]
+    stock, thread = module._compute_sampled_logits, threading.get_ident()
+
+    def logits(**given: Any) -> Any:
+        return call(stock, **given) if threading.get_ident() == thread else stock(**given)
+
+    module._compute_sampled_logits = logits
+    try:
+        yield
+    finally:
+        module._compute_sampled_logits = stock
 
 
 def has_custom_gradient(op: tf.Operation) -> bool:

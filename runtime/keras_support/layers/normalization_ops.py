@@ -106,6 +106,14 @@ def _shaped_like(y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
 
 
 def _scaled_and_shifted(x: tf.Tensor, factor: tf.Tensor, shift: tf.Tensor) -> tf.Tensor:
+    this, size = step.running_step(), x.shape[1:].num_elements()
+    if (
+        size and this and (this.will_be_divided or this.replicas > 1)
+    ):  # Long rows broadcast faster still.
+        factors, shifts = (tf.tile(each, [size // x.shape[-1]]) for each in (factor, shift))
+        y = tf.reshape(tf.reshape(x, [-1, size]) * factors + shifts, [-1, *x.shape[1:]])
+        y.set_shape(x.shape)
+        return y
     unit = {
         "mean": tf.zeros(x.shape[-1]),
         "variance": tf.fill([x.shape[-1]], 0.75),
@@ -115,14 +123,16 @@ def _scaled_and_shifted(x: tf.Tensor, factor: tf.Tensor, shift: tf.Tensor) -> tf
     return _shaped_like(tf.raw_ops.FusedBatchNormV3(x=_as_image(x), **options)[0], x)
 
 
-@tf.custom_gradient
 def _channel_moments(x: tf.Tensor) -> Any:
     count = tf.cast(tf.size(x) // x.shape[-1], x.dtype)
-    _, mean, variance = fused(x, None, None, epsilon=1.0, unbiased=False)
 
     def backward(by_mean: tf.Tensor, by_variance: tf.Tensor) -> tf.Tensor:
-        # Unlike `mean`, this has a gradient of its own. The graph computes both in one op.
-        centre, factor = _channel_moments(x)[0], 2 * by_variance / count
-        return _scaled_and_shifted(x, factor, by_mean / count - centre * factor)
+        factor = 2 * by_variance / count
+        return _scaled_and_shifted(x, factor, by_mean / count - mean * factor)
 
-    return (mean, variance), backward
+    @tf.custom_gradient
+    def moments(rows: tf.Tensor) -> Any:
+        return fused(rows, None, None, epsilon=1.0, unbiased=False)[1:], backward
+
+    mean, variance = moments(x)  # Unlike the kernel's, this mean has a gradient for `backward`.
+    return mean, variance

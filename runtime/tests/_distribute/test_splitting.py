@@ -24,7 +24,6 @@ ORDINARY = {
     "normalized_in_a_branch": 4,
     "squeezed": 1,
 }
-WARNINGS = {"custom_gradient_in_a_loop": "Every replica computes the whole batch"}
 QUICK = ["gru", "sparse", "size_from_a_setting", "ready_made", "side_input"]
 # Why each step takes one batch. The other models of `tied_models.py` log nothing.
 TAKE_ONE = {
@@ -88,8 +87,7 @@ def test_models_train_as_on_one_device_in_few_collectives(folder, workers, repli
         assert found.keys() >= set(QUICK)
         for name, result in found.items():
             assert result["wrong"] == [], name
-            assert len(result["warnings"]) == (name in WARNINGS), name
-            assert all(WARNINGS[name] in warning for warning in result["warnings"])
+            assert result["warnings"] == [], name
             # A worker that decodes only its own rows must also exchange their widths and counts.
             if name in ORDINARY and not (name == "sparse" and workers > 1):
                 assert result["collectives"] == ORDINARY[name], name

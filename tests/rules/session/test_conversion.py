@@ -106,9 +106,10 @@ def test_sessions_that_are_open_together_are_reported(code, reported):
     assert ("TFM806" in converted(GRAPH + code).codes) == reported
 
 
-def test_a_sparse_input_and_a_loop_are_reported_as_undivided():
-    for line in ("s = tf.sparse_placeholder(tf.float32)", "s = tf.map_fn(tf.square, x)"):
-        assert "TFM801" in converted(f"{GRAPH}{line}\ntf.Session().run(s)\n").codes
+def test_a_loop_is_reported_as_undivided_and_a_sparse_input_is_not():
+    for value, reported in ("sparse_placeholder(tf.float32)", False), ("map_fn(tf.abs, x)", True):
+        codes = converted(f"{GRAPH}s = tf.{value}\ntf.Session().run(s)\n").codes
+        assert ("TFM801" in codes) == reported
 
 
 def test_other_objects_keep_their_run_and_eval():

@@ -110,9 +110,7 @@ class Runs:
     def _evaluate(self, call: Call, dataset: str) -> str:
         unused = isinstance(parent(call.node), ast.Expr)
         add = {} if unused else {"return_dict": "True"}
-        if not self._knows_roles:  # Then every worker comes to this call.
-            add["distributed"] = "True"
-        return self._rewrite(call, None, dataset, add=add)
+        return self._rewrite(call, None, dataset, add=add | self._by_all_workers())
 
     def _predict(self, call: Call, dataset: str) -> str:
         examples, batches = call.literal("examples"), call.literal("batches")
@@ -121,7 +119,12 @@ class Runs:
         if single is UNKNOWN:
             stream = f"{examples} if {call.operand('yield_single_examples', 3)} else {batches}"
         rename, drop = {"predict_keys": "keys"}, ["yield_single_examples"]
-        return self._rewrite(call, None, dataset, rename=rename, drop=drop, add={"stream": stream})
+        add = {"stream": stream} | self._by_all_workers()
+        return self._rewrite(call, None, dataset, rename=rename, drop=drop, add=add)
+
+    def _by_all_workers(self) -> dict[str, str]:
+        """Every worker comes to each call of a program that cannot tell them apart."""
+        return {} if self._knows_roles else {"distributed": "True"}
 
     def eval_spec(self, use: Use) -> None:
         call = self._bound(use.call, EVAL_SPEC)

@@ -17,12 +17,12 @@ WHOLE_BATCH = Code(
     "TFM801",
     Severity.NOTE,
     "A training step may be computed on the whole batch",
-    "Sparse inputs, inputs of unknown rank and loops are not known to work row by row, so every "
-    "replica computes all rows. The numbers hold and the weights stay equal, but nothing is "
-    "gained from more workers. The step logs this when it first runs.",
-    "Nothing, unless speed matters: then give the inputs a shape and unroll the loop.",
-    before="adjacency = tf.sparse_placeholder(tf.float32)",
-    after="adjacency = sparse_input(tf.float32)",
+    "A loop is divided only if all its ops are known to work row by row. Every replica computes "
+    "all rows of any other, such as one that steps through the examples. The numbers hold and the "
+    "weights stay equal, but that loop gains nothing from more workers.",
+    "Nothing, unless speed matters: then write the loop's work as ops on the whole batch.",
+    before="lengths = tf.map_fn(tf.norm, rows)",
+    after="lengths = tf.map_fn(tf.norm, rows)",
 )
 BY_NAME = Code(
     "TFM802",

@@ -53,17 +53,13 @@ _LOOPS = (
     "tf.while_loop",
     "tf.scan",
     "tf.map_fn",
-    "tf.nn.dynamic_rnn",
     "tf.nn.raw_rnn",
-    "tf.nn.bidirectional_dynamic_rnn",
     "tf.contrib.seq2seq.dynamic_decode",
 )
 
 
 @name_rule(*_EQUIVALENTS)
 def equivalent(site: Site) -> str:
-    if _EQUIVALENTS[site.name].endswith("sparse_input"):
-        site.report(WHOLE_BATCH, "this sparse input is not divided between the replicas")
     return site.support(_EQUIVALENTS[site.name])
 
 
@@ -77,7 +73,7 @@ def alias(site: Site) -> None:
 
 @name_rule(*_LOOPS)
 def loop(site: Site) -> None:
-    site.report(WHOLE_BATCH, "a training step that runs this loop is not divided")
+    site.report(WHOLE_BATCH, "every replica runs this loop on all rows, unless it keeps them apart")
 
 
 _SAVER = Rewrite(

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ..._core import cluster
 from ..._core.step import Mode
-from ..._distribute import checksums
+from ..._distribute import checksums, host_ops
 from ..._distribute.augmentation import Freedom
 from ..._distribute.copying import Copier
 from ..._distribute.input_check import Comparisons
@@ -18,6 +18,7 @@ from ..._distribute.replicas import from_first_replica
 from ..._distribute.side_by_side import run_on_replicas
 from ..._private import trace_internals
 from . import dividing, pruning
+from .reading_ahead import rows_on_gpus
 from .trace import Trace
 
 _FEW_WEIGHTS = 1 << 18
@@ -59,6 +60,8 @@ class Compiled:
         small = self.replicas == 1 and _suits_one_thread(self.trace, self.ops)
         self._executor = "SINGLE_THREADED_EXECUTOR" if small else ""
         self._functions: dict[tuple[str, ...], Any] = {}
+        self._gpus = len(host_ops.gpus_of(model.strategy))
+        self._divisions: dict[tuple[str, ...], dividing.Division] = {}
         in_cluster = cluster.worker_count(model.strategy) > 1
         self._comparisons = Comparisons(model.strategy) if in_cluster else None
 
@@ -91,6 +94,15 @@ class Compiled:
             self._comparisons.of_step(self._checksums(values))
         if batches not in self._functions:
             self._functions[batches] = self._divided(batches) if divided else self._function(())
+        if batches in self._divisions and not self._divisions[batches].suits(values):
+            batches = ()
+            self._functions[()] = self._functions.get(()) or self._function(())
+        if batches in self._divisions and self._gpus:
+            sent = (values[place] for place in self._divisions[batches].sent_ahead)
+            values = [
+                *values,
+                *(x for each in sent for x in rows_on_gpus(each, self.model.strategy)),
+            ]
         if self._shuffles:
             values = [*values, tf.constant(cluster.shared_seed() + 1, tf.int64)]
         with tf.experimental.function_executor_type(self._executor):
@@ -112,15 +124,16 @@ class Compiled:
         return {tensor.name for op in behind for tensor in op.inputs}
 
     def _batches(self, values: list[tf.Tensor]) -> tuple[str, ...]:
-        dense = [i for i, x in enumerate(self.inputs) if x.name not in self.trace.sparse_parts]
-        inputs, values = [self.inputs[i] for i in dense], [values[i] for i in dense]
-        found: tuple[str, ...] = dividing.batch_inputs(inputs, values, self.replicas)
-        return found
+        return dividing.batch_inputs(self.trace, self.inputs, values, self._sparse, self.replicas)
+
+    @functools.cached_property
+    def _sparse(self) -> list[dividing.Sparse]:
+        return dividing.sparse_inputs(self.trace, self.ops, self.inputs)
 
     def _divided(self, batches: tuple[str, ...]) -> Any:
         try:
             if not batches:
-                raise Indivisible("no dense input has a known rank and a row for each replica")
+                raise Indivisible("no input has a known rank and a row for each replica")
             return self._function(batches)
         except Indivisible as reason:
             message = "Every replica computes the whole batch of a training step, since %s."
@@ -131,22 +144,29 @@ class Compiled:
         strategy, anew = self.model.strategy, bool(batches)
         ops = pruning.needed_ops(self.trace, self.targets, self._fed, anew) if anew else self.ops
         ops = [op for op in ops if op not in self.trace.sources]
-        ends = self.inputs, self.outputs
-        analysis = dividing.analysed(self.trace, ops, *ends, batches) if anew else None
+        ends, division = (self.inputs, self.outputs), None
+        if anew:
+            division = dividing.Division(self.trace, ops, *ends, batches, self._sparse)
         # A step that makes a dataset runs on one replica of each worker, and may draw its rows.
         is_repeated = self.replicas > 1 or cluster.worker_count(strategy) > 1
         seed = cluster.shared_seed() + 1 if self._draws and is_repeated else None
         salt = next(self.trace.salts) if self._draws else 0
 
+        sent = [self.inputs[place] for place in division.sent_ahead] if division else []
+        own_specs = [
+            tf.TensorSpec([None, *x.shape[1:]], x.dtype) for x in sent for _ in range(self._gpus)
+        ]
+
         def on_replica(*values: tf.Tensor) -> list[tf.Tensor]:
             given = {x.name: value for x, value in zip(self.inputs, values, strict=False)}
             copier = Copier(self.trace, given, seed, salt)
             copier.shuffle_seed = values[-1] if self._shuffles else None
-            if analysis is None:
+            if division is None:
                 copier.copy_all(ops)
                 results = list(map(copier.whole, self.outputs))
             else:
-                results = dividing.copy_own_rows(analysis, copier, ops, batches)
+                rows = values[len(self.inputs) :][: len(own_specs)]
+                results = division.copy_own_rows(copier, _of_this_gpu(rows, self._gpus))
             results = list(map(from_first_replica, results))
             waited = [copier.ops[x] for x in self.targets if _is_op(x) and x in copier.ops]
             with tf.control_dependencies(waited):
@@ -154,22 +174,35 @@ class Compiled:
 
         function = on_replica if self.replicas == 1 else self._on_all_replicas(on_replica)
         specs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in self.inputs]
-        specs += [tf.TensorSpec([], tf.int64)] * self._shuffles
+        specs += [*own_specs, *[tf.TensorSpec([], tf.int64)] * self._shuffles]
         compiled = tf.function(function, autograph=False).get_concrete_function(*specs)
+        if division is not None:
+            self._divisions[batches] = division
         if self.replicas > 1:
             cluster.agree(strategy, f"compiles a step of {len(ops)} ops, dividing {batches}")
         return compiled
 
     def _on_all_replicas(self, on_replica: Callable[..., Any]) -> Callable[..., Any]:
+        steps = []
+
         def in_step(*values: tf.Tensor) -> Any:
-            with self.model.stepping(Mode.TRAIN, self.replicas, 1 / self.replicas):
+            with self.model.stepping(Mode.TRAIN, self.replicas, 1 / self.replicas) as this:
+                steps.append(this)
                 return on_replica(*values)
 
         def function(*values: tf.Tensor) -> Any:
             results = run_on_replicas(self.model.strategy, in_step, *values)
+            if self._gpus:
+                host_ops.keep_on_host(values[: len(self.inputs)], steps)
             return list(self.model.strategy.experimental_local_results(results)[0])
 
         return function
+
+
+def _of_this_gpu(rows: Sequence[tf.Tensor], gpus: int) -> Sequence[tf.Tensor]:
+    """`rows` has those of each GPU for one input, then for the next."""
+    index = tf.get_static_value(tf.distribute.get_replica_context().replica_id_in_sync_group)
+    return rows[index % gpus :: gpus] if rows else ()
 
 
 def _suits_one_thread(trace: Trace, ops: Sequence[tf.Operation]) -> bool:

@@ -62,7 +62,10 @@ def stand_in(spec: Any) -> Any:
     tensor = tf.nest.map_structure(placeholder, spec, expand_composites=True)
     if not isinstance(spec, tf.TensorSpec):
         parts = tf.nest.flatten(tensor, expand_composites=True)
-        current_trace().sparse_parts.update(part.name for part in parts)
+        current_trace().composite_parts.update(part.name for part in parts)
+    if isinstance(spec, tf.SparseTensorSpec):
+        names = tensor.indices.name, tensor.values.name, tensor.dense_shape.name
+        current_trace().sparse_tensors.append(names)
     return tensor
 
 

@@ -7,9 +7,11 @@ from typing import Any
 import tensorflow as tf
 
 from ..._core import cluster
-from ..._distribute import augmentation
+from ..._distribute import augmentation, host_ops
+from ..._distribute.sending_ahead import shows_early_reading
 from ..._distribute.step_trace import components
 from . import feeds, turns
+from .reading_ahead import ReadAhead
 from .trace import Compute, current_trace
 
 
@@ -63,12 +65,16 @@ class Batches:
         variant, spec = tf.data.experimental.to_variant(dataset), dataset.element_spec
 
         def start(compute: Compute) -> None:
-            self._iterator = iter(tf.data.experimental.from_variant(compute([variant])[0], spec))
+            (made,) = compute([variant])
+            with tf.device(host_ops.HOST):  # On a GPU, it would put every batch there whole.
+                self._iterator = iter(tf.data.experimental.from_variant(tf.identity(made), spec))
             self.latest_dataset, strategy = dataset, self._trace.graph.model.strategy
             if cluster.worker_count(strategy) > 1 and (
                 own := turns.shard_indices(dataset, compute)
             ):
                 self._iterator = turns.Turns(self._iterator, own, strategy)
+            elif host_ops.gpus_of(strategy) and not shows_early_reading(dataset, True):
+                self._iterator = ReadAhead(self._iterator, strategy)
 
         initializer = self._trace.action(start)
         self._trace.restarts[initializer] = self

@@ -33,7 +33,8 @@ class Trace(StepTrace):
         self.inputs: dict[str, Any] = {}  # By the name that the program gave them.
         self.imported: dict[str, Any] = {}  # The tensors of loaded exports, by their stored names.
         self.exports: list[Any] = []  # Those exports, which own their variables.
-        self.sparse_parts: set[str] = set()
+        self.sparse_tensors: list[tuple[str, str, str]] = []  # The names of each one's parts.
+        self.composite_parts: set[str] = set()
         self.handles: dict[bytes, Any] = {}  # The datasets that a feed can choose among.
         self.salts = itertools.count()  # One for each step that draws random numbers.
         self.sources: dict[tf.Operation, Source] = {}
