@@ -41,11 +41,12 @@ def test_both_ways_to_share_a_step_reach_parity(tmp_path, monkeypatch):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize(
-    "edit", [("tf.reduce_sum(", "tf.reduce_mean("), ("tf.eye(4), scores", "tf.eye(4), 2 * scores")]
+    ("edit", "kind"),
+    [(("reduce_sum(", "reduce_mean("), "loss"), (("4), scores", "4), 2 * scores"), "gradient")],
 )
-def test_a_fault_in_either_is_found(tmp_path, monkeypatch, edit):
+def test_a_fault_in_either_is_found(tmp_path, monkeypatch, edit, kind):
     result = verified(tmp_path, monkeypatch, [edit])
-    assert (result.verdict, result.differences[0].kind) == (Verdict.DIFFERENT, "loss")
+    assert (result.verdict, result.differences[0].kind) == (Verdict.DIFFERENT, kind)
 
 
 @pytest.mark.sweep
