@@ -35,23 +35,26 @@ def of_tensors(named: dict[str, Any], freedoms: Sequence[Freedom]) -> dict[str, 
 
 def _of(tensor: Any, freedom: Freedom) -> Checksum:
     exact, weighted, norm, noisy, varied = 0, 0.0, 0.0, False, False
-    for part in tf.nest.flatten(tensor, expand_composites=True):
-        if part.dtype in (tf.variant, tf.resource):
+    is_dense = isinstance(tensor, tf.Tensor)
+    for part in [tensor] if is_dense else tf.nest.flatten(tensor, expand_composites=True):
+        if (dtype := part.dtype).name in ("variant", "resource"):
             continue
-        array = np.asarray(part.numpy(), object) if part.dtype == tf.string else np.asarray(part)
+        is_text, is_float = dtype.name == "string", is_rounded(dtype)
+        array = np.asarray(part.numpy(), object) if is_text else np.asarray(part)
         exact = zlib.crc32(str(array.shape).encode(), exact)
         varied |= bool(array.ndim) and any((x != array[:1]).any() for x in (array[-1:], array))
-        noisy |= part.dtype.is_floating or part.dtype == tf.uint8
-        if part.dtype == tf.string:
+        noisy |= is_float or dtype.name == "uint8"
+        if is_text:
             exact = zlib.crc32(b"\0".join(map(_without_folder, array.flat)), exact)
-        elif is_rounded(part.dtype):
+        elif is_float:
             values = array.real.astype(np.float32, copy=False).ravel()
-            if not -LARGEST < values.min(initial=0) <= values.max(initial=0) < LARGEST:
-                values = np.where(np.abs(values) < LARGEST, values, -1)
-            weighted += float((values * _weights(values.size.bit_length())[: values.size]).sum())
-            norm = math.hypot(norm, math.sqrt(np.square(values).sum()))
+            if not (squares := float(np.vdot(values, values))) < LARGEST**2:
+                values = np.where(np.abs(values) < LARGEST, values, np.float32(-1))
+                squares = float(np.vdot(values, values))
+            weighted += float(np.vdot(values, _weights(values.size.bit_length())[: values.size]))
+            norm = math.hypot(norm, math.sqrt(squares))
         else:
-            exact = zlib.crc32(array.tobytes(), exact)
+            exact = zlib.crc32(np.ascontiguousarray(array), exact)
     return Checksum(exact, weighted, norm, noisy and freedom > Freedom.NONE, varied)
 
 

@@ -11,7 +11,8 @@ from . import checksums
 from .checksums import Checksum
 
 _FACTOR = 6364136223846793005  # Odd, so that multiplying by it loses nothing.
-_WEIGHTS = np.random.RandomState(0).uniform(-1, 1, 64).astype(np.float32)
+_WEIGHTS = np.random.RandomState(0).uniform(-1, 1, 4096).astype(np.float32)
+_WEIGHTS += np.sign(_WEIGHTS)  # One near 0 would hide its column.
 
 
 class RunningSums:
@@ -76,11 +77,23 @@ def _fingerprint(tensor: tf.Tensor) -> tf.Tensor:
     return tf.fingerprint(tf.reshape(tensor, [1, -1]))
 
 
-def _weighed(tensor: tf.Tensor, seed: tf.Tensor) -> list[tf.Tensor]:
+def _weighed(tensor: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     """A sum in which each place of each step has another weight, and the sum of the squares."""
-    values = tf.reshape(tf.cast(tf.math.real(tensor), tf.float32), [-1])
-    values = tf.where(tf.abs(values) < checksums.LARGEST, values, -1.0)
-    filled = tf.pad(values, [[0, -tf.size(values) % len(_WEIGHTS)]])
-    sums = tf.linalg.matvec(tf.reshape(filled, [-1, len(_WEIGHTS)]), _WEIGHTS)
-    weights = tf.random.stateless_uniform(tf.shape(sums), seed, -1, 1, alg="philox")
-    return [tf.reduce_sum(sums * weights), 2 * tf.nn.l2_loss(values)]
+    width = 1
+    for size in reversed(list(tensor.shape[1:]) if tensor.shape.rank else []):
+        if not size or width * size > len(_WEIGHTS):
+            break
+        width *= size
+    rows = tf.reshape(tf.cast(tf.math.real(tensor), tf.float32), [-1, width])
+    weights = tf.random.stateless_uniform(tf.shape(rows)[:1], seed, -1, 1, alg="philox")
+    weights += tf.sign(weights)
+
+    def sums(values: tf.Tensor) -> tf.Tensor:
+        weighted = tf.reduce_sum(tf.linalg.matvec(values, _WEIGHTS[:width]) * weights)
+        return tf.stack([weighted, 2 * tf.nn.l2_loss(values)])
+
+    def tamed() -> tf.Tensor:
+        return sums(tf.where(tf.abs(rows) < checksums.LARGEST, rows, -1.0))
+
+    plain = sums(rows)
+    return tf.cond(plain[1] < checksums.LARGEST**2, lambda: plain, tamed)

@@ -103,3 +103,20 @@ def test_an_input_that_ends_early_on_one_worker_stops_all(tmp_path, short):
     for status, output in launch(tmp_path, ["main.py"], workers=2, timeout=120):
         assert status not in (0, -9), output
         assert f"the input of worker {short} ended after 6 batches" in output
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), 1e30])
+def test_a_value_that_is_no_plain_number_hides_no_other_row(odd):
+    import tensorflow as tf
+
+    from keras_support._distribute import checksums
+    from keras_support._distribute.running_sums import RunningSums
+
+    def sums(last):
+        batch = tf.constant([[odd, 1.0], [2.0, last]])
+        latest, running = checksums.of_tensors({"batch": batch}, [0]), RunningSums(["batch"])
+        tf.function(lambda: running.add([batch]))()
+        return latest["batch"], running.taken(latest)["batch"]
+
+    for one, alike, other in zip(sums(3.0), sums(3.000001), sums(4.0), strict=True):
+        assert one.matches(alike) and not one.matches(other)

@@ -10,7 +10,7 @@ from tfmigrate.analysis.node_forms import is_store, last_name
 from tfmigrate.analysis.orders import is_filled
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
 from tfmigrate.engine.context import Context
-from tfmigrate.rules.distribution.strategy_placement import _is_naming, names_cluster
+from tfmigrate.rules.distribution.strategy_placement import is_naming, names_cluster
 
 _STRATEGY = "keras_support.distribute.multi_worker_strategy"
 
@@ -72,8 +72,8 @@ def _is_given_cluster(project: Project, script: Module) -> bool:
     """Whether it only corrects the TF_CONFIG that it is started with."""
     texts = (x for each in project.imported_by(script) for x in each.all(ast.Constant))
     named = [x for x in texts if x.value == "TF_CONFIG"]
-    readers = {function_of(x) for x in named if not _is_naming(project, x)}
-    setters = [function_of(x) for x in named if _is_naming(project, x)]
+    readers = {function_of(x) for x in named if not is_naming(project, x)}
+    setters = [function_of(x) for x in named if is_naming(project, x)]
     return bool(setters) and readers.issuperset(setters)
 
 
@@ -106,7 +106,7 @@ def _before_naming(
 
 
 def _names(project: Project, statement: ast.stmt) -> bool:
-    return any(_is_naming(project, x) for x in project.code_reached([statement], only=_may_name))
+    return any(is_naming(project, x) for x in project.code_reached([statement], only=_may_name))
 
 
 def _is_call(node: ast.AST) -> bool:

@@ -137,7 +137,7 @@ class _Placement:
     def _configures(self, node: ast.AST) -> bool:
         name = self.project.called(node)
         sets_devices = name.startswith(("tf.config.set_", "tf.config.experimental.set_"))
-        return sets_devices or _sets(node, "CUDA_VISIBLE_DEVICES") or _is_naming(self.project, node)
+        return sets_devices or _sets(node, "CUDA_VISIBLE_DEVICES") or is_naming(self.project, node)
 
     def _code(self, statement: ast.stmt) -> list[ast.AST]:
         """What runs with a statement and matters here. A function that is only stored does not."""
@@ -277,7 +277,7 @@ def _sets(node: ast.AST, variable: str) -> bool:
     return stored or method_name(above) in ("setdefault", "putenv")
 
 
-def _is_naming(project: Project, node: ast.AST) -> bool:
+def is_naming(project: Project, node: ast.AST) -> bool:
     if project.called(node) == _NAMES_CLUSTER:  # One that comes from TF_CONFIG is nothing new.
         return "TF_CONFIG" not in module_of(node).text
     return _sets(node, "TF_CONFIG")
@@ -288,7 +288,7 @@ def names_cluster(project: Project, script: Module) -> bool:
     texts = ("TF_CONFIG", _NAMES_CLUSTER.rpartition(".")[2])
     modules = (x for x in project.imported_by(script) if any(text in x.text for text in texts))
     nodes = (node for x in modules for node in (*x.all(ast.Constant), *x.all(ast.Call)))
-    return any(_is_naming(project, node) for node in nodes)
+    return any(is_naming(project, node) for node in nodes)
 
 
 def distributing_scripts(context: Context) -> list[Module]:
