@@ -20,11 +20,11 @@ _GIVES_NO_IMAGE = ("backpropfilter", "biasaddgrad")
 
 
 def _with_channels_last(kind: str, original: Function, *args: Any, **kwargs: Any) -> Any:
-    given = inspect.signature(original).bind(*args, **kwargs)
-    options = dict(given.arguments)
-    layout = tf.compat.as_str(options.get("data_format") or "")
-    if layout not in _LAST:
+    texts = (tf.compat.as_str(x) for x in (*args, *kwargs.values()) if isinstance(x, (str, bytes)))
+    layout = next((text for text in texts if text in _LAST), None)
+    if layout is None:
         return original(*args, **kwargs)
+    options = dict(inspect.signature(original).bind(*args, **kwargs).arguments)
     images = {name: tf.convert_to_tensor(options[name]) for name in _IMAGES if name in options}
     # A bias is added in "NCHW" at any rank.
     rank = next(iter(images.values())).shape.ndims or len(layout)
