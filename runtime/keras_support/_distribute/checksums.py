@@ -54,7 +54,7 @@ def _of(tensor: Any, freedom: Freedom) -> Checksum:
             weighted += float(np.vdot(values, _weights(values.size.bit_length())[: values.size]))
             norm = math.hypot(norm, math.sqrt(squares))
         else:
-            exact = zlib.crc32(np.ascontiguousarray(array), exact)
+            exact = zlib.crc32(array.tobytes(), exact)
     return Checksum(exact, weighted, norm, noisy and freedom > Freedom.NONE, varied)
 
 
