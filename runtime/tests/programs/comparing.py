@@ -37,11 +37,15 @@ class _Warnings(logging.Handler):
 tf.get_logger().addHandler(_Warnings(logging.WARNING))
 
 
-def sliced(arrays):
+def untuned(dataset):
     """Without the thread that tunes a pipeline, for which an old iterator may wait a minute."""
     options = tf.data.Options()
     options.autotune.enabled = False
-    return tf.data.Dataset.from_tensor_slices(arrays).with_options(options)
+    return dataset.with_options(options)
+
+
+def sliced(arrays):
+    return untuned(tf.data.Dataset.from_tensor_slices(arrays))
 
 
 def fixed(shape, dtype=None):

@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 import tensorflow as tf
-from comparing import REPLICAS, compared, fixed, sliced, strategy, weight
+from comparing import REPLICAS, compared, fixed, sliced, strategy, untuned, weight
 
 import keras_support as support
 from keras_support import get_layer, losses, v1
@@ -141,7 +141,7 @@ def other_numbers(size, x, y):
 
 def generated(batches, shapes=None):
     kinds = tuple(tf.as_dtype(np.asarray(x).dtype) for x in batches[0])
-    return tf.data.Dataset.from_generator(lambda: iter(batches), kinds, shapes)
+    return untuned(tf.data.Dataset.from_generator(lambda: iter(batches), kinds, shapes))
 
 
 def ready_made(batches, shapes, joined=None, name=None):
