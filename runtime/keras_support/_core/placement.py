@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._private import device_internals
-from . import cluster
+from .._private import device_internals, internals
+from . import cluster, step
 
 _MIRRORING = (tf.distribute.MultiWorkerMirroredStrategy, tf.distribute.MirroredStrategy)
 _BROADCAST_TYPES = (tf.bool, tf.float16, tf.float32, tf.float64, tf.int32, tf.int64)
@@ -19,9 +19,15 @@ def is_host(device: str) -> bool:
 
 def is_pinned() -> bool:
     """Whether the running code is inside a `tf.device` block for the host."""
-    return bool(tf.config.get_visible_devices("GPU")) and is_host(
-        device_internals.requested_device()
-    )
+    if not tf.config.get_visible_devices("GPU"):
+        return False
+    this = step.running_step()
+    graph = internals.current_graph() or (this and this.graph)  # Keras leaves it to make weights.
+    if graph:
+        return is_host(graph.create_op("NoOp", [], name="placement").device)
+    # Outside a trace, a cluster's scope asks for the worker's CPU by itself.
+    device = device_internals.eager_device()
+    return is_host(device) and "/job:localhost" in device
 
 
 def on_host(wanted: bool = True) -> contextlib.AbstractContextManager[Any]:

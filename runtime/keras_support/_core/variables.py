@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import dataclasses
+import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -86,7 +87,6 @@ class VariableStore:
         self.first_values: dict[str, Callable[[], Any]] = {}
         self.source: Source | None = None
         self._restarts: list[Callable[[], Any]] = []
-        self._pinned: list[str] = []  # The saved variables that stay on the host beside GPUs.
         self.named_after_ops: dict[str, str] = {}  # Each with its name in release 0.1.0.
         self.aliases: dict[str, str] = {}  # Where the checkpoint knows a variable by another name.
 
@@ -177,10 +177,15 @@ class VariableStore:
     ) -> tf.Variable:
         known = self.local if local else self.saved
         if name not in known:
-            make, value = self._make_local if local else self._make_saved, _first_value(options)
-            pinned = placement.is_pinned() or self._serves_pinned(name)
-            made = outside_step(lambda: _on_host_if(pinned, lambda: make(name, value, options)))
-            known[name] = internals.behave_as_in_graph(made)
+            value, pinned = _first_value(options), self._is_pinned(name)
+
+            def make() -> tf.Variable:
+                with placement.on_host(pinned):
+                    if local:
+                        return self._make_local(name, value, options)
+                    return self._make_saved(name, value, options, pinned)
+
+            known[name] = internals.behave_as_in_graph(outside_step(make))
             if not local:
                 self.first_values[name] = value
                 hooks.observer.initialized(known[name], value if name in self.untouched else None)
@@ -191,16 +196,23 @@ class VariableStore:
             this.variables[name] = variable
         return variable
 
-    def _serves_pinned(self, name: str) -> bool:
+    def _is_pinned(self, name: str) -> bool:
         """A slot or an average is named after its weight, and lives where that does."""
-        return any(f"/{weight}/" in f"/{name}" for weight in self._pinned)
+        parts = name.split("/")
+        spans = itertools.combinations(range(len(parts)), 2)
+        weights = self.saved.keys() & {"/".join(parts[start:end]) for start, end in spans}
+        if weights:
+            return placement.is_host(self.saved[max(sorted(weights), key=len)].device)
+        return placement.is_pinned()
 
     def _make_local(self, name: str, value: Callable[[], Any], options: dict[str, Any]) -> Any:
         variable = _plain(options | {"name": re.sub(r"[^\w./-]", "_", name)}, value)
         self._restarts.append(lambda: variable.assign(tf.cast(value(), variable.dtype)))
         return variable
 
-    def _make_saved(self, name: str, value: Callable[[], Any], options: dict[str, Any]) -> Any:
+    def _make_saved(
+        self, name: str, value: Callable[[], Any], options: dict[str, Any], pinned: bool
+    ) -> Any:
         trainable = options.get("trainable") is not False
         stored = self.source.value_for(name, trainable) if self.source else None
         first = tf.convert_to_tensor(value() if stored is None else stored, options.get("dtype"))
@@ -214,15 +226,8 @@ class VariableStore:
         cluster.agree(self.strategy, f"creates {name} with shape {first.shape}")
         if stored is None:
             self.untouched.add(name)
-        if pinned := placement.is_pinned():
-            self._pinned.append(name)
         kept = {"trainable": trainable, "constraint": options.get("constraint")}
         return internals.renamed(placement.mirrored(self.strategy, first, pinned, **kept), name)
-
-
-def _on_host_if(pinned: bool, make: Callable[[], T]) -> T:
-    with placement.on_host(pinned):
-        return make()
 
 
 def _unescaped(name: str) -> str:

@@ -12,9 +12,9 @@ import tensorflow as tf
 _context: Any = sys.modules[tf.executing_eagerly.__module__]
 
 
-def requested_device() -> str:
-    """What the `tf.device` blocks around this call ask for."""
-    return str(_context.context().device_name if tf.executing_eagerly() else tf.constant(0).device)
+def eager_device() -> str:
+    """What the `tf.device` blocks around this call ask for, outside a trace."""
+    return str(_context.context().device_name)
 
 
 def on_devices(devices: Sequence[str]) -> dict[str, Any]:

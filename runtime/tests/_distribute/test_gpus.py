@@ -15,6 +15,7 @@ QUICK = {
     "sparse": [],
     "checks_around_a_collective": [],
     "exported": True,
+    "placed": [f"embedding/embeddings{slot}" for slot in ("", "/Adam", "/Adam_1")],
     "pinned_copies": [0, 0, 0],
     "nccl": {
         "by default": "nccl 0",
@@ -50,11 +51,11 @@ def test_sums_updates_tables_and_exports_on_two_mock_gpus(folder):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize(
-    ("workers", "gpus", "ring_order"), [(1, 1, ""), (1, 4, "0,3,1,2"), (2, 1, ""), (2, 2, "1,0")]
+    ("workers", "gpus", "ring_order"), [(1, 1, ""), (1, 3, "1,2,0"), (2, 1, ""), (2, 2, "1,0")]
 )
 def test_any_number_of_gpus_computes_what_one_does(folder, workers, gpus, ring_order):
     expected = {"sparse": [], "checks_around_a_collective": [], "pinned": [[]] * 3}
-    expected |= {"first_values": [1], "exported": True}
+    expected |= {"first_values": [1], "exported": True, "placed": QUICK["placed"]}
     expected |= {"sums": []} if workers * gpus > 1 else {"updates": QUICK["updates"]}
     options = {"workers": workers, "ring_order": ring_order}
     assert gpu_results(folder, ["on_gpus.py", *expected], gpus, **options) == [expected] * workers

@@ -17,6 +17,7 @@ from keras_support import export, losses, optimizers
 from keras_support._core import cluster, communication
 from keras_support._distribute import dense_all_reduce
 from keras_support.distribute import set_communication
+from keras_support.v1 import placed_by
 
 rng, COUNT = np.random.RandomState(0), 5 * REPLICAS - 1
 FEATURES = {"x": rng.randn(COUNT, 4).astype("float32"), "words": rng.randint(6, size=(COUNT, 2))}
@@ -100,6 +101,31 @@ def pinned():
         return _embedded(features, labels, "/cpu:0")
 
     return [compared(loss, BATCHES, optimizer=x)["wrong"] for x in PINNED_OPTIMIZERS]
+
+
+def placed():
+    """The variables that are on the host, when the optimizer runs in a block for it too."""
+
+    class Model(support.ScopedModel):
+        def call(self, features):
+            with tf.device("/cpu:0"):
+                rows = support.get_layer(keras.layers.Embedding, 6, 4)(features["words"])
+                with placed_by(lambda op: "/gpu:0"):
+                    return support.get_layer(keras.layers.Dense, 3)(tf.reduce_sum(rows, 1))
+
+        def compute_loss(self, features, labels, logits, sample_weight=None, training=True):
+            return losses.sparse_softmax_cross_entropy(labels, logits)
+
+        def minimize(self, loss, outputs):
+            with tf.device("/cpu:0"):
+                super().minimize(loss, outputs)
+
+    with strategy.scope():
+        model = Model()
+        model.compile(optimizer=keras.optimizers.Adam(0.1))
+    model.fit(BATCHES)
+    saved = model.store.saved
+    return sorted(name for name, x in saved.items() if x.shape.rank and "CPU" in x.device)
 
 
 def pinned_copies():
