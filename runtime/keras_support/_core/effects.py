@@ -178,8 +178,6 @@ def _as_bystander(call: FileCall) -> Any:
         from .cluster import leave_as_parameter_server
 
         leave_as_parameter_server()
-    if task.is_unannounced and not is_own and os.path.isfile(call.path or ""):
-        return decoy_for(call)() if call.opens else None  # It has split the data otherwise.
     if call.removes and not is_own and not evaluated.is_set():
         return None
     with contextlib.suppress(*[FileExistsError] * call.makes_folder):

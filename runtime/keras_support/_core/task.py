@@ -36,11 +36,6 @@ class Task:
         return self.num_workers > 1 or "evaluator" in self.cluster
 
     @property
-    def is_unannounced(self) -> bool:
-        """Whether this is an evaluator that the workers do not know of."""
-        return self.type == "evaluator" and "evaluator" not in self.cluster
-
-    @property
     def worker_index(self) -> int:
         """Counts from the chief, which is 0."""
         chiefs = len(self.cluster.get("chief", []))

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._core import cluster
-from . import augmentation, grouping, shards
+from . import augmentation, read_ahead, shards
 from .batches import ReplicaBatches, ShardBatches
 from .layouts import Rows, Sizes
 from .padding import paddings
@@ -40,7 +40,7 @@ def first_batches(dataset: tf.data.Dataset, strategy: Any) -> tuple[list[Any], t
         seen = [x for own, worker in turns if (x := shards.lent(own, spec, worker, strategy))]
     if isinstance(spec, ReplicaBatches):
         seen = [batch for group in seen for batch in group.parts[: int(group.filled)]]
-    return seen, grouping.resumed(dataset, first, iterator)
+    return seen, read_ahead.resumed(dataset, first, iterator)
 
 
 def misread_axis(analysis: Analysis) -> str | None:
@@ -134,7 +134,7 @@ def apart_where_unlike(
         alike = tf.reduce_all([tf.reduce_all(x == y) for x, y in pairs])
         alone = [ReplicaBatches((x,) * len(group.parts), tf.constant(1)) for x in group.parts]
         count = tf.cast(tf.where(alike, 1, group.filled), tf.int64)
-        return grouping.listed([group, *alone]).skip(tf.cast(~alike, tf.int64)).take(count)
+        return read_ahead.listed([group, *alone]).skip(tf.cast(~alike, tf.int64)).take(count)
 
     split = groups.flat_map(tf.autograph.experimental.do_not_convert(steps))
     return augmentation.made_from(groups, split)

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from .._core import cluster
 from .._private import dataset_internals
-from . import augmentation, grouping, shards
+from . import augmentation, read_ahead, shards
 from .batches import ReplicaBatches, ShardBatches
 from .step_inputs import examples_in, rows_of
 
@@ -31,7 +31,7 @@ def one_at_a_time(dataset: tf.data.Dataset, size: int, strategy: Any) -> tf.data
     if not isinstance(dataset.element_spec, ReplicaBatches):
         again = dataset_internals.batched_again(augmentation.source_of(dataset), size)
         return _cut_up(dataset, size) if again is None else again
-    own = dataset.flat_map(lambda x: grouping.listed(x.parts).take(tf.cast(x.filled, tf.int64)))
+    own = dataset.flat_map(lambda x: read_ahead.listed(x.parts).take(tf.cast(x.filled, tf.int64)))
     if not isinstance(dataset.element_spec, ShardBatches):
         return augmentation.made_from(dataset, own)
     workers = list(range(cluster.worker_count(strategy)))

@@ -234,11 +234,6 @@ def evaluate(
     This worker does so alone, unless all call this with `distributed` and can share the batches
     out. The dict holds NumPy values, and the global step. `name` tells evaluations apart.
     """
-    if current_task().is_unannounced:
-        raise RuntimeError(
-            "This evaluator would split and shuffle otherwise than the workers, who do not know "
-            'of it. Add the job "evaluator" to the cluster in the TF_CONFIG of every task.'
-        )
     inference = _inference(self, Mode.EVAL, _dataset(x, y, batch_size))
     options = {"verbose": verbose, "steps": steps, "name": name}
     callback_list = _start(self, "test", callbacks, checkpoint_path, **options)

@@ -164,9 +164,6 @@ class Evaluation(keras.callbacks.Callback):
                 self._evaluate(final=True)
 
     def _watch(self) -> None:
-        if self._task.is_unannounced:
-            tf.get_logger().warning("The cluster names no evaluator, so its chief evaluates.")
-            raise SystemExit(0)
         time.sleep(self.start_delay_secs)
         for path in tf.train.checkpoints_iterator(self.model.checkpoint.directory):
             final = self._is_last(int(open_checkpoint(path).get_tensor("global_step")))

@@ -91,9 +91,9 @@ print("RESULT", 1)
     assert os.listdir(folder / "model") == ["weights"]
 
 
-@pytest.mark.parametrize("kind", ["evaluator", pytest.param("ps", marks=pytest.mark.tensorflow)])
-def test_a_task_with_seeds_of_its_own_leaves_the_files_of_the_workers(folder, kind):
-    config = {"cluster": {"chief": ["127.0.0.1:1"]}, "task": {"type": kind}}
+@pytest.mark.tensorflow
+def test_a_parameter_server_leaves_the_files_of_the_workers(folder):
+    config = {"cluster": {"chief": ["127.0.0.1:1"]}, "task": {"type": "ps"}}
     (folder / "main.py").write_text(f"""{START.partition("task =")[0]}
 os.environ["TF_CONFIG"] = json.dumps({config})
 with on_chief(open, "split", "w") as file:
