@@ -54,7 +54,7 @@ def keep_on_host(batch: Any, steps: Iterable[Step]) -> None:
         given = [x for x in op.inputs if x.op not in constants]
         is_hosted = (given or op.type == "Assert") and all(id(x) in hosted for x in given)
         of_sizes = all(id(x) in small for x in given)
-        if _is_free(op) and not given and all(_is_small(x) or _is_size(x) for x in op.outputs):
+        if _is_free(op) and not given and all(map(_is_cheap_constant, op.outputs)):
             constants[op] = None
         elif is_hosted and _suits_host(op, of_sizes):
             tiny = all(_is_small(x) or (of_sizes and _is_size(x)) for x in op.outputs)
@@ -94,6 +94,10 @@ def _suits_host(op: tf.Operation, of_sizes: bool) -> bool:
 
 def _casts_to_sizes(op: tf.Operation) -> bool:
     return op.type == "Cast" and op.outputs[0].dtype == tf.int32 and _is_small(op.outputs[0])
+
+
+def _is_cheap_constant(tensor: tf.Tensor) -> bool:
+    return bool(tensor.dtype == tf.int32) or _is_small(tensor)
 
 
 def _is_small(tensor: tf.Tensor) -> bool:

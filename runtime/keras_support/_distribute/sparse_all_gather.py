@@ -69,7 +69,9 @@ def _joined(gradients: Sequence[tf.IndexedSlices], summed: tf.Tensor) -> list[tf
     results = []
     for index, (gradient, table) in enumerate(zip(gradients, tables, strict=True)):
         padded = tf.reshape(received[index], [summed.shape[0] * longest[index], tf.shape(table)[1]])
-        real = tf.reshape(tf.range(longest[index]) < lengths[:, index, None], [-1])
+        # In int32 the host would make this mask, and send it to a GPU.
+        most, sent = (tf.cast(x, tf.int64) for x in (longest[index], lengths[:, index, None]))
+        real = tf.reshape(tf.range(most) < sent, [-1])
         results.append(_from_words(tf.gather(padded, tf.where(real)[:, 0]), gradient))
     return results
 
