@@ -123,6 +123,27 @@ def test_inference_with_no_feed_is_compared(tmp_path, axis, verdict):
     assert (result.verdict, result.failure) == (verdict, None), as_text(result)
 
 
+_PICTURES = """import numpy as np
+import tensorflow as tf
+rows = np.random.RandomState(0).randn(16, 4, 4, 2).astype("float32")
+batches = tf.data.Dataset.from_tensor_slices(rows).batch(4)
+pictures = tf.data.make_one_shot_iterator(batches).get_next()
+loss = tf.reduce_mean(tf.nn.conv2d(pictures, tf.get_variable("w", [2, 2, 2, 3]), 1, "SAME") ** 2)
+update = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    for _ in range(4):
+        sess.run([update, loss])
+"""
+
+
+@pytest.mark.sweep
+def test_a_step_that_is_taken_again_reads_no_further_batch(tmp_path):
+    result = verify_live(tmp_path, _PICTURES, converting.converted(_PICTURES).text)
+    assert (result.verdict, result.failure) == (Verdict.PARITY, None), as_text(result)
+    assert result.compared["training steps"] == 4
+
+
 _AGENTS = """import tensorflow as tf
 class Agent:
     def __init__(self, target):

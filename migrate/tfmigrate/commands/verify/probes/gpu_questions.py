@@ -99,20 +99,6 @@ def _ignore_settings(config: Any) -> None:
             wrap(config, name)(unless_gpu)
 
 
-def _place_softly(module: Any) -> None:
-    """What the original pins to a GPU runs on its CPU."""
-
-    @wrap(module.BaseSession, "__init__")
-    def _(
-        original: Function, session: Any, target: str = "", graph: Any = None, config: Any = None
-    ) -> None:
-        given = module.context.context().config if config is None else config
-        soft = type(given)()
-        soft.CopyFrom(given)
-        soft.allow_soft_placement = True
-        original(session, target, graph, soft)
-
-
 def install(job: Job, writer: Writer) -> None:
     if job.gpu and job.told_gpus:
         return  # It has as many as the original was told of.
@@ -124,4 +110,3 @@ def install(job: Job, writer: Writer) -> None:
     after_import(f"{_TF}eager.context", answers.patch_context)
     if not job.reference:
         after_import(f"{_TF}framework.config", _ignore_settings)
-        after_import(f"{_TF}client.session", _place_softly)

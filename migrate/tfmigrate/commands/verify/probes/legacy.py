@@ -181,6 +181,17 @@ class _Probe:
     def patch_session(self, module: Any) -> None:
         wrap(module.BaseSession, "run")(self._run)
 
+        @wrap(module.BaseSession, "__init__")
+        def _open(
+            original: Function,
+            session: Any,
+            target: str = "",
+            graph: Any = None,
+            config: Any = None,
+        ) -> None:
+            given = module.context.context().config if config is None else config
+            original(session, target, graph, _adjusted(given))
+
         @wrap(module.BaseSession, "close")
         def _(original: Function, session: Any) -> None:
             for run in self._runs.pop(session, {}).values():
@@ -237,6 +248,17 @@ class _Probe:
         if loop and writes and any(map(Variables(graph).name_of, writes.values())):
             loop.interrupt()
         return result
+
+
+def _adjusted(given: Any) -> Any:
+    config = type(given)()
+    config.CopyFrom(given)
+    config.allow_soft_placement = True  # What is pinned to a GPU runs on the CPU.
+    # A folded shape waits for the op that made its tensor, even if that is fed. So a step that is
+    # taken again would read another batch.
+    rewrites = config.graph_options.rewrite_options
+    rewrites.constant_folding = rewrites.OFF
+    return config
 
 
 def _batch_is_global(estimator: Any) -> bool:
