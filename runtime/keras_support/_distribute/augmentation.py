@@ -17,11 +17,9 @@ class Freedom(enum.IntEnum):
 
 
 def leaves(element: Any) -> list[Any]:
-    return [x for x in tf.nest.flatten(element) if x is not None and not _is_absent(x)]
-
-
-def _is_absent(spec: Any) -> bool:
-    return isinstance(spec, tf.TypeSpec) and spec.value_type is type(None)
+    """The tensors or specs, less those that stand for None, as labels may."""
+    absent = type(None), type(tf.type_spec_from_value(None))
+    return [x for x in tf.nest.flatten(element) if not isinstance(x, absent)]
 
 
 def made_from(source: tf.data.Dataset, dataset: tf.data.Dataset) -> tf.data.Dataset:
