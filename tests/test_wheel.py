@@ -70,6 +70,6 @@ def test_the_wheel_works_with_only_its_own_requirements(wheel, workspace, tmp_pa
         {"train.py": "from keras_support import current_task\nprint 'a'\nimport keras\n"}
     )
     assert "## Convert to Keras 3" in run("convert", ".", "--format", "markdown")
-    assert (workspace / "keras_support/_core/cluster.py").exists()
+    assert (workspace / "keras_support/_core/task.py").exists()
     assert "0 errors" in run("check", ".")
     assert "--scheduler" in run("batch", "--help")

@@ -31,7 +31,7 @@ def alone(folder):
     [
         (2, 2),
         pytest.param(1, 2, marks=pytest.mark.sweep),
-        (3, 1),
+        pytest.param(3, 1, marks=pytest.mark.sweep),
     ],
 )
 def test_any_number_of_replicas_computes_what_one_does(folder, alone, workers, replicas):

@@ -40,9 +40,8 @@ TRAINED = {
     "read with one shard": EACH_ROW_ONCE,
 }
 QUICK = (
-    *("other ids from a map", "parting later", "fed apart later", "augmented", "read in turns"),
-    *("augmented in a generator", "uneven shards", "a generator that takes no shard", "made up"),
-    *("one other row, undecoded", "one other float", "stored otherwise"),
+    *("other ids from a map", "fed apart later", "augmented", "read in turns", "uneven shards"),
+    *("a generator that takes no shard", "one other row, undecoded"),
 )
 
 

@@ -24,7 +24,7 @@ ORDINARY = {
     "normalized_in_a_branch": 4,
     "squeezed": 1,
 }
-QUICK = ["gru", "sparse", "size_from_a_setting", "ready_made", "side_input"]
+QUICK = ["sparse", "size_from_a_setting", "ready_made", "side_input"]
 # Why each step takes one batch. The other models of `tied_models.py` log nothing.
 TAKE_ONE = {
     "literal_in_batch": "mixes the examples",

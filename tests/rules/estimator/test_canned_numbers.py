@@ -66,6 +66,7 @@ print("RESULT null")
 """
 
 
+@pytest.mark.sweep
 def test_two_workers_with_half_the_batch_each_train_alike(tmp_path):
     add_support(tmp_path)
     (tmp_path / "main.py").write_text(MAIN)

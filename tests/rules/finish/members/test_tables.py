@@ -26,6 +26,7 @@ def definitions():
                 yield f"{name}.{member}", real, runtime.look_up(f"{name}.{member}")
 
 
+@pytest.mark.sweep
 def test_the_table_of_keras_is_current():
     made = runpy.run_path(str(ROOT / "scripts/catalog/derive_members.py"))["keras_table"]()
     stored = json.loads(
