@@ -50,11 +50,18 @@ def test_objects_that_shared_the_default_graph_share_a_numbering(use, shared):
 
 
 @pytest.mark.parametrize(
-    ("place", "use", "is_work"),
-    [("0", "make(), make()", True), ("-1", "make(), make()", False), ("0", "make()", False)],
+    ("value", "use", "is_work"),
+    [
+        ("{}[0]", "make(), make()", True),
+        ("{}[-1]", "make(), make()", False),
+        ("{}[0]", "make()", False),
+        ("sum(tf.nn.l2_loss(x) for x in {})", "make(), make()", True),
+        ("sum(tf.nn.l2_loss(x) for x in {})", "make()", False),
+        ("[x.name for x in {}]", "make(), make()", False),
+    ],
 )
-def test_a_place_among_the_variables_of_all_objects_is_work(place, use, is_work):
-    picking = f"self.first = tf.trainable_variables()[{place}]\n        self.sess ="
+def test_a_place_or_a_penalty_among_the_variables_of_all_objects_is_work(value, use, is_work):
+    picking = f"self.found = {value.format('tf.trainable_variables()')}\n        self.sess ="
     assert (
         "TFM806" in converted(f"{AGENT.replace('self.sess =', picking)}{use}\n").codes
     ) == is_work

@@ -37,8 +37,8 @@ from tfmigrate.rules.session.edits import add_argument, add_parameter
 from tfmigrate.rules.session.preparation import model_name
 from tfmigrate.rules.session.repetitions import (
     exclude_each_other,
-    positions_among_others,
     repeated_builds,
+    uses_of_others,
 )
 from tfmigrate.rules.session.sections import is_open_at, sections
 from tfmigrate.rules.session.unconverted import give_up
@@ -83,8 +83,8 @@ class Ownership:
         repeated = repeated_builds(program, self.roots)
         for call in repeated:
             self.context.report(SHARED_NAMES, call, "this numbers its variables after the others")
-        for pick in positions_among_others(program, self.roots):
-            self.context.report(NO_OWNER, pick, "this list began with an earlier model's variables")
+        for use in uses_of_others(program, self.roots):
+            self.context.report(NO_OWNER, use, "this list began with an earlier model's variables")
         if repeated:
             constructions.share_numbering()
         for root in self.roots:

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,10 +17,12 @@ from tfmigrate.analysis.modules import (
     followed,
     function_of,
     module_of,
+    parent,
     position,
     statement_of,
 )
 from tfmigrate.analysis.node_forms import keyword_value
+from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program
@@ -28,6 +31,7 @@ from tfmigrate.analysis.statements import in_body
 _LOOPS = ast.For | ast.While | Comprehension
 _SAVING = (tf1_names.SAVER, tf1_names.SUPERVISOR, *tf1_names.MONITORED_SESSIONS)
 _LISTING = ("tf.trainable_variables", "tf.global_variables", "tf.all_variables")
+_PENALTY = re.compile(r"^tf\..*(l2_loss|reduce_sum|norm|apply_regularization)$")
 _SEEDING = ("tf.set_random_seed", "tf.random.set_random_seed", "tf.random.set_seed")
 
 
@@ -56,17 +60,29 @@ def repeated_builds(program: Program, roots: Sequence[ast.AST]) -> list[ast.Call
     return _continuing(program, roots) if program.project.calls_of(*_SAVING, *_SEEDING) else []
 
 
-def positions_among_others(program: Program, roots: Sequence[ast.AST]) -> list[ast.Subscript]:
-    """Where a place in the list of all variables counted those of an earlier model too."""
+def uses_of_others(program: Program, roots: Sequence[ast.AST]) -> list[ast.expr]:
+    """Where a place among all variables, or a penalty on them, counted an earlier model's too."""
     project = program.project
     lists = [x for x in project.calls_of(*_LISTING) if not (x.args or x.keywords)]
-    picks = [
-        pick
+    uses = [
+        node
         for module in dict.fromkeys(map(module_of, lists))
-        for pick in module.all(ast.Subscript)
-        if followed(pick.value) in lists and not ast.unparse(pick.slice).startswith("-")
+        for node in (*lists, *module.all(ast.Name))
+        if module_of(node) is module and followed(node) in lists and _counts_all(project, node)
     ]
-    return picks if picks and _continuing(program, roots) else []
+    return uses if uses and _continuing(program, roots) else []
+
+
+def _counts_all(project: Project, listed: ast.expr) -> bool:
+    match above := parent(listed):
+        case ast.Subscript():
+            return not ast.unparse(above.slice).startswith("-")
+        case ast.For() | ast.comprehension():
+            above = above if isinstance(above, ast.For) else parent(above)
+        case ast.keyword():
+            above = parent(above)
+    code = ast.walk(above) if isinstance(above, _LOOPS) else [above]
+    return any(_PENALTY.search(project.called(node)) for node in code)
 
 
 def _continuing(program: Program, roots: Sequence[ast.AST]) -> list[ast.Call]:
