@@ -1,22 +1,12 @@
 """The support package on real workers and on logical replicas."""
 
-import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
-from tests.harness.processes import add_support, assert_close, launch, results
+from tests.harness.processes import assert_close, launch, results
 
 pytestmark = pytest.mark.tensorflow
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    made = tmp_path_factory.mktemp("programs")
-    shutil.copytree(Path(__file__).parents[1] / "programs", made, dirs_exist_ok=True)
-    add_support(made)
-    return made
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,9 @@
 """The support package on GPUs, whose ranks in collectives are not in the order of the replicas."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from tests.harness.gpus import gpu_results, on_gpus
-from tests.harness.processes import ROOT, add_support, launch
+from tests.harness.processes import ROOT, launch
 
 pytestmark = [pytest.mark.tensorflow, pytest.mark.gpu]
 
@@ -31,14 +28,6 @@ QUICK = {
         "left the host": [],
     },
 }
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    made = tmp_path_factory.mktemp("programs")
-    shutil.copytree(Path(__file__).parents[1] / "programs", made, dirs_exist_ok=True)
-    add_support(made)
-    return made
 
 
 def test_sums_updates_tables_and_exports_on_two_mock_gpus(folder):

@@ -1,13 +1,11 @@
 """Each replica takes its share of the work, and is sent no more than that."""
 
-import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.harness.gpus import gpu_results, mock_python
-from tests.harness.processes import ROOT, add_support, results
+from tests.harness.processes import ROOT, results
 
 pytestmark = pytest.mark.tensorflow
 sweep, gpu = pytest.mark.sweep, pytest.mark.gpu
@@ -15,14 +13,6 @@ sweep, gpu = pytest.mark.sweep, pytest.mark.gpu
 # Those with steps that are not divided, and what they log.
 WHOLE = {"custom_gradient_of_a_weight_in_a_loop": "does not work by row", "uneven_towers": None}
 QUICK = ["custom_gradient_in_a_loop", "sampled", "towers", "sparse_feeds"]
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    made = tmp_path_factory.mktemp("programs")
-    shutil.copytree(Path(__file__).parents[1] / "programs", made, dirs_exist_ok=True)
-    add_support(made)
-    return made
 
 
 def run(folder, args, workers, replicas, on_gpus):

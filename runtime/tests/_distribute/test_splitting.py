@@ -1,11 +1,8 @@
 """Several replicas train as one device does on the global batch."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
-from tests.harness.processes import add_support, results
+from tests.harness.processes import results
 
 pytestmark = pytest.mark.tensorflow
 sweep = pytest.mark.sweep
@@ -44,14 +41,6 @@ QUICK_TIED = [
     *("literal_mean", "literal_means_by_hand", "literal_in_batch", "divided_by_a_number"),
     *("graphs", "padded_with_five", "padded_in_front", "short_last_window"),
 ]
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    made = tmp_path_factory.mktemp("programs")
-    shutil.copytree(Path(__file__).parents[1] / "programs", made, dirs_exist_ok=True)
-    add_support(made)
-    return made
 
 
 @pytest.mark.parametrize(
