@@ -210,7 +210,8 @@ if __name__ == "__main__":
         ("hosts", 'open("settings", "w").write("x")', "kept"),
         ('os.environ["TF_CONFIG"].lower()', 'shutil.rmtree("runs")', "kept"),
         ("open(hosts).read()", 'os.system("make hosts")', "work"),
-        ("hosts", 'shutil.rmtree("runs"); os.sys.argv = []', "work"),
+        ("hosts", 'shutil.rmtree("runs"); os.sys.argv = []', "kept"),
+        ("hosts", 'shutil.move("runs", "old"); os.sys.argv = []', "work"),
     ],
 )
 def test_a_change_before_the_script_names_its_cluster(value, statement, outcome):
