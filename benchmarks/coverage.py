@@ -2,7 +2,8 @@
 
 A legacy name is counted once per file. It is one that current TensorFlow lacks, or one in
 compat.v1, Estimator, contrib, feature columns, tensorflow.python, tf_keras or tf_slim. Each tool
-works on a copy, and notebooks are left out unless asked for.
+works on a copy, and notebooks are left out unless asked for. `forms.py` counts how much of the
+converted files has the forms of Keras.
 """
 
 import argparse
@@ -17,6 +18,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from forms import Forms, count_forms, print_forms, print_row
 
 from tfmigrate.analysis.modules import Module
 from tfmigrate.analysis.names import canonical
@@ -45,6 +48,7 @@ class Result:
     seconds: float = 0.0
     findings: Counter[str] = field(default_factory=Counter)
     faults: list[str] = field(default_factory=list)
+    forms: Forms = field(default_factory=lambda: Forms(""))
 
     def row(self) -> list[object]:
         left = self.left.total()
@@ -89,6 +93,17 @@ def comments(loaded: loading.Project) -> set[str]:
     }
 
 
+def forms_of(before: loading.Project, after: loading.Project) -> Forms:
+    """Those of the files that the conversion changed."""
+    pairs = {x: (y.text, after.sources.get(x, y).text) for x, y in before.sources.items()}
+    old, new = (
+        count_forms(after.root.name, {x: y[side] for x, y in pairs.items() if y[0] != y[1]})
+        for side in (0, 1)
+    )
+    new.attributes_before = old.attributes.total()
+    return new
+
+
 def measure(checkout: Path, twice: bool, notebooks: bool) -> Result:
     with copy_of(checkout, notebooks) as root:
         start = time.process_time()
@@ -101,6 +116,7 @@ def measure(checkout: Path, twice: bool, notebooks: bool) -> Result:
         after = load(root)
         again = plan_conversion(after).changes if twice else []
     result.before, result.left = legacy_names(before).total(), legacy_names(after)
+    result.forms = forms_of(before, after)
     result.entry_points = len(plan.entry_points)
     result.clear = sum(entry.clear for entry in plan.entry_points)
     result.findings.update(finding.code for finding in plan.findings)
@@ -141,10 +157,6 @@ def total(results: list[Result]) -> Result:
     return whole
 
 
-def print_row(cells: list[object] | list[str]) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds one checkout per subfolder")
@@ -153,6 +165,7 @@ def main() -> int:
     parser.add_argument("--twice", action="store_true", help="check that a second run is idle")
     parser.add_argument("--notebooks", action="store_true", help="convert notebooks too")
     parser.add_argument("--left", type=int, default=0, metavar="N", help="list N names left")
+    parser.add_argument("--list", action="store_true", help="say where the general form is left")
     options = parser.parse_args()
     checkouts = [options.folder / name for name in options.names] or options.folder.glob("*/")
     checkouts = sorted(path.resolve() for path in checkouts if path.is_dir())
@@ -167,6 +180,8 @@ def main() -> int:
         results[-1].left_by_upgrade = None if options.alone else left_by_upgrade(checkout)
         print_row(results[-1].row())
     print_row(total(results).row())
+    print("\nForms\n")
+    print_forms([each.forms for each in results], options.list)
     print("\nFindings by code")
     for result in results:
         counts = ", ".join(f"{code} {count}" for code, count in sorted(result.findings.items()))
