@@ -210,7 +210,7 @@ if __name__ == "__main__":
         ("hosts", 'open("settings", "w").write("x")', "kept"),
         ('os.environ["TF_CONFIG"].lower()', 'shutil.rmtree("runs")', "kept"),
         ("open(hosts).read()", 'os.system("make hosts")', "work"),
-        ("hosts", 'shutil.rmtree("runs"); os.sys.argv = []', "kept"),
+        ("hosts", 'shutil.rmtree("runs"); os.sys.argv = []', "work"),
         ("hosts", 'shutil.move("runs", "old"); os.sys.argv = []', "work"),
     ],
 )
@@ -221,6 +221,52 @@ def test_a_change_before_the_script_names_its_cluster(value, statement, outcome)
     naming = "exist_ok=True)\n    if len(os.sys.argv) > 1:\n        join(os.sys.argv[1])\n"
     assert (naming in result.text) == (outcome == "moved") and result.text.count(" join(os") == 1
     assert 'on_chief(shutil.rmtree, "later")' in result.text
+
+
+BUILDS = """
+def join():
+    hosts = SETTINGS["hosts"]
+    if hosts:
+        os.environ["TF_CONFIG"] = hosts
+
+def build(folder):
+    hosts = 1
+    {}
+    return tf.estimator.Estimator(model_fn, folder)
+"""
+CLEARS = """\
+import shutil
+{}
+
+def main():
+    folder = "runs"
+    shutil.rmtree(folder)
+    estimator = {}(folder)
+    estimator.train(lib.input_fn)
+
+if __name__ == "__main__":
+    main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("imports", "builder", "statement", "call"),
+    [
+        ("import lib", "lib.build", "join()", "lib.join()"),
+        ("import lib\nfrom lib import build", "build", "join()", "join()"),
+        ("import lib", "lib.build", "if folder: join()", None),
+        ("import lib", "lib.build", 'SETTINGS["hosts"] = folder; join()', None),
+    ],
+)
+def test_a_helper_that_names_the_cluster_is_called_before_a_deletion(
+    imports, builder, statement, call
+):
+    lib = START[: START.index("config = ")] + ROWS + "SETTINGS = {}\n" + BUILDS.format(statement)
+    result = converted({"lib.py": lib, "main.py": CLEARS.format(imports, builder)})
+    main = result.files["main.py"]
+    assert [each.code for each in result.errors] == ["TFM544"] * (call is None)
+    assert (f"    {call}  # So that only the chief" in main) == (call is not None)
+    assert ("from lib import build, join" in main) == (call == "join()")
 
 
 def test_the_chiefs_clock_decides_branches_amounts_and_paths():

@@ -4,8 +4,16 @@ import ast
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from tfmigrate.analysis.file_changes import path_read_by
-from tfmigrate.analysis.modules import Module, block_of, function_of, module_of, position
+from tfmigrate.analysis.file_changes import Kind, change_of, path_read_by
+from tfmigrate.analysis.modules import (
+    Module,
+    block_of,
+    function_of,
+    module_of,
+    parent,
+    position,
+    scope_of,
+)
 from tfmigrate.analysis.node_forms import is_store, last_name
 from tfmigrate.analysis.orders import is_filled
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
@@ -16,8 +24,8 @@ _STRATEGY = "keras_support.distribute.multi_worker_strategy"
 
 
 def name_cluster_before(context: Context, changes: set[ast.AST]) -> set[ast.AST]:
-    """Move the statement that names it above these calls. Returns those that still come first."""
-    project, moves = context.project, {}
+    """Have the cluster named above these calls. Returns those that still come first."""
+    project, moves, repeats = context.project, {}, {}
     left: set[ast.AST] = set()
     for script in (x for x in project.entry_points if changes and names_cluster(project, x)):
         levels = list(_before_naming(project, _run_by(project, script), set()))
@@ -29,6 +37,8 @@ def name_cluster_before(context: Context, changes: set[ast.AST]) -> set[ast.AST]
             passed = before[next((i for i, calls in enumerate(made) if calls), len(before)) :]
             if passed and _can_lead(project, naming, passed, changes):
                 moves[naming] = passed[0]
+            elif passed and (helper := _repeatable(project, naming, passed, changes)):
+                repeats[passed[0]] = helper
             else:
                 left.update(*made)
     for naming, first in moves.items():
@@ -36,6 +46,9 @@ def name_cluster_before(context: Context, changes: set[ast.AST]) -> set[ast.AST]
         code = textwrap.dedent(editor.indentation(naming) + module_of(naming).source(naming))
         editor.insert_before(first, code)
         editor.remove(naming)
+    for first, (call, helper) in repeats.items():
+        code = f"{_spelled(context, call, helper)}()  # So that only the chief does what follows."
+        context.editor(first).insert_before(first, code)
     return left
 
 
@@ -44,16 +57,99 @@ def _can_lead(
 ) -> bool:
     """Whether it does little else, and has no name in common with what those statements set."""
     own, others = (list(project.code_reached(x)) for x in ([naming], passed))
-    calls = [x for x in own if isinstance(x, ast.Call)]
-    does_more = any(x in changes or project.called(x) == _STRATEGY for x in calls)
-    reads_files = any(path_read_by(project, x) for x in calls)
     between = (x for x in block_of(naming) if position(passed[0]) < position(x) < position(naming))
-    if does_more or reads_files or passed[0] not in block_of(naming) or set(between) - {*passed}:
+    if _does_more(project, own, changes) or _reads_files(project, own):
         return False
+    if passed[0] not in block_of(naming) or set(between) - {*passed}:
+        return False
+    return _are_independent(own, own_nodes(naming), others)
+
+
+def _does_more(project: Project, code: list[ast.AST], changes: set[ast.AST]) -> bool:
+    return any(x in changes or project.called(x) == _STRATEGY for x in filter(_is_call, code))
+
+
+def _reads_files(project: Project, code: list[ast.AST]) -> bool:
+    return any(path_read_by(project, x) for x in code if isinstance(x, ast.Call))
+
+
+def _are_independent(own: list[ast.AST], setting: Iterable[ast.AST], others: list[ast.AST]) -> bool:
     used, used_by_others = ({last_name(x) for x in code if _is_name(x)} for code in (own, others))
-    return used.isdisjoint(_set_by(others)) and used_by_others.isdisjoint(
-        _set_by(own_nodes(naming))
+    return used.isdisjoint(_set_by(others)) and used_by_others.isdisjoint(_set_by(setting))
+
+
+def _repeatable(
+    project: Project, naming: ast.stmt, passed: list[ast.stmt], changes: set[ast.AST]
+) -> tuple[ast.Call, ast.FunctionDef] | None:
+    """A call in `naming`, and the helper without parameters that it is sure to name the cluster by.
+
+    That helper may be called once more, ahead of the statements `passed`.
+    """
+    if not (way := list(_certain_calls(project, naming, set()))) or way[-1][1].args.args:
+        return None
+    call, helper = way[0][0], way[-1][1]
+    others = list(project.code_reached([*passed, *(x for *_, before in way for x in before)]))
+    own = list(project.code_reached([helper]))
+    made = (change_of(project, x) for x in others if isinstance(x, ast.Call))
+    needs_files = _reads_files(project, own) and any(x and x.kind is not Kind.REMOVAL for x in made)
+    shared, shared_by_others = ([x for x in code if not _is_local(x)] for code in (own, others))
+    if needs_files or _does_more(project, own, changes) or any(map(_leaves, passed)):
+        return None
+    is_at_hand = module_of(helper) is module_of(way[0][1]) and _source_of(call, way[0][1])
+    taken = module_of(call).scope.bindings.get(helper.name, ())
+    is_defined = all(x is helper or isinstance(x, ast.alias) for x in taken) and (
+        function_of(call) is not parent(helper) or position(helper) < position(passed[0])
     )
+    is_independent = _are_independent(shared, shared, shared_by_others)
+    return (call, helper) if is_at_hand and is_defined and is_independent else None
+
+
+def _certain_calls(
+    project: Project, naming: ast.stmt, entered: set[ast.AST]
+) -> Iterator[tuple[ast.Call, ast.FunctionDef, list[ast.stmt]]]:
+    """Down to a function without parameters: each call, its function, and what runs before it."""
+    before: list[ast.stmt] = []
+    while isinstance(call := getattr(naming, "value", None), ast.Call):
+        functions = [each.node for each in project.functions(call.func)]
+        if len(functions) != 1 or not isinstance(function := functions[0], ast.FunctionDef):
+            return
+        is_plain = isinstance(parent(function), ast.Module) and not function.decorator_list
+        inner = next(_before_naming(project, function.body, set()), None)
+        if not is_plain or inner is None or function in entered or any(map(_leaves, before)):
+            return
+        yield call, function, before
+        if not function.args.args:
+            return
+        entered.add(function)
+        before, naming = inner
+
+
+def _leaves(statement: ast.stmt) -> bool:
+    return any(isinstance(x, ast.Return) for x in own_nodes(statement))
+
+
+def _is_local(node: ast.AST) -> bool:
+    owner = scope_of(node).owner_of(node.id) if isinstance(node, ast.Name) else None
+    return owner is not None and owner.outermost_function is not None
+
+
+def _source_of(call: ast.Call, function: ast.FunctionDef) -> ast.AST | None:
+    """What gives the caller `function`, and so can give it the others of that module."""
+    if not isinstance(call.func, ast.Name):
+        return getattr(call.func, "value", None)
+    (binding, *more) = module_of(call).scope.bindings.get(call.func.id) or [None]
+    is_imported = isinstance(binding, ast.alias) and binding.name == function.name
+    return binding if not more and (is_imported or binding is function) else None
+
+
+def _spelled(context: Context, call: ast.Call, helper: ast.FunctionDef) -> str:
+    if isinstance(call.func, ast.Attribute):
+        return f"{context.text(call.func.value)}.{helper.name}"
+    bindings = module_of(call).scope.bindings
+    if helper.name not in bindings:
+        (alias,) = bindings[last_name(call)]
+        context.editor(alias).replace(alias, f"{context.text(alias)}, {helper.name}")
+    return helper.name
 
 
 def _is_name(node: ast.AST) -> bool:

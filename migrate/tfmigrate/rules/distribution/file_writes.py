@@ -23,7 +23,7 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments, last_name, method_name
+from tfmigrate.analysis.node_forms import all_arguments, method_name
 from tfmigrate.analysis.project import own_nodes, place
 from tfmigrate.analysis.roles import depends_on_role
 from tfmigrate.base.findings import Code, Severity
@@ -63,13 +63,12 @@ EARLY_CHANGE = Code(
     Severity.ERROR,
     "A file changes before the cluster is named",
     "Until the script sets TF_CONFIG, each of its processes takes itself for the only one. So each "
-    "would make this append, move or command.",
+    "would make this deletion, append, move or command, however late it starts.",
     "Set TF_CONFIG above this statement. Convert again, or make the call through `on_chief`.",
 )
 
 _WAIT = "distribute.wait_for_workers"
 _LOG_SETTINGS = ("logging.config.dictConfig", "logging.config.fileConfig")
-_MOVING = ("move", "rename", "renames", "replace")
 _HAD_CLUSTER = r"TF_CONFIG|ClusterMember|current_task"
 _CAPTURING = ("check_output", "getoutput", "getstatusoutput", "Popen", "popen", "run")
 
@@ -122,7 +121,7 @@ class _Writes:
             alone = self.context.support(call, "distribute.alone")
             self.context.editor(call).wrap(call.func, f"{alone}({{}})")
             return
-        if call in self.early and not _only_deletes(call, change):
+        if call in self.early:
             self.context.report(EARLY_CHANGE, call, "every process would do this")
             return
         self.shared.add(function_of(call))
@@ -256,11 +255,6 @@ class _Writes:
 
 def _counts_twice(call: ast.Call, change: Change) -> bool:
     return change.kind in (Kind.REMOVAL, Kind.COMMAND) or _appends(call, change)
-
-
-def _only_deletes(call: ast.Call, change: Change) -> bool:
-    """Each worker may repeat that, since none trains before all have named the cluster."""
-    return change.kind is Kind.REMOVAL and last_name(call) not in _MOVING
 
 
 def _appends(call: ast.Call, change: Change) -> bool:
