@@ -187,8 +187,9 @@ def test_the_elu_of_keras_keeps_its_second_derivative():
 
 
 @pytest.mark.tensorflow
-def test_a_logged_metric_counts_the_steps_that_fetched_it(workspace):
-    original = TESTS / "legacy/logged_metrics.py"
+@pytest.mark.parametrize("name", ["logged", pytest.param("mirrored", marks=pytest.mark.sweep)])
+def test_a_logged_metric_counts_the_steps_that_fetched_it(workspace, name):
+    original = TESTS / f"legacy/{name}_metrics.py"
     halved = original.read_text().replace("batch(4)", "batch(2)")  # For each of two replicas.
     workspace.write({"main.py": halved}).convert()
     command = [sys.executable, TESTS / "harness/on_logical_cpus.py", "2", "main.py"]

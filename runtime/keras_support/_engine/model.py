@@ -381,4 +381,9 @@ def _is_float_tensor(value: Any) -> bool:
 
 
 def _float_scalars(this: Step) -> dict[str, tf.Tensor]:
-    return {name: x for name, x in this.logs.items() if x.shape == () and x.dtype.is_floating}
+    """The logs to average. A running metric is the first replica's, as TF1's hooks had it."""
+    found = {name: x for name, x in this.logs.items() if x.shape == () and x.dtype.is_floating}
+    if this.replicas == 1 or not (running := set(this.collected.get("metric_updates", ()))):
+        return found
+    behind = {name: unfetched_ops.behind(unfetched_ops.ops_of(x)) for name, x in found.items()}
+    return {name: x for name, x in found.items() if name == "loss" or not running & behind[name]}

@@ -59,6 +59,7 @@ def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs
 
     if value.graph is this.graph:
         this.at_end.append(keep_if_used)
+        step.collection("metric_updates").append(pair.update.op)
     else:
         metric.add(counts)
     return pair
@@ -72,7 +73,7 @@ def _is_awaited(this: step.Step, update: tf.Tensor) -> bool:
 
 def _only_readers(this: step.Step, update: tf.Tensor) -> set[str]:
     """The logs that `update` goes into, unless training needs it too."""
-    if this.replicas > 1 or "loss" not in this.logs:
+    if "loss" not in this.logs:
         return set()
     run = (x for x in update.graph.get_operations() if x.op_def.is_stateful or x.control_inputs)
     if update.op in unfetched_ops.behind([this.logs["loss"].op, *run]):
