@@ -121,7 +121,10 @@ def apart_where_unlike(
 ) -> tf.data.Dataset:
     """Later batches that do not form one, such as a short last window, each get a step."""
     unpadded = [index for index, padding in given.paddings.items() if padding.value is None]
-    if isinstance(groups.element_spec, ShardBatches) or not (unpadded or given.others(used)):
+    if isinstance(groups.element_spec, ShardBatches):  # Only the step sees the others' batches.
+        given.common = given.others(used)
+        return groups
+    if not (unpadded or given.others(used)):
         return groups
 
     def marks(batch: Any) -> list[tf.Tensor]:

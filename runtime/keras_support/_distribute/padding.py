@@ -42,7 +42,10 @@ def _by_lengths(lengths: Arrays, tensors: dict[int, Arrays]) -> Iterator[Arrays]
 
 
 def _runs(arrays: Arrays) -> Iterator[Arrays]:
-    """The places of a value that only ever fills up rows, beside longer ones."""
+    """The places of a value that only ever fills up rows, beside longer ones.
+
+    It must do so in two batches, since one row may end in two equal values by chance.
+    """
     for each in _sequences(arrays):
         repeated = (
             x[:, -1, 0][(x[:, -2:] == x[:, -1:, :1]).all((1, 2))] for x in each if x.shape[1] > 1
@@ -50,8 +53,8 @@ def _runs(arrays: Arrays) -> Iterator[Arrays]:
         for value in {last for x in repeated for last in x.tolist()}:
             places = [(x == np.array(value, x.dtype)).all(2) for x in each]
             trails = all((x[:, 1:] >= x[:, :-1]).all() for x in places)
-            fills_up = any((x[:, -1] > x[:, 0]).any() and not x[:, -1].all() for x in places)
-            if trails and fills_up:
+            fills_up = sum((x[:, -1] > x[:, 0]).any() and not x[:, -1].all() for x in places)
+            if trails and fills_up > 1:
                 yield places
 
 

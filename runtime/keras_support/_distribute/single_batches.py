@@ -10,6 +10,12 @@ from . import augmentation, read_ahead, shards
 from .batches import ReplicaBatches, ShardBatches
 from .step_inputs import examples_in, rows_of
 
+_OUT_OF_SIGHT = (
+    "This model needs batches of {0}, and a stage that follows the input's batching, such as scan "
+    "or flat_map, may treat those of all replicas differently. Batch by {0}, and pass the dataset "
+    "through keras_support.distribute.single_batches."
+)
+
 
 def single_batches(dataset: tf.data.Dataset, strategy: tf.distribute.Strategy) -> tf.data.Dataset:
     """Have each step take one of these batches, for a model that may hold their size as a number.
@@ -29,13 +35,21 @@ def is_marked(dataset: tf.data.Dataset) -> bool:
 def one_at_a_time(dataset: tf.data.Dataset, size: int, strategy: Any) -> tf.data.Dataset:
     """The batches of `size` examples that `dataset` has in groups, or joined."""
     if not isinstance(dataset.element_spec, ReplicaBatches):
-        again = dataset_internals.batched_again(augmentation.source_of(dataset), size)
-        return _cut_up(dataset, size) if again is None else again
+        source = augmentation.source_of(dataset)
+        if (again := dataset_internals.batched_again(source, size)) is not None:
+            return again
+        if any(map(_batches, augmentation.pipeline(source))):
+            raise ValueError(_OUT_OF_SIGHT.format(size))
+        return _cut_up(dataset, size)
     own = dataset.flat_map(lambda x: read_ahead.listed(x.parts).take(tf.cast(x.filled, tf.int64)))
     if not isinstance(dataset.element_spec, ShardBatches):
         return augmentation.made_from(dataset, own)
     workers = list(range(cluster.worker_count(strategy)))
     return _generated(lambda: shards.by_turns(iter(own), workers, strategy), own.element_spec)
+
+
+def _batches(dataset: tf.data.Dataset) -> bool:
+    return any(stage.size is not None for stage in dataset_internals.last_stages(dataset)[1])
 
 
 def _cut_up(dataset: tf.data.Dataset, size: int) -> tf.data.Dataset:

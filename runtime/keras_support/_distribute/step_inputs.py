@@ -33,10 +33,14 @@ _UNEVEN = (
     "that hold no examples a static shape, with tf.ensure_shape in the input function."
 )
 
-
 _UNPADDED = (
     "The workers' batches differ in width, and the first ones showed no padding to make them as "
     "wide. Pad them to one width in the input function."
+)
+
+_UNLIKE = (
+    "Each worker's batch now has a value of its own that is no row, so they do not form one. Give "
+    "that value a row for each example in the input function."
 )
 
 
@@ -90,6 +94,7 @@ class StepInput:
         self.batch, self._divides, self._stretched = batch, divides, stretched
         self._strategy = strategy
         self.paddings: dict[int, Padding] = {}
+        self.common: list[int] = []  # The places of values that all shards must have alike.
         self.is_ready_made = isinstance(batch, ReplicaBatches)
         self.is_whole = not isinstance(batch, ReplicaBatches | WorkerRows)
         self._sample, pieces = batch, 1
@@ -109,6 +114,7 @@ class StepInput:
         """One for the same trace, whose batches come in another form."""
         other = StepInput(spec, self._strategy, self._divides, self._stretched)
         other.layouts, other._traced, other.paddings = self.layouts, self._traced, self.paddings
+        other.common = self.common
         return other
 
     def _has_examples(self, x: Any) -> bool:
@@ -223,10 +229,14 @@ class StepInput:
             if values[i].shape.rank and not values[i].shape[1:].is_fully_defined()
         ]
         widths = [tf.shape(values[i])[1:] for i in varying]
-        own = tf.cast(tf.concat([[size], *widths], 0), tf.int64)
+        marks = [_mark(x) for i in self.common for x in components(values[i])]
+        own = tf.cast(tf.concat([[size], *widths, *marks], 0), tf.int64)
         position = tf.one_hot(index, context.num_replicas_in_sync, dtype=tf.int64)
         every = tf.cast(replicas.all_sum([position[:, None] * own])[0], tf.int32)
         sizes, start = every[:, 0], 1
+        if marks:
+            common = every[:, -len(marks) :]
+            tf.raw_ops.Assert(condition=tf.reduce_all(common == common[0]), data=[_UNLIKE])
         # The batch that an empty replica holds must not widen the others'.
         widest = tf.reduce_max(every * tf.sign(sizes)[:, None], 0)
         for i in varying:
@@ -240,6 +250,10 @@ class StepInput:
         values = [_first(x, tf.maximum(size, 1)) if self._has_examples(x) else x for x in values]
         first = tf.where(size > 0, tf.reduce_sum(sizes[:index]), 0)
         return Part(first, size, tf.reduce_sum(sizes)), values
+
+
+def _mark(x: tf.Tensor) -> tf.Tensor:
+    return tf.bitcast(tf.fingerprint(tf.reshape(x, [1, -1]))[:, :4], tf.int32)
 
 
 def _part_of(own: Callable[[], Any], index: int) -> tf.Tensor:

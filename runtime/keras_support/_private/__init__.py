@@ -28,10 +28,13 @@ _TENSORFLOW = {
         _num_parallel_calls_t""",
     "data/ops/batch_op": "_BatchDataset _ParallelBatchDataset _batch_size _drop_remainder",
     "data/ops/cache_op": "CacheDataset",
+    "data/ops/concatenate_op": "_ConcatenateDataset",
     "data/ops/dataset_ops": """_OptionsDataset _flat_structure _functions _input_dataset _inputs
         _variant_tensor _VariantDataset""",
+    "data/ops/filter_op": "_FilterDataset _predicate",
     "data/ops/flat_map_op": "_FlatMapDataset",
     "data/ops/from_tensor_slices_op": "_TensorSliceDataset _tensors",
+    "data/ops/ignore_errors_op": "_IgnoreErrorsDataset",
     "data/ops/interleave_op": """_InterleaveDataset _ParallelInterleaveDataset _block_length
         _cycle_length""",
     "data/ops/map_op": "_MapDataset _ParallelMapDataset _map_func _num_parallel_calls",
@@ -46,6 +49,8 @@ _TENSORFLOW = {
     "data/ops/skip_op": "_SkipDataset",
     "data/ops/structured_function": "_func",
     "data/ops/take_op": "_TakeDataset",
+    "data/ops/take_while_op": "_TakeWhileDataset _predicate",
+    "data/ops/zip_op": "_ZipDataset _datasets",
     "data/util/random_seed": "get_seed",
     "distribute/collective_all_reduce_strategy": """_communication_options _cross_device_ops
         _replica_ctx_all_reduce""",

@@ -50,14 +50,32 @@ def batched_again(dataset: Any, size: int) -> tf.data.Dataset | None:
             return source.batch(size, last.drops_remainder)
         padding = dataset._padded_shapes, dataset._padding_values
         return source.padded_batch(size, *padding, last.drops_remainder)
-    caches = type(dataset).__name__ == "CacheDataset"
-    if not (stages or caches) or (again := batched_again(source, size)) is None:
+    name = type(dataset).__name__
+    if name in ("_ZipDataset", "_ConcatenateDataset"):
+        return _joined_again(dataset, [batched_again(x, size) for x in inputs_of(dataset)])
+    if not (stages or name in _AFTER_BATCHING) or (again := batched_again(source, size)) is None:
         return None
-    if caches:  # A file would hold the larger batches.
-        return again.cache()
+    if not stages:
+        return _AFTER_BATCHING[name](dataset, again)
     if stages[0].kind == "map" and again.element_spec != source.element_spec:
         return again.map(dataset._map_func._func)  # It was traced for the larger shapes.
     return stages[0].apply(again)
+
+
+def _joined_again(old: Any, parts: list[Any]) -> tf.data.Dataset | None:
+    if any(each is None for each in parts):
+        return None
+    if type(old).__name__ == "_ConcatenateDataset":
+        return parts[0].concatenate(parts[1])
+    return tf.data.Dataset.zip(tf.nest.pack_sequence_as(old._datasets, parts))
+
+
+_AFTER_BATCHING: dict[str, Callable[[Any, tf.data.Dataset], tf.data.Dataset]] = {
+    "CacheDataset": lambda _, source: source.cache(),  # A file would hold the larger batches.
+    "_FilterDataset": lambda old, source: source.filter(old._predicate._func),
+    "_IgnoreErrorsDataset": lambda _, source: source.ignore_errors(),
+    "_TakeWhileDataset": lambda old, source: source.take_while(old._predicate._func),
+}
 
 
 def _batch(size: tf.Tensor, drops_remainder: tf.Tensor) -> Stage:

@@ -30,6 +30,8 @@ TAKE_ONE = {
     "divided_by_a_number": "may be the batch size",
     "terms_times_a_fraction": "may be the batch size",
     "generator_divided_by_a_number": "may be the batch size",
+    "filtered_batches": "may be the batch size",
+    "plateau_is_no_padding": "show no padding",
     "graphs": "hold within one batch",
     "places_as_labels": "hold within one batch",
     "time_major": "steps along the first axis",
@@ -98,3 +100,11 @@ def test_a_model_for_one_size_of_batch_trains_as_on_one_device(folder, workers, 
             assert result["wrong"] == [], name
             assert len(result["warnings"]) == (name in TAKE_ONE), name
             assert all(TAKE_ONE[name] in warning for warning in result["warnings"]), name
+
+
+@sweep
+def test_batches_that_would_give_other_numbers_are_refused(folder):
+    causes = {"hidden_batching": "single_batches", "late_side_value": "now has a value of its own"}
+    for found in results(folder, ["tied_models.py", *causes], workers=2):
+        for name, cause in causes.items():
+            assert [cause in error for error in found[name]["refused"]] == [True], name

@@ -128,6 +128,16 @@ def terms_times_a_fraction(x, y):
     return tf.reduce_sum(tf.square(x @ weight("w", 4, 4)) * (1.0 / (4 * OWN)))
 
 
+def filtered_pairs(size):
+    inputs, labels = (sliced(x).batch(size, drop_remainder=True) for x in (X, Y))
+    return tf.data.Dataset.zip(inputs, labels).filter(lambda x, y: x[0, 0] < 1).ignore_errors()
+
+
+@takes_one(filtered_pairs)
+def filtered_batches(x, y):
+    return tf.reduce_sum(errors(x, y)) / OWN
+
+
 @takes_one(shared=lambda: single_batches(full(OWN), strategy))
 def marked_as_single(x, y):
     return 0.3 / OWN * tf.reduce_sum(errors(x, y)) + 1 / whole_batch_size(OWN)
@@ -233,4 +243,24 @@ CASES["sharded_and_padded"] = lambda: compared(
     own_shard(generated([*padded(OWN, 5)], WORDS)),
 )
 
-print("RESULT", json.dumps({name: CASES[name]() for name in sys.argv[1:] or CASES}))
+
+def refusal(loss, dataset):
+    return {"refused": compared(loss, dataset)["wrong"]}
+
+
+PLATEAUS = [(rng.randn(OWN, 3 + i % 2).astype("float32"), Y[:OWN]) for i in range(2 * REPLICAS)]
+PLATEAUS[0][0][0, -2:] = 0.5
+ready_made(PLATEAUS, WORDS, name="plateau_is_no_padding")(
+    lambda x, _: tf.reduce_mean(tf.tanh(x * weight("w", 1)))
+)
+
+SIDE_VALUES = [(X[:OWN], np.float32(max(i, 4 * REPLICAS))) for i in range(6 * REPLICAS)]
+REFUSED = {}
+REFUSED["late_side_value"] = lambda: refusal(
+    value_of_each_batch, own_shard(generated(SIDE_VALUES, ([None, 4], [])))
+)
+REFUSED["hidden_batching"] = lambda: refusal(
+    literal_in_batch, full(SIZE).scan(0, lambda count, batch: (count + 1, batch))
+)
+
+print("RESULT", json.dumps({name: (CASES | REFUSED)[name]() for name in sys.argv[1:] or CASES}))
