@@ -37,8 +37,8 @@ def name_cluster_before(context: Context, changes: set[ast.AST]) -> set[ast.AST]
             passed = before[next((i for i, calls in enumerate(made) if calls), len(before)) :]
             if passed and _can_lead(project, naming, passed, changes):
                 moves[naming] = passed[0]
-            elif passed and (helper := _repeatable(project, naming, passed, changes)):
-                repeats[passed[0]] = helper
+            elif passed and (found := _repeatable(project, naming, passed, changes)):
+                repeats[passed[0]] = found
             else:
                 left.update(*made)
     for naming, first in moves.items():
@@ -137,7 +137,7 @@ def _source_of(call: ast.Call, function: ast.FunctionDef) -> ast.AST | None:
     """What gives the caller `function`, and so can give it the others of that module."""
     if not isinstance(call.func, ast.Name):
         return getattr(call.func, "value", None)
-    (binding, *more) = module_of(call).scope.bindings.get(call.func.id) or [None]
+    binding, *more = module_of(call).scope.bindings.get(call.func.id) or [call]
     is_imported = isinstance(binding, ast.alias) and binding.name == function.name
     return binding if not more and (is_imported or binding is function) else None
 
