@@ -3,6 +3,7 @@
 import ast
 from decimal import Decimal
 
+from tfmigrate.analysis import tensors
 from tfmigrate.analysis.modules import followed
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
@@ -10,7 +11,6 @@ from tfmigrate.engine.context import Call, Unsupported
 from tfmigrate.engine.registry import calls, calls_in
 from tfmigrate.engine.spelling import respelled
 from tfmigrate.engine.tables import equivalents
-from tfmigrate.rules.api import tensors
 from tfmigrate.rules.api.renames import adapted, old_signatures
 
 VERSION_UNKNOWN = Code(

@@ -7,10 +7,10 @@ from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import FunctionNode, ancestors, function_of, parent, uses_of
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
+from tfmigrate.analysis.tensors import is_tensor, may_be_tensor
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
-from tfmigrate.rules.api.tensors import is_tensor, may_be_tensor
 
 COMPARED_IDENTITY = Code(
     "TFM113",

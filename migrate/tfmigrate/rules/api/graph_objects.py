@@ -5,6 +5,7 @@ import ast
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.graph_building import has_traced_code
 from tfmigrate.analysis.modules import assigned_value, function_of, reaching
+from tfmigrate.analysis.tensors import is_tensor
 from tfmigrate.analysis.values import Container
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.codes import OTHER_MEANING
@@ -12,7 +13,6 @@ from tfmigrate.engine.context import Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, node_rule
 from tfmigrate.engine.tables import Rewrite, rewrites
 from tfmigrate.rules.api.graph_mode import is_mapped
-from tfmigrate.rules.api.tensors import is_tensor
 
 PLACEMENT_DROPPED = Code(
     "TFM173",

@@ -1,9 +1,9 @@
 """Ops and helpers that current TensorFlow has no equivalent of."""
 
+from tfmigrate.analysis import tensors
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, name_rule
 from tfmigrate.engine.tables import Rewrite, equivalents, rewrites
-from tfmigrate.rules.api import tensors
 
 _CASTS = {
     "tf.to_bfloat16": "tf.bfloat16",

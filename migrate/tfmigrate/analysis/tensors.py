@@ -13,12 +13,20 @@ from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.sessions.values import PLAIN_MEMBERS
 from tfmigrate.analysis.tracer import Route
 
-_TENSOR_MODULES = ("tf", "tf.math", "tf.nn", "tf.linalg", "tf.strings", "tf.random", "tf.layers")
+_TENSOR_MODULES = (
+    "tf",
+    *(f"tf.{x}" for x in ("image", "layers", "linalg", "math", "nn", "random", "strings")),
+)
 # Their results are lists, dicts, Python values, or whatever they were given.
 _OTHER_RESULTS = set(
     """
     as_dtype case cond executing_eagerly get_static_value is_tensor is_numeric_tensor map_fn
     meshgrid moments nest py_function scan shape_n split top_k unique unstack while_loop
+    clip_by_global_norm combined_non_max_suppression collapse_repeated compute_accidental_hits
+    ctc_beam_search_decoder ctc_greedy_decoder ctc_unique_labels dynamic_partition eigh identity_n
+    image_gradients lu max_pool_with_argmax non_max_suppression_padded normalize normalize_moments
+    non_max_suppression_with_scores qr quantize required_space_to_batch_paddings slogdet svd
+    sample_distorted_bounding_box sufficient_statistics unique_with_counts weighted_moments
     """.split()
 )
 _RANK_KEEPING = {
