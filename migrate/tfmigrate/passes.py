@@ -300,7 +300,7 @@ PASSES = with_rules(
     Pass(
         "size_settings",
         "Finds the model's code while model functions are still whole.",
-        ["estimator.size_settings"],
+        ["estimator.size_settings", "estimator.model.reshaping:statistics_blocks"],
     ),
     Pass(
         "session_classes",
@@ -309,9 +309,14 @@ PASSES = with_rules(
     ),
     # Estimators become Keras models.
     Pass(
+        "whole_model_functions",
+        "A model function takes in the helper that makes its specs, which the next pass may move.",
+        ["estimator.model.reshaping:spec_helpers", "estimator.model.reshaping:wrapping_lambdas"],
+    ),
+    Pass(
         "late_returns",
-        "A model function can be divided only if its `return` is outside every `with`.",
-        ["estimator.late_returns"],
+        "A model function can be divided only if nothing but the mode chooses its `return`.",
+        ["estimator.late_returns", "estimator.model.reshaping:forward_passes"],
     ),
     Pass(
         "estimators",
@@ -339,6 +344,12 @@ PASSES = with_rules(
         ],
     ),
     Pass(
+        "top_level_classes",
+        "Moves a model's class whole, so its specs are converted by now. Lifting needs to see its "
+        "settings as attributes.",
+        ["estimator.model.hoisting"],
+    ),
+    Pass(
         "gpu_memory",
         "Reads the ConfigProto that the next passes remove.",
         ["estimator.gpu_memory"],
@@ -362,7 +373,7 @@ PASSES = with_rules(
     # The generated classes take the shape of Keras code.
     Pass(
         "lift_statistics",
-        "Dissolves a `with` block, whose statements the next pass can then lift.",
+        "Dissolves a function of metrics, whose statements the next pass can then lift.",
         ["lift.models:statistics"],
     ),
     Pass(
@@ -372,8 +383,8 @@ PASSES = with_rules(
     ),
     Pass(
         "variable_names",
-        "No later rule looks for a variable under its old name.",
-        ["lift.variable_names"],
+        "No later rule looks for a variable under its old name, or moves a model's statements.",
+        ["lift.variable_names", "estimator.model.tidying"],
     ),
     # What the program does beside its model.
     Pass(

@@ -25,7 +25,7 @@ from tfmigrate.analysis.values import Class, Container, Function, Instance, Valu
 # What is done with each value that enters a cell: the method of `Flow` with this name.
 Effect = Literal[
     "_add", "_unpack", "_store_element", "_store_attribute", "_load", "_load_by_name",
-    "_load_from_bases", "_bind", "_call", "_partial", "_replace",
+    "_load_from_bases", "_bind", "_call", "_partial", "_pass_first", "_replace",
 ]  # fmt: skip
 
 

@@ -177,6 +177,13 @@ class Flow:
                 self._add(call, Function(callee.node, callee.bound + len(call.args) - 1, call))
         else:
             self._add(call, callee)
+            if type(callee) is Class:
+                self._load(("__init__", ("method", call), 0), Instance(callee.node))
+                self._watch(("method", call), ("_pass_first", call))
+
+    def _pass_first(self, partial: ast.Call, constructor: Value) -> None:
+        if type(constructor) is Function:
+            self._pass(partial, partial.args[1:], constructor)
 
     def _call(self, call: ast.Call, callee: Value) -> None:
         if type(callee) is Function:

@@ -1,6 +1,7 @@
 """Questions about the statements and variables of one file, which need no project."""
 
 import ast
+from collections.abc import Sequence
 from typing import Any
 
 from tfmigrate.analysis.modules import bindings_of, contains, followed, parent, uses_of
@@ -38,3 +39,24 @@ def is_changed_in_place(binding: ast.AST, name: str) -> bool:
         or getattr(above, "attr", "") in MUTATORS
         for above in map(parent, uses_of(binding, name))
     )
+
+
+def always_assigned(block: Sequence[ast.AST]) -> set[str]:
+    """The variables that are set whenever these statements have run."""
+    found: set[str] = set()
+    for statement in block:
+        if isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign):
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            found |= {
+                node.id
+                for target in targets
+                for node in ast.walk(target)
+                if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+            }
+        elif isinstance(statement, ast.With):
+            found |= always_assigned(statement.body)
+        elif isinstance(statement, ast.If):
+            branches = [statement.body, statement.orelse]
+            open_ones = [x for x in branches if not x or not isinstance(x[-1], ast.Raise)]
+            found |= set.intersection(*map(always_assigned, open_ones)) if open_ones else set()
+    return found

@@ -40,5 +40,6 @@ if TYPE_CHECKING:
         RootMeanSquaredError,
     )
     from .measuring import measure, metric_variable, split_pairs
+    from .reporting import report
 
 __getattr__, __all__ = lazy_exports(__name__)

@@ -25,7 +25,7 @@ LOOP = "for name in {}:\n    tf.get_variable(name, [1])"
 )
 def test_an_unordered_source_of_variables_is_sorted(head, iterated, expected):
     result = program(body=LOOP.format(iterated) + BODY, head=head)
-    assert expected in result.text and "TFM507" in result.codes
+    assert expected in result.text.replace("self.params", "params") and "TFM507" in result.codes
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_loss_stays_as_it_was_written(loss):
 def test_a_setting_of_the_batch_size_is_that_of_the_global_batch(head, lines, marked):
     loss = "tf.reduce_sum(logits) / size"
     body = BODY.replace("tf.losses.sparse_softmax_cross_entropy(labels, logits)", loss)
-    text = program(head=head, body=f"{lines}{body}").text
+    text = program(head=head, body=f"{lines}{body}").text.replace("self.params", "params")
     assert text.count("whole_batch_size(") == len(marked)
     assert all(f"whole_batch_size({each})" in text for each in marked)
 

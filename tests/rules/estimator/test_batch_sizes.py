@@ -138,4 +138,4 @@ def test_a_divisor_that_is_the_batch_size_by_any_route_is_marked(head, size, los
     text = dividing(head, size, loss, "{'k': n}" if head else "{}")
     assert "num_replicas_in_sync" in text
     assert text.count("whole_batch_size(") == bool(marked)
-    assert not marked or f"whole_batch_size({marked})" in text
+    assert not marked or f"whole_batch_size({marked})" in text.replace("self.params", "params")

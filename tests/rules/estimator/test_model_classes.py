@@ -8,7 +8,7 @@ def test_a_tutorial_model_reads_as_keras():
     result = program()
     assert not result.errors
     assert 'self.logits = keras.layers.Dense(3, name="dense")' in method(result, "__init__")
-    assert "logits = self.logits(features) return logits" in method(result, "call")
+    assert "return self.logits(features)" in method(result, "call")
     assert "model.compile(optimizer=keras.optimizers.Adam(0.1, epsilon=1e-8))" in result.text
     assert "def minimize" not in result.text and "estimator" not in result.text
 
@@ -54,7 +54,7 @@ def test_a_return_under_another_condition_keeps_the_function_whole():
 @pytest.mark.parametrize(
     ("given", "made"),
     [
-        ("functools.partial(model_fn)", "functools.partial(Model)()"),
+        ("functools.partial(model_fn)", "Model()"),
         ("{'a': model_fn}[NAME]", "{'a': Model}[NAME]()"),
         ("lambda features, labels, mode: model_fn(features, labels, mode, {})", "FunctionModel("),
     ],
@@ -96,7 +96,7 @@ def test_an_update_that_a_condition_chooses_is_manual_work():
 def test_a_layer_whose_name_depends_on_other_code_is_not_lifted(first):
     head = "def helper(x):\n    return tf.layers.dense(x, 2)"
     result = program(body=first + BODY, head=head)
-    assert "logits = get_layer(keras.layers.Dense, 3)(features)" in method(result, "call")
+    assert "return get_layer(keras.layers.Dense, 3)(features)" in method(result, "call")
 
 
 def test_a_size_that_comes_from_a_tensor_is_not_lifted():
@@ -107,7 +107,7 @@ def test_a_size_that_comes_from_a_tensor_is_not_lifted():
 def test_layers_of_a_loop_become_a_list():
     loop = "for units in params['sizes']:\n    features = tf.layers.dense(features, units)"
     result = program(body=loop + BODY)
-    assert "[keras.layers.Dense(units) for units in params['sizes'] ]" in method(result, "__init__")
+    assert "Dense(units) for units in self.params['sizes']" in method(result, "__init__")
     assert "for dense in self.dense_layers: features = dense(features)" in method(result, "call")
 
 

@@ -107,7 +107,7 @@ def test_without_predictions_the_forward_pass_is_still_call():
         """
     )
     text = squeezed(result.text)
-    assert "training=False): logits = self.logits(features) return logits" in text
+    assert "training=False): return self.logits(features)" in text
     assert "return losses.sparse_softmax_cross_entropy(labels, logits)" in text
 
 
@@ -127,4 +127,8 @@ def test_the_options_of_a_metric_are_written_out():
         return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=found)
     """
     result = program(body=body)
-    assert not result.errors and "lambda" not in result.text and "**" not in result.text
+    assert (
+        not result.errors
+        and "lambda" not in result.text
+        and "**" not in result.text.replace("**kwargs", "")
+    )

@@ -22,7 +22,12 @@ from tfmigrate.rules.estimator import strategies
 from tfmigrate.rules.estimator.batch_sizes import BatchSizes
 from tfmigrate.rules.estimator.construction import Construction, construct, estimator_kind
 from tfmigrate.rules.estimator.estimator_members import convert_members
-from tfmigrate.rules.estimator.model.classes import UNDIVIDED, ClassWriter, convertible_functions
+from tfmigrate.rules.estimator.model.classes import (
+    UNDIVIDED,
+    ClassWriter,
+    convertible_functions,
+    why_no_class,
+)
 from tfmigrate.rules.estimator.running import Runs
 from tfmigrate.rules.estimator.subclasses import convert_subclass, make_instances_in_scope
 
@@ -34,6 +39,11 @@ def _classes(context: Context) -> set[ast.FunctionDef]:
     kept = {function.node for node in staying for function in project.functions(node)}
     writable: set[ast.AST] = {module.tree for module in context.modules}
     return convertible_functions(project, writable, {*kept, *context.withdrawn})
+
+
+@functools.lru_cache(maxsize=1)
+def _writers(context: Context) -> dict[ast.AST, ClassWriter]:
+    return {each: ClassWriter(context, each) for each in sorted(_classes(context), key=place)}
 
 
 @functools.lru_cache(maxsize=1)
@@ -62,15 +72,36 @@ def custom_model(call: Call) -> Construction:
     params, before = [call["params"]] if call.given("params") else [], []
     if params and "\n" in params[0]:
         name = free_name(call.node, "params")
-        line = module_of(call.node).lines[call.arguments["params"].lineno - 1]
-        value = texts.dedent_rest(params[0], texts.leading_space(line))
-        value = texts.indent_rest(value, call.editor.indentation(call.statement))
-        params, before = [name], [f"{name} = {value}"]
+        params, before = [name], [f"{name} = {_as_statement(call, 'params')}"]
     if functions and functions[0].node in _classes(call.context):
-        return Construction(f"{call.operand('model_fn')}({', '.join(params)})", before=before)
-    call.report(UNDIVIDED, "the model function is wrapped in a FunctionModel")
+        return _instance(call, [_writers(call.context)[x.node] for x in functions], params, before)
+    reasons = (why_no_class(call.project, function.node) for function in functions)
+    unknown = "it may be chosen as the program runs" if functions else "its code was not found"
+    reason = next(filter(None, reasons), unknown)
+    call.report(UNDIVIDED, f"the model function is wrapped in a FunctionModel, since {reason}")
     model = call.support("v1.FunctionModel")
     return Construction(f"{model}({', '.join([call['model_fn'], *params])})", before=before)
+
+
+def _instance(
+    call: Call, writers: list[ClassWriter], params: list[str], before: list[str]
+) -> Construction:
+    given, maker = call.arguments["model_fn"], call.operand("model_fn")
+    if any(writer.has_settings for writer in writers):
+        params = [f"params={each}" for each in params]
+    if writers[0].is_made_directly and isinstance(given, ast.Attribute):
+        maker, params = writers[0].name, [call.argument(given.value), *params]
+    elif isinstance(given, ast.Call):  # A later pass joins the two calls, where it can.
+        name = free_name(call.node, "model_class")
+        before, maker = [f"{name} = {_as_statement(call, 'model_fn')}", *before], name
+    return Construction(f"{maker}({', '.join(params)})", before=before)
+
+
+def _as_statement(call: Call, parameter: str) -> str:
+    """An argument, with its later lines indented as if it began a statement."""
+    line = module_of(call.node).lines[call.arguments[parameter].lineno - 1]
+    value = texts.dedent_rest(call[parameter], texts.leading_space(line))
+    return texts.indent_rest(value, call.editor.indentation(call.statement))
 
 
 @project_rule
@@ -87,7 +118,7 @@ def estimator_program(context: Context) -> None:
         strategies.replace_strategies(context)
     convert_members(context, staying)
     # Renaming comes first, since a function's name may stand inside another's body.
-    writers = [ClassWriter(context, function) for function in sorted(_classes(context), key=place)]
+    writers = _writers(context).values()
     for writer in writers:
         writer.rename()
     for writer in writers:

@@ -4,7 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, SPEC, TPU_ESTIMATORS
 from tfmigrate.analysis.flow import Function
-from tfmigrate.analysis.modules import contains, followed, is_elif, statement_of, uses_of
+from tfmigrate.analysis.modules import block_of, contains, followed, is_elif, statement_of, uses_of
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
@@ -71,6 +71,11 @@ def tpu_branch(site: Site) -> None:
     code = "\n".join([*refusal, *([editor.block(kept)] if kept else [])])
     if code.startswith("elif"):
         code = code[2:]
+    is_last = block_of(node)[-1] is node  # The branch's comments would end up outside the block.
+    if code and not taken and is_last:
+        span = editor.module.span(node)[0], editor.line_end(node.body[-1])
+        source = editor.module.text[slice(*span)]
+        code = "\n".join([*(comment for _, comment in texts.comments(source)), code])
     if is_elif(node):
         editor.replace_statement(node, editor.nested("else", code or "pass"))
     elif code:

@@ -91,7 +91,10 @@ class Candidates:
         name = self.project.name_of(node)
         if support.is_member(name):
             return not name.startswith((*_INDEPENDENT, GET_LAYER, KEEP_LAYER, GET_WEIGHT, SCOPE))
-        if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name | ast.Subscript):
+        if not isinstance(node, ast.Call):
+            return False
+        is_given = getattr(node.func, "attr", "") in self.model.given
+        if not is_given and not isinstance(node.func, ast.Name | ast.Subscript):
             return False
         return not self.project.called(node) and not self.project.flow.values(node.func)
 

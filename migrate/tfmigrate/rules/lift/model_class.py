@@ -29,7 +29,7 @@ _RESERVED = set(
     activity_regularizer add_loss add_weight attach attached autocast batch_sizes build built call
     checkpoint compile compiled compute_dtype compute_loss compute_metrics dtype dtype_policy
     evaluate export fit function global_step history input input_dtype input_spec inputs layers loss
-    losses make_optimizer metrics minimize name optimizer options output outputs owned owner params
+    losses make_optimizer metrics minimize name optimizer output outputs owned owner params
     path predict quantize replica_math run_eagerly save step_counter stepping store strategy summary
     tables trainable training variable_dtype variables weights
     """.split()
@@ -48,7 +48,11 @@ class ModelClass:
         self.methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
         self.attributes: list[str] = []  # Lines for the constructor.
         self.settings: set[ast.stmt] = set()  # Assignments that those lines need first.
-        self._taken = _RESERVED | self.methods.keys()
+        made = getattr(self.methods.get("__init__"), "body", [])
+        stored = (x for each in made for x in getattr(each, "targets", ()))
+        # The attributes that hold what the constructor was given.
+        self.given = {x.attr for x in stored if isinstance(x, ast.Attribute)}
+        self._taken = _RESERVED | self.methods.keys() | self.given
 
     @functools.cached_property
     def code(self) -> list[ast.AST]:
@@ -112,7 +116,8 @@ class ModelClass:
 
     def _is_fixed_attribute(self, node: ast.Attribute) -> bool:
         if getattr(node.value, "id", "") == "self":
-            return node.attr in ("params", "options")
+            # An owner may make its model before it has set its own attributes.
+            return node.attr in {"params", *self.given} - {"owner"}
         if self.project.name_of(node) and "FLAGS" not in ast.unparse(node):
             return True
         stores = filter(is_store, self.project.attributes(node.attr))

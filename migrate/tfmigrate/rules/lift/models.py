@@ -7,7 +7,7 @@ from tfmigrate.analysis.modules import module_of, position
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.lift.layers import LayerLifter
-from tfmigrate.rules.lift.metrics import lift_metrics
+from tfmigrate.rules.lift.metrics import inline_metric_function, lift_metrics
 from tfmigrate.rules.lift.model_class import ModelClass
 from tfmigrate.rules.lift.optimizer import OptimizerLifter
 from tfmigrate.rules.lift.statistics import lift_statistics
@@ -30,6 +30,7 @@ def _first_method(model: ModelClass) -> ast.FunctionDef:
 @project_rule
 def statistics(context: Context) -> None:
     for model in _models(context):
+        inline_metric_function(model)
         if lift_statistics(model):
             model.editor.insert_before(_first_method(model), f"{_FLAG} = True\n")
 
@@ -65,6 +66,6 @@ def _write_constructor(model: ModelClass) -> None:
         model.editor.insert_after(model.methods["__init__"].body[-1], body)
     else:
         method = model.editor.nested(
-            "def __init__(self, params=None)", "super().__init__(params)", body
+            "def __init__(self, params=None, **kwargs)", "super().__init__(params, **kwargs)", body
         )
         model.editor.insert_before(_first_method(model), f"{method}\n")

@@ -18,7 +18,7 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import assigned_name, method_name, receiver
+from tfmigrate.analysis.node_forms import assigned_name, end_position, method_name, receiver
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none, try_bind
 from tfmigrate.editing import text as texts
@@ -103,11 +103,16 @@ class OptimizerLifter:
     def _is_step(self, node: ast.expr) -> bool:
         return self.project.called(followed(node)) == "keras_support.get_global_step"
 
-    def _plain_update(self, holders: list[ast.expr]) -> ast.stmt | None:
-        """The method's last statement, if it is the optimizer's one use and the usual one."""
-        last = self.method.body[-1]
+    def _plain_update(self, holders: list[ast.expr], choice: _Choice) -> ast.stmt | None:
+        """The statement that is the optimizer's one use, if that is the usual one."""
+        last = statement_of(holders[0]) if holders else self.method
         call = last.value if isinstance(last, ast.Expr | ast.Assign) else None
-        if not isinstance(call, ast.Call) or method_name(call) != "minimize":
+        if parent(last) is not self.method or not isinstance(call, ast.Call):
+            return None
+        # After the update, the optimizer would give the next step's rate.
+        kept = [*filter(None, [*choice.schedules.values(), assigned_name(last)])]
+        reads = (use for name in kept for use in uses_of(name, name.id))
+        if method_name(call) != "minimize" or any(position(x) > end_position(last) for x in reads):
             return None
         given = try_bind(call, "loss, global_step, var_list=None") or {}
         loss = given.get("loss")
@@ -119,7 +124,7 @@ class OptimizerLifter:
     def _write(self, choice: _Choice) -> None:
         editor, variable = self.editor, choice.variable
         holders: list[ast.expr] = [*uses_of(variable, variable.id)] if variable else [*choice.made]
-        update = self._plain_update(holders)
+        update = self._plain_update(holders, choice)
         for applied in choice.schedules:
             editor.replace(applied, editor.text(applied.func))
         for call in choice.made if update else ():
@@ -141,11 +146,19 @@ class OptimizerLifter:
         }
         self.model.remove_unused(choice.settings | steps, [*moved, *filter(None, [update])])
 
-        alone = lines[0].removeprefix("return ") if lines[0].startswith("return ") else None
-        factory = (
-            "" if self._compile_with(alone) else editor.nested("def make_optimizer(self)", *lines)
+        above, _, result = f"\n{lines[0]}".partition("\nreturn ")
+        is_alone = result and all(x.startswith("#") for x in above.split("\n") if x)
+        alone = result if is_alone else None
+        is_emptied = update is not None and editor.removed.issuperset(
+            x for x in self.method.body if x is not update
         )
-        if update and editor.removed.issuperset(self.method.body[:-1]):
+        notes = self._comments_left(lines) if is_emptied else []
+        factory = (
+            ""
+            if self._compile_with(alone, [*notes, *filter(None, above.split("\n"))])
+            else editor.nested("def make_optimizer(self)", *notes, *lines)
+        )
+        if is_emptied:
             if factory:
                 editor.replace_statement(self.method, factory)
             else:
@@ -156,6 +169,12 @@ class OptimizerLifter:
             editor.replace_statement(update, f"super().minimize({passed})")
         if factory:
             editor.insert_before(self.method, f"{factory}\n")
+
+    def _comments_left(self, lines: list[str]) -> list[str]:
+        """Those of the method that `lines` lack. They follow the optimizer when the method goes."""
+        kept = {comment for _, comment in texts.comments("\n".join(lines))}
+        written = texts.comments(self.model.module.source(self.method))
+        return [comment for _, comment in written if comment not in kept]
 
     def _factory_lines(self, choice: _Choice, rates: set[ast.stmt]) -> list[str]:
         """The body of `make_optimizer`. Comments move with their statements."""
@@ -179,7 +198,7 @@ class OptimizerLifter:
         stock = call.spell(f"keras.optimizers.{kind}")
         self.editor.replace(node, call.rewrite(stock, rename=rename, by_position=1, add=add))
 
-    def _compile_with(self, expression: str | None) -> bool:
+    def _compile_with(self, expression: str | None, comments: list[str]) -> bool:
         """Pass the optimizer wherever the model is compiled. True if `expression` stands there."""
         own, values = Instance(self.model.node), self.project.flow.values
         sites = _compile_calls(self.project).get(own, {})
@@ -197,6 +216,8 @@ class OptimizerLifter:
             optimizer = f"{editor.text(method.value)}.make_optimizer()"
             if expression and fits:
                 optimizer = texts.indent_rest(expression, editor.indentation(statement_of(call)))
+                if comments and call is next(iter(sites)):
+                    editor.insert_before(statement_of(call), "\n".join(comments))
             if "optimizer=" not in editor.text(call):  # Another class may share the place.
                 at, comma = module_of(call).span(method)[1], ", " if call.keywords else ""
                 editor.replace_between(at, at + 1, f"(optimizer={optimizer}{comma}")

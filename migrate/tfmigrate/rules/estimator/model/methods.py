@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tfmigrate.analysis.effects import Effect
 from tfmigrate.analysis.modes import EVAL, MODE_NAMES, TRAIN, Modes
-from tfmigrate.analysis.modules import ancestors, module_of, scope_of, statement_of
+from tfmigrate.analysis.modules import module_of, scope_of, statement_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
@@ -29,7 +29,7 @@ class MethodWriter:
     """Raises `Indivisible`, if at all, before it edits anything."""
 
     def __init__(self, context: Context, staging: Staging, settings: dict[str, str]) -> None:
-        """`settings` gives, for each of the function's other parameters, how a method gets it."""
+        """`settings` gives, for the function's other parameters, how a method gets each."""
         self.context, self.staging, self.settings = context, staging, settings
         self.found = staging.found
         self.function = self.found.function
@@ -45,17 +45,20 @@ class MethodWriter:
         self.single = single and self.from_call[0] not in ("features", "labels", self.loss_name)
         self.outputs = self.from_call[0] if self.single else self._free_name("outputs")
         self._commented: set[Part] = set()
-        self._inlined: set[tuple[Stage, str]] = set()
 
     def _check_names(self) -> None:
         nested = [x for x in ast.walk(self.function) if isinstance(x, ast.arg)]
         aliases = self.found.training_aliases
         taken = "training" in self._names and "training" not in aliases
         shadowed = any(x.arg == "training" for x in nested) and bool(aliases - {"training"})
-        if (taken and self._tests_training()) or shadowed or "locals" in self._names:
-            raise Indivisible
-        if len(self.found.scope.bindings.get("mode", ())) > 1 or "sample_weight" in self.settings:
-            raise Indivisible
+        if (taken and self._tests_training()) or shadowed:
+            raise Indivisible("it has a variable `training` that is not the mode's")
+        if "locals" in self._names:
+            raise Indivisible("it looks its variables up by name")
+        if len(self.found.scope.bindings.get("mode", ())) > 1:
+            raise Indivisible("it changes `mode`")
+        if "sample_weight" in self.settings:
+            raise Indivisible("Keras has another use for its parameter `sample_weight`")
         self.training = "training" if not taken else ""
 
     def _tests_training(self) -> bool:
@@ -96,8 +99,6 @@ class MethodWriter:
             for part in parts:
                 if part not in self.staging.repeatable:
                     self._replace_tests(part, part.modes & stage.modes)
-        for stage in () if self.single else _LATER:
-            self._inline_outputs(stage)
         found = [self._call(), self._predict(), self._loss(), self._metrics(), self._minimize()]
         return [method for method in found if method is not None]
 
@@ -153,7 +154,7 @@ class MethodWriter:
 
     def _lines(self, part: Part) -> list[str]:
         lead_in = []
-        if part not in self._commented:
+        if part not in self._commented and not part.is_copy:
             self._commented.add(part)
             own = [] if part.role else [statement_of(part.node)]
             lead_in = [line for each in [*part.headers, *own] for line in self._lead_in(each)]
@@ -161,7 +162,10 @@ class MethodWriter:
         if part.role:
             return [*lead_in, *self._root_lines(part, texts.parenthesized(code, 0))]
         rest = self.editor.source[self.module.span(part.node)[1] : self.editor.line_end(part.node)]
-        return [*lead_in, code + (rest if rest.strip().startswith("#") else "")]
+        return [
+            *lead_in,
+            code + (rest if rest.strip().startswith("#") and not part.is_copy else ""),
+        ]
 
     def _kept(self, part: Part) -> ast.AST:
         """`train_op = ...` loses its target when only the spec read that."""
@@ -173,21 +177,15 @@ class MethodWriter:
                 return node.value
         return node
 
-    def _inline_outputs(self, stage: Stage) -> None:
-        """A value that a method reads once is taken from the outputs right there."""
-        for name in list(self.inputs[stage]):
-            parts = [part for part in self.parts[stage] if name in part.reads | part.writes]
-            nodes = [x for part in parts for x in ast.walk(part.node) if self.found.is_local(x)]
-            reads = [node for node in nodes if getattr(node, "id", "") == name]
-            in_text = any(isinstance(x, ast.JoinedStr) for read in reads for x in ancestors(read))
-            handed_on = stage is Stage.COMPUTE_LOSS and name in self.from_loss
-            if len(reads) == 1 and not (name in parts[0].writes or in_text or handed_on):
-                self.editor.replace(reads[0], self._output(name))
-                self._inlined.add((stage, name))
+    def _is_returned(self, part: Part) -> bool:
+        is_beside_loss = self.staging.stage.get(part) is Stage.COMPUTE_LOSS and part.role != "loss"
+        return part.role in _RESULTS and not is_beside_loss
 
     def _root_lines(self, part: Part, code: str) -> list[str]:
-        if part.role in _RESULTS:
+        if self._is_returned(part):
             return [f"return {code}"]
+        if part.role == "eval_metric_ops":
+            return [f"{self.context.support(part.node, 'metrics.report')}({code})"]
         if part.role == "train_op":
             calls = any(isinstance(node, ast.Call) for node in own_nodes(part.node))
             # Updates have run by now, but a py_func or a check runs only if something waits for it.
@@ -203,9 +201,12 @@ class MethodWriter:
         return [f"{self.context.support(part.node, 'add_callbacks')}({listed}{chief})"]
 
     def _block(self, stage: Stage, parts: list[Part]) -> list[str]:
-        def guard_of(part: Part) -> str | None:
-            return None if part in self.staging.repeatable else self._guard(part.modes, stage)
-
+        guards: list[str | None] = [None]
+        for part in parts:
+            guard = self._guard(part.modes, stage) if part.modes & stage.modes else None
+            is_free = part in self.staging.repeatable and guard != guards[-1]
+            guards.append(None if is_free else guard)
+        guard_of = dict(zip(parts, guards[1:], strict=True)).get
         lines: list[str] = []
         previous = None
         for guard, group in itertools.groupby(parts, guard_of):
@@ -221,10 +222,10 @@ class MethodWriter:
             previous = guard
         return lines
 
-    def _body(self, stage: Stage, ending: list[str]) -> list[str]:
+    def _body(self, stage: Stage, ending: list[str], last: Part | None = None) -> list[str]:
         """The method's own parts, after the lines that fetch what they read."""
-        parts = [part for part in self.parts[stage] if part.role not in _RESULTS]
-        block = [*self._block(stage, parts), *ending]
+        parts = [part for part in self.parts[stage] if not self._is_returned(part)]
+        block = [*self._block(stage, [*parts, *filter(None, [last])]), *ending]
         reads, inputs = self._reads(stage), self.inputs.get(stage, {})
         start = [f"{n} = {how}" for n, how in self.settings.items() if n in reads - inputs.keys()]
         if stage is not Stage.CALL:
@@ -233,8 +234,7 @@ class MethodWriter:
             elif "mode" in reads:
                 start.append(f"mode = {self._mode(min(stage.modes))}")
             if not self.single:
-                fetched = [name for name in inputs if (stage, name) not in self._inlined]
-                start += [f"{name} = {self._output(name)}" for name in fetched]
+                start += [f"{name} = {self._output(name)}" for name in inputs]
         unsure = self._unsure(stage)
         start += [f"{' = '.join(unsure)} = None"] if unsure else []
         text = re.sub(r"\n{3,}", "\n\n", "\n".join(block).strip("\n"))
@@ -284,15 +284,17 @@ class MethodWriter:
         if not roots:
             return None
         ending = [f"{self._output(name)} = {name}" for name in self.from_loss]
-        if len({self.editor.text(root.node) for root in roots}) == 1:
+        first, *others = sorted(roots, key=lambda root: TRAIN not in root.modes)
+        early = None  # Training's own `return`.
+        if all(self.editor.text(x.node) == self.editor.text(first.node) for x in others):
             ending += self._lines(roots[0])
-        else:
-            first, second = sorted(roots, key=lambda root: TRAIN not in root.modes)
+        elif ending:
             inner = "\n".join(self._lines(first)).strip("\n")
-            ending += [self.editor.nested("if training", inner), *self._lines(second)]
+            ending += [self.editor.nested("if training", inner), *self._lines(others[0])]
+        else:
+            early, ending = first, self._lines(others[0])
         parameters = ["features", "labels", self.outputs, "sample_weight=None", "training=True"]
-        body = self._body(Stage.COMPUTE_LOSS, ending)
-        return Method("compute_loss", parameters, _returning_at_once(body))
+        return Method("compute_loss", parameters, self._body(Stage.COMPUTE_LOSS, ending, early))
 
     def _metrics(self) -> Method | None:
         if not self.parts[Stage.COMPUTE_METRICS]:
@@ -305,10 +307,6 @@ class MethodWriter:
         if not self._roots("train_op"):
             return None
         body = self._body(Stage.MINIMIZE, [])
-        return Method("minimize", [self.loss_name, self.outputs], body or ["pass"])
-
-
-def _returning_at_once(body: list[str]) -> list[str]:
-    """A last `loss = x` and `return loss` become `return x`, which is as wide."""
-    ending = r"^loss = ((?:.*)(?:\n[ \t)\]].*)*)\n+return loss\Z"
-    return [*body[:-1], re.sub(ending, r"return \1", body[-1], flags=re.MULTILINE)]
+        if all(line.strip()[:1] in ("", "#") for line in "\n".join(body).split("\n")):
+            body = ['"""An earlier method has made the update."""', *body]
+        return Method("minimize", [self.loss_name, self.outputs], body)

@@ -1,17 +1,29 @@
 """Takes a model function apart into statements, each with the modes in which it runs."""
 
 import ast
-from collections.abc import Sequence
+import itertools
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.effects import Effect, effect_of
-from tfmigrate.analysis.estimators import SPEC, arguments
+from tfmigrate.analysis.estimators import SIGNATURES, SPEC, arguments
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.modes import ALL_MODES, EVAL, PREDICT, TRAIN, Modes, ModeTests
-from tfmigrate.analysis.modules import is_called, module_of, parameters, parent, scope_of, taker_of
+from tfmigrate.analysis.modules import (
+    ancestors,
+    block_of,
+    contains,
+    is_called,
+    module_of,
+    parameters,
+    parent,
+    reaching,
+    scope_of,
+    taker_of,
+)
+from tfmigrate.analysis.node_forms import is_store
 from tfmigrate.analysis.project import Project, own_nodes
-from tfmigrate.analysis.signatures import is_none
-from tfmigrate.analysis.statements import MUTATORS, is_changed_in_place
+from tfmigrate.analysis.signatures import Unbindable, bind, is_none
+from tfmigrate.analysis.statements import MUTATORS, always_assigned, in_body, is_changed_in_place
 
 # The modes in which an Estimator looked at each field of a spec.
 FIELD_MODES = {
@@ -26,10 +38,11 @@ FIELD_MODES = {
     "evaluation_hooks": {EVAL},
     "scaffold": {TRAIN, EVAL, PREDICT},
 }
+_STATISTICS = "keras_support.update_statistics"
 
 
 class Indivisible(Exception):
-    """The function cannot be divided into methods with certainty."""
+    """The function cannot be divided into methods with certainty. The message says why."""
 
 
 @dataclass(eq=False)
@@ -44,6 +57,7 @@ class Part:
     writes: set[str] = field(default_factory=set)
     assigns: set[str] = field(default_factory=set)  # Those of `writes` that it always rebinds.
     effect: Effect = Effect.NONE
+    is_copy: bool = False  # Another method has the statement too, with its comments.
 
 
 class Parts:
@@ -58,13 +72,13 @@ class Parts:
         body = function.body[ast.get_docstring(function) is not None :]
         self._walk(body, ALL_MODES)
         if not self.supported:
-            raise Indivisible
+            raise Indivisible("it returns no spec")
         for part in self.parts:
             self._describe(part)
         self._add_closure_reads()
         owner = parameters(function)[0].arg if is_method(function) else None
-        if any(owner in part.writes for part in self.parts):  # Its tensors live on that object.
-            raise Indivisible
+        if any(owner in part.writes for part in self.parts):
+            raise Indivisible(f"it keeps values of a step on `{owner}`")
 
     def _walk(self, block: list[ast.stmt], modes: Modes) -> Modes:
         """Returns the modes in which control leaves the block at its end."""
@@ -76,6 +90,7 @@ class Parts:
     def _statement(self, statement: ast.stmt, modes: Modes) -> Modes:
         if isinstance(statement, ast.If | ast.Assert):
             chosen = self.tests.true_in(statement.test, modes)
+            chosen = self._by_labels(statement, modes) if chosen is None else chosen
             if chosen is not None:
                 self._headers.append(statement)
                 if isinstance(statement, ast.Assert):
@@ -92,12 +107,45 @@ class Parts:
             self._headers.append(statement)
             return modes
         for node in own_nodes(statement):
-            if isinstance(node, ast.Return | ast.Nonlocal | ast.Global | ast.Yield | ast.Delete):
-                raise Indivisible
-            if self.project.called(node) == SPEC:
-                raise Indivisible
-        self._add(Part(statement, modes))
+            if isinstance(node, ast.Return) or self.project.called(node) == SPEC:
+                kind = type(statement).__name__.lower()
+                place = "an `if` that more than the mode decides" if kind == "if" else f"a `{kind}`"
+                made = hasattr(statement, "body")
+                raise Indivisible(f"it ends inside {place}" if made else "it works on its spec")
+            if isinstance(node, ast.Nonlocal | ast.Global | ast.Yield):
+                raise Indivisible(f"it has a `{type(node).__name__.lower()}`")
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Del):
+                raise Indivisible(f"it deletes `{node.id}` only in some cases")
+        is_update = self.project.called(getattr(statement, "value", None)) == _STATISTICS
+        only_trains = is_update and isinstance(statement, ast.Expr) and TRAIN in modes
+        self._add(Part(statement, frozenset([TRAIN]) if only_trains else modes))
         return modes
+
+    def _by_labels(self, statement: ast.If | ast.Assert, modes: Modes) -> Modes | None:
+        """The modes in which `labels is None`, or its opposite, holds.
+
+        Prediction never has labels. Another mode without them would have failed, if it then gave
+        a spec without a loss.
+        """
+        match statement:
+            case ast.If(ast.Compare(ast.Name("labels") as name, [op], [ast.Constant(None)])):
+                pass
+            case _:
+                return None
+        is_given = all(isinstance(each, ast.arg) for each in reaching(name))
+        if not is_given or not isinstance(op, ast.Is | ast.IsNot):
+            return None
+        block = block_of(statement)
+        otherwise = statement.orelse or block[block.index(statement) + 1 :]
+        without = statement.body if isinstance(op, ast.Is) else otherwise
+        ends = [x for each in without for x in own_nodes(each) if isinstance(x, ast.Return)]
+        spec = ends[0].value if without and ends == without[-1:] else None
+        if not isinstance(spec, ast.Call) or self.project.called(spec) != SPEC:
+            return None
+        fields = arguments(spec, SPEC)
+        if fields is None or not is_none(fields.get("loss")):
+            return None
+        return modes & {PREDICT} if isinstance(op, ast.Is) else modes - {PREDICT}
 
     def _is_bookkeeping(self, statement: ast.stmt, modes: Modes) -> bool:
         """`spec = ...`, `is_training = ...` and `del labels`, which leave nothing behind."""
@@ -130,12 +178,13 @@ class Parts:
             if is_none(value) or is_unset:
                 continue
             if not isinstance(spec, ast.Call) or self.project.called(spec) != SPEC:
-                raise Indivisible
+                raise Indivisible("its spec comes from another function")
             specs.setdefault(spec, set()).add(mode)
         for spec, spec_modes in specs.items():
-            fields = arguments(spec, SPEC)
-            if fields is None:
-                raise Indivisible
+            try:
+                fields = bind(spec, SIGNATURES[SPEC])
+            except Unbindable as error:
+                raise Indivisible(f"a spec cannot be read: {error}") from None
             for role, needed in FIELD_MODES.items():
                 if needed & spec_modes and not is_none(fields.get(role)):
                     self._add(Part(fields[role], frozenset(needed & spec_modes), role))
@@ -160,8 +209,10 @@ class Parts:
             elif isinstance(node, ast.Name) and self.is_local(node):
                 self._describe_name(part, node)
         specs = {name for name, _ in self._specs}
-        if part.reads & specs or (part.role and self._is_overwritten(part)):
-            raise Indivisible
+        if part.reads & specs:
+            raise Indivisible("it works on its spec")
+        if part.role and self._is_overwritten(part):
+            raise Indivisible("it changes a variable after giving it to a spec")
 
     def _describe_name(self, part: Part, node: ast.Name) -> None:
         above = parent(node)
@@ -169,10 +220,10 @@ class Parts:
             part.writes.add(node.id)
             if isinstance(above, ast.AugAssign):
                 part.reads.add(node.id)
-            if node.id in _always_assigned([part.node]):
+            if node.id in always_assigned([part.node]):
                 part.assigns.add(node.id)
             return
-        if node.id not in self.training_aliases:
+        if node.id not in self.training_aliases and not _is_loop_variable(part.node, node):
             part.reads.add(node.id)
         if _may_change(self.project, node):
             part.writes.add(node.id)
@@ -196,7 +247,16 @@ class Parts:
             free = {name.id for name in names if self.is_local(name)}
             for later in self.parts[index + 1 :] if free else ():
                 if later.modes & part.modes and later.assigns & free:
-                    raise Indivisible
+                    name = min(later.assigns & free)
+                    raise Indivisible(f"a function inside it reads `{name}`, which is set later")
+
+
+def _is_loop_variable(statement: ast.AST, read: ast.Name) -> bool:
+    """Whether a loop within `statement` has set the variable where it is read."""
+    inside = itertools.takewhile(lambda x: contains(statement, x), ancestors(read))
+    loops = (x for x in inside if isinstance(x, ast.For) and in_body(x, read))
+    names = (x for loop in loops for x in ast.walk(loop.target) if is_store(x))
+    return any(getattr(name, "id", "") == read.id for name in names)
 
 
 def _may_change(project: Project, name: ast.Name) -> bool:
@@ -218,23 +278,3 @@ def _may_change(project: Project, name: ast.Name) -> bool:
         for function in project.functions(call.func)
         for parameter in function.node.args.args
     )
-
-
-def _always_assigned(block: Sequence[ast.AST]) -> set[str]:
-    found: set[str] = set()
-    for statement in block:
-        if isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign):
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            found |= {
-                node.id
-                for target in targets
-                for node in ast.walk(target)
-                if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-            }
-        elif isinstance(statement, ast.With):
-            found |= _always_assigned(statement.body)
-        elif isinstance(statement, ast.If):
-            branches = [statement.body, statement.orelse]
-            open_ones = [x for x in branches if not x or not isinstance(x[-1], ast.Raise)]
-            found |= set.intersection(*map(_always_assigned, open_ones)) if open_ones else set()
-    return found

@@ -5,12 +5,14 @@ that `compute_metrics` or `minimize`. A part goes as late as all that depend on 
 """
 
 import ast
+import dataclasses
 import enum
 from collections import Counter, defaultdict
 
 from tfmigrate.analysis.effects import Effect
 from tfmigrate.analysis.modes import ALL_MODES, EVAL, PREDICT, TRAIN, Modes
 from tfmigrate.analysis.modules import position
+from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.rules.estimator.model.parts import Part, Parts
 
@@ -39,7 +41,7 @@ class Staging:
         self.stage: dict[Part, Stage] = {}
         self.repeatable = self._repeatable(settings)
         self.sources: dict[Part, set[Part]] = defaultdict(set)  # What each reads values from.
-        self._before: dict[Part, set[Part]] = defaultdict(set)
+        self.before: dict[Part, set[Part]] = defaultdict(set)  # What each must follow.
         self._numbers = {part: number for number, part in enumerate(self.parts)}
         for mode in ALL_MODES:
             self._order(mode)
@@ -81,16 +83,16 @@ class Staging:
                 continue
             for name in part.reads:
                 self.sources[part].update(writers[name])
-            self._before[part] |= self.sources[part]
+            self.before[part] |= self.sources[part]
             for name in part.writes:
-                self._before[part].update(readers[name], writers[name])
+                self.before[part].update(readers[name], writers[name])
                 writers[name] = [part] if name in part.assigns else [*writers[name], part]
                 if not part.role and not _is_blank(part):
                     readers[name] = []  # Later writers wait for this one, and so for these.
             for name in part.reads:
                 readers[name].append(part)
             if part.effect >= Effect.STATE:
-                self._before[part].update([last_state] if last_state else [])
+                self.before[part].update([last_state] if last_state else [])
                 last_state = part
 
     def _drop_placeholders(self) -> None:
@@ -105,7 +107,7 @@ class Staging:
                     self.parts.remove(each)
                     for source in self.sources[each]:
                         self.readers[source].discard(each)
-                for earlier in self._before.values():
+                for earlier in self.before.values():
                     earlier.difference_update(gone)
 
     def _assign(self) -> None:
@@ -128,7 +130,7 @@ class Staging:
                 if part not in read:
                     modes |= part.modes - {PREDICT}  # It is there for its effect alone.
             self.stage[part] = covering(modes)
-            for earlier in self._before[part]:
+            for earlier in self.before[part]:
                 needed[earlier] |= self.stage[part].modes
         if not any(part.role == "predictions" for part in self.parts):
             self._start_in_call()
@@ -140,20 +142,53 @@ class Staging:
             if self.stage.get(part) is not Stage.COMPUTE_LOSS:
                 continue
             text = ast.unparse(part.node).lower()
-            if part.role or any(word in text for word in ("loss", "entropy", "cost")):
+            # A helper that gives the loss among other things holds the network too.
+            begun = any(x.effect >= Effect.STATE for x in self.parts_of(Stage.CALL))
+            if part.role or (begun and any(x in text for x in ("loss", "entropy", "cost"))):
                 return
-            ready = all(self.stage[earlier] is Stage.CALL for earlier in self._before[part])
-            if ready and "labels" not in part.reads:
+            ready = all(self.stage[earlier] is Stage.CALL for earlier in self.before[part])
+            is_network = not begun and part.effect >= Effect.STATE and self._has_features(part)
+            if is_network:
+                ahead = reachable([part], self.before.__getitem__)
+                self.stage.update(dict.fromkeys(ahead, Stage.CALL))
+            elif ready and "labels" not in part.reads:
                 self.stage[part] = Stage.CALL
+
+    def _has_features(self, part: Part) -> bool:
+        return any("features" in x.reads for x in reachable([part], self.sources.__getitem__))
 
     def _keep_in_call(self, free: list[Part]) -> None:
         """What nothing needs, such as a summary, stays amid the forward pass if it was there."""
         in_call = [part for part in self.parts if self.stage.get(part) is Stage.CALL]
         for part in reversed(free):
             amid = in_call and self._numbers[part] < self._numbers[in_call[-1]]
-            ready = all(self.stage[earlier] is Stage.CALL for earlier in self._before[part])
+            ready = all(self.stage[earlier] is Stage.CALL for earlier in self.before[part])
             if ready and "labels" not in part.reads and (amid or part.modes == ALL_MODES):
                 self.stage[part] = Stage.CALL
+
+    def repeat(self, parts: list[Part], stage: Stage) -> None:
+        """Give `stage` copies of `parts`, whose values its own parts then read."""
+        readers = [part for part in self.parts if self.stage.get(part) is stage]
+        copies: dict[Part, Part] = {}
+        for part in parts:
+            copy = dataclasses.replace(
+                part, modes=part.modes & stage.modes, headers=[], is_copy=True
+            )
+            copy.reads, copies[part] = set(part.reads), copy
+            self.parts.insert(self.parts.index(part) + 1, copy)
+            self.stage[copy], self._numbers[copy] = stage, self._numbers[part]
+            self.sources[copy] = self.sources[part]
+        for reader in [*readers, *copies.values()]:
+            self.sources[reader] = {copies.get(each, each) for each in self.sources[reader]}
+
+    def drop(self, part: Part) -> None:
+        """For one whose copy is all that is needed of it."""
+        copy = self.parts[self.parts.index(part) + 1]
+        copy.headers, copy.is_copy = part.headers, False
+        self.parts.remove(part)
+        del self.stage[part]
+        for sources in self.sources.values():
+            sources.discard(part)
 
     def parts_of(self, stage: Stage) -> list[Part]:
         """A method's parts in order, with the settings that it reads again."""
