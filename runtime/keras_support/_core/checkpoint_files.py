@@ -75,15 +75,20 @@ class CheckpointFiles:
         saved: Mapping[str, tf.Variable],
         strategy: tf.distribute.Strategy,
         pointer: str | None = "checkpoint",
+        values: Mapping[str, Any] | None = None,
     ) -> None:
-        """`pointer` names the file beside `path` that lists the checkpoints, if one does."""
+        """`pointer` names the file beside `path` that lists the checkpoints, if one does.
+
+        `values` are those of variables that do not exist yet.
+        """
         directory = os.path.dirname(path)
         tf.io.gfile.makedirs(directory or ".")
         with tf.io.gfile.GFile(path + _MARKER, "w") as marker:
             marker.write(json.dumps({"format": _FORMAT}))
         local = strategy.experimental_local_results
         with tf.device("CPU:0"):
-            values = {name: local(x)[0].read_value_no_copy() for name, x in saved.items()}
+            values = {name: tf.constant(x) for name, x in (values or {}).items()}
+            values |= {name: local(x)[0].read_value_no_copy() for name, x in saved.items()}
             for name, variable in saved.items():
                 if hasattr(variable, "also_saved_as"):  # As a cuDNN layer's weight is, in parts.
                     values = variable.also_saved_as(values[name]) | values

@@ -13,6 +13,7 @@ from . import step, variables
 
 T = TypeVar("T")
 REGULARIZATION_LOSSES = "regularization_losses"
+OPTIONAL = "keras_support/"  # Starts the names of state that a checkpoint need not have.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,13 +60,16 @@ def all_weights(scope: str | None = None) -> list[tf.Variable]:
 
 def trainable_weights(scope: str | None = None) -> list[tf.Variable]:
     """Those of `all_weights` that training changes."""
-    layers = step.current().model.own_layers()  # TF1 trained those of `keep_layer` even if frozen.
-    frozen = {weight.value for layer in layers for weight in layer.non_trainable_weights}
+    model = step.current().model
+    owned = set(map(id, model.owned.weights))  # TF1 trained those of `keep_layer` even if frozen.
+    kept = [x for x in model.weights if not x.trainable and id(x) not in owned]
+    kept += [x for layer in model.own_layers() for x in layer.non_trainable_weights]
+    frozen = {id(weight.value) for weight in [*kept, *model.owned.frozen_weights()]}
     added = set(step.collection("trainable_variables"))
     return [
         weight
-        for weight in all_weights(scope)
-        if weight in added or (weight.trainable and weight not in frozen)
+        for weight in (all_weights(scope) if model.trainable else [])
+        if weight in added or (weight.trainable and id(weight) not in frozen)
     ]
 
 

@@ -10,14 +10,14 @@ from .._core import placement, step, variables
 from .._core.update_kernels import run_kernel
 from .._core.weights import weight_name
 from .._distribute import gradients
-from .._private import internals
+from .._private import internals, model_internals
 
 _ADAM_SLOTS = {"momentum": "Adam", "velocity": "Adam_1"}
 
 
 def follow_step(optimizer: keras.Optimizer) -> None:
     """Set the optimizer's count, which its schedule reads, from the model's."""
-    count = optimizer.iterations.value
+    count = model_internals.step_count(optimizer).value
     # `assign` would broadcast the first replica's value, which all have already.
     value = tf.cast(step.get_global_step(), count.dtype)
     tf.raw_ops.AssignVariableOp(resource=count.handle, value=value)
@@ -26,15 +26,17 @@ def follow_step(optimizer: keras.Optimizer) -> None:
 def minimize(optimizer: keras.Optimizer, loss: tf.Tensor, weights: Sequence[tf.Variable]) -> None:
     """Make one update and count the step."""
     counter = step.get_global_step()
+    if not weights:
+        raise ValueError("The model has no trainable weight, so there is nothing to train.")
     if hasattr(optimizer, "minimize"):  # One of this package's, which need no help.
         optimizer.minimize(loss, global_step=counter, var_list=weights)
         return
-    found = gradients.combined(gradients.loss_gradients(loss, weights))
+    found = gradients.combined(gradients.loss_gradients(optimizer.scale_loss(loss), weights))
     pairs = [pair for pair in zip(found, weights, strict=True) if pair[0] is not None]
     if not pairs:
         raise ValueError("The loss depends on no trainable weight, so there is nothing to train.")
     grads, trained = map(list, zip(*pairs, strict=True))
-    if not optimizer.built:
+    if not _is_set_up(optimizer):
         _build(optimizer, trained)
     if type(optimizer) is not keras.optimizers.SGD:
         # Keras moves every row anyway, and would square repeated rows before summing them.
@@ -46,9 +48,40 @@ def minimize(optimizer: keras.Optimizer, loss: tf.Tensor, weights: Sequence[tf.V
     counter.assign_add(1)
 
 
+def finish(model: Any) -> None:
+    """As Keras does after a `fit`: with `use_ema`, the weights become their averages."""
+    if getattr(model.optimizer, "use_ema", False) and _is_set_up(model.optimizer):
+        model.optimizer.finalize_variable_values(model_internals.trained_by(model.optimizer))
+
+
+def warn_if_unused(model: Any) -> None:
+    """End the pass of a training step with this."""
+    optimizer, states = model.optimizer, step.collection("optimizer_states")
+    owners = [state.owner for state in states]
+    if owners and optimizer is not None and optimizer not in owners and not _is_set_up(optimizer):
+        message = "The optimizer given to `compile` is unused: the model's code makes its own."
+        tf.get_logger().warning(message)
+
+
+def check_rate_is_settable(model: Any, callbacks: Sequence[keras.callbacks.Callback]) -> None:
+    setters = keras.callbacks.ReduceLROnPlateau | keras.callbacks.LearningRateScheduler
+    for callback in (each for each in callbacks if isinstance(each, setters)):
+        is_keras = isinstance(model.optimizer, keras.Optimizer)
+        if not (is_keras and isinstance(internals.schedule_of(model.optimizer), keras.Variable)):
+            raise ValueError(
+                f"{type(callback).__name__} sets the rate of `model.optimizer`. Give `compile` an "
+                "optimizer whose rate is a number, and have the model's code use `self.optimizer`."
+            )
+
+
 def _dense(gradient: Any, weight: tf.Variable) -> tf.Tensor:
     with placement.beside(weight):
         return tf.convert_to_tensor(gradient)
+
+
+def _is_set_up(optimizer: keras.Optimizer) -> bool:
+    """One that was built elsewhere has slots that no checkpoint knows."""
+    return "add_variable_from_reference" in vars(optimizer)
 
 
 def _build(optimizer: keras.Optimizer, weights: list[tf.Variable]) -> None:
@@ -60,6 +93,7 @@ def _build(optimizer: keras.Optimizer, weights: list[tf.Variable]) -> None:
 
     internals.skip_gradient_reduction(optimizer)
     optimizer.add_variable_from_reference = add_slot
+    optimizer.built = False
     optimizer.build(weights)
 
 

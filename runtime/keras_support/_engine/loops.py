@@ -1,10 +1,9 @@
-"""`fit`, `evaluate` and `predict` for `DistributedModel`. Stock `fit` fails on a cluster.
+"""`evaluate` and `predict` for `DistributedModel`.
 
 Each call traces the model's code afresh, as TF1 built a graph for each, so that it sees the
 program's current settings.
 """
 
-import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -14,126 +13,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from .._core import cluster, hooks, random_states, unfetched_ops
+from .._core import cluster, hooks, unfetched_ops
 from .._core.seeds import restart_seeds
 from .._core.step import Mode, Step
-from .._core.task import current_task
-from .._distribute.batches import ShardBatches, examples, own_rows
+from .._distribute.batches import examples
 from .._distribute.distributed_evaluation import SharedEvaluation
 from .._distribute.host_ops import gpus_of
 from .._distribute.sending_ahead import for_one_device, shows_early_reading
 from .._distribute.shared_prediction import SharedPrediction, is_repeatable
 from .._private import internals
-from .callback_list import CallbackList, Callbacks, steps_until_due, watches_batches
-from .sharing import Sharing
-from .training import Training
-
-
-def _dataset(x: Any, y: Any, batch_size: int | None) -> tf.data.Dataset:
-    if isinstance(x, tf.data.Dataset):
-        return x
-    if batch_size is None and any(tf.is_tensor(value) for value in tf.nest.flatten(x)):
-        raise TypeError(
-            "The input holds tensors, not a tf.data.Dataset. Return the dataset from the input "
-            "function, or wrap the function in keras_support.dataset_from."
-        )
-    return tf.data.Dataset.from_tensor_slices(x if y is None else (x, y)).batch(batch_size or 32)
-
-
-def fit(
-    self: Any,
-    x: Any,
-    y: Any = None,
-    batch_size: int | None = None,
-    epochs: int = 1,
-    verbose: int = 0,
-    callbacks: Callbacks = None,
-    *,
-    validation_data: Any = None,
-    initial_epoch: int = 0,
-    steps_per_epoch: int | None = None,
-    validation_steps: int | None = None,
-) -> keras.callbacks.History:
-    """Train until the global step has risen by `steps_per_epoch`, or else until the input ends.
-
-    Every worker calls this with the same global batches, and all stop on the same step.
-    """
-    self.history, self.stop_training = keras.callbacks.History(), False
-    options = {"verbose": verbose, "epochs": epochs, "steps": steps_per_epoch}
-    with hooks.observer.fitting():
-        callback_list = CallbackList(self, [*(callbacks or []), self.history], "train", **options)
-        logs: dict[str, Any] = {}
-        if current_task().type != "evaluator":
-            dataset = _dataset(x, y, batch_size)
-            with _common_random_states(self, dataset):
-                training = _training(self, dataset, steps_per_epoch != 0)
-                callback_list.join(training.callbacks)
-                restart_seeds(trained=True)
-                for epoch in range(initial_epoch, epochs):
-                    callback_list.tell("epoch_begin", epoch, None)
-                    logs = _train_epoch(self, training, callback_list, steps_per_epoch)
-                    logs |= _validation(self, validation_data, validation_steps)
-                    callback_list.tell("epoch_end", epoch, logs)
-                    if not cluster.fewest_steps(self.strategy, int(not self.stop_training)):
-                        break
-                    if training.exhausted and epoch + 1 < epochs:
-                        training.rewind()
-        callback_list.tell("train_end", logs)
-    return self.history
-
-
-def _common_random_states(model: Any, dataset: Any) -> contextlib.AbstractContextManager[None]:
-    if isinstance(dataset.element_spec, ShardBatches):  # Each may have a seed of its own.
-        return contextlib.nullcontext()
-    return random_states.as_on_chief(model.strategy)
-
-
-def _training(model: Any, dataset: tf.data.Dataset, needed: bool) -> Training:
-    model.store.restart_local()
-    sharing = Sharing(model, dataset, needed)
-    dataset = sharing.dataset
-    training: Training = hooks.observer.training(
-        model,
-        dataset,
-        lambda batches: Training(model, batches, needed, sharing),
-        lambda: own_rows(dataset, model.strategy, beside_whole=True),
-    )
-    return training
-
-
-def _validation(model: Any, data: Any, steps: int | None) -> dict[str, Any]:
-    if data is None:
-        return {}
-    parts = data if isinstance(data, tuple) else (data,)
-    scores = model.evaluate(*parts, steps=steps, return_dict=True)
-    return {f"val_{name}": value for name, value in scores.items()}
-
-
-def _train_epoch(
-    model: Any, training: Training, callback_list: CallbackList, steps: int | None
-) -> dict[str, Any]:
-    last_step = np.iinfo(np.int64).max if steps is None else model.global_step + math.ceil(steps)
-    logs: dict[str, Any] = {}
-    done = 0
-    while not training.exhausted and model.global_step < last_step:
-        wanted = min(training.pace, *(steps_until_due(each) for each in callback_list.members))
-        count = cluster.fewest_steps(model.strategy, 0 if model.stop_training else wanted)
-        if not count:
-            break
-        callback_list.tell("train_batch_begin", done, None)
-        summaries = (getattr(x, "steps_until_summary", None) for x in callback_list.members)
-        with cluster.in_step(model.strategy):
-            ran = training.run(count, last_step, any(due() <= count for due in summaries if due))
-        if ran:
-            done += ran
-            logs = training.logs()
-            if training.uncounted:
-                logs = training.counting(logs)
-                for each in (x for x in callback_list.members if hasattr(x, "fetched")):
-                    each.fetched(logs)  # What it asked for counts, whether or not it looks.
-            callback_list.tell("train_batch_end", done - 1, logs)
-    training.check.compare()
-    return {name: value for name, value in logs.items() if np.ndim(value) == 0}
+from . import lending, scoring
+from .callback_list import CallbackList, Callbacks, watches_batches
+from .inputs import Batches
 
 
 class Inference:
@@ -209,6 +100,7 @@ def _start(model: Any, phase: str, callbacks: Callbacks, path: Any, **params: An
         if model.checkpoint is None:
             raise ValueError("Attach a Checkpoint to the model to load one by its path.")
         model.checkpoint.restore_next(path)
+    lending.give_back(model)
     callback_list = CallbackList(model, callbacks, phase, epochs=1, **params)
     model.store.restart_local()
     restart_seeds(trained=False)
@@ -220,11 +112,12 @@ def evaluate(
     x: Any,
     y: Any = None,
     batch_size: int | None = None,
-    verbose: int = 0,
-    *,
+    verbose: int | str = 0,
+    sample_weight: Any = None,
     steps: int | None = None,
     callbacks: Callbacks = None,
     return_dict: bool = False,
+    *,
     checkpoint_path: str | None = None,
     name: str | None = None,
     distributed: bool = False,
@@ -234,7 +127,8 @@ def evaluate(
     This worker does so alone, unless all call this with `distributed` and can share the batches
     out. The dict holds NumPy values, and the global step. `name` tells evaluations apart.
     """
-    inference = _inference(self, Mode.EVAL, _dataset(x, y, batch_size))
+    batches = x if isinstance(x, Batches) else Batches(x, y, sample_weight, batch_size)
+    inference = _inference(self, Mode.EVAL, batches.dataset)
     options = {"verbose": verbose, "steps": steps, "name": name}
     callback_list = _start(self, "test", callbacks, checkpoint_path, **options)
     self.reset_metrics()
@@ -275,9 +169,11 @@ def evaluate(
     scores["global_step"] = np.int64(self.global_step)
     inference.end(scores)
     callback_list.tell("test_end", scores)
+    lending.give_back(self)
     if return_dict:
         return scores
-    others = [value for key, value in scores.items() if key not in ("loss", "global_step")]
+    names = dict.fromkeys([*scoring.compiled_results(self), *scores])
+    others = [scores[name] for name in names if name not in ("loss", "global_step")]
     return [scores["loss"], *others] if others else scores["loss"]
 
 
@@ -309,10 +205,10 @@ def predict(
     self: Any,
     x: Any,
     batch_size: int | None = None,
-    verbose: int = 0,
-    *,
+    verbose: int | str = 0,
     steps: int | None = None,
     callbacks: Callbacks = None,
+    *,
     stream: str | None = None,
     keys: Sequence[str] | str | None = None,
     checkpoint_path: str | None = None,
@@ -328,7 +224,10 @@ def predict(
         raise ValueError(f'stream is "examples", "batches" or None, not {stream!r}.')
 
     def batches() -> Iterator[Any]:
-        inference, traced = _inference(self, Mode.PREDICT, _dataset(x, None, batch_size)), []
+        inference, traced = (
+            _inference(self, Mode.PREDICT, Batches(x, None, None, batch_size).dataset),
+            [],
+        )
         callback_list = _start(
             self, "predict", callbacks, checkpoint_path, verbose=verbose, steps=steps
         )
@@ -356,6 +255,7 @@ def predict(
             order = traced[0][1]
             yield {key: outputs[key] for key in order} if order else outputs
         callback_list.tell("predict_end", None)
+        lending.give_back(self)
 
     if stream == "examples":
         return (example for batch in batches() for example in examples(batch))

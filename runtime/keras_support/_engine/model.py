@@ -1,80 +1,32 @@
 """A `keras.Model` that computes the same numbers on any number of workers."""
 
-import collections
 import contextlib
 import copy
-import functools
 import inspect
 import math
-import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from .._core import cluster, hooks, step, unfetched_ops, variables, weights
+from .._core import cluster, hooks, step, variables, weights
 from .._core.step import Mode, Step
-from .._distribute import replicas, sampled_logits, updates
-from .._distribute.batches import ReplicaBatches, replica_part
-from .._private import internals, masked_rnns, trace_internals
-from . import keras_optimizers, loops
-from .divided_step import TracedBatch
+from .._distribute import sampled_logits
+from .._private import internals, masked_rnns, model_internals, trace_internals
+from . import fitting, inputs, keras_optimizers, lending, loops, precision, saving, scoring, steps
+from .owned import Owned
+from .state import State, making_variables
+from .weights_file import Loaded
 
 _LASTING = ("shadows", "moving_average_variables", "model_variables")
+_MOST_STEPS = 100  # In one call. Callbacks get theirs on time.
+_KEPT_BY_COMPILE = ("loss", "loss_weights", "metrics", "weighted_metrics")
 
 masked_rnns.allow_any_mask()
 
 
-class _Owned(keras.Layer):
-    """Holds what the model's code makes in a step. Never built, so it accepts more later."""
-
-    def __init__(self) -> None:
-        super().__init__(name="owned")
-        self.named_layers: dict[str, keras.Layer] = {}
-        self.named_weights: dict[str, keras.Variable] = {}
-
-    def keep(self, name: str, layer: keras.Layer) -> None:
-        if name not in self.named_layers:
-            self.named_layers[name] = layer
-
-    def keep_weight(self, name: str, variable: tf.Variable) -> None:
-        if name not in self.named_weights and variable.dtype != tf.string:
-            with variables.named(name):
-                self.named_weights[name] = self.add_weight(
-                    shape=variable.shape,
-                    dtype=variable.dtype.name,
-                    initializer="zeros",
-                    trainable=variable.trainable,
-                    name=name.replace("/", ">"),
-                )
-
-
-class _State:
-    """What Keras must not wrap or track."""
-
-    def __init__(self) -> None:
-        self.store = variables.VariableStore(tf.distribute.get_strategy())
-        self.seeds = random.Random(internals.global_seed())
-        self.params: Any = None
-        self.tables: dict[str, Any] = {}
-        self.lasting: dict[str, list[Any]] = {}
-        self.callbacks: list[keras.callbacks.Callback] = []
-
-
-def _making_variables(method: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(method)
-    def wrapper(self: "DistributedModel", *args: Any, **kwargs: Any) -> None:
-        state = self.__dict__.setdefault("_state", _State())
-        counts: dict[str, int] = collections.defaultdict(int)
-        with state.store.creating(self), internals.isolated_keras(counts, state.seeds):
-            method(self, *args, **kwargs)
-
-    wrapper.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
-    return wrapper
-
-
-class DistributedModel(keras.Model):
+class DistributedModel(saving.SavableModel):
     """A `keras.Model` whose `fit` computes the same numbers on any number of workers.
 
     Make and compile it inside `strategy.scope()`, and give all workers the same batches. Training
@@ -106,24 +58,32 @@ class DistributedModel(keras.Model):
     # Whether each training step updates all moving statistics, or only `update_statistics` does.
     updates_statistics = True
 
-    _state: _State
+    _state: State
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "__init__" in vars(cls):
-            cls.__init__ = _making_variables(cls.__init__)  # type: ignore[method-assign]
+            cls.__init__ = making_variables(cls.__init__)  # type: ignore[method-assign]
+        if cls.from_config.__func__ is saving.SavableModel.from_config.__func__:  # type: ignore[attr-defined]
+            saving.register(cls)
 
-    @_making_variables
+    @making_variables
     def __init__(self, params: Any = None, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
-        self._state.params = copy.deepcopy({} if params is None else params)
+        self._state.keep_params(params, copy.deepcopy({} if params is None else params))
+        self.optimizer: Any = None  # A model that makes its own needs no `compile`.
+        self.jit_compile, self.steps_per_execution = False, _MOST_STEPS
         self.replica_math = "global"
         self.batch_sizes: dict[str, int | None] = {}
         self.summary_kinds: dict[str, str] = {}
-        self.owned = _Owned()
+        self.owned = Owned()
         with variables.named("global_step"):
             counter = tf.Variable(0, dtype=tf.int64, trainable=False)
         self.store.declared["global_step"] = counter
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_setting = "_state" in self.__dict__ and self._state.is_setting(value)
+        (object.__setattr__ if is_setting else saving.SavableModel.__setattr__)(self, name, value)
 
     @property
     def params(self) -> Any:
@@ -197,26 +157,50 @@ class DistributedModel(keras.Model):
 
     def own_layers(self) -> list[keras.Layer]:
         """The layers that are attributes of the model."""
-        return [layer for layer in self.layers if layer is not self.owned]
+        return [layer for layer in super().layers if layer is not self.owned]
+
+    @property
+    def layers(self) -> list[keras.Layer]:
+        """Its attributes, and then those that its code has made as it ran."""
+        return list(dict.fromkeys([*self.own_layers(), *self.owned.named_layers.values()]))
 
     def build(self, input_shape: Any) -> None:
-        """Leave the layers to their first call. Keras would run `call` once more to build them."""
+        """Make the weights for one input of floats. A first call does so for any input."""
+        is_asked = step.running_step() is None and type(self).build is DistributedModel.build
+        if is_asked and isinstance(input_shape, tuple | tf.TensorShape):
+            if self.checkpoint is not None:
+                self.checkpoint.restore()
+            self._traced_prediction(tf.TensorSpec(input_shape, keras.config.floatx()))
 
-    @_making_variables
+    @making_variables
     def compile(
-        self, optimizer: keras.Optimizer | None = None, replica_math: str = "global", **kwargs: Any
+        self,
+        optimizer: Any = None,
+        loss: Any = None,
+        *,
+        replica_math: str | None = None,
+        **kwargs: Any,
     ) -> None:
-        """`replica_math` says what N replicas compute.
+        """As in Keras, but the optimizer, loss, metrics and `replica_math` stay unless given.
 
-        "global" is what one device would with the whole batch. "mirrored" and "horovod" keep
-        losses and batch statistics within each replica; the first sums gradients when they are
-        applied, and the second averages them when they are computed.
+        `replica_math` says what N replicas compute. "global", the first, is what one device would
+        with the whole batch. "mirrored" and "horovod" keep losses and batch statistics within each
+        replica; the first sums gradients when they are applied, and the second averages them when
+        they are computed.
         """
-        if replica_math not in ("global", "mirrored", "horovod"):
+        if replica_math not in (None, "global", "mirrored", "horovod"):
             raise ValueError(f"replica_math is global, mirrored or horovod, not {replica_math!r}.")
-        self.replica_math = replica_math
-        kwargs.setdefault("steps_per_execution", 100)  # The most; callbacks get theirs on time.
-        super().compile(optimizer=optimizer, jit_compile=False, **kwargs)
+        self.replica_math = replica_math or self.replica_math
+        self._state.scales_loss = kwargs.pop("auto_scale_loss", True)
+        if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):  # `LossScale` does its work.
+            optimizer, self._state.scales_loss = optimizer.inner_optimizer, True
+        before = internals.compile_arguments(self) if self.compiled else {}
+        options = {name: before.get(name) for name in _KEPT_BY_COMPILE}
+        options |= {"steps_per_execution": _MOST_STEPS}
+        options |= {name: x for name, x in {"loss": loss, **kwargs}.items() if x is not None}
+        options["jit_compile"] = kwargs.get("jit_compile", "auto") not in ("auto", False, None)
+        chosen = self.optimizer if optimizer is None else optimizer
+        super().compile(optimizer=chosen, auto_scale_loss=False, **options)
 
     def stepping(
         self, mode: str, replica_count: int = 1, share: Any = 1.0
@@ -234,6 +218,10 @@ class DistributedModel(keras.Model):
             stack.enter_context(step.running(this))
             stack.enter_context(self.store.creating(self))
             stack.enter_context(internals.isolated_keras(this.layer_counts, self._state.seeds))
+            if self.dtype_policy.name != keras.config.floatx():  # Each thread has its own default.
+                stack.enter_context(model_internals.dtype_policy(self.dtype_policy))
+            if self.jit_compile and this.graph is not None and this.trace is None:
+                stack.enter_context(tf.xla.experimental.jit_scope())  # Leaves out what XLA lacks.
             if this.will_be_divided:
                 stack.enter_context(trace_internals.sampling_logits(sampled_logits.by_example))
             if this.graph is None:
@@ -248,16 +236,29 @@ class DistributedModel(keras.Model):
             for finish in this.at_end:
                 finish()
             self._state.lasting = {name: this.collected.get(name, []) for name in _LASTING}
+            if this.trace is None:
+                self.owned.take_stock(this)
+            if isinstance(self.store.source, Loaded):
+                self.store.source.check(self)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
-            internals.follow_input_dtype(layer, self.dtype_policy)
+        if self.dtype_policy.name == keras.config.floatx():
+            for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
+                internals.follow_input_dtype(layer, self.dtype_policy)
         if step.running_step() is not None:
-            return self._forward(*args, **kwargs)
+            return self._noting_input(*args, **kwargs)
         if self.checkpoint is not None:
             variables.outside_step(self.checkpoint.restore)
         with self.stepping(Mode.TRAIN if kwargs.get("training") else Mode.PREDICT):
-            return self._forward(*args, **kwargs)
+            outputs = self._noting_input(*args, **kwargs)
+        if self._state.lent:
+            variables.outside_step(lambda: lending.give_back(self))
+        return outputs
+
+    def _noting_input(self, *args: Any, **kwargs: Any) -> Any:
+        if args:
+            self._state.inputs[step.current().mode] = saving.spec_of(args[0])
+        return precision.widened(self._forward(*args, **kwargs), self.dtype_policy)
 
     def _forward(self, *args: Any, **kwargs: Any) -> Any:
         if not self.built and type(self).build is DistributedModel.build:
@@ -278,6 +279,18 @@ class DistributedModel(keras.Model):
         loss = super().compute_loss(x, y, y_pred, sample_weight, training)
         return loss * tf.distribute.get_strategy().num_replicas_in_sync
 
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        """Count a batch in the metrics given to `compile`. That happens after an override too."""
+        scoring.update_compiled(self, y, y_pred, sample_weight)
+        return self.get_metrics_result()
+
+    def get_metrics_result(self) -> dict[str, Any]:
+        return scoring.results(self)
+
+    def _scored(self, outputs: Any, by_name: bool) -> Any:
+        """What the metrics given to `compile` compare with the labels."""
+        return outputs
+
     def make_optimizer(self) -> keras.Optimizer | None:
         """The optimizer for `compile`. None where `minimize` makes its own."""
         return None
@@ -288,63 +301,22 @@ class DistributedModel(keras.Model):
             raise ValueError("Pass an optimizer to `compile` before calling `fit`.")
         keras_optimizers.minimize(self.optimizer, loss, weights.trainable_weights())
 
-    def train_step(self, data: Any) -> Step:
-        """Trace a step for the global batch, or else train on this replica's own part of it."""
-        if isinstance(data, TracedBatch):
-            this = Step(self, Mode.TRAIN, recording=data.trace, batch_size=data.sizing.size)
-            this.batches_joined, data = data.sizing.batches, data.data
-        else:
-            this = Step(self, Mode.TRAIN, self.strategy.num_replicas_in_sync)
-            this.batch_was_cut = not isinstance(data, ReplicaBatches)
-            data, this.share = replica_part(data)
-        features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        with self._running(this):
-            replicas.mark_local([data, this.share])
-            if self.optimizer is not None and not hasattr(self.optimizer, "minimize"):
-                keras_optimizers.follow_step(self.optimizer)
-            if this.tape is not None:
-                this.tape.watch([x for x in tf.nest.flatten(data) if _is_float_tensor(x)])
-            outputs = self._outputs(features, labels)
-            loss = self.compute_loss(features, labels, outputs, sample_weight, True)
-            logged = tf.reshape(loss, [])
-            replicas.average_soon([logged, *_float_scalars(this).values()])
-            # `minimize` returns no op to fetch, so all that it ends in runs, except summaries.
-            ends = unfetched_ops.loose_ends(lambda: self.minimize(loss, outputs))
-            summaries = [this.logs[key] for key in this.summaries if key in this.logs]
-            summarized = set(unfetched_ops.ops_of(summaries))
-            this.fetched += [op for op in ends if op not in summarized]
-            if self.updates_statistics:
-                updates.update_statistics()
-            this.logs["loss"] = logged
-            scalars = _float_scalars(this)  # Other logs stay this replica's.
-            this.logs.update(zip(scalars, replicas.averaged([*scalars.values()]), strict=True))
-        return this
-
-    def test_step(self, data: Any) -> tuple[Step, dict[str, Any]]:
-        """Evaluate a whole batch; also return the metrics that are no attributes of the model."""
-        features, labels, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
-        with self.stepping(Mode.EVAL) as this:
-            outputs = self._outputs(features, labels)
-            loss = self.compute_loss(features, labels, outputs, sample_weight, False)
-            this.logs["loss"] = tf.reshape(loss, [])
-            found = self.compute_metrics(features, labels, outputs, sample_weight)
-        return this, dict(found or {})
+    train_step = steps.train_step
+    test_step = steps.test_step
 
     def predict_step(self, data: Any) -> Any:
         features, _, _ = keras.utils.unpack_x_y_sample_weight(data)
         return self._outputs(features)
 
-    fit = loops.fit
+    fit = fitting.fit
     evaluate = loops.evaluate
     predict = loops.predict
+    train_on_batch = fitting.train_on_batch
 
-    def train_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
-        history = self.fit(tf.data.Dataset.from_tensors(x if y is None else (x, y))).history
-        return {"loss": history["loss"][-1]} if return_dict else history["loss"][-1]
-
-    def test_on_batch(self, x: Any, y: Any = None, return_dict: bool = False) -> Any:
-        batch = tf.data.Dataset.from_tensors(x if y is None else (x, y))
-        return self.evaluate(batch, return_dict=return_dict)
+    def test_on_batch(
+        self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
+        return self.evaluate(inputs.one_batch(x, y, sample_weight), return_dict=return_dict)
 
     def predict_on_batch(self, x: Any) -> Any:
         return self.predict(tf.data.Dataset.from_tensors((x,)))
@@ -374,16 +346,3 @@ class ScopedModel(DistributedModel):
     def _forward(self, *args: Any, **kwargs: Any) -> Any:
         self.built = True
         return self.call(*args, **kwargs)
-
-
-def _is_float_tensor(value: Any) -> bool:
-    return isinstance(value, tf.Tensor) and bool(value.dtype.is_floating)
-
-
-def _float_scalars(this: Step) -> dict[str, tf.Tensor]:
-    """The logs to average. A running metric is the first replica's, as TF1's hooks had it."""
-    found = {name: x for name, x in this.logs.items() if x.shape == () and x.dtype.is_floating}
-    if this.replicas == 1 or not (running := set(this.collected.get("metric_updates", ()))):
-        return found
-    behind = {name: unfetched_ops.behind(unfetched_ops.ops_of(x)) for name, x in found.items()}
-    return {name: x for name, x in found.items() if name == "loss" or not running & behind[name]}

@@ -17,7 +17,9 @@ from .._distribute.input_check import InputCheck
 from .._distribute.sending_ahead import SentAhead, is_cut, shows_early_reading
 from .._distribute.shards import ShardReader
 from .._distribute.side_by_side import run_on_replicas
+from .._private import model_internals
 from .deferred_checks import NanWatch, counted_steps, nan_loss
+from .scoring import MEASURED
 from .sharing import Sharing
 
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
@@ -51,6 +53,10 @@ class Training:
         self._logs: dict[str, Any] = {}
         self.uncounted: dict[str, tuple[tf.Variable, set[str]]] = {}
         self._one_at_a_time = False
+        self._input: Any = None
+        self.measured: list[str] = []  # The logs that are running metrics.
+        self._loss_sum: tf.Variable | None = None
+        self._summed_steps = 0
         self._divided = sharing.step_for(self.dataset)
         self._sharded = isinstance(dataset.element_spec, ShardBatches)
         strategy = model.strategy
@@ -68,7 +74,9 @@ class Training:
 
     def rewind(self) -> None:
         self.exhausted, strategy = False, self.model.strategy
-        self._input: Any
+        if isinstance(self._input, tf.data.Iterator):
+            model_internals.restart_iterator(self._input, self.dataset)
+            return
         if self._sharded:
             self._input = ShardReader(self.dataset, strategy)
         elif self._gpus and not shows_early_reading(self.dataset, unless_prefetched=True):
@@ -103,6 +111,7 @@ class Training:
         fitting = int(ran) * _SECONDS_PER_RUN / max(time.monotonic() - started, 1e-6)
         self.pace = int(np.clip(fitting, 1, self.model.steps_per_execution))
         self.check.after(int(ran))
+        self._summed_steps += int(ran)
         return int(ran)
 
     @property
@@ -124,6 +133,13 @@ class Training:
     def logs(self) -> dict[str, Any]:
         """What the last step recorded."""
         return {name: x.numpy() for name, x in self._logs.items() if name not in self.uncounted}
+
+    def take_mean_loss(self) -> float:
+        """Of the steps since this was last called."""
+        assert self._loss_sum is not None
+        mean, self._summed_steps = float(self._loss_sum.numpy()) / self._summed_steps, 0
+        self._loss_sum.assign(0.0)
+        return mean
 
     def counting(self, logs: dict[str, Any]) -> dict[str, Any]:
         """`logs`, which have the last step counted in a metric when its log is read."""
@@ -190,6 +206,8 @@ class Training:
         self._one_at_a_time |= first.varying_collectives
         self.callbacks, self.model.summary_kinds = first.callbacks, first.summaries
         self.uncounted |= first.uncounted
+        if MEASURED in first.collected:
+            self._measure(steps)
         always = [value for name, value in first.logs.items() if name not in first.summaries]
         fetched = [always, [each.fetched for each in steps]]
         skipped = unfetched_ops.skip_unfetched(fetched, self.model.store.local.values())
@@ -209,6 +227,15 @@ class Training:
             return tf.cast(tf.math.is_nan(first.logs["loss"]), tf.int32) * _NAN
         self._nans.note(first.logs["loss"])
         return tf.constant(_GOES_ON)
+
+    def _measure(self, steps: list[Step]) -> None:
+        first, self.measured = steps[0], steps[0].collected[MEASURED]
+        if self._divided is None:  # A worker's replicas count in the same variables, in turn.
+            first.logs |= {name: steps[-1].logs[name] for name in self.measured}
+        loss = tf.cast(first.logs["loss"], tf.float64)
+        if self._loss_sum is None:
+            self._loss_sum = _holder(loss, self._gpus)
+        self._loss_sum.assign_add(loss)
 
 
 def _in_order() -> tf.data.Options:

@@ -13,14 +13,21 @@ _KERAS = {
     "backend/common/name_scope": "name_scope_stack",
     "backend/tensorflow/optimizer": "_all_reduce_sum_gradients _backend_update_step",
     "backend/tensorflow/rnn": "cudnn_ok",
+    "callbacks/backup_and_restore": "_initial_epoch",
+    "callbacks/tensorboard": "_should_trace",
+    "dtype_policies/dtype_policy": "dtype_policy",
     "layers/layer": """_allow_non_tensor_positional_args _called _convert_input_args _flatten_layers
         _lock_state _maybe_build""",
     "layers/rnn/gru": "inner_loop",
     "layers/rnn/lstm": "inner_loop",
     "ops/function": "_inputs_struct",
-    "optimizers/base_optimizer": "_backend_update_step _learning_rate",
+    "optimizers/base_optimizer": """_backend_update_step _iterations _learning_rate
+        _trainable_variables""",
     "random/seed_generator": "python_random",
-    "trainers/trainer": "_compile_config",
+    "saving/saving_lib": "_obj_type saving_attr_skiplist_",
+    "saving/serialization_lib": "safe_mode_saving serialization_deferred_build_state",
+    "trainers/data_adapters/__init__": "get_data_adapter",
+    "trainers/trainer": "_compile_config _compile_loss _compile_metrics",
     "utils/naming": "object_name_uids",
 }
 _TENSORFLOW = {
@@ -37,6 +44,7 @@ _TENSORFLOW = {
     "data/ops/ignore_errors_op": "_IgnoreErrorsDataset",
     "data/ops/interleave_op": """_InterleaveDataset _ParallelInterleaveDataset _block_length
         _cycle_length""",
+    "data/ops/iterator_ops": "_iterator_resource",
     "data/ops/map_op": "_MapDataset _ParallelMapDataset _map_func _num_parallel_calls",
     "data/ops/multi_device_iterator_ops": "_PerDeviceGenerator",
     "data/ops/padded_batch_op": "_PaddedBatchDataset _padded_shapes _padding_values",

@@ -23,7 +23,9 @@ from .._core.checkpoint_files import (
 from .._core.checkpoint_names import stored_names
 from .._core.meetings import Company
 from .._core.task import current_task
-from .._core.weights import weight_name
+from .._core.weights import OPTIONAL, weight_name
+from .._engine import lending
+from .._engine.weights_file import Loaded
 
 
 class _AllTrainable:
@@ -97,6 +99,7 @@ class Checkpoint(keras.callbacks.Callback):
         self._index = b""  # Its index file, which holds a checksum of every value.
         self._requested: str | None = None
         self._borrowed = self._training = self._draws_differ = False
+        self._is_behind = False  # The program has given the model other weights than are saved.
         self._saved_step, self._saved_at = -1, 0.0
 
     def origin_of(self, variable: tf.Variable) -> tuple[str, str] | None:
@@ -141,11 +144,27 @@ class Checkpoint(keras.callbacks.Callback):
             return
         self._reader, store.source = open_checkpoint(path), self
         self._note_loaded(path)
-        self._borrowed = False
+        self._borrowed = self._is_behind = False
         for name, variable in store.saved.items():
             assign_stored(variable, self.value_for(name, variable.trainable))
         store.untouched.clear()
         self._saved_step = self.model.global_step
+
+    def restore_once(self) -> None:
+        """Restore, unless the model has done so before and may have changed since."""
+        if self.model.store.source is None or self._borrowed:
+            self.restore(self.loaded)
+
+    def keep_weights(self) -> None:
+        """Have the weights that the program has just set outrank what the directory now holds."""
+        self._note_loaded(self.latest())
+        self._borrowed, self._is_behind, self._saved_step = False, True, -1
+
+    def unclaimed(self) -> dict[str, Any]:
+        """The values of the variables that the model is yet to make, such as Adam's."""
+        names = self._reader.get_variable_to_shape_map() if self._reader else {}
+        claimed = {*self.model.store.saved, *self._paired.values()}
+        return {name: self._reader.get_tensor(name) for name in sorted(names.keys() - claimed)}
 
     def _note_loaded(self, path: str | None) -> None:
         self.loaded, self._index = path, _index_of(path)
@@ -183,7 +202,9 @@ class Checkpoint(keras.callbacks.Callback):
 
     def borrow(self, sources: dict[str, tf.Variable]) -> None:
         """Give variables the values that are saved under other names, until the next restore."""
-        if self.loaded is not None:
+        if self._training or self._is_behind or isinstance(self.model.store.source, Loaded):
+            lending.lend(self.model, sources)
+        elif self.loaded is not None:
             reader, self._borrowed = open_checkpoint(self.loaded), True
             for key, variable in sources.items():
                 assign_stored(variable, reader.get_tensor(key))
@@ -208,6 +229,8 @@ class Checkpoint(keras.callbacks.Callback):
             return self.warm_start.value_for(name, trainable) if self.warm_start else None
         stored = self._stored_name(name)
         if not self._reader.has_tensor(stored):
+            if name.startswith(OPTIONAL):
+                return None
             raise KeyError(
                 f"The model has a variable {name}, which the checkpoint {self.loaded} lacks. Use "
                 "another model directory, or the settings that the checkpoint was trained with."
@@ -272,7 +295,7 @@ class Checkpoint(keras.callbacks.Callback):
         now, self._saved_at = self.model.global_step, time.monotonic()
         if now == self._saved_step and (self.latest() or len(self.model.store.saved) == 1):
             return
-        self._saved_step = now
+        self._saved_step, self._is_behind = now, False
         # Without a directory from the program, each worker has a temporary one to itself.
         if cluster.worker_index(self.model.strategy) == 0 or not self._shared:
             is_chief = cluster.worker_index(self.model.strategy) == 0
@@ -285,7 +308,9 @@ class Checkpoint(keras.callbacks.Callback):
 
     def _write(self, now: int) -> str:
         path = unclaimed(os.path.join(self.directory, f"{self.basename}-{now}"))
-        self._files.write(path, self.model.store.saved, self.model.strategy)
+        store = self.model.store
+        waiting = store.source.unclaimed() if isinstance(store.source, Loaded) else {}
+        self._files.write(path, store.saved, store.strategy, values=waiting)
         tf.get_logger().info("Saved the checkpoint for step %d to %s.", now, path)
         return path
 
@@ -295,5 +320,7 @@ def restore_as(sources: dict[str, tf.Variable] | Sequence[tf.Variable]) -> None:
     this = step.current()
     if not isinstance(sources, dict):
         sources = {weight_name(variable): variable for variable in sources}
-    if not this.training and this.model.checkpoint is not None:
-        variables.outside_step(lambda: this.model.checkpoint.borrow(sources))
+    if not this.training:
+        checkpoint = this.model.checkpoint
+        borrow = checkpoint.borrow if checkpoint else functools.partial(lending.lend, this.model)
+        variables.outside_step(lambda: borrow(sources))

@@ -21,6 +21,9 @@ class Periodic(keras.callbacks.Callback):
 
     on_train_begin = on_test_begin = on_predict_begin = _restart
 
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._done, self._due = 0, self._due - self._done  # Batches are numbered within an epoch.
+
     def steps_until_due(self) -> int:
         return self._due - self._done + 1
 

@@ -1,7 +1,6 @@
 """Writes a SavedModel that keeps its keys and method names, and loads with no strategy."""
 
 import dataclasses
-import gc
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +9,7 @@ import tensorflow as tf
 
 from .._core import hooks
 from .._core.checkpoint_files import open_checkpoint
+from .._core.resources import read_by
 from .._core.weights import weight_name
 from .._private.protos import saved_model_pb2, variable_pb2
 
@@ -33,16 +33,6 @@ def _function(name: str, signature: Signature) -> Any:
     return function.get_concrete_function(*specs)
 
 
-def _resources(functions: list[Any]) -> list[Any]:
-    """The variables and lookup tables that `functions` read. Saving needs an owner for each."""
-    variables = {id(variable): variable for each in functions for variable in each.variables}
-    handles = {id(tensor) for each in functions for tensor in each.captured_inputs}
-    kind = tf.saved_model.experimental.TrackableResource
-    # A table may be a global of the program, and its handle does not lead back to it.
-    tables = (each for each in gc.get_objects() if issubclass(type(each), kind))
-    return [*variables.values(), *(x for x in tables if id(x.resource_handle) in handles)]
-
-
 def write_saved_model(
     path: str,
     signatures: Mapping[str, Signature],
@@ -52,7 +42,7 @@ def write_saved_model(
 ) -> None:
     functions = {name: _function(name, signature) for name, signature in signatures.items()}
     root = tf.Module()
-    root.resources = _resources(list(functions.values()))
+    root.resources = read_by(list(functions.values()))
     with hooks.observer.exporting(path):
         tf.saved_model.save(root, path, functions)
         _rewrite(path, signatures, as_text, tags, root.resources)

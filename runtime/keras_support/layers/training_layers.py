@@ -74,7 +74,8 @@ class BatchNormalization(keras.layers.BatchNormalization):
         self.broadcast_shape = tuple(input_shape[i] if i in self.axes else 1 for i in range(rank))
         shape = (input_shape[self.axes[0]],) if len(self.axes) == 1 else self.broadcast_shape
         half = self.variable_dtype in ("float16", "bfloat16")
-        add = functools.partial(self.add_weight, shape=shape, dtype="float32" if half else None)
+        dtype = "float32" if half else None
+        add = functools.partial(self.add_weight, shape=shape, dtype=dtype, autocast=False)
         for name in self.parameter_order:
             wanted = self.scale if name == "gamma" else self.center
             options = ("initializer", "regularizer", "constraint")

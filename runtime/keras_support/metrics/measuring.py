@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from .._core import step, unfetched_ops, variables
 from .._distribute import replicas
+from .._engine.scoring import MEASURED
 from .tally import Tally
 
 
@@ -33,7 +34,7 @@ def measure(metric: keras.Metric, *args: Any, scope: str | None = None, **kwargs
         return metric.result()
 
     lazy = this is not None and this.training and this.graph is not None and this.trace is None
-    if this is None or not lazy or not isinstance(metric, Tally):
+    if this is None or not lazy or MEASURED in this.collected or not isinstance(metric, Tally):
         updated = update()
         if this is not None and this.trace is not None:
             this.trace.collect_totals(metric, scope)

@@ -77,7 +77,7 @@ class CompiledModel(ScopedModel):
         super().__init__(name=keras_model.name)  # Keeps that name out of the weights' names.
         if getattr(keras_model, "optimizer", None) is None:
             raise ValueError(f"Compile {keras_model.name} with an optimizer first.")
-        self.given_optimizer = _as_in_keras_2(keras_model.optimizer)
+        self.optimizer = _as_in_keras_2(keras_model.optimizer)
         self.network = _clone(keras_model)  # Variables from outside the strategy cannot train.
         settings = internals.compile_arguments(keras_model)
         names = ("loss", "loss_weights", "metrics", "weighted_metrics")
@@ -112,20 +112,23 @@ class CompiledModel(ScopedModel):
     def call(self, features: Any, training: bool = False) -> Any:
         return self.network(self._inputs(_unweighted(features)[0]), training=training)
 
-    def _compared(self, x: Any, y: Any, y_pred: Any) -> tuple[Any, Any, Any, Any]:
+    def _compared(self, x: Any, y: Any, y_pred: Any, sample_weight: Any) -> tuple[Any, ...]:
         if isinstance(y, Mapping) and not isinstance(y_pred, Mapping):
             listed = [y[name] for name in self._output_names(len(y))]
             y = keras.tree.pack_sequence_as(y_pred, listed)
-        return None, y, y_pred, _unweighted(x)[1]
+        own = _unweighted(x)[1]
+        if own is not None and sample_weight is not None:
+            raise ValueError("The features hold sample_weights already. Pass one set of weights.")
+        return None, y, y_pred, sample_weight if own is None else own
 
     def compute_loss(
         self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None, training: bool = True
     ) -> tf.Tensor:
-        loss = self.network.compute_loss(*self._compared(x, y, y_pred))
+        loss = self.network.compute_loss(*self._compared(x, y, y_pred, sample_weight))
         return loss * tf.distribute.get_strategy().num_replicas_in_sync  # Keras divided by it.
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
-        found = self.network.compute_metrics(*self._compared(x, y, y_pred))
+        found = self.network.compute_metrics(*self._compared(x, y, y_pred, sample_weight))
         losses = ["loss", *(f"{name}_loss" for name in getattr(self.network, "output_names", []))]
         return {self._old_name(key): x for key, x in found.items() if key not in losses}
 
@@ -136,7 +139,7 @@ class CompiledModel(ScopedModel):
         return f"{output}{joint}{self.renamed.get(metric, metric)}" if prefixed else key
 
     def minimize(self, loss: tf.Tensor, outputs: Any) -> None:
-        minimize(loss, [(self.given_optimizer, self.network.trainable_weights)])
+        minimize(loss, [(self.optimizer, self.network.trainable_weights)])
 
     def predict_step(self, data: Any) -> dict[str, Any]:
         outputs = keras.tree.flatten(super().predict_step(data))

@@ -24,6 +24,7 @@ class _Keras2(Optimizer):
     defaults: tuple[tuple[str, Any], ...] = ()  # The other parameters, in order.
     saved: tuple[str, ...] = ()  # Those that Keras 2 kept in variables.
     _given_counter: Any = None
+    _saved_rate: Any = None  # The variable that the steps read, once there is one.
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         ordered: dict[str, Any] = {"learning_rate": self.default_rate, **dict(self.defaults)}
@@ -49,6 +50,13 @@ class _Keras2(Optimizer):
     def __setattr__(self, name: str, value: Any) -> None:
         # With a setter, Keras would first read the old value, which makes its variable.
         super().__setattr__("_given_counter" if name == "iterations" else name, value)
+        if name == "learning_rate" and self._saved_rate is not None:
+            self._saved_rate.assign(value)
+
+    @Optimizer.learning_rate.getter
+    def learning_rate(self) -> Any:
+        is_asked = self._saved_rate is not None and step.running_step() is None
+        return self._saved_rate.read_value() if is_asked else super().learning_rate
 
     def get_gradients(self, loss: tf.Tensor, params: Any) -> list[Any]:
         return gradients.gradients(loss, tf.nest.flatten(params))
@@ -111,6 +119,7 @@ class _Keras2(Optimizer):
         given, rate = internals.schedule_of(self), self.learning_rate
         if isinstance(given, keras.Variable):
             rate = self._scalar("learning_rate", given.value.read_value, tf.float32)
+            self._saved_rate = rate
         decay = self._value("decay", self.settings["decay"])
         if self.settings["decay"]:
             rate = rate / (1 + decay * tf.cast(self.iterations, tf.float32))

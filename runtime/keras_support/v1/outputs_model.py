@@ -40,6 +40,14 @@ class OutputsModel(ScopedModel):
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         return y_pred.get("metrics")
 
+    def _scored(self, outputs: Any, by_name: bool) -> Any:
+        if outputs.get("predictions") is None:
+            raise ValueError(
+                "The metrics that `compile` was given need predictions. Have the model return "
+                '"predictions" beside the loss when it trains and evaluates.'
+            )
+        return outputs["predictions"]
+
     def predict_step(self, data: Any) -> Any:
         outputs = super().predict_step(data)
         if outputs.get("signatures"):

@@ -27,6 +27,7 @@ class _HeadedModel(ScopedModel):
     def __init__(self, head: Head, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.head = head
+        self._make_optimizer: Any = None
 
     def logits(self, features: Features, training: bool) -> tf.Tensor:
         raise NotImplementedError
@@ -47,7 +48,15 @@ class _HeadedModel(ScopedModel):
 
     def compile(self, optimizer: Any = None, *args: Any, **kwargs: Any) -> None:
         super().compile(None if callable(optimizer) else optimizer, *args, **kwargs)
-        self._make_optimizer = optimizer if callable(optimizer) else None
+        if optimizer is not None:
+            self._make_optimizer = optimizer if callable(optimizer) else None
+
+    def _compiled_beside(self) -> dict[str, Any]:
+        return {**super()._compiled_beside(), "optimizer": self._make_optimizer or self.optimizer}
+
+    def _scored(self, outputs: Any, by_name: bool) -> Any:
+        keys = (key for key in ("logistic", "probabilities", "predictions") if key in outputs)
+        return outputs if by_name else outputs.get(next(keys, None), outputs)
 
     def _updates(self) -> list[tuple[Any, list[tf.Variable]]]:
         """Each optimizer, with the weights that it trains."""
@@ -157,6 +166,7 @@ class WideDeepModel(_HeadedModel):
         if not (wide or deep) or (deep and not sizes):
             raise ValueError("Give linear columns, or deep columns and hidden units, or all.")
         self.deep, self.wide = [], None
+        self.linear_optimizer = self.dnn_optimizer = None
         if deep:
             self.deep = _deep_layers(deep, sizes, units, dnn_activation_fn, dnn_dropout, batch_norm)
         if wide:
@@ -167,15 +177,31 @@ class WideDeepModel(_HeadedModel):
         parts = [_through(self.deep, features, training)] if self.deep else []
         return tf.add_n(parts if self.wide is None else [*parts, self.wide(features)])
 
-    def compile(  # type: ignore[override]
-        self, *, linear_optimizer: Any = None, dnn_optimizer: Any = None, **kwargs: Any
+    def compile(
+        self,
+        optimizer: Any = None,
+        *,
+        linear_optimizer: Any = None,
+        dnn_optimizer: Any = None,
+        **kwargs: Any,
     ) -> None:
-        super().compile(**kwargs)
-        self.linear_optimizer, self.dnn_optimizer = linear_optimizer, dnn_optimizer
+        """`optimizer` serves the parts that have none of their own."""
+        super().compile(optimizer, **kwargs)
+        if optimizer is not None:
+            self.linear_optimizer = self.dnn_optimizer = None
+        self.linear_optimizer = linear_optimizer or self.linear_optimizer
+        self.dnn_optimizer = dnn_optimizer or self.dnn_optimizer
+
+    def _compiled_beside(self) -> dict[str, Any]:
+        own = {"linear_optimizer": self.linear_optimizer, "dnn_optimizer": self.dnn_optimizer}
+        return {**super()._compiled_beside(), **own}
 
     def _updates(self) -> list[tuple[Any, list[tf.Variable]]]:
         parts = (self.dnn_optimizer, "dnn/"), (self.linear_optimizer, "linear/")
-        return [(each, weights) for each, scope in parts if (weights := trainable_weights(scope))]
+        found = [(each, weights) for each, scope in parts if (weights := trainable_weights(scope))]
+        rest = [x for each, weights in found if each is None for x in weights]
+        shared = [(self._make_optimizer or self.optimizer, rest)] if rest else []
+        return [part for part in found if part[0] is not None] + shared
 
 
 class BaselineModel(_HeadedModel):

@@ -47,6 +47,8 @@ def _table_initializer(column: EmbeddingColumn) -> Any:
 class _ColumnLayer(keras.Layer):
     def __init__(self, feature_columns: Columns, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
+        if self.compute_dtype != self.variable_dtype:  # Mixed precision starts in the next layer.
+            self.dtype_policy = self.variable_dtype
         self.feature_columns: list[Any] = in_order(feature_columns)
         self.tables: dict[str, Any] = {}
 
