@@ -1,5 +1,7 @@
 """Paths that TensorFlow can no longer open are found by reading. None is opened."""
 
+import json
+
 import pytest
 
 from tests.harness.converting import converted
@@ -39,6 +41,21 @@ def test_a_path_that_tensorflow_is_given_is_left_as_work(code):
 def test_a_path_that_it_may_be_given_is_reported(code):
     result = converted(HEAD + code + "\n")
     assert "TFM136" in result.codes and not result.errors
+
+
+@pytest.mark.parametrize("scheme", ["s3", "hdfs"])
+@pytest.mark.parametrize(
+    ("code", "reported", "status"),
+    [
+        (f"{READ}('SCHEME://place/a')", "TFM135", 1),
+        (f"{READ}(os.environ.get('DATA', 'SCHEME://place/a'))", "TFM136", 0),
+    ],
+)
+@pytest.mark.parametrize("legacy", ["", "tf.logging.info('Read.')\n"], ids=["current", "legacy"])
+def test_check_reports_both(workspace, scheme, code, reported, status, legacy):
+    workspace.write({"train.py": HEAD + code.replace("SCHEME", scheme) + "\n" + legacy})
+    shown = workspace.run("check", workspace.root, "--format", "json", status=status).stdout
+    assert [(x["code"], x["line"]) for x in json.loads(shown)["findings"]] == [(reported, 4)]
 
 
 def test_other_texts_are_not():

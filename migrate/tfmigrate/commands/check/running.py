@@ -21,6 +21,7 @@ from tfmigrate.project.silencing import without_silenced
 from tfmigrate.project.splicing import Splice, splice
 
 _SORTED_BY_CONVERT = "TFM507"
+_MAY_NOT_OPEN = "TFM136"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Checker:
 
 
 def _add_faults(plan: Plan, faults: list[Finding]) -> None:
-    """Of the conversion's findings, only those stay that would block it."""
+    """Of the conversion's findings, only those stay that would block it, or might."""
     # The converter also follows an order from an Estimator's input to its model.
     ordered = {fault.path for fault in faults if fault.code == UNSTABLE_ORDER.id}
     message = "This order differs between workers, and reaches the model's variables."
@@ -68,7 +69,8 @@ def _add_faults(plan: Plan, faults: list[Finding]) -> None:
     blocking = [
         finding
         for finding in plan.findings
-        if finding.severity is Severity.ERROR and (finding.path, finding.line) not in failing
+        if (finding.severity is Severity.ERROR or finding.code == _MAY_NOT_OPEN)
+        and (finding.path, finding.line) not in failing
     ]
     plan.findings = sorted([*blocking, *faults], key=Finding.sort_key)
     if plan.entry_points:
