@@ -23,7 +23,7 @@ def fed_value(
 
     value = variables.get_variable(key, blank, local=True, shape=known).read_value()
     is_set = variables.get_variable(f"{key}:set", False, local=True)
-    result = value if default is None else tf.cond(is_set, lambda: value, lambda: default)
+    result = value if default is None else tf.cond(is_set, lambda: value, lambda: default, "fed")
     result.fed_as = key
     return result
 

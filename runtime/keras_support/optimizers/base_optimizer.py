@@ -6,10 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import step, variables
+from .._core import op_names, step, variables
 from .._core.weights import trainable_weights, weight_name
 from .._distribute import gradients, updates
-from .._private import internals
 
 Pairs = list[tuple[Any, tf.Variable]]
 
@@ -40,13 +39,26 @@ def slot_name(primary: str, suffix: str) -> str:
 def op_variable(name: str, value: Any, dtype: Any = None) -> tf.Variable:
     """A saved variable that is named as TF1 named ops: after name scopes and branches."""
     this = step.current()
-    branch = ["cond/", *step.collection("branch_names")][-1]
-    prefix = this.op_prefix + ("" if internals.current_graph() is this.graph else branch)
-    name, source = prefix + this.unique("op", prefix, name), this.model.store.source
-    if source is not None and branch in prefix and name not in this.model.store.saved:
-        name = this.model.store.aliases.setdefault(name, source.name_for(name))
+    if this.at_top_level:
+        name = this.op_prefix + this.unique("op", this.op_prefix, name)
+    else:
+        name = _name_in_branch(name)
     this.model.store.named_after_ops[name] = name
     return variables.get_variable(name, value, dtype=dtype)
+
+
+def _name_in_branch(name: str) -> str:
+    """A checkpoint settles the number of the branch, or else the first trace does."""
+    this = step.current()
+    model, scope = this.model, this.op_prefix
+    place = f"{scope}cond/" + this.unique("in any branch", scope, name)
+    prefix = scope + op_names.branch_prefix()
+    numbered = prefix + this.unique("op", prefix, name)
+    if place not in model.store.aliases:
+        source, resumes = model.store.source, model.checkpoint and model.checkpoint.loaded
+        wanted = place if resumes else numbered
+        model.store.aliases[place] = source.name_for(wanted) if source else wanted
+    return str(model.store.aliases[place])
 
 
 class Minimizer:

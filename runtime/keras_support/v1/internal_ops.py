@@ -22,7 +22,7 @@ def _squeezed_if(extra: Any, wanted: int, x: tf.Tensor) -> tf.Tensor:
     if x.shape.rank == 0 or (x.shape.rank and x.shape[-1] not in (None, 1)):
         return x
     if tf.is_tensor(extra):
-        return tf.cond(tf.equal(extra, wanted), lambda: tf.squeeze(x, [-1]), lambda: x)
+        return tf.cond(tf.equal(extra, wanted), lambda: tf.squeeze(x, [-1]), lambda: x, "squeeze")
     return tf.squeeze(x, [-1]) if extra == wanted else x
 
 
@@ -40,6 +40,7 @@ def assert_broadcastable(weights: Any, values: Any) -> Any:
         tf.equal(tf.size(own), tf.size(full)),
         lambda: tf.reduce_all(tf.equal(own, full) | tf.equal(own, 1)),
         lambda: tf.equal(tf.size(own), 0),
+        name="fits",
     )
     return tf.group([tf.debugging.Assert(fits, [message]) or []])
 

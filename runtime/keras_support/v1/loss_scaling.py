@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .._core import step
+from .._core import op_names, step
 from .._distribute import updates
 from ..optimizers.base_optimizer import Minimizer, Pairs, op_variable
 from .mixed_precision import all_finite
@@ -54,6 +54,7 @@ class DynamicLossScale(LossScale):
         lowered = tf.maximum(scale / self.multiplier, 1)
         updates.assign(self._current_loss_scale, tf.where(finite, raised, lowered))
         updates.assign(self._num_good_steps, tf.where(finite & ~due, good, tf.zeros_like(good)))
+        op_names.count_branch()
         return finite
 
 
@@ -87,9 +88,7 @@ class MixedPrecisionLossScaleOptimizer(Minimizer):
             apply()
         elif step.current().training:
             finite = self._loss_scale.update([x for x, _ in pairs])
-            step.collection("branch_names").append("cond_1/")  # TF1's update took the first.
             tf.cond(finite, apply, lambda: None)
-            step.collection("branch_names").pop()
         return tf.no_op()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import step
+from .._core import op_names, step
 from .._distribute import replicas, updates
 from ..optimizers.base_optimizer import Minimizer, Pairs, op_variable
 from .scopes import Scope, variable_scope
@@ -77,6 +77,7 @@ class DynamicLossScale:
         updates.assign(self._scale, tf.where(due & tf.math.is_finite(moved), moved, scale))
         updates.assign(self._good, tf.where(due, 0, good))
         updates.assign(self._bad, tf.where(due, 0, bad))
+        op_names.count_branch()
         return tf.no_op()
 
 

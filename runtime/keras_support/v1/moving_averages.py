@@ -1,13 +1,13 @@
 """Moving averages of weights and tensors, saved under TF1's names."""
 
 import dataclasses
-import re
 from collections.abc import Iterable
 from typing import Any
 
 import tensorflow as tf
 
 from .._core import step, variables
+from .._core.op_names import op_name
 from .._core.weights import all_weights, trainable_weights, weight_name
 from .._distribute import replicas, updates
 from ..optimizers.base_optimizer import slot_name
@@ -120,16 +120,10 @@ def _shadow_name(value: tf.Tensor, suffix: str) -> str:
     names: list[str] = [name for name, each in store.named_after_ops.items() if each == former]
     if names:
         return names[0]
-    own = _op_name(value) if tf.is_symbolic_tensor(value) and (this.trace or not moment) else place
+    has_own = tf.is_symbolic_tensor(value) and (this.trace or not moment)
+    own = op_name(value.op) if has_own else place
     name = former if own == place else slot_name(own, suffix)
     while name in store.saved:
         name = slot_name(own, suffix)
     store.named_after_ops[name] = former
     return name
-
-
-def _op_name(value: tf.Tensor) -> str:
-    """Without the scopes that Keras and the strategy open around the model's code."""
-    this = step.current()
-    outer = "" if this.trace else re.escape(this.outer_prefix)
-    return re.sub(rf"^({outer}/)?({re.escape(this.model.name)}(_\d+)?/)?", "", value.op.name)

@@ -74,3 +74,29 @@ def case_graph_rewrite(training):
     optimizer = tf.train.experimental.enable_mixed_precision_graph_rewrite(tf.train.AdagradOptimizer(0.1))
     tf.train.experimental.disable_mixed_precision_graph_rewrite()
     return scaled_by(optimizer)
+
+
+def branched(name):
+    weight = tf.get_variable(name, [2])
+    return tf.reduce_sum(tf.cond(tf.reduce_sum(weight) > 0, lambda: weight * X, lambda: weight - X))
+
+
+def case_scales_after_the_programs_own_branches(training):
+    with tf.variable_scope("apart"):
+        first = branched("first")
+    one = tf.train.experimental.MixedPrecisionLossScaleOptimizer(tf.train.AdamOptimizer(0.1), "dynamic")
+    updates = [one.minimize(first + branched("second"))]
+    growing = tf.contrib.mixed_precision.ExponentialUpdateLossScaleManager(8, 2)
+    fixed = tf.contrib.mixed_precision.FixedLossScaleManager(4)
+    for name, beta, manager in ("third", 0.8, growing), ("fourth", 0.7, fixed):
+        loss = branched(name)
+        other = tf.contrib.mixed_precision.LossScaleOptimizer(tf.train.AdamOptimizer(0.1, beta), manager)
+        updates.append(other.minimize(loss, var_list=tf.trainable_variables(name)))
+    return {"train_op": tf.group(updates)}
+
+
+def case_scale_inside_a_branch(training):
+    loss = branched("kernel")
+    optimizer = tf.train.experimental.MixedPrecisionLossScaleOptimizer(tf.train.AdamOptimizer(0.1), "dynamic")
+    pairs = optimizer.compute_gradients(loss)
+    return {"train_op": tf.cond(loss < 100, lambda: optimizer.apply_gradients(pairs), tf.no_op)}
