@@ -15,6 +15,8 @@ import keras
 import tensorflow as tf
 from keras.src.backend.tensorflow import rnn
 
+from . import internals, sending_internals, trace_internals
+
 _portable = contextvars.ContextVar("portable", default=False)
 
 
@@ -28,6 +30,26 @@ def without_cudnn() -> Iterator[None]:
         _portable.reset(token)
 
 
+@contextlib.contextmanager
+def cudnn_replaced(graph: Any) -> Iterator[None]:
+    """The same for a `FedModel`, whose one trace holds Keras's own loop beside cuDNN's op."""
+    choices = getattr(graph, "keras_support_rnns", [])
+    for op, _, plain in choices:
+        sending_internals.replace_first_input(op, plain)
+    try:
+        yield
+    finally:
+        for op, fast, _ in choices:
+            sending_internals.replace_first_input(op, fast)
+
+
+def _either(fast: tf.Tensor, plain: tf.Tensor) -> tf.Tensor:
+    chosen = tf.identity(fast)
+    earlier = getattr(chosen.graph, "keras_support_rnns", [])
+    chosen.graph.keras_support_rnns = [*earlier, (chosen.op, fast, plain)]
+    return chosen
+
+
 def _for_any_mask(inner_loop: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(inner_loop)
     def loop(
@@ -36,12 +58,25 @@ def _for_any_mask(inner_loop: Callable[..., Any]) -> Callable[..., Any]:
         def run(steps: Any, kept: Any) -> Any:
             return inner_loop(layer, steps, initial_state, kept, training)
 
-        given = next(iter(tf.nest.flatten(mask)), None)
-        if _portable.get():
+        def plain() -> Any:
             return keras.layers.RNN.inner_loop(layer, sequences, initial_state, given, training)
-        if given is None or not _takes_cudnn(layer):
-            return run(sequences, mask)
-        return _packed(layer, run, sequences, tf.cast(given, tf.bool), initial_state)
+
+        given = next(iter(tf.nest.flatten(mask)), None)
+        if not _takes_cudnn(layer):
+            return plain() if _portable.get() else run(sequences, mask)
+        # Only a `FedModel`'s graph has a model. Nothing can be replaced in its branches and loops.
+        fed = [hasattr(x, "model") for x in trace_internals.nested(internals.current_graph())]
+        if _portable.get() or any(fed[1:]):
+            return plain()
+        if given is None:
+            fast = run(sequences, mask)
+        else:
+            fast = _packed(layer, run, sequences, tf.cast(given, tf.bool), initial_state)
+        if not any(fed):
+            return fast
+        return tf.nest.pack_sequence_as(
+            fast, list(map(_either, tf.nest.flatten(fast), tf.nest.flatten(plain())))
+        )
 
     return loop
 

@@ -19,6 +19,10 @@ def place(graph: tf.Graph, devices: Mapping[tf.Operation, str]) -> None:
             op._set_device(devices[op])
 
 
+def replace_first_input(op: tf.Operation, tensor: tf.Tensor) -> None:
+    op._update_input(0, tensor)
+
+
 def dealt_to(dataset: Any, devices: Sequence[str], host: str) -> list[Any]:
     """An iterator on each device. They get the elements in turn, and each holds one ready.
 

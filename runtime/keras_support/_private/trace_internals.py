@@ -91,15 +91,15 @@ def kinds_in(op: tf.Operation) -> set[str]:
     return {op.type, *(node.op for each in functions for node in each.cached_definition.node_def)}
 
 
-def _nested(graph: Any) -> list[Any]:
+def nested(graph: Any) -> list[Any]:
     """`graph`, and the functions inside which it is being traced."""
     inside = isinstance(graph, tf.__internal__.FuncGraph)
-    return [graph, *_nested(graph.outer_graph)] if inside else []
+    return [graph, *nested(graph.outer_graph)] if inside else []
 
 
 def control_inputs(graph: tf.Graph) -> list[tf.Operation]:
     """Those of the open `tf.control_dependencies`, also outside a branch."""
-    blocks = (block for each in _nested(graph) for block in each._control_dependencies_stack)
+    blocks = (block for each in nested(graph) for block in each._control_dependencies_stack)
     return [op for block in blocks for op in block.control_inputs]
 
 

@@ -99,3 +99,36 @@ def test_an_export_needs_no_gpu(cudnn, tmp_path):
     assert not cudnn
     served = tf.saved_model.load(os.fsdecode(path)).signatures["serving_default"]
     np.testing.assert_allclose(served(x=x)["last"], wanted, atol=1e-6)
+
+
+def test_a_session_programs_export_needs_none_either(monkeypatch, tmp_path):
+    """The op is TensorFlow's own here, which can be traced and not run."""
+    import keras
+    import tensorflow as tf
+    from keras.src.backend.tensorflow import rnn
+
+    from keras_support import v1
+    from keras_support.v1.graphs import pruning
+
+    monkeypatch.setattr(rnn, "_is_gpu_available", lambda: True)
+    layers = keras.layers.LSTM(3, return_sequences=True), keras.layers.GRU(2), keras.layers.GRU(2)
+
+    def outputs(x):
+        steps = layers[0](x, mask=tf.constant(MASK))
+        last = layers[1](steps)
+        return last + tf.cond(x[0, 0, 0] < 9, lambda: layers[2](steps), lambda: last)
+
+    model, x = v1.FedModel(), tf.random.stateless_normal([5, 4, 2], [1, 2])
+    with model.tracing():
+        given = v1.model_input(tf.float32, [5, 4, 2])
+        found = tf.identity(outputs(given), "found")
+    v1.save_model(model, tmp_path / "export", {"x": given}, {"y": found})
+    frozen = v1.freeze(model, ["found"])
+
+    assert [node.op for node in frozen.node].count("CudnnRNNV3") == 0
+    assert b"CudnnRNN" not in (tmp_path / "export/saved_model.pb").read_bytes()
+    trained = pruning.needed_ops(model.trace, [found], ())
+    assert [op.type for op in trained].count("CudnnRNNV3") == 2
+    monkeypatch.undo()
+    served = tf.saved_model.load(str(tmp_path / "export")).signatures["serving_default"]
+    np.testing.assert_allclose(served(x=x)["y"], outputs(x), atol=1e-6)

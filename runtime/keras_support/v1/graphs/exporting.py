@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from ..._core import effects, variables
 from ..._distribute.copying import Copier
+from ..._private.masked_rnns import cudnn_replaced
 from ...export.saved_models import Signature, write_saved_model
 from . import pruning
 from .fed_model import FedModel
@@ -56,7 +57,8 @@ class ModelExport:
 
     def _add_signature(self, model: FedModel, key: str, endpoint: Endpoint) -> None:
         fed = [tensor.name for tensor in endpoint.inputs.values()]
-        ops = pruning.needed_ops(model.trace, endpoint.outputs.values(), fed)
+        with cudnn_replaced(model.trace.graph):
+            ops = pruning.needed_ops(model.trace, endpoint.outputs.values(), fed)
         used = {tensor.name for op in ops for tensor in op.outputs}
         weights = {
             name: self._copy_of(model.trace.variables[id(handle)].variable)
@@ -69,7 +71,8 @@ class ModelExport:
             for name, weight in weights.items():
                 copier.graph.watch_variable(weight)
                 copier.captures[name] = weight.handle
-            copier.copy_all(ops)
+            with cudnn_replaced(model.trace.graph):
+                copier.copy_all(ops)
             return {key: {name: copier.whole(x) for name, x in endpoint.outputs.items()}}
 
         specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in endpoint.inputs.items()}

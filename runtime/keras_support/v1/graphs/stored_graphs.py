@@ -8,6 +8,7 @@ import tensorflow as tf
 from google.protobuf import text_format
 
 from ..._core import cluster
+from ..._private.masked_rnns import cudnn_replaced
 from ..._private.protos import graph_pb2, saved_model_pb2
 from . import feeds, pruning
 from .fed_model import FedModel, for_real
@@ -20,6 +21,11 @@ def graph_of(model: FedModel, add_shapes: bool = False) -> graph_pb2.GraphDef:
 
 def freeze(model: FedModel, output_node_names: Sequence[str]) -> graph_pb2.GraphDef:
     """The ops behind these outputs, with the weights' present values as constants."""
+    with cudnn_replaced(model.trace.graph):
+        return _frozen(model, output_node_names)
+
+
+def _frozen(model: FedModel, output_node_names: Sequence[str]) -> graph_pb2.GraphDef:
     trace, whole = model.trace, graph_of(model)
     outputs = [model.find(f"{name}:0") for name in output_node_names]
     targets = [x if tf.is_symbolic_tensor(x) else _read(model, x) for x in outputs]
