@@ -18,6 +18,7 @@ from programs import LEGACY, MODELS, print_row
 PROGRAMS = (*MODELS, "table", "sampled", "session", "session_rnn", "session_sparse", "towers")
 MOST_REPLICAS = 4
 Counts = dict[str, float]
+_SHARE_OF = {"products": "products", "all": "all", "update": "all", "sent": "sent"}
 
 
 def _for_replicas(source: str, replicas: int) -> str:
@@ -54,7 +55,7 @@ def _of_one_replica(counted: Counts, replicas: int) -> Counts:
     return {
         **{
             kind: max(counted.get(f"{kind} GPU:{index}", 0) for index in range(replicas))
-            for kind in ("products", "all")
+            for kind in ("products", "all", "update")
         },
         "sent": counted["bytes from host"] / replicas,
         "exchanged": counted["bytes between"] / replicas,
@@ -68,14 +69,21 @@ def main() -> None:
     parser.add_argument("programs", nargs="*", default=PROGRAMS)
     options = parser.parse_args()
     found = {count: counts(options.python, options.programs, count) for count in (1, 2, 4)}
-    heads = "products", "all arithmetic", "bytes sent", "KB exchanged", "copies back"
+    heads = (
+        "products",
+        "all arithmetic",
+        "of it, update",
+        "bytes sent",
+        "KB exchanged",
+        "copies back",
+    )
     print_row("One step of one replica", *heads)
     for name in options.programs:
         alone = found[1][name]
         for count, each in ((count, found[count][name]) for count in found):
             shares = (
-                f"{each[kind]:,.0f}" if count == 1 else f"{each[kind] / alone[kind]:.2f}"
-                for kind in ("products", "all", "sent")
+                f"{each[kind]:,.0f}" if count == 1 else f"{each[kind] / alone[whole]:.3f}"
+                for kind, whole in _SHARE_OF.items()
             )
             rest = f"{each['exchanged'] / 1e3:,.0f}", f"{each['copies back']:.1f}"
             print_row(f"{name}, {count}", *shares, *rest)

@@ -92,6 +92,7 @@ def _arithmetic(outputs: Outputs, nodes: dict[str, Any]) -> Counts:
             touched = [output] if _PICKS.match(node.op) else [output, *inputs]
             counts[f"products {device}"] += times * own
             counts[f"all {device}"] += times * (own or max(map(math.prod, touched)))
+            counts[f"update {device}"] += times * is_update * max(map(math.prod, touched))
     return counts
 
 

@@ -37,6 +37,11 @@ def on_host(wanted: bool = True) -> contextlib.AbstractContextManager[Any]:
     return scope
 
 
+def for_sizes() -> contextlib.AbstractContextManager[Any]:
+    """For arithmetic whose results become shapes, which a GPU would have to send back."""
+    return on_host(is_host("CPU"))
+
+
 def beside(variable: tf.Variable) -> contextlib.AbstractContextManager[Any]:
     """For ops on values as large as `variable`, which may be too large for a GPU."""
     return on_host(is_host(variable.device))

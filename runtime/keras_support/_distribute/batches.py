@@ -111,10 +111,13 @@ def _cut(x: Any, start: tf.Tensor, size: tf.Tensor) -> Any:
 
 def replica_rows(x: Any, start: tf.Tensor, size: tf.Tensor) -> Any:
     """The running replica's rows of a step's input, which its GPU may have been sent already."""
+    rows = _cut(x, start, size)
     if not hasattr(x, "own_rows"):
-        return _cut(x, start, size)
+        return rows
     index = tf.distribute.get_replica_context().replica_id_in_sync_group
-    return x.own_rows[int(tf.get_static_value(index))]
+    sent = x.own_rows[int(tf.get_static_value(index))]
+    sent.on_host = rows
+    return sent
 
 
 def _widened(batch: Any) -> Any:

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from .._core import hooks, step, updated_weights
+from .._private import loop_gradients
 from . import replicas
 
 
@@ -19,7 +20,9 @@ def differentiate(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any
     """For what this replica computed."""
     tape = step.current().tape
     if tape is None:
-        return list(tf.gradients(ys, xs, seeds, **options))
+        on_gpus = tf.config.get_visible_devices("GPU")
+        with loop_gradients.sizes_on_host() if on_gpus else contextlib.nullcontext():
+            return list(tf.gradients(ys, xs, seeds, **options))
     if options.get("stop_gradients"):
         raise ValueError("stop_gradients does not work with run_eagerly; use tf.stop_gradient.")
     seeds = [_scaled(y, seed, 1) for y, seed in zip(ys, seeds, strict=True)]

@@ -47,6 +47,7 @@ def keep_on_host(batch: Any, steps: Iterable[Step]) -> None:
     graph: Any = internals.current_graph()
     parts = {key for each in steps for key in each.local_tensors}
     hosted = {id(x) for x in components(batch) if id(x) not in parts}
+    hosted |= _read_on_host(graph)
     small: set[int] = set()
     constants: dict[tf.Operation, None] = {}
     movable: dict[tf.Operation, bool] = {}  # With whether less leaves the host after it.
@@ -72,6 +73,28 @@ def keep_on_host(batch: Any, steps: Iterable[Step]) -> None:
             if any(users) or movable.get(op):
                 moved[op] = host_of(op.device)
     sending_internals.place(graph, moved)
+
+
+def _read_on_host(graph: Any) -> set[int]:
+    """Ops that end in the host's memory take its own copy of an input that a GPU was sent.
+
+    Returns the ids of what the host now has.
+    """
+    moved: dict[tf.Operation, str] = {}
+    for op in graph.get_operations():
+        if op.inputs and hasattr(op.inputs[0], "on_host") and (_samples(op) or _counts(op)):
+            rows = op.inputs[0].on_host
+            sending_internals.replace_first_input(op, rows)
+            is_cut = rows.op.type == "StridedSlice"
+            moved |= dict.fromkeys([op, rows.op] if is_cut else [op], host_of(op.device))
+    sending_internals.place(graph, moved)
+    return {id(x) for op in moved for x in op.outputs}
+
+
+def _counts(op: tf.Operation) -> bool:
+    """Whether it gives int32 to compute with, as lengths are. A GPU leaves that to the host."""
+    to_int32 = op.type == "Cast" and op.outputs[0].dtype == tf.int32
+    return to_int32 and any(user.type in _LIGHT for user in op.outputs[0].consumers())
 
 
 def _is_free(op: tf.Operation) -> bool:

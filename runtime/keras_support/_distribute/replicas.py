@@ -1,6 +1,6 @@
 """Turns what a replica computed from its part of a batch into the value for the whole batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -8,26 +8,32 @@ import tensorflow as tf
 from .._core import step
 from .._private import internals
 from . import dense_all_reduce
-from .sparse_all_gather import SparseExchange
+from .sparse_all_gather import Lengths, SparseExchange
 
 
 def all_sum(values: Sequence[Any], joins_lookups: bool = False) -> list[Any]:
     """Sum each value over the replicas, in one collective per dtype.
 
-    Sparse ones stay sparse, and take one more collective between them. With `joins_lookups`, a
-    lookup that no replica's own examples chose gives its rows once, as on one device.
+    Sparse ones stay sparse, and take one more collective between them.
     """
+    return summed(values, lambda x: joins_lookups and not is_local(x), lambda _: None)
+
+
+def summed(
+    values: Sequence[Any], are_common: Callable[[tf.Tensor], bool], lengths_of: Lengths
+) -> list[Any]:
+    """`all_sum`, given what is known of the indices. Common ones give their rows only once."""
     if step.current().replicas == 1:
         return list(values)
     sparse = {i: x for i, x in enumerate(values) if isinstance(x, tf.IndexedSlices)}
     if not sparse:
         return _sum_with_passengers(values)
-    exchange = SparseExchange(list(sparse.values()), lambda x: joins_lookups and not is_local(x))
+    exchange = SparseExchange(list(sparse.values()), are_common, lengths_of)
     dense = [None if index in sparse else value for index, value in enumerate(values)]
-    *sums, lengths = _sum_with_passengers([*dense, exchange.own_lengths()])
-    for index, total in zip(sparse, exchange.totals(lengths), strict=True):
+    sums = _sum_with_passengers([*dense, *exchange.summands])
+    for index, total in zip(sparse, exchange.totals(sums[len(dense) :]), strict=True):
         sums[index] = total
-    return list(mark_shared(sums))
+    return list(mark_shared(sums[: len(dense)]))
 
 
 def _sum_with_passengers(values: Sequence[Any]) -> list[Any]:

@@ -6,23 +6,24 @@ from typing import Any
 import tensorflow as tf
 
 from . import replicas
+from .batches import _ceiling, _span
 
 _SUMMABLE = (tf.float16, tf.float32, tf.float64, tf.int64)
 
 
 class Part:
-    """The `size` examples from `start` on, of `total`.
+    """The `size` examples from `start` on, of `total`. `sizes` has that of each replica.
 
     A replica that has none holds one all the same, which counts for nothing, so that no kernel
     is given an empty batch.
     """
 
-    def __init__(self, start: tf.Tensor, size: tf.Tensor, total: tf.Tensor) -> None:
+    def __init__(self, start: tf.Tensor, size: tf.Tensor, total: tf.Tensor, sizes: Any) -> None:
         context = tf.distribute.get_replica_context()
         self.index = int(tf.get_static_value(context.replica_id_in_sync_group))
         self.replicas: int = context.num_replicas_in_sync
         self.start, self.size, self.total = start, size, replicas.mark_shared(total)
-        self.held = tf.maximum(size, 1)
+        self.held, self.sizes = tf.maximum(size, 1), sizes
         self.position = tf.one_hot(self.index, self.replicas, dtype=tf.int64)
         replicas.mark_local([start, size, self.position])
 
@@ -86,6 +87,14 @@ class Part:
         width = tf.maximum(tf.reduce_max(self.of_all(tf.reduce_max(lengths))), 1)
         codes = tf.io.decode_raw(text, tf.uint8, fixed_length=width)
         return tf.concat([tf.cast(x, tf.int64) for x in (lengths[..., None], codes)], -1)
+
+
+def part_of(total: tf.Tensor) -> Part:
+    """The running replica's, where each in turn takes as many of a batch as the first."""
+    context = tf.distribute.get_replica_context()
+    most = _ceiling(total, context.num_replicas_in_sync)
+    _, sizes = _span(total, most, tf.constant([*range(context.num_replicas_in_sync)]))
+    return Part(*_span(total, most, context.replica_id_in_sync_group), total, sizes)
 
 
 def _as_text(numbers: tf.Tensor) -> tf.Tensor:

@@ -258,6 +258,14 @@ def _normalization(op: tf.Operation) -> Axes | None:
     return None if op.get_attr("is_training") else Axes({0: [0]}, [[0], *[[]] * 5])
 
 
+def _cudnn_rnn(op: tf.Operation) -> Axes | None:
+    """What Keras's `LSTM` and `GRU` become beside a GPU. Only the former has a second state."""
+    batch = [None, 0] if op.get_attr("time_major") else [0]
+    memory = batch if op.get_attr("rnn_mode") == b"lstm" else []
+    axes = Axes({0: batch, 1: batch, 2: memory, 4: [0]}, [batch, batch, memory, [], []])
+    return None if op.get_attr("dropout") else axes
+
+
 def _first_axis(*inputs: int) -> Callable[[tf.Operation], Axes]:
     return lambda op: Axes(dict.fromkeys(inputs, (0,)), [[0]] * len(op.outputs))
 
@@ -269,6 +277,7 @@ def _leading(tensor: tf.Tensor) -> Labels:
 _ANY_RANK: dict[str, Callable[[tf.Operation], Axes | None]] = {
     "Conv2DBackpropInput": _first_axis(2),
     "Conv3DBackpropInputV2": _first_axis(2),
+    "CudnnRNNV3": _cudnn_rnn,
     "DecodeRaw": lambda op: Axes({0: _leading(op.inputs[0])}, [_leading(op.inputs[0])]),
     "FusedBatchNormV3": _normalization,
     "InTopKV2": _first_axis(0, 1),

@@ -94,7 +94,7 @@ class SentAhead:
                     x.own_rows = {**getattr(x, "own_rows", {}), self._first + place: own}
                 else:
                     own.set_shape(x.shape)
-                    whole[id(x)] = own
+                    whole[id(x)], own.on_host = own, x
         flat = [whole.get(id(x), x) for x in tf.nest.flatten(batch)]
         return tf.nest.pack_sequence_as(self._spec, flat)  # With its dicts in their order.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import updated_weights
+from .._core import cluster, updated_weights
 from .._private import trace_internals
 from . import gradients, nested_graphs, replicas
 from .copying import Copier
@@ -206,7 +206,8 @@ class Splitter:
         """Make `tensors` whole, and sum the `others` in the same collectives."""
         tensors = [x for x in tensors if x.name not in self.whole]
         terms = list(map(self._term, tensors))
-        sums = replicas.all_sum([*others, *map(tf.stop_gradient, terms)], joins_lookups=True)
+        sent = [*others, *map(tf.stop_gradient, terms)]
+        sums = replicas.summed(sent, lambda x: not replicas.is_local(x), self._lengths_of)
         for tensor, term, total in zip(tensors, terms, sums[len(others) :], strict=True):
             layout, value = (
                 self.analysis.layout(tensor),
@@ -216,6 +217,25 @@ class Splitter:
                 value = _REDUCTIONS[layout.reduction][0](value, 0)
             self._keep_whole(tensor, value)
         return sums[: len(others)]
+
+    def _lengths_of(self, indices: tf.Tensor) -> tf.Tensor | None:
+        """How many each replica has, if that follows from its number of examples."""
+        if not replicas.is_local(indices):
+            return tf.fill([self.part.replicas], tf.size(indices))
+        source, names = indices, {id(value): name for name, value in self.own.items()}
+        while id(source) not in names and source.op.type in ("Cast", "Identity", "Reshape"):
+            source = source.op.inputs[0]
+        layout = self.analysis.layouts.get(names.get(id(source), ""))
+        if not isinstance(layout, Rows) or not source.shape.rank:
+            return None
+        traced = self.analysis.trace.graph.get_tensor_by_name(names[id(source)])
+        widths = [size for axis, size in enumerate(source.shape) if axis != layout.axis]
+        if not layout.unit or None in widths:
+            # Each worker, and each call of a block, may have padded to a width of its own.
+            made_apart = any(op in self.analysis.blocks for op in self.analysis.behind([traced.op]))
+            if made_apart or cluster.worker_count(tf.distribute.get_strategy()) > 1:
+                return None
+        return tf.size(indices) // self.part.held * tf.maximum(self.part.sizes, 1)
 
     def _term(self, tensor: tf.Tensor) -> tf.Tensor:
         """What this replica adds to the sum that gives `tensor`."""

@@ -13,19 +13,17 @@ from . import replicas
 from .batches import (
     ReplicaBatches,
     WorkerRows,
-    _ceiling,
     _cut,
     _first_rows,
     _has_rows,
     _rows,
-    _span,
     _static_rows,
     replica_part,
     replica_rows,
 )
 from .layouts import Entries, Layout, Rows, Sizes
 from .padding import Padding
-from .row_parts import Part
+from .row_parts import Part, part_of
 from .step_trace import components
 
 _UNEVEN = (
@@ -187,10 +185,8 @@ class StepInput:
         if self.is_ready_made:
             part, values = self._ready_made()
         else:
-            context = tf.distribute.get_replica_context()
             total = _rows(_first_rows(self.batch)) if self.is_whole else self.batch.total
-            most = _ceiling(total, context.num_replicas_in_sync)
-            part = Part(*_span(total, most, context.replica_id_in_sync_group), total)
+            part = part_of(total)
             values = tf.nest.flatten(self.batch if self.is_whole else replica_part(self.batch)[0])
         found, at_hand = Held(part, {}, {}), set(self.at_hand)
         for traced, value in zip(self._traced, values, strict=True):
@@ -249,7 +245,7 @@ class StepInput:
             values[i], start = _with_widths(values[i], widest[start:end], filler), end
         values = [_first(x, tf.maximum(size, 1)) if self._has_examples(x) else x for x in values]
         first = tf.where(size > 0, tf.reduce_sum(sizes[:index]), 0)
-        return Part(first, size, tf.reduce_sum(sizes)), values
+        return Part(first, size, tf.reduce_sum(sizes), sizes), values
 
 
 def _mark(x: tf.Tensor) -> tf.Tensor:

@@ -25,7 +25,7 @@ class StretchedPart(Part):
     """For a step that was traced for a batch of `traced` examples, and not for the global one."""
 
     def __init__(self, part: Part, traced: int) -> None:
-        super().__init__(part.start, part.size, part.total)
+        super().__init__(part.start, part.size, part.total, part.sizes)
         self.traced = traced
 
     def unit(self, length: Any, usual: int | None = None) -> tf.Tensor:

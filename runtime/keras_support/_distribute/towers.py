@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from .batches import _ceiling, _cut, _span
+from .batches import _cut
 from .copying import Copier
 from .host_ops import HOST
 from .layouts import BatchSize, Indivisible, Layout, Rows
 from .row_analysis import Analysis, Setting
-from .row_parts import Part
+from .row_parts import part_of
 from .splitting import Splitter
 
 _DATA_INPUTS = {"Slice": 0, "Split": 1, "SplitV": 0, "StridedSlice": 0}
@@ -66,8 +66,7 @@ class Towers:
         total, *others = self.lengths(copier)
         equal = tf.reduce_all(tf.equal([total, *others], total))
         tf.raw_ops.Assert(condition=equal, data=[_UNEVEN])
-        index = tf.distribute.get_replica_context().replica_id_in_sync_group
-        part = Part(*_span(total, _ceiling(total, copier.replicas), index), total)
+        part = part_of(total)
         rows = functools.partial(_cut, start=part.start, size=part.held)
         own = {x.name: functools.partial(rows, copier.whole(x)) for x in self.cuts}
         return Splitter(self.analysis, copier, part, own)

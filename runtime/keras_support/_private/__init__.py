@@ -78,7 +78,7 @@ _TENSORFLOW = {
     "framework/func_graph": "_building_function _create_op_internal _watched_variables",
     "framework/ops": """_add_control_dependencies _add_function_recursive
         _control_dependencies_stack _get_function _gradient_op_type _gradient_registry _id
-        _clear_attr _set_device get_gradient_function""",
+        _clear_attr _set_device _update_input get_gradient_function""",
     "framework/random_seed": "get_seed",
     "lib/io/file_io": "get_matching_files_v2 list_directory_v2",
     "ops/cond_v2": "_forward_graph get_func_graphs handle_data_util util",
@@ -86,7 +86,8 @@ _TENSORFLOW = {
     "ops/handle_data_util": "get_resource_handle_data",
     "ops/nn_impl": "_compute_sampled_logits",
     "ops/resource_variable_ops": "_constraint _dense_var_to_tensor _handle_name _parent_op",
-    "ops/while_v2": "_body_graph _cond_graph _get_graph",
+    "ops/while_v2": """_body_graph _capture_helper _cond_graph _forward_graph _get_graph
+        _is_loop_invariant _WhileBodyGradFuncGraph""",
     "training/checkpoint_utils": "py_checkpoint_reader",
 }
 # By library and folder: for each of its modules, the names that are used.

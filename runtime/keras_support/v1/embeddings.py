@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .._core import step
+from .._core import placement, step
 from .._core.stored_shards import check_shards
 from .._distribute.row_blocks import by_example
 
@@ -123,8 +123,10 @@ def _safe_lookup(
     if weights is not None and combiner != "sum":
         valid &= weights.values > 0
     kept = tf.reshape(tf.where(valid), [-1])
-    examples = tf.gather(tf.reduce_sum(ids.indices[:, :-1] * strides, 1), kept)
-    sizes = tf.math.unsorted_segment_sum(tf.ones_like(examples), examples, count)
+    with placement.on_host(placement.is_host(ids.indices.device)):  # So that less is sent.
+        examples = tf.reduce_sum(ids.indices[:, :-1] * strides, 1)
+    examples = tf.gather(examples, kept)
+    sizes = tf.math.unsorted_segment_sum(tf.ones_like(examples, tf.float32), examples, count)
     # TF1 looked up the default for an empty example even to discard it, so optimizers visit it.
     empty = tf.reshape(tf.where(sizes == 0), [-1])
     defaults = tf.fill(tf.shape(empty), tf.cast(0 if default_id is None else default_id, ids.dtype))
@@ -142,7 +144,7 @@ def _safe_lookup(
 
 def _distinct_vectors(params: Any, ids: tf.Tensor, max_norm: Any) -> tuple[tf.Tensor, tf.Tensor]:
     """The vector of each distinct id, and the place of each id among those."""
-    distinct, places = tf.unique(ids)
+    distinct, places = tf.unique(ids, tf.int64)  # A GPU would send int32 to the host.
     return tf.nn.embedding_lookup(params, distinct, max_norm), places
 
 

@@ -9,6 +9,7 @@ pytestmark = [pytest.mark.tensorflow, pytest.mark.gpu]
 
 QUICK = {
     "sums": [],
+    "gathered": [],
     "sparse": [],
     "checks_around_a_collective": [],
     "exported": True,
@@ -45,7 +46,8 @@ def test_sums_updates_tables_and_exports_on_two_mock_gpus(folder):
 def test_any_number_of_gpus_computes_what_one_does(folder, workers, gpus, ring_order):
     expected = {"sparse": [], "checks_around_a_collective": [], "pinned": [[]] * 3}
     expected |= {"first_values": [1], "exported": True, "placed": QUICK["placed"]}
-    expected |= {"sums": []} if workers * gpus > 1 else {"updates": QUICK["updates"]}
+    several = {"sums": [], "gathered": []}
+    expected |= several if workers * gpus > 1 else {"updates": QUICK["updates"]}
     options = {"workers": workers, "ring_order": ring_order}
     assert gpu_results(folder, ["on_gpus.py", *expected], gpus, **options) == [expected] * workers
 

@@ -12,7 +12,7 @@ sweep, gpu = pytest.mark.sweep, pytest.mark.gpu
 
 # Those with steps that are not divided, and what they log.
 WHOLE = {"custom_gradient_of_a_weight_in_a_loop": "does not work by row", "uneven_towers": None}
-QUICK = ["custom_gradient_in_a_loop", "sampled", "towers", "sparse_feeds"]
+QUICK = ["custom_gradient_in_a_loop", "sampled", "tables_of_many_widths", "towers", "sparse_feeds"]
 
 
 def run(folder, args, workers, replicas, on_gpus):
@@ -64,6 +64,7 @@ def test_gpus_are_sent_their_own_rows_and_send_nothing_back(folder):
     for name, (copies_back, batches_sent) in found["copies"].items():
         assert copies_back < 0.5, name  # A call of 50 steps makes a few.
         assert 0.9 < batches_sent < 1.1, name
+    assert found["lookup and loops"][0] < 0.5
     assert found["last steps"] == [21, 20]
     assert found["nan"] == "The loss is NaN at step 7."
 
@@ -74,7 +75,7 @@ def test_one_of_four_replicas_has_at_most_035_of_the_work(monkeypatch):
     monkeypatch.setattr(sys, "path", [str(ROOT / "benchmarks"), *sys.path])
     from replica_shares import counts
 
-    names = ["dense", "session_rnn", "session_sparse"]
+    names = ["sparse", "sampled", "session_rnn"]
     alone, shared = (counts(mock_python(), names, replicas) for replicas in (1, 4))
     for name in names:
         for kind in ("products", "all", "sent"):

@@ -11,11 +11,12 @@ import tensorflow as tf
 from comparing import strategy, weight
 
 from keras_support import ScopedModel, assign_add, get_global_step, optimizers
-from keras_support.v1 import Batches, FedModel, compiled_step, model_input
+from keras_support.v1 import Batches, FedModel, compiled_step, model_input, rnn
 
 library = ctypes.CDLL(mock_gpu.LIBRARY)
 X = np.random.RandomState(0).rand(64, 1000).astype("float32")
 BATCHES = tf.data.Dataset.from_tensors((X,)).repeat()
+WORDS = {"words": np.int64(X[:8, :3] * 6), "length": np.int64(X[:8, 3] * 3 + 1)}
 
 
 def copies():
@@ -37,6 +38,14 @@ class Model(ScopedModel):
         return loss_of(x)
 
 
+class Recurrent(Model):
+    def compute_loss(self, x, y, outputs, sample_weight=None, training=True):
+        vectors = tf.nn.embedding_lookup(weight("table", 6, 4), x["words"])
+        steps, _ = rnn.dynamic_rnn(rnn.GRUCell(3), vectors, dtype=tf.float32)
+        _, last = rnn.dynamic_rnn(rnn.LSTMCell(3), steps, x["length"], dtype=tf.float32)
+        return tf.reduce_mean(tf.square(last.h))
+
+
 class Counting(keras.callbacks.Callback):
     def on_train_begin(self, logs):
         self.counts = []
@@ -45,17 +54,17 @@ class Counting(keras.callbacks.Callback):
         self.counts.append(copies())
 
 
-def made(replica_math="global", **params):
+def made(replica_math="global", kind=Model, **params):
     with strategy.scope():
-        model = Model(params)
+        model = kind(params)
         model.compile(optimizer=optimizers.SGD(0.1), replica_math=replica_math)
     return model
 
 
-def in_fit(replica_math):
+def in_fit(replica_math, kind=Model, batches=BATCHES):
     """A call costs the same few copies however many steps it runs."""
     counting = Counting()
-    made(replica_math).fit(BATCHES, epochs=3, steps_per_epoch=50, callbacks=[counting])
+    made(replica_math, kind).fit(batches, epochs=3, steps_per_epoch=50, callbacks=[counting])
     return ((counting.counts[2] - counting.counts[1]) / 50).tolist()
 
 
@@ -105,6 +114,9 @@ found = {
         "iterator": in_own_loop(False),
         "evaluate": in_evaluation(),
     },
+    "lookup and loops": in_fit(
+        "global", Recurrent, tf.data.Dataset.from_tensors((WORDS,)).repeat()
+    ),
     "last steps": [last_step(lambda _: 2), last_step(lambda step: step % 2 + 1)],
     "nan": nan_message(),
 }

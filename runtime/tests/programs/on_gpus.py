@@ -16,6 +16,7 @@ import keras_support as support
 from keras_support import export, losses, optimizers
 from keras_support._core import cluster, communication
 from keras_support._distribute import dense_all_reduce
+from keras_support._distribute.sparse_all_gather import SparseExchange
 from keras_support.distribute import set_communication
 from keras_support.v1 import placed_by
 
@@ -47,6 +48,37 @@ def sums():
                 wrong.append(dtype)
         assert open_ended.shape == (0,)
     return wrong
+
+
+def _rows_of(number):
+    """Lookups of many types and widths. The first replica has no rows for the first."""
+    kinds = [("float32", 4), ("float16", 3), ("float64", 301), ("bfloat16", 2, 0), ("float32",)]
+    for place, (dtype, *width) in enumerate([*kinds, ("float32", 2, 5)]):
+        count = (number + place) % 3
+        values = np.arange(count * np.prod(width)).reshape(count, *width) + number
+        yield tf.cast(values, dtype), np.arange(count) + (number << 40)
+
+
+def _gathered(_):
+    number = tf.get_static_value(tf.distribute.get_replica_context().replica_id_in_sync_group)
+    own = [tf.IndexedSlices(x, tf.constant(y)) for x, y in _rows_of(int(number))]
+    of_any_shape = tf.raw_ops.PlaceholderWithDefault(input=own[-1].values, shape=None)
+    own[-1] = tf.IndexedSlices(of_any_shape, own[-1].indices)
+    exchange = SparseExchange(own, lambda _: False, lambda _: None)
+    found = exchange.totals(dense_all_reduce.totals(exchange.summands))
+    return [(x.values, x.indices) for x in found]
+
+
+def gathered():
+    """The places of the lookups that come out wrong."""
+    lookups = zip(*map(_rows_of, range(REPLICAS)), strict=True)
+    expected = [[np.concatenate(x) for x in zip(*each, strict=True)] for each in lookups]
+    return [
+        place
+        for found in strategy.experimental_local_results(_traced(_gathered)(0))
+        for place, pair in enumerate(found)
+        if not all(map(np.array_equal, pair, expected[place]))
+    ]
 
 
 def first_values():

@@ -3,14 +3,18 @@
 import json
 import sys
 
+import keras
 import numpy as np
 import tensorflow as tf
-from comparing import REPLICAS, compared, seen, strategy, weight
+from comparing import REPLICAS, compared, fixed, seen, strategy, weight
+from keras.src.backend.tensorflow import rnn
 
 import keras_support as support
 from keras_support import optimizers
 from keras_support._core import hooks
+from keras_support._private import trace_internals
 from keras_support.v1 import Batches, FedModel, compiled_step, model_input, sparse_input
+from tfmigrate.commands.verify.probes import legacy_cudnn
 
 OWN, rng = 4, np.random.RandomState(0)
 SIZE = OWN * REPLICAS
@@ -78,6 +82,60 @@ def sampled(x, labels):
     contrast = tf.nn.nce_loss(table, biases, two, hidden, 3, 6, 2, twice, True)
     softmax = tf.nn.sampled_softmax_loss(table, biases, one, hidden, 3, 6, seed=1)
     return tf.reduce_mean(contrast + softmax)
+
+
+@fitted(minimize=clipping)
+def tables_of_many_widths(x, labels):
+    """With no common multiple that is short, and with a lookup that all share."""
+    hidden = x @ weight("w", 4, 4)
+    for width in (1, 31, 37):
+        rows = tf.gather(weight(f"table{width}", 6, width), tf.cast(labels, tf.int32))
+        hidden += tf.reduce_mean(rows, 1, keepdims=True)
+    hidden += tf.reduce_sum(
+        tf.gather(weight("places", 6, 1), tf.range(tf.argmax(weight("n", 6)) + 1))
+    )
+    return tf.reduce_mean(tf.square(hidden))
+
+
+@fitted()
+def lookups_whose_lengths_vary(x, labels):
+    ids = tf.sparse.from_dense(tf.stack([labels, labels // 3], 1))
+    rows = support.safe_embedding_lookup_sparse(weight("table", 6, 4), ids)
+    return tf.reduce_mean(tf.square((rows + x) @ weight("w", 4, 4)))
+
+
+def cudnn():
+    """The replicas are given cuDNN's op, which a stand-in computes, and one device is not."""
+    copy, available = trace_internals.op_like, rnn._is_gpu_available
+
+    def stand_in(op, graph, inputs, attributes):
+        if op.type != "CudnnRNNV3":
+            return copy(op, graph, inputs, attributes)
+        tf.numpy_function(lambda count: multiplied.append(int(count)), [tf.shape(inputs[0])[0]], [])
+        given = dict(zip((x.name for x in op.op_def.input_arg), inputs, strict=True))
+        given |= {x: op.get_attr(x) for x in ("time_major", "is_training", "dropout")}
+        given |= {x: op.get_attr(x).decode() for x in ("rnn_mode", "direction")}
+        found = legacy_cudnn.run(given)[:3]
+        last = found[2] if given["rnn_mode"] == "lstm" else tf.zeros(op.outputs[2].shape)
+        return tf.identity_n([*found[:2], last, 0.0, tf.constant(0, tf.int8)])[0].op
+
+    def loss(x, labels):
+        rnn._is_gpu_available = lambda: tf.distribute.has_strategy()
+        first = {"kernel_initializer": fixed, "recurrent_initializer": fixed}
+        lstm = support.get_layer(keras.layers.LSTM, 3, return_sequences=True, **first)
+        steps = lstm(x[:, :, None], mask=x > -0.5)
+        return tf.reduce_mean(tf.square(support.get_layer(keras.layers.GRU, 2, **first)(steps)))
+
+    trace_internals.op_like, build = stand_in, tf.sysconfig.get_build_info
+    tf.sysconfig.get_build_info = lambda: {"is_cuda_build": True, "is_rocm_build": False}
+    try:
+        return compared(loss, BATCHES)
+    finally:
+        trace_internals.op_like, rnn._is_gpu_available = copy, available
+        tf.sysconfig.get_build_info = build
+
+
+CASES["cudnn"] = cudnn
 
 
 def tower(x, labels):

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
+from ..._core import placement
+
 Features = Mapping[str, Any]
 C = TypeVar("C", bound="Column")
 
@@ -60,7 +62,8 @@ def without(value: Any, missing: Any) -> tf.SparseTensor:
     """A dense `value` as a sparse one that leaves out `missing`. A sparse one is complete."""
     if isinstance(value, tf.SparseTensor):
         return value
-    indices = tf.where(tf.not_equal(value, missing))
+    with placement.on_host(value.dtype == tf.string and placement.is_host("CPU")):
+        indices = tf.where(tf.not_equal(value, missing))  # Only the host can pick text with them.
     return tf.SparseTensor(indices, tf.gather_nd(value, indices), tf.shape(value, tf.int64))
 
 

@@ -149,7 +149,9 @@ class Division:
             parts = _entries_between(*(given[name] for name in names), start, end)
             own |= dict(zip(names, parts, strict=True))
         makers = {name: functools.partial(own.__getitem__, name) for name in own}
-        return Splitter(self._analysis, copier, Part(start, end - start, total), makers)
+        starts, ends = span(total, tf.constant([*range(copier.replicas)]), copier.replicas)
+        part = Part(start, end - start, total, ends - starts)
+        return Splitter(self._analysis, copier, part, makers)
 
 
 def _entries_between(indices: Any, values: Any, shape: Any, *rows: tf.Tensor) -> list[tf.Tensor]:
