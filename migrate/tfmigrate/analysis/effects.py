@@ -25,8 +25,8 @@ _PURE_SUPPORT = tuple(
 )
 _OUTPUT_SUPPORT = tuple(
     """
-    callbacks.Evaluation callbacks.LogValues callbacks.Periodic callbacks.StopAtStep record
-    summarize
+    callbacks.Evaluation callbacks.LogValues callbacks.Periodic callbacks.Profile
+    callbacks.StopAtStep record summarize
     """.split()
 )
 _STARTING_SUPPORT = tuple(

@@ -32,12 +32,34 @@ def test_a_short_step_before_the_loss_is_repeated_for_the_metrics():
         assert method(result, name).count("labels = labels[:, 0]") == 1
 
 
+@pytest.mark.parametrize("value", ["loss", "labels"])
+def test_a_metric_of_the_loss_or_of_chance_is_updated_beside_the_loss(value):
+    lines = f"labels = tf.random.shuffle(labels)\n{LOSS}"
+    result = measured(lines, f"{{'mean': tf.metrics.mean({value})}}")
+    assert f"if not training: self.mean.update_state({value})" in method(result, "compute_loss")
+    assert "compute_metrics" not in result.text and result.text.count("shuffle") == 1
+
+
+def test_metrics_of_a_helper_that_need_the_loss_are_reported():
+    head = "def scores(x):\n    return {name: tf.metrics.mean(x) for name in 'ab'}"
+    result = measured(LOSS, "scores(loss)", head)
+    assert "if not training: metrics.report(scores(loss))" in method(result, "compute_loss")
+
+
 def test_a_hook_that_logs_a_part_of_the_loss_is_added_beside_it():
     hook = "hook = tf.train.LoggingTensorHook({'part': part}, every_n_iter=1)\n"
     lines = LOSS.replace("loss =", "part =") + "loss = part * 2\n" + UPDATE + hook
     result = program(body=FORWARD + lines + SPEC.format(", training_hooks=[hook]"))
     assert "add_callbacks([hook])" in method(result, "compute_loss")
     assert "def minimize" not in result.text and "] = " not in result.text
+
+
+def test_a_summary_of_the_rate_leaves_the_optimizer_to_compile_and_sees_this_step_s():
+    rate = "rate = tf.train.exponential_decay(0.1, tf.train.get_global_step(), 1, 0.5)\n"
+    lines = LOSS + rate + UPDATE.replace("0.1", "rate") + "tf.summary.scalar('rate', rate)\n"
+    result = program(body=FORWARD + lines + SPEC.format(""))
+    wanted = "rate = self.optimizer.learning_rate super().minimize(loss, logits) summarize("
+    assert wanted in method(result, "minimize") and "def make_optimizer" in result.text
 
 
 @pytest.mark.parametrize("is_nested", [True, False])
@@ -74,6 +96,12 @@ def test_a_model_without_predictions_still_has_its_network_in_call(first, call):
     assert call in method(result, "call").partition(":")[2] and "return {}" not in result.text
 
 
+def test_a_loss_that_only_training_had_needs_no_guard():
+    lines = f"loss = train_op = None\nif mode == 'train':\n    {LOSS}    {UPDATE}"
+    result = program(body=FORWARD + lines + SPEC.format(""))
+    assert method(result, "compute_loss").partition("): ")[2].startswith("return losses.")
+
+
 def test_missing_labels_mean_prediction_where_no_loss_follows():
     body = BODY.replace("mode == tf.estimator.ModeKeys.PREDICT", "labels is None")
     assert "(DistributedModel)" in program(body=body).text
@@ -108,6 +136,7 @@ def test_nothing_is_left_that_serves_no_purpose():
     for blemish in (
         "control_dependencies",
         "train_op",
+        "compile()",
         "= self.params",
         "update_statistics",
     ):

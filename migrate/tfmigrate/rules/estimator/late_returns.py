@@ -73,7 +73,10 @@ def specs_by_setting(site: Site) -> None:
         return
     for ending, given in zip(endings, fields, strict=True):
         lines = [f"{name} = {editor.code(given[field])}" for field, name in chosen.items()]
-        editor.replace_statement(ending, "\n".join(lines) or "pass")
+        if lines:
+            editor.replace_statement(ending, "\n".join(lines))
+        else:
+            editor.remove(ending)
     passed = ", ".join(f"{field}={name}" for field, name in (shared | chosen).items())
     assert isinstance(specs[0], ast.Call)
     editor.insert_after(node, f"{heads.pop()}{editor.module.source(specs[0].func)}({passed})")

@@ -103,15 +103,14 @@ class OptimizerLifter:
     def _is_step(self, node: ast.expr) -> bool:
         return self.project.called(followed(node)) == "keras_support.get_global_step"
 
-    def _plain_update(self, holders: list[ast.expr], choice: _Choice) -> ast.stmt | None:
+    def _plain_update(self, holders: list[ast.expr]) -> ast.stmt | None:
         """The statement that is the optimizer's one use, if that is the usual one."""
         last = statement_of(holders[0]) if holders else self.method
         call = last.value if isinstance(last, ast.Expr | ast.Assign) else None
         if parent(last) is not self.method or not isinstance(call, ast.Call):
             return None
-        # After the update, the optimizer would give the next step's rate.
-        kept = [*filter(None, [*choice.schedules.values(), assigned_name(last)])]
-        reads = (use for name in kept for use in uses_of(name, name.id))
+        result = assigned_name(last)
+        reads = uses_of(result, result.id) if result else []
         if method_name(call) != "minimize" or any(position(x) > end_position(last) for x in reads):
             return None
         given = try_bind(call, "loss, global_step, var_list=None") or {}
@@ -124,7 +123,7 @@ class OptimizerLifter:
     def _write(self, choice: _Choice) -> None:
         editor, variable = self.editor, choice.variable
         holders: list[ast.expr] = [*uses_of(variable, variable.id)] if variable else [*choice.made]
-        update = self._plain_update(holders, choice)
+        update = self._plain_update(holders)
         for applied in choice.schedules:
             editor.replace(applied, editor.text(applied.func))
         for call in choice.made if update else ():
@@ -133,10 +132,15 @@ class OptimizerLifter:
         lines = self._factory_lines(choice, rates)
 
         moved: list[ast.AST] = [choice.statement if variable else choice.made[0], *rates]
+        first_use = min((end_position(statement_of(x)) for x in holders), default=(0, 0))
         for name in filter(None, choice.schedules.values()):
-            for use in uses_of(name, name.id):
-                if not any(contains(each, use) for each in moved):
-                    editor.replace(use, "self.optimizer.learning_rate")
+            uses = [x for x in uses_of(name, name.id) if not any(contains(y, x) for y in moved)]
+            if any(position(use) > first_use for use in uses):
+                # After an update, the optimizer would give the next step's rate.
+                editor.insert_after(statement_of(name), f"{name.id} = self.optimizer.learning_rate")
+                continue
+            for use in uses:
+                editor.replace(use, "self.optimizer.learning_rate")
         for holder in () if update else holders:
             editor.replace(holder, "self.optimizer")
         for statement in [*rates, *([choice.statement] if variable else [])]:

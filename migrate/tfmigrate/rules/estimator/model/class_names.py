@@ -14,9 +14,10 @@ from tfmigrate.engine.context import Context
 # Words of a factory's or a file's name that say nothing about the model.
 _EMPTY_WORDS = frozenset(
     """
-    and app build builder create custom demo estimator eval evaluate example experiment factory fn
-    func function gen generate get init lib main make model models my net network run script task
-    tensorflow test tf tpu train trainer training util utils with wrapper
+    and another app build builder create custom demo estimator eval evaluate example experiment
+    factory fn func function gen generate get init lib main make model models my net other run
+    runner sample script simple single task tensorflow test tf tpu train trainer training util utils
+    with worker wrapper
     """.split()
 )
 _STANDALONE = ("Classifier", "Regressor", "er")

@@ -7,7 +7,7 @@ Otherwise the code that needs them moves into `compute_loss`, unless it is the u
 import ast
 from collections import Counter
 
-from tfmigrate.analysis.effects import Effect, effect_of_name
+from tfmigrate.analysis.effects import Effect
 from tfmigrate.analysis.modes import EVAL, TRAIN
 from tfmigrate.analysis.recursion import reachable
 from tfmigrate.rules.estimator.model.parts import Part
@@ -31,7 +31,8 @@ class Handover:
             return
         self._move_bystanders()
         self._repeat(Stage.MINIMIZE)
-        self._repeat(Stage.COMPUTE_METRICS)
+        if not self._repeat(Stage.COMPUTE_METRICS):
+            self._move(self._in(Stage.COMPUTE_METRICS))
         self._read_features_again()
 
     def _in(self, stage: Stage) -> list[Part]:
@@ -135,12 +136,8 @@ class Handover:
             own = [x for x in self._in(Stage.COMPUTE_LOSS) if part in self.staging.sources[x]]
             if all(x in found or mode not in x.modes for x in own):
                 reads_chain = not self.staging.sources[part].isdisjoint(chain)
-                if part in chain or (mode == EVAL and reads_chain and self._only_summarizes(part)):
+                if part in chain or (
+                    mode == EVAL and reads_chain and self.staging.only_summarizes(part)
+                ):
                     found.append(part)
         return found
-
-    def _only_summarizes(self, part: Part) -> bool:
-        """An evaluation wrote none of a model function's summaries."""
-        acting = {name for name in self._calls(part) if name and effect_of_name(name)}
-        unread = not self.staging.readers[part] and not part.role and TRAIN in part.modes
-        return unread and part.effect is Effect.OUTPUT and acting == {"keras_support.summarize"}

@@ -43,7 +43,10 @@ class MethodWriter:
         self.from_call, self.from_loss = map(self._given_by, (Stage.CALL, Stage.COMPUTE_LOSS))
         single = len(self.from_call) == 1 and not self.from_loss
         self.single = single and self.from_call[0] not in ("features", "labels", self.loss_name)
-        self.outputs = self.from_call[0] if self.single else self._free_name("outputs")
+        later = (x for stage in _LATER for part in self.parts[stage] for x in ast.walk(part.node))
+        is_free = all(getattr(node, "id", "") != "outputs" for node in later)
+        shared = "outputs" if is_free else self._free_name("outputs")
+        self.outputs = self.from_call[0] if self.single else shared
         self._commented: set[Part] = set()
 
     def _check_names(self) -> None:

@@ -76,6 +76,7 @@ class Parts:
         for part in self.parts:
             self._describe(part)
         self._add_closure_reads()
+        self._drop_evaluation_without_loss()
         owner = parameters(function)[0].arg if is_method(function) else None
         if any(owner in part.writes for part in self.parts):
             raise Indivisible(f"it keeps values of a step on `{owner}`")
@@ -235,6 +236,20 @@ class Parts:
             for other in self.parts
             if other.node.lineno > (root.node.end_lineno or 0)
         )
+
+    def _drop_evaluation_without_loss(self) -> None:
+        """With `loss = None` outside training, an evaluation failed. So nothing need guard it."""
+        own = [part for part in self.parts if EVAL in part.modes]
+        root = next((part for part in own if part.role == "loss"), None)
+        if root is None or not isinstance(root.node, ast.Name):
+            return
+        writers = [part.node for part in own if root.node.id in part.writes]
+        is_none_there = bool(writers) and all(
+            isinstance(x, ast.Assign) and is_none(x.value) for x in writers
+        )
+        if is_none_there and all(TRAIN in part.modes for part in own):
+            root.modes -= {EVAL}
+            self.supported.discard(EVAL)
 
     def _add_closure_reads(self) -> None:
         """A nested function reads its outer variables when it is called, not where it stands."""

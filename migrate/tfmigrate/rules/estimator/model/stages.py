@@ -8,8 +8,9 @@ import ast
 import dataclasses
 import enum
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
-from tfmigrate.analysis.effects import Effect
+from tfmigrate.analysis.effects import Effect, effect_of_name
 from tfmigrate.analysis.modes import ALL_MODES, EVAL, PREDICT, TRAIN, Modes
 from tfmigrate.analysis.modules import position
 from tfmigrate.analysis.recursion import reachable
@@ -50,6 +51,7 @@ class Staging:
             for source in sources:
                 self.readers[source].add(part)
         self._drop_placeholders()
+        self._follow_update()
         self._assign()
 
     def _repeatable(self, settings: set[str]) -> dict[Part, None]:
@@ -110,6 +112,27 @@ class Staging:
                 for earlier in self.before.values():
                     earlier.difference_update(gone)
 
+    def only_summarizes(self, part: Part) -> bool:
+        """Such a part counts in training alone, since an evaluation wrote none of its summaries."""
+        if part.effect is not Effect.OUTPUT or part.role or self.readers[part]:
+            return False
+        names = map(self.found.project.called, self.found.project.code_reached([part.node]))
+        acting = {name for name in names if name and effect_of_name(name)}
+        return acting == {"keras_support.summarize"} and TRAIN in part.modes
+
+    def _follow_update(self) -> None:
+        """A summary of the learning rate, say, does not draw that out of `minimize`."""
+
+        def behind(parts: Iterable[Part]) -> set[Part]:
+            return set(reachable(parts, self.sources.__getitem__))
+
+        roots = [part for part in self.parts if part.role]
+        own = behind(x for x in roots if x.role == "train_op")
+        own -= behind(x for x in roots if x.modes != {TRAIN} or x.role == "loss")
+        for part in self.parts:
+            if not own.isdisjoint(self.sources[part]) and self.only_summarizes(part):
+                part.modes = frozenset([TRAIN])
+
     def _assign(self) -> None:
         needed: dict[Part, Modes] = defaultdict(frozenset)
         free, read = [], set().union(*self.sources.values())
@@ -138,21 +161,21 @@ class Staging:
 
     def _start_in_call(self) -> None:
         """With no predictions to tell it by, the forward pass is what comes before the loss."""
+        begun = any(x.effect >= Effect.STATE for x in self.parts_of(Stage.CALL))
         for part in self.parts:
             if self.stage.get(part) is not Stage.COMPUTE_LOSS:
                 continue
             text = ast.unparse(part.node).lower()
-            # A helper that gives the loss among other things holds the network too.
-            begun = any(x.effect >= Effect.STATE for x in self.parts_of(Stage.CALL))
             if part.role or (begun and any(x in text for x in ("loss", "entropy", "cost"))):
                 return
             ready = all(self.stage[earlier] is Stage.CALL for earlier in self.before[part])
-            is_network = not begun and part.effect >= Effect.STATE and self._has_features(part)
-            if is_network:
+            # Whatever else it gives, the first code with weights and features is the network.
+            if not begun and part.effect >= Effect.STATE and self._has_features(part):
                 ahead = reachable([part], self.before.__getitem__)
                 self.stage.update(dict.fromkeys(ahead, Stage.CALL))
             elif ready and "labels" not in part.reads:
                 self.stage[part] = Stage.CALL
+            begun |= self.stage[part] is Stage.CALL and part.effect >= Effect.STATE
 
     def _has_features(self, part: Part) -> bool:
         return any("features" in x.reads for x in reachable([part], self.sources.__getitem__))

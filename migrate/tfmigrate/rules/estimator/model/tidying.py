@@ -3,17 +3,19 @@
 import ast
 import functools
 
+from tfmigrate.analysis.flow import Instance, Made, Value
 from tfmigrate.analysis.modules import (
     Comprehension,
     ancestors,
     bindings_of,
     contains,
+    module_of,
     parent,
     position,
     scope_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import assigned_name, identifier
+from tfmigrate.analysis.node_forms import all_arguments, assigned_name, identifier
 from tfmigrate.editing.editor import Editor
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
@@ -108,3 +110,26 @@ def _return_at_once(editor: Editor, block: list[ast.stmt]) -> None:
     value = module.text.index("=", end) + 1
     editor.replace_between(start, value + (module.text[value] == " "), "return ")
     editor.replace_between(*gap, "")
+
+
+@project_rule
+def empty_compile(context: Context) -> None:
+    """A model whose code makes its own optimizer has nothing to be compiled with."""
+    for call, method in context.project.method_calls("compile"):
+        statement, module = parent(call), module_of(call)
+        if all_arguments(call) or not isinstance(statement, ast.Expr):
+            continue
+        if module.path in context.run.edited:
+            written = f"{module.source(method.value)}.compile()"
+            kinds = context.project.flow.values(method.value)
+            ours = kinds and all(_needs_no_compile(context, kind) for kind in kinds)
+            if ours and written not in context.run.originals[module.path].text:
+                context.editor(call).remove_later(statement)
+
+
+def _needs_no_compile(context: Context, kind: Value) -> bool:
+    """A canned model's `compile` chooses its default optimizers."""
+    if isinstance(kind, Instance):
+        bases = context.project.outside_bases(kind.node)
+        return kind.node in generated_classes(context) or bases == [_FUNCTION_MODEL]
+    return isinstance(kind, Made) and kind.name == _FUNCTION_MODEL
