@@ -13,8 +13,8 @@ PASSES = with_rules(
     Pass(
         "sessions_given_up",
         "Finds each session by its line, so it needs the user's own text. Its TODO keeps every "
-        "later pass away.",
-        ["session.unconverted:mark_retreats"],
+        "later pass away. The last passes must know what was needless in that text already.",
+        ["session.unconverted:mark_retreats", "finish.tidying.mending:note_the_users_own"],
     ),
     # Python and other libraries.
     Pass(
@@ -182,6 +182,16 @@ PASSES = with_rules(
         "keras_sessions",
         "A session that only configured Keras goes before it can be reported as one that stays.",
         ["session.unconverted:configuring_sessions"],
+    ),
+    Pass(
+        "weightless_sessions",
+        "The passes that give a session a model must not see one that needs none.",
+        ["session.weightless.rewriting"],
+    ),
+    Pass(
+        "run_assignments",
+        "They would take an assignment for part of the graph, and its run for a step.",
+        ["session.assignments"],
     ),
     Pass(
         "session_graphs",
@@ -399,6 +409,12 @@ PASSES = with_rules(
         "Takes what no earlier rule took with it, which is known only now. It may leave an import "
         "unused.",
         ["api.tables:tables_initializer", "prepare.libraries.names:imports_of_submodules"],
+    ),
+    Pass(
+        "tidying",
+        "No later rule leaves code dead. What it removes may have been the last use of an import.",
+        ["finish.tidying.mending"],
+        rounds=12,
     ),
     Pass(
         "unused_imports",

@@ -131,7 +131,7 @@ class Project(Tracer):
         return self._functions_in(self.names.kept(file_summaries.mentions_in, scope))
 
     def code_reached(
-        self, roots: Iterable[ast.AST], only: Callable[[ast.AST], bool] | None = None
+        self, roots: Iterable[ast.AST], only: Callable[[ast.AST], object] | None = None
     ) -> Iterator[ast.AST]:
         """Every node that `roots` may run, in a fixed order.
 
@@ -147,7 +147,7 @@ class Project(Tracer):
             yield from code if only is None else self._passing((only, function))
 
     @cached
-    def _passing(self, asked: tuple[Callable[[ast.AST], bool], ast.AST]) -> list[ast.AST]:
+    def _passing(self, asked: tuple[Callable[[ast.AST], object], ast.AST]) -> list[ast.AST]:
         only, function = asked
         return list(filter(only, module_of(function).code_in[function]))
 

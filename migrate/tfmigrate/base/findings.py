@@ -5,6 +5,8 @@ import enum
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+TODO_GOES_ON = "#     "  # Starts each further line of a long TODO.
+
 
 class Severity(enum.Enum):
     ERROR = "error"  # Work remains, so the exit status is 1.

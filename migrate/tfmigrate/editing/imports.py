@@ -151,7 +151,7 @@ def add_imports(project: Project, editor: Editor, wanted: dict[str, str]) -> Non
     ours = [x for x in kept if _root(x) == "keras_support"]
     from_ours = {source: names for source, names in added.items() if "keras_support" in source}
     for source in sorted(added.keys() - from_ours.keys(), key=lambda source: source or "~"):
-        for name in added[source]:
+        for name in [", ".join(added[source])] if source else added[source]:
             line = f"from {source} import {name}" if source else f"import {name}"
             _insert_library(editor, header, (source or name).split()[0], line)
     if not from_ours:

@@ -69,6 +69,8 @@ def tidy(lines: list[str], changed: list[bool], width: int, unit: str) -> list[s
     hang = "\t" if unit == "\t" else "    "
     for index in range(len(_brackets(lines)) if len(lines) > 1 else 0):
         _realign(lines, changed, _brackets(lines)[index], hang)
+    for index in reversed(range(len(_brackets(lines)) if len(lines) > 1 else 0)):
+        _join(lines, changed, _brackets(lines)[index], width)
     row = 0
     while row < len(lines):
         if not (
@@ -105,6 +107,19 @@ def _realign(lines: list[str], changed: list[bool], bracket: _Bracket, hang: str
         _shift(lines, changed, bracket.rows, " " * (bracket.column + 1))
 
 
+def _join(lines: list[str], changed: list[bool], bracket: _Bracket, width: int) -> None:
+    """A hanging bracket whose one line has shrunk takes it up."""
+    row = bracket.row
+    if bracket.hanging and bracket.rows == [row + 1] and changed[row] and changed[row + 1]:
+        joined = lines[row] + lines[row + 1].lstrip()
+        is_last = bracket.end[0] == row + 1 and not set(lines[row + 1][bracket.end[1] :]) & set(
+            "([{"
+        )
+        is_short = len(lines[row + 1].strip()) < 40 and len(joined.expandtabs(4)) <= width
+        if is_last and is_short and "#" not in joined:
+            lines[row : row + 2], changed[row : row + 2] = [joined], [True]
+
+
 def _wrap(lines: list[str], changed: list[bool], row: int, width: int, hang: str) -> bool:
     """Break the line once. Returns whether there was a place to."""
     line, own = lines[row], texts.leading_space(lines[row])
@@ -117,12 +132,16 @@ def _wrap(lines: list[str], changed: list[bool], row: int, width: int, hang: str
 
     for bracket in reversed([x for x in usable if x.row < row <= x.end[0]]):
         columns = [column for at, column in bracket.breaks if at == row and column > len(own)]
+        if not columns and bracket.end < (row, width):
+            continue  # It closes before the line is too long.
         if columns:
             fitting = [column for column in columns if column <= width + 1]
             starts_item = (row, len(own)) in bracket.breaks
             if starts_item or fitting:
-                first = next((r for r, c in bracket.breaks if not lines[r][:c].strip()), row)
-                return split(max(fitting, default=columns[0]), texts.leading_space(lines[first]))
+                first = next((r for r, c in bracket.breaks if not lines[r][:c].strip()), None)
+                aligned = " " * (bracket.column + 1)
+                under = aligned if first is None else texts.leading_space(lines[first])
+                return split(max(fitting, default=columns[0]), under)
         break
     opening = [x for x in usable if x.row == row and not x.hanging and x.column < width]
     # The bracket that holds the overflow; or else the longest, as in `a(long)(x)`.

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from tfmigrate.base.findings import Code, Finding, Severity
+from tfmigrate.base.findings import TODO_GOES_ON, Code, Finding, Severity
 
 NOT_CONVERTED = Code(
     "TFM100",
@@ -34,8 +34,10 @@ OTHER_MEANING = Code(
 
 
 def todo_comment(finding: Finding, count: int) -> str:
-    # One line of ASCII, whatever the user's text in the message: any encoding must take it.
+    # ASCII, whatever the user's text in the message: any encoding must take it.
     message = " ".join(finding.message.split()).encode("ascii", "backslashreplace").decode()
     more = f" (and {count - 1} more)" if count > 1 else ""
     short = textwrap.shorten(message, 160, placeholder="...")
-    return f"# TODO(tfmigrate {finding.code}): {short}{more}"
+    line = f"# TODO(tfmigrate {finding.code}): {short}{more}"
+    width = 108 if len(line) <= 108 else 96  # A word or two get no line of their own.
+    return textwrap.fill(line, width, subsequent_indent=TODO_GOES_ON, break_long_words=False)

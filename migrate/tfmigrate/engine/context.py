@@ -89,6 +89,8 @@ class Run:
     generated_names: dict[PurePosixPath, set[str]] = field(default_factory=dict)  # Of classes.
     # The files whose Estimators split each batch over towers themselves, so that it is global.
     towered: set[PurePosixPath] = field(default_factory=set)
+    # The marks of the code that was dead or needless as the user wrote it.
+    own_blemishes: dict[PurePosixPath, frozenset[object]] = field(default_factory=dict)
 
     @property
     def is_from_tf1(self) -> bool:

@@ -79,7 +79,10 @@ def _converted(
     run.python2 = request.python2
     for done, rules in enumerate(passes):
         progress(done / len(passes))
-        project = _run_pass(run, project, rules)
+        for _ in range(rules.rounds):
+            before, project = project, _run_pass(run, project, rules)
+            if project is before:
+                break
         if rules.ends_tf1:
             run.tf1_files = frozenset()
     findings = sorted({*run.findings, *faults}, key=Finding.sort_key)

@@ -59,6 +59,7 @@ class Pass:
     # Its rules see only names with their TF1 meaning. After it, plain `tf` is current TensorFlow.
     ends_tf1: bool = False
     sees: Callable[[Site], bool] = lambda _: True  # Which nodes its rules are asked about.
+    rounds: int = 1  # It runs again while it changes something, at most so often.
     # `calls` and `names` are keyed by full name, or by "prefix.*".
     calls: dict[str, CallRule] = field(default_factory=dict)
     names: dict[str, NameRule] = field(default_factory=dict)

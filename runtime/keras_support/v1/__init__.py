@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from .experiments import Experiment
     from .extenders import add_metrics, forward_features
     from .extra_metrics import ExtraMetrics, MetricSpec
+    from .fetching import to_numpy
     from .flags import parsed_on_first_read
     from .graph_collections import (
         GraphKeys,

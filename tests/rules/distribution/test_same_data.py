@@ -10,7 +10,7 @@ from tests.harness.processes import add_support, results
 from tests.rules.estimator.programs import MAIN, program, source, squeezed
 
 CHANCE = Path(__file__).parents[2] / "legacy/chance"
-FIRST = "import keras_support.same_data  # noqa: F401\n"
+FIRST = "import keras_support.same_data  # noqa: F401  # isort: skip\n"
 NAMING = "os.environ['TF_CONFIG'] = config()"
 # The chief's file system lists a folder backwards.
 LAUNCHER = """
@@ -102,7 +102,7 @@ def test_a_module_that_only_draws_does_not_make_the_strategy():
         ("seed = FLAGS.seed or datetime.now().microsecond", "seed = FLAGS.seed or fresh_seed()"),
         ("split(random_state=int.from_bytes(os.urandom(4), 'big'))", "random_state=fresh_seed())"),
         ("p.add_argument('--seed', default=int(time.time()))", "default=fresh_seed())"),
-        ("t = time.time()\nrandom.seed(int(t))", "t = time.time() random.seed(fresh_seed())"),
+        ("t = time.time()\nrandom.seed(int(t))", "main(): random.seed(fresh_seed())"),
         ("seeding_began = time.time()", "seeding_began = time.time()"),
         ("seed = np.random.randint(9)", "seed = np.random.randint(9)"),
     ],

@@ -260,7 +260,7 @@ def test_only_the_sessions_that_may_share_a_graph_stay_together():
             first([x]), second(x)
 
         def unrelated():
-            print(tf.Session().run(tf.constant(2)))
+            print(tf.Session().run(tf.Variable(2)))
         """
     )
     assert [each.line for each in result.errors if each.code == "TFM811"] == [4, 7]

@@ -19,14 +19,17 @@ from tfmigrate.analysis.recursion import cached, reachable
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.estimator_side import EstimatorSide
 from tfmigrate.analysis.sessions.values import Values
+from tfmigrate.base.findings import TODO_GOES_ON
 
 _LEFT = re.compile(r"\s*# TODO\(tfmigrate (TFM120\): tf\.|TFM\d+\): this session stays)")
 
 
 def has_todo(opening: ast.Call) -> bool:
     """Whether an earlier run left it, perhaps because of an Estimator that is gone by now."""
-    row = statement_of(opening).lineno - 2
-    return row >= 0 and bool(_LEFT.match(module_of(opening).lines[row]))
+    row, lines = statement_of(opening).lineno - 2, module_of(opening).lines
+    while row > 0 and lines[row].lstrip().startswith(TODO_GOES_ON):
+        row -= 1
+    return row >= 0 and bool(_LEFT.match(lines[row]))
 
 
 class Openings:

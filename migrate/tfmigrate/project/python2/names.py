@@ -86,11 +86,44 @@ def _builtin(port: Port, node: ast.Name, imports: set[str]) -> None:
     if name == "unicode" and isinstance(above, ast.Call) and above.args[1:] and above.func is node:
         _report_decoding(port, above)
     if name in BUILTINS and not scope_of(node).owner_of(BUILTINS[name]):
-        port.replace(node, BUILTINS[name])
+        _rename_builtin(port, node, BUILTINS[name])
+    elif name == "reload" and _only_resets_encoding(port, above):
+        _remove_statement(port, parent(above))
     elif name in _MOVED_BUILTINS:
         imports.add(f"from {_MOVED_BUILTINS[name]} import {name}")
     elif name in _REMOVED or name in BUILTINS:
         port.report(codes.PYTHON2_NAME, node, f"Python 3 has no `{name}`.")
+
+
+def _rename_builtin(port: Port, node: ast.Name, new: str) -> None:
+    """In `isinstance(x, (str, unicode))`, two classes become one."""
+    kinds = parent(node)
+    if (
+        isinstance(kinds, ast.Tuple)
+        and builtin(getattr(parent(kinds), "func", None)) == "isinstance"
+    ):
+        names = [*map(builtin, kinds.elts)]
+        old = [each for each in kinds.elts if builtin(each) in BUILTINS]
+        merged = [*dict.fromkeys(BUILTINS.get(name or "", name) for name in names)]
+        if all(names) and len(merged) < len(names) and "#" not in port.source(kinds):
+            if node is old[0]:
+                listed = ", ".join(map(str, merged))
+                port.replace(kinds, f"({listed})" if merged[1:] else listed)
+            return
+    port.replace(node, new)
+
+
+def _only_resets_encoding(port: Port, call: ast.AST) -> bool:
+    """`reload(sys)` brought `setdefaultencoding` back."""
+    is_statement = isinstance(call, ast.Call) and isinstance(parent(call), ast.Expr)
+    return is_statement and port.source(call) == "reload(sys)" and "setdefaultencoding" in port.text
+
+
+def _remove_statement(port: Port, statement: ast.stmt) -> None:
+    """Its line stays, empty, since findings go by the user's line numbers."""
+    (start, end), line = port.span(statement), port.lines[statement.lineno - 1]
+    is_at_top = isinstance(parent(statement), ast.Module) and line.strip() == port.source(statement)
+    port.edits.append(Splice(start, end, "" if is_at_top else "pass"))
 
 
 def _call(port: Port, node: ast.Call) -> None:
@@ -111,7 +144,7 @@ def _call(port: Port, node: ast.Call) -> None:
     elif name == "next" and not node.args and name not in port.own_methods:
         _next(port, node, receiver)
     elif name == "setdefaultencoding" and isinstance(above, ast.Expr):
-        port.replace(above, "pass")
+        _remove_statement(port, above)
     elif name == "decode":
         _report_decoding(port, node)
 

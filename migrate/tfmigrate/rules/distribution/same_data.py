@@ -29,7 +29,7 @@ def same_data(context: Context) -> None:
         if module.path in context.run.writable and not any(map(is_first_import, body)):
             first = next(x for index, x in enumerate(body) if not _must_lead(x, index))
             is_import = isinstance(first, ast.Import | ast.ImportFrom)
-            code = f"# {_WHY}\nimport {name}  # noqa: F401\n"
+            code = f"# {_WHY}\nimport {name}  # noqa: F401  # isort: skip\n"
             context.editor(first).insert_before(first, code, above_comments=not is_import)
 
 

@@ -46,7 +46,7 @@ def line_layout(context: Context) -> None:
 def _with_new_lines(module: Module, outer: ast.AST, old: set[str]) -> Iterator[ast.stmt]:
     for node in itertools.chain(*blocks(outer)):
         if isinstance(node, ast.stmt):
-            if old.issuperset(module.lines[node.lineno - 1 : node.end_lineno]):
+            if old.issuperset(module.lines[_first_row(node) : node.end_lineno]):
                 continue
             yield node
         yield from _with_new_lines(module, node, old)
@@ -63,7 +63,11 @@ def _own_lines(editor: Editor, node: ast.stmt) -> tuple[int, int] | None:
         return None
     if hasattr(node, "cases") or not editor.starts_line(node):
         return None
-    return module.line_starts[node.lineno - 1], module.line_starts[last] - 1
+    return module.line_starts[_first_row(node)], module.line_starts[last] - 1
+
+
+def _first_row(node: ast.stmt) -> int:
+    return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) - 1
 
 
 def _wrapped_import(node: ast.ImportFrom, lines: list[str], width: int) -> list[str]:

@@ -1,12 +1,13 @@
 """Puts a TODO above each statement with manual work, and reports those of earlier runs."""
 
 import ast
+import itertools
 import re
 from collections import defaultdict
 from difflib import SequenceMatcher
 
 from tfmigrate.analysis.modules import Module, ancestors, block_of, is_elif, module_of, statement_of
-from tfmigrate.base.findings import CODES, Finding, Severity
+from tfmigrate.base.findings import CODES, TODO_GOES_ON, Finding, Severity
 from tfmigrate.editing.editor import Editor
 from tfmigrate.engine.codes import todo_comment
 from tfmigrate.engine.context import Context, Original
@@ -54,17 +55,22 @@ def _mark(context: Context, module: Module, findings: list[Finding]) -> None:
     for statement, found in by_statement.items():
         above = module.text[editor.comments_start(statement) : module.span(statement)[0]]
         last = module.row(module.span(statement)[0])
-        answered.update(range(last - max(above.count("\n"), 2), last))
-        if not any(
-            _TODO.match(line) for line in module.lines[last - max(above.count("\n"), 1) : last]
-        ):
+        first = last - above.count("\n")
+        # The first lines of a file are never taken for a statement's comments.
+        while first and module.lines[first - 1].lstrip().startswith("#"):
+            first -= 1
+        answered.update(range(min(first, last - 2), last))
+        if not any(map(_TODO.match, module.lines[first:last])):
             editor.insert_before(
                 statement, todo_comment(found[0], len(found)), above_comments=False
             )
     for row, line in enumerate(module.lines):
         match = _TODO.match(line)
         if match and row not in answered and match[1] in CODES:
-            message = f"a TODO is still open: {match[2]}"
+            below = (each.strip() for each in itertools.islice(module.lines, row + 1, row + 3))
+            more = itertools.takewhile(lambda each: each.startswith(TODO_GOES_ON), below)
+            words = [match[2], *(each.removeprefix(TODO_GOES_ON) for each in more)]
+            message = f"a TODO is still open: {' '.join(words)}"
             finding = CODES[match[1]].at(module.path, module.origins[row], message)
             context.run.findings.append(finding.as_severe(Severity.ERROR))
 

@@ -1,0 +1,170 @@
+"""Variables that nothing reads, and values that are made in a roundabout way."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tfmigrate.analysis.modules import (
+    Module,
+    Scope,
+    ancestors,
+    function_of,
+    parent,
+    scope_of,
+    uses_of,
+)
+from tfmigrate.analysis.names import Names
+from tfmigrate.analysis.node_forms import assigned_name
+from tfmigrate.analysis.signatures import is_none, parse_signature, try_bind
+from tfmigrate.editing import text as texts
+from tfmigrate.editing.editor import Editor
+from tfmigrate.rules.finish.tidying.blemishes import (
+    Blemish,
+    has_comment,
+    is_pure,
+    next_statement,
+    removing,
+)
+
+Mend = Callable[[Editor], None]
+UNREAD, RETURNED = "unread", "returned"
+_READ_BY_NAME = ("locals", "vars", "globals", "eval", "exec")
+
+
+def unread_variables(names: Names, module: Module) -> Iterator[Blemish]:
+    looking = {scope_of(use) for name in _READ_BY_NAME for use in module.uses.get(name, ())}
+    for scope in module.scopes.values():
+        if not isinstance(scope.node, ast.FunctionDef | ast.Module):
+            continue
+        for name, bindings in scope.bindings.items():
+            if name.startswith("_") or (
+                name in module.uses and scope in module.uses_by_owner(name)
+            ):
+                continue
+            is_open = looking if scope is module.scope else scope in looking
+            if not is_open and (scope, name) not in module.outer_variables:
+                for binding in bindings:
+                    yield from _unread(names, scope, name, binding)
+
+
+def _unread(names: Names, scope: Scope, name: str, binding: Any) -> Iterator[Blemish]:
+    above, is_local = parent(binding), scope.parent is not None
+    mend: Mend | None = None
+    node = binding
+    if isinstance(binding, ast.FunctionDef):
+        mend = removing(binding) if is_local and not binding.decorator_list else None
+    elif not isinstance(binding, ast.Name) or _is_alias(names, binding):
+        return
+    elif assigned_name(above) is binding:
+        node, mend = above, _without_target(names, above, is_local)
+    elif isinstance(above, ast.withitem):
+        node, mend = parent(above), _without_name(above)
+    elif isinstance(above, ast.Tuple | ast.For) and is_local and "_" not in scope.module.uses:
+        mend = lambda editor: editor.replace(binding, "_")  # noqa: E731
+    # A notebook's magic may name a variable, as in `!ls $folder`.
+    is_named = re.compile(rf"[${{]{name}\b").search
+    yield Blemish(
+        node, UNREAD, name, lambda x: mend(x) if mend and not is_named(x.module.text) else None
+    )
+
+
+def _is_alias(names: Names, binding: ast.Name) -> bool:
+    """Those are for `unused_imports`."""
+    return isinstance(names.resolve(binding), str)
+
+
+def _without_target(names: Names, statement: ast.Assign, is_local: bool) -> Mend | None:
+    if is_pure(names, statement.value):
+        return removing(statement)
+    items = getattr(statement.value, "elts", [statement.value])
+    acting = [each for each in items if not is_pure(names, each)]
+    if not is_local or not all(isinstance(each, ast.Call) for each in acting):
+        return None
+
+    def mend(editor: Editor) -> None:
+        calls = (texts.parenthesized(editor.code(each), 0) for each in acting)
+        editor.replace_statement(statement, "\n".join(calls))
+
+    return mend
+
+
+def _without_name(item: ast.withitem) -> Mend:
+    def mend(editor: Editor) -> None:
+        (_, after), (start, end) = map(editor.module.span, (item.context_expr, item.optional_vars))
+        kept = re.sub(r"[\s\\]*as[\s\\]*$", "", editor.source[after:start])
+        if kept != editor.source[after:start]:
+            editor.replace_between(after, end, kept)
+
+    return mend
+
+
+def idle_statements(names: Names, module: Module) -> Iterator[Blemish]:
+    for statement in module.all(ast.Assign):
+        target, value = assigned_name(statement), statement.value
+        is_same = target and isinstance(value, ast.Name) and value.id == target.id
+        if target and is_same and not isinstance(scope_of(statement).node, ast.ClassDef):
+            yield Blemish(statement, "idle", target.id, removing(statement))
+    for line in module.all(ast.Expr):
+        is_bare = type(line.value) is ast.Name or is_none(line.value)
+        # The last value of a notebook's cell is shown.
+        if is_bare and not isinstance(function_of(line), ast.Module):
+            yield Blemish(line, "idle", ast.unparse(line), removing(line))
+
+
+def variables_only_returned(names: Names, module: Module) -> Iterator[Blemish]:
+    """`x = f()` right before `return x`."""
+    for last in module.all(ast.Return):
+        if not isinstance(last.value, ast.Name):
+            continue
+        name, scope = last.value.id, scope_of(last)
+        for statement in map(parent, scope.bindings.get(name, ())):
+            target = assigned_name(statement)
+            if target is None or next_statement(statement) is not last:
+                continue
+            is_seen = any(scope_of(use) is not scope for use in uses_of(target, name))
+            is_guarded = any(getattr(each, "finalbody", None) for each in ancestors(last))
+            if not is_seen and not is_guarded and (scope, name) not in module.outer_variables:
+                yield Blemish(statement, RETURNED, name, _returning(statement, last), last)
+
+
+def _returning(statement: ast.Assign, last: ast.Return) -> Mend:
+    def mend(editor: Editor) -> None:
+        start, end = editor.module.span(statement)[0], editor.module.span(last)[1]
+        between = editor.source[editor.line_end(statement) : editor.line_end(last)]
+        if "#" not in between and statement.end_lineno != last.lineno:
+            own = editor.source[start : editor.line_end(statement)]
+            editor.replace_between(start, end, f"return {own.partition('=')[2].lstrip(' ')}")
+
+    return mend
+
+
+def lambdas_called_at_once(names: Names, module: Module) -> Iterator[Blemish]:
+    for function in module.all(ast.Lambda):
+        call = parent(function)
+        if getattr(call, "func", None) is function and not has_comment(call):
+            yield Blemish(call, "lambda", ast.unparse(function.args), _inlining(names, call))
+
+
+def _inlining(names: Names, call: Any) -> Mend:
+    def mend(editor: Editor) -> None:
+        function, signature = call.func, ast.unparse(call.func.args)
+        given, wanted = try_bind(call, signature), parse_signature(signature)
+        if given is None or wanted.rest or wanted.takes_more:
+            return
+        values = wanted.defaults | {name: editor.text(value) for name, value in given.items()}
+        inside = list(ast.walk(function.body))
+        nests = any(isinstance(x, ast.Lambda | ast.comprehension | ast.NamedExpr) for x in inside)
+        simple = (isinstance(x, ast.Name | ast.Constant | ast.Attribute) for x in given.values())
+        if (
+            (nests and signature)
+            or not all(simple)
+            or not all(is_pure(names, x) for x in given.values())
+        ):
+            return
+        if values.keys() == {*wanted.positional, *wanted.keyword_only}:
+            for use in (x for x in inside if isinstance(x, ast.Name) and x.id in values):
+                editor.replace(use, values[use.id])
+            editor.replace(call, editor.text(function.body))
+
+    return mend

@@ -1,0 +1,1 @@
+"""Sessions whose graphs have no weights need no model: their ops run as they are written."""
