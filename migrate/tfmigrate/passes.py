@@ -392,6 +392,12 @@ PASSES = with_rules(
         ["lift.models:attributes"],
     ),
     Pass(
+        "lift_helpers",
+        "Takes what could not become a stock Keras layer, and adds to the constructors that the "
+        "last pass wrote.",
+        ["lift.helpers.lifting"],
+    ),
+    Pass(
         "variable_names",
         "No later rule looks for a variable under its old name, or moves a model's statements.",
         ["lift.variable_names", "estimator.model.tidying"],

@@ -113,6 +113,7 @@ if TYPE_CHECKING:
         new_weight,
         safe_embedding_lookup_sparse,
         scalar,
+        scoped,
         variable_scope,
     )
 

@@ -18,7 +18,7 @@ _QUALIFIED = tuple(
     f"keras_support.{name}"
     for name in """
     initializers losses metrics optimizers v1.canned v1.columns v1.keras2_optimizers v1.ops v1.rnn
-    v1.pilutil v1.slim
+    v1.pilutil v1.scoped v1.slim
     """.split()
 )
 # A program that imported one of these as a module would get a copy of all that is in it.

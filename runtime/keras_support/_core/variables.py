@@ -82,6 +82,7 @@ class VariableStore:
         self.saved: dict[str, tf.Variable] = {}  # In order of creation.
         self.local: dict[str, tf.Variable] = {}
         self.declared: dict[str, tf.Variable] = {}  # Those of the model's own attributes.
+        self.wrappers: dict[str, Any] = {}  # Keras's objects for those that scoped layers list.
         self.untouched: set[str] = set()  # Neither restored nor trained, so open to a warm start.
         self.outdated: set[str] = set()  # Restarted from a value that the model may compute anew.
         self.first_values: dict[str, Callable[[], Any]] = {}
@@ -138,7 +139,8 @@ class VariableStore:
             del parts[0]
         # The layers of `get_layer`, and the model's attributes, carry their whole TF1 name.
         scoped = [i for i, part in enumerate(parts) if this and _unescaped(part) in this.layers]
-        if this is None or (not scoped and any(x.name == parts[0] for x in model.own_layers())):
+        stock = (x for x in model.own_layers() if not hasattr(x, "names_its_weights"))
+        if this is None or (not scoped and any(x.name == parts[0] for x in stock)):
             name = _unescaped("/".join(parts))
             while name in self.declared:
                 name = _next_name(name)

@@ -17,7 +17,7 @@ _KERAS = {
     "callbacks/tensorboard": "_should_trace",
     "dtype_policies/dtype_policy": "dtype_policy",
     "layers/layer": """_allow_non_tensor_positional_args _called _convert_input_args _flatten_layers
-        _lock_state _maybe_build""",
+        _layers _lock_state _maybe_build _non_trainable_variables _trainable_variables""",
     "layers/rnn/gru": "inner_loop",
     "layers/rnn/lstm": "inner_loop",
     "ops/function": "_inputs_struct",

@@ -70,6 +70,13 @@ def nested_layers(layer: keras.Layer) -> list[keras.Layer]:
     return list(layer._flatten_layers())
 
 
+def set_members(layer: Any, layers: list[keras.Layer], weights: list[keras.Variable]) -> None:
+    """Say what `layer` holds, for one whose attributes Keras does not track."""
+    layer._layers[:] = layers
+    layer._trainable_variables[:] = [x for x in weights if x.value.trainable]
+    layer._non_trainable_variables[:] = [x for x in weights if not x.value.trainable]
+
+
 def follow_input_dtype(layer: keras.Layer, default: Any = None) -> None:
     """Have an unbuilt layer take its dtype from its first input, unless it was given one.
 

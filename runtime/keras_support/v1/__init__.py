@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         ops,
         pilutil,
         rnn,
+        scoped,
         slim,
         subclassing,
     )

@@ -70,6 +70,11 @@ class Scope:
         return self.get_collection("variables")
 
 
+def open_attributes() -> list[Any]:
+    """The attributes of the model that are being called. They keep the weights made inside."""
+    return step.collection("open_attributes")
+
+
 def current_scope() -> Scope:
     """The innermost open `variable_scope`, or the step's root."""
     this = step.current()

@@ -12,6 +12,7 @@ import tensorflow as tf
 from .._core import step, variables
 from .._core.weights import REGULARIZATION_LOSSES, Penalty
 from .._private import internals
+from .scope_state import open_attributes
 from .scopes import Scope, variable_scope
 from .variable_sharing import fresh_initializer, scoped_weight
 
@@ -74,7 +75,8 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
                 self.name = self._scope.name.replace("/", ">") or self.name
             this = step.current()
             this.layers.setdefault(self._scope.name, []).append(self)
-            this.model.owned.keep(self._scope.name, self)
+            if not open_attributes():
+                this.model.owned.keep(self._scope.name, self)
         return self._scope
 
     def add_weight(
@@ -223,5 +225,6 @@ def keep_layer(layer: T, names_cell: bool = True) -> T:
                 setattr(each, option, fresh_initializer(value))
     if this is not None:
         step.collection("kept_layers").append(kept)
+    if this is not None and not open_attributes():
         this.model.owned.keep(this.unique("kept", "", f"{this.op_prefix}{kept.name}:"), kept)
     return layer

@@ -68,7 +68,7 @@ def variable_scope(
     outer, counts = current_scope(), None
     if isinstance(name_or_scope, Scope):
         base, name = name_or_scope, name_or_scope.name
-        op_name, counts = name.rpartition("/")[2], _scope_counts(this)
+        op_name, counts = name.rpartition("/")[2], scope_counts(this)
     elif name_or_scope is None:
         if default_name is None:
             raise TypeError("A variable scope needs a name or a default name.")
@@ -91,14 +91,25 @@ def variable_scope(
         finally:
             this.scope = outer
             # Entering this scope again must give the same automatic names.
-            for key in _scope_counts(this):
+            for key in scope_counts(this):
                 if counts is not None or key.startswith(f"scope:{name}/"):
                     del this.names[key]
             this.names.update(counts or {})
 
 
-def _scope_counts(this: step.Step) -> dict[str, int]:
+def scope_counts(this: step.Step) -> dict[str, int]:
     return {key: count for key, count in this.names.items() if key.startswith("scope:")}
+
+
+@contextlib.contextmanager
+def repeated_scope(counts: dict[str, int], reuse: bool | str) -> Iterator[None]:
+    """The present scope, numbering what has no name as it did when it had these `counts`."""
+    this = step.current()
+    with variable_scope(current_scope(), reuse=reuse, auxiliary_name_scope=False):
+        for key in scope_counts(this):
+            del this.names[key]
+        this.names.update(counts)
+        yield
 
 
 def make_template(

@@ -12,7 +12,7 @@ from .._core import hooks, initial_values, step, variables
 from .._core.draws import Draws, OwnDraws, StockDraws
 from .._core.weights import REGULARIZATION_LOSSES, Penalty
 from .._private import internals
-from .scope_state import PLACEMENT_OPTIONS, current_scope
+from .scope_state import PLACEMENT_OPTIONS, current_scope, open_attributes
 
 
 def fresh_initializer(given: Any) -> Any:
@@ -170,7 +170,7 @@ def _add_weight(
             trainable=(trainable is None or bool(trainable)) and not local,
             constraint=constraint,
         )
-    if not local and not in_layer:
+    if not (local or in_layer or open_attributes()):
         step.current().model.owned.keep_weight(name, variable)
     if regularizer is not None:
         step.collection(REGULARIZATION_LOSSES).append(Penalty(name, regularizer, variable))

@@ -12,6 +12,24 @@ if TYPE_CHECKING:
         current_arg_scope,
         has_arg_scope,
     )
+    from .layer_classes import (
+        BatchNorm,
+        BiasAdd,
+        Conv1D,
+        Conv2D,
+        Conv2DTranspose,
+        Conv3D,
+        Conv3DTranspose,
+        Convolution,
+        EmbedSequence,
+        FullyConnected,
+        GroupNorm,
+        InstanceNorm,
+        LayerNorm,
+        Repeat,
+        SeparableConv2D,
+        Stack,
+    )
     from .plain_layers import (
         avg_pool2d,
         avg_pool3d,

@@ -1,0 +1,229 @@
+"""Finds the functions and classes that make weights, and all that refers to each."""
+
+import ast
+import functools
+import re
+
+from tfmigrate.analysis.modules import (
+    Module,
+    ancestors,
+    function_of,
+    is_called,
+    module_of,
+    parameters,
+    parent,
+    scope_of,
+    uses_of,
+)
+from tfmigrate.analysis.names import Package, Variable
+from tfmigrate.analysis.node_forms import identifier, is_store, method_name, positional
+from tfmigrate.engine.context import Context
+from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS
+from tfmigrate.rules.lift.helpers.helper import Helper
+from tfmigrate.rules.lift.helpers.leaves import MAKERS
+
+_TRAINS = ("minimize", "apply_gradients", "compute_gradients", "tracing", "fit", "scope")
+_DRIVES = re.compile(r"keras_support\..*(optimize_loss|train_on|strategy|traced_model|Model)$")
+_FRAMES = ("builtins.locals", "builtins.vars", "builtins.eval", "builtins.exec", "builtins.super")
+
+
+class Discovery:
+    def __init__(self, context: Context, models: set[ast.ClassDef]) -> None:
+        self.context, self.project, self.models = context, context.project, models
+        self.helpers: dict[ast.AST, Helper] = {}
+        self.refusals: dict[ast.FunctionDef, str] = {}
+        self.called: dict[ast.Call, Helper] = {}
+        pending, seen = [*map(function_of, self.project.calls_of(*MAKERS))], set()
+        while pending:
+            function = pending.pop()
+            if function in seen or isinstance(function, ast.Module):
+                continue
+            seen.add(function)
+            if isinstance(function, ast.Lambda):
+                pending.append(function_of(function))
+            elif isinstance(function, ast.FunctionDef) and (helper := self._read(function)):
+                self.helpers[function] = helper
+                self.called |= dict.fromkeys(helper.calls, helper)
+                pending += map(function_of, helper.calls)
+
+    def is_open(self, node: ast.AST) -> bool:
+        """Whether its file is converted in this run."""
+        path = module_of(node).path
+        run = self.context.run
+        return path in run.writable and not run.originals[path].is_converted
+
+    def _read(self, function: ast.FunctionDef) -> Helper | None:
+        if not self.is_open(function) or parent(function) in self.models:
+            return None
+        helper = Helper(function)
+        refusal = self._refusal(helper) or self._find_uses(helper)
+        if refusal:
+            self.refusals[function] = refusal
+        return None if refusal else helper
+
+    def _refusal(self, helper: Helper) -> str:
+        function = helper.function
+        inside = list(ast.walk(function))
+        calls = [node for node in inside if isinstance(node, ast.Call)]
+        names = {self.project.called(call) for call in calls}
+        if any(method_name(x) in _TRAINS for x in calls) or any(map(_DRIVES.match, names)):
+            return "it also trains or runs a model"
+        if {"features", "mode"} <= helper.parameters.keys() and not self._is_called(function):
+            return "it is a model function"
+        unusual = ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal | ast.ClassDef
+        if any(isinstance(node, unusual) for node in inside) or names.intersection(_FRAMES):
+            return "it yields, defines a class, or reaches variables in other ways than by name"
+        if function.args.vararg or function.args.posonlyargs:
+            return "it takes any number of arguments, or some only by position"
+        if not self.context.editor(function).starts_line(function.body[0]):
+            return "it stands on one line"
+        if helper.takes_self:
+            return self._refusal_of_method(helper)
+        if any(isinstance(x, ast.Name | ast.arg) and identifier(x) == "self" for x in inside):
+            return "it uses the `self` of a method around it"
+        return ""
+
+    def _is_called(self, function: ast.FunctionDef) -> bool:
+        return any(map(is_called, self.project.references(_variable(function))))
+
+    def _refusal_of_method(self, helper: Helper) -> str:
+        function, owner = helper.function, parent(helper.function)
+        first = parameters(function)[:1]
+        if function.decorator_list or [each.arg for each in first] != ["self"]:
+            return "it is a decorated method"
+        bases = self.project.outside_bases(owner)
+        if any(base.startswith(("keras", "tf.")) for base in bases):
+            return "it is a method of a class that extends one of Keras or TensorFlow"
+        if helper.is_network:
+            return self._refusal_of_class(owner, function)
+        reads = [parent(use) for use in uses_of(first[0], "self")]
+        if not all(isinstance(x, ast.Attribute) and isinstance(x.ctx, ast.Load) for x in reads):
+            return "it changes its object, or passes it on"
+        return "it uses a private name" if any(x.attr.startswith("__") for x in reads) else ""
+
+    def _refusal_of_class(self, owner: ast.ClassDef, constructor: ast.FunctionDef) -> str:
+        if [x for x in owner.bases if identifier(x) != "object"] or owner.keywords:
+            return "its class has a base"
+        if owner.decorator_list or not isinstance(function_of(owner), ast.Module):
+            return "its class is decorated or nested"
+        code = module_of(owner).code_in[constructor]
+        if any(isinstance(node, ast.Return) for node in code):
+            return "it returns early"
+        special = {"__call__", "__getattr__", "__setattr__", "__new__", "__slots__", "__len__"}
+        if taken := sorted(members_of(owner) & (LAYER_MEMBERS | special)):
+            return f"a Keras layer has a `{taken[0]}` of its own"
+        return ""
+
+    def _find_uses(self, helper: Helper) -> str:
+        """Fill in its calls. Returns why the other uses keep it from becoming a layer."""
+        function = helper.function
+        if helper.takes_self and not helper.is_network:
+            self._find_method_uses(helper)
+            return ""
+        definition = parent(function) if helper.is_network else function
+        variable = _variable(definition)
+        if len(variable.bindings) > 1:
+            return "its name is given several meanings"
+        if variable.scope.parent is None:
+            uses = self.project.references(variable)
+        else:
+            uses = [*uses_of(definition, variable.name)]
+        for use in uses:
+            if isinstance(use, ast.alias) and self._is_direct(use, definition):
+                helper.imports.append(use)
+            elif not (self._is_direct(use, definition) and self._take_call(helper, use)):
+                helper.is_needed_as_function = True
+        if variable.scope.parent is None and self._is_found_by_text(variable, uses):
+            helper.is_needed_as_function = True
+        helper.is_needed_as_function |= not helper.calls
+        if helper.is_network and helper.is_needed_as_function:
+            return "its class is used in other ways than by calls that are written out"
+        return ""
+
+    def _take_call(self, helper: Helper, use: ast.AST) -> bool:
+        given = helper.bind(parent(use)) if is_called(use) else None
+        if given is None or helper.function.decorator_list or not self.is_open(use):
+            return False
+        helper.calls[parent(use)] = given
+        return True
+
+    def _find_method_uses(self, helper: Helper) -> None:
+        name, owner = helper.function.name, parent(helper.function)
+        alone = len(self.project.methods_by_name[name]) == 1
+        for use in self.project.attributes(name):
+            around = next((x for x in ancestors(use) if isinstance(x, ast.ClassDef)), None)
+            own = alone and around is owner and ast.unparse(use.value) == "self"
+            if not (own and self._take_call(helper, use)):
+                helper.is_needed_as_function = True
+        if not helper.calls or self.project.outside_bases(owner) or self._is_quoted(name):
+            helper.is_needed_as_function = True
+
+    def _is_direct(self, use: ast.AST, definition: ast.AST) -> bool:
+        """Whether another name of the defining file could be written in the same way."""
+        home, names = module_of(definition), self.project.names
+
+        def is_home(symbol: object) -> bool:
+            return isinstance(symbol, Package) and names.module_at(symbol) is home
+
+        if isinstance(use, ast.Attribute):
+            return is_home(names.resolve(use.value))
+        if isinstance(use, ast.alias):
+            statement = parent(use)
+            source = names.import_target(module_of(use), statement.module or "", statement.level)
+            return is_home(source) and not use.asname and self.is_open(use)
+        assert isinstance(use, ast.Name)
+        if owner := scope_of(use).owner_of(use.id):
+            bindings = owner.bindings[use.id]
+            aliases = (x for x in bindings if isinstance(x, ast.alias))
+            return bindings == [definition] or (
+                len(bindings) == 1 and any(self._is_direct(x, definition) for x in aliases)
+            )
+        stars = module_of(use).scope.bindings.get("*", [])
+        return "__all__" not in home.scope.bindings and any(
+            is_home(names.resolve(each)) for each in stars
+        )
+
+    def _is_quoted(self, name: str) -> bool:
+        """Whether a text holds the name alone, other than to name a scope or a layer."""
+        texts = (x for each in self.project.mentioning(name) for x in each.all(ast.Constant))
+        return any(
+            x.value == name
+            and (
+                isinstance(parent(x), ast.List | ast.Tuple)
+                or identifier(getattr(parent(x), "func", x)) in ("getattr", "hasattr", "object")
+            )
+            for x in texts
+        )
+
+    def _is_found_by_text(self, variable: Variable, uses: list[ast.Name | ast.Attribute | ast.alias]) -> bool:
+        modules = {variable.scope.module, *map(module_of, uses)}
+        searched = self._searched_modules
+        return searched is None or bool(modules & searched) or self._is_quoted(variable.name)
+
+    @functools.cached_property
+    def _searched_modules(self) -> set[Module] | None:
+        """Those in which a name may be looked up as the program runs. None is for any."""
+        project, names = self.project, self.project.names
+        if project.calls_of("importlib.import_module", "builtins.__import__"):
+            return None
+        if any(project.name_of(x) == "sys.modules" for x in project.attributes("modules")):
+            return None
+        callers = [*map(module_of, project.calls_of("builtins.globals", "builtins.eval"))]
+        found = {each for module in callers for each in project.near(module)}
+        holders = [*map(positional, project.calls_of("builtins.getattr", "builtins.vars"))]
+        for holder in filter(None, [*holders, *(x.value for x in project.attributes("__dict__"))]):
+            packages = (x for x in project.flow.values(holder) if isinstance(x, Package))
+            found.update(*map(project.near, filter(None, map(names.module_at, packages))))
+        return found
+
+
+def members_of(owner: ast.ClassDef) -> set[str]:
+    """What a class defines, and sets on `self`."""
+    stores = (x for x in ast.walk(owner) if isinstance(x, ast.Attribute) and is_store(x))
+    own = {x.attr for x in stores if identifier(x.value) == "self"}
+    return own | module_of(owner).scopes[owner].bindings.keys()
+
+
+def _variable(definition: ast.FunctionDef | ast.ClassDef) -> Variable:
+    scope = scope_of(definition)
+    return Variable(scope.owner_of(definition.name) or scope, definition.name)
