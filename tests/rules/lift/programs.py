@@ -28,7 +28,11 @@ CASES = {}
 
 
 def case(name, helpers, *wanted, body="out = network(features, params, training)", without=()):
-    source = HEAD + textwrap.dedent(helpers) + TAIL.format(textwrap.indent(textwrap.dedent(body), "    "))
+    source = (
+        HEAD
+        + textwrap.dedent(helpers)
+        + TAIL.format(textwrap.indent(textwrap.dedent(body), "    "))
+    )
     CASES[name] = source, wanted, without
 
 

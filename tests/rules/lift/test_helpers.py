@@ -41,7 +41,9 @@ def behavior(text):
     (kind,) = (
         x
         for x in namespace.values()
-        if isinstance(x, type) and issubclass(x, keras_support.DistributedModel) and "call" in vars(x)
+        if isinstance(x, type)
+        and issubclass(x, keras_support.DistributedModel)
+        and "call" in vars(x)
     )
     model, found = kind(params=PARAMS), []
     features = tf.reshape(tf.range(12.0) / 7, [3, 4])
@@ -56,7 +58,9 @@ def behavior(text):
         tf.function(run, autograph=False).get_concrete_function(mode)
     for name, weight in model.store.saved.items():
         values = np.unique(weight.numpy())
-        found.append((name, weight.shape, values[0] if len(values) == 1 < np.prod(weight.shape) else 0))
+        found.append(
+            (name, weight.shape, values[0] if len(values) == 1 < np.prod(weight.shape) else 0)
+        )
         drawn = np.random.RandomState(zlib.crc32(name.encode())).rand(*weight.shape)
         weight.assign(np.asarray(drawn, weight.dtype.as_numpy_dtype))
     results = [tf.function(run, autograph=False)(mode) for mode in ("train", "eval")]

@@ -97,7 +97,7 @@ class Layer(keras.Layer):
         initializer: Any = None,
         **options: Any,
     ) -> Any:
-        """For `build`: the `tf.Variable` of this name in the scope. The options are `get_weight`'s."""
+        """For `build`: the `tf.Variable` of this name in the scope, as from `get_weight`."""
         if name is None:
             name = step.current().unique("weight", current_scope().prefix, "weight")
         return get_weight(name, shape, dtype, initializer, **options)
@@ -110,7 +110,7 @@ class Layer(keras.Layer):
         args, kwargs = self._arguments
         given = inspect.signature(type(self).__init__).bind(self, *args, **kwargs).arguments
         config = dict(itertools.islice(given.items(), 1, None))
-        more = config.pop("kwargs", {}) | config.pop("defaults", {})
+        more: dict[str, Any] = config.pop("kwargs", {}) | config.pop("defaults", {})
         return config | more
 
     @classmethod
@@ -158,7 +158,7 @@ class Layer(keras.Layer):
         kept = {name: x for name, x in vars(self).items() if name[0] != "_" and _layers_in(x)}
         type(self).build(self, **shapes)
         if sizes == self._sizes:
-            vars(self).update(kept)
+            self.__dict__.update(kept)
         use.sizes = self._sizes = sizes
 
     @contextlib.contextmanager
@@ -218,7 +218,7 @@ class Network(Layer):
 
     def _receiver(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
 
@@ -231,7 +231,8 @@ class FunctionLayer(Layer):
     def __init__(self, *args: Any, name: str | Scope | None = None, **kwargs: Any) -> None:
         super().__init__()
         self.name = str(getattr(name, "name", name) or self.name).replace("/", ">")
-        self._args, self._options = args, kwargs | ({} if name is None else {self.naming: name})
+        self._args = args
+        self._options: dict[str, Any] = kwargs | ({} if name is None else {self.naming: name})
 
     def call(self, inputs: Any, **options: Any) -> Any:
         return type(self).function(inputs, *self._args, **self._options | options)

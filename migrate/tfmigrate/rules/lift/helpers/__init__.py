@@ -1,1 +1,1 @@
-"""Turns the functions and classes that make weights into layers, and their calls into attributes."""
+"""Turns what makes weights into layers, and its calls into attributes."""

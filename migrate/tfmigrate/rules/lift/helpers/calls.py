@@ -2,6 +2,7 @@
 
 import ast
 import re
+from typing import TypeGuard
 
 from tfmigrate.analysis.flow import Class
 from tfmigrate.analysis.indexing import FunctionNode
@@ -95,9 +96,8 @@ class Calls:
                 if is_store(node) or (key and self.changes.is_changed(key)):
                     return False
             variable = self.project.names.resolve(node)
-            if isinstance(variable, Variable) and variable.scope.parent is None:
-                if not self.changes.is_fixed_global(variable):
-                    return False
+            if _is_global(variable) and not self.changes.is_fixed_global(variable):
+                return False
         return True
 
     @recursive(False)
@@ -123,7 +123,9 @@ class Calls:
             named = name.startswith(("tf.Variable", "tf.summary.", "tf.compat.", "tf.contrib."))
             return named or any(self._is_scoped_function(each.node) for each in given)
         if isinstance(call.func, ast.Call):
-            return not re.search(r"\.(Dropout|Flatten|\w+Pooling\dD)$", self.project.called(call.func))
+            return not re.search(
+                r"\.(Dropout|Flatten|\w+Pooling\dD)$", self.project.called(call.func)
+            )
         functions = self.project.functions(call.func)
         if self._may_be_anything(call.func):
             return True
@@ -168,6 +170,10 @@ class Calls:
                 for x in uses_of(tensor, tensor.arg)
             )
         )
+
+
+def _is_global(symbol: object) -> TypeGuard[Variable]:
+    return isinstance(symbol, Variable) and symbol.scope.parent is None
 
 
 def _fills_local(call: ast.Call) -> bool:

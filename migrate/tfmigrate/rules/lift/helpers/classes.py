@@ -29,7 +29,10 @@ def dissolve_scope(context: Context, helper: Helper) -> None:
     """The layer opens the scope, so the `with` goes."""
     assert helper.scope is not None
     block, editor = helper.scope.block, context.editor(helper.function)
-    code, target = body_text(editor, block.body, block.items[0].context_expr), block.items[0].optional_vars
+    code, target = (
+        body_text(editor, block.body, block.items[0].context_expr),
+        block.items[0].optional_vars,
+    )
     if target is not None and (not isinstance(target, ast.Name) or uses_of(target, target.id)):
         code = f"{ast.unparse(target)} = {context.support(block, 'v1.current_scope')}()\n{code}"
     editor.replace_lines(block, code)
@@ -42,7 +45,9 @@ class ClassWriter:
         self.helper, self.function = spelling.helper, spelling.helper.function
         self.has_docstring = ast.get_docstring(self.function) is not None
 
-    def write(self, constructor: list[str], build: list[str], outside: dict[Parameter, str]) -> None:
+    def write(
+        self, constructor: list[str], build: list[str], outside: dict[Parameter, str]
+    ) -> None:
         """`outside` is how the place of the function writes what it read from around it."""
         helper, editor, function = self.helper, self.editor, self.function
         parts = [self._constructor(constructor), self._build(build), self._call()]
@@ -74,13 +79,16 @@ class ClassWriter:
         if not self.has_docstring:
             return ""
         node, start = self.function.body[0], texts.STRING_NEWLINE
-        text = self.editor.text_between(self.editor.module.span(node)[0], self.editor.line_end(node))
+        text = self.editor.text_between(
+            self.editor.module.span(node)[0], self.editor.line_end(node)
+        )
         old, new = self.editor.indentation(node), self.editor.module.indent_unit * depth
         return text if self.helper.is_network else text.replace(start + old, start + new)
 
     def _declared(self, wanted: list[Parameter], more: list[str]) -> str:
         """A list of parameters, in the order and with the defaults that they had."""
-        by_position, by_keyword = [], []
+        by_position: list[str] = []
+        by_keyword: list[str] = []
         for each in wanted:
             text = self.editor.text(each.node) if each.node else each.name
             if each.default is not None:
@@ -121,7 +129,10 @@ class ClassWriter:
             default = scope.naming.default
             if isinstance(scope.name, ast.Name) and is_none(default):
                 return [], options
-            return [f"name={text(default) if default else None}"], [f"name={text(scope.name)}", *options]
+            return [f"name={text(default) if default else None}"], [
+                f"name={text(scope.name)}",
+                *options,
+            ]
         if isinstance(scope.name, ast.Constant) and is_name_free(self.helper):
             return [f"name={text(scope.name)}"], ["name=name", *options]
         return [], [f"name={text(scope.name)}", *options]
@@ -147,7 +158,9 @@ class ClassWriter:
         body = body_text(self.editor, function.body[self.has_docstring :], before)
         result = f" -> {self.editor.text(function.returns)}" if function.returns else ""
         head = f"def call({self._declared(given, more)}){'' if helper.is_network else result}"
-        return self.editor.nested(head, *copies, body, *(["return self"] if helper.is_network else []))
+        return self.editor.nested(
+            head, *copies, body, *(["return self"] if helper.is_network else [])
+        )
 
     def _last_of_head(self) -> ast.AST:
         nodes = [x for x in ast.walk(self.function.args) if hasattr(x, "end_lineno")]

@@ -49,7 +49,9 @@ class Making:
                 for name in ("body", "orelse", "finalbody"):
                     found += self._block(getattr(statement, name, []))
             elif statement in self.copied:
-                code = self.editor.at_margin(self.spelling.moved(statement, self.in_build), statement)
+                code = self.editor.at_margin(
+                    self.spelling.moved(statement, self.in_build), statement
+                )
                 found.append(self._with_comments(statement, code))
         return found
 
@@ -66,7 +68,11 @@ class Making:
         return "\n".join([*map(str.strip, above), code])
 
     def _branches(self, branch: ast.If) -> list[str]:
-        first, other, test = self._block(branch.body), self._block(branch.orelse), self._text(branch.test)
+        first, other, test = (
+            self._block(branch.body),
+            self._block(branch.orelse),
+            self._text(branch.test),
+        )
         if not first:
             negated = f"not {texts.parenthesized(test)}"
             if isinstance(branch.test, ast.UnaryOp) and isinstance(branch.test.op, ast.Not):
@@ -78,7 +84,9 @@ class Making:
         return [f"{code}\n{self.editor.nested('else', *other)}" if other else code]
 
     def _head(self, loop: Loop, with_key: bool) -> str:
-        return f"for {self.loops.head(loop, self._text(loop.target), self._text(loop.iter), with_key)}"
+        return (
+            f"for {self.loops.head(loop, self._text(loop.target), self._text(loop.iter), with_key)}"
+        )
 
     def _loop(self, loop: ast.For) -> list[str]:
         inside = [each for each in self.placed if loop in each.loops]
@@ -102,7 +110,9 @@ class Making:
         loop, is_list = placed.loops[0], self.loops.is_list(placed)
         item = self._object(placed)
         item = item if is_list else f"{self.loops.rounds[loop].key}: {item}"
-        rows = texts.indent(f"{item}\n{self._head(loop, not is_list)}", self.editor.module.indent_unit)
+        rows = texts.indent(
+            f"{item}\n{self._head(loop, not is_list)}", self.editor.module.indent_unit
+        )
         opening, closing = "[]" if is_list else "{}"
         return f"self.{placed.attribute} = {opening}\n{rows}\n{closing}"
 

@@ -18,9 +18,9 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.names import Package, Variable
 from tfmigrate.analysis.node_forms import identifier, is_store, method_name, positional
 from tfmigrate.engine.context import Context
-from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS
 from tfmigrate.rules.lift.helpers.helper import Helper
 from tfmigrate.rules.lift.helpers.leaves import MAKERS
+from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS
 
 _TRAINS = ("minimize", "apply_gradients", "compute_gradients", "tracing", "fit", "scope")
 _DRIVES = re.compile(r"keras_support\..*(optimize_loss|train_on|strategy|traced_model|Model)$")
@@ -131,6 +131,10 @@ class Discovery:
         for use in uses:
             if isinstance(use, ast.alias) and self._is_direct(use, definition):
                 helper.imports.append(use)
+                # An import that its file does not use offers the function to others.
+                helper.is_needed_as_function |= use.name not in module_of(use).uses and (
+                    module_of(use).path.stem == "__init__"
+                )
             elif not (self._is_direct(use, definition) and self._take_call(helper, use)):
                 helper.is_needed_as_function = True
         if variable.scope.parent is None and self._is_found_by_text(variable, uses):
@@ -195,7 +199,9 @@ class Discovery:
             for x in texts
         )
 
-    def _is_found_by_text(self, variable: Variable, uses: list[ast.Name | ast.Attribute | ast.alias]) -> bool:
+    def _is_found_by_text(
+        self, variable: Variable, uses: list[ast.Name | ast.Attribute | ast.alias]
+    ) -> bool:
         modules = {variable.scope.module, *map(module_of, uses)}
         searched = self._searched_modules
         return searched is None or bool(modules & searched) or self._is_quoted(variable.name)

@@ -33,7 +33,10 @@ def _models(context: Context) -> set[ast.ClassDef]:
         node
         for node in context.all(ast.ClassDef)
         if node.name in generated.get(module_of(node).path, ())
-        and any(x.startswith("keras_support.") and x.endswith("Model") for x in context.project.outside_bases(node))
+        and any(
+            x.startswith("keras_support.") and x.endswith("Model")
+            for x in context.project.outside_bases(node)
+        )
     }
 
 
@@ -55,4 +58,6 @@ def helpers(context: Context) -> None:
     making = set(map(function_of, makers))
     for function, reason in found.refusals.items():
         if function in making:
-            context.report(STAYS_A_FUNCTION, function, f"`{function.name}` is no layer, since {reason}")
+            context.report(
+                STAYS_A_FUNCTION, function, f"`{function.name}` is no layer, since {reason}"
+            )

@@ -25,7 +25,9 @@ class Rounds:
 class Loops:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._words = {identifier(x) for x in ast.walk(plan.function) if isinstance(x, ast.Name | ast.arg)}
+        self._words = {
+            identifier(x) for x in ast.walk(plan.function) if isinstance(x, ast.Name | ast.arg)
+        }
         loops = dict.fromkeys(loop for each in plan.placed for loop in each.loops)
         self.rounds = {loop: self._rounds(loop) for loop in loops}
 

@@ -20,7 +20,11 @@ _SIGNATURE = (
 def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
     project, function = settings.project, helper.function
     blocks = [x for x in function.body if isinstance(x, ast.With)]
-    if len(blocks) != 1 or len(blocks[0].items) != 1 or blocks[0].body[0].lineno == blocks[0].lineno:
+    if (
+        len(blocks) != 1
+        or len(blocks[0].items) != 1
+        or blocks[0].body[0].lineno == blocks[0].lineno
+    ):
         return None
     block, opening = blocks[0], blocks[0].items[0].context_expr
     if not isinstance(opening, ast.Call) or project.called(opening) != SCOPE:
@@ -69,6 +73,8 @@ def _is_plain_default(settings: Settings, default: ast.expr | None) -> bool:
 
 def is_name_free(helper: Helper, but: str = "") -> bool:
     """Whether the constructor can have a parameter `name` for the scope."""
-    words = (x for x in ast.walk(helper.function) if isinstance(x, ast.Name | ast.arg | ast.Attribute))
+    words = (
+        x for x in ast.walk(helper.function) if isinstance(x, ast.Name | ast.arg | ast.Attribute)
+    )
     own = (x for x in words if not isinstance(x, ast.Attribute) or identifier(x.value) == "self")
     return but == "name" or all(identifier(x) != "name" for x in own)

@@ -66,15 +66,17 @@ class Placer:
         made, passed, own = [], list(site.passed), Needs()
         for each in site.made:
             needs = self.settings.needs([each.value], self.function)
-            optional = site.kind is Kind.LAYER and not _IDENTIFYING.fullmatch(each.keyword or "name")
+            optional = site.kind is Kind.LAYER and not _IDENTIFYING.fullmatch(
+                each.keyword or "name"
+            )
             if optional and (not needs.movable or MODE_WORDS.search(each.keyword or "")):
                 passed.append(each)
             else:
                 made.append(each)
                 own |= needs
-        if site.kind is Kind.WEIGHTLESS:
-            if own.level is not Level.FIXED or placed.loops or self.helper is None:
-                return None
+        is_simple = own.level is Level.FIXED and not placed.loops and self.helper is not None
+        if site.kind is Kind.WEIGHTLESS and not is_simple:
+            return None
         placed.needs |= own
         placed.needs.may_fail |= may_fail
         if not placed.needs.movable or self._may_fail_early(placed, made):
@@ -111,7 +113,9 @@ class Placer:
             inner = above  # type: ignore[assignment]
         for early in self._returns:
             together = any(contains(loop, early) for loop in placed.loops)
-            if (together or end_position(early) < position(site.node)) and not _apart(early, placed):
+            if (together or end_position(early) < position(site.node)) and not _apart(
+                early, placed
+            ):
                 placed.guards.append(getattr(parent(early), "test", early))
         placed.needs = self.settings.needs(heads, self.function)
         in_brackets = any(isinstance(each, ast.comprehension) for each in placed.loops)
@@ -234,7 +238,9 @@ def _is_unrelated(settings: Settings, opening: ast.expr) -> bool:
 
 def _scope_key(opening: ast.expr) -> object:
     name = constant(opening.args[0]) if isinstance(opening, ast.Call) and opening.args else None
-    is_scope = isinstance(opening, ast.Call) and ast.unparse(opening.func).endswith("variable_scope")
+    is_scope = isinstance(opening, ast.Call) and ast.unparse(opening.func).endswith(
+        "variable_scope"
+    )
     return name if is_scope and isinstance(name, str) and name else opening
 
 

@@ -122,7 +122,9 @@ class Planner:
         outside = list(dict.fromkeys(map(helper.outside, reads)))
         helper.parameters = {k: x for k, x in helper.parameters.items() if x.node or x in outside}
         if len(outside) > _MOST_FROM_OUTSIDE:
-            return f"it reads {len(outside)} values from around it, which it would have to be passed"
+            return (
+                f"it reads {len(outside)} values from around it, which it would have to be passed"
+            )
         names = [each.name for each in helper.parameters.values()]
         local = module_of(function).scopes[function].bindings
         for each in outside:
@@ -142,7 +144,7 @@ class Planner:
         """Whether each call can read it beforehand, and get what the helper would have."""
         if isinstance(read, ast.Name):
             owner = scope_of(read).owner_of(read.id)
-            first = min(map(position, [*helper.calls] or [helper.function]))
+            first = min(map(position, helper.calls), default=position(helper.function))
             return all(scope_of(x).owner_of(read.id) is owner for x in helper.calls) and any(
                 isinstance(x, ast.arg)
                 or (position(x) < first and contains(parent(statement_of(x)), helper.function))
@@ -150,7 +152,9 @@ class Planner:
                 if x is not helper.function
             )
         name, lineage = identifier(read), self.project.lineage(parent(helper.function))
-        members = [x for each in lineage for x in module_of(each).scopes[each].bindings.get(name, [])]
+        members = [
+            x for each in lineage for x in module_of(each).scopes[each].bindings.get(name, [])
+        ]
         if members:
             inside = (x for each in members for x in ast.walk(each))
             changes = any(isinstance(x, ast.Attribute) and is_store(x) for x in inside)
@@ -181,9 +185,9 @@ class Planner:
             )
             each.in_call = not each.in_constructor or each in sized or (is_fresh and each in read)
             twice = [x[each.name].value for x in helper.calls.values() if each.name in x]
-            if each.in_constructor and each.in_call:
-                if any(isinstance(x, ast.Call) for value in twice for x in ast.walk(value)):
-                    return f"`{each.name}` would be computed twice"
+            calls = (x for value in twice for x in ast.walk(value) if isinstance(x, ast.Call))
+            if each.in_constructor and each.in_call and any(calls):
+                return f"`{each.name}` would be computed twice"
         if not any(each.in_call for each in helper.parameters.values() if each.node):
             return "it takes no tensor"
         return ""
@@ -204,7 +208,7 @@ def _definition_around(node: ast.AST) -> ast.AST | None:
 def split(helper: Helper, call: ast.Call, given: dict[str, Argument]) -> Site:
     """The arguments of a call, divided between the constructor and the layer's `call`."""
     scope = helper.scope
-    site = Site(call, Kind.HELPER, "", helper.name, [], [], scope and scope.name, helper)
+    site = Site(call, Kind.HELPER, "", helper.name, [], [], scope.name if scope else None, helper)
     last: list[Argument] = []
     if scope is not None and scope.naming is not None:
         named = given.get(scope.naming.name)
@@ -226,7 +230,10 @@ def split(helper: Helper, call: ast.Call, given: dict[str, Argument]) -> Site:
             site.passed += [outside] if parameter.in_call else []
     if scope is not None and scope.reusing is not None and scope.reusing.name in given:
         value = given[scope.reusing.name].value
-        is_default = constant(value) in (None, False) and constant(scope.reusing.default) in (None, False)
+        is_default = constant(value) in (None, False) and constant(scope.reusing.default) in (
+            None,
+            False,
+        )
         site.passed += [] if is_default else [Argument("reuse", value)]
     site.made += last
     return site

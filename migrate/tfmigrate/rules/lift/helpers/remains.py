@@ -27,7 +27,12 @@ class Remains:
         placed: list[Placed],
         site_of: Callable[[ast.Call], Site | None],
     ) -> None:
-        self.settings, self.function, self.placed, self._site_of = settings, function, placed, site_of
+        self.settings, self.function, self.placed, self._site_of = (
+            settings,
+            function,
+            placed,
+            site_of,
+        )
         self._moved = {each.site.node: each.site for each in placed}
         self.removed: set[ast.AST] = set()  # Statements, and the heads of loops over layers.
         # The statements that only gave a weight a variable, which is now its attribute.
@@ -84,10 +89,11 @@ class Remains:
             others = [x for x in block_of(statement) if x is not statement]
             helper = self.settings.found.helpers[self.function]
             own = name is not None or (is_own_attribute(target) and helper.is_network)
-            if own and alone and len(statement.targets) == 1 and not self.removed.issuperset(others):
-                if name is None or not self._is_read_elsewhere(name):
-                    self.weights[statement] = each
-                    self.removed.add(statement)
+            if not (own and alone) or len(statement.targets) > 1 or self.removed.issuperset(others):
+                continue
+            if name is None or not self._is_read_elsewhere(name):
+                self.weights[statement] = each
+                self.removed.add(statement)
 
     def _is_read_elsewhere(self, name: ast.Name) -> bool:
         """In a text, or by a function that becomes a class: there it cannot become `self.x`."""
@@ -132,7 +138,9 @@ class Remains:
         value, calls = getattr(statement, "value", None), self.settings.calls
         if not isinstance(statement, ast.Assign):
             return False
-        return isinstance(value, ast.Constant) or bool(dimension(calls, value) or shape_of(calls, value))
+        return isinstance(value, ast.Constant) or bool(
+            dimension(calls, value) or shape_of(calls, value)
+        )
 
 
 def _stores(statement: ast.AST) -> list[ast.AST]:

@@ -94,7 +94,9 @@ class Rewriter:
         for statement, each in plan.remains.weights.items():
             target = statement.targets[0]  # type: ignore[attr-defined]
             each.attribute = identifier(target) if is_own_attribute(target) else ""
-        settings = {x.name for x in helper.parameters.values() if x.in_constructor} if helper else ()
+        settings = (
+            {x.name for x in helper.parameters.values() if x.in_constructor} if helper else ()
+        )
 
         def is_taken(name: str) -> bool:
             from_outside = is_in_class and any(map(is_store, project.attributes(name)))
@@ -120,7 +122,9 @@ class Rewriter:
         outside = [x.outside for x in site.helper.parameters.values()] if site.helper else []
 
         def text(value: ast.expr) -> str:
-            return self._spelled_at(site.node, value) if value in outside else self.context.text(value)
+            return (
+                self._spelled_at(site.node, value) if value in outside else self.context.text(value)
+            )
 
         return listed((each.keyword, text(each.value)) for each in arguments)
 
@@ -147,7 +151,9 @@ class Rewriter:
             rewritten = [parent(use) in helper.calls and is_called(use) for use in uses]
             if helper.is_needed_as_function and not any(rewritten):
                 continue
-            if helper.is_needed_as_function and (not all(rewritten) or self._is_passed_on(helper, module)):
+            if helper.is_needed_as_function and (
+                not all(rewritten) or self._is_passed_on(helper, module)
+            ):
                 names.append(helper.name)
             self._at(alias, self.context.editor(alias).replace, alias, ", ".join(names))
 

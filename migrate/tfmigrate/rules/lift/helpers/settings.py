@@ -305,7 +305,9 @@ class _Walk:
     def _own_attribute(self, node: ast.Attribute) -> None:
         owner = parent(self.function)
         if not (self.helper or owner in self.settings.found.models):
-            return self.needs.stays(Level.VARYING if MODE_WORDS.search(node.attr) else Level.UNKNOWN)
+            return self.needs.stays(
+                Level.VARYING if MODE_WORDS.search(node.attr) else Level.UNKNOWN
+            )
         attributes = module_of(node).attributes.get(node.attr, [])
         stores = [x for x in attributes if is_store(x) and contains(owner, x)]
         values = list(map(assigned_value, stores))
@@ -320,7 +322,9 @@ class _Walk:
         elif node.attr != "params" and not any(isinstance(x, ast.Name | ast.Dict) for x in values):
             self.needs.stays(Level.VARYING)
         elif self.changes.holds_changes(node) and not (
-            key_of(parent(node)) or isinstance(parent(node), ast.Assign) or self.changes.takers(node)
+            key_of(parent(node))
+            or isinstance(parent(node), ast.Assign)
+            or self.changes.takers(node)
         ):
             self.needs.stays(Level.UNKNOWN)
         return None
@@ -346,8 +350,7 @@ class _Walk:
         if self.with_ops and len(uses_of(binding, use.id)) > 1:
             calls = (x for x in ast.walk(holder) if isinstance(x, ast.Call))
             if isinstance(holder, ast.Assign) and any(map(self.calls.makes_tensor, calls)):
-                if dimension(self.calls, use) is None:
-                    self.needs.stays(Level.VARYING)  # A copy would draw other values.
+                self.needs.stays(Level.VARYING)  # A copy would draw other values.
         self._controls(holder, use, is_only)
 
     def _controls(self, statement: ast.stmt, use: ast.Name, is_only: bool) -> None:
@@ -358,7 +361,9 @@ class _Walk:
                 return
             if isinstance(above, ast.If | ast.For) and self.settings.is_copied(above):
                 self.needs.statements.add(above)
-                self._pending.append((above.test if isinstance(above, ast.If) else above.iter, False))
+                self._pending.append(
+                    (above.test if isinstance(above, ast.If) else above.iter, False)
+                )
                 if isinstance(above, ast.For) and has_jumps(above) and not is_only:
                     self.needs.stays(Level.UNKNOWN)
             elif isinstance(above, ast.If | ast.Try):

@@ -59,7 +59,9 @@ class Spelling:
         sized = {x for each in plan.placed for x in each.needs.shapes}
         inputs = [x for x in self.helper.parameters.values() if x.in_call]
         alone = sized == set(inputs[:1]) and "input" not in self.helper.parameters
-        self.shapes = {x: "input_shape" if alone else f"{x.name}_shape" for x in inputs if x in sized}
+        self.shapes = {
+            x: "input_shape" if alone else f"{x.name}_shape" for x in inputs if x in sized
+        }
         for read in plan.remains.all_reads():
             parameter = parameter_behind(self.helper, read)
             if parameter and parameter.node and isinstance(read, ast.Name):
@@ -84,7 +86,9 @@ class Spelling:
         owner = parent(self.plan.function)
         attributes = self.module.attributes.get(parameter.name, [])
         span = self.module.span(owner) if isinstance(owner, ast.ClassDef) else (0, 0)
-        stores = [x for x in attributes if is_store(x) and span[0] < self.module.span(x)[0] < span[1]]
+        stores = [
+            x for x in attributes if is_store(x) and span[0] < self.module.span(x)[0] < span[1]
+        ]
         statement = statement_of(stores[0]) if len(stores) == 1 else None
         if statement is None or parent(statement) is not self.plan.function:
             return None
