@@ -4,10 +4,12 @@ import os
 import textwrap
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from unittest import mock
 
 from tfmigrate.analysis.catalog import support
 from tfmigrate.base.conversion import Request
 from tfmigrate.commands.convert.converter import convert
+from tfmigrate.rules.lift.helpers import lifting
 
 os.environ["TFMIGRATE_DEBUG"] = "1"  # A crash in a rule fails the test, with its traceback.
 
@@ -28,6 +30,12 @@ class Converted:
     @property
     def errors(self):
         return [finding for finding in self.findings if finding.severity.value == "error"]
+
+
+def general_form(sources, version="1.15"):
+    """As `converted`, with the helpers left as functions."""
+    with mock.patch.object(lifting, "MAKERS", ()):
+        return converted(sources, version)
 
 
 def converted(sources, version="1.15"):

@@ -47,7 +47,7 @@ UNREACHED = """
     _distribute/grouping
     callbacks/warm_start callbacks/step_callbacks callbacks/early_stopping export/ losses/distances
     metrics/class_metrics optimizers/proximal optimizers/rmsprop v1/canned v1/columns v1/graphs
-    data/input_functions data/step_iterators v1/rnn v1/scopes v1/scoped_layer v1/slim
+    data/input_functions data/step_iterators v1/rnn v1/scoped_layer v1/slim
 """
 
 

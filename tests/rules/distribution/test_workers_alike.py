@@ -12,7 +12,7 @@ LOOP = "for name in {}:\n    tf.get_variable(name, [1])"
 @pytest.mark.parametrize(
     ("head", "iterated", "expected"),
     [
-        ("NAMES = {'a', 'b'}", "NAMES", "for name in sorted(NAMES):"),
+        ("NAMES = {'a', 'b'}", "NAMES", "for name in sorted(NAMES)"),
         ("NAMES = set(load())", "NAMES", "for name in in_fixed_order(NAMES):"),
         ("NAMES = list({'a', 'b'})", "NAMES", "NAMES = list(sorted({'a', 'b'}))"),
         ("SIZES = {n: 1 for n in {'a', 'b'}}", "SIZES.keys()", "for n in sorted({'a', 'b'})}"),

@@ -93,10 +93,10 @@ def test_an_update_that_a_condition_chooses_is_manual_work():
         "if params['deep']:\n    features = tf.layers.dense(features, 2)",
     ],
 )
-def test_a_layer_whose_name_depends_on_other_code_is_not_lifted(first):
+def test_a_layer_whose_name_depends_on_other_code_takes_it_from_its_scope(first):
     head = "def helper(x):\n    return tf.layers.dense(x, 2)"
     result = program(body=first + BODY, head=head)
-    assert "return get_layer(keras.layers.Dense, 3)(features)" in method(result, "call")
+    assert "self.logits = scoped.Dense(3)" in result.text
 
 
 def test_a_size_that_comes_from_a_tensor_is_not_lifted():

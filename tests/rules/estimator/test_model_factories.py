@@ -100,7 +100,7 @@ def test_a_network_that_is_passed_in_may_number_layers():
     body = "features = network(features)" + BODY
     main = "model = tf.estimator.Estimator(build_model_fn(n))"
     result = made(factory("network", body=body), main)
-    assert "get_layer(keras.layers.Dense, 3)" in method(result, "call")
+    assert "self.logits = scoped.Dense(3)" in result.text
 
 
 @pytest.mark.parametrize(

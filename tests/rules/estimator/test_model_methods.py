@@ -93,7 +93,9 @@ def test_a_helper_whose_arguments_are_swapped_stays_a_function():
 def test_a_model_without_predictions_still_has_its_network_in_call(first, call):
     head = "def network(x, y=1):\n    x = tf.layers.dense(x, 1)\n    return tf.reduce_sum(x * y), x"
     result = program(body=f"{first}\n{UPDATE}{SPEC.format('')}", head=head)
-    assert call in method(result, "call").partition(":")[2] and "return {}" not in result.text
+    model = result.text.partition("class Model")[2]
+    assert call in model.partition("def call")[2].split("def ")[0].partition(":")[2]
+    assert "return {}" not in model
 
 
 def test_a_loss_that_only_training_had_needs_no_guard():

@@ -6,9 +6,8 @@ import zlib
 
 import pytest
 
-from tests.harness.converting import converted
+from tests.harness.converting import converted, general_form
 from tests.rules.lift.programs import CASES, LINEAR, PARAMS
-from tfmigrate.rules.lift.helpers import lifting
 
 
 @functools.cache
@@ -72,10 +71,9 @@ def behavior(text):
 
 @pytest.mark.tensorflow
 @pytest.mark.parametrize("name", CASES)
-def test_the_same_as_the_general_form(name, monkeypatch):
+def test_the_same_as_the_general_form(name):
     text = lifted(name).text
-    monkeypatch.setattr(lifting, "MAKERS", ())
-    general = converted(CASES[name][0]).text
+    general = general_form(CASES[name][0]).text
     assert "scoped" not in general
     assert behavior(text) == behavior(general)
 

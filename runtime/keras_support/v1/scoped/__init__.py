@@ -16,7 +16,7 @@ if TYPE_CHECKING:
         Dense,
         SeparableConv1D,
         SeparableConv2D,
-        Weight,
     )
+    from .weight import Weight
 
 __getattr__, __all__ = lazy_exports(__name__)

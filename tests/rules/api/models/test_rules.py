@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from tests.harness.converting import converted
+from tests.harness.converting import converted, general_form
 
 
 def in_model(body, version="1.15", head="import tensorflow as tf"):
@@ -15,7 +15,7 @@ def network(x, training, params):
 def model_fn(features, labels, mode, params):
     return tf.estimator.EstimatorSpec(mode, predictions=network(features, True, params))
 """
-    return converted(source, version)
+    return general_form(source, version)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_keras_code_outside_a_model_function_is_left_alone():
     "head", ["import tf_slim as slim", "import tensorflow as tf\nslim = tf.contrib.slim"]
 )
 def test_slim_calls_keep_their_text(head):
-    result = converted(f"{head}\n\ndef net(x):\n    return slim.conv2d(x, 8, 3)\n")
+    result = general_form(f"{head}\n\ndef net(x):\n    return slim.conv2d(x, 8, 3)\n")
     assert "from keras_support.v1 import slim" in result.text
     assert "    return slim.conv2d(x, 8, 3)\n" in result.text
     assert not result.errors

@@ -21,7 +21,13 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.names import Variable
-from tfmigrate.analysis.node_forms import assigned_name, identifier, method_name, positional
+from tfmigrate.analysis.node_forms import (
+    assigned_name,
+    identifier,
+    is_store,
+    method_name,
+    positional,
+)
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.recursion import cached, grouped, recursive
 from tfmigrate.analysis.statements import MUTATORS
@@ -103,7 +109,9 @@ class Changes:
         if not isinstance(root, ast.Name):
             return False
         if getattr(function, "name", "") == "__init__" and root.id == "self":
-            return function not in self.model_code or isinstance(getattr(change, "ctx"), ast.Store)  # noqa: B009
+            uses = (x for x in uses_of(root, "self") if position(x) < position(change))
+            given_away = any(not _is_part_read(x) and not _is_for_super(x) for x in uses)
+            return not given_away and (is_store(change) or function not in self.model_code)
         bindings = bindings_of(root)
         if function in self.model_code or not bindings:
             return False
@@ -228,6 +236,10 @@ def _may_be_list(use: ast.Name) -> bool:
         for each in uses_of(use, use.id)
         if (above := parent(each))
     )
+
+
+def _is_for_super(use: ast.AST) -> bool:
+    return identifier(getattr(parent(use), "func", use)) in ("super", "__init__")
 
 
 def _is_printed(use: ast.AST) -> bool:

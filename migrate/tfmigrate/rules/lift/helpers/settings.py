@@ -311,7 +311,14 @@ class _Walk:
         attributes = module_of(node).attributes.get(node.attr, [])
         stores = [x for x in attributes if is_store(x) and contains(owner, x)]
         values = list(map(assigned_value, stores))
-        if is_called(node) or self._is_changed(node) or len(stores) > 1 or None in values:
+        # The object of a model's method may set its attributes after it has made the model.
+        if (
+            is_called(node)
+            or node.attr == "owner"
+            or self._is_changed(node)
+            or len(stores) > 1
+            or None in values
+        ):
             return self.needs.stays(Level.UNKNOWN)
         self.needs.names.add(node.attr)
         if self.helper:
