@@ -64,9 +64,9 @@ class Layer(keras.Layer):
     built: bool
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        layer: Self = super().__new__(cls)
-        layer._arguments = args, kwargs
-        return layer
+        self: Self = super().__new__(cls)
+        self._arguments = args, kwargs
+        return self
 
     def __init__(
         self,
