@@ -64,6 +64,26 @@ def test_arguments_that_may_change_are_evaluated_where_they_were(given, between)
     assert "model = made()" in result.text
 
 
+def test_each_call_of_a_factory_makes_its_own_model_and_no_comment_strays():
+    main = "old = tf.estimator.Estimator(build_model_fn(1))\n"
+    main += "model = tf.estimator.Estimator(build_model_fn(2))"
+    result = made(factory(before="    # one\n\n").replace("n model_fn", "n model_fn  # two"), main)
+    assert "old = Model(1)" in result.text and "model = Model(2)" in result.text
+    assert "# one\n# two\nclass Model(" in result.text
+
+
+def test_a_class_that_was_alone_in_its_block_leaves_valid_code():
+    main = f"size = n\nif n:\n{model_function()}model = tf.estimator.Estimator(model_fn)"
+    assert "model = Model(size)" in made("", main).text
+
+
+def test_an_outer_variable_called_params_is_not_hidden_in_the_constructor():
+    function = model_function(BODY.replace("features, 3", "features, params['n']"), depth=0)
+    result = made(f"params = {{'n': 2}}\n{function}", "model = tf.estimator.Estimator(model_fn)")
+    assert method(result, "__init__").startswith("self, *args, **kwargs):")
+    assert "Dense(params['n']" in method(result, "__init__")
+
+
 def test_a_factory_that_does_more_stays_and_passes_its_variables():
     main = "model = tf.estimator.Estimator(build_model_fn(n))"
     result = made(factory("half", "    size = 2 * half\n"), main)

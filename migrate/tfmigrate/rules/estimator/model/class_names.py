@@ -71,5 +71,5 @@ def _variable_name(project: Project, function: ast.FunctionDef) -> list[str]:
         target = assigned_name(parent(site))
         if target and any(x.node is function for x in functions):
             name = re.sub(r"_?(estimator|model)", "", target.id.lower())
-            return [name] if len(name) > 3 else []
+            return [name] if len(name) > 3 and _telling(name) else []
     return []

@@ -52,16 +52,29 @@ def top_level_classes(context: Context) -> None:
     classes = generated_classes(context)
     for node in classes:
         if isinstance(function_of(node), ast.Module):
+            _keep_params_visible(context, node)
             continue
         hoisting = _Hoisting(context, node)
         if obstacle := hoisting.obstacle(classes):
             context.report(STAYS_NESTED, node, f"{node.name} stays where it is, since {obstacle}")
+            _keep_params_visible(context, node)
         else:
             hoisting.write()
     for call in project.calls_of("functools.partial") if classes else ():
         match project.flow.values(call.args[0]) if call.args else []:
             case [Class(node)] if node in classes and isinstance(function_of(node), ast.Module):
                 join_calls(context, call, context.text(call.args[0]), as_written(call)[1:])
+
+
+def _keep_params_visible(context: Context, node: ast.ClassDef) -> None:
+    """Layers move into a constructor later, whose usual `params` would hide the program's own."""
+    methods = [each for each in node.body if isinstance(each, ast.FunctionDef)]
+    reads = (x for x in module_of(node).uses.get("params", ()) if contains(node, x))
+    is_outer = any(not any(contains(node, each) for each in bindings_of(x)) for x in reads)
+    if is_outer and methods[0].name != "__init__":
+        editor = context.editor(node)
+        header, body = "def __init__(self, *args, **kwargs)", "super().__init__(*args, **kwargs)"
+        editor.insert_before(methods[0], f"{editor.nested(header, body)}\n")
 
 
 class _Hoisting:
@@ -146,6 +159,7 @@ class _Hoisting:
 
     def _add_constructor(self, parameters: str, docstring: list[str], kept: list[str]) -> None:
         if not parameters:
+            _keep_params_visible(self.context, self.node)
             return
         if constructor := self.methods.get("__init__"):
             end = self.module.span(constructor.args.args[0])[1]
@@ -210,11 +224,17 @@ class _Hoisting:
     def _move(self) -> None:
         assert isinstance(self.top, ast.stmt)
         code, start = self._code(), self.editor.comments_start(self.node)
-        self.editor.replace_between(start, self._end(), REMOVED_LINE)
+        filler = f"{self.editor.indentation(self.node)}pass"
+        is_alone = block_of(self.node) == [self.node]
+        self.editor.replace_between(start, self._end(), filler if is_alone else REMOVED_LINE)
         self.editor.insert_before(self.top, f"{code}\n\n")
 
     def _replace(self, factory: ast.FunctionDef) -> None:
-        self.editor.replace_statement(factory, self._code())
+        code, start = self._code(), self.module.span(factory)[0]
+        kept = {comment for _, comment in texts.comments(code)}
+        written = texts.comments(self.module.text[start : self.editor.line_end(factory)])
+        others = [comment for _, comment in written if comment not in kept]
+        self.editor.replace_lines(factory, "\n".join([*others, code]))
 
 
 def _shifted(docstring: str, old: str, new: str) -> str:

@@ -3,7 +3,6 @@
 import ast
 
 from tfmigrate.analysis.modules import (
-    bindings_of,
     block_of,
     contains,
     function_of,
@@ -11,6 +10,7 @@ from tfmigrate.analysis.modules import (
     module_of,
     parent,
     position,
+    reaching,
     statement_of,
     uses_of,
 )
@@ -50,10 +50,12 @@ def make_partial(context: Context, call: ast.Call) -> None:
 
 def _only_call_of_result(first: ast.Call) -> ast.Call | None:
     target = assigned_name(parent(first))
-    if target is None or len(bindings_of(target)) > 1:
+    if target is None:
         return None
-    uses = uses_of(target, target.id)
-    if len(uses) != 1 or not is_called(uses[0]) or function_of(uses[0]) is not function_of(first):
+    uses = [use for use in uses_of(target, target.id) if target in reaching(use)]
+    if len(uses) != 1 or reaching(uses[0]) != [target]:
+        return None
+    if not is_called(uses[0]) or function_of(uses[0]) is not function_of(first):
         return None
     after = block_of(parent(first))[block_of(parent(first)).index(parent(first)) + 1 :]
     return parent(uses[0]) if any(contains(each, uses[0]) for each in after) else None

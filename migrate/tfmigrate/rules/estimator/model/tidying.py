@@ -30,7 +30,11 @@ def tidy_methods(context: Context) -> None:
     for node in generated_classes(context):
         editor = context.editor(node)
         for method in node.body:
-            if isinstance(method, ast.FunctionDef):
+            if not isinstance(method, ast.FunctionDef):
+                continue
+            if method.name == "__init__" and len(method.body) == 1 and not method.args.args[1:]:
+                editor.remove_later(method)  # It only passes its arguments on.
+            else:
                 editor.defer(method, functools.partial(_tidy, editor, method))
 
 
