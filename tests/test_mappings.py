@@ -62,8 +62,18 @@ def replay(case):
     return found
 
 
+# Loops and their gradients are slow to trace.
+SLOW = {*RECORDED["decoding"], *RECORDED["unrolled_decoding"]} - {"case_beams", "case_subclasses"}
+SLOW |= {"case_over_shares_and_counts", "case_in_later_layers"}
+
+
 @pytest.mark.parametrize(
-    ("family", "name"), [(family, name) for family, cases in RECORDED.items() for name in cases]
+    ("family", "name"),
+    [
+        pytest.param(family, name, marks=[pytest.mark.sweep] * (name in SLOW))
+        for family, cases in RECORDED.items()
+        for name in cases
+    ],
 )
 def test_computes_what_the_old_tensorflow_did(family, name):
     assert_close(replay(converted_cases(family)[name]), RECORDED[family][name], 2e-5, 2e-6)

@@ -102,6 +102,8 @@ PASSES = with_rules(
         "know.",
         [
             "estimator.canned.learn",
+            "estimator.canned.learn_models",
+            "estimator.canned.learn_runs",
             "estimator.canned.values",
             "estimator.subclass_members:subclass_members",
             "prepare.contrib_summaries",
@@ -123,7 +125,7 @@ PASSES = with_rules(
         "graph_collections",
         "The default graph's collections become plain functions, before `old_distribution` and "
         "the rules for sessions look at what else is asked of it.",
-        ["api.models.collections:default_graph_method"],
+        ["api.models.collections:default_graph_method", "api.training.own_gradients:override"],
     ),
     Pass(
         "old_distribution",
@@ -244,9 +246,11 @@ PASSES = with_rules(
         [
             "api.behavior",
             "api.changed_ops",
+            "api.columns.contrib_columns",
             "api.columns.feature_columns",
             "api.columns.layers",
             "api.columns.members",
+            "api.contrib_ops",
             "api.distributions",
             "api.embeddings",
             "api.flags",
@@ -260,6 +264,7 @@ PASSES = with_rules(
             "api.models.regularizers",
             "api.models.rnn",
             "api.models.scopes",
+            "api.models.seq2seq",
             "api.models.slim",
             "api.models.slim_nets",
             "api.models.variables",
@@ -276,6 +281,7 @@ PASSES = with_rules(
             "api.training.half_precision",
             "api.training.losses",
             "api.training.metrics",
+            "api.training.own_gradients",
             "api.training.support_names",
             "api.training.train_ops",
             "api.vocabulary_processor",

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from . import (
         canned,
         columns,
+        contrib_canned,
+        contrib_columns,
         crf,
         distributions,
         keras2_optimizers,
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
         pilutil,
         rnn,
         scoped,
+        seq2seq,
         slim,
         subclassing,
     )
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
         widened,
         with_none_as_text,
     )
+    from .batch_scores import batch_accuracy
     from .compiled_model import CompiledModel
     from .contrib_optimizers import (
         LARS,
@@ -46,6 +50,7 @@ if TYPE_CHECKING:
     )
     from .custom_optimizer import CustomOptimizer, update_kernel
     from .debugging import without_debugger
+    from .defined_functions import defun
     from .embeddings import embedding_lookup, embedding_lookup_sparse, safe_embedding_lookup_sparse
     from .evaluated_names import with_old_names
     from .experiments import Experiment
@@ -53,6 +58,7 @@ if TYPE_CHECKING:
     from .extra_metrics import ExtraMetrics, MetricSpec
     from .fetching import to_numpy
     from .flags import parsed_on_first_read
+    from .gradient_overrides import gradient_override_map, register_gradient
     from .graph_collections import (
         GraphKeys,
         add_to_collection,
@@ -140,6 +146,7 @@ if TYPE_CHECKING:
         min_max_variable_partitioner,
         variable_axis_size_partitioner,
     )
+    from .recomputing import recompute_grad
     from .schedules import LinearCosineDecay
     from .scope_state import Scope, current_scope
     from .scoped_layer import ScopedLayer, get_layer, keep_layer

@@ -125,7 +125,7 @@ def optimize_loss(
             if summaries is None or "learning_rate" in summaries:
                 step.summarize("learning_rate", rate)
         counted = counter if increment_global_step else None
-        return _train(loss, _made(optimizer, rate), counted, update_ops, variables, adjust)
+        return _train(loss, made_optimizer(optimizer, rate), counted, update_ops, variables, adjust)
 
 
 def _saved_rate(prefix: str, rate: Any) -> Any:
@@ -135,7 +135,7 @@ def _saved_rate(prefix: str, rate: Any) -> Any:
     return variables.get_variable(f"{prefix}learning_rate", float(rate), dtype=tf.float32)
 
 
-def _made(optimizer: Any, rate: Any) -> Any:
+def made_optimizer(optimizer: Any, rate: Any) -> Any:
     if isinstance(optimizer, Minimizer):
         return optimizer
     if isinstance(optimizer, str) and optimizer not in _BY_NAME:

@@ -48,19 +48,16 @@ REMEDIES = {
     "SDCA": "Give the linear model another optimizer, such as Ftrl, and convert again.",
     "RNNClassifier RNNEstimator": "Write a model function with `sequence_input_layer`, an RNN and "
     "a head, and convert that.",
-    "learn.DNN learn.Linear learn.SKCompat": "Move to the Estimator of the same "
-    "name in tf.estimator, whose methods and defaults differ, and convert again.",
-    "layers.sparse_column layers.real_valued layers.one_hot_column layers.embedding_column "
-    "layers.bucketized layers.crossed layers.weighted_sparse from_feature_columns": "Move to the "
-    "columns of tf.feature_column, whose order and combiners differ, and convert again.",
+    "learn.DNN learn.Linear": "Move to the Estimator of the same name in tf.estimator, whose "
+    "methods and defaults differ, and convert again.",
     "slim.nets": "Copy that network's file from tf_slim/nets into the project, and convert it too.",
     "timeseries": "Window the series with `keras.utils.timeseries_dataset_from_array`, and fit a "
     "Keras model to it.",
     "gan": "Write the two training steps in a `keras.Model` subclass.",
     "quantize": "Quantize after training, with `Model.quantize` or the LiteRT converter.",
     "distributions bayesflow": "TensorFlow Probability has the same distributions.",
-    "seq2seq": "Write the decoding loop with `tf.while_loop` around a Keras cell, or use a "
-    "KerasHub sampler.",
+    "seq2seq": "Use the classes of `keras_support.v1.seq2seq`, or copy this one into the project "
+    "and convert it too.",
     "cudnn_rnn": "Use the layers `CudnnLSTM` and `CudnnGRU` of `keras_support.v1.rnn`, which own "
     "their weight and save it in both of TF1's layouts.",
     "projector": "Import it from `tensorboard.plugins`.",

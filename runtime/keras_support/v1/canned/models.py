@@ -18,7 +18,7 @@ from .heads import Head, Predictions
 from .optimizing import minimize
 
 
-class _HeadedModel(ScopedModel):
+class HeadedModel(ScopedModel):
     """`compile` takes an optimizer, or a function that makes one while the model trains."""
 
     training_scope = ""
@@ -97,7 +97,7 @@ def _through(stack: Iterable[keras.Layer], x: Any, training: bool) -> tf.Tensor:
     return x
 
 
-class DNNModel(_HeadedModel):
+class DNNModel(HeadedModel):
     """Dense layers, each with optional dropout and then batch normalization."""
 
     training_scope = "dnn"
@@ -122,7 +122,7 @@ class DNNModel(_HeadedModel):
         return _through(self.deep, features, training)
 
 
-class LinearModel(_HeadedModel):
+class LinearModel(HeadedModel):
     """A weighted sum of the columns, plus a bias."""
 
     training_scope = "linear"
@@ -144,7 +144,7 @@ class LinearModel(_HeadedModel):
         return self.wide(features)
 
 
-class WideDeepModel(_HeadedModel):
+class WideDeepModel(HeadedModel):
     """The sum of a linear model and a deep one, each with its own optimizer. One may be absent."""
 
     def __init__(
@@ -204,7 +204,7 @@ class WideDeepModel(_HeadedModel):
         return [part for part in found if part[0] is not None] + shared
 
 
-class BaselineModel(_HeadedModel):
+class BaselineModel(HeadedModel):
     """Ignores the features, and so learns what suits the labels on average."""
 
     def __init__(self, *, head: Head, **kwargs: Any) -> None:

@@ -155,7 +155,7 @@ class VocabularyFileCategoricalColumn(_VocabularyColumn):
 
 
 @dataclass(frozen=True)
-class _WrappingColumn(CategoricalColumn):
+class WrappingColumn(CategoricalColumn):
     categorical_column: CategoricalColumn
 
     @property
@@ -164,7 +164,7 @@ class _WrappingColumn(CategoricalColumn):
 
 
 @dataclass(frozen=True)
-class WeightedCategoricalColumn(_WrappingColumn):
+class WeightedCategoricalColumn(WrappingColumn):
     """What `weighted_categorical_column` returns."""
 
     weight_feature_key: str
@@ -187,7 +187,7 @@ class WeightedCategoricalColumn(_WrappingColumn):
 
 
 @dataclass(frozen=True)
-class SequenceCategoricalColumn(_WrappingColumn):
+class SequenceCategoricalColumn(WrappingColumn):
     """Its ids have the shape (batch, time, values at that time)."""
 
     @property

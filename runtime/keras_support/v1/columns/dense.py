@@ -210,6 +210,10 @@ class EmbeddingColumn(_FromIds):
         return f"{self.categorical_column.name}_embedding"
 
     @property
+    def table_name(self) -> str:
+        return "embedding_weights"
+
+    @property
     def width(self) -> int:
         return int(self.dimension)
 

@@ -26,7 +26,7 @@ from .dense import DenseColumn, EmbeddingColumn, SharedEmbeddingColumn
 Columns = Column | Iterable[Column]
 
 
-def _tables_for(column: EmbeddingColumn) -> list[Any]:
+def tables_for(column: EmbeddingColumn) -> list[Any]:
     """Holds a shared column's table once a layer has made it."""
     if not isinstance(column, SharedEmbeddingColumn):
         return []
@@ -77,7 +77,7 @@ class _ColumnLayer(keras.Layer):
 
     def _add_table(self, column: Column, scope: str) -> None:
         if isinstance(column, EmbeddingColumn):
-            made = _tables_for(column)
+            made = tables_for(column)
             made[:] = made or [self._new_table(column, scope)]
             self.tables[column.name] = made[0]
 
@@ -87,7 +87,7 @@ class _ColumnLayer(keras.Layer):
         if isinstance(column, SharedEmbeddingColumn) and in_step and not column.table.under_layer:
             table = self._table_beside(column, shape, initializer)
         else:
-            table = self._add(f"{scope}/embedding_weights", shape, initializer, column.trainable)
+            table = self._add(f"{scope}/{column.table_name}", shape, initializer, column.trainable)
         path, key = column.ckpt_to_load_from, column.tensor_name_in_ckpt
         if path and key and in_step:
             init_from_checkpoint(path, {key: tf_variable(table)})
@@ -104,8 +104,8 @@ class _ColumnLayer(keras.Layer):
     def _values(self, column: DenseColumn, features: Features, batch_axes: int = 1) -> tf.Tensor:
         table = self.tables.get(column.name)
         if isinstance(column, EmbeddingColumn):
-            _tables_for(column)[:] = [table]  # This layer may have been built in another step.
-        values = _by_example(column, features, lambda own: column.values(own, tf_variable(table)))
+            tables_for(column)[:] = [table]  # This layer may have been built in another step.
+        values = each_example(column, features, lambda own: column.values(own, tf_variable(table)))
         sizes = tf.shape(values)
         return tf.reshape(values, [*(sizes[axis] for axis in range(batch_axes)), column.width])
 
@@ -117,7 +117,7 @@ class _ColumnLayer(keras.Layer):
         return sum(column.width for column in self.feature_columns)
 
 
-def _by_example(column: Column, features: Features, compute: Callable[[Features], Any]) -> Any:
+def each_example(column: Column, features: Features, compute: Callable[[Features], Any]) -> Any:
     if _has_normalizer(column):  # The program's own function may mix examples.
         return compute(features)
     keys = [key for key in sorted(column.parse_example_spec) if key in features]
@@ -193,7 +193,7 @@ class SequenceFeatures(DenseFeatures):
             )
 
     def call(self, features: Features) -> Any:  # type: ignore[override]
-        first, *others = [_by_example(x, features, x.lengths) for x in self.feature_columns]
+        first, *others = [each_example(x, features, x.lengths) for x in self.feature_columns]
         for lengths in others:
             tf.debugging.assert_equal(first, lengths, "An example's sequences differ in length.")
         return tf.concat([self._values(x, features, 2) for x in self.feature_columns], 2), first
@@ -255,7 +255,7 @@ class LinearFeatures(_ColumnLayer):
             found = safe_embedding_lookup_sparse(kernel, ids, weights, self.sparse_combiner)
             return tf.reshape(found, [-1, self.units])
 
-        return _by_example(column, features, term)
+        return each_example(column, features, term)
 
     def variables_of(self, column: Column) -> list[tf.Variable]:
         return [tf_variable(self.kernels[column.name]), *super().variables_of(column)]

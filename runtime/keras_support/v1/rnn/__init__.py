@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         CudnnRNNRelu,
         CudnnRNNTanh,
     )
+    from .embedding_wrapper import EmbeddingWrapper
     from .fused import FusedRNNCellAdaptor, LSTMBlockFusedCell, TimeReversedFusedRNN
     from .keras_cudnn import CuDNNGRU, CuDNNLSTM
     from .loops import (
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
         static_rnn,
         swap_batch_and_time,
     )
+    from .raw_loop import raw_rnn
     from .wrappers import (
         DeviceWrapper,
         DropoutWrapper,

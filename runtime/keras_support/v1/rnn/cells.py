@@ -1,5 +1,6 @@
 """Recurrent cells with TF1's weights: one kernel for input and state, in its order of gates."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -72,6 +73,17 @@ class RNNCell(ScopedLayer):
         if inputs is not None:
             batch_size, dtype = tf.shape(inputs)[0], inputs.dtype
         return self.zero_state(batch_size, dtype)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "RNNCell":
+        """A cell with these settings, and weights of its own. Keras would save and load it."""
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        keras.Layer.__init__(twin, name=self.name, trainable=self.trainable)
+        for key in sorted(vars(self).keys() - vars(twin).keys()):
+            value = vars(self)[key]
+            if any(isinstance(x, RNNCell) for x in tf.nest.flatten(value)):
+                value = tf.nest.map_structure(lambda x: copy.deepcopy(x, memo), value)
+            setattr(twin, key, value)
+        return twin
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
         # Entering the present scope again gives a second cell here the same name, as in TF1.

@@ -85,8 +85,6 @@ def test_parameters_after_the_partitioner_move_with_the_version():
     [
         ("estimator.BoostedTreesClassifier", "XGBoost"),
         ("estimator.experimental.LinearSDCA", "Ftrl"),
-        ("contrib.learn.DNNClassifier", "tf.estimator"),
-        ("contrib.layers.sparse_column_with_keys", "tf.feature_column"),
     ],
 )
 def test_what_has_no_equivalent_says_what_to_do(name, advice):

@@ -11,12 +11,12 @@ _CORE_CELLS = """
     BasicLSTMCell BasicRNNCell DeviceWrapper DropoutWrapper GRUCell LayerRNNCell LSTMCell
     LSTMStateTuple MultiRNNCell ResidualWrapper RNNCell
 """
-_CORE_LOOPS = "bidirectional_dynamic_rnn dynamic_rnn static_bidirectional_rnn static_rnn"
+_CORE_LOOPS = "bidirectional_dynamic_rnn dynamic_rnn raw_rnn static_bidirectional_rnn static_rnn"
 _ONLY_CONTRIB = """
     FusedRNNCellAdaptor GRUBlockCell GRUBlockCellV2 InputProjectionWrapper LayerNormBasicLSTMCell
     LSTMBlockCell LSTMBlockFusedCell OutputProjectionWrapper TimeReversedFusedRNN
     stack_bidirectional_dynamic_rnn stack_bidirectional_rnn AttentionCellWrapper HighwayWrapper
-    NASCell
+    NASCell EmbeddingWrapper
 """
 _HELPERS = {
     "_Linear": "v1.rnn.Linear",

@@ -104,12 +104,18 @@ def _bound(call: Call, family: Family, task: str, tf1: bool) -> Call:
     return call.context.call(call.node, ", ".join(names))
 
 
+def is_of_contrib(call: Call) -> bool:
+    """Whether this was a model of contrib.learn, which has other defaults."""
+    return ".v1.contrib_canned." in call.project.called(keyword_value(call.node, "head"))
+
+
 @calls(*KINDS, signature="*rest, **kwargs")
 def explicit(call: Call) -> str | None:
     """Gives the family's Estimator that takes a head, which means the same in every version."""
     name, task = KINDS[call.name]
     given = (keyword_value(call.node, x) for x in FAMILIES[name].optimizers)
-    if any(call.project.called(x).startswith("keras_support.") for x in given):
+    is_done = any(call.project.called(x).startswith("keras_support.") for x in given)
+    if is_done or is_of_contrib(call):
         return None
     family, tf1 = FAMILIES[name], meant_tf1(call)
     call = _bound(call, family, task, tf1)

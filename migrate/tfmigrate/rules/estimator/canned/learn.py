@@ -12,12 +12,14 @@ from tfmigrate.analysis.estimators import (
 )
 from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import is_called, module_of, parameters, parent, returns_of, uses_of
-from tfmigrate.analysis.node_forms import argument, method_name, receiver
+from tfmigrate.analysis.node_forms import argument
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import Call, Context, Site, Unsupported
-from tfmigrate.engine.registry import calls, name_rule, node_rule, project_rule
+from tfmigrate.engine.registry import calls, name_rule, project_rule
 from tfmigrate.engine.tables import Rewrite, rewrites
+from tfmigrate.rules.estimator.canned.learn_names import ESTIMATORS, LEARN, paths
+from tfmigrate.rules.estimator.canned.learn_runs import with_metrics
 from tfmigrate.rules.estimator.run_config import DEVICE_SETTINGS
 
 EXPERIMENT_PACE = Code(
@@ -29,16 +31,7 @@ EXPERIMENT_PACE = Code(
     before="tf.contrib.learn.Experiment(model, train_fn, eval_fn, min_eval_frequency=500)",
 )
 
-_LEARN = "tf.contrib.learn"
-
-
-def _paths(name: str, *files: str) -> list[str]:
-    inner = [f"{_LEARN}.python.learn.{file}.{name}" for file in files]
-    return [f"{_LEARN}.{name}", f"{_LEARN}.python.learn.{name}", *inner]
-
-
-_ESTIMATORS = _paths("Estimator", "estimators", "estimators.estimator")
-_EXPERIMENTS = _paths("Experiment", "experiment")
+_EXPERIMENTS = paths("Experiment", "experiment")
 SIGNATURES |= dict.fromkeys(
     _EXPERIMENTS,
     "estimator, train_input_fn, eval_input_fn, eval_metrics=None, train_steps=None, "
@@ -48,16 +41,10 @@ SIGNATURES |= dict.fromkeys(
     "checkpoint_and_export=False, saving_listeners=None, check_interval_secs=5",
 )
 _DEVICES = ("master", "num_cores", "log_device_placement", "gpu_memory_fraction")
-_METHODS = {
-    "fit": "x, y, input_fn, steps, batch_size, monitors, max_steps",
-    "evaluate": "x, y, input_fn, feed_fn, batch_size, steps, metrics, name, checkpoint_path, "
-    "hooks, log_progress",
-    "predict": "x, input_fn, batch_size, outputs, as_iterable, iterate_batches",
-}
 
 
 @calls(
-    *_paths("RunConfig", "estimators", "estimators.run_config"),
+    *paths("RunConfig", "estimators", "estimators.run_config"),
     signature=f"{', '.join(_DEVICES)}, tf_random_seed, save_summary_steps, save_checkpoints_secs, "
     "save_checkpoints_steps, keep_checkpoint_max, keep_checkpoint_every_n_hours, "
     "log_step_count_steps, protocol, evaluation_master, model_dir, session_config",
@@ -69,7 +56,7 @@ def run_config(call: Call) -> str:
 
 
 rewrites(
-    _paths("ModelFnOps", "estimators", "estimators.model_fn"),
+    paths("ModelFnOps", "estimators", "estimators.model_fn"),
     Rewrite(
         SPEC,
         "mode predictions loss train_op eval_metric_ops !output_alternatives training_chief_hooks "
@@ -78,7 +65,7 @@ rewrites(
 )
 
 
-@calls(*_ESTIMATORS, signature="model_fn, model_dir, config, params, feature_engineering_fn")
+@calls(*ESTIMATORS, signature="model_fn, model_dir, config, params, feature_engineering_fn")
 def estimator(call: Call) -> str:
     call.refuse("feature_engineering_fn")
     functions = call.project.functions(call.arguments.get("model_fn"))
@@ -105,7 +92,7 @@ def _fits(function: Function) -> bool:
 def model_functions(context: Context) -> None:
     """They took features and labels by position, and could return a tuple."""
     project = context.project
-    given = [argument(site, 0, "model_fn") for site in project.calls_of(*_ESTIMATORS)]
+    given = [argument(site, 0, "model_fn") for site in project.calls_of(*ESTIMATORS)]
     found = {each.node: each for node in given for each in project.functions(node) if _fits(each)}
     for node, function in found.items():
         editor, own = context.editor(node), parameters(node)[function.bound :]
@@ -123,58 +110,15 @@ def model_functions(context: Context) -> None:
             editor.replace_between(end, end, ", mode")
 
 
-@node_rule(ast.Call, members=_METHODS)
-def run(site: Site) -> str | None:
-    method = method_name(site.node)
-    is_used = site.project.calls_of(*_ESTIMATORS)
-    if not is_used or not site.project.is_made_by(receiver(site.node), *_ESTIMATORS):
-        return None
-    call = site.context.call(site.node, _METHODS[method], method)
-    call.refuse("feed_fn")
-    if call.constant("as_iterable", True) is not True:
-        raise Unsupported("predictions are asked for as one array", "Join the rows yourself.")
-    added = {} if call.given("input_fn") else {"input_fn": _arrays(call)}
-    if call.given("metrics"):
-        added["hooks"] = _with_metrics(call, "metrics", "hooks")
-    if "iterate_batches" in call.arguments:
-        added["yield_single_examples"] = f"not {call.operand('iterate_batches')}"
-    dropped = "x y batch_size feed_fn metrics log_progress as_iterable iterate_batches"
-    return call.rewrite(
-        f"{site.text(site.node.func.value)}.train" if method == "fit" else None,
-        drop=[*dropped.split(), *added],
-        rename={"monitors": "hooks", "outputs": "predict_keys"},
-        by_position=0,
-        add=added,
-    )
-
-
-def _arrays(call: Call) -> str:
-    """Without a batch size, all rows were one batch."""
-    given = [call["x"], *([call["y"]] if call.given("y") else [])]
-    if call.given("batch_size"):
-        given.append(f"batch_size={call['batch_size']}")
-    elif call.given("y"):
-        given.append(f"batch_size=len({call['y']})")
-    training = call.name == "fit"
-    given += ["num_epochs=None"] if training else []
-    given.append(f"shuffle={training and call.given('batch_size')}")
-    return f"{call.spell('tf.estimator.inputs.numpy_input_fn')}({', '.join(given)})"
-
-
-def _with_metrics(call: Call, metrics: str, hooks: str) -> str:
-    others = f", *({call.operand(hooks)} or [])" if call.given(hooks) else ""
-    return f"[{call.support('v1.ExtraMetrics')}({call[metrics]}){others}]"
-
-
-@name_rule(*_paths("MetricSpec", "metric_spec"))
+@name_rule(*paths("MetricSpec", "metric_spec"))
 def metric_spec(site: Site) -> str:
     return site.support("v1.MetricSpec")
 
 
 @name_rule(
-    *(f"{_LEARN}.io.{kind}_input_fn" for kind in ("numpy", "pandas")),
-    *(x for kind in ("numpy", "pandas") for x in _paths(f"{kind}_input_fn", "learn_io")),
-    *(f"{_LEARN}.python.learn.learn_io.{x}_io.{x}_input_fn" for x in ("numpy", "pandas")),
+    *(f"{LEARN}.io.{kind}_input_fn" for kind in ("numpy", "pandas")),
+    *(x for kind in ("numpy", "pandas") for x in paths(f"{kind}_input_fn", "learn_io")),
+    *(f"{LEARN}.python.learn.learn_io.{x}_io.{x}_input_fn" for x in ("numpy", "pandas")),
 )
 def array_input(site: Site) -> str | None:
     """These shuffled unless they were told not to."""
@@ -196,7 +140,7 @@ def experiment(call: Call) -> str:
     training += passed(saving_listeners="saving_listeners")
     scoring = passed(steps="eval_steps", exporters="export_strategies")
     if call.given("eval_metrics"):
-        scoring.append(f"hooks={_with_metrics(call, 'eval_metrics', 'eval_hooks')}")
+        scoring.append(f"hooks={with_metrics(call, 'eval_metrics', 'eval_hooks')}")
     else:
         scoring += passed(hooks="eval_hooks")
     call.report(EXPERIMENT_PACE, "the experiment now evaluates after each checkpoint")
@@ -211,7 +155,7 @@ def experiment(call: Call) -> str:
 
 
 @calls(
-    *_paths("learn_runner.run"),
+    *paths("learn_runner.run"),
     signature="experiment_fn, output_dir, schedule, run_config, hparams",
 )
 def run_experiment(call: Call) -> str:
@@ -226,8 +170,8 @@ _EXPORTS = ("utils", "utils.saved_model_export_utils")
 
 
 @calls(
-    *_paths("make_export_strategy", *_EXPORTS),
-    f"{_LEARN}.utils.saved_model_export_utils.make_export_strategy",
+    *paths("make_export_strategy", *_EXPORTS),
+    f"{LEARN}.utils.saved_model_export_utils.make_export_strategy",
     signature="serving_input_fn, default_output_alternative_key, assets_extra, as_text, "
     "exports_to_keep, strip_default_attrs",
 )
@@ -242,8 +186,8 @@ def export_strategy(call: Call) -> str:
 
 
 @calls(
-    *_paths("InputFnOps", "utils", "utils.input_fn_utils"),
-    f"{_LEARN}.utils.input_fn_utils.InputFnOps",
+    *paths("InputFnOps", "utils", "utils.input_fn_utils"),
+    f"{LEARN}.utils.input_fn_utils.InputFnOps",
     signature="features, labels, default_inputs",
 )
 def serving_input(call: Call) -> str:
