@@ -245,4 +245,6 @@ def _insert_support(project: Project, editor: Editor, header: list[_Import], blo
     if later:
         editor.insert_before(later[0], block)
     else:
-        editor.insert_after(header[-1], block if own else f"\n{block}")
+        # An import with a comment of its own is often one that ours replace.
+        has_comment = editor.module.lines[header[-1].lineno - 2].startswith("#") and header[1:]
+        editor.insert_after(header[-1], block if own or has_comment else f"\n{block}")

@@ -1,13 +1,15 @@
 """Whatever a program leaves to chance comes out alike on all workers."""
 
 import json
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pytest
 
 from tests.harness.converting import converted
 from tests.harness.processes import add_support, results
 from tests.rules.estimator.programs import MAIN, program, source, squeezed
+from tests.workspace import notebook
+from tfmigrate.project.sources import parse_source
 
 CHANCE = Path(__file__).parents[2] / "legacy/chance"
 FIRST = "import keras_support.same_data  # noqa: F401  # isort: skip\n"
@@ -161,3 +163,12 @@ def test_a_sessions_random_filter_is_reported():
         """
     )
     assert "TFM505" in result.codes
+
+
+def test_a_notebooks_future_import_stays_first():
+    cells = notebook("from __future__ import division")
+    head = parse_source(PurePosixPath("a.ipynb"), cells.encode()).text
+    text = converted(
+        f"{head}import tensorflow as tf\ntf.estimator.LinearRegressor([]).train(f)\n"
+    ).text
+    assert text.index("from __future__") < text.index(FIRST)

@@ -1,6 +1,9 @@
 """What a conversion leaves needless goes. The same code stays where the user wrote it so."""
 
 import ast
+import itertools
+import random
+import re
 import textwrap
 from pathlib import PurePosixPath
 
@@ -54,6 +57,8 @@ NEEDLESS = [
     ("with a, contextlib.nullcontext(), b as c:\n    g()", "with a, b:\n    g()"),
     ("c = a.size\nd = c + 1\ne = g(a)\nb = b", "g(a)"),
     ("ops = [a.minimize(), b, g()]", "a.minimize()\ng()"),
+    ("seen = {}\nseen['rate'] = a\ng()", "g()"),
+    ("if a or g:\n    if b:\n        g()", "if (a or g) and b:\n    g()"),
     ("op, rate = g()\nb(rate)", "_, rate = g()\nb(rate)"),
     ("def helper():\n    return a\ng()", "g()"),
     ("loss = g(a)  # Summed.\n\nreturn loss", "return g(a)  # Summed."),
@@ -66,6 +71,9 @@ NEEDED = [
     "if False:\n    yield",
     "if False:\n    c = 1\nif a:\n    g(c)",
     "c = 1\ng(locals())",
+    "folder = g.TemporaryDirectory()",
+    "class M:\n    @a\n    def optimize(self): ...\nop = M().optimize\nop = b.optimize",
+    "seen = {}\nseen['rate'] = g()",
     "c = 1\ng()  # !ls $c",
     "op, rate = g()\nb(_(rate))",
     "c = g()\n# Why.\nreturn c",
@@ -87,10 +95,53 @@ def test_the_users_own_stays_wherever_it_moves(code):
     assert tidied(in_function(code), moved) == moved
 
 
+TESTS = ["a", "b", "True", "False", "not a", "a and True", "None or b", "g(0)", "(a or\n b)"]
+SIMPLE = ["g(1)", "g(2)", "pass", "c = g(3)", "c = a", "d = c", "return c", "return 1", "c = c"]
+SIMPLE += ["g(a if True else b)", "e = [g(4), a]; g(5)", "g((lambda: c)())", "c, d = 6, g(7)"]
+
+
+def random_block(chance, numbers, depth):
+    lines = []
+    for _ in range(chance.randint(1, 2)):
+        lines += [f"# Above {next(numbers)}."] * (chance.random() < 0.1)
+        heads = [f"if {chance.choice(TESTS)}", f"elif {chance.choice(TESTS)}", "else"]
+        heads = [x for x in heads if x.startswith("if") or chance.random() < 0.4]
+        for head in chance.choice([heads, heads, ["with contextlib.nullcontext()"]]):
+            if not depth or (head[:2] != "el" and chance.random() < 0.3):
+                beside = f"  # Beside {next(numbers)}." * (chance.random() < 0.1)
+                lines.append(chance.choice(SIMPLE) + beside)
+                break
+            lines += [f"{head}:", textwrap.indent(random_block(chance, numbers, depth - 1), "    ")]
+    return "\n".join(lines)
+
+
+def behavior(text):
+    space, seen = {}, []
+    exec(text, space)
+    for a, b in itertools.product([0, 2], repeat=2):
+        seen.append(space["f"](a, b, lambda x: seen.append(x) or len(seen) % 2))
+    return seen, sorted(re.findall("#.*", text))
+
+
+def test_tidying_changes_neither_behavior_nor_comments():
+    chance = random.Random(0)
+    for _ in range(200):
+        ours = in_function(f"c = 0\n{random_block(chance, itertools.count(), 3)}")
+        assert behavior(tidied(in_function("a(b, g)"), ours)) == behavior(ours), ours
+
+
 def test_a_setting_that_lost_its_reader_goes_from_a_script_but_not_from_a_library():
     code = "import tensorflow as tf\nfast = True\nif fast and tf.__version__ > '2':\n    tf.f()\n"
     assert "fast" not in converted(f"{code}print(1)\n").text
     assert "fast = True" in converted({"a.py": f"{code}print(1)\n", "b.py": "import a\n"}).text
+
+
+def test_a_name_of_the_project_that_lost_its_use_is_no_longer_imported():
+    code = (
+        "import tensorflow as tf\nfrom a import f, g\nif tf.__version__ > '2':\n    tf.f(f)\ng()\n"
+    )
+    files = converted({"a.py": "def f(): ...\ndef g(): ...\n", "b.py": code}).files
+    assert files["b.py"] == "from a import g\ng()\n"
 
 
 def test_a_long_todo_is_wrapped_and_still_counts_once():

@@ -119,6 +119,13 @@ def _only_resets_encoding(port: Port, call: ast.AST) -> bool:
     return is_statement and port.source(call) == "reload(sys)" and "setdefaultencoding" in port.text
 
 
+def _only_sets_encoding(port: Port) -> bool:
+    uses = [parent(each) for each in port.uses.get("sys", ())]
+    sets = [x for x in uses if getattr(x, "attr", "") == "setdefaultencoding"]
+    gone = [x for x in sets if isinstance(parent(parent(x)), ast.Expr)]
+    return bool(gone) and all(x in gone or _only_resets_encoding(port, x) for x in uses)
+
+
 def _remove_statement(port: Port, statement: ast.stmt) -> None:
     """Its line stays, empty, since findings go by the user's line numbers."""
     (start, end), line = port.span(statement), port.lines[statement.lineno - 1]
@@ -182,7 +189,9 @@ def _operand(port: Port, node: ast.expr) -> str:
 
 def _import(port: Port, node: ast.Import | ast.ImportFrom) -> None:
     if isinstance(node, ast.Import):
-        if any(alias.name in MODULES for alias in node.names):
+        if port.source(node) == "import sys" and _only_sets_encoding(port):
+            _remove_statement(port, node)
+        elif any(alias.name in MODULES for alias in node.names):
             port.replace(node, f"import {', '.join(map(_renamed_module, node.names))}")
     elif not node.level:
         origins = [_origin(node.module or "", alias) for alias in node.names]

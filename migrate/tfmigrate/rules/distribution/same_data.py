@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from tfmigrate.analysis.catalog import support
-from tfmigrate.analysis.modules import Module
+from tfmigrate.analysis.modules import Module, module_of
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
 from tfmigrate.editing.imports import is_first_import
 from tfmigrate.engine.context import Context
@@ -49,4 +49,7 @@ def _calls_on_import(module: Module) -> bool:
 
 def _must_lead(statement: ast.stmt, index: int) -> bool:
     is_text = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-    return (is_text and index == 0) or getattr(statement, "module", None) == "__future__"
+    # In a notebook, such an import is the comment of a `pass`.
+    line = module_of(statement).lines[statement.lineno - 1]
+    is_hidden = isinstance(statement, ast.Pass) and "from __future__" in line
+    return (is_text and index == 0) or is_hidden or getattr(statement, "module", "") == "__future__"

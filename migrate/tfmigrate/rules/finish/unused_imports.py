@@ -5,8 +5,8 @@ import ast
 from tfmigrate.analysis.catalog import libraries
 from tfmigrate.analysis.catalog.library_equivalents import IMAGES
 from tfmigrate.analysis.fallbacks import has_fallback
-from tfmigrate.analysis.modules import Module, parent, uses_of
-from tfmigrate.analysis.names import Package, canonical
+from tfmigrate.analysis.modules import Module, module_of, parent, uses_of
+from tfmigrate.analysis.names import Package, Variable, canonical
 from tfmigrate.editing.imports import remove_binding
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
@@ -56,10 +56,25 @@ def _is_legacy(context: Context, binding: ast.AST) -> bool:
     return name.startswith("tf.") and not f"{name}.".startswith(tuple(f"{x}." for x in _MODERN))
 
 
+def _is_one_of_several(context: Context, binding: ast.AST) -> bool:
+    """Whether the module that a name comes from is still loaded without it, for its effects."""
+    statement, module = parent(binding), module_of(binding)
+    if not isinstance(statement, ast.ImportFrom) or module.path.stem == "__init__":
+        return False
+    if not isinstance(context.project.names.resolve(binding), Variable) or "__all__" in module.text:
+        return False
+    source = statement.module, statement.level
+    same = (x for x in module.all(ast.ImportFrom) if (x.module, x.level) == source)
+    names = (alias for each in same if parent(each) is parent(statement) for alias in each.names)
+    return any(x.name == "*" or (x.asname or x.name) in module.uses for x in names)
+
+
 def _is_removable(context: Context, module: Module, name: str, binding: ast.AST) -> bool:
     """Legacy names may not exist any more. Others go only if they lost their use just now."""
     full = context.project.name_of(binding)
-    if not isinstance(binding, ast.alias | ast.Name) or not full:
+    if not isinstance(binding, ast.alias | ast.Name):
+        return False
+    if not full and (name in module.uses or not _is_one_of_several(context, binding)):
         return False
     if isinstance(binding, ast.Name) and not isinstance(parent(binding), ast.Assign):
         return False

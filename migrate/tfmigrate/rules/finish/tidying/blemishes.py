@@ -6,18 +6,20 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tfmigrate.analysis.modules import block_of, module_of, parent
+from tfmigrate.analysis.modules import Module, block_of, module_of, parent
 from tfmigrate.analysis.names import Names, canonical
 from tfmigrate.analysis.node_forms import keyword_value
 from tfmigrate.editing.editor import Editor
 from tfmigrate.editing.text import indent_rest
+
+Mend = Callable[[Editor], None]
 
 
 class Blemish(NamedTuple):
     node: Any  # All that `mend` edits is inside it, or between it and `last`.
     kind: str
     subject: str  # Tells it from others of its kind, wherever it moves.
-    mend: Callable[[Editor], None]
+    mend: Mend
     last: Any = None
 
 
@@ -41,9 +43,18 @@ def is_pure(names: Names, value: ast.AST) -> bool:
     if isinstance(value, ast.Call):
         if outside_name(names, value.func) not in _PURE_CALLS or keyword_value(value, "name"):
             return False
+    elif isinstance(value, ast.Attribute):
+        # TF1 models often built their ops in properties.
+        if any(value.attr in names.kept(_decorated_methods, x) for x in names.modules.values()):
+            return False
     elif isinstance(value, (*_ACTING, ast.Lambda)):
         return isinstance(value, ast.Lambda) and is_pure(names, value.args)
     return all(is_pure(names, part) for part in ast.iter_child_nodes(value))
+
+
+def _decorated_methods(names: Names, module: Module) -> set[str]:
+    members = (member for each in module.all(ast.ClassDef) for member in each.body)
+    return {x.name for x in members if isinstance(x, ast.FunctionDef) and x.decorator_list}
 
 
 def has_comment(first: Any, last: Any = None) -> bool:
@@ -70,11 +81,11 @@ def _successors(owner: ast.AST) -> dict[ast.stmt, ast.stmt]:
     return found
 
 
-def removing(statement: ast.stmt) -> Callable[[Editor], None]:
+def removing(statement: ast.stmt) -> Mend:
     return lambda editor: editor.remove(statement)
 
 
-def keeping(statement: ast.stmt, block: list[ast.stmt]) -> Callable[[Editor], None]:
+def keeping(statement: ast.stmt, block: list[ast.stmt]) -> Mend:
     """Put one of its blocks in the place of a compound statement."""
 
     def mend(editor: Editor) -> None:

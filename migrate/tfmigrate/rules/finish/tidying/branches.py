@@ -1,7 +1,7 @@
 """Conditions that are settled, branches that are empty or equal, and blocks that do nothing."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from tfmigrate.analysis.modules import (
@@ -20,6 +20,7 @@ from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
 from tfmigrate.rules.finish.tidying.blemishes import (
     Blemish,
+    Mend,
     has_comment,
     is_empty,
     is_pure,
@@ -29,7 +30,7 @@ from tfmigrate.rules.finish.tidying.blemishes import (
     removing,
 )
 
-Mend = Callable[[Editor], None]
+JOINED = "joined"
 
 
 def _truth(test: ast.expr) -> bool | None:
@@ -120,11 +121,16 @@ def _needless(names: Names, node: ast.If) -> tuple[str, Mend] | None:
         return "empty", lambda editor: _write(editor, node, _test(editor, node), body, [])
     if is_empty(body) and rest and not is_elif(rest[0]):
         return "empty", lambda editor: _write(editor, node, _negated(editor, node), rest, [])
+    only = body[0] if len(body) == 1 and not rest else None
+    if isinstance(only, ast.If) and not only.orelse and not has_comment(node.test, only.test):
+        return JOINED, lambda x: _write(x, node, _joined(x, ast.And(), node, only), only.body, [])
     inner = rest[0] if len(rest) == 1 else None
     if not isinstance(inner, ast.If):
         return None
     if is_elif(inner) and _same(body, inner.body) and not has_comment(node, inner.body[-1]):
-        return "repeated", lambda x: _write(x, node, _either(x, node, inner), body, inner.orelse)
+        return "repeated", lambda x: _write(
+            x, node, _joined(x, ast.Or(), node, inner), body, inner.orelse
+        )
     if not is_elif(inner) and not has_comment(body[-1], inner.test):
         return "nested", lambda editor: _write(editor, node, _test(editor, node), body, rest)
     return None
@@ -184,8 +190,9 @@ def _negated(editor: Editor, node: ast.If) -> str:
     return f"not {_test(editor, node, texts.precedence(ast.Not()))}"
 
 
-def _either(editor: Editor, *clauses: ast.If) -> str:
-    return " or ".join(_test(editor, each, texts.precedence(ast.Or())) for each in clauses)
+def _joined(editor: Editor, word: ast.boolop, *clauses: ast.If) -> str:
+    tests = (_test(editor, each, texts.precedence(word)) for each in clauses)
+    return f" {type(word).__name__.lower()} ".join(tests)
 
 
 def _write(

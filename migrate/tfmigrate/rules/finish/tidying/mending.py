@@ -16,6 +16,7 @@ _SEARCHES = (
     branches.idle_contexts,
     branches.needless_passes,
     values.unread_variables,
+    values.unread_containers,
     values.idle_statements,
     values.variables_only_returned,
     values.lambdas_called_at_once,
@@ -56,7 +57,9 @@ def mend_ours(context: Context) -> None:
             has_work = any((module.path, x) in work for x in module.origins[first - 1 : last])
             if first <= done or _may_be_read(context, blemish):
                 continue
-            if blemish.kind == values.RETURNED and _is_untouched(context, blemish.node):
+            if blemish.kind in (values.RETURNED, branches.JOINED) and _is_untouched(
+                context, blemish.node
+            ):
                 continue
             if has_work and blemish.kind != "context":
                 continue
@@ -67,10 +70,10 @@ def mend_ours(context: Context) -> None:
 
 def _is_untouched(context: Context, statement: ast.stmt) -> bool:
     """Such lines keep their bytes, unless they are dead."""
-    module = module_of(statement)
+    module, head = module_of(statement), getattr(statement, "test", statement)
     old, rows = (
         context.run.originals[module.path].lines,
-        range(statement.lineno - 1, statement.end_lineno or 0),
+        range(head.lineno - 1, head.end_lineno or 0),
     )
     return all(old[module.origins[row] - 1] == module.lines[row] for row in rows)
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from tfmigrate.analysis.modules import (
@@ -12,28 +12,29 @@ from tfmigrate.analysis.modules import (
     function_of,
     parent,
     scope_of,
+    statement_of,
     uses_of,
 )
 from tfmigrate.analysis.names import Names
-from tfmigrate.analysis.node_forms import assigned_name
+from tfmigrate.analysis.node_forms import assigned_name, last_name
 from tfmigrate.analysis.signatures import is_none, parse_signature, try_bind
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
 from tfmigrate.rules.finish.tidying.blemishes import (
     Blemish,
+    Mend,
     has_comment,
     is_pure,
     next_statement,
     removing,
 )
 
-Mend = Callable[[Editor], None]
 UNREAD, RETURNED = "unread", "returned"
 _READ_BY_NAME = ("locals", "vars", "globals", "eval", "exec")
 
 
 def unread_variables(names: Names, module: Module) -> Iterator[Blemish]:
-    looking = {scope_of(use) for name in _READ_BY_NAME for use in module.uses.get(name, ())}
+    looking = _looking(module)
     for scope in module.scopes.values():
         if not isinstance(scope.node, ast.FunctionDef | ast.Module):
             continue
@@ -69,6 +70,31 @@ def _unread(names: Names, scope: Scope, name: str, binding: Any) -> Iterator[Ble
     )
 
 
+def unread_containers(names: Names, module: Module) -> Iterator[Blemish]:
+    """A local dict or list that is only filled. Once it is not, it is an unread variable."""
+    for made in (*module.all(ast.Dict), *module.all(ast.List)):
+        target, scope = assigned_name(parent(made)), scope_of(made)
+        if target is None or not isinstance(scope.node, ast.FunctionDef):
+            continue
+        is_private = scope.bindings.get(target.id) == [target] and not _looking(module) & {scope}
+        fills = [_filling(names, use) for use in uses_of(target, target.id)] if is_private else []
+        if all(fills):
+            yield from (Blemish(x, UNREAD, target.id, removing(x)) for x in fills if x)
+
+
+def _filling(names: Names, use: ast.Name) -> ast.stmt | None:
+    match statement := statement_of(use):
+        case ast.Assign([ast.Subscript(owner, key)], value) if owner is use:
+            return statement if is_pure(names, key) and is_pure(names, value) else None
+        case ast.Expr(ast.Call(ast.Attribute(owner, "append"), [value])) if owner is use:
+            return statement if is_pure(names, value) else None
+    return None
+
+
+def _looking(module: Module) -> set[Scope]:
+    return {scope_of(use) for name in _READ_BY_NAME for use in module.uses.get(name, ())}
+
+
 def _is_alias(names: Names, binding: ast.Name) -> bool:
     """Those are for `unused_imports`."""
     return isinstance(names.resolve(binding), str)
@@ -79,7 +105,8 @@ def _without_target(names: Names, statement: ast.Assign, is_local: bool) -> Mend
         return removing(statement)
     items = getattr(statement.value, "elts", [statement.value])
     acting = [each for each in items if not is_pure(names, each)]
-    if not is_local or not all(isinstance(each, ast.Call) for each in acting):
+    # An object may have to stay alive, as a server or a temporary folder does.
+    if not is_local or not all(type(x) is ast.Call and last_name(x).islower() for x in acting):
         return None
 
     def mend(editor: Editor) -> None:

@@ -47,6 +47,7 @@ _OP_MODULES = (
     "bitwise debugging dtypes image io linalg manip math nn signal sparse spectral strings"
 )
 _OP = re.compile(rf"tf\.(?:(?:{_OP_MODULES.replace(' ', '|')})\.)?([a-z]\w*)")
+_OF_DTYPE = re.compile(r"tf\.(?:u?int|b?float)\d+\.\w+")
 # These keep state, belong to a graph, give ragged results, or now leave Python values as they are.
 _NO_PLAIN_OP = re.compile(
     r"variable|assign|^scatter_(?!nd$)|batch_scatter|count_up_to|initializ|partition(?:er|ed)"
@@ -113,9 +114,9 @@ def _is_plain(name: str) -> bool:
         return is_known and root not in ("horovod", "threading", "multiprocessing")
     if is_varying(name) or catalog.within(name[3:], *_HARMLESS) or name.startswith("tf.disable_"):
         return True
-    op = _OP.match(name)
-    is_op = op and not catalog.is_module(op[0]) and not catalog.members("past.json", "tf1", op[0])
-    return bool(op and is_op and name != "tf.strings.split" and not _NO_PLAIN_OP.search(op[1]))
+    op = _OP.fullmatch(name)
+    is_op = op and name != "tf.strings.split" and not _NO_PLAIN_OP.search(op[1])
+    return bool(is_op or _OF_DTYPE.fullmatch(name))
 
 
 class PlainCode:
