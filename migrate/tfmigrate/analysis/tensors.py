@@ -42,7 +42,7 @@ _BROADCASTING = {
     equal greater greater_equal less less_equal logical_and logical_or not_equal
     """.split()
 }
-_INPUTS = ("keras_support.v1.model_input", "keras_support.v1.optional_input")
+_INPUTS = ("tf.placeholder", "keras_support.v1.model_input", "keras_support.v1.optional_input")
 _FLOATS = ("tf.float16", "tf.float32", "tf.float64", "tf.bfloat16")
 
 

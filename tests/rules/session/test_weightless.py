@@ -47,6 +47,29 @@ def test_a_check_in_a_test_stays_one_line():
     )
 
 
+CHECKER = """
+    def check(self, x):
+        with self.test_session() as sess:
+            self.assertAllEqual(sess.run(x), sess.run(x))
+
+    def test_check(self):
+        self.check(doubled(tf.ones([])))
+"""
+
+
+@pytest.mark.parametrize("more", ["", "tf.random_normal([])", "tf.Variable(1)"])
+def test_a_helper_that_is_given_tensors_goes_with_all_its_callers(more):
+    caller = f"\n    def test_more(self):\n        self.check({more})\n" if more else ""
+    text = converted(TESTS + CHECKER + caller).text
+    assert ("assertAllEqual(x.numpy(), x.numpy())" in text) == (not more)
+
+
+def test_a_feed_that_is_made_just_before_its_run_moves_into_it():
+    code = "a = np.ones(2)\nx = tf.placeholder('float', a.shape)\ny = x + 1\nfeed = {x: a}\n"
+    text = script(f"{code}print(tf.Session().run(y, feed))\n").text
+    assert "feed" not in text and "print(compute_y(x=a).numpy())" in text
+
+
 def test_only_the_test_with_weights_gets_a_model():
     result = converted(
         TESTS

@@ -54,7 +54,9 @@ class Choice:
         return Driver(self.program, function)
 
     def _unit(self, root: ast.AST) -> list[ast.AST]:
-        roots = [root, *self._preparations(root)]
+        self._code.check([root])
+        starts = reachable([root], self._givers)
+        roots = [*starts, *(x for each in starts for x in self._preparations(each))]
         self._code.check(roots)
         roots += map(function_of, self._driver(root).session_uses)
         self._code.check(roots)
@@ -66,11 +68,17 @@ class Choice:
             if module_of(function).path not in self._writable:
                 raise Obstacle(function, "part of it is in a file that is not converted")
             driver.check_sessions(known)
-        self._check_closed(root, reached)
-        given = parameters(root)[is_method(root) :] if isinstance(root, FunctionNode) else []
-        if given and any(each.initializes for each in drivers):
-            raise Obstacle(root, "it may initialize the weights of what it is given")
+        self._check_closed(starts, reached)
+        for start in (each for each in starts if not self._givers(each)):
+            given = parameters(start)[is_method(start) :] if isinstance(start, FunctionNode) else []
+            if given and any(each.initializes for each in drivers):
+                raise Obstacle(start, "it may initialize the weights of what it is given")
         return unit
+
+    def _givers(self, function: ast.AST) -> list[ast.AST]:
+        """The functions that call it, if it takes tensors."""
+        takes = any(map(self.program.values.is_graph_piece, _parameters_of(function)))
+        return [function_of(each) for each in self.project.callers(function) if takes]
 
     def _preparations(self, root: ast.AST) -> list[ast.AST]:
         """What a test runner calls before a test."""
@@ -78,12 +86,11 @@ class Choice:
         members = (member for each in classes for member in each.body)
         return [x for x in members if isinstance(x, ast.FunctionDef) and x.name in _PREPARING]
 
-    def _check_closed(self, root: ast.AST, reached: set[ast.AST]) -> None:
+    def _check_closed(self, starts: list[ast.AST], reached: set[ast.AST]) -> None:
         """No tensor may come from code that was not checked."""
-        given = list(ast.walk(root.args)) if isinstance(root, FunctionNode) else []
         code = self.project.code_reached(reached)
         reads = (x for x in code if isinstance(x, ast.Name | ast.Attribute) and not is_store(x))
-        for node in (*(x for x in given if isinstance(x, ast.arg)), *reads):
+        for node in (*(x for each in starts for x in _parameters_of(each)), *reads):
             for source in self.project.ingredients(node):
                 owner = parent(parent(source)) if isinstance(source, ast.arg) else None
                 inside = (owner or function_of(source)) in reached
@@ -114,3 +121,8 @@ class Choice:
             del self._units[root]
             self.obstacles[root] = Obstacle(root, "it may run beside a session that has a model")
         return bool(lost)
+
+
+def _parameters_of(function: ast.AST) -> list[ast.arg]:
+    nodes = ast.walk(function.args) if isinstance(function, FunctionNode) else ()
+    return [each for each in nodes if isinstance(each, ast.arg)]

@@ -1,14 +1,18 @@
 """What one function does with sessions, if all of it has a plain equivalent."""
 
 import ast
+from itertools import pairwise
 from typing import Any
 
 from tfmigrate.analysis.modules import (
     assigned_value,
     bindings_of,
+    block_of,
     followed,
     module_of,
     parent,
+    scope_of,
+    statement_of,
     taker_of,
     uses_of,
 )
@@ -16,6 +20,7 @@ from tfmigrate.analysis.node_forms import assigned_name, is_store, method_name, 
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program
 from tfmigrate.analysis.signatures import is_none, try_bind
+from tfmigrate.analysis.statements import followed_alone
 from tfmigrate.rules.session.weightless.plain_code import (
     INITIALIZERS,
     PLACEHOLDER,
@@ -140,6 +145,9 @@ class Driver:
             raise Obstacle(call, "a run is made for its effect")
         if not self.program.values.is_graph_piece(fetches) or _has_texts(fetches):
             raise Obstacle(call, "what a run fetches is not known")
+        if isinstance(feed, ast.Name) and _is_made_just_before(value := followed_alone(feed), call):
+            feed = value
+            self.removed.append(parent(value))
         if not is_none(feed) and not (isinstance(feed, ast.Dict) and all(feed.keys)):
             raise Obstacle(call, "a feed is not written out")
         pairs = {} if is_none(feed) else dict(zip(feed.keys, feed.values, strict=True))
@@ -159,6 +167,14 @@ def _run_of(node: ast.AST) -> Any:
     """The call whose receiver or argument `node` is."""
     above = parent(node)
     return parent(above) if isinstance(above, ast.Attribute) else taker_of(node)
+
+
+def _is_made_just_before(value: ast.expr, run: ast.Call) -> bool:
+    """So that it can move into the run."""
+    made, statement = parent(value), statement_of(run)
+    if not isinstance(made, ast.Assign) or hasattr(statement, "body"):
+        return False
+    return scope_of(run) is scope_of(made) and (made, statement) in pairwise(block_of(made))
 
 
 def _has_texts(fetches: ast.expr) -> bool:

@@ -6,11 +6,20 @@ import re
 from collections.abc import Iterable
 
 from tfmigrate.analysis import catalog
-from tfmigrate.analysis.modules import bindings_of, followed, function_of, is_called, parent
+from tfmigrate.analysis.modules import (
+    bindings_of,
+    followed,
+    function_of,
+    is_called,
+    parent,
+    taker_of,
+    uses_of,
+)
 from tfmigrate.analysis.names import is_common_library
 from tfmigrate.analysis.node_forms import (
     all_arguments,
     argument,
+    assigned_name,
     has_starred,
     is_store,
     last_name,
@@ -76,6 +85,7 @@ _SEED_AT = {
 _DRAW = re.compile(
     r"tf\.(?:random[._]|image\.random_|(?:nn\.|image\.)?(?=trunc|multin|dropout|sample_d))(\w+)"
 )
+_SUMMARIES = tuple(f"tf.summary.{kind}" for kind in ("scalar", "histogram", "image"))
 _READS = ("tf.read_file", "tf.io.read_file")
 _TENSOR_METHODS = {"get_shape", "as_list", "set_shape", "is_compatible_with", "with_rank"}
 _OF_GRAPH_TENSORS = ("op", "graph", "name", "consumers", "value_index")
@@ -156,11 +166,16 @@ class PlainCode:
         return key is not None and self._is_piece(key)
 
     def _is_feed(self, node: ast.Dict) -> bool:
-        above = parent(node)
-        return self.program.is_run(parent(above) if isinstance(above, ast.keyword) else above)
+        target = assigned_name(parent(node))
+        uses: list[ast.AST] = [*uses_of(target, target.id)] if target else [node]
+        return all(self.program.is_run(taker_of(each)) for each in uses)
 
     def _of_name(self, node: ast.AST, name: str) -> str:
         if name in OF_DRIVERS and is_called(node) and function_of(node) in self.program.drivers:
+            return ""
+        # In an Estimator's model it becomes `summarize`, which does nothing outside a step.
+        is_summary = name in _SUMMARIES and isinstance(parent(parent(node)), ast.Expr)
+        if is_summary and self.program.values.estimator_side.role_of(node):
             return ""
         if not _is_plain(name):
             return f"it uses {name}"

@@ -24,7 +24,7 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.names import Variable
-from tfmigrate.analysis.node_forms import assigned_name, is_store
+from tfmigrate.analysis.node_forms import assigned_name, is_store, last_name
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.signatures import try_bind
@@ -179,8 +179,14 @@ class Recomputed:
                 raise Obstacle(use, f"`{use.id}` may change between the building and the run")
 
     def _may_change(self, use: ast.Name) -> bool:
-        is_operand = isinstance(parent(use), ast.BinOp | ast.Compare | ast.FormattedValue)
-        return not is_operand and not self.project.called(taker_of(use)).startswith(_ONLY_READING)
+        above, taker = parent(use), taker_of(use)
+        if isinstance(above, ast.BinOp | ast.Compare | ast.FormattedValue):
+            return False
+        if getattr(above, "attr", "") in ("shape", "dtype") and not is_store(above):
+            return False
+        is_fed = any(use in run.feed.values() for run in self.runs)
+        is_checked = isinstance(taker, ast.Call) and last_name(taker).startswith("assert")
+        return not (is_fed or is_checked or self.project.called(taker).startswith(_ONLY_READING))
 
 
 def is_shared(project: Project, target: ast.Name) -> bool:

@@ -105,8 +105,13 @@ class _Rewriter:
             editor.break_line(statement)
         body = [editor.block([each], whole_lines=True) for each in function.body]
         result = texts.parenthesized(editor.code(fetches), 0)
+        returned = re.compile(rf"^{re.escape(result)} *= *", re.MULTILINE)
+        if body and getattr(assigned_name(function.body[-1]), "id", None) == result:
+            body[-1] = returned.sub("return ", body[-1], 1)
+        else:
+            body.append(f"return {result}")
         inputs = ", ".join(ast.unparse(each.targets[0]) for each in function.inputs)
-        code = editor.nested(f"def {name}({inputs})", *body, f"return {result}")
+        code = editor.nested(f"def {name}({inputs})", *body)
         if function.inputs:
             # A signature converts and checks the arguments, as a feed did.
             specs = ", ".join(self._spec(each.value) for each in function.inputs)
