@@ -45,6 +45,8 @@ class Source(Protocol):
 
     def value_for(self, name: str, trainable: bool) -> Any: ...
 
+    def unclaimed(self) -> dict[str, Any]: ...
+
 
 @dataclasses.dataclass(frozen=True)
 class _Request:
@@ -195,6 +197,11 @@ class VariableStore:
         if shape is not None and not variable.shape.is_compatible_with(shape):
             raise ValueError(f"{name} has shape {variable.shape}, but is now asked for as {shape}.")
         if this is not None:
+            is_first = this.training and not local and name not in this.variables
+            if is_first and options.get("trainable") and not variable.trainable:
+                internals.set_trainable(variable)  # As with `trainable=training`, after `predict`.
+                if name in self.wrappers:
+                    self.wrappers[name].trainable = True
             this.variables[name] = variable
         return variable
 

@@ -68,7 +68,7 @@ def trainable_weights(scope: str | None = None) -> list[tf.Variable]:
     added = set(step.collection("trainable_variables"))
     return [
         weight
-        for weight in (all_weights(scope) if model.trainable else [])
+        for weight in (all_weights(scope) if model.trainable or step.current().trace else [])
         if weight in added or (weight.trainable and id(weight) not in frozen)
     ]
 

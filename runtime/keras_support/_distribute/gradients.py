@@ -40,6 +40,12 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
     xs = [x.value if isinstance(x, keras.Variable) else x for x in _listed(xs)]
     if this is None:
         return list(tf.gradients(ys, xs, grad_ys, **options))
+    # `sample_weight` and mixed precision act here, since any optimizer and any model comes by.
+    asked = this.collected if all(isinstance(x, tf.Variable) for x in xs) else {}
+    for weigh in asked.get("weighers", ()):
+        ys = list(map(weigh, ys))
+    for scale in asked.get("loss_scales", ()):
+        ys = list(map(scale.scaled, ys))
     seeds = [None] * len(ys) if grad_ys is None else _listed(grad_ys)
     after, trace = updated_weights.awaited(), this.trace or this.recording
     with (
@@ -49,6 +55,8 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
         found = (differentiate if this.replicas == 1 else _of_own_batch)(ys, xs, seeds, **options)
     if trace is not None:
         found = list(trace.gradients(ys, xs, seeds, options, found, after, read_anew))
+    for scale in asked.get("loss_scales", ()):
+        found = scale.unscaled(found)
     if this.trace is None:
         summed_later = this.model.replica_math == "mirrored"
         hooks.observer.gradients(xs, lambda: replicas.all_sum(found) if summed_later else found)

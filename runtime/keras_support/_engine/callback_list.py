@@ -25,11 +25,12 @@ class CallbackList:
         self.model, self.phase, self.params = model, phase, params
         self.members: list[keras.callbacks.Callback] = []
         self._given = list(callbacks or [])
+        listed = [*model.attached, *self._given]
+        self._backups = [each for each in listed if isinstance(each, _Backup)]
         progress = [keras.callbacks.ProgbarLogger()] if params["verbose"] else []
         if phase == "train":  # The others may yet test for what the chief is about to write.
             meetings.wait_for_workers()
-        early = [each for each in self._given if not isinstance(each, _Backup)]
-        self.join([*model.attached, *early, *progress])
+        self.join([*(each for each in listed if not isinstance(each, _Backup)), *progress])
 
     def join(self, callbacks: Sequence[keras.callbacks.Callback]) -> None:
         for callback in callbacks:
@@ -40,11 +41,11 @@ class CallbackList:
 
     def resumed_epoch(self) -> int | None:
         """Call this once the model is built, which `BackupAndRestore` needs it to be."""
-        if backups := [each for each in self._given if isinstance(each, _Backup)]:
+        if self._backups:
             self.model.built = True  # If it runs eagerly, its weights load as they are made.
-            self.join(backups)
+            self.join(self._backups)
         epoch = model_internals.take_resumed_epoch(self.model)
-        if backups:
+        if self._backups:
             claim = f"resumes from its backup in epoch {epoch}, at step {self.model.global_step}"
             cluster.agree(self.model.strategy, claim)
         return epoch

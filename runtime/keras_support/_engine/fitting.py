@@ -51,7 +51,8 @@ def fit(
         )
     if shuffle:
         inputs.warn_of_shuffle(x)
-    measures = not isinstance(x, tf.data.Dataset) or any(map(is_stock, callbacks or []))
+    listed = [*self.attached, *(callbacks or [])]
+    measures = not isinstance(x, tf.data.Dataset) or any(map(is_stock, listed))
     measures |= epochs is not None or validation_data is not None or bool(verbose)
     self._state.measures = measures or model_internals.compiled_metrics(self) is not None
     epochs = 1 if epochs is None else epochs
@@ -62,7 +63,7 @@ def fit(
     validation = _Validation(self, validation_data, validation_batch_size or batch_size)
     steps = batches.count if steps_per_epoch is None and measures else steps_per_epoch
     self.history, self.stop_training = keras.callbacks.History(), False
-    keras_optimizers.check_rate_is_settable(self, callbacks or [])
+    keras_optimizers.check_rate_is_settable(self, listed)
     lending.give_back(self)
     with hooks.observer.fitting():
         options = {"verbose": verbose, "epochs": epochs, "steps": steps}
@@ -136,9 +137,7 @@ def _epoch(
 ) -> dict[str, Any]:
     if not model._state.measures:
         return _steps(model, training, callback_list, steps)
-    with scoring.only_metrics_restart(model):
-        model.reset_metrics()
-        model.store.restart_local()
+    training.restart_metrics()
     if training.exhausted:
         training.rewind()
     logs = _steps(model, training, callback_list, steps)

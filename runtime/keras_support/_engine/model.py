@@ -64,8 +64,7 @@ class DistributedModel(saving.SavableModel):
         super().__init_subclass__(**kwargs)
         if "__init__" in vars(cls):
             cls.__init__ = making_variables(cls.__init__)  # type: ignore[method-assign]
-        if cls.from_config.__func__ is saving.SavableModel.from_config.__func__:  # type: ignore[attr-defined]
-            saving.register(cls)
+        saving.register(cls)
 
     @making_variables
     def __init__(self, params: Any = None, **kwargs: Any) -> None:
@@ -171,6 +170,7 @@ class DistributedModel(saving.SavableModel):
             if self.checkpoint is not None:
                 self.checkpoint.restore()
             self._traced_prediction(tf.TensorSpec(input_shape, keras.config.floatx()))
+            lending.give_back(self)
 
     @making_variables
     def compile(
@@ -242,9 +242,8 @@ class DistributedModel(saving.SavableModel):
                 self.store.source.check(self)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self.dtype_policy.name == keras.config.floatx():
-            for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
-                internals.follow_input_dtype(layer, self.dtype_policy)
+        for layer in self.own_layers():  # TF1 ran a layer in float64 if its input was.
+            internals.follow_input_dtype(layer, self.dtype_policy)
         if step.running_step() is not None:
             return self._noting_input(*args, **kwargs)
         if self.checkpoint is not None:

@@ -12,6 +12,7 @@ class _Notes:
 
     def __init__(self) -> None:
         self.was_trainable: dict[int, bool] = {}  # By the id of the variable, as the code left it.
+        self.counts = 0, 0  # Of the variables and the layers, when stock was last taken.
 
 
 class Owned(keras.Layer):
@@ -42,6 +43,10 @@ class Owned(keras.Layer):
 
     def take_stock(self, this: Step) -> None:
         """End a pass with this. Of several layers in one scope, only the first was kept."""
+        counts = len(this.model.store.saved), len(self.named_layers)
+        if counts == self._notes.counts:
+            return
+        self._notes.counts = counts
         held = {id(weight.value) for weight in this.model.weights}
         for weight in (x for each in this.layers.values() for one in each for x in one.weights):
             if id(weight.value) not in held:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import os
 import warnings
 from collections.abc import Iterator
@@ -24,10 +25,16 @@ _COMPILE_IT = "Load it with compile=False, and compile it as the program does."
 def register(kind: type) -> None:
     """All classes go by one name, and `from_config` finds the one that a file means.
 
-    Keras wants a class registered before it loads, and under a name that no other has.
+    Keras wants a class registered before it loads, and under a name that no other has. One that
+    has a config of its own is left to Keras's rules.
     """
-    for each in (kind, SavableModel):
+    for each in () if _overrides(kind, "get_config", "from_config") else (kind, SavableModel):
         keras.saving.register_keras_serializable(_KEY, "Model")(each)
+
+
+def _overrides(kind: type, *methods: str) -> bool:
+    own = (inspect.getattr_static(kind, x) is vars(SavableModel)[x] for x in methods)
+    return not all(own)
 
 
 def _subclasses(kind: type) -> Iterator[type]:
@@ -74,6 +81,8 @@ class SavableModel(model_internals.SavedWhole, keras.Model):
     def get_config(self) -> dict[str, Any]:
         """The arguments that the model was made with."""
         kind, (args, kwargs) = type(self), self._state.arguments
+        if _overrides(kind, "from_config"):
+            return dict(super().get_config())
         arguments = configs.encoded([list(args), kwargs])
         if "unsavable" in arguments:
             reason = arguments["unsavable"]
@@ -184,7 +193,6 @@ class SavableModel(model_internals.SavedWhole, keras.Model):
 
     def load_weights(self, filepath: Any, skip_mismatch: bool = False, **kwargs: Any) -> None:
         """Load the weights, the step and the optimizer's state, also if the model is yet to run."""
-        lending.give_back(self)
         was_built, self._skips_mismatch = self.built, skip_mismatch
         self.built = was_built or not skip_mismatch  # Shapes can be compared only once it has run.
         try:
@@ -206,6 +214,7 @@ class SavableModel(model_internals.SavedWhole, keras.Model):
         weights_file.save(self, store)
 
     def load_own_variables(self, store: Any) -> None:
+        lending.give_back(self)
         is_ours = weights_file.load(self, store, not self._skips_mismatch)
         self.walks_layers = not is_ours
         if not is_ours:

@@ -19,7 +19,7 @@ from .._distribute.shards import ShardReader
 from .._distribute.side_by_side import run_on_replicas
 from .._private import model_internals
 from .deferred_checks import NanWatch, counted_steps, nan_loss
-from .scoring import MEASURED
+from .scoring import MEASURED, only_metrics_restart
 from .sharing import Sharing
 
 _SECONDS_PER_RUN = 1.0  # Timed checkpoints and Ctrl-C wait about this long at most.
@@ -133,6 +133,14 @@ class Training:
     def logs(self) -> dict[str, Any]:
         """What the last step recorded."""
         return {name: x.numpy() for name, x in self._logs.items() if name not in self.uncounted}
+
+    def restart_metrics(self) -> None:
+        with only_metrics_restart(self.model):
+            self.model.reset_metrics()
+            self.model.store.restart_local()
+        for made in self._divided.trace.variables.values() if self._divided else ():
+            for spare in made.spares.values():  # What this worker's other replicas count in.
+                spare.assign(made.variable)
 
     def take_mean_loss(self) -> float:
         """Of the steps since this was last called."""

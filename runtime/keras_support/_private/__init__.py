@@ -85,7 +85,8 @@ _TENSORFLOW = {
     "ops/control_flow_util_v2": "get_func_graph",
     "ops/handle_data_util": "get_resource_handle_data",
     "ops/nn_impl": "_compute_sampled_logits",
-    "ops/resource_variable_ops": "_constraint _dense_var_to_tensor _handle_name _parent_op",
+    "ops/resource_variable_ops": """_constraint _dense_var_to_tensor _handle_name _parent_op
+        _trainable""",
     "ops/while_v2": """_body_graph _capture_helper _cond_graph _forward_graph _get_graph
         _is_loop_invariant _WhileBodyGradFuncGraph""",
     "training/checkpoint_utils": "py_checkpoint_reader",

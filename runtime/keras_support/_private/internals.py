@@ -14,6 +14,9 @@ import tensorflow as tf
 from keras.src.backend.common import global_state
 from keras.src.random import seed_generator
 
+# Innermost first. Replicas' threads share Keras's one, and need not leave in the order they came.
+_seed_sources: list[Any] = [seed_generator.python_random]
+
 
 def layer_path() -> list[str]:
     """The names of the Keras layers that are being built or called, outermost first.
@@ -43,14 +46,16 @@ def isolated_keras(layer_counts: dict[str, int], seeds: random.Random) -> Iterat
 
     TF1 numbered layers within one graph, and never drew from Python's `random`.
     """
-    outer = global_state.get_global_attribute("object_name_uids"), seed_generator.python_random
+    outer = global_state.get_global_attribute("object_name_uids")
     global_state.set_global_attribute("object_name_uids", layer_counts)
+    _seed_sources.insert(0, seeds)
     seed_generator.python_random = seeds
     try:
         yield
     finally:
-        global_state.set_global_attribute("object_name_uids", outer[0])
-        seed_generator.python_random = outer[1]
+        global_state.set_global_attribute("object_name_uids", outer)
+        _seed_sources.remove(seeds)
+        seed_generator.python_random = _seed_sources[0]
 
 
 class LenientLayer:
@@ -85,6 +90,7 @@ def follow_input_dtype(layer: keras.Layer, default: Any = None) -> None:
     """
     defaults = (default, keras.config.dtype_policy())
     settled = layer.built or all(layer.dtype_policy is not each for each in defaults)
+    settled |= layer.dtype_policy.name != keras.config.floatx()  # As under mixed precision.
     if settled or "_maybe_build" in vars(layer):
         return
     autocast, build, layer.autocast = layer.autocast, layer._maybe_build, False
@@ -103,6 +109,11 @@ def set_constraint(variable: tf.Variable, constraint: Any) -> None:
     """Keras keeps a constraint on its own wrapper, where an update of `variable` cannot see it."""
     for part in getattr(variable, "values", [variable]):
         part._constraint = constraint
+
+
+def set_trainable(variable: tf.Variable) -> None:
+    for part in getattr(variable, "values", [variable]):
+        part._trainable = True
 
 
 def renamed(variable: tf.Variable, name: str) -> tf.Variable:

@@ -25,6 +25,7 @@ from .._core.meetings import Company
 from .._core.task import current_task
 from .._core.weights import OPTIONAL, weight_name
 from .._engine import lending
+from .._engine import model as _model  # noqa: F401  # Lets `load_model` find canned models too.
 from .._engine.weights_file import Loaded
 
 

@@ -19,6 +19,7 @@ from keras_support import (
     metrics,
     multi_worker_strategy,
     optimizers,
+    scoped,
     v1,
     variable_scope,
 )
@@ -87,13 +88,50 @@ class Outputs(v1.OutputsModel):
         return {"predictions": logits, "loss": loss, "train_op": update, "metrics": {"hits": hits}}
 
 
+class Level(scoped.Layer):
+    def __init__(self, width, **kwargs):
+        super().__init__(**kwargs)
+        self.dense = scoped.Dense(width, tf.tanh, use_bias=False)
+        self.norm = scoped.BatchNormalization(momentum=0.5)
+
+    def build(self, input_shape):
+        self.shift = self.add_weight("shift", [input_shape[-1]])
+
+    def call(self, x, training):
+        return self.norm(self.dense(x + self.shift), training=training)
+
+
+class Nested(Scoped):
+    """From a factory, with helpers that have become layers."""
+
+    updates_statistics = True
+
+    def __init__(self, widths, **kwargs):
+        super().__init__(**kwargs)
+        self.levels = [Level(width, name=f"hidden_{i}") for i, width in enumerate(widths)]
+        self.logits = scoped.Dense(3, name="logits")
+
+    def call(self, features, training=False):
+        x = features["x"]
+        for level in self.levels:
+            x = level(x, training)
+        logits = self.logits(x)
+        return {"logits": logits, "classes": tf.argmax(logits, 1)}
+
+
+def nested():
+    model = Nested((4,))
+    model.compile(optimizer=optimizers.Momentum(0.1, 0.9))
+    return model
+
+
 def lifted():
     model = Lifted({"width": 4})
     model.compile(optimizer=keras.optimizers.Adam(0.05, epsilon=1e-8))
     return model
 
 
-def scoped():
+def general():
     model = Scoped(v1.HParams(width=4))
     model.compile(optimizer=optimizers.Momentum(0.1, 0.9))
     return model
@@ -146,7 +184,8 @@ class Kind:
 
 KINDS = {
     "lifted": Kind(lifted, "hits"),
-    "scoped": Kind(scoped, "hits", "logits"),
+    "scoped": Kind(general, "hits", "logits"),
+    "nested": Kind(nested, "hits", "logits"),
     "mirrored": Kind(mirrored, "hits", "logits"),
     "outputs": Kind(outputs, "hits"),
     "canned": Kind(ready_made, "average_loss"),

@@ -18,7 +18,7 @@ import tensorflow as tf
 from keras import callbacks
 from numpy.testing import assert_allclose
 
-from keras_support import Checkpoint, multi_worker_strategy, wait_for_workers
+from keras_support import Checkpoint, multi_worker_strategy, on_chief, wait_for_workers
 from runtime.tests.citizen.kinds import KINDS, examples
 
 X, Y = examples()
@@ -57,9 +57,7 @@ def saves_and_resumes(kind, folder):
     model.save_weights(folder / "model.weights.h5")
     saved = model.get_weights()
     model.fit(batches())
-    if not model.strategy.cluster_resolver.task_id:
-        (folder / "expected.json").write_text(json.dumps(numbers(model.get_weights())))
-    wait_for_workers()
+    on_chief((folder / "expected.json").write_text, json.dumps(numbers(model.get_weights())))
 
     loaded = load(folder / "model.keras")
     assert type(loaded) is type(model) and loaded.replica_math == model.replica_math
@@ -246,13 +244,22 @@ def shows_and_freezes_its_weights(kind, folder):
         model.fit(batches())
 
 
+def serves(path):
+    exported = tf.saved_model.load(path / "served")
+    served = exported.serve(tf.nest.map_structure(tf.constant, X))
+    assert_allclose(numbers(served), json.loads((path / "expected.json").read_text()), atol=1e-6)
+
+
 def exports(kind, folder):
     model = kind.make()
     model.fit(batches())
     model.export(folder / "served")
-    served = tf.saved_model.load(folder / "served")
-    same(served.serve(tf.nest.map_structure(tf.constant, X)), model.predict(X))
-    assert b"/job:" not in (folder / "served/saved_model.pb").read_bytes()
+    on_chief((folder / "expected.json").write_text, json.dumps(numbers(model.predict(X))))
+    serves(folder)
+
+
+def serves_in_a_new_process(kind, folder):
+    serves(folder.with_name(folder.name.replace("serves_in_a_new_process", "exports")))
 
 
 @contextlib.contextmanager

@@ -10,8 +10,8 @@ from tests.harness.processes import ROOT, assert_close, results
 
 SUITE = Path(__file__).with_name("suite.py")
 CHECKS = re.findall(r"^def (\w+)\(kind, folder\)", SUITE.read_text(), re.MULTILINE)
-KINDS = ["lifted", "scoped", "mirrored", "outputs", "canned", "from_keras"]
-FRESH = "loads_in_a_new_process"
+KINDS = ["lifted", "scoped", "nested", "mirrored", "outputs", "canned", "from_keras"]
+FRESH = [check for check in CHECKS if check.endswith("in_a_new_process")]
 QUICK = [
     ("saves_and_resumes", "lifted"),
     ("fits_arrays_with_validation", "scoped"),
@@ -50,8 +50,8 @@ def outcomes(tmp_path_factory):
     def of(layout):
         if layout not in found:
             folder = tmp_path_factory.mktemp(layout)
-            first = launch(folder, [x for x in CHECKS if x != FRESH], *LAYOUTS[layout])
-            (fresh,) = launch(folder, [FRESH], 1, 1)
+            first = launch(folder, [x for x in CHECKS if x not in FRESH], *LAYOUTS[layout])
+            (fresh,) = launch(folder, FRESH, 1, 1)
             found[layout] = [each | fresh for each in first]
         return found[layout]
 
