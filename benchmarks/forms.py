@@ -175,7 +175,9 @@ def _count_models(project: CallGraph, forms: Forms) -> None:
     for node, base in _models(project):
         body = getattr(node, "body", ())
         has_steps = any(is_decorated(each, "compiled_step") for each in body)
-        if base.startswith("keras_support.") and (has_steps or base.endswith(".FedModel")):
+        if base.startswith("keras_support.") and (
+            has_steps or base.endswith((".FedModel", ".StepModel"))
+        ):
             sessions.append(node)
         elif match := _ESTIMATOR_BASE.fullmatch(base):
             forms.models.update(estimator=1, plain=match[1] == "Distributed")
@@ -184,17 +186,18 @@ def _count_models(project: CallGraph, forms: Forms) -> None:
     traced = set(_traced_models(project, sessions))
     for node in sessions:
         untraced = node not in traced and isinstance(node, ast.ClassDef)
-        lifted = untraced and not any(is_decorated(x, "traced") for x in getattr(node, "body", ()))
+        lifted = untraced and "StepModel" in map(last_name, getattr(node, "bases", ()))
         forms.models.update(session=1, untraced=untraced, lifted=lifted)
         if not lifted:
-            forms.note(node, "a @traced method" if untraced else "tracing() or parts")
+            forms.note(node, "the traced form" if untraced else "tracing() or parts")
 
 
 def _traced_models(project: CallGraph, models: list[ast.ClassDef | ast.Call]) -> Iterator[ast.AST]:
     """A use whose model cannot be told counts against every model of its file."""
     for use in (*project.attributes("tracing"), *project.attributes("parts")):
         values = project.flow.values(use.value)
-        known = [each.node for each in values if isinstance(each, Instance)]
+        kinds = [each.node for each in values if isinstance(each, Instance)]
+        known = [base for each in kinds for base in project.lineage(each)]
         known += [each.node for each in project.made(use.value)]  # type: ignore[misc]
         yield from known or (each for each in models if module_of(each) is module_of(use))
 

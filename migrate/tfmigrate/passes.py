@@ -226,7 +226,12 @@ PASSES = with_rules(
         "session_checks",
         "Before `api`, which would hide what is left of a half-converted program, and drop the "
         "calls that chose the kind of variable.",
-        ["session.unconverted:check_converted", "session.updated_weights"],
+        [
+            "session.unconverted:check_converted",
+            "session.updated_weights",
+            "session.block_tidying:merge_aliases",
+            "session.block_tidying:dissolve_opened_blocks",
+        ],
     ),
     # TensorFlow's names, and what makes their results the same on any number of workers.
     Pass(
@@ -319,6 +324,11 @@ PASSES = with_rules(
         ["estimator.size_settings", "estimator.model.reshaping:statistics_blocks"],
     ),
     Pass(
+        "session_blocks",
+        "Tells what needs no trace by the names that `api` wrote.",
+        ["session.block_tidying"],
+    ),
+    Pass(
         "session_classes",
         "Moves code whole, so every rule for model code has run.",
         ["api.training.unfetched_updates", "session.model_classes"],
@@ -379,6 +389,21 @@ PASSES = with_rules(
         "session_options",
         "Those that nothing uses are gone by now.",
         ["session.options"],
+    ),
+    Pass(
+        "session_makers",
+        "Such a function is empty only once the options are gone.",
+        ["session.own_classes:inline_session_makers"],
+    ),
+    Pass(
+        "session_owners",
+        "A class can become the model once its steps are methods, and its session is just a name.",
+        ["session.own_classes"],
+    ),
+    Pass(
+        "session_steps",
+        "Divides the constructors that `session_classes` and `session_owners` left.",
+        ["session.lifting.step_models"],
     ),
     Pass(
         "strategy",

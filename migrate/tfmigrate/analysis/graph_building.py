@@ -3,7 +3,7 @@
 import ast
 import functools
 
-from tfmigrate.analysis.modules import ancestors
+from tfmigrate.analysis.modules import ancestors, parent
 from tfmigrate.analysis.project import Project
 
 # `with model.TRACING():` or `model.TRACING(expression)`. No converted program has this name.
@@ -17,7 +17,7 @@ def traced_roots(project: Project) -> list[ast.AST]:
 
 
 def lifted_roots(project: Project) -> list[ast.AST]:
-    """Those blocks once the marks are gone: `tracing()` blocks and `traced` methods."""
+    """Those blocks once the marks are gone: `tracing()`, `traced`, and models' constructors."""
     blocks = [list(ancestors(call))[1] for call, _ in project.method_calls("tracing")]
     methods = [
         method
@@ -25,7 +25,14 @@ def lifted_roots(project: Project) -> list[ast.AST]:
         for method in (module.all(ast.FunctionDef) if "traced" in module.uses else ())
         if "keras_support.v1.traced" in map(project.name_of, method.decorator_list)
     ]
-    return [*blocks, *methods]
+    constructors = [
+        method
+        for module in project.mentioning("FedModel")
+        for method in module.all(ast.FunctionDef)
+        if method.name == "__init__" and isinstance(owner := parent(method), ast.ClassDef)
+        if "keras_support.v1.FedModel" in project.outside_bases(owner)
+    ]
+    return [*blocks, *methods, *constructors]
 
 
 @functools.lru_cache(maxsize=1)

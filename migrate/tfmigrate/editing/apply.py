@@ -66,6 +66,7 @@ def _trace(
 
 
 def _without_removed(lines: list[str], origins: list[int]) -> Applied:
+    lines = [REMOVED_LINE if x.lstrip() == REMOVED_LINE else x for x in lines]  # It may have moved.
     if REMOVED_LINE not in lines:
         return Applied("\n".join(lines), origins[: len(lines)], [])
     kept: list[tuple[str, int]] = []

@@ -139,7 +139,7 @@ def effect(function: Callable[P, Any]) -> Callable[P, Any]:
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Any:
         step = running_step()
         if step is not None and step.trace is not None:
-            return step.trace.effect(lambda: function(*args, **kwargs))
+            return step.trace.effect(lambda: function(*args, **kwargs), *args[:1])
         graph = None if step is None else internals.current_graph()
         if graph is None:
             return function(*args, **kwargs)

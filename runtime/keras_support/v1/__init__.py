@@ -78,7 +78,7 @@ if TYPE_CHECKING:
         scalar_summary,
     )
     from .graphs.exporting import Endpoint, ModelExport, save_model
-    from .graphs.fed_model import FedModel, compiled_step, traced, traced_model
+    from .graphs.fed_model import FedModel, traced, traced_model
     from .graphs.feeds import SparseValue, model_input, optional_input, sparse_input
     from .graphs.initializing import metrics_initializer, uninitialized_weights, weights_initializer
     from .graphs.iterators import Batches, output_shapes, output_types
@@ -107,6 +107,8 @@ if TYPE_CHECKING:
         produce_slices,
     )
     from .graphs.saving import WeightSaver, weights_loader
+    from .graphs.step_model import StepModel
+    from .graphs.steps import compiled_step, run_updates, take_inputs
     from .graphs.stored_graphs import freeze, graph_of, load_export
     from .hparams import HParams
     from .images import (

@@ -43,7 +43,8 @@ def traced_code(text):
     found = []
     for node in ast.walk(ast.parse(text)):
         marks = [*getattr(node, "decorator_list", []), *getattr(node, "items", [])]
-        if any(ast.unparse(each).endswith(("traced", ".tracing()")) for each in marks):
+        marks += getattr(node, "bases", [])
+        if any(ast.unparse(each).endswith(("traced", ".tracing()", "FedModel")) for each in marks):
             found.append(ast.unparse(node))
     return "\n".join(found)
 

@@ -29,11 +29,12 @@ with tf.Session() as sess:
     )
     assert not result.errors
     for line in (
-        "class MainModel(FedModel):",
-        "    def train_batch(self):\n        return [self.parts.train_op, self.parts.loss]",
-        "    model.initialize()\n",
-        "        # One step.\n        _, value = model.train_batch(feed={'x': batch})",
-        "    print(model.eval_loss(feed={'x': batch}))",
+        "class MainModel(StepModel):",
+        "    def call(self, x):\n        return tf.reduce_mean(tf.matmul(x, self.w))\n",
+        "        loss = self(x)\n        self.optimizer.minimize(loss)\n        return loss\n",
+        "\nmodel.initialize()\n",
+        "    # One step.\n    value = model.train_batch(batch)",
+        "\nprint(model.eval_loss(batch))",
     ):
         assert line in result.text.replace('"', "'")
     assert "sess" not in result.text and "init =" not in result.text
@@ -156,7 +157,7 @@ def fit(sess, extra):
 fit(tf.Session(), {})
 """
     )
-    assert "    def eval_fetches():\n        return fetches\n\n    for batch" in result.text
+    assert "    def run_fetches():\n        run_updates(fetches)\n\n    for batch" in result.text
     assert "listed" not in result.text and "return train_batch()" in result.text
 
 
@@ -174,7 +175,7 @@ def test_a_number_returned_beside_a_tensor_does_not_make_the_loop_graph_code():
             sess.run(x)
         """
     )
-    assert "\nfor step in range(count + 1):\n    model.eval_x()" in result.text
+    assert "\nfor step in range(model.count + 1):\n    model.run_x()" in result.text
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,8 @@ ALL_METRICS = (
 SOME_WEIGHTS = ("tf.variables_initializer", "tf.initialize_variables", "tf.initializers.variables")
 VARIABLES = ("tf.Variable", "tf.get_variable")
 MODEL = "keras_support.v1.FedModel"
+STEP_MODEL = "keras_support.v1.StepModel"
+INPUTS = tuple(f"keras_support.v1.{kind}_input" for kind in ("model", "optional", "sparse"))
 LOOP_CALLBACK = "keras_support.v1.LoopCallback"
 LOOKUPS = ("get_tensor_by_name", "get_operation_by_name", "as_graph_element")
 GRAPH_IMPORTS = ("tf.import_graph_def", "tf.graph_util.import_graph_def")
@@ -33,6 +35,8 @@ EXPORT_LOADERS = ("tf.saved_model.loader.load", "tf.saved_model.load")
 COMPILED_STEP = "keras_support.v1.compiled_step"
 # Until `drivers` runs, this argument of a session names its model.
 MODEL_ARGUMENT = "tfmigrate_model"
+# `with model.OPENED():` stands for a block that opened a session or a graph, until it is dissolved.
+OPENED = "tfmigrate_opened"
 
 _OUTSIDE_GRAPHS = """
     app flags logging gfile io.gfile compat python_io io.TFRecordWriter errors test config sysconfig

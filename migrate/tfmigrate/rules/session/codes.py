@@ -11,7 +11,7 @@ GLOBAL_BATCH = Code(
     "known to work row by row is computed whole on each replica, and logs that.",
     "Have all workers feed the same batches, and take the same steps and saves in the same order.",
     before="_, value = sess.run([train_op, loss], {x: batch})",
-    after='_, value = model.train_batch(feed={"x": batch})',
+    after="value = model.train_batch(batch)",
 )
 WHOLE_BATCH = Code(
     "TFM801",
@@ -89,6 +89,16 @@ SHARED_NAMES = Code(
     "Nothing is needed. Make the objects in the order in which they were made for the checkpoint.",
     before="self.sess = tf.Session()",
     after="model = FedModel(numbering=default_numbering)",
+)
+STAYS_TRACED = Code(
+    "TFM809",
+    Severity.NOTE,
+    "A model keeps the form of a graph",
+    "Its code could not be divided into `call` and steps that compute from their arguments. It "
+    "runs once, as it stands, and each step names some of its results. The numbers are the same.",
+    "Nothing is needed. The finding says what to change in the original for the other form.",
+    before="outputs = sess.run(fetches, make_feed(batch))",
+    after="outputs = model.eval_fetches(feed=make_feed(batch))",
 )
 SESSION_LEFT = Code(
     "TFM811",

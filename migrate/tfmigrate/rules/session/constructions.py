@@ -49,13 +49,11 @@ class Constructions:
                 comment = "# An earlier seed never reached this graph."
                 self.context.editor(call).insert_before(statement_of(call), f"{code}  {comment}")
 
-    def _construction(
-        self, node: ast.AST, target: str, scoped: bool = True, numbered: bool = False
-    ) -> str:
+    def _construction(self, node: ast.AST, target: str, numbered: bool = False) -> str:
         self.context.report(GLOBAL_BATCH, node, "all workers must feed this model alike")
         numbering = f"numbering={self.context.support(node, _NUMBERING)}" if numbered else ""
         line = f"{target} = {self.context.support(node, 'v1.FedModel')}({numbering})"
-        return under_strategy(self.context, node, line) if scoped else line
+        return under_strategy(self.context, node, line)
 
     def replace_graph(self, call: ast.Call) -> None:
         statement, editor = statement_of(call), self.context.editor(call)
@@ -88,12 +86,11 @@ class Constructions:
         whole = span(item.context_expr)[0], span(item.optional_vars or item.context_expr)[1]
         in_header = any(x is not item and self.program.builds(x) for x in statement.items)
         traces = in_header or only_builds(self.program, statement)
-        entered = f"{model}.{TRACING}()" if traces else f"{self.context.strategy(item)}.scope()"
-        editor.replace_between(*whole, entered)
+        editor.replace_between(*whole, f"{model}.{TRACING if traces else tf1_names.OPENED}()")
         if new and (traces or self._is_needed_in_header(statement)):
             editor.insert_before(statement, self._construction(item, model))
         elif new:
-            editor.insert_before(statement.body[0], self._construction(item, model, scoped=False))
+            editor.insert_before(statement.body[0], self._construction(item, model))
         elif item.optional_vars is not None:
             editor.insert_before(statement, f"{editor.text(item.optional_vars)} = {model}")
 

@@ -3,10 +3,12 @@
 import ast
 from typing import Any
 
-from tfmigrate.analysis.modules import module_of, parent
+from tfmigrate.analysis.modules import block_of, module_of, parent
 from tfmigrate.analysis.node_forms import keyword_value
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import program_of
+from tfmigrate.editing import text as texts
+from tfmigrate.editing.editor import Editor
 from tfmigrate.engine.context import Context, Site
 
 STEP_GETTERS = ("tf.train.get_global_step", "tf.contrib.framework.get_global_step")
@@ -59,3 +61,58 @@ def drop_call(site: Site) -> str:
         return "None"
     site.editor.remove_later(statement)
     return site.text()
+
+
+def stand_alone(editor: Editor, block: list[ast.stmt]) -> bool:
+    """Whether each statement has its lines to itself, so that `lines_of` can move it."""
+    return all(map(editor.starts_line, block))
+
+
+def lines_of(editor: Editor, statement: Any) -> str:
+    """A statement at the margin, with the comments and the one blank line that precede it."""
+    block, module = block_of(statement), editor.module
+    start = editor.comments_start(statement)
+    if statement is not block[0]:
+        start = editor.line_end(block[block.index(statement) - 1]) + 1
+    else:
+        row = module.row(start)
+        while row and module.lines[row - 1].strip()[:1] in ("", "#"):
+            row -= 1
+        start = module.line_starts[row]
+    text = editor.text_between(start - 1, editor.line_end(statement))
+    lines = texts.dedent_rest(text, editor.indentation(statement))[1:]
+    return f"\n{lines.lstrip()}" if not lines.partition("\n")[0].strip() else lines
+
+
+def joined(pieces: list[str]) -> str:
+    return "\n".join(pieces).strip("\n")
+
+
+def dissolve(editor: Editor, block: ast.With) -> None:
+    """Replace a `with` by its body, whatever else edits that."""
+
+    def edit() -> None:
+        if not editor.starts_line(block.body[0]):
+            return editor.replace_statement(block, editor.block(block.body))
+        row = block.body[0].lineno - 1
+        while not (line := editor.module.lines[row - 1].strip()) or line[0] in "#@":
+            row -= 1
+        text = editor.text_between(editor.module.line_starts[row] - 1, editor.line_end(block))
+        code = texts.dedent_rest(text, editor.indentation(block.body[0]))
+        editor.replace_lines(block, code.lstrip("\n"))
+
+    editor.defer(block, edit)
+
+
+def insert_definition(context: Context, before: ast.stmt, code: str) -> None:
+    """Put a definition above a statement, with blank lines on either side."""
+    editor, blank_lines = context.editor(before), 2 if _is_top_level(before) else 1
+    above = editor.module.text[: editor.comments_start(before)]
+    blank = len(above) - len(above.rstrip("\n")) - 1
+    first = before is block_of(before)[0] and blank_lines == 1
+    missing = 0 if first else max(blank_lines - blank, 0)
+    editor.insert_before(before, "\n" * missing + code + "\n" * blank_lines)
+
+
+def _is_top_level(statement: ast.stmt) -> bool:
+    return isinstance(parent(statement), ast.Module)

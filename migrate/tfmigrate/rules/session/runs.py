@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from tfmigrate.analysis.graph_building import TRACING, is_traced
+from tfmigrate.analysis.graph_building import TRACING
 from tfmigrate.analysis.modules import (
     assigned_value,
     bindings_of,
@@ -113,10 +113,10 @@ def _session_method(site: Site, method: ast.Attribute) -> str | None:
 
 @node_rule(ast.With)
 def session_block(site: Site) -> None:
-    """A block that opened a session keeps its lines, as the strategy's scope."""
+    """A block that opened a session is marked, to be dissolved once its inside is converted."""
     program, statement, editor = program_of(site.project), site.node, site.editor
     span = module_of(statement).span
-    for index, item in enumerate(statement.items):
+    for item in statement.items:
         entered, target = item.context_expr, item.optional_vars
         if not program.values.is_session(entered):
             continue
@@ -127,19 +127,16 @@ def session_block(site: Site) -> None:
             if target is not None and ast.unparse(target) == model_argument(entered):
                 editor.replace_between(span(entered)[1], end, "")
             continue
-        if index and "scope()" in editor.text(statement.items[index - 1].context_expr):
-            editor.replace_between(span(statement.items[index - 1].context_expr)[1], end, "")
-        else:
-            scope = "scope" if is_traced(site.project, statement) else "strategy.scope"
-            editor.replace_between(span(entered)[0], end, f"{value}.{scope}()")
+        editor.replace_between(span(entered)[0], end, f"{value}.{tf1_names.OPENED}()")
         if target is not None and ast.unparse(target) != value:
             editor.insert_before(_first_use(statement), f"{ast.unparse(target)} = {value}")
 
 
 def _first_use(block: ast.With) -> ast.stmt:
     """The first statement of `block` that does not make the model."""
-    makes = (x for x in block.body if "FedModel(" not in module_of(x).source(x).split("\n")[0])
-    return next(makes, block.body[0])
+    first = block.body[0]
+    makes = isinstance(first, ast.With) and "FedModel(" in ast.unparse(first.body[0])
+    return block.body[:2][-1] if makes else first
 
 
 def _run(site: Site, program: Program) -> str:
@@ -187,21 +184,27 @@ def _initialize(site: Site, fetches: ast.expr, methods: list[str]) -> str:
     statement, editor = site.statement, site.editor
     if methods == ["pass"]:
         return drop_call(site)
-    editor.defer(statement, lambda: editor.replace_statement(statement, "\n".join(methods)))
     bindings = bindings_of(fetches) if isinstance(fetches, ast.Name) else []
     if len(bindings) == 1 and isinstance(parent(bindings[0]), ast.Assign):
-        _remove_if_unused(site, bindings[0])
+        methods = [*_remove_if_unused(site, bindings[0]), *methods]
+    editor.defer(statement, lambda: editor.replace_statement(statement, "\n".join(methods)))
     return site.text()
 
 
-def _remove_if_unused(site: Site, binding: Any) -> None:
-    """Remove `init = ...` if every run of it has become a call of the model's method."""
+def _remove_if_unused(site: Site, binding: Any) -> list[str]:
+    """Remove `init = ...` if every run of it has become a call of the model's method.
+
+    The first of those runs gets the comments that stood above it.
+    """
     program, assignment = program_of(site.project), parent(binding)
     runs = [parent(use) for use in uses_of(binding, binding.id)]
     direct = all(program.is_run(x) and isinstance(parent(x), ast.Expr) for x in runs)
     elsewhere = set(map(module_of, site.project.attributes(binding.id))) - {module_of(binding)}
-    if direct and not elsewhere and assigned_value(binding) is not None:
-        block = parent(assignment)
-        alone = isinstance(block, ast.With) and block.body == [assignment]
-        marked = alone and TRACING in ast.unparse(block.items[0])
-        site.editor.remove_later(block if marked else assignment)
+    if not direct or elsewhere or assigned_value(binding) is None or runs[0] is not site.node:
+        return []
+    block, editor = parent(assignment), site.editor
+    alone = isinstance(block, ast.With) and block.body == [assignment]
+    gone = block if alone and TRACING in ast.unparse(block.items[0]) else assignment
+    editor.defer(gone, lambda: editor.remove(gone, with_comments=True))
+    above = editor.source[editor.comments_start(assignment) : editor.module.span(assignment)[0]]
+    return [line.strip() for line in above.split("\n")[:-1]]

@@ -42,8 +42,34 @@ class _Untracked:
         self.monitor: Any = None
 
 
+def _open_for_tracing(constructor: Callable[..., None]) -> Callable[..., None]:
+    """The tracing that the constructor of its base begins lasts until this one ends."""
+
+    @functools.wraps(constructor)
+    def wrapper(self: "FedModel", *args: Any, **kwargs: Any) -> None:
+        with contextlib.ExitStack() as stack:
+            waiting = self.__dict__.setdefault("_constructors", [])
+            waiting.append(stack)
+            stack.callback(waiting.pop)
+            constructor(self, *args, **kwargs)
+
+    return wrapper
+
+
+def _then_tracing(constructor: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(constructor)
+    def wrapper(self: "FedModel", *args: Any, **kwargs: Any) -> None:
+        constructor(self, *args, **kwargs)
+        if waiting := vars(self).get("_constructors"):
+            waiting[-1].enter_context(self.tracing())
+        else:
+            self._constructed()
+
+    return wrapper
+
+
 class FedModel(ScopedModel):
-    """Its code runs once, on symbolic inputs, as that of a functional Keras model does.
+    """Its constructor runs once, on symbolic inputs, as that of a functional Keras model does.
 
     Each `compiled_step` then computes some of the results, and needs only the inputs behind them.
     Make it inside `strategy.scope()`, and feed all workers the same global batches.
@@ -55,22 +81,31 @@ class FedModel(ScopedModel):
 
     Example:
         class Line(FedModel):
-            @traced
-            def define(self):
-                x = model_input(tf.float32, [None])
-                loss = tf.reduce_mean((get_weight("slope", []) * x - 1) ** 2)
-                return {"x": x, "loss": loss, "update": optimizers.SGD(0.1).minimize(loss)}
+            def __init__(self):
+                super().__init__()
+                self.x = model_input(tf.float32, [None])
+                self.loss = tf.reduce_mean((get_weight("slope", []) * self.x - 1) ** 2)
+                self.update = optimizers.SGD(0.1).minimize(self.loss)
 
             @compiled_step
-            def train(self):
-                return self.parts.loss, self.parts.update
+            def train(self, x):
+                take_inputs({self.x: x})
+                run_updates(self.update)
+                return self.loss
 
         with multi_worker_strategy().scope():
             line = Line()
-        line.define()
-        loss, _ = line.train(feed={"x": [1.0, 2.0]})
+        loss = line.train([1.0, 2.0])
     """
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        if is_own := "__init__" in vars(cls):
+            cls.__init__ = _open_for_tracing(cls.__init__)  # type: ignore[method-assign]
+        super().__init_subclass__(**kwargs)
+        if is_own:
+            cls.__init__ = _then_tracing(cls.__init__)  # type: ignore[method-assign]
+
+    @_then_tracing
     def __init__(self, numbering: Numbering | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         # The program has a global step only if it asks for one.
@@ -82,14 +117,46 @@ class FedModel(ScopedModel):
         self._state.seeds = GraphSeeds(self.trace.numbering.salt)
         self.stop_training = False
 
+    def _constructed(self) -> None:
+        """Called when the outermost constructor has ended."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Keras would copy a list or a dict, and name a layer's weights after the attribute."""
+        own = vars(self).get("_own")
+        is_container = isinstance(value, list | tuple | dict | set)
+        if own and (is_container or name in vars(own.parts) or step.running_step() is own.step):
+            self.__dict__[name] = vars(own.parts)[name] = value
+        else:
+            super().__setattr__(name, value)
+
     @property
     def trace(self) -> Trace:
         return self._own.trace
 
     @property
     def parts(self) -> Any:
-        """What the `traced` methods have returned, as attributes."""
+        """The program's own attributes, which `call` and a feed find by name."""
         return self._own.parts
+
+    @property
+    def global_step(self) -> Any:
+        """The program's own attribute of this name, or else the number of training steps."""
+        if "global_step" in vars(self.parts):
+            return self.parts.global_step
+        return super().global_step
+
+    @global_step.setter
+    def global_step(self, value: Any) -> None:
+        self.parts.global_step = value
+
+    @property
+    def loss(self) -> Any:
+        """Free for the program's use, as there is no `fit`."""
+        return vars(self).get("loss")
+
+    @loss.setter
+    def loss(self, value: Any) -> None:
+        self.__dict__["loss"] = value
 
     @property
     def listed_variables(self) -> dict[str, tf.Variable]:
@@ -229,13 +296,13 @@ class FedModel(ScopedModel):
 
     def call(self, inputs: Feed, outputs: Sequence[str] = ()) -> dict[str, Any]:
         """The parts that are named in `outputs`, computed from `inputs`."""
-        found: dict[str, Any] = self._step({x: getattr(self.parts, x) for x in outputs}, inputs)
+        found: dict[str, Any] = self.take_step({x: getattr(self.parts, x) for x in outputs}, inputs)
         return found
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.call(*args, **kwargs)
 
-    def _step(self, fetches: Any, feed: Feed) -> Any:
+    def take_step(self, fetches: Any, feed: Feed) -> Any:
         monitor = self._own.monitor
         if monitor is None:
             return self._values_of(fetches, feed, fetches)
@@ -259,7 +326,7 @@ class FedModel(ScopedModel):
             flat = symbolic = list(fetches)
         else:
             flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
-            symbolic = [x for x in components(flat) if _graph_of(x) is not None]
+            symbolic = [x for x in components(flat) if graph_behind(x) is not None]
         given = {
             tensor.name: (tensor, value)
             for key, item in (feed or {}).items()
@@ -292,7 +359,7 @@ class FedModel(ScopedModel):
         key = tuple(map(id, targets)), tuple(given)
         if key not in self._own.compiled:
             fed = [tensor for tensor, _ in given.values()]
-            if any(_graph_of(each) is not self.trace.graph for each in [*targets, *fed]):
+            if any(graph_behind(each) is not self.trace.graph for each in [*targets, *fed]):
                 raise ValueError("A step cannot mix the inputs and results of several models.")
             made = self._own.compiled[key] = Compiled(self, targets, fed)
             if any(op.type == "WriteFile" for op in made.ops):
@@ -337,7 +404,7 @@ _TRACED = (tf.Operation, trace_internals.SymbolicTensor)
 _FETCHABLE = (tf.Operation, tf.Variable, keras.Variable, tf.IndexedSlices)
 
 
-def _graph_of(value: Any) -> tf.Graph | None:
+def graph_behind(value: Any) -> tf.Graph | None:
     if isinstance(value, tf.Operation) or tf.is_symbolic_tensor(value):
         return value.graph
     return getattr(trace_internals.pending_write(value), "graph", None)
@@ -349,34 +416,12 @@ def for_real(function: Callable[[], Any]) -> Any:
 
 
 def traced(method: Callable[..., Any]) -> Callable[..., None]:
-    """Run a method inside its model's `tracing()`, and add the dict that it returns to `parts`."""
+    """Run a method inside its model's `tracing()`. A dict that it returns is added to `parts`."""
 
     @functools.wraps(method)
     def wrapper(self: FedModel, *args: Any, **kwargs: Any) -> None:
         with self.tracing():
             vars(self.parts).update(method(self, *args, **kwargs) or {})
-
-    return wrapper
-
-
-def compiled_step(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a function that names results of a model compute them, from the keyword `feed`.
-
-    They come back as NumPy values in the same nest, with None for an update. No other update
-    runs. A step that trains divides its batch, and all workers get the same values from it.
-    """
-
-    @functools.wraps(function)
-    def wrapper(*args: Any, feed: Feed = None) -> Any:
-        fetches = function(*args)
-        models = [each for each in args if isinstance(each, FedModel)]
-        graphs = [] if models else filter(None, map(_graph_of, components(fetches)))
-        model = next(iter([*models, *(graph.model for graph in graphs)]), None)
-        if model is None:  # Variables alone need no model.
-            return for_real(
-                lambda: tf.nest.map_structure(lambda x: feeds.fetched_value(x, {}), fetches)
-            )
-        return for_real(lambda: model._step(fetches, feed))
 
     return wrapper
 

@@ -13,8 +13,8 @@ import tensorflow as tf
 from ..._core import cluster, meetings, step, unfetched_ops
 from ...callbacks.step_timer import StepTimer
 from . import events
-from .fed_model import compiled_step
 from .saving import WeightSaver
+from .steps import compiled_step
 
 _LEAST_WAIT_SECS = 60  # For a step that timed summaries can join.
 

@@ -12,9 +12,10 @@ import tensorflow as tf
 from ..._core import cluster
 from ..._engine.callback_list import add_callbacks
 from . import events
-from .fed_model import FedModel, compiled_step
+from .fed_model import FedModel
 from .loop_callbacks import LoopCallback, SaveWeights, TimedSummaries, WriteSummaries
 from .saving import WeightSaver
+from .steps import compiled_step
 
 Callbacks = Sequence[keras.callbacks.Callback] | None
 _ALL_SUMMARIES = 0  # The value of `Supervisor.USE_DEFAULT`.

@@ -18,9 +18,10 @@ from .meta_graphs import write_meta_graph
 
 
 class WeightSaver:
-    """Holds `var_list`, a list or a dict by name, or else the variables that exist by now.
+    """Holds `var_list`: a list, a dict by name, or a model, for the variables that it has by now.
 
-    The chief writes, to a directory that all workers can read.
+    Inside a model's code, that model is the default. The chief writes, to a directory that all
+    workers can read.
     """
 
     def __init__(
@@ -31,6 +32,8 @@ class WeightSaver:
         pad_step_number: bool = False,
         model: FedModel | None = None,
     ) -> None:
+        if isinstance(var_list, FedModel):
+            model, var_list = var_list, None
         self._model: Any = model or getattr(step.running_step(), "model", None)
         # TF1 would not restore a checkpoint that lacks those of the graph's other models.
         self._others: dict[str, tf.Variable] = {}

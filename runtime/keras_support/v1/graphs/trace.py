@@ -40,12 +40,13 @@ class Trace(StepTrace):
         self.sources: dict[tf.Operation, Source] = {}
         self.actions: dict[tf.Operation, Callable[[Compute], None]] = {}
         self.restarts: dict[tf.Operation, Any] = {}  # The actions that restart `Batches`.
+        self.effects: list[tuple[Any, Any]] = []  # Each result of `effect`, after its maker.
         self.in_effects: set[tf.Operation] = set()
         self.fed_first_values: dict[int, tf.Tensor] = {}  # By the id of the variable.
         self.unlisted: set[int] = set()  # The ids of variables that are in no collection.
         self.numbering = Numbering()  # Of the models that this one numbers its variables with.
 
-    def effect(self, change: Callable[[], Any]) -> Any:
+    def effect(self, change: Callable[[], Any], maker: Any = None) -> Any:
         """Run `change`, and return a result that no step can have without all of its writes."""
         if self._in_branch():
             return change()  # A branch or a loop body runs all of its writes anyway.
@@ -55,8 +56,11 @@ class Trace(StepTrace):
         self.in_effects.update(ops)
         with tf.control_dependencies([op for op in ops if self.writes(op)]):
             if isinstance(result, tf.Tensor | tf.Variable):
-                return tf.identity(result)
-            return tf.group([] if result is None else result)
+                result = tf.identity(result)
+            else:
+                result = tf.group([] if result is None else result)
+        self.effects.append((maker, result))
+        return result
 
     def action(self, act: Callable[[Compute], None]) -> tf.Operation:
         """An op that stands for `act`, which runs in Python before any step that needs the op."""

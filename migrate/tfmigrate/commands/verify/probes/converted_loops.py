@@ -133,6 +133,9 @@ class LoopProbe:
         plan.paired = paired = fits(own, recorded)
         if paired and all(x.shape.is_compatible_with(recorded[k].shape) for k, x in inputs.items()):
             by_name.update({x.name: tf.constant(recorded[k], x.dtype) for k, x in inputs.items()})
+        if len(plan.outputs) == len(step["outputs"]) and set(plan.outputs) != set(step["outputs"]):
+            # A step returns its results in their old order, but not the updates between them.
+            plan.outputs = dict(zip(step["outputs"], plan.outputs.values()))
         self._run.expect(step, own if paired else None, mode=plan.mode, writes=compiled.trains)
         values = [by_name[x.name] for x in compiled.inputs]
         self._latest_call = compiled, values
