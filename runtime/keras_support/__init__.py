@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         regularizers,
         v1,
     )
+    from ._core.command_line import parse_known_flags
     from ._core.step import Mode, apply_to, collection, get_global_step, record, summarize
     from ._core.weights import (
         all_weights,

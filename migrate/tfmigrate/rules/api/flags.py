@@ -48,7 +48,7 @@ def definition(site: Site) -> str:
 @calls("tf.app.run", signature="main=None, argv=None", any_version=True)
 def run(call: Call) -> str:
     # absl refuses a flag that nobody defined. TensorFlow passed it on to `main`.
-    parser = f"lambda argv: {call.spell('absl.flags.FLAGS')}(argv, known_only=True)"
+    parser = call.support("parse_known_flags")
     first = []
     if not call.given("main"):
         own = "main" in call.editor.module.scope.bindings

@@ -49,8 +49,6 @@ def _tidy(editor: Editor, method: ast.FunctionDef) -> None:
                 for read in reads:
                     editor.replace(read, editor.text(statement.value))
                 editor.remove(statement)
-    for block in [*(x.body for x in method.body if isinstance(x, ast.If)), method.body]:
-        _return_at_once(editor, block)
 
 
 def _only_fetches(statement: ast.Assign, method: ast.FunctionDef) -> bool:
@@ -90,30 +88,6 @@ def _can_stand_for(value: ast.expr, read: ast.Name, method: ast.FunctionDef) -> 
         if repeats and root.id == "self" and not contains(getattr(source, "iter", value), read):
             return False
     return True
-
-
-def _return_at_once(editor: Editor, block: list[ast.stmt]) -> None:
-    """A last `x = value` and `return x` become `return value`."""
-    module = editor.module
-    match block[-2:]:
-        case [ast.Assign([ast.Name(name) as target]) as given, ast.Return(ast.Name(read)) as last]:
-            pass
-        case _:
-            return
-    gap = editor.line_end(given), editor.line_end(last)
-    if (
-        name != read
-        or given in editor.removed
-        or gap[0] == gap[1]
-        or "#" in module.text[slice(*gap)]
-    ):
-        return
-    if any(scope_of(use) is not scope_of(target) for use in uses_of(target, name)):
-        return  # A nested function may read it later.
-    start, end = module.span(target)
-    value = module.text.index("=", end) + 1
-    editor.replace_between(start, value + (module.text[value] == " "), "return ")
-    editor.replace_between(*gap, "")
 
 
 @project_rule
