@@ -186,14 +186,10 @@ PASSES = with_rules(
         ["session.unconverted:configuring_sessions"],
     ),
     Pass(
-        "weightless_sessions",
-        "The passes that give a session a model must not see one that needs none.",
-        ["session.weightless.rewriting"],
-    ),
-    Pass(
-        "run_assignments",
-        "They would take an assignment for part of the graph, and its run for a step.",
-        ["session.assignments"],
+        "runs_without_steps",
+        "The passes that give a session a model must not see one that needs none, nor take the run "
+        "of an assignment for a step.",
+        ["session.weightless.rewriting", "session.assignments"],
     ),
     Pass(
         "session_graphs",
