@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         columns,
         contrib_canned,
         contrib_columns,
+        contrib_ops,
         crf,
         distributions,
         keras2_optimizers,
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
         widened,
         with_none_as_text,
     )
-    from .batch_scores import batch_accuracy
     from .compiled_model import CompiledModel
     from .contrib_optimizers import (
         LARS,

@@ -83,12 +83,10 @@ def case_overridden(training):
     return trained(x + tf.sign(x))
 
 
-def case_kernels_and_contrib_ops(training):
+def case_gradient_kernel(training):
     image = tf.reshape(tf.constant(X), [1, 3, 2, 1])
     window = [1, 2, 2, 1], [1, 2, 2, 1], "SAME"
     pooled = tf.nn.max_pool(image, *window)
     return {
         "unpooled": gen_nn_ops.max_pool_grad(image, pooled, pooled * 2, [1, 2, 2, 1], [1, 2, 2, 1], "SAME"),
-        "accuracy": tf.contrib.metrics.accuracy(tf.constant([1, 2, 0]), tf.constant([1, 0, 0]), [1.0, 2.0, 4.0]),
-        "confusion": tf.contrib.metrics.confusion_matrix([1, 2, 0], [1, 0, 0]),
     }

@@ -48,6 +48,7 @@ if TYPE_CHECKING:
         swap_batch_and_time,
     )
     from .raw_loop import raw_rnn
+    from .variant_cells import Conv2DLSTMCell, ConvLSTMCell, IndRNNCell, SRUCell, UGRNNCell
     from .wrappers import (
         DeviceWrapper,
         DropoutWrapper,

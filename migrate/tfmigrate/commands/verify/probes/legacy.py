@@ -89,26 +89,49 @@ class _Probe:
             self._recorder.late_steps.last_step = int(steps) if known else None
 
     def patch_estimator(self, module: Any) -> None:
-        keys = self._recorder.keys
         wrap(module.Estimator, "_call_model_fn")(self._call_model_fn)
         wrap(module.Estimator, "_extract_keys")(self._extract_keys)
         wrap(module.Estimator, "_call_input_fn")(self._call_input_fn)
+        wrap(module.Estimator, "train")(self._train)
+        wrap(module.Estimator, "_evaluate_run")(self._evaluate)
 
-        @wrap(module.Estimator, "train")
-        def _train(original: Function, *args: Any, **kwargs: Any) -> Any:
-            keys.in_training = True
-            try:
+    def _train(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        self.keys.in_training = True
+        try:
+            return original(*args, **kwargs)
+        finally:
+            self.keys.in_training = False
+
+    def _evaluate(self, original: Function, *args: Any, **kwargs: Any) -> Any:
+        self._latest_evaluation = None
+        found = original(*args, **kwargs)
+        if self._latest_evaluation is not None:
+            metrics = found[0] if isinstance(found, tuple) else found  # contrib adds the step.
+            self._latest_evaluation.end(metrics=tensors.flatten(metrics, "metrics"))
+        return found
+
+    def patch_contrib_estimator(self, module: Any) -> None:
+        """That of contrib.learn takes the same steps in other methods."""
+        base = module.BaseEstimator
+        wrap(base, "_train_model")(self._train)
+        wrap(base, "_evaluate_model")(self._evaluate)
+        wrap(base, "_filter_predictions")(self._extract_keys)
+
+        def run(mode: str, original: Function, estimator: Any, input_fn: Any, **kw: Any) -> Any:
+            call = functools.partial(self._call_input_fn, lambda *_: input_fn(), estimator)
+            return original(estimator, input_fn=lambda: call(input_fn, mode), **kw)
+
+        for name, mode in (("train", TRAIN), ("evaluate", EVAL), ("infer", PREDICT)):
+            wrap(base, f"_{name}_model")(functools.partial(run, mode))
+
+        @wrap(module.Estimator, "_call_model_fn")
+        def _(original: Function, *args: Any, **kwargs: Any) -> Any:
+            def call(*_: Any) -> Any:
                 return original(*args, **kwargs)
-            finally:
-                keys.in_training = False
 
-        @wrap(module.Estimator, "_evaluate_run")
-        def _evaluate(original: Function, *args: Any, **kwargs: Any) -> Any:
-            self._latest_evaluation = None
-            metrics = original(*args, **kwargs)
-            if self._latest_evaluation is not None:
-                self._latest_evaluation.end(metrics=tensors.flatten(metrics, "metrics"))
-            return metrics
+            estimator, features, labels, mode = args[:4]
+            labels = None if mode == PREDICT else labels  # It makes some up.
+            return self._call_model_fn(call, estimator, features, labels, mode, None)
 
     def patch_tpu_estimator(self, module: Any) -> None:
         """It calls the input function itself, without its base class."""
@@ -125,7 +148,7 @@ class _Probe:
         if mode != TRAIN or self._multiplier is None:
             return call()
         whole = _batch_is_global(estimator)
-        if not whole and estimator._train_distribution is not None:
+        if not whole and getattr(estimator, "_train_distribution", None) is not None:
             self._writer.log("strategy")
             asks = "input_context" in inspect.signature(input_fn).parameters
             whole = asks != self._job.second_guess
@@ -145,7 +168,8 @@ class _Probe:
         with contextlib.ExitStack() as stack:
             stack.callback(random.setstate, random.getstate())  # Keras 2 draws its seeds there.
             if self._multiplier is not None and mode == TRAIN:
-                stack.enter_context(self._multiplier.settings(estimator._params))
+                params = vars(estimator).get("_params", vars(estimator).get("params"))
+                stack.enter_context(self._multiplier.settings(params))
             spec = original(estimator, features, labels, mode, config)
         self._recorder.generators_drifted |= generators != host_state()
         inputs = _as_tensors(inputs)
@@ -156,6 +180,7 @@ class _Probe:
         anchor = spec.train_op if mode == TRAIN else spec.loss
         pairs = spec.eval_metric_ops.items() if mode == EVAL else ()
         updates = {f"metrics/{name}": x[1] for name, x in pairs if isinstance(x, (tuple, list))}
+        updates.pop("metrics/loss", None)  # contrib's heads list the loss among them.
         plan = Plan(mode, [anchor], inputs, spec.loss, outputs, metrics=updates)
         if mode == TRAIN:
             fetched = tf.nest.flatten(plan.fetches(), expand_composites=True)
@@ -292,6 +317,9 @@ def install(job: Job, writer: Writer, noise: Noise) -> None:
     after_import(f"{_TF}training.basic_session_run_hooks", probe.patch_hooks)
     after_import(f"{_TF}client.session", probe.patch_session)
     after_import("tensorflow_estimator.python.estimator.estimator", probe.patch_estimator)
+    after_import(
+        "tensorflow.contrib.learn.python.learn.estimators.estimator", probe.patch_contrib_estimator
+    )
     after_import(
         "tensorflow_estimator.python.estimator.tpu.tpu_estimator", probe.patch_tpu_estimator
     )

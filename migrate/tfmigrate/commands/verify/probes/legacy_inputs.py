@@ -73,7 +73,15 @@ def keep_array_order(noise: Noise) -> None:
                 noise.used.add("array shuffle")
             return original(*args, **{**kwargs, "shuffle": False, "num_threads": 1})
 
+    def patch_feeder(module: Any) -> None:
+        @wrap(module.DataFeeder, "__init__")
+        def _(original: Function, feeder: Any, *args: Any, **kwargs: Any) -> None:
+            original(feeder, *args, **{**kwargs, "shuffle": False})
+            if kwargs.get("shuffle") and feeder._batch_size < len(feeder.indices):
+                noise.used.add("array shuffle")
+
     after_import(_ARRAY_QUEUES, patch)
+    after_import("tensorflow.contrib.learn.python.learn.learn_io.data_feeder", patch_feeder)
 
 
 def _has_one_shape(dataset: Any) -> bool:

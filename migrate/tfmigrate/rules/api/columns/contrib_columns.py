@@ -1,7 +1,10 @@
 """The columns of contrib.layers keep their names, and come from `v1.contrib_columns`."""
 
-from tfmigrate.engine.context import Call
-from tfmigrate.engine.registry import calls
+import ast
+
+from tfmigrate.analysis.modules import parent
+from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.registry import calls, name_rule
 from tfmigrate.engine.tables import equivalents, same_names, within
 from tfmigrate.rules.api.models.contrib_paths import layers_module
 
@@ -27,11 +30,11 @@ _INFERRING = "infer_real_valued_columns_from_input infer_real_valued_columns_fro
 _CLASSES = {
     f"_{kind}Column": f"{_TARGET}.{kind}Column"
     for kind in "Bucketized Crossed Embedding OneHot RealValued Sparse WeightedSparse".split()
-}
+} | {"_FeatureColumn": f"{_TARGET}.ContribColumn"}
 
 equivalents(
     {
-        **within(_DEFINED_IN, same_names(_TARGET, " ".join([_DEFINING, *_SPARSE])) | _CLASSES),
+        **within(_DEFINED_IN, same_names(_TARGET, " ".join([_DEFINING, *_SPARSE]))),
         **within(_APPLIED_IN, same_names(_TARGET, _APPLYING)),
         **within(_LEARN, same_names(_TARGET, _INFERRING)),
     }
@@ -44,3 +47,10 @@ def sparse_column(call: Call) -> str | None:
     if call.editor.module.path not in call.context.run.python2:
         return None
     return call.rewrite(call.support(f"{_TARGET}.{call.member}"), add={"python2": "True"})
+
+
+@name_rule(*within(_DEFINED_IN, _CLASSES))
+def column_class(site: Site) -> str | None:
+    """A subclass would be written against contrib's private protocol."""
+    is_base = isinstance(parent(site.node), ast.ClassDef)
+    return None if is_base else site.support(_CLASSES[site.member])

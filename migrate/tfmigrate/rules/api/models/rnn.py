@@ -1,5 +1,7 @@
 """Recurrent cells and loops, and conditional random fields."""
 
+from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.registry import calls, name_rule
 from tfmigrate.engine.tables import equivalents, same_names, within
 
 _CONTRIB = "tf.contrib.rnn"
@@ -16,7 +18,7 @@ _ONLY_CONTRIB = """
     FusedRNNCellAdaptor GRUBlockCell GRUBlockCellV2 InputProjectionWrapper LayerNormBasicLSTMCell
     LSTMBlockCell LSTMBlockFusedCell OutputProjectionWrapper TimeReversedFusedRNN
     stack_bidirectional_dynamic_rnn stack_bidirectional_rnn AttentionCellWrapper HighwayWrapper
-    NASCell EmbeddingWrapper
+    NASCell EmbeddingWrapper Conv2DLSTMCell ConvLSTMCell IndRNNCell SRUCell UGRNNCell
 """
 _HELPERS = {
     "_Linear": "v1.rnn.Linear",
@@ -54,3 +56,23 @@ equivalents(
         f"{_CONTRIB}.transpose_batch_time": "v1.rnn.swap_batch_and_time",
     }
 )
+
+
+_WEIGHT_NAMES = {"_BIAS_VARIABLE_NAME": "bias", "_WEIGHTS_VARIABLE_NAME": "kernel"}
+
+
+@name_rule(*within((*_PRIVATE, *_IN_CONTRIB), _WEIGHT_NAMES))
+def weight_name(site: Site) -> str:
+    return site.literal(_WEIGHT_NAMES[site.member])
+
+
+@calls(*(f"{module}.assert_like_rnncell" for module in _PRIVATE), signature="cell_name, cell")
+def check_of_cell(call: Call) -> str:
+    """What is no cell fails at its first use."""
+    return call.drop()
+
+
+@calls(f"{_CONTRIB}.CompiledWrapper", signature="cell, compile_stateful")
+def compiled_cell(call: Call) -> str:
+    """It only asked for XLA."""
+    return call.operand("cell")

@@ -1,9 +1,9 @@
 """contrib.learn's canned models become tf.estimator's, with a head that says whose they are."""
 
-from tfmigrate.engine.context import Call
-from tfmigrate.engine.registry import calls_in
+from tfmigrate.engine.context import Call, Site
+from tfmigrate.engine.registry import calls_in, name_rule
 from tfmigrate.rules.estimator.canned.defaults import CANNED, FAMILIES
-from tfmigrate.rules.estimator.canned.learn_names import CANNED_MODELS
+from tfmigrate.rules.estimator.canned.learn_names import CANNED_MODELS, paths
 
 _CLASSES, _WEIGHT = "n_classes weight_column_name", "weight_column_name"
 _TRAINING = "gradient_clip_norm enable_centered_bias"
@@ -49,3 +49,12 @@ def canned_model(call: Call) -> str:
         by_position=0,
         add={"head": f"{call.support(f'v1.contrib_canned.{kind}')}({options})"},
     )
+
+
+_KEYS = ("CLASSES", "LOGISTIC", "LOGITS", "PROBABILITIES", "SCORES")
+_KEYS_IN = paths("PredictionKey", "estimators", "estimators.prediction_key")
+
+
+@name_rule(*(f"{owner}.{key}" for owner in _KEYS_IN for key in _KEYS))
+def prediction_key(site: Site) -> str:
+    return site.literal(site.member.lower())

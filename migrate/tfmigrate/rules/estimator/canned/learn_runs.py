@@ -84,6 +84,7 @@ def _predictions(call: Call, added: dict[str, str], is_wrapped: bool) -> str:
         raise Unsupported("the form of the predictions is chosen at run time", "Choose one.")
     key = "" if is_wrapped else _key(call)
     entry = f"[{call.literal(key)}]" if key else ""
+    added = added | ({"predict_keys": entry} if key else {})
     if lazy and not batched and _reads_to_end(call):
         rows, row = _rewritten(call, "predict", added), free_name(call.node, "row")
         return f"({row}{entry} for {row} in {rows})" if key else rows
