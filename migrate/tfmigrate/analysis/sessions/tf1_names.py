@@ -57,7 +57,7 @@ _OUTSIDE_IN_TRAIN = """
     FeatureLists BytesList FloatList Int64List ClusterSpec Server Coordinator start_queue_runners
     SummaryWriter summary_iterator write_graph global_step Supervisor MonitoredTrainingSession
     MonitoredSession SingularMonitoredSession ChiefSessionCreator StopAtStepHook
-    replica_device_setter
+    replica_device_setter checkpoints_iterator
 """.split()
 _OUTSIDE = (
     *(f"tf.{name}." for name in _OUTSIDE_GRAPHS),
