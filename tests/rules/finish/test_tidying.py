@@ -59,6 +59,8 @@ NEEDLESS = [
     ("ops = [a.minimize(), b, g()]", "a.minimize()\ng()"),
     ("seen = {}\nseen['rate'] = a\ng()", "g()"),
     ("if a or g:\n    if b:\n        g()", "if (a or g) and b:\n    g()"),
+    ("try:\n    g()\nexcept AttributeError:\n    g()", "g()"),
+    ("def step():\n    a()\ng(lambda: step())", "def step():\n    a()\ng(step)"),
     ("op, rate = g()\nb(rate)", "_, rate = g()\nb(rate)"),
     ("def helper():\n    return a\ng()", "g()"),
     ("loss = g(a)  # Summed.\n\nreturn loss", "return g(a)  # Summed."),

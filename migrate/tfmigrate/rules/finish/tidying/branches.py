@@ -211,6 +211,14 @@ def _write(
     editor.replace_lines(node, "\n".join(parts))
 
 
+def needless_fallbacks(names: Names, module: Module) -> Iterator[Blemish]:
+    """A `try` for one release's name and an `except` for another's, which are now the same."""
+    for node in module.all(ast.Try):
+        is_same = len(node.handlers) == 1 and _same(node.body, node.handlers[0].body)
+        if is_same and not node.orelse and not node.finalbody:
+            yield Blemish(node, "fallback", ast.unparse(node.body[0]), keeping(node, node.body))
+
+
 def idle_contexts(names: Names, module: Module) -> Iterator[Blemish]:
     for node in module.all(ast.With):
         for item in node.items:

@@ -13,6 +13,7 @@ from tfmigrate.rules.finish.tidying.blemishes import Blemish
 _SEARCHES = (
     branches.settled_expressions,
     branches.needless_branches,
+    branches.needless_fallbacks,
     branches.idle_contexts,
     branches.needless_passes,
     values.unread_variables,
@@ -20,6 +21,7 @@ _SEARCHES = (
     values.idle_statements,
     values.variables_only_returned,
     values.lambdas_called_at_once,
+    values.lambdas_that_only_call,
 )
 
 

@@ -9,7 +9,9 @@ from tfmigrate.analysis.modules import (
     Module,
     Scope,
     ancestors,
+    bindings_of,
     function_of,
+    is_called,
     parent,
     scope_of,
     statement_of,
@@ -195,3 +197,21 @@ def _inlining(names: Names, call: Any) -> Mend:
             editor.replace(call, editor.text(function.body))
 
     return mend
+
+
+def lambdas_that_only_call(names: Names, module: Module) -> Iterator[Blemish]:
+    """`lambda: f()`, for a function that is defined above it."""
+    for function in module.all(ast.Lambda):
+        match function.body:
+            case ast.Call(ast.Name() as callee, [], []) if not ast.unparse(function.args):
+                defined: list[Any] = bindings_of(callee)
+                is_fixed = [*map(type, defined)] == [ast.FunctionDef]
+                is_fixed = is_fixed and not ast.unparse(
+                    defined[0].args
+                )  # Or it might be given some.
+                if is_fixed and defined[0].end_lineno < function.lineno and not is_called(function):
+                    yield Blemish(function, "forwarding", callee.id, _naming(function, callee.id))
+
+
+def _naming(function: ast.Lambda, name: str) -> Mend:
+    return lambda editor: editor.replace(function, name)
