@@ -104,6 +104,12 @@ def test_a_loss_that_only_training_had_needs_no_guard():
     assert method(result, "compute_loss").partition("): ")[2].startswith("return losses.")
 
 
+def test_a_feature_that_is_only_passed_on_is_no_output_of_call():
+    result = program(body=BODY.replace("predictions=logits", "predictions=(logits, features[:1])"))
+    assert method(result, "call").endswith("return self.logits(features)")
+    assert "features = keras.utils.unpack_x_y_sample_weight(data)[0]" in result.text
+
+
 def test_missing_labels_mean_prediction_where_no_loss_follows():
     body = BODY.replace("mode == tf.estimator.ModeKeys.PREDICT", "labels is None")
     assert "(DistributedModel)" in program(body=body).text

@@ -15,6 +15,7 @@ from tfmigrate.rules.estimator.model.parts import Indivisible, Part
 from tfmigrate.rules.estimator.model.stages import Stage, Staging, is_named_update
 
 _LATER = (Stage.PREDICT_STEP, Stage.COMPUTE_LOSS, Stage.COMPUTE_METRICS, Stage.MINIMIZE)
+_MOST_IN_A_LINE = 2  # Of the outputs of `call`.
 _RESULTS = ("predictions", "loss", "eval_metric_ops")
 
 
@@ -80,8 +81,9 @@ class MethodWriter:
 
     def _inputs(self, stage: Stage) -> dict[str, Stage]:
         inputs = self.staging.inputs_of(stage)
-        if stage in (Stage.PREDICT_STEP, Stage.MINIMIZE):  # These are not passed the batch.
-            for name in sorted(self._reads(stage) & {"features", "labels"}):
+        lacking = {Stage.PREDICT_STEP: {"labels"}, Stage.MINIMIZE: {"features", "labels"}}
+        if stage in lacking:  # These are not passed the batch, or not all of it.
+            for name in sorted(self._reads(stage) & lacking[stage]):
                 given = stage is Stage.MINIMIZE and name == "labels"
                 inputs.setdefault(name, Stage.COMPUTE_LOSS if given else Stage.CALL)
         return inputs
@@ -262,7 +264,9 @@ class MethodWriter:
 
     def _call(self) -> Method:
         pairs = [f"{self.context.literal(self.function, x)}: {x}" for x in self.from_call]
-        result = self.outputs if self.single else f"{{{', '.join(pairs)}}}"
+        rows = "".join(f"\n{self.module.indent_unit}{pair}," for pair in pairs)
+        table = f"{{{rows}\n}}" if len(pairs) > _MOST_IN_A_LINE else f"{{{', '.join(pairs)}}}"
+        result = self.outputs if self.single else table
         body = self._body(Stage.CALL, [f"return {result}"])
         reads = self._reads(Stage.CALL) | set(self.from_call)
         guards = [self._guard(part.modes, Stage.CALL) or "" for part in self.parts[Stage.CALL]]
@@ -280,6 +284,9 @@ class MethodWriter:
         data = self._free_name("data")
         body = self._body(Stage.PREDICT_STEP, self._lines(roots[0]))
         first = f"{self.outputs} = super().predict_step({data})"
+        if "features" in self._reads(Stage.PREDICT_STEP) - self.inputs[Stage.PREDICT_STEP].keys():
+            unpack = self.context.spell(self.function, "keras.utils.unpack_x_y_sample_weight")
+            first += f"\nfeatures = {unpack}({data})[0]"
         return Method("predict_step", [data], [first, *body])
 
     def _loss(self) -> Method | None:
