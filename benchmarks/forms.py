@@ -36,7 +36,7 @@ _LAYER = (
     r"|Weight|FullyConnected|BiasAdd|EmbedSequence|(?:Batch|Group|Instance|Layer)Norm|Repeat|Stack"
 )
 _FUNCTION = (
-    r"dense|fully_connected|linear|relu6?|(?:separable_)?conv\w*|bias_add|embed_sequence"
+    r"dense|fully_connected|linear|relu6?|(?:separable_)?conv(?!ert)\w*|bias_add|embed_sequence"
     r"|(?:batch|group|instance|layer)_norm\w*|(?:model_)?variable"
 )
 _CELL = r"\w*(?:LSTM|GRU|BasicRNN|NAS)\w*Cell\w*|Cudnn\w+|Linear|linear"

@@ -192,6 +192,8 @@ class Flow:
         elif type(callee) is Class or type(callee) is Instance:
             made = Instance(callee.node)
             method = "__init__" if type(callee) is Class else "__call__"
+            if method == "__call__" and self._is_scoped_layer(callee.node):
+                method = "call"
             self._load((method, ("method", call), 0), made)
             self._watch(("method", call), ("_call", call))
             if type(callee) is Class:
@@ -201,6 +203,10 @@ class Flow:
             self._add(call, Made(call, callee))
             if callee.endswith(("add_metrics", "forward_features")) and call.args:
                 self._link(cell_of(self.names, call.args[0]), call)
+
+    def _is_scoped_layer(self, node: ast.ClassDef) -> bool:
+        bases = (self.names.resolve(x) for each in self.lineage(node) for x in each.bases)
+        return any(type(x) is str and x.startswith("keras_support.v1.scoped.") for x in bases)
 
     def _pass(self, call: ast.Call, arguments: list[ast.expr], callee: Function) -> None:
         if (callee.node, call, callee.bound) in self._calls:

@@ -33,6 +33,8 @@ class Request:
     python2: frozenset[PurePosixPath] = frozenset()  # The files of programs that ran on Python 2.
     # The full names of the modules and packages that the user has put into their keras_support.
     added_to_support: frozenset[str] = frozenset()
+    # The words of the imports that no file was found for. One may mean a file of another group.
+    unplaced_imports: frozenset[str] = frozenset()
 
 
 class Sign(enum.IntEnum):

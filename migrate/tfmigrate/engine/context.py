@@ -81,6 +81,7 @@ class Run:
     settings: Sequence[Setting] = ()
     python2: frozenset[PurePosixPath] = frozenset()
     added_to_support: frozenset[str] = frozenset()  # As in the `Request`.
+    unplaced_imports: frozenset[str] = frozenset()  # The same.
     edited: set[PurePosixPath] = field(default_factory=set)  # By any pass so far.
     findings: list[Finding] = field(default_factory=list)
     # What is left in the final text, each with the node whose statement gets the TODO.

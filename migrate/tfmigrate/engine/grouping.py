@@ -28,8 +28,11 @@ def split(request: Request) -> list[Request]:
     # An empty `__init__.py` must not tie together all that its package holds.
     empty = {path for path, text in sources.items() if _is_empty(text)}
     borrowed: dict[PurePosixPath, set[PurePosixPath]] = {}
+    unplaced: set[str] = set()
     for path, text in sources.items():
-        needed = {each for name in imports[path] for each in finder.files_run(name, path)}
+        found = {name: set(finder.files_run(name, path)) for name in imports[path]}
+        needed = {each for files in found.values() for each in files}
+        unplaced.update(*(_unplaced_words(name, files) for name, files in found.items()))
         if any(word in text for word in _COMPUTED_IMPORTS):
             needed.update(finder.files_around(path, edits_path="sys.path" in text))
         borrowed[path] = needed & empty
@@ -37,12 +40,20 @@ def split(request: Request) -> list[Request]:
             linked[path].add(other)
             linked[other].add(path)
     groups, placed = [], set(empty)
+    request = dataclasses.replace(request, unplaced_imports=frozenset(unplaced))
     for path in sources:
         if path not in placed:
             members = set(reachable([path], linked.__getitem__)) - empty
             placed |= members
             groups.append(_part(request, members.union(*(borrowed[x] for x in members))))
     return groups
+
+
+def _unplaced_words(name: str, files: set[PurePosixPath]) -> list[str]:
+    """As in `from installed_name import ops`, where the folder is called otherwise."""
+    root, *rest = name.split(".")
+    is_library = is_common_library(root) or root.startswith(("tensorflow", "keras", "tf_"))
+    return [] if files or is_library else rest
 
 
 def _is_empty(text: str) -> bool:

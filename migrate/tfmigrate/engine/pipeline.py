@@ -76,7 +76,7 @@ def _converted(
     originals = {path: Original.of(module) for path, module in project.modules.items()}
     run = Run(version, originals, writable, tf1_files(project, request, version), retreats)
     run.settings, run.added_to_support = request.settings, request.added_to_support
-    run.python2 = request.python2
+    run.python2, run.unplaced_imports = request.python2, request.unplaced_imports
     for done, rules in enumerate(passes):
         progress(done / len(passes))
         for _ in range(rules.rounds):

@@ -75,6 +75,13 @@ def open_attributes() -> list[Any]:
     return step.collection("open_attributes")
 
 
+def for_this_step(purpose: str) -> dict[int, Any]:
+    """Where a step keeps what it knows of layers that outlast it, by their ids."""
+    found: list[dict[int, Any]] = step.collection(purpose)
+    found += [] if found else [{}]
+    return found[0]
+
+
 def current_scope() -> Scope:
     """The innermost open `variable_scope`, or the step's root."""
     this = step.current()

@@ -4,7 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import keras
 import tensorflow as tf
@@ -12,7 +12,7 @@ import tensorflow as tf
 from .._core import step, variables
 from .._core.weights import REGULARIZATION_LOSSES, Penalty
 from .._private import internals
-from .scope_state import open_attributes
+from .scope_state import for_this_step, open_attributes
 from .scopes import Scope, variable_scope
 from .variable_sharing import fresh_initializer, scoped_weight
 
@@ -25,10 +25,16 @@ _INHERITED = ("kernel_initializer", "depthwise_initializer", "pointwise_initiali
 class ScopedLayer(internals.LenientLayer, keras.Layer):
     """Takes its TF1 name, its scope's defaults and its dtype at its first call.
 
-    It is in training mode only if that call says so.
+    It is in training mode only if that call says so. In a later step it takes them anew.
     """
 
+    names_its_weights = True
     name: str
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self: Self = super().__new__(cls, *args, **kwargs)
+        self._made_anew = functools.partial(cls, *args, **kwargs)
+        return self
 
     def __init__(
         self,
@@ -73,7 +79,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
                 wanted = self._base_name
             with variable_scope(wanted, self._base_name) as self._scope:
                 self.name = self._scope.name.replace("/", ">") or self.name
-            this = step.current()
+            this, for_this_step("twins")[id(self)] = step.current(), self
             this.layers.setdefault(self._scope.name, []).append(self)
             if not open_attributes():
                 this.model.owned.keep(self._scope.name, self)
@@ -134,6 +140,11 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
         return getattr(tensor, "shape", None)
 
     def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+        twins = for_this_step("twins")
+        if self._scope is not None and twins.get(id(self)) is not self:
+            # An attribute of a model: TF1 made it again for each graph.
+            twins[id(self)] = twins[id(self)] if id(self) in twins else self._made_anew()
+            return ScopedLayer.__call__(twins[id(self)], inputs, *args, scope=scope, **kwargs)
         # Keras's own `__call__` would cast the inputs and hand down the caller's `training`.
         reuse = self._was_called or self._reuse
         with (

@@ -321,3 +321,51 @@ case(
                 out = tf.contrib.layers.batch_norm(out, is_training=training, scope="bn_%d" % i)
     """,
 )
+case(
+    "cells",
+    """
+    def encode(x, size, reuse=None):
+        with tf.variable_scope("encode", reuse=reuse):
+            forward, backward = tf.nn.rnn_cell.GRUCell(size), tf.nn.rnn_cell.LSTMCell(size)
+            x = tf.unstack(tf.reshape(x, [-1, 2, 2]), axis=1)
+            return tf.nn.static_bidirectional_rnn(forward, backward, x, dtype=tf.float32)[0][-1]
+    """,
+    "rnn.GRUCell(size)",
+    "self.encode(2 * features)",
+    "self.top = rnn.BasicRNNCell(",
+    body="""
+    out = encode(features, 2) + encode(2 * features, 2, reuse=True)
+    top = tf.nn.rnn_cell.BasicRNNCell(params["width"])
+    out, _ = top(out, top.zero_state(3, tf.float32))
+    """,
+)
+case(
+    "a nested function that is passed its layer",
+    """
+    def network(x, params, training):
+        shape = x.get_shape()
+        width = shape[1]
+        scale = tf.get_variable("scale", shape[-1:])
+
+        def project(name, factor):
+            return factor * tf.layers.dense(x * scale, width, name=name)
+
+        return project("query", 1.0) * project("key", 2.0)
+    """,
+    "project(self.query, 1.0)",
+    "def project(dense, factor):",
+    '"scale", input_shape[-1:]',
+    without=["get_layer", "get_weight"],
+)
+case(
+    "feature columns",
+    "",
+    "scoped.DenseFeatures([table]",
+    body="""
+    ids = tf.feature_column.categorical_column_with_identity("id", 9)
+    table = tf.feature_column.embedding_column(ids, params["width"])
+    given = {"id": tf.cast(features, tf.int64)}
+    out = tf.feature_column.input_layer(given, [table])
+    out += tf.feature_column.linear_model(given, [ids])
+    """,
+)

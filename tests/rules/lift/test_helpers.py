@@ -3,11 +3,14 @@
 import functools
 import re
 import zlib
+from pathlib import PurePosixPath
 
 import pytest
 
 from tests.harness.converting import converted, general_form
 from tests.rules.lift.programs import CASES, LINEAR, PARAMS
+from tfmigrate.base.conversion import Request
+from tfmigrate.commands.convert.converter import convert
 
 
 @functools.cache
@@ -109,3 +112,15 @@ def test_a_note_says_why_a_function_stays():
     result = converted("import tensorflow as tf\ndef w(n):\n    return tf.get_variable('w', [n])\n")
     (note,) = (each for each in result.findings if each.code == "TFM208")
     assert "takes no tensor" in note.message and not result.errors
+
+
+def test_a_function_stays_for_an_import_that_could_not_be_followed():
+    helper = "import tensorflow as tf\n" + LINEAR.replace("\n    ", "\n") + "y = linear(1, 2)\n"
+    sources = {
+        PurePosixPath("ops.py"): helper,
+        PurePosixPath("use.py"): "from installed import ops",
+    }
+    imports = {path: frozenset() for path in sources} | {PurePosixPath("use.py"): {"installed.ops"}}
+    assert (
+        "def linear(" in convert(Request(sources, imports=imports)).changed[PurePosixPath("ops.py")]
+    )

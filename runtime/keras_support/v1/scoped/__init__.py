@@ -6,6 +6,7 @@ from ..._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .base import Layer, Network
+    from .features import DenseFeatures, LinearFeatures, SequenceFeatures
     from .stock import (
         BatchNormalization,
         Conv1D,

@@ -13,7 +13,7 @@ import tensorflow as tf
 from ..._core import step, variables
 from ..._core.weights import weight_name
 from ..._private import internals
-from ..scope_state import Scope, current_scope, open_attributes
+from ..scope_state import Scope, current_scope, for_this_step, open_attributes
 from ..scopes import AUTO_REUSE, repeated_scope, scope_counts, variable_scope
 from ..variable_sharing import get_weight, new_weight
 
@@ -122,7 +122,7 @@ class Layer(keras.Layer):
         this = step.running_step()
         if this is None:
             return self._run_in_scope(_Use(self), args, kwargs)
-        use = _uses().setdefault(id(self), _Use(self))
+        use = for_this_step("uses").setdefault(id(self), _Use(self))
         with self._keeping_weights(this), self._sharing(this, use):
             return self._run_in_scope(use, args, kwargs)
 
@@ -176,8 +176,8 @@ class Layer(keras.Layer):
                 "share them, or make a second layer."
             )
         for inner in internals.nested_layers(self)[1:]:
-            if id(inner) in _uses():
-                _uses()[id(inner)].counts = None
+            for_this_step("twins").pop(id(inner), None)
+            for_this_step("uses").get(id(inner), _Use(self)).counts = None
         with repeated_scope(use.counts, around.reuse or AUTO_REUSE):
             yield
 
@@ -193,10 +193,13 @@ class Layer(keras.Layer):
             del opened[-1:]
         store = this.model.store
         made = [x for x in itertools.islice(this.variables, start, None) if x in store.saved]
-        inner = {weight_name(w): w for layer in self._list_members() for w in layer.weights}
-        for name, weight in inner.items():
-            if name not in store.wrappers:  # A stock layer makes its weights in one step only.
-                this.variables.setdefault(name, weight.value)
+        members = self._list_members()
+        inner = {weight_name(w) for layer in members for w in layer.weights}
+        # A stock layer makes its weights in one step only.
+        for weight in (
+            w for x in members if not hasattr(x, "names_its_weights") for w in x.weights
+        ):
+            this.variables.setdefault(weight_name(weight), weight.value)
         if is_kept:
             own = [*map(weight_name, before), *made]
             wrappers = {x: _wrapper(store, x) for x in own if x not in inner}
@@ -243,12 +246,6 @@ class FunctionLayer(Layer):
             if full_name.rpartition("/")[2] == name:
                 return weight
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
-
-
-def _uses() -> dict[int, _Use]:
-    found: list[dict[int, _Use]] = step.collection("layer_uses")
-    found += [] if found else [{}]
-    return found[0]
 
 
 def _wrapper(store: variables.VariableStore, name: str) -> keras.Variable | None:

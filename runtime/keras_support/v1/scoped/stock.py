@@ -9,7 +9,9 @@ from ..scoped_layer import get_layer
 from .base import FunctionLayer
 
 
-class _Stock(FunctionLayer):
+class StockLayer(FunctionLayer):
+    """A layer of the class `kind`, which takes its scope and that scope's defaults in a call."""
+
     kind: ClassVar[type[keras.Layer]]
 
     def call(self, inputs: Any, **options: Any) -> Any:
@@ -17,17 +19,55 @@ class _Stock(FunctionLayer):
         return get_layer(self.kind, *self._args, **self._options | options)(inputs, **mode)
 
 
-def _layer(kind: type[keras.Layer]) -> type[FunctionLayer]:
-    return type(kind.__name__, (_Stock,), {"kind": kind, "__module__": __name__})
+class Dense(StockLayer):
+    """Keras's `Dense`, in the scope of its call."""
+
+    kind = keras.layers.Dense
 
 
-#: The Keras layer of this name. Its weights are in the scope of its call, and inherit its defaults.
-Dense = _layer(keras.layers.Dense)
-Conv1D = _layer(keras.layers.Conv1D)
-Conv2D = _layer(keras.layers.Conv2D)
-Conv3D = _layer(keras.layers.Conv3D)
-Conv2DTranspose = _layer(keras.layers.Conv2DTranspose)
-Conv3DTranspose = _layer(keras.layers.Conv3DTranspose)
-SeparableConv1D = _layer(keras.layers.SeparableConv1D)
-SeparableConv2D = _layer(keras.layers.SeparableConv2D)
-BatchNormalization = _layer(training_layers.BatchNormalization)
+class Conv1D(StockLayer):
+    """Keras's `Conv1D`, in the scope of its call."""
+
+    kind = keras.layers.Conv1D
+
+
+class Conv2D(StockLayer):
+    """Keras's `Conv2D`, in the scope of its call."""
+
+    kind = keras.layers.Conv2D
+
+
+class Conv3D(StockLayer):
+    """Keras's `Conv3D`, in the scope of its call."""
+
+    kind = keras.layers.Conv3D
+
+
+class Conv2DTranspose(StockLayer):
+    """Keras's `Conv2DTranspose`, in the scope of its call."""
+
+    kind = keras.layers.Conv2DTranspose
+
+
+class Conv3DTranspose(StockLayer):
+    """Keras's `Conv3DTranspose`, in the scope of its call."""
+
+    kind = keras.layers.Conv3DTranspose
+
+
+class SeparableConv1D(StockLayer):
+    """Keras's `SeparableConv1D`, in the scope of its call."""
+
+    kind = keras.layers.SeparableConv1D
+
+
+class SeparableConv2D(StockLayer):
+    """Keras's `SeparableConv2D`, in the scope of its call."""
+
+    kind = keras.layers.SeparableConv2D
+
+
+class BatchNormalization(StockLayer):
+    """`layers.BatchNormalization`, in the scope of its call."""
+
+    kind = training_layers.BatchNormalization

@@ -30,6 +30,8 @@ _PURE = re.compile(
     |numpy\.(array|asarray|ceil|floor|float\d+|int\d+|log2?|ones|power|prod|sqrt|sum|zeros)
     |(tf\.)?keras\.(initializers|regularizers|constraints)\.\w+ | (tf\.)?keras\.activations\.get
     |tf\.\w+_initializer | keras_support\.(initializers|regularizers)\.\w+
+    |keras_support\.v1\.columns\.((numeric|bucketized|crossed|indicator|embedding)_column
+        |categorical_column_with_(identity|hash_bucket|vocabulary_list))
     |keras_support\.v1\.\w+_partitioner | keras_support\.python2\.classic_divide""",
     re.X,
 )

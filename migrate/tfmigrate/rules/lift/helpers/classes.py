@@ -4,14 +4,14 @@ import ast
 import re
 
 from tfmigrate.analysis.modules import ancestors, parent, uses_of
-from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import REMOVED_LINE, Editor
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.lift.helpers.helper import Helper, Parameter
 from tfmigrate.rules.lift.helpers.own_scope import is_name_free
-from tfmigrate.rules.lift.helpers.spelling import Spelling, listed, on_one_line
+from tfmigrate.rules.lift.helpers.spelled_arguments import listed, on_one_line
+from tfmigrate.rules.lift.helpers.spelling import Spelling
 
 
 def body_text(editor: Editor, statements: list[ast.stmt], after: ast.AST) -> str:
@@ -21,7 +21,9 @@ def body_text(editor: Editor, statements: list[ast.stmt], after: ast.AST) -> str
     while row > getattr(after, "end_lineno", 0) and module.lines[row - 1].strip()[:1] in ("", "#"):
         row -= 1
     text = editor.text_between(module.line_starts[row], editor.line_end(statements[-1]))
+    has_removals = REMOVED_LINE in text
     text = re.sub(rf"(?m)(^\s*\n)?(^{REMOVED_LINE}\n?)+(?(1)(\s*\n)?)", r"\1", f"{text}\n")
+    text = re.sub(r"(?m)^([^#\n]*:\n)\s*\n", r"\1", text) if has_removals else text
     return texts.dedent_rest(f"\n{text}", editor.indentation(first)).strip("\n") or "pass"
 
 
@@ -198,18 +200,3 @@ class ClassWriter:
         found = re.compile(rf"class\s+{owner.name}(\s*\(\s*\))?").match(self.editor.source, start)
         assert found is not None
         self.editor.replace_between(*found.span(), f"class {owner.name}({base})")
-
-
-def add_to_model(context: Context, owner: ast.ClassDef, making: list[str]) -> None:
-    editor = context.editor(owner)
-    methods = [each for each in owner.body if isinstance(each, ast.FunctionDef)]
-    constructor = next((each for each in methods if each.name == "__init__"), None)
-    known = set(map(editor.code, constructor.body)) if constructor else set()
-    lines = [code for code in making if code not in known or code.startswith("self.")]
-    if constructor is not None:
-        editor.insert_after(constructor.body[-1], "\n".join(lines))
-        return
-    takes_params = identifier(owner.bases[0]) in ("ScopedModel", "OutputsModel")
-    declared, passed = ("params=None, ", "params, ") if takes_params else ("", "")
-    head, first = f"def __init__(self, {declared}**kwargs)", f"super().__init__({passed}**kwargs)"
-    editor.insert_before(methods[0], f"{editor.nested(head, first, *lines)}\n")

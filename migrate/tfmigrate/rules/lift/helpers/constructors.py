@@ -11,7 +11,10 @@ from tfmigrate.rules.lift.helpers.leaves import Kind
 from tfmigrate.rules.lift.helpers.loops import Loops
 from tfmigrate.rules.lift.helpers.placing import Placed
 from tfmigrate.rules.lift.helpers.settings import Loop, Settings
-from tfmigrate.rules.lift.helpers.spelling import Spelling, class_of, listed, on_one_line
+from tfmigrate.rules.lift.helpers.spelled_arguments import listed, on_one_line
+from tfmigrate.rules.lift.helpers.spelling import Spelling, class_of
+
+_SHORT_LINE = 72
 
 
 class Making:
@@ -114,6 +117,9 @@ class Making:
             f"{item}\n{self._head(loop, not is_list)}", self.editor.module.indent_unit
         )
         opening, closing = "[]" if is_list else "{}"
+        short = f"self.{placed.attribute} = {opening}{on_one_line(rows).strip()}{closing}"
+        if len(short) <= _SHORT_LINE:
+            return short
         return f"self.{placed.attribute} = {opening}\n{rows}\n{closing}"
 
     def _assignment(self, placed: Placed) -> str:

@@ -204,7 +204,19 @@ class Discovery:
     ) -> bool:
         modules = {variable.scope.module, *map(module_of, uses)}
         searched = self._searched_modules
-        return searched is None or bool(modules & searched) or self._is_quoted(variable.name)
+        if searched is None or modules & searched or self._is_quoted(variable.name):
+            return True
+        return self._may_be_imported_unseen(variable, modules)
+
+    def _may_be_imported_unseen(self, variable: Variable, modules: set[Module]) -> bool:
+        """By an import whose file could not be told."""
+        stems = {self.project.names.package_of(each).path.name for each in modules}
+        if stems & self.context.run.unplaced_imports:
+            return True
+        others = self.project.mentioning(variable.name)
+        imported = (self.project.name_of(x) for module in others for x in module.all(ast.alias))
+        own = (x for x in imported if not x.startswith(("tf.", "keras", "numpy", "scipy")))
+        return any(stems.intersection(each.split(".")) for each in own)
 
     @functools.cached_property
     def _searched_modules(self) -> set[Module] | None:

@@ -5,8 +5,21 @@ import enum
 import re
 from dataclasses import dataclass, field
 
-from tfmigrate.analysis.modules import is_called, parent
-from tfmigrate.analysis.node_forms import argument, has_starred, keyword_value, positional
+from tfmigrate.analysis.modules import (
+    function_of,
+    is_called,
+    module_of,
+    parent,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.node_forms import (
+    argument,
+    assigned_name,
+    has_starred,
+    keyword_value,
+    positional,
+)
 from tfmigrate.analysis.project import Project
 from tfmigrate.editing.naming import snake_case
 from tfmigrate.rules.lift.helpers.helper import Argument, Helper
@@ -15,7 +28,8 @@ V1 = "keras_support.v1."
 SCOPE = f"{V1}variable_scope"
 _STOCK = re.compile(
     r"keras\.layers\.(Dense|Conv[123]D|Conv[23]DTranspose|SeparableConv[12]D)"
-    r"|keras_support\.layers\.(BatchNormalization)"
+    r"|keras_support\.layers\.BatchNormalization"
+    r"|keras_support\.v1\.columns\.(Dense|Linear|Sequence)Features"
 )
 _WEIGHTLESS = re.compile(r"keras(_support)?\.layers\.(Flatten|Dropout|\w+Pooling\dD)")
 _SLIM = {
@@ -31,7 +45,14 @@ _SLIM = {
         """,
     )
 }
-MAKERS = (f"{V1}get_layer", f"{V1}get_weight", f"{V1}new_weight", *_SLIM)
+_CELLS = [
+    f"{V1}rnn.{name}Cell"
+    for name in """
+    BasicLSTM BasicRNN GRU GRUBlock LayerNormBasicLSTM LSTM LSTMBlock LSTMBlockFused
+    """.split()
+]
+_IDENTIFYING = "name units filters num_outputs kernel_size vocab_size embed_dim".split()
+MAKERS = (f"{V1}get_layer", f"{V1}get_weight", f"{V1}new_weight", *_SLIM, *_CELLS)
 
 
 class Kind(enum.Enum):
@@ -40,6 +61,8 @@ class Kind(enum.Enum):
     WEIGHT = enum.auto()
     VARIABLE = enum.auto()  # One that is never shared.
     HELPER = enum.auto()
+    CELL = enum.auto()  # Other code applies it.
+    PASSED = enum.auto()  # A nested function applies it.
 
 
 @dataclass(eq=False)
@@ -55,6 +78,12 @@ class Site:
     name: ast.expr | None = None  # Its TF1 name.
     helper: Helper | None = None
 
+    def is_identified_by(self, given: Argument) -> bool:
+        """Whether it would be another layer with another value, which so cannot wait for a call."""
+        if self.kind is Kind.WEIGHT:
+            return given.keyword in ("name", "shape") or given in self.made[:2]
+        return self.kind is Kind.LAYER and (given.keyword or "name") in _IDENTIFYING
+
 
 def leaf(project: Project, call: ast.Call) -> Site | None:
     """`call` makes it, and is itself called where a layer is applied apart."""
@@ -69,6 +98,9 @@ def leaf(project: Project, call: ast.Call) -> Site | None:
         return Site(call, Kind.VARIABLE, "", "variable", given, name=argument(call, 1, "name"))
     if called in _SLIM:
         return _slim_leaf(project, call, called)
+    if called in _CELLS:
+        site = Site(call, Kind.CELL, called, "cell", given, name=keyword_value(call, "name"))
+        return site if _applies_cells(project, call) else None
     applied = parent(call)
     if not is_called(call) or len(applied.args) != 1 or has_starred(applied.args):
         return None
@@ -80,6 +112,15 @@ def leaf(project: Project, call: ast.Call) -> Site | None:
         return None
     maker, name = f"{V1}scoped.{kind.rpartition('.')[2]}", keyword_value(call, "name")
     return Site(applied, Kind.LAYER, maker, snake_case(kind), given[1:], _arguments(applied), name)
+
+
+def _applies_cells(project: Project, made: ast.Call) -> bool:
+    """Else its function only makes a cell, and is no layer."""
+    name = assigned_name(statement_of(made))
+    if name is not None and any(map(is_called, uses_of(name, name.id))):
+        return True
+    called = map(project.called, module_of(made).code_in[function_of(made)])
+    return any(each.startswith(f"{V1}rnn.") and each.endswith("_rnn") for each in called)
 
 
 def _slim_leaf(project: Project, call: ast.Call, called: str) -> Site | None:

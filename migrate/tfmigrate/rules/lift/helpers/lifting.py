@@ -2,7 +2,7 @@
 
 import ast
 
-from tfmigrate.analysis.modules import function_of, module_of
+from tfmigrate.analysis.modules import function_of
 from tfmigrate.analysis.project import place
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Context
@@ -11,6 +11,7 @@ from tfmigrate.rules.lift.helpers.calls import Calls
 from tfmigrate.rules.lift.helpers.changes import Changes
 from tfmigrate.rules.lift.helpers.discovery import Discovery
 from tfmigrate.rules.lift.helpers.leaves import MAKERS
+from tfmigrate.rules.lift.helpers.models import generated_models, runs_once
 from tfmigrate.rules.lift.helpers.planning import Planner
 from tfmigrate.rules.lift.helpers.rewriting import Rewriter
 from tfmigrate.rules.lift.helpers.settings import Settings
@@ -24,20 +25,6 @@ STAYS_A_FUNCTION = Code(
     "Nothing is needed. To make it a layer, subclass `keras_support.scoped.Layer` by hand and run "
     "`tfmigrate verify`.",
 )
-_ONCE_IN_A_STEP = ("call", "compute_loss")
-
-
-def _models(context: Context) -> set[ast.ClassDef]:
-    generated = context.run.generated_names
-    return {
-        node
-        for node in context.all(ast.ClassDef)
-        if node.name in generated.get(module_of(node).path, ())
-        and any(
-            x.startswith("keras_support.") and x.endswith("Model")
-            for x in context.project.outside_bases(node)
-        )
-    }
 
 
 @project_rule
@@ -46,12 +33,12 @@ def helpers(context: Context) -> None:
     makers = project.calls_of(*MAKERS)
     if not makers:
         return
-    models = _models(context)
+    models = generated_models(context)
     found = Discovery(context, models)
     methods = [x for each in models for x in each.body if isinstance(x, ast.FunctionDef)]
     changes = Changes(project, project.reach([*methods, *found.helpers]))
     planner = Planner(Settings(Calls(changes), found))
-    roots = [x for x in methods if x.name in _ONCE_IN_A_STEP and not x.decorator_list]
+    roots = [each for each in methods if runs_once(project, each)]
     for function in sorted([*roots, *(x.function for x in found.helpers.values())], key=place):
         planner.plan(function)
     Rewriter(context, planner).rewrite()

@@ -103,6 +103,8 @@ def _candidates(project: Project, placed: Placed, own_block: ast.AST | None) -> 
     scoped = ["_".join([*around[start:], own]) for start in reversed(range(len(around)))]
     scoped = [re.sub(r"(^|_)([a-z\d_]+)_\2$", r"\1\2", each) for each in scoped]
     named = [variable] if len(variable) > 2 else []
+    if site.kind is Kind.CELL:
+        return [*named, own, *scoped]
     if is_weight:
         direct = isinstance(parent(site.node), ast.Assign)
         return [*([variable] if variable and direct else []), own, *scoped, f"{own}_weight"]

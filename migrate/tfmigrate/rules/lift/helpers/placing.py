@@ -1,7 +1,6 @@
 """Decides which of a function's layers and weights can be made before it runs."""
 
 import ast
-import re
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.constants import constant
@@ -20,9 +19,6 @@ from tfmigrate.rules.lift.candidates import plain_scope_name
 from tfmigrate.rules.lift.helpers.helper import MODE_WORDS, Argument, Level
 from tfmigrate.rules.lift.helpers.leaves import SCOPE, V1, Kind, Site
 from tfmigrate.rules.lift.helpers.settings import Loop, Needs, Settings, has_jumps
-
-# Without these a layer is not the same one, so they cannot wait for its call.
-_IDENTIFYING = re.compile(r"name|units|filters|num_outputs|kernel_size|vocab_size|embed_dim")
 
 
 @dataclass(eq=False)
@@ -66,9 +62,7 @@ class Placer:
         made, passed, own = [], list(site.passed), Needs()
         for each in site.made:
             needs = self.settings.needs([each.value], self.function)
-            optional = site.kind is Kind.LAYER and not _IDENTIFYING.fullmatch(
-                each.keyword or "name"
-            )
+            optional = site.kind is Kind.LAYER and not site.is_identified_by(each)
             if optional and (not needs.movable or MODE_WORDS.search(each.keyword or "")):
                 passed.append(each)
             else:

@@ -1,7 +1,7 @@
 """Decides, callees first, which helpers become layers and what their constructors take."""
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import (
@@ -17,9 +17,12 @@ from tfmigrate.analysis.modules import (
     statement_of,
 )
 from tfmigrate.analysis.node_forms import end_position, identifier, is_store
+from tfmigrate.analysis.recursion import cached
 from tfmigrate.analysis.signatures import is_none
+from tfmigrate.rules.lift.helpers.closures import Closure, closure
 from tfmigrate.rules.lift.helpers.helper import Argument, Helper, Level, Parameter
 from tfmigrate.rules.lift.helpers.leaves import Kind, Site, leaf
+from tfmigrate.rules.lift.helpers.models import fits_constructor
 from tfmigrate.rules.lift.helpers.naming import ClassNames
 from tfmigrate.rules.lift.helpers.own_scope import own_scope
 from tfmigrate.rules.lift.helpers.placing import Placed, Placer, share_objects
@@ -37,7 +40,7 @@ class Plan:
     helper: Helper | None
     placed: list[Placed]
     remains: Remains
-    sites: list[Site] = field(default_factory=list)
+    closures: list[Closure]
 
 
 class Planner:
@@ -74,11 +77,18 @@ class Planner:
                 self.plan(callee.function)
         own = [x for x in calls if _definition_around(x) is function]
         found = (self.site_of(call) or leaf(self.project, call) for call in own)
-        sites = sorted(filter(None, found), key=lambda site: end_position(site.node))
+        passing = [site for each in self._closures(function) for site in each.calls]
+        sites = sorted([*filter(None, found), *passing], key=lambda site: end_position(site.node))
         refusal = self._decide(function, sites)
         if refusal and function in self.found.helpers:
             self.found.refusals[function] = refusal
         self._open.remove(function)
+
+    @cached
+    def _closures(self, function: ast.FunctionDef) -> list[Closure]:
+        inner = filter(None, map(self.found.helpers.get, function.body))
+        found = (closure(self.project, each) for each in inner if not each.class_name)
+        return [each for each in found if each is not None]
 
     def _decide(self, function: ast.FunctionDef, sites: list[Site]) -> str:
         helper = self.found.helpers.get(function)
@@ -90,15 +100,25 @@ class Planner:
         early = [x for x in sites if x.helper is None or self._is_defined_early(x.helper)]
         failing = {x for x, plan in inner.items() if any(y.needs.may_fail for y in plan.placed)}
         placed = Placer(self.settings, function).place(early, failing)
+        if helper is None:
+            placed = [x for x in placed if fits_constructor(function, x.needs.names)]
+        moved = {each.site for each in placed}
+        closures = [x for x in self._closures(function) if moved.issuperset(x.calls)]
+        whole = {site for each in closures for site in each.calls}
+        placed = [x for x in placed if x.site.kind is not Kind.PASSED or x.site in whole]
         if all(each.site.kind is Kind.WEIGHTLESS for each in placed):
             return "no layer or weight of it is made from values that a constructor could know"
-        remains = Remains(self.settings, function, placed, self.site_of)
+        remains = Remains(
+            self.settings, function, placed, self.site_of, [x.inner for x in closures]
+        )
         if helper is not None:
             if refusal := self._bring_in(helper, remains) or self._divide(helper, placed, remains):
                 return refusal
             helper.class_name = self._names.choose(helper)
         share_objects(self.settings, placed, {x for x in inner if self._is_unshared(inner[x])})
-        self.plans[function] = Plan(function, helper, placed, remains, sites)
+        self.plans[function] = Plan(function, helper, placed, remains, closures)
+        for each in closures:
+            del self.found.refusals[each.function]
         return ""
 
     def _is_defined_early(self, helper: Helper) -> bool:
@@ -160,10 +180,8 @@ class Planner:
             changes = any(isinstance(x, ast.Attribute) and is_store(x) for x in inside)
             return not changes and not any(getattr(x, "decorator_list", None) for x in members)
         stores = (statement_of(x) for x in self.project.attributes(name) if is_store(x))
-        return any(
-            getattr(parent(x), "name", "") == "__init__" and parent(parent(x)) in lineage
-            for x in stores
-        )
+        homes = (next(x for x in ancestors(each) if not isinstance(x, ast.With)) for each in stores)
+        return any(getattr(x, "name", "") == "__init__" and parent(x) in lineage for x in homes)
 
     def _divide(self, helper: Helper, placed: list[Placed], remains: Remains) -> str:
         """Give each parameter to the constructor, to `call`, or to both."""

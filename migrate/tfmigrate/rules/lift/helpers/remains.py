@@ -13,7 +13,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import assigned_name, is_store
 from tfmigrate.rules.lift.helpers.helper import Helper, Parameter
-from tfmigrate.rules.lift.helpers.leaves import Site
+from tfmigrate.rules.lift.helpers.leaves import Kind, Site
 from tfmigrate.rules.lift.helpers.placing import Placed
 from tfmigrate.rules.lift.helpers.settings import Settings, is_outside, is_own_attribute
 from tfmigrate.rules.lift.helpers.shapes import dimension, shape_of
@@ -26,6 +26,7 @@ class Remains:
         function: ast.FunctionDef,
         placed: list[Placed],
         site_of: Callable[[ast.Call], Site | None],
+        in_closures: list[Site],
     ) -> None:
         self.settings, self.function, self.placed, self._site_of = (
             settings,
@@ -33,7 +34,7 @@ class Remains:
             placed,
             site_of,
         )
-        self._moved = {each.site.node: each.site for each in placed}
+        self._moved = {x.node: x for x in [*(each.site for each in placed), *in_closures]}
         self.removed: set[ast.AST] = set()  # Statements, and the heads of loops over layers.
         # The statements that only gave a weight a variable, which is now its attribute.
         self.weights: dict[ast.AST, Placed] = {}
@@ -61,6 +62,7 @@ class Remains:
                 continue
             if site is not None and not everything:
                 pending += [each.value for each in site.passed]
+                pending += [site.node.func] if site.kind is Kind.PASSED else []
             elif inline is not None:
                 pending += [each.value for each in (*inline.made, *inline.passed)]
             elif helper is not None and helper.class_name and node is not root:

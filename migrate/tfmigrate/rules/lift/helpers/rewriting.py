@@ -8,18 +8,20 @@ from collections.abc import Callable
 from tfmigrate.analysis.modules import Module, ancestors, is_called, module_of, parent
 from tfmigrate.analysis.node_forms import identifier, is_store
 from tfmigrate.engine.context import Context
-from tfmigrate.rules.lift.helpers.classes import ClassWriter, add_to_model, dissolve_scope
+from tfmigrate.rules.lift.helpers.classes import ClassWriter, dissolve_scope
 from tfmigrate.rules.lift.helpers.constructors import Making
 from tfmigrate.rules.lift.helpers.discovery import members_of
 from tfmigrate.rules.lift.helpers.helper import Argument, Helper
-from tfmigrate.rules.lift.helpers.leaves import Site
+from tfmigrate.rules.lift.helpers.leaves import Kind, Site
 from tfmigrate.rules.lift.helpers.loops import Loops
 from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS, MODEL_MEMBERS
+from tfmigrate.rules.lift.helpers.models import add_to_model
 from tfmigrate.rules.lift.helpers.naming import name_attributes
 from tfmigrate.rules.lift.helpers.placing import Placed
 from tfmigrate.rules.lift.helpers.planning import Plan, Planner
 from tfmigrate.rules.lift.helpers.settings import is_own_attribute
-from tfmigrate.rules.lift.helpers.spelling import Spelling, class_of, listed
+from tfmigrate.rules.lift.helpers.spelled_arguments import listed
+from tfmigrate.rules.lift.helpers.spelling import Spelling, class_of
 
 
 class Rewriter:
@@ -27,7 +29,7 @@ class Rewriter:
         self.context, self.planner, self.settings = context, planner, planner.settings
         self._edits: dict[ast.AST, list[Callable[[], None]]] = defaultdict(list)
         self._spellings: dict[ast.AST, Spelling] = {}
-        self._for_models: dict[ast.ClassDef, list[str]] = defaultdict(list)
+        self._for_models: dict[ast.ClassDef, dict[ast.FunctionDef, list[str]]] = defaultdict(dict)
         self._attributes: dict[ast.AST, set[str]] = defaultdict(set)
 
     def rewrite(self) -> None:
@@ -66,13 +68,15 @@ class Rewriter:
                 self._at(read, editor.replace, read, text)
         for each in plan.placed:
             self._at(each.site.node, self._call_attribute, each, loops.reference(each))
+        for closure in plan.closures:
+            self._at(closure.inner.node, closure.rewrite, editor)
         for loop in loops.rounds:
             self._at(loop, loops.rewrite, editor, loop)
         for statement in [*plan.remains.removed, *spelling.kept, *self._repetitions(plan)]:
             if isinstance(statement, ast.stmt):
                 self._at(statement, editor.remove, statement, statement in making[0].commented)
         if helper is None:
-            self._for_models[parent(function)] += constructor
+            self._for_models[parent(function)][function] = constructor
             return
         if helper.scope is not None:
             self._at(helper.scope.block, dissolve_scope, context, helper)
@@ -130,8 +134,14 @@ class Rewriter:
 
     def _call_attribute(self, placed: Placed, reference: str) -> None:
         site = placed.site
-        call = "" if placed.prefix is not None else f"({self._arguments(site, site.passed)})"
-        self.context.editor(site.node).replace(site.node, reference + call)
+        passed = self._arguments(site, site.passed)
+        if site.kind is Kind.PASSED:
+            reference = (
+                f"{identifier(site.node.func)}({', '.join(filter(None, [reference, passed]))})"
+            )
+        elif placed.prefix is None and site.kind is not Kind.CELL:
+            reference += f"({passed})"
+        self.context.editor(site.node).replace(site.node, reference)
 
     def _make_in_place(self, site: Site) -> None:
         made, passed = (self._arguments(site, each) for each in (site.made, site.passed))

@@ -16,6 +16,7 @@ from tfmigrate.analysis.modules import (
     position,
     reaching,
     statement_of,
+    taker_of,
     uses_of,
 )
 from tfmigrate.analysis.names import Variable
@@ -26,6 +27,8 @@ from tfmigrate.rules.lift.helpers.calls import Calls, is_iterator
 from tfmigrate.rules.lift.helpers.changes import Usage, key_of
 from tfmigrate.rules.lift.helpers.discovery import Discovery
 from tfmigrate.rules.lift.helpers.helper import MODE_WORDS, Helper, Level, Parameter
+from tfmigrate.rules.lift.helpers.leaves import leaf
+from tfmigrate.rules.lift.helpers.models import last_before_layers
 from tfmigrate.rules.lift.helpers.shapes import dimension, shape_of
 
 Loop = ast.For | ast.comprehension
@@ -114,24 +117,43 @@ class Settings:
             return Level.VARYING
         given = [x[parameter.name].value for x in helper.calls.values() if parameter.name in x]
         levels = [self.needs([x], _running(x)).level for x in given if not is_none(x)]
-        return max(levels, default=Level.UNKNOWN if is_none(parameter.default) else Level.FIXED)
+        level = max(levels, default=Level.UNKNOWN if is_none(parameter.default) else Level.FIXED)
+        # A caller that computes a size or a name as it runs makes its own layer then.
+        return min(level, Level.UNKNOWN) if self._identifies(parameter.node) else level
+
+    @recursive(False)
+    def _identifies(self, parameter: ast.arg) -> bool:
+        """Whether it gives a size or a name, which no tensor can."""
+        for use in uses_of(parameter, parameter.arg):
+            value: ast.AST = use
+            while isinstance(parent(value), ast.BinOp | ast.List | ast.Tuple | ast.Subscript):
+                value = parent(value)
+            call = taker_of(value)
+            site = leaf(self.project, call) if isinstance(call, ast.Call) else None
+            if site and any(x.value is value and site.is_identified_by(x) for x in site.made):
+                return True
+            if isinstance(value, ast.expr) and any(
+                map(self._identifies, self.changes.takers(value))
+            ):
+                return True
+        return False
 
     def _level_outside(self, read: ast.expr) -> Level:
         if isinstance(read, ast.Name):
             return self.needs([read], function_of(bindings_of(read)[0])).level
         stores = [x for x in self.project.attributes(identifier(read)) if is_store(x)]
         values = filter(None, map(assigned_value, stores))
-        if any(self._holds_tensor(value) for value in values):
+        if any(self.holds_tensor(value) for value in values):
             return Level.VARYING
         return Level.UNKNOWN if self.changes.is_changed(identifier(read)) else Level.FIXED
 
-    def _holds_tensor(self, value: ast.AST) -> bool:
+    def holds_tensor(self, value: ast.AST) -> bool:
         calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
         return any(map(self.calls.makes_tensor, calls))
 
     @cached
     def level_of_global(self, variable: Variable) -> Level:
-        if any(map(self._holds_tensor, filter(None, map(_value_unless_lambda, variable.bindings)))):
+        if any(map(self.holds_tensor, filter(None, map(_value_unless_lambda, variable.bindings)))):
             return Level.VARYING
         return Level.FIXED if self.changes.is_fixed_global(variable) else Level.UNKNOWN
 
@@ -186,7 +208,7 @@ class _Walk:
             changes = isinstance(node, ast.Attribute) and "FLAGS" in str(symbol)
             return needs.stays(Level.UNKNOWN) if changes and self._is_changed(node) else None
         if (size := dimension(self.calls, node)) is not None:
-            return self._size(*size)
+            return self._size(size.tensor, size.has_batch)
         if isinstance(node, ast.Name):
             is_read = not is_store(node) or isinstance(parent(node), ast.AugAssign)
             return self._local(node, later) if is_read else None
@@ -225,8 +247,8 @@ class _Walk:
         elif not self.calls.is_pure(call):
             self.needs.stays(Level.VARYING if self.calls.makes_tensor(call) else Level.UNKNOWN)
 
-    def _size(self, tensor: ast.expr, index: int) -> None:
-        if index == 0:  # The size of the batch differs between modes.
+    def _size(self, tensor: ast.expr, has_batch: bool) -> None:
+        if has_batch:
             return self.needs.stays(Level.VARYING)
         bindings = reaching(tensor) if isinstance(tensor, ast.Name) else []
         given = self.helper.parameters.values() if self.helper else []
@@ -285,9 +307,12 @@ class _Walk:
             self._enclosing(bindings_of(use), use)
         elif self.helper and binding.arg in self.helper.parameters:
             self._parameter(self.helper.parameters[binding.arg], use)
+        elif parent(home) in self.settings.found.models and getattr(home, "name", "") == "__init__":
+            self._check_unchanged(binding, use)
+            if len(bindings_of(use)) > 1 or MODE_WORDS.search(binding.arg):
+                self.needs.stays(Level.UNKNOWN)
         else:
-            is_input = getattr(home, "name", "") in ("call", "compute_loss")
-            varies = is_input or MODE_WORDS.search(binding.arg)
+            varies = parent(home) in self.settings.found.models or MODE_WORDS.search(binding.arg)
             self.needs.stays(Level.VARYING if varies else Level.UNKNOWN)
 
     def _enclosing(self, bindings: list[ast.AST], use: ast.Name) -> None:
@@ -304,37 +329,36 @@ class _Walk:
 
     def _own_attribute(self, node: ast.Attribute) -> None:
         owner = parent(self.function)
-        if not (self.helper or owner in self.settings.found.models):
-            return self.needs.stays(
-                Level.VARYING if MODE_WORDS.search(node.attr) else Level.UNKNOWN
-            )
         attributes = module_of(node).attributes.get(node.attr, [])
-        stores = [x for x in attributes if is_store(x) and contains(owner, x)]
-        values = list(map(assigned_value, stores))
-        # The object of a model's method may set its attributes after it has made the model.
-        if (
-            is_called(node)
-            or node.attr == "owner"
-            or self._is_changed(node)
-            or len(stores) > 1
-            or None in values
-        ):
-            return self.needs.stays(Level.UNKNOWN)
-        self.needs.names.add(node.attr)
-        if self.helper:
-            if not stores or parent(statement_of(stores[0])) is not self.function:
-                return self.needs.stays(Level.UNKNOWN)
-            self.needs.statements.add(statement_of(stores[0]))
-            self._pending += [(value, False) for value in values if value]
-        elif node.attr != "params" and not any(isinstance(x, ast.Name | ast.Dict) for x in values):
-            self.needs.stays(Level.VARYING)
-        elif self.changes.holds_changes(node) and not (
-            key_of(parent(node))
-            or isinstance(parent(node), ast.Assign)
-            or self.changes.takers(node)
-        ):
+        stores = [x for x in attributes if is_store(x) and contains(owner or self.function, x)]
+        values = [x for x in map(assigned_value, stores) if x is not None]
+        if MODE_WORDS.search(node.attr) or any(map(self.settings.holds_tensor, values)):
+            return self.needs.stays(Level.VARYING)
+        is_sure = len(values) == len(stores) <= 1 and not (
+            is_called(node) or self._is_changed(node)
+        )
+        statement = statement_of(stores[0]) if stores else None
+        if is_sure and owner in self.settings.found.models:
+            if not self._is_set_in_time(node, statement):
+                self.needs.stays(Level.UNKNOWN)
+        elif is_sure and self.helper and statement and parent(statement) is self.function:
+            self.needs.statements.add(statement)
+            self._pending.append((values[0], False))
+        else:
             self.needs.stays(Level.UNKNOWN)
         return None
+
+    def _is_set_in_time(self, node: ast.Attribute, statement: ast.stmt | None) -> bool:
+        """Whether an attribute of a model has its last value where the model makes its layers."""
+        if statement is None:
+            above = parent(node)
+            is_traced = key_of(above) or isinstance(above, ast.Assign) or self.changes.takers(node)
+            return node.attr == "params" and bool(is_traced or not self.changes.sets_batch_size)
+        assert isinstance(self.function, ast.FunctionDef)
+        last = last_before_layers(self.function)
+        in_time = last is not None and parent(statement) is parent(last)
+        # The object of a model's method may set its attributes after it has made the model.
+        return in_time and position(statement) <= position(last) and node.attr != "owner"
 
     def _assignment(self, binding: ast.AST, use: ast.Name, is_only: bool) -> None:
         holder = next(x for x in (binding, *ancestors(binding)) if isinstance(x, ast.stmt | Loop))

@@ -1,12 +1,9 @@
 """How an expression of a helper is written in the constructor, in `build` and in `call`."""
 
 import ast
-import re
-from collections.abc import Iterable
 
 from tfmigrate.analysis.modules import bindings_of, module_of, parent, reaching, statement_of
 from tfmigrate.analysis.node_forms import is_store
-from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.lift.helpers.helper import Parameter
 from tfmigrate.rules.lift.helpers.leaves import Site
@@ -15,24 +12,6 @@ from tfmigrate.rules.lift.helpers.planning import Plan
 from tfmigrate.rules.lift.helpers.remains import parameter_behind
 from tfmigrate.rules.lift.helpers.settings import Settings, is_outside, sole_constant
 from tfmigrate.rules.lift.helpers.shapes import dimension
-
-
-def on_one_line(code: str) -> str:
-    """Without its comments, which the editor puts back above the statement."""
-    lines = code.split("\n")
-    for row, comment in texts.comments(code) if "#" in code else ():
-        lines[row] = lines[row].rpartition(comment)[0] or lines[row]
-    code = re.sub(r"(?<=[(\[{])\s*\\?\n\s*|\s*\\?\n\s*(?=[)\]}])", "", "\n".join(lines))
-    return re.sub(r"\s*\\?\n\s*", " ", code)
-
-
-def listed(arguments: Iterable[tuple[str | None, str]]) -> str:
-    """Arguments, each with its keyword. Those without one come first."""
-    written = []
-    for keyword, text in sorted(arguments, key=lambda each: each[0] is not None):
-        value = texts.parenthesized(on_one_line(text), texts.ARGUMENT)
-        written.append({None: "", "**": "**"}.get(keyword, f"{keyword}=") + value)
-    return ", ".join(written)
 
 
 def class_of(context: Context, site: Site) -> str:
@@ -130,9 +109,9 @@ class Spelling:
         if is_store(node) or not isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
             return None
         if helper and not is_outside(helper, node) and (size := dimension(self.calls, node)):
-            parameter = parameter_behind(helper, size[0])
+            parameter = parameter_behind(helper, size.tensor)
             if parameter in self.shapes:
-                return f"{self.shapes[parameter]}[{size[1]}]"
+                return self.shapes[parameter] + size.suffix
         if helper and (parameter := parameter_behind(helper, node)):
             if helper.scope and parameter is helper.scope.naming:
                 return "name"
