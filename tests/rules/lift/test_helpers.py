@@ -111,7 +111,7 @@ def test_a_function_stays_for_the_callers_that_cannot_follow(use):
 def test_a_note_says_why_a_function_stays():
     result = converted("import tensorflow as tf\ndef w(n):\n    return tf.get_variable('w', [n])\n")
     (note,) = (each for each in result.findings if each.code == "TFM208")
-    assert "takes no tensor" in note.message and not result.errors
+    assert "is one call" in note.message and not result.errors
 
 
 def test_a_function_stays_for_an_import_that_could_not_be_followed():

@@ -5,18 +5,18 @@ from .stock import StockLayer
 
 
 class DenseFeatures(StockLayer):
-    """`columns.DenseFeatures`, in the scope of its call. `default_name` serves without `name`."""
+    """`columns.DenseFeatures`, in the scope of its call. It also takes `default_name`."""
 
     kind = layers.DenseFeatures
 
 
 class LinearFeatures(StockLayer):
-    """`columns.LinearFeatures`, in the scope of its call. `default_name` serves without `name`."""
+    """`columns.LinearFeatures`, in the scope of its call. It also takes `default_name`."""
 
     kind = layers.LinearFeatures
 
 
 class SequenceFeatures(StockLayer):
-    """`columns.SequenceFeatures`, in the scope of its call. `default_name` serves without `name`."""
+    """`columns.SequenceFeatures`, in the scope of its call. It also takes `default_name`."""
 
     kind = layers.SequenceFeatures

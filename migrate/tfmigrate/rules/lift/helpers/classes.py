@@ -37,6 +37,9 @@ def dissolve_scope(context: Context, helper: Helper) -> None:
     )
     if target is not None and (not isinstance(target, ast.Name) or uses_of(target, target.id)):
         code = f"{ast.unparse(target)} = {context.support(block, 'v1.current_scope')}()\n{code}"
+    if code == "pass" and len(helper.function.body) > 1:
+        editor.replace_between(editor.comments_start(block), editor.line_end(block), REMOVED_LINE)
+        return
     editor.replace_lines(block, code)
 
 

@@ -35,7 +35,8 @@ class ClassNames:
         modules |= {x for x in self.project.modules.values() if "*" in x.scope.bindings}
         owner = parent(helper.function).name if helper.takes_self else home.path.stem
         plain = [_camel_case(each) for each in (_VERBS.sub("", name), name)]
-        wanted = ["Network"] if plain[0] in _VAGUE else [*plain, f"{plain[0]}Layer"]
+        vague = f"{_camel_case(owner)}Network" if helper.takes_self else "Network"
+        wanted = [vague] if plain[0] in _VAGUE else [*plain, f"{plain[0]}Layer"]
         wanted.append(_camel_case(f"{owner}_{plain[0]}"))
         replaced = helper.is_top_level and not helper.is_needed_as_function
 
@@ -99,7 +100,8 @@ def _candidates(project: Project, placed: Placed, own_block: ast.AST | None) -> 
     word = snake_case(site.helper.class_name) if site.helper else site.word
     given, variable = _stem(site.name or _name_passed(placed)), _variable(placed).lstrip("_")
     is_weight = site.kind in (Kind.WEIGHT, Kind.VARIABLE)
-    own = given if len(given) > 1 or (given and is_weight) else word
+    is_path = site.helper is not None and "/" in str(constant(site.name))
+    own = given if (len(given) > 1 and not is_path) or (given and is_weight) else word
     scoped = ["_".join([*around[start:], own]) for start in reversed(range(len(around)))]
     scoped = [re.sub(r"(^|_)([a-z\d_]+)_\2$", r"\1\2", each) for each in scoped]
     named = [variable] if len(variable) > 2 else []
@@ -111,7 +113,8 @@ def _candidates(project: Project, placed: Placed, own_block: ast.AST | None) -> 
     if own != word or site.helper:
         first = [own, *scoped, *named]
     else:
-        first = [*scoped, word] if site.kind is Kind.WEIGHTLESS else [*scoped, *named, word]
+        alone = around[-1:] if site.kind is Kind.LAYER else []
+        first = [*alone, *scoped, *(named if site.kind is Kind.LAYER else []), word]
     return [*first, *(f"{each}_{word}" for each in (variable, given) if each and each != word)]
 
 
@@ -128,6 +131,9 @@ def name_attributes(
         if each.same_as is None and not each.attribute
     }
     counts = Counter(name for names in wanted.values() for name in set(names))
+    for each in (x for x in wanted if x.blocks and x.blocks[-1] is not own_block):
+        innermost = _stem(argument(each.blocks[-1].items[0].context_expr, 0))
+        counts[innermost] += innermost not in wanted[each]  # It names a layer only if it has one.
     chosen: set[str] = set()
     for each, names in wanted.items():
         scoped = max(names, key=lambda name: (name.count("_"), -names.index(name)))

@@ -5,7 +5,7 @@ import ast
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import bindings_of, contains, uses_of
 from tfmigrate.analysis.node_forms import identifier, keyword_value
-from tfmigrate.analysis.project import own_nodes
+from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import is_none, try_bind
 from tfmigrate.rules.lift.helpers.helper import Helper, OwnScope, Parameter
 from tfmigrate.rules.lift.helpers.leaves import SCOPE, V1
@@ -15,6 +15,7 @@ _SIGNATURE = (
     "name_or_scope, default_name=None, *, reuse=None, initializer=None, regularizer=None, "
     "constraint=None, partitioner=None"
 )
+_OP_NAMES = r"""\w:\d["']|\bfreeze\(|model\.find\("""
 
 
 def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
@@ -36,8 +37,7 @@ def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
     # The layer's scope is open for the rest of the code too, which must not notice.
     rest = (x for each in function.body if each is not block for x in own_nodes(each))
     for call in (node for node in rest if isinstance(node, ast.Call)):
-        names_op = project.called(call).startswith("tf.") and keyword_value(call, "name")
-        if settings.calls.is_scoped(call) or names_op:
+        if settings.calls.is_scoped(call) or may_be_found_by_name(project, call):
             return None
     options = [x for x in opening.keywords if x.arg not in ("name_or_scope", "default_name")]
     scope = OwnScope(block, given["name_or_scope"], default_name, options)
@@ -55,6 +55,13 @@ def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
     computed = [x for x in (scope.name, *(each.value for each in scope.options)) if x is not None]
     needs = settings.needs([x for x in computed if not (scope.naming and x is first)], function)
     return scope if needs.movable and not (needs.statements or needs.shapes) else None
+
+
+def may_be_found_by_name(project: Project, call: ast.Call) -> bool:
+    """Whether the program may ask for this op by a name that holds its scope."""
+    looks_up = project.matches(_OP_NAMES)
+    is_op = project.called(call).startswith("tf.")
+    return is_op and (looks_up or keyword_value(call, "name") is not None)
 
 
 def _only_for(helper: Helper, use: ast.expr | None, place: ast.AST) -> Parameter | None:

@@ -95,6 +95,10 @@ class Planner:
         if helper is not None:
             if helper.is_network and helper.is_needed_as_function:
                 return "it makes an object of its own class"
+            has_docstring = ast.get_docstring(function) is not None
+            is_short = isinstance(function.body[has_docstring - len(function.body)], ast.Return)
+            if is_short and not helper.calls and len(sites) == 1:
+                return "it is one call, and its callers could not use a class"
             helper.scope = own_scope(self.settings, helper)
         inner = {x: self.plans[x.helper.function] for x in sites if x.helper}
         early = [x for x in sites if x.helper is None or self._is_defined_early(x.helper)]

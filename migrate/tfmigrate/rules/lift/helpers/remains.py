@@ -91,7 +91,9 @@ class Remains:
             others = [x for x in block_of(statement) if x is not statement]
             helper = self.settings.found.helpers[self.function]
             own = name is not None or (is_own_attribute(target) and helper.is_network)
-            if not (own and alone) or len(statement.targets) > 1 or self.removed.issuperset(others):
+            stays = not (helper.scope and parent(statement) is helper.scope.block)
+            empties = stays and self.removed.issuperset(others)
+            if not (own and alone) or len(statement.targets) > 1 or empties:
                 continue
             if name is None or not self._is_read_elsewhere(name):
                 self.weights[statement] = each
