@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from tfmigrate.analysis.call_graph import CallGraph
 from tfmigrate.analysis.modules import (
+    Comprehension,
     Module,
     ancestors,
     function_of,
@@ -59,6 +60,7 @@ _KINDS = {
 _KIND = re.compile("|".join(f"({pattern})" for pattern in _KINDS.values()))
 _LAYER_BASE = re.compile(rf"(?:tf\.)?keras\.(?:layers\.\w+|(?:models\.)?\w+)|{_OURS}[A-Z]\w*")
 _ESTIMATOR_BASE = re.compile(rf"{_OURS}(Distributed|Scoped|Outputs|Function)Model")
+_HOLDERS = ast.List | ast.Tuple | ast.Dict | ast.IfExp | ast.keyword | Comprehension
 _STORES = ("append", "extend", "insert", "setdefault", "update", "add")
 HEADINGS = ["repository", "places that make weights", "attributes", "in the original"]
 HEADINGS += ["Session models", "no tracing() or parts", "lifted", "Estimator models", "plain Keras"]
@@ -103,6 +105,8 @@ def count_forms(name: str, texts: Mapping[PurePosixPath, str]) -> Forms:
             forms.attributes[kind] += is_attribute
             if not is_attribute:
                 forms.note(call, kind)
+        elif _makes_own_layer(project, call):
+            forms.models.update(objects=1, kept=_is_attribute(project, call))
     _count_models(project, forms)
     return forms
 
@@ -119,6 +123,11 @@ def _kind_of(project: CallGraph, call: ast.Call) -> str:
     return "" if made and not _KIND.fullmatch(made) else kind
 
 
+def _makes_own_layer(project: CallGraph, call: ast.Call) -> bool:
+    bases = (base for each in project.classes(call) for base in project.outside_bases(each))
+    return any(base.endswith((".Layer", ".Network")) for base in bases)
+
+
 def _layer_around(project: CallGraph, node: ast.AST) -> ast.ClassDef | None:
     owner = next((each for each in ancestors(node) if isinstance(each, ast.ClassDef)), None)
     is_layer = owner and any(map(_LAYER_BASE.fullmatch, project.outside_bases(owner)))
@@ -128,16 +137,19 @@ def _layer_around(project: CallGraph, node: ast.AST) -> ast.ClassDef | None:
 def _is_stock_keras(project: CallGraph, call: ast.Call) -> bool:
     """A layer of a Sequential or functional model, which needs no attribute."""
     kept = any(last_name(x) == "keep_layer" for x in ancestors(call) if isinstance(x, ast.Call))
-    return not kept and _layer_around(project, call) is None
+    is_scoped = project.called(call).startswith("keras_support.v1.")
+    return not kept and not is_scoped and _layer_around(project, call) is None
 
 
 def _is_attribute(project: CallGraph, call: ast.Call) -> bool:
-    """What is looked up by scope and name is none, even if its result is put on `self`."""
-    if _layer_around(project, call) is None or is_decorated(function_of(call), "traced"):
+    """What a step looks up by scope and name is none, even if it puts the result on `self`."""
+    if _layer_around(project, call) is None:
         return False
+    is_made_once = getattr(function_of(call), "name", "") in ("__init__", "build")
     if method_name(call) in ("add_weight", "add_variable"):
-        return True
-    return last_name(call)[:1].isupper() and _reaches_self(call, set())
+        return is_made_once or _reaches_self(call, set())
+    is_weight = last_name(call) in ("get_weight", "new_weight", "get_layer") and is_made_once
+    return (is_weight or last_name(call)[:1].isupper()) and _reaches_self(call, set())
 
 
 def _reaches_self(value: ast.AST, seen: set[ast.AST]) -> bool:
@@ -150,7 +162,9 @@ def _reaches_self(value: ast.AST, seen: set[ast.AST]) -> bool:
         return any(_holds_for_self(target, seen) for target in above.targets)
     if isinstance(above, ast.Call) and method_name(above) in _STORES:
         return _holds_for_self(receiver(above), seen)
-    return isinstance(above, ast.expr | ast.keyword) and _reaches_self(above, seen)
+    name = last_name(above) if isinstance(above, ast.Call) else ""
+    wraps = name[:1].isupper() or name in ("keep_layer", "dict", "list", "tuple")
+    return (wraps or isinstance(above, _HOLDERS)) and _reaches_self(above, seen)
 
 
 def _holds_for_self(target: ast.AST | None, seen: set[ast.AST]) -> bool:
@@ -217,13 +231,25 @@ def print_row(cells: Iterable[object]) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
+def _shares(results: list[Forms], part: str, whole: str) -> list[float]:
+    return [each.models[part] / each.models[whole] for each in results if each.models[whole]]
+
+
 def print_forms(results: list[Forms], listed: bool) -> None:
     whole = total(results)
     for row in (HEADINGS, ["---"] * len(HEADINGS), *(each.row() for each in [*results, whole])):
         print_row(row)
-    shares = [x.attributes.total() / x.places.total() for x in results if x.places]
-    if shares:
-        print(f"\nAttributes in the median repository: {statistics.median(shares):.0%}\n")
+    shares = {
+        "attributes": [x.attributes.total() / x.places.total() for x in results if x.places],
+        "no tracing() or parts": _shares(results, "untraced", "session"),
+        "plain Keras": _shares(results, "plain", "estimator"),
+    }
+    medians = (f"{name} {statistics.median(each):.0%}" for name, each in shares.items() if each)
+    print(f"\nIn the median repository: {', '.join(medians) or 'nothing to count'}")
+    objects = whole.models["objects"]
+    kept = _part(whole.models["kept"], objects)
+    print(f"Places that make a layer of the project's own: {objects}, of them attributes: {kept}\n")
+    if whole.places:
         print_row(["kind of place", "places", "attributes"])
         print_row(["---"] * 3)
         for kind, count in whole.places.most_common():

@@ -19,6 +19,7 @@ CLUSTERS = {"alone": (1, 1), "two workers": (2, 1), "two local replicas": (1, 2)
 QUICK = ["graph_network", "language_model", "iterators", "steering", "queue_runners"]
 # Each has a step with sparse inputs, a loop, no batch, or fewer rows than replicas.
 UNDIVIDED = {
+    "assigned",
     "ordered_updates",
     "graph_network",
     "iterators",
