@@ -188,3 +188,31 @@ def test_a_test_that_checks_its_graph_is_given_to_the_model():
     ).text
     assert "test.assertEqual(y.shape[1], 3)" in text and "model = ShapeModel(self)" in text
     assert "self.assertEqual(model.z.shape[0], 1)" in text
+
+
+def test_a_network_that_trains_itself_is_the_model():
+    text = converted(
+        """\
+        import tensorflow as tf
+
+        class Net(object):
+            def __init__(self, width):
+                self.width = width
+                self.x = tf.placeholder(tf.float32, [None, 3])
+                self.connect()
+
+            def connect(self):
+                self.out = tf.matmul(self.x, tf.Variable(tf.ones([3, self.width])))
+
+            def use(self, sess, rows):
+                return sess.run(self.out, {
+                    self.x: rows,  # All of them.
+                })
+
+        net = Net(2)
+        print(net.use(tf.Session(), [[1, 2, 3]]))
+        """
+    ).text
+    assert "class Net(StepModel):" in text and "    model = Net(2)\n" in text
+    assert "connect" not in text and "MainModel" not in text
+    assert "self.eval_out(\n            rows,  # All of them.\n        )" in text

@@ -68,17 +68,20 @@ def stand_alone(editor: Editor, block: list[ast.stmt]) -> bool:
     return all(map(editor.starts_line, block))
 
 
+def body_start(editor: Editor, owner: Any) -> int:
+    """Where the line after the header of a function or a `with` begins."""
+    module = editor.module
+    row = module.row(module.span(owner.body[0])[0])
+    while module.lines[row - 1].strip()[:1] in ("", "#"):
+        row -= 1
+    return module.line_starts[row]
+
+
 def lines_of(editor: Editor, statement: Any) -> str:
     """A statement at the margin, with the comments and the one blank line that precede it."""
-    block, module = block_of(statement), editor.module
-    start = editor.comments_start(statement)
-    if statement is not block[0]:
-        start = editor.line_end(block[block.index(statement) - 1]) + 1
-    else:
-        row = module.row(start)
-        while row and module.lines[row - 1].strip()[:1] in ("", "#"):
-            row -= 1
-        start = module.line_starts[row]
+    block = block_of(statement)
+    before = block[: block.index(statement)]
+    start = editor.line_end(before[-1]) + 1 if before else body_start(editor, parent(statement))
     text = editor.text_between(start - 1, editor.line_end(statement))
     lines = texts.dedent_rest(text, editor.indentation(statement))[1:]
     return f"\n{lines.lstrip()}" if not lines.partition("\n")[0].strip() else lines
@@ -94,10 +97,7 @@ def dissolve(editor: Editor, block: ast.With) -> None:
     def edit() -> None:
         if not editor.starts_line(block.body[0]):
             return editor.replace_statement(block, editor.block(block.body))
-        row = block.body[0].lineno - 1
-        while not (line := editor.module.lines[row - 1].strip()) or line[0] in "#@":
-            row -= 1
-        text = editor.text_between(editor.module.line_starts[row] - 1, editor.line_end(block))
+        text = editor.text_between(body_start(editor, block) - 1, editor.line_end(block))
         code = texts.dedent_rest(text, editor.indentation(block.body[0]))
         editor.replace_lines(block, code.lstrip("\n"))
 

@@ -28,6 +28,7 @@ from tfmigrate.analysis.node_forms import (
 )
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.sessions import tf1_names
+from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.engine.wrappers import put_under_strategy
@@ -226,6 +227,13 @@ def _extend_network(context: Context, model: ast.ClassDef) -> None:
     for use in uses:
         _use_object(context, use)
     _give_base(context, network)
+    calls = module_of(model).uses[model.name]
+    if len(model.body) == 1 and function.body == [start, made] and len(calls) == 1:
+        # It would add nothing. Its parameters have the names of its caller's variables.
+        code = texts.indent_rest(editor.code(call), editor.indentation(statement_of(calls[0])))
+        editor.replace(parent(calls[0]), code)
+        editor.remove(model)
+        return
     editor.replace(model.bases[0], editor.text(call.func))
     editor.remove(start)
     span = module_of(model).span

@@ -105,7 +105,7 @@ class Run:
         """`names` are the step's parameters in order, by the code of their inputs."""
         if self.feed is None or names:
             arguments = [*passed, *self._arguments(editor, names)]
-            editor.replace(self.call, f"{callee}({', '.join(arguments)})")
+            editor.replace(self.call, f"{callee}({self._laid_out(editor, arguments)})")
         else:
             text, (start, end) = editor.module.text, editor.module.span(self.step)
             opened = text.index("(", end) + 1
@@ -138,6 +138,19 @@ class Run:
         if self.table is not self.feed:
             editor.remove(statement_of(self.table))
         return found
+
+    def _laid_out(self, editor: Editor, arguments: list[str]) -> str:
+        """Each has a line of its own if the feed had comments beside its entries."""
+        values = self.table.values if self.table and self.table is self.feed else []
+        ends = (editor.source[editor.module.span(x)[1] : editor.line_end(x)] for x in values)
+        comments = [re.fullmatch(r"\s*,?(\s*#.*)?", each) for each in ends]
+        beside = [found[1] or "" if found else "" for found in comments]
+        if not any(beside):
+            return ", ".join(arguments)
+        beside = [""] * (len(arguments) - len(beside)) + beside
+        margin = "\n" + editor.indentation(statement_of(self.call))
+        lines = (f"{x},{comment}" for x, comment in zip(arguments, beside, strict=True))
+        return "".join(margin + editor.module.indent_unit + line for line in lines) + margin
 
     def _takes_table_in(self) -> bool:
         """Whether the feed is written out just above, for this run alone."""

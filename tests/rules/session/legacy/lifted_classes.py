@@ -33,6 +33,13 @@ def score(rng):
 
 class Rivals:
     def __init__(self, rate):
+        self.rate = rate
+        self._build()
+        self.saver = tf.train.Saver()
+        self.sess = tf.Session()
+        self.sess.run(tf.global_variables_initializer())
+
+    def _build(self):
         self.noise = tf.placeholder(tf.float32, [None, 2])
         self.real = tf.placeholder(tf.float32, [None, 2])
         self.fake = tf.layers.dense(self.noise, 2, name="maker")
@@ -41,11 +48,8 @@ class Rivals:
         self.d_loss = tf.reduce_mean(tf.nn.softplus(on_fake)) + tf.reduce_mean(tf.nn.softplus(-on_real))
         g_loss = tf.reduce_mean(tf.nn.softplus(-on_fake))
         every = tf.trainable_variables()
-        self.d_op = tf.train.AdamOptimizer(rate).minimize(self.d_loss, var_list=every[2:])
-        self.g_op = tf.train.AdamOptimizer(rate, 0.5).minimize(g_loss, var_list=every[:2])
-        self.saver = tf.train.Saver()
-        self.sess = tf.Session()
-        self.sess.run(tf.global_variables_initializer())
+        self.d_op = tf.train.AdamOptimizer(self.rate).minimize(self.d_loss, var_list=every[2:])
+        self.g_op = tf.train.AdamOptimizer(self.rate, 0.5).minimize(g_loss, var_list=every[:2])
 
     def learn(self, noise, real):
         _, loss = self.sess.run([self.d_op, self.d_loss], {self.noise: noise, self.real: real})

@@ -89,6 +89,8 @@ class Stages:
         self.own_class = classes[0] if written else None
         self.pieces: list[Piece] = []
         self.last: dict[Key, Piece] = {}
+        self.continued: dict[ast.stmt, Any] = {}  # The calls of those methods, with each.
+        self.functions: list[Any] = []  # The constructors, and the methods that continue them.
         for owner in classes:
             self._read(constructor_of(owner))
         methods = [x for each in classes for x in each.body if is_decorated(x, "compiled_step")]
@@ -103,7 +105,12 @@ class Stages:
     def _read(self, function: Any) -> None:
         if function is None:
             raise refuse("it is in use before its graph is built")
+        self.functions.append(function)
         for statement in function.body:
+            if method := self._building_method(statement, function):
+                self.continued[statement] = method
+                self._read(method)
+                continue
             if any(isinstance(x, _FIXED) for x in own_nodes(statement)):
                 raise refuse("its code imports, returns, deletes or catches", statement)
             if (
@@ -115,6 +122,20 @@ class Stages:
             piece.sources = {key: self.last[key] for key in piece.reads if key in self.last}
             self.last |= dict.fromkeys(piece.binds, piece)
             self.pieces.append(piece)
+
+    def _building_method(self, statement: ast.stmt, function: ast.FunctionDef) -> Any:
+        """The method that this statement calls, if that is only a part of the constructor."""
+        name = method_name(getattr(statement, "value", None))
+        if ast.unparse(statement) != f"self.{name}()":
+            return None
+        uses = [may_be_of(self.project, x, self.classes) for x in self.project.attributes(name)]
+        if len(uses) - uses.count(False) > 1:
+            return None
+        found = [x for x in self.project.methods_by_name.get(name, ()) if parent(x) in self.classes]
+        if len(found) != 1 or found[0].decorator_list or parent(found[0]) is not parent(function):
+            return None
+        is_plain = not any(isinstance(x, _FIXED) for each in found[0].body for x in own_nodes(each))
+        return found[0] if is_plain and _parameter_names(found[0]) == ["self"] else None
 
     def _refuse_feeds(self) -> None:
         names = [each.node.name for each in self.steps]
@@ -159,7 +180,7 @@ class Stages:
 
     def _pinned(self) -> dict[Key, ast.AST]:
         """The attributes that other code uses, each with such a use."""
-        inside = {*map(constructor_of, self.classes), *(each.node for each in self.steps)}
+        inside = {*self.functions, *(each.node for each in self.steps)}
         found: dict[Key, ast.AST] = {}
         for key in (each for each in self.last if each.function is None):
             is_open = self.own_class is parent(self.last[key].function)
@@ -240,6 +261,9 @@ class Stages:
 
     def _refuse_entanglements(self) -> None:
         late_keys = {key: piece for piece in self.late for key in piece.binds}
+        for piece in (each for each in self.tail if each.function.name != "__init__"):
+            if any(key.function for key, _ in piece.mentions):  # It moves to the constructor.
+                raise refuse("the model is run or saved before it is complete", piece.node)
         for key, piece in late_keys.items():
             is_parameter = key.function and key.name in _parameter_names(key.function)
             if key in self.inputs or is_parameter:

@@ -10,6 +10,7 @@ from tfmigrate.analysis.modules import (
     contains,
     module_of,
     parent,
+    position,
     scope_of,
     uses_of,
 )
@@ -18,7 +19,7 @@ from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Unsupported, constant
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.session.codes import STAYS_TRACED
-from tfmigrate.rules.session.edits import joined, lines_of, stand_alone
+from tfmigrate.rules.session.edits import body_start, joined, lines_of, stand_alone
 from tfmigrate.rules.session.lifting.methods import Method, Methods
 from tfmigrate.rules.session.lifting.pieces import Key, Piece
 from tfmigrate.rules.session.lifting.stages import Stages, refuse
@@ -63,7 +64,7 @@ class _Writer:
         """Chooses the names, and gives up before any edit."""
         self.context, self.methods, self.stages = context, methods, methods.stages
         stages, classes = self.stages, self.stages.classes
-        if not all(stand_alone(context.editor(x), constructor_of(x).body) for x in classes):
+        if not all(stand_alone(context.editor(x), x.body) for x in stages.functions):
             raise refuse("several statements share a line")
         self.late_keys = {key for piece in stages.late for key in piece.binds}
         members = [name for each in classes for name in module_of(each).scopes[each].bindings]
@@ -79,6 +80,11 @@ class _Writer:
             method.name = method.step.node.name if method.step else method.name
             method.name = method.name or self._free(self._method_names(method))
             self._check_names(method)
+        staying = {x.function for x in [*stages.early, *self.optimizers]}
+        staying |= {parent(each) for each in stages.continued}
+        self.emptied = [
+            x for x in stages.continued.values() if x not in staying and x is not parent(x).body[0]
+        ]
         self.edits = [x for piece in stages.pieces for x in self._renamed(piece)]
         if any(is_in_text(node) for node, _ in self.edits):
             raise refuse("a formatted text shows one of its variables")
@@ -210,32 +216,46 @@ class _Writer:
             context.editor(node).replace(node, text)
         base = stages.classes[0].bases[0]
         context.editor(base).replace(base, context.support(base, "v1.StepModel"))
-        for owner in stages.classes:
-            self._write_class(owner)
+        made = {piece: self._unname(piece) for piece in self.methods.bare}
+        # All is read before any is replaced, since statements move between functions.
+        rewritten = {x: (self._kept(x, made), self._members(x)) for x in stages.functions}
+        for function, (body, members) in rewritten.items():
+            self._replace_body(function, body, members)
+        for step in (each.node for each in stages.steps):
+            block, editor = parent(step).body, context.editor(step)
+            before = block[block.index(step) - 1]
+            editor.replace_between(editor.line_end(before), editor.line_end(step), "")
 
-    def _write_class(self, owner: ast.ClassDef) -> None:
-        stages, editor, function = self.stages, self.context.editor(owner), constructor_of(owner)
-        own = {x.node: x for x in stages.pieces if x.function is function}
-        made = [self._unname(x) for x in self.methods.bare if x.function is function]
+    def _kept(self, function: ast.FunctionDef, optimizers: dict[Piece, str]) -> str:
+        """What stays in a part of the constructor."""
+        stages, editor = self.stages, self.context.editor(function)
         moved = [x.node for x in [*stages.late, *self.functions, *stages.tail]]
+        moved += [x for x in function.body if stages.continued.get(x) in self.emptied]
         kept = [lines_of(editor, each) for each in function.body if each not in moved]
         given = (Key(x.arg, function) for x in ast.walk(function.args) if isinstance(x, ast.arg))
         kept += [f"self.{self.attributes[x]} = {x.name}" for x in given if x in self.attributes]
-        kept += filter(None, made)
-        if tail := [lines_of(editor, x.node) for x in stages.tail if x.node in own]:
-            kept += ["self.trace_steps()", *tail]
-        members = [self._as_method(x) for x in self.functions if x.node in own]
-        members += [self._method(x) for x in self.methods.all if x.owner is owner]
-        row = function.body[0].lineno - 1
-        while not (line := editor.module.lines[row - 1].strip()) or line[0] in "#@":
-            row -= 1
-        body = texts.indent(joined(kept), editor.indentation(function.body[0]))
-        rest = texts.indent("\n\n".join(members), editor.indentation(function))
-        code = "\n\n".join(filter(None, [body, rest]))
-        editor.replace_between(editor.module.line_starts[row], editor.line_end(function), code)
-        for step in (each.node for each in stages.steps if parent(each.node) is owner):
-            before = owner.body[owner.body.index(step) - 1]
-            editor.replace_between(editor.line_end(before), editor.line_end(step), "")
+        kept += [line for piece, line in optimizers.items() if line and piece.function is function]
+        if stages.tail and function is constructor_of(stages.classes[-1]):
+            kept += ["self.trace_steps()", *(lines_of(editor, x.node) for x in stages.tail)]
+        return joined(kept) or "pass"
+
+    def _members(self, function: ast.FunctionDef) -> list[str]:
+        """The new methods follow the last part of their class's constructor."""
+        owner = parent(function)
+        found = [self._as_method(x) for x in self.functions if x.function is function]
+        if function is max((x for x in self.stages.functions if parent(x) is owner), key=position):
+            found += [self._method(x) for x in self.methods.all if x.owner is owner]
+        return found
+
+    def _replace_body(self, function: ast.FunctionDef, body: str, members: list[str]) -> None:
+        editor, block = self.context.editor(function), parent(function).body
+        rest = texts.indent("".join(f"\n\n{x}" for x in members), editor.indentation(function))
+        if function in self.emptied:
+            start, body = editor.line_end(block[block.index(function) - 1]), ""
+        else:
+            start = body_start(editor, function)
+            body = texts.indent(body, editor.indentation(function.body[0]))
+        editor.replace_between(start, editor.line_end(function), body + rest)
 
     def _unname(self, piece: Piece) -> str:
         """Leave a bare update. Returns the line that now makes its optimizer, if it did so."""
