@@ -136,6 +136,12 @@ def test_a_note_says_what_kept_a_function_whole():
     assert any(x.code == "TFM401" and "it has a `global`" in x.message for x in result.findings)
 
 
+def test_a_note_says_what_kept_the_optimizer_out_of_compile():
+    head = "def train(loss):\n    return tf.train.AdamOptimizer().minimize(loss)"
+    result = program(body=FORWARD + LOSS + "train_op = train(loss)\n" + SPEC.format(""), head=head)
+    assert any(x.code == "TFM407" and "`train` makes it" in x.message for x in result.findings)
+
+
 def test_nothing_is_left_that_serves_no_purpose():
     guard = "ops = tf.get_collection(tf.GraphKeys.UPDATE_OPS)\nwith tf.control_dependencies(ops):"
     update = f"print(params['on'])\n{guard}\n    train_op = train(loss)\n"

@@ -21,8 +21,19 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.node_forms import assigned_name, end_position, method_name, receiver
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none, try_bind
+from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
 from tfmigrate.rules.lift.model_class import ModelClass
+
+OWN_OPTIMIZER = Code(
+    "TFM407",
+    Severity.NOTE,
+    "A model's own code makes its optimizer",
+    "It could not be made before the first step with certainty, for the reason given. So "
+    "`minimize` keeps the program's update as it was, and the model needs no `compile`.",
+    "Nothing is needed. To choose the optimizer in `compile`, delete `minimize`, and run "
+    "`tfmigrate verify`.",
+)
 
 _OPTIMIZERS = "keras_support.optimizers."
 # Keras's own compute the same when the model runs them, if they are given no more than this.
@@ -52,11 +63,20 @@ class OptimizerLifter:
     def lift(self) -> None:
         calls = [node for node in self.model.code if isinstance(node, ast.Call)]
         made = [call for call in calls if self.project.called(call).startswith(_OPTIMIZERS)]
-        if not made or any(function_of(call) is not self.method for call in made):
-            return
-        choice = self._choice(made)
-        if choice is not None and all(self._add_needs(choice, call) for call in made):
+        elsewhere = [function_of(call) for call in made if function_of(call) is not self.method]
+        if not made:
+            reason = "it is none of the standard ones, or comes from outside the model's code"
+        elif elsewhere:
+            reason = f"`{getattr(elsewhere[0], 'name', 'lambda')}` makes it"
+        elif (choice := self._choice(made)) is None:
+            reason = "there are several, or one is wrapped or passed on"
+        elif not all(self._add_needs(choice, call) for call in made):
+            reason = "its arguments depend on more than settings and the step"
+        else:
             self._write(choice)
+            return
+        message = f"the optimizer of {self.model.node.name} is not given to compile, since {reason}"
+        self.model.context.report(OWN_OPTIMIZER, self.method, message)
 
     def _choice(self, made: list[ast.Call]) -> _Choice | None:
         tops = {next(x for x in ancestors(call) if parent(x) is self.method) for call in made}
