@@ -38,8 +38,18 @@ def unused_imports(context: Context) -> None:
             if not wanted and all(_root(use) in statements for use in uses):
                 unused += bindings
                 removed |= statements
+        unused += (x for x in module.scope.bindings.get("*", ()) if _is_spent_star(context, x))
         if unused:
             remove_binding(context.editor(module.tree), unused)
+
+
+def _is_spent_star(context: Context, alias: ast.AST) -> bool:
+    """Whether this imports all of a module of contrib, and every use of that has been converted."""
+    name_of = context.project.name_of
+    source = f"{name_of(alias)}."
+    if not source.startswith("tf.contrib."):
+        return False
+    return not any(name_of(x).startswith(source) for x in context.project.all(ast.Name))
 
 
 def _root(node: ast.AST) -> ast.AST:
