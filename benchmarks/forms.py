@@ -34,7 +34,7 @@ from tfmigrate.project.settings import Settings
 _LAYER = (
     r"Dense|EinsumDense|(?:Separable|Depthwise)?Conv\w*|\w+Normalization(?:5D)?|Embedding|PReLU"
     r"|(?:CuDNN)?(?:LSTM|GRU)(?:Cell)?|SimpleRNN(?:Cell)?|(?:MultiHead|Additive)Attention"
-    r"|Weight|FullyConnected|BiasAdd|EmbedSequence|(?:Batch|Group|Instance|Layer)Norm|Repeat|Stack"
+    r"|Weight|scoped\.Variable|FullyConnected|BiasAdd|EmbedSequence|(?:Batch|Group|Instance|Layer)Norm|Repeat|Stack"
 )
 _FUNCTION = (
     r"dense|fully_connected|linear|relu6?|(?:separable_)?conv(?!ert)\w*|bias_add|embed_sequence"

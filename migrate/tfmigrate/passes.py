@@ -419,6 +419,11 @@ PASSES = with_rules(
         ["lift.models:attributes"],
     ),
     Pass(
+        "lift_blocks",
+        "The functions that it makes of the bodies of loops become layers in the next pass.",
+        ["lift.helpers.blocks"],
+    ),
+    Pass(
         "lift_helpers",
         "Takes what could not become a stock Keras layer, and adds to the constructors that the "
         "last pass wrote.",

@@ -77,7 +77,7 @@ def open_attributes() -> list[Any]:
 
 def for_this_step(purpose: str) -> dict[int, Any]:
     """Where a step keeps what it knows of layers that outlast it, by their ids."""
-    found: list[dict[int, Any]] = step.collection(purpose)
+    found: list[dict[int, Any]] = step.collection(f"layers: {purpose}")
     found += [] if found else [{}]
     return found[0]
 

@@ -289,7 +289,8 @@ case(
         return critic(shared(x), 1.0) + critic(shared(2 * x), 2.0, reuse=True)
     """,
     "self.critic(self.shared(x), 1.0)",
-    "self.critic(self.shared(2 * x), 2.0, reuse=True)",
+    "self.critic(self.shared(2 * x), 2.0)",
+    without=["reuse_variables"],
 )
 case(
     "an argument that the helper fills",
@@ -368,4 +369,44 @@ case(
     out = tf.feature_column.input_layer(given, [table])
     out += tf.feature_column.linear_model(given, [ids])
     """,
+)
+case(
+    "a loop's body as one block",
+    """
+    def network(x, params, training):
+        every, gain = [], 2.0
+        for i in range(params["depth"]):
+            with tf.variable_scope("layer_%d" % i):
+                # Widen first.
+                y = tf.layers.dense(x, 6, name="inner")
+                if training:
+                    y *= gain
+                with tf.variable_scope("out"):
+                    x = tf.contrib.layers.layer_norm(x + tf.layers.dense(y, 4))
+                    every.append(x)
+        for y in every:
+            x += y
+        return x
+    """,
+    "class NetworkBlock(scoped.Layer):",
+    "for block in self.blocks:\n            x = block(x, training)\n            every.append(x)",
+)
+case(
+    "variables under name scopes",
+    """
+    def network(x, params, training):
+        pooled = []
+        for size in params["sizes"]:
+            with tf.name_scope("window-%s" % size):
+                w = tf.Variable(tf.ones([4, size]), name="W")
+                b = tf.Variable(tf.zeros([size]))
+                h = tf.matmul(x, w) + b
+                pooled.append(h)
+        with tf.name_scope("output"):
+            x = tf.layers.dense(tf.concat(pooled, 1), 2)
+            return x + tf.Variable(tf.fill([2], 0.1), name="b")
+    """,
+    "shares_by_name = False",
+    'scoped.Variable(lambda: tf.fill([2], 0.1), name="b")',
+    without=["new_weight"],
 )

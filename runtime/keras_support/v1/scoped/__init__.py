@@ -18,6 +18,6 @@ if TYPE_CHECKING:
         SeparableConv1D,
         SeparableConv2D,
     )
-    from .weight import Weight
+    from .weight import Variable, Weight
 
 __getattr__, __all__ = lazy_exports(__name__)

@@ -5,7 +5,7 @@ import dataclasses
 import inspect
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import keras
 import tensorflow as tf
@@ -14,7 +14,7 @@ from ..._core import step, variables
 from ..._core.weights import weight_name
 from ..._private import internals
 from ..scope_state import Scope, current_scope, for_this_step, open_attributes
-from ..scopes import AUTO_REUSE, repeated_scope, scope_counts, variable_scope
+from ..scopes import AUTO_REUSE, name_scope, repeated_scope, scope_counts, variable_scope
 from ..variable_sharing import get_weight, new_weight
 
 _UNSET: Any = object()
@@ -58,6 +58,8 @@ class Layer(keras.Layer):
     """
 
     default_name: ClassVar[str | None] = None
+    #: If False, the name is only a name scope: that of ops, and of the weights of `add_variable`.
+    shares_by_name: ClassVar[bool] = True
     names_its_weights = True
 
     name: str
@@ -128,7 +130,9 @@ class Layer(keras.Layer):
 
     def _run_in_scope(self, use: _Use, args: Any, kwargs: dict[str, Any]) -> Any:
         with contextlib.ExitStack() as stack:
-            if self._scope is not None or self.default_name is not None:
+            if not self.shares_by_name:
+                stack.enter_context(name_scope(cast(str | None, self._scope), self.default_name))
+            elif self._scope is not None or self.default_name is not None:
                 own = "reuse" not in inspect.signature(self.call).parameters
                 reuse = kwargs.pop("reuse", self._reuse) if own else self._reuse
                 scope = variable_scope(

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from tfmigrate.analysis.modules import ancestors, parent, uses_of
+from tfmigrate.analysis.modules import ancestors, contains, parent, uses_of
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import REMOVED_LINE, Editor
@@ -35,7 +35,9 @@ def dissolve_scope(context: Context, helper: Helper) -> None:
         body_text(editor, block.body, block.items[0].context_expr),
         block.items[0].optional_vars,
     )
-    if target is not None and (not isinstance(target, ast.Name) or uses_of(target, target.id)):
+    reads = uses_of(target, target.id) if isinstance(target, ast.Name) else [target]
+    switch = helper.scope.switch
+    if target is not None and not all(switch and contains(switch, each) for each in reads):
         code = f"{ast.unparse(target)} = {context.support(block, 'v1.current_scope')}()\n{code}"
     if code == "pass" and len(helper.function.body) > 1:
         editor.replace_between(editor.comments_start(block), editor.line_end(block), REMOVED_LINE)
@@ -58,6 +60,8 @@ class ClassWriter:
         parts = [self._constructor(constructor), self._build(build), self._call()]
         if helper.scope and (default := helper.scope.default_name) and not is_none(default):
             parts.insert(0, f"default_name = {editor.text(default)}")
+        if helper.scope and helper.scope.is_name_scope:
+            parts.insert(0, "shares_by_name = False")
         if helper.is_network:
             self._give_base(parent(function))
             editor.replace_lines(function, "\n\n".join(filter(None, parts)))

@@ -142,6 +142,9 @@ class Making:
                 is_text = isinstance(name, str) and isinstance(site.name, ast.Constant)
                 text = joined + texts.parenthesized(text, texts.PRODUCT)
                 text = self.context.literal(site.node, placed.prefix + name) if is_text else text
+            is_later = site.kind is Kind.VARIABLE and placed.prefix is None and not arguments
+            if is_later and any(isinstance(x, ast.Call) for x in ast.walk(each.value)):
+                text = f"lambda: {text}"
             arguments.append((each.keyword, text))
         if placed.prefix is None:
             return f"{class_of(self.context, site)}({listed(arguments)})"

@@ -53,7 +53,8 @@ class Discovery:
         return path in run.writable and not run.originals[path].is_converted
 
     def _read(self, function: ast.FunctionDef) -> Helper | None:
-        if not self.is_open(function) or parent(function) in self.models:
+        is_hook = function.decorator_list or not re.match("_[^_]", function.name)
+        if not self.is_open(function) or (parent(function) in self.models and is_hook):
             return None
         helper = Helper(function)
         refusal = self._refusal(helper) or self._find_uses(helper)
@@ -92,7 +93,7 @@ class Discovery:
         if function.decorator_list or [each.arg for each in first] != ["self"]:
             return "it is a decorated method"
         bases = self.project.outside_bases(owner)
-        if any(base.startswith(("keras", "tf.")) for base in bases):
+        if owner not in self.models and any(x.startswith(("keras", "tf.")) for x in bases):
             return "it is a method of a class that extends one of Keras or TensorFlow"
         if helper.is_network:
             return self._refusal_of_class(owner, function)
@@ -159,7 +160,8 @@ class Discovery:
             own = alone and around is owner and ast.unparse(use.value) == "self"
             if not (own and self._take_call(helper, use)):
                 helper.is_needed_as_function = True
-        if not helper.calls or self.project.outside_bases(owner) or self._is_quoted(name):
+        may_override = owner not in self.models and self.project.outside_bases(owner)
+        if not helper.calls or may_override or self._is_quoted(name):
             helper.is_needed_as_function = True
 
     def _is_direct(self, use: ast.AST, definition: ast.AST) -> bool:

@@ -54,6 +54,8 @@ class OwnScope:
     name: ast.expr | None
     default_name: ast.expr | None
     options: list[ast.keyword]
+    is_name_scope: bool  # It names only ops, and what a `tf.Variable` was.
+    switch: ast.If | None = None  # An `if reuse: scope.reuse_variables()` at its start.
     naming: Parameter | None = None  # It does nothing but give the name, and becomes `name`.
     reusing: Parameter | None = None  # It does nothing but give `reuse`, which the base takes.
 

@@ -25,7 +25,7 @@ from tfmigrate.editing.naming import snake_case
 from tfmigrate.rules.lift.helpers.helper import Argument, Helper
 
 V1 = "keras_support.v1."
-SCOPE = f"{V1}variable_scope"
+SCOPE, NAME_SCOPE = f"{V1}variable_scope", f"{V1}name_scope"
 _STOCK = re.compile(
     r"keras\.layers\.(Dense|Conv[123]D|Conv[23]DTranspose|SeparableConv[12]D)"
     r"|keras_support\.layers\.BatchNormalization"
@@ -95,7 +95,14 @@ def leaf(project: Project, call: ast.Call) -> Site | None:
         name = argument(call, 0, "name")
         return Site(call, Kind.WEIGHT, f"{V1}scoped.Weight", "weight", given, name=name)
     if called == f"{V1}new_weight":
-        return Site(call, Kind.VARIABLE, "", "variable", given, name=argument(call, 1, "name"))
+        return Site(
+            call,
+            Kind.VARIABLE,
+            f"{V1}scoped.Variable",
+            "variable",
+            given,
+            name=argument(call, 1, "name"),
+        )
     if called in _SLIM:
         return _slim_leaf(project, call, called)
     if called in _CELLS:

@@ -10,7 +10,7 @@ from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.lift.helpers.calls import Calls
 from tfmigrate.rules.lift.helpers.changes import Changes
 from tfmigrate.rules.lift.helpers.discovery import Discovery
-from tfmigrate.rules.lift.helpers.leaves import MAKERS
+from tfmigrate.rules.lift.helpers.leaves import MAKERS as MAKERS
 from tfmigrate.rules.lift.helpers.models import generated_models, runs_once
 from tfmigrate.rules.lift.helpers.planning import Planner
 from tfmigrate.rules.lift.helpers.rewriting import Rewriter
@@ -27,13 +27,8 @@ STAYS_A_FUNCTION = Code(
 )
 
 
-@project_rule
-def helpers(context: Context) -> None:
-    project = context.project
-    makers = project.calls_of(*MAKERS)
-    if not makers:
-        return
-    models = generated_models(context)
+def planned(context: Context) -> Planner:
+    project, models = context.project, generated_models(context)
     found = Discovery(context, models)
     methods = [x for each in models for x in each.body if isinstance(x, ast.FunctionDef)]
     changes = Changes(project, project.reach([*methods, *found.helpers]))
@@ -41,9 +36,18 @@ def helpers(context: Context) -> None:
     roots = [each for each in methods if runs_once(project, each)]
     for function in sorted([*roots, *(x.function for x in found.helpers.values())], key=place):
         planner.plan(function)
+    return planner
+
+
+@project_rule
+def helpers(context: Context) -> None:
+    makers = context.project.calls_of(*MAKERS)
+    if not makers:
+        return
+    planner = planned(context)
     Rewriter(context, planner).rewrite()
     making = set(map(function_of, makers))
-    for function, reason in found.refusals.items():
+    for function, reason in planner.found.refusals.items():
         if function in making:
             context.report(
                 STAYS_A_FUNCTION, function, f"`{function.name}` is no layer, since {reason}"

@@ -67,7 +67,7 @@ class Loops:
             plain = all(
                 each.loops == [loop]
                 and not any(contains(loop, branch) for branch, _ in each.branches)
-                and f"{each.attribute}_layers" not in is_taken
+                and _plural(each.attribute) not in is_taken
                 for each in inside
             )
             if not plain or len(inside) > _MOST_ZIPPED:
@@ -80,8 +80,7 @@ class Loops:
             }
             rounds.items = {x: self._free(x.attribute, f"{x.attribute}_layer") for x in inside}
             for each in inside:
-                each.attribute += "" if each.attribute.endswith("_layers") else "_layers"
-                each.attribute = each.attribute.replace("_layer_layers", "_layers")
+                each.attribute = _plural(each.attribute)
             remains.removed.add(loop.iter)
         remains.remove_unused()
 
@@ -115,3 +114,11 @@ class Loops:
             return
         editor.replace_between(*editor.module.span(loop.target), target)
         editor.replace_between(*editor.module.span(loop.iter), items)
+
+
+def _plural(name: str) -> str:
+    return (
+        f"{name}s"
+        if name.endswith(("block", "cell", "layer", "head", "unit"))
+        else f"{name}_layers"
+    )

@@ -9,6 +9,7 @@ LAYER_MEMBERS = frozenset(
     load_own_variables losses metrics metrics_variables name names_its_weights
     non_trainable_variables non_trainable_weights output path quantization_config
     quantization_mode quantize quantized_build quantized_call rematerialized_call
+    shares_by_name
     save_own_variables set_weights stateless_call supports_jit supports_masking symbolic_call
     trainable trainable_variables trainable_weights variable_dtype variables weights
     _arguments _called _defaults _dtype_policy _held _input_spec _layers _lock _losses

@@ -86,5 +86,5 @@ def add_to_model(
         new = lines if method is constructor else [x for x in lines if x not in known]
         places.setdefault(last_before_layers(method), []).extend(new)
     for last, lines in places.items():
-        assert last is not None
-        editor.insert_after(last, "\n".join(lines))
+        if last is not None and lines:
+            editor.insert_after(last, "\n".join(lines))

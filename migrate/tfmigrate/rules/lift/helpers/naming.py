@@ -55,7 +55,7 @@ def _camel_case(name: str) -> str:
     return "".join(word[:1].upper() + word[1:] for word in re.split(r"[\W_]+", name))
 
 
-def _stem(name: ast.expr | None) -> str:
+def stem(name: ast.expr | None) -> str:
     """The words of a TF1 name, without the parts that are filled in."""
     name = (sole_constant(name) or name) if isinstance(name, ast.Name) else name
     if name is None:
@@ -96,11 +96,13 @@ def _candidates(project: Project, placed: Placed, own_block: ast.AST | None) -> 
     site = placed.site
     opened = [x.context_expr for each in placed.blocks if each is not own_block for x in each.items]
     scopes = [x for x in opened if project.called(x) == SCOPE or "name_scope" in project.called(x)]
-    around = [y for x in scopes if (y := _stem(argument(x, 0, "name_or_scope", "name")))]
+    around = [y for x in scopes if (y := stem(argument(x, 0, "name_or_scope", "name")))]
     word = snake_case(site.helper.class_name) if site.helper else site.word
-    given, variable = _stem(site.name or _name_passed(placed)), _variable(placed).lstrip("_")
+    given, variable = stem(site.name or _name_passed(placed)), _variable(placed).lstrip("_")
     is_weight = site.kind in (Kind.WEIGHT, Kind.VARIABLE)
     is_path = site.helper is not None and "/" in str(constant(site.name))
+    if site.helper and placed.loops and word.endswith("_block"):
+        return ["block", word]
     own = given if (len(given) > 1 and not is_path) or (given and is_weight) else word
     scoped = ["_".join([*around[start:], own]) for start in reversed(range(len(around)))]
     scoped = [re.sub(r"(^|_)([a-z\d_]+)_\2$", r"\1\2", each) for each in scoped]
@@ -132,15 +134,15 @@ def name_attributes(
     }
     counts = Counter(name for names in wanted.values() for name in set(names))
     for each in (x for x in wanted if x.blocks and x.blocks[-1] is not own_block):
-        innermost = _stem(argument(each.blocks[-1].items[0].context_expr, 0))
+        innermost = stem(argument(each.blocks[-1].items[0].context_expr, 0))
         counts[innermost] += innermost not in wanted[each]  # It names a layer only if it has one.
     chosen: set[str] = set()
     for each, names in wanted.items():
         scoped = max(names, key=lambda name: (name.count("_"), -names.index(name)))
-        stem = scoped if each.blocks else names[0]
-        numbered = (f"{stem}_{number}" for number in itertools.count(1))
+        base = scoped if each.blocks else names[0]
+        numbered = (f"{base}_{number}" for number in itertools.count(1))
         alone = [x for x in names if counts[x] == 1]
-        last = [stem] if counts[stem] > 1 else [f"{stem}_layer"]
+        last = [base] if counts[base] > 1 else [f"{base}_layer"]
         options = itertools.chain(alone, last, numbered)
         each.attribute = next(x for x in options if x not in chosen and not is_taken(x))
         chosen.add(each.attribute)

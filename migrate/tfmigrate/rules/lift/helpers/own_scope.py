@@ -4,11 +4,11 @@ import ast
 
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import bindings_of, contains, uses_of
-from tfmigrate.analysis.node_forms import identifier, keyword_value
+from tfmigrate.analysis.node_forms import identifier, keyword_value, method_name, receiver
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import is_none, try_bind
 from tfmigrate.rules.lift.helpers.helper import Helper, OwnScope, Parameter
-from tfmigrate.rules.lift.helpers.leaves import SCOPE, V1
+from tfmigrate.rules.lift.helpers.leaves import NAME_SCOPE, SCOPE, V1
 from tfmigrate.rules.lift.helpers.settings import Settings
 
 _SIGNATURE = (
@@ -28,10 +28,12 @@ def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
     ):
         return None
     block, opening = blocks[0], blocks[0].items[0].context_expr
-    if not isinstance(opening, ast.Call) or project.called(opening) != SCOPE:
+    if not isinstance(opening, ast.Call) or project.called(opening) not in (SCOPE, NAME_SCOPE):
         return None
     given = try_bind(opening, _SIGNATURE) or {}
-    default_name = given.get("default_name")
+    default_name, for_ops = given.get("default_name"), project.called(opening) == NAME_SCOPE
+    if for_ops and blocks[0].items[0].optional_vars:
+        return None
     if "name_or_scope" not in given or not isinstance(default_name, ast.Constant | None):
         return None
     # The layer's scope is open for the rest of the code too, which must not notice.
@@ -40,9 +42,12 @@ def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
         if settings.calls.is_scoped(call) or may_be_found_by_name(project, call):
             return None
     options = [x for x in opening.keywords if x.arg not in ("name_or_scope", "default_name")]
-    scope = OwnScope(block, given["name_or_scope"], default_name, options)
+    scope = OwnScope(block, given["name_or_scope"], default_name, options, for_ops)
     reuse = given.get("reuse")
     scope.reusing = _only_for(helper, reuse, opening) if isinstance(reuse, ast.Name) else None
+    if reuse is None and (switch := _switch(project, block)):
+        scope.reusing = _only_for(helper, switch.test, switch)
+        scope.switch = switch if scope.reusing else None
     if scope.reusing and not _is_plain_default(settings, scope.reusing.default):
         return None
     if scope.reusing:
@@ -55,6 +60,17 @@ def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
     computed = [x for x in (scope.name, *(each.value for each in scope.options)) if x is not None]
     needs = settings.needs([x for x in computed if not (scope.naming and x is first)], function)
     return scope if needs.movable and not (needs.statements or needs.shapes) else None
+
+
+def _switch(project: Project, block: ast.With) -> ast.If | None:
+    target = block.items[0].optional_vars
+    match block.body[0]:
+        case ast.If(ast.Name(), [ast.Expr(call)], []) if method_name(call) == "reuse_variables":
+            scope = receiver(call)
+            is_own = isinstance(target, ast.Name) and uses_of(target, target.id) == [scope]
+            if is_own or project.called(scope) == f"{V1}current_scope":
+                return block.body[0]
+    return None
 
 
 def may_be_found_by_name(project: Project, call: ast.Call) -> bool:

@@ -17,7 +17,7 @@ from tfmigrate.analysis.node_forms import end_position, keyword_value
 from tfmigrate.analysis.statements import in_body
 from tfmigrate.rules.lift.candidates import plain_scope_name
 from tfmigrate.rules.lift.helpers.helper import MODE_WORDS, Argument, Level
-from tfmigrate.rules.lift.helpers.leaves import SCOPE, V1, Kind, Site
+from tfmigrate.rules.lift.helpers.leaves import NAME_SCOPE, SCOPE, Kind, Site
 from tfmigrate.rules.lift.helpers.settings import Loop, Needs, Settings, has_jumps
 
 
@@ -57,7 +57,13 @@ class Placer:
     def _place(self, site: Site, may_fail: bool) -> Placed | None:
         placed = self._surroundings(site)
         is_local = keyword_value(site.node, "local") is not None
-        if placed is None or site.kind is Kind.VARIABLE or is_local:
+        # A traced constructor is where a weight belongs already.
+        is_at_home = self.helper is None and self.function.name == "__init__"
+        if placed is None or is_local or (is_at_home and site.kind in (Kind.WEIGHT, Kind.VARIABLE)):
+            return None
+        if site.kind is Kind.VARIABLE:
+            return self._place_variable(placed)
+        if site.kind is Kind.CELL and keyword_value(site.node, "trainable"):
             return None
         made, passed, own = [], list(site.passed), Needs()
         for each in site.made:
@@ -77,6 +83,27 @@ class Placer:
             return None
         site.made, site.passed = made, passed
         return placed
+
+    def _place_variable(self, placed: Placed) -> Placed | None:
+        """Its first value becomes a function, which must read the same when it is called."""
+        site = placed.site
+        if placed.loops or not site.node.args:
+            return None
+        first, *others = (each.value for each in site.made)
+        value = self.settings.needs([first], self.function, with_ops=True)
+        reads = (x for x in ast.walk(first) if isinstance(x, ast.Name))
+        copied = (x for each in value.statements for x in ast.walk(each) if isinstance(x, ast.Call))
+        if any(len(bindings_of(x)) > 1 for x in reads) or any(
+            map(self.settings.calls.makes_tensor, copied)
+        ):
+            return None
+        if value.statements and self.helper is None:
+            return None  # Other methods' variables come to the same constructor.
+        value.may_fail &= bool(value.statements)
+        placed.needs |= value
+        placed.needs |= self.settings.needs(others, self.function)
+        is_safe = placed.needs.movable and not self._may_fail_early(placed, site.made[1:])
+        return placed if is_safe else None
 
     def _surroundings(self, site: Site) -> Placed | None:
         """None unless it runs at most once, or once in each round of loops that can be copied."""
@@ -149,6 +176,8 @@ class Placer:
         weights = {x.node: x for x in sites if x.kind in (Kind.WEIGHT, Kind.VARIABLE)}
         has_opened = False
         for call in self._calls:
+            if self.helper.scope and contains(self.helper.scope.switch or self.function.args, call):
+                continue
             if isinstance(parent(call), ast.withitem):
                 is_own = self.helper.scope and parent(parent(call)) is self.helper.scope.block
                 has_opened |= not is_own
@@ -175,7 +204,7 @@ class Placer:
                 continue
             if opened == {SCOPE} and (name := plain_scope_name(block)) and site.name:
                 placed.prefix += f"{name}/"
-            elif not opened <= {"tf.control_dependencies", "tf.name_scope", f"{V1}name_scope"}:
+            elif not opened <= {"tf.control_dependencies", "tf.name_scope", NAME_SCOPE}:
                 return None
         values = [each.value for each in site.made]
         placed.needs |= self.settings.needs(values, self.function, with_ops=True)
@@ -198,9 +227,10 @@ def _apart(early: ast.Return, placed: Placed) -> bool:
     )
 
 
-def share_objects(settings: Settings, placed: list[Placed], unshared: set[Site]) -> None:
+def share_objects(
+    settings: Settings, placed: list[Placed], unshared: set[Site], first: dict[object, Placed]
+) -> None:
     """Two sites with one name in one scope found the same weights, so one object serves both."""
-    first: dict[object, Placed] = {}
     for each in placed:
         site = each.site
         if each.loops or each.prefix is not None or site in unshared or not _is_named(site):
@@ -211,15 +241,18 @@ def share_objects(settings: Settings, placed: list[Placed], unshared: set[Site])
         read = [x for one in site.made for x in ast.walk(one.value) if isinstance(x, ast.Name)]
         if any(len(bindings_of(name)) > 1 for name in read):
             continue
-        earlier = first.setdefault((site.maker, site.helper, *scopes, *made), each)
+        variables = [tuple(bindings_of(name)) for name in read]
+        earlier = first.setdefault((site.maker, site.helper, *scopes, *made, *variables), each)
         if earlier is not each and set(earlier.branches) <= set(each.branches):
             each.same_as = earlier
-            if not earlier.guards:
+            if not earlier.guards and earlier in placed:
                 site.passed = [x for x in site.passed if not _only_reuses(site, x)]
 
 
 def _is_named(site: Site) -> bool:
     if site.kind not in (Kind.LAYER, Kind.HELPER) or site.name is None:
+        return False
+    if site.helper and site.helper.scope and site.helper.scope.is_name_scope:
         return False
     name = site.name.values[-1] if isinstance(site.name, ast.BoolOp) else site.name
     return isinstance(constant(name), str) and constant(name) != ""

@@ -21,7 +21,7 @@ from tfmigrate.analysis.recursion import cached
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.rules.lift.helpers.closures import Closure, closure
 from tfmigrate.rules.lift.helpers.helper import Argument, Helper, Level, Parameter
-from tfmigrate.rules.lift.helpers.leaves import Kind, Site, leaf
+from tfmigrate.rules.lift.helpers.leaves import SCOPE, Kind, Site, leaf
 from tfmigrate.rules.lift.helpers.models import fits_constructor
 from tfmigrate.rules.lift.helpers.naming import ClassNames
 from tfmigrate.rules.lift.helpers.own_scope import own_scope
@@ -50,6 +50,7 @@ class Planner:
         self._sites: dict[ast.Call, Site] = {}
         self._open: set[ast.AST] = set()
         self._tried: set[ast.AST] = set()
+        self._objects: dict[ast.ClassDef, dict[object, Placed]] = {}
         self._names = ClassNames(self.project)
 
     def site_of(self, call: ast.Call) -> Site | None:
@@ -119,11 +120,20 @@ class Planner:
             if refusal := self._bring_in(helper, remains) or self._divide(helper, placed, remains):
                 return refusal
             helper.class_name = self._names.choose(helper)
-        share_objects(self.settings, placed, {x for x in inner if self._is_unshared(inner[x])})
+        unshared = {x for x in inner if self._is_unshared(inner[x])}
+        share_objects(self.settings, placed, unshared, self._first_objects(function))
         self.plans[function] = Plan(function, helper, placed, remains, closures)
         for each in closures:
             del self.found.refusals[each.function]
         return ""
+
+    def _first_objects(self, function: ast.FunctionDef) -> dict[object, Placed]:
+        """A model's methods share theirs, unless one may run in a scope that another opened."""
+        owner = parent(function)
+        if function in self.found.helpers or function.name == "__init__":
+            return {}
+        has_scopes = any(contains(owner, each) for each in self.project.calls_of(SCOPE))
+        return {} if has_scopes else self._objects.setdefault(owner, {})
 
     def _is_defined_early(self, helper: Helper) -> bool:
         outermost = [helper.function, *ancestors(helper.function)][-2]

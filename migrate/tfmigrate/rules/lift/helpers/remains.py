@@ -40,6 +40,8 @@ class Remains:
         self.weights: dict[ast.AST, Placed] = {}
         helper = settings.found.helpers.get(function)
         self._opening = helper.scope.block.items[0] if helper and helper.scope else None
+        if helper and helper.scope and helper.scope.switch:
+            self.removed.add(helper.scope.switch)
         self._remove_weights()
         self.remove_unused()
 
