@@ -374,7 +374,8 @@ case(
     "a loop's body as one block",
     """
     def network(x, params, training):
-        every, gain = [], 2.0
+        every = []
+        gain = 2.0
         for i in range(params["depth"]):
             with tf.variable_scope("layer_%d" % i):
                 # Widen first.

@@ -11,6 +11,7 @@ from tests.harness.converting import converted, general_form
 from tests.rules.lift.programs import CASES, LINEAR, PARAMS
 from tfmigrate.base.conversion import Request
 from tfmigrate.commands.convert.converter import convert
+from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS, MODEL_MEMBERS
 
 
 @functools.cache
@@ -124,3 +125,50 @@ def test_a_function_stays_for_an_import_that_could_not_be_followed():
     assert (
         "def linear(" in convert(Request(sources, imports=imports)).changed[PurePosixPath("ops.py")]
     )
+
+
+FACTORY = """
+import tensorflow as tf
+
+def network(x, rate, seen):
+    return tf.layers.dense(x, 2, kernel_regularizer=tf.contrib.layers.l2_regularizer(rate))
+
+def adjust(config, key):
+    setattr(config, key, 0.0)
+
+def build(config):
+    def model_fn(features, labels, mode):
+        {inside}
+        return tf.estimator.EstimatorSpec(mode, predictions=network(features, config.rate, []))
+    return model_fn
+
+def main(config, key):
+    model = tf.estimator.Estimator(build(config))
+    {afterwards}
+    model.predict(None)
+"""
+
+
+@pytest.mark.parametrize(
+    ("inside", "afterwards", "is_frozen"),
+    [
+        ("pass", "pass", True),
+        ("config.rate *= mode == 'train'", "pass", False),
+        ("adjust(config, mode)", "pass", False),
+        ("pass", "config.rate = 0.0", False),
+        ("pass", "adjust(config, key)", False),
+        ("pass", "config.update(rate=0.0)", False),
+    ],
+)
+def test_a_setting_that_may_change_is_read_when_the_model_runs(inside, afterwards, is_frozen):
+    text = converted(FACTORY.format(inside=inside, afterwards=afterwards)).text
+    constructor, _, call = text.partition("(ScopedModel)")[2].partition("def call")
+    assert ("Network(" in constructor) == is_frozen and ("Network(" in call) != is_frozen
+
+
+@pytest.mark.tensorflow
+def test_no_attribute_can_take_the_name_of_a_member():
+    from keras_support import ScopedModel, scoped
+
+    for made, known in ((scoped.Network(), LAYER_MEMBERS), (ScopedModel(), MODEL_MEMBERS)):
+        assert {name for name in dir(made) if name[0] != "_"} <= known

@@ -24,7 +24,7 @@ from tfmigrate.rules.lift.helpers.classes import body_text
 from tfmigrate.rules.lift.helpers.leaves import NAME_SCOPE, SCOPE, Kind
 from tfmigrate.rules.lift.helpers.liveness import Liveness, is_from_around, is_variable_of
 from tfmigrate.rules.lift.helpers.naming import stem
-from tfmigrate.rules.lift.helpers.settings import is_own_attribute
+from tfmigrate.rules.lift.helpers.needs import is_own_attribute
 
 _FEWEST_LAYERS = 3
 _MOST_RESULTS = 2
@@ -87,9 +87,10 @@ def _tail(scope: ast.With) -> list[ast.stmt]:
     call = getattr(last, "value", None)
     collects = method_name(call) == "append" and isinstance(positional(call), ast.Name)
     plain = isinstance(receiver(call), ast.Name) or is_own_attribute(receiver(call) or last)
-    return (
-        [last] if collects and plain and isinstance(last, ast.Expr) and block_of(last)[1:] else []
-    )
+    holder = ast.unparse(receiver(call) or last)
+    is_outer = not any(is_store(x) and ast.unparse(x) == holder for x in ast.walk(scope))
+    stands_alone = isinstance(last, ast.Expr) and len(block_of(last)) > 1
+    return [last] if collects and plain and is_outer and stands_alone else []
 
 
 def _read(scope: ast.With) -> Block | None:

@@ -99,6 +99,7 @@ class Changes:
             for call, method in self.project.method_calls(*_SETTERS)
             if getattr(positional(call), "value", None) == key
         ]
+        changed += [x for call, x in self.project.method_calls("update") if key in _keys_of(call)]
         return not all(map(self._is_preparation, changed))
 
     def _is_preparation(self, change: ast.expr) -> bool:
@@ -159,8 +160,26 @@ class Changes:
             return True
         changes = (x for x in self.project.references(variable) if not isinstance(x, ast.alias))
         return all(
-            is_early(use) or (isinstance(use.ctx, ast.Load) and not _is_changed_freely(use))
+            is_early(use) or (isinstance(use.ctx, ast.Load) and not self.is_changed_at(use))
             for use in changes
+        )
+
+    def is_changed_at(self, use: ast.expr) -> bool:
+        """Whether it is changed under keys that are not written out: here, or where it goes."""
+        alias = assigned_name(parent(use))
+        receivers = [alias] if alias is not None and alias is not use else self.takers(use)
+        return _is_changed_freely(use) or any(Usage.CHANGED in self.usage(x) for x in receivers)
+
+    def is_changed_by_giver(self, parameter: ast.AST) -> bool:
+        """Whether a caller goes on to change the object that it has passed."""
+        given = (
+            self.project.flow.passed.get(parameter, []) if isinstance(parameter, ast.arg) else []
+        )
+        return any(
+            position(use) > position(name) and self.is_changed_at(use)
+            for name in given
+            if isinstance(name, ast.Name)
+            for use in uses_of(name, name.id)
         )
 
     @recursive(Usage.NONE)
@@ -220,6 +239,11 @@ class Changes:
             inner = (x for x in reaching(value) if function_of(x) in self.model_code)
             return any(map(self.is_partly_changed, inner))
         return key_of(value) == "params" and self.sets_batch_size
+
+
+def _keys_of(update: ast.Call) -> list[object]:
+    written = getattr(positional(update), "keys", [])
+    return [*(each.arg for each in update.keywords), *(getattr(x, "value", None) for x in written)]
 
 
 def _is_part_read(use: ast.AST) -> bool:

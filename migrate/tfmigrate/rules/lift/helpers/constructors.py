@@ -9,8 +9,9 @@ from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.lift.helpers.leaves import Kind
 from tfmigrate.rules.lift.helpers.loops import Loops
+from tfmigrate.rules.lift.helpers.needs import Loop
 from tfmigrate.rules.lift.helpers.placing import Placed
-from tfmigrate.rules.lift.helpers.settings import Loop, Settings
+from tfmigrate.rules.lift.helpers.settings import Settings
 from tfmigrate.rules.lift.helpers.spelled_arguments import listed, on_one_line
 from tfmigrate.rules.lift.helpers.spelling import Spelling, class_of
 

@@ -74,6 +74,9 @@ class Discovery:
         unusual = ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal | ast.ClassDef
         if any(isinstance(node, unusual) for node in inside) or names.intersection(_FRAMES):
             return "it yields, defines a class, or reaches variables in other ways than by name"
+        words = (identifier(x) for x in inside if not isinstance(x, ast.keyword))
+        if not helper.is_network and any(re.fullmatch(r"__\w*[^_]", str(x)) for x in words):
+            return "it uses a name with two underscores, which a class would change"
         if function.args.vararg or function.args.posonlyargs:
             return "it takes any number of arguments, or some only by position"
         if not self.context.editor(function).starts_line(function.body[0]):
@@ -100,7 +103,7 @@ class Discovery:
         reads = [parent(use) for use in uses_of(first[0], "self")]
         if not all(isinstance(x, ast.Attribute) and isinstance(x.ctx, ast.Load) for x in reads):
             return "it changes its object, or passes it on"
-        return "it uses a private name" if any(x.attr.startswith("__") for x in reads) else ""
+        return ""
 
     def _refusal_of_class(self, owner: ast.ClassDef, constructor: ast.FunctionDef) -> str:
         if [x for x in owner.bases if identifier(x) != "object"] or owner.keywords:

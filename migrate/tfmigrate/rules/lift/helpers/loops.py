@@ -7,9 +7,9 @@ from tfmigrate.analysis.modules import bindings_of, contains, function_of, modul
 from tfmigrate.analysis.node_forms import identifier, is_store
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
+from tfmigrate.rules.lift.helpers.needs import Loop
 from tfmigrate.rules.lift.helpers.placing import Placed
 from tfmigrate.rules.lift.helpers.planning import Plan
-from tfmigrate.rules.lift.helpers.settings import Loop
 
 _MOST_ZIPPED = 3
 

@@ -26,7 +26,7 @@ def runs_once(project: Project, method: ast.FunctionDef) -> bool:
         return base in ("FedModel", "StepModel")
     if is_decorated(method, "compiled_step"):
         return base == "StepModel"
-    return method.name in ("call", "compute_loss") and not method.decorator_list
+    return method.name in ("call", "compute_loss", "predict_step") and not method.decorator_list
 
 
 def _constructor(owner: ast.ClassDef) -> ast.FunctionDef | None:

@@ -15,8 +15,8 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.editing.naming import snake_case
 from tfmigrate.rules.lift.helpers.helper import Helper
 from tfmigrate.rules.lift.helpers.leaves import SCOPE, Kind
+from tfmigrate.rules.lift.helpers.needs import is_own_attribute, sole_constant
 from tfmigrate.rules.lift.helpers.placing import Placed
-from tfmigrate.rules.lift.helpers.settings import is_own_attribute, sole_constant
 
 _VERBS = re.compile(r"^(build|create|get|make|add|apply|construct|define)_|_(fn|func|op)$")
 _VAGUE = ("Model", "Layer", "Graph", "Net", "Forward", "Call", "Build", "Inference")

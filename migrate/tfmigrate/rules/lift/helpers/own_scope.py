@@ -27,6 +27,8 @@ def own_scope(settings: Settings, helper: Helper) -> OwnScope | None:
         or blocks[0].body[0].lineno == blocks[0].lineno
     ):
         return None
+    if function.args.kwarg is not None:  # It may hold a `reuse` that is meant for something else.
+        return None
     block, opening = blocks[0], blocks[0].items[0].context_expr
     if not isinstance(opening, ast.Call) or project.called(opening) not in (SCOPE, NAME_SCOPE):
         return None

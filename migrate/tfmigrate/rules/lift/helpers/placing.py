@@ -18,7 +18,8 @@ from tfmigrate.analysis.statements import in_body
 from tfmigrate.rules.lift.candidates import plain_scope_name
 from tfmigrate.rules.lift.helpers.helper import MODE_WORDS, Argument, Level
 from tfmigrate.rules.lift.helpers.leaves import NAME_SCOPE, SCOPE, Kind, Site
-from tfmigrate.rules.lift.helpers.settings import Loop, Needs, Settings, has_jumps
+from tfmigrate.rules.lift.helpers.needs import Loop, Needs, has_jumps
+from tfmigrate.rules.lift.helpers.settings import Settings
 
 
 @dataclass(eq=False)

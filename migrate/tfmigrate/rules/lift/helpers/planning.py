@@ -24,10 +24,11 @@ from tfmigrate.rules.lift.helpers.helper import Argument, Helper, Level, Paramet
 from tfmigrate.rules.lift.helpers.leaves import SCOPE, Kind, Site, leaf
 from tfmigrate.rules.lift.helpers.models import fits_constructor
 from tfmigrate.rules.lift.helpers.naming import ClassNames
+from tfmigrate.rules.lift.helpers.needs import is_outside
 from tfmigrate.rules.lift.helpers.own_scope import own_scope
 from tfmigrate.rules.lift.helpers.placing import Placed, Placer, share_objects
 from tfmigrate.rules.lift.helpers.remains import Remains
-from tfmigrate.rules.lift.helpers.settings import Settings, is_outside
+from tfmigrate.rules.lift.helpers.settings import Settings
 
 _MOST_FROM_OUTSIDE = 6  # With more, a class would read worse than the function did.
 

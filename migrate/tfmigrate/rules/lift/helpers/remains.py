@@ -14,8 +14,9 @@ from tfmigrate.analysis.modules import (
 from tfmigrate.analysis.node_forms import assigned_name, is_store
 from tfmigrate.rules.lift.helpers.helper import Helper, Parameter
 from tfmigrate.rules.lift.helpers.leaves import Kind, Site
+from tfmigrate.rules.lift.helpers.needs import is_outside, is_own_attribute
 from tfmigrate.rules.lift.helpers.placing import Placed
-from tfmigrate.rules.lift.helpers.settings import Settings, is_outside, is_own_attribute
+from tfmigrate.rules.lift.helpers.settings import Settings
 from tfmigrate.rules.lift.helpers.shapes import dimension, shape_of
 
 

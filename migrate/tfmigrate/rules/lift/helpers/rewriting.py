@@ -17,9 +17,9 @@ from tfmigrate.rules.lift.helpers.loops import Loops
 from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS, MODEL_MEMBERS
 from tfmigrate.rules.lift.helpers.models import add_to_model
 from tfmigrate.rules.lift.helpers.naming import name_attributes
+from tfmigrate.rules.lift.helpers.needs import is_own_attribute
 from tfmigrate.rules.lift.helpers.placing import Placed
 from tfmigrate.rules.lift.helpers.planning import Plan, Planner
-from tfmigrate.rules.lift.helpers.settings import is_own_attribute
 from tfmigrate.rules.lift.helpers.spelled_arguments import listed
 from tfmigrate.rules.lift.helpers.spelling import Spelling, class_of
 

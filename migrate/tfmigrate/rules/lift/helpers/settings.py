@@ -1,7 +1,6 @@
 """Which expressions of a function a constructor could compute, and what they need for that."""
 
 import ast
-from dataclasses import dataclass, field
 
 from tfmigrate.analysis.modules import (
     ancestors,
@@ -29,53 +28,18 @@ from tfmigrate.rules.lift.helpers.discovery import Discovery
 from tfmigrate.rules.lift.helpers.helper import MODE_WORDS, Helper, Level, Parameter
 from tfmigrate.rules.lift.helpers.leaves import leaf
 from tfmigrate.rules.lift.helpers.models import last_before_layers
+from tfmigrate.rules.lift.helpers.needs import (
+    Loop,
+    Needs,
+    first_owner,
+    has_jumps,
+    is_outside,
+    is_own_attribute,
+    is_plain_target,
+    loops_around,
+    sole_constant,
+)
 from tfmigrate.rules.lift.helpers.shapes import dimension, shape_of
-
-Loop = ast.For | ast.comprehension
-
-
-@dataclass
-class Needs:
-    level: Level = Level.FIXED
-    movable: bool = True
-    statements: set[ast.AST] = field(default_factory=set)  # With the branches and loops around.
-    parameters: set[Parameter] = field(default_factory=set)
-    shapes: set[Parameter] = field(default_factory=set)  # The inputs whose sizes it reads.
-    names: set[str] = field(default_factory=set)
-    may_fail: bool = False  # It looks up a key or a size, which need not be there.
-
-    def stays(self, level: Level) -> None:
-        self.level, self.movable = max(self.level, level), False
-
-    def __ior__(self, other: "Needs") -> "Needs":
-        self.level, self.movable = max(self.level, other.level), self.movable and other.movable
-        self.statements |= other.statements
-        self.parameters |= other.parameters
-        self.shapes |= other.shapes
-        self.names |= other.names
-        self.may_fail |= other.may_fail
-        return self
-
-
-def sole_constant(name: ast.Name) -> ast.expr | None:
-    """The text or number that a variable which is set several times has here."""
-    found = reaching(name) if len(bindings_of(name)) > 1 and not is_store(name) else []
-    value = assigned_value(found[0]) if len(found) == 1 else None
-    return value if isinstance(value, ast.Constant) else None
-
-
-def is_own_attribute(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
-
-
-def is_outside(helper: Helper, node: ast.AST) -> bool:
-    """Whether it reads what a class at the top of the file could not."""
-    if is_own_attribute(node):
-        return not helper.is_network
-    bindings = bindings_of(node) if isinstance(node, ast.Name) and node.id != "self" else []
-    if not bindings or isinstance(function_of(bindings[0]), ast.Module):
-        return False
-    return bindings[0] is helper.function or not contains(helper.function, bindings[0])
 
 
 class Settings:
@@ -203,7 +167,7 @@ class _Walk:
             level = self.settings.level_of_global(symbol)
             needs.names.add(symbol.name)
             return None if level is Level.FIXED else needs.stays(level)
-        is_local = isinstance(node, ast.Name) and not isinstance(_first_owner(node), ast.Module)
+        is_local = isinstance(node, ast.Name) and not isinstance(first_owner(node), ast.Module)
         if symbol is not None and not isinstance(symbol, Variable) and not is_local:
             changes = isinstance(node, ast.Attribute) and "FLAGS" in str(symbol)
             return needs.stays(Level.UNKNOWN) if changes and self._is_changed(node) else None
@@ -224,6 +188,8 @@ class _Walk:
             self._call(node, later)
         elif isinstance(node, ast.NamedExpr | ast.Await | ast.Yield):
             needs.stays(Level.UNKNOWN)
+        elif isinstance(node, ast.List | ast.Dict) and ast.unparse(node) in ("[]", "{}"):
+            needs.stays(Level.UNKNOWN)  # It is there to be filled.
         if is_iterator(node):
             needs.stays(Level.UNKNOWN)
         later |= isinstance(node, ast.Lambda | ast.FunctionDef)
@@ -292,7 +258,7 @@ class _Walk:
             home = function_of(binding)
             if home is not self.function and contains(self.function, home):
                 continue  # It belongs to a function that is itself part of the value.
-            if later and (len(bindings) > 1 or _loops_around(binding)):
+            if later and (len(bindings) > 1 or loops_around(binding)):
                 self.needs.stays(Level.UNKNOWN)  # A function reads it as it is when it runs.
             if isinstance(binding, ast.arg):
                 self._argument(binding, name, home)
@@ -338,6 +304,13 @@ class _Walk:
             is_called(node) or self._is_changed(node)
         )
         statement = statement_of(stores[0]) if stores else None
+        if is_sure and isinstance(owner, ast.ClassDef):
+            reads = [x for x in attributes if not is_store(x) and contains(owner, x)]
+            given = [
+                x for value in values if isinstance(value, ast.Name) for x in bindings_of(value)
+            ]
+            is_sure = not any(map(self.changes.is_changed_at, reads))
+            is_sure &= not any(map(self.changes.is_changed_by_giver, given))
         if is_sure and owner in self.settings.found.models:
             if not self._is_set_in_time(node, statement):
                 self.needs.stays(Level.UNKNOWN)
@@ -368,7 +341,7 @@ class _Walk:
         self._check_unchanged(binding, use)
         self.needs.statements.add(holder)
         match holder:
-            case ast.Assign(targets, value) if all(map(_is_plain_target, targets)):
+            case ast.Assign(targets, value) if all(map(is_plain_target, targets)):
                 self._pending.append((value, False))
             case ast.AugAssign(ast.Name() as target, _, value):
                 self._pending += [(value, False), (target, False)]
@@ -407,22 +380,3 @@ class _Walk:
             elif not isinstance(above, ast.With):
                 self.needs.stays(Level.UNKNOWN)
             inner = above
-
-
-def has_jumps(loop: ast.For) -> bool:
-    return bool(loop.orelse) or any(isinstance(x, ast.Break | ast.Continue) for x in ast.walk(loop))
-
-
-def _is_plain_target(target: ast.expr) -> bool:
-    return not any(isinstance(x, ast.Attribute | ast.Subscript) for x in ast.walk(target))
-
-
-def _first_owner(name: ast.Name) -> ast.AST:
-    bindings = bindings_of(name)
-    return function_of(bindings[0]) if bindings else module_of(name).tree
-
-
-def _loops_around(binding: ast.AST) -> bool:
-    function = function_of(binding)
-    inside = (x for x in ancestors(binding) if contains(function, x))
-    return any(isinstance(x, ast.For | ast.While | ast.comprehension) for x in inside)

@@ -8,9 +8,10 @@ from tfmigrate.engine.context import Context
 from tfmigrate.rules.lift.helpers.helper import Parameter
 from tfmigrate.rules.lift.helpers.leaves import Site
 from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS
+from tfmigrate.rules.lift.helpers.needs import is_outside, sole_constant
 from tfmigrate.rules.lift.helpers.planning import Plan
 from tfmigrate.rules.lift.helpers.remains import parameter_behind
-from tfmigrate.rules.lift.helpers.settings import Settings, is_outside, sole_constant
+from tfmigrate.rules.lift.helpers.settings import Settings
 from tfmigrate.rules.lift.helpers.shapes import dimension
 
 
