@@ -74,7 +74,8 @@ case(
             return tf.layers.dense(x, size)
 
     def network(x, params, training):
-        x = block(x, 3)
+        with tf.variable_scope("named") as scope:
+            x = block(tf.layers.dense(x, 2, name=scope), 3)
         if training:
             x += tf.layers.dense(x, 3, name="only_in_training")
         x = tf.layers.dense(block(x, 2), x.shape[-1])
@@ -82,6 +83,7 @@ case(
     """,
     'default_name = "block"',
     "self.only_in_training = ",
+    "(x, name=scope)",
     "get_layer(keras.layers.Dense, x.shape[-1])",
 )
 case(

@@ -134,7 +134,7 @@ class Making:
 
     def _object(self, placed: Placed) -> str:
         site = placed.site
-        arguments = []
+        arguments: list[tuple[str | None, str]] = []
         for each in site.made:
             text = self._text(each.value)
             if placed.prefix and each.value is site.name:

@@ -10,6 +10,7 @@ from tfmigrate.analysis.modules import (
     is_called,
     module_of,
     parent,
+    reaching,
     statement_of,
     uses_of,
 )
@@ -27,11 +28,11 @@ from tfmigrate.rules.lift.helpers.helper import Argument, Helper
 V1 = "keras_support.v1."
 SCOPE, NAME_SCOPE = f"{V1}variable_scope", f"{V1}name_scope"
 _STOCK = re.compile(
-    r"keras\.layers\.(Dense|Conv[123]D|Conv[23]DTranspose|SeparableConv[12]D)"
+    r"(tf\.)?keras\.layers\.(Dense|Conv[123]D|Conv[23]DTranspose|SeparableConv[12]D)"
     r"|keras_support\.layers\.BatchNormalization"
     r"|keras_support\.v1\.columns\.(Dense|Linear|Sequence)Features"
 )
-_WEIGHTLESS = re.compile(r"keras(_support)?\.layers\.(Flatten|Dropout|\w+Pooling\dD)")
+_WEIGHTLESS = re.compile(r"(tf\.)?keras(_support)?\.layers\.(Flatten|Dropout|\w+Pooling\dD)")
 _SLIM = {
     f"{V1}slim.{function}": f"{V1}slim.{kind}"
     for function, kind in re.findall(
@@ -118,7 +119,15 @@ def leaf(project: Project, call: ast.Call) -> Site | None:
     if not _STOCK.fullmatch(kind) or any(x.arg != "training" for x in applied.keywords):
         return None
     maker, name = f"{V1}scoped.{kind.rpartition('.')[2]}", keyword_value(call, "name")
-    return Site(applied, Kind.LAYER, maker, snake_case(kind), given[1:], _arguments(applied), name)
+    site = Site(applied, Kind.LAYER, maker, snake_case(kind), given[1:], _arguments(applied), name)
+    if isinstance(name, ast.Name) and any(
+        isinstance(parent(x), ast.withitem) for x in reaching(name)
+    ):
+        # It is named after a scope that is open, which only its call can know.
+        site.made.remove(Argument("name", name))
+        site.passed.append(Argument("name", name))
+        site.name = None
+    return site
 
 
 def _applies_cells(project: Project, made: ast.Call) -> bool:
