@@ -148,12 +148,14 @@ case(
         def __init__(self, config, is_training, x, size, scope=None):
             config = copy.deepcopy(config)
             self.size = size
+            self.first, self.width = x, size
             if not is_training:
                 config.rate = 1.0
             with tf.variable_scope(scope, default_name="encoder"):
                 with tf.variable_scope("tables"):
                     self.table = tf.get_variable("table", [4, self.size])
                     x = tf.matmul(x, self.table)
+                x = tf.layers.dense(x, self.width)
                 self.outputs = []
                 for _ in range(2):
                     x = scaled(x, config)

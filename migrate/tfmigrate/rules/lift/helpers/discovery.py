@@ -113,6 +113,9 @@ class Discovery:
         code = module_of(owner).code_in[constructor]
         if any(isinstance(node, ast.Return) for node in code):
             return "it returns early"
+        used = {self.project.name_of(x) for x in ast.walk(owner) if isinstance(x, ast.Name)}
+        if any(each.endswith((".compiled_step", ".model_input")) for each in used):
+            return "its class also has the inputs or the steps of a model"
         special = {"__call__", "__getattr__", "__setattr__", "__new__", "__slots__", "__len__"}
         if taken := sorted(members_of(owner) & (LAYER_MEMBERS | special)):
             return f"a Keras layer has a `{taken[0]}` of its own"

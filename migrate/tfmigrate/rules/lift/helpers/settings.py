@@ -315,6 +315,8 @@ class _Walk:
             if not self._is_set_in_time(node, statement):
                 self.needs.stays(Level.UNKNOWN)
         elif is_sure and self.helper and statement and parent(statement) is self.function:
+            if getattr(statement, "targets", None) != stores:
+                return self.needs.stays(Level.UNKNOWN)  # A copy of it would set others too.
             self.needs.statements.add(statement)
             self._pending.append((values[0], False))
         else:
