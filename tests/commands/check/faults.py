@@ -15,6 +15,8 @@ OPTIMIZER = "    optimizer = keras.optimizers.SGD(0.1, momentum=0.5)\n"
 BUILD = "    optimizer.build(model.trainable_variables)\n"
 METRIC = "    seen = keras.metrics.Sum()\n"
 DISTRIBUTED = "strategy.experimental_distribute_dataset(dataset)"
+APPLY = "optimizer.apply_gradients(zip(gradients, model.trainable_variables, strict=True))"
+DIRECT = {DISTRIBUTED: "dataset", "strategy.run(step, args=batch)": "step(*batch)"}
 
 
 @dataclass
@@ -46,6 +48,15 @@ ON_REPLICAS = {
     "built_late": Case({BUILD: ""}),
     "direct_step": _error(
         "TFM903", "PerReplica", {"strategy.run(step, args=batch)": "step(*batch)"}
+    ),
+    "direct_update": _error("TFM903", "strategy", {**DIRECT, BUILD: ""}),
+    "update_in_cond": _error(
+        "TFM920", "merge_call", {APPLY: f"tf.cond(loss > 0, lambda: {APPLY}, lambda: None)"}
+    ),
+    "update_in_if": _error("TFM920", "merge_call", {APPLY: f"if steps % 2 == 0:\n        {APPLY}"}),
+    "update_in_python_if": Case({APPLY: f"if BATCH % 2 == 0:\n        {APPLY}"}),
+    "accumulating": _error(
+        "TFM920", "merge_call", {"momentum=0.5": "momentum=0.5, gradient_accumulation_steps=2"}
     ),
     "run_v2": _error("TFM904", "no attribute", {"strategy.run(": "strategy.experimental_run_v2("}),
     "model_outside": _error("TFM905", "", {SCOPE + MODEL: MODEL.lstrip() + SCOPE}),
@@ -117,6 +128,11 @@ BREAK_THE_CLUSTER = {
         "TFM902",
         "Collective ops is aborted",
         {SCOPE: f"{SCOPE}    if task_id == 0:\n        best = tf.Variable([1, 2])\n"},
+    ),
+    "early_op": _error(
+        "TFM919",
+        "at program startup",
+        {"\nstrategy =": "\nids = tf.data.Dataset.range(3)\nstrategy ="},
     ),
     "uneven_shards": _error(
         "TFM909", "through\n", {DISTRIBUTED: "dataset", ".batch(2)": ".shard(2, task_id).batch(1)"}

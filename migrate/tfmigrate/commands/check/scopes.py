@@ -32,6 +32,7 @@ SCOPE_IN_STEP = Code(
     after="def call(self, x):\n    return self.dense(x)",
 )
 
+UPDATES = ("apply_gradients", "apply", "minimize")
 _STEP_METHODS = ("call", "train_step", "test_step", "predict_step")
 _OUTSIDE = "is made outside `strategy.scope()`"
 
@@ -61,7 +62,7 @@ def _trained_objects(program: Program, node: ast.AST) -> Iterator[tuple[ast.expr
         yield node.value, "model"
     elif isinstance(node, ast.Call):
         owner, name = receiver(node), last_name(node)
-        if owner and name in ("apply_gradients", "apply", "minimize"):
+        if owner and name in UPDATES:
             yield owner, "optimizer"
         if owner and name in ("gradient", "minimize"):
             yield from ((each, "model") for each in trained_variables(program, node))
@@ -106,10 +107,14 @@ def _home_of_weights(program: Program, maker: Route) -> Route:
     return found[0] if len(found) == 1 and isinstance(found[0].node, ast.Call) else maker
 
 
+def has_slots(optimizer: ast.AST) -> bool:
+    text = ast.unparse(optimizer).lower()
+    return "sgd" not in text or "momentum" in text
+
+
 def _without_mirror(optimizer: ast.AST) -> Severity:
     """Plain SGD has no slots to fail on, and only counts its steps wrongly."""
-    text = ast.unparse(optimizer).lower()
-    return Severity.WARNING if "sgd" in text and "momentum" not in text else Severity.ERROR
+    return Severity.ERROR if has_slots(optimizer) else Severity.WARNING
 
 
 def _has_weights_at_once(program: Program, maker: ast.AST) -> bool:

@@ -8,6 +8,7 @@ from tfmigrate.base.conversion import Request
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.base.processes import Progress, no_progress
 from tfmigrate.commands.check import (
+    branches,
     datasets,
     endings,
     losses,
@@ -15,6 +16,7 @@ from tfmigrate.commands.check import (
     roles,
     saving,
     scopes,
+    starting,
     steps,
     variables,
 )
@@ -36,6 +38,8 @@ CHECKS = (
     steps.removed_run,
     steps.nested_function,
     steps.stock_fit,
+    starting.op_before_strategy,
+    branches.collective_in_branch,
     scopes.outside_scope,
     scopes.scope_in_step,
     datasets.not_distributed,

@@ -11,14 +11,15 @@ from tfmigrate.base.findings import Code, Severity, quoted
 from tfmigrate.commands.check.fault import Fault, Fix, fault
 from tfmigrate.commands.check.pipelines import pipelines
 from tfmigrate.commands.check.program import DISTRIBUTES_DATASET, DISTRIBUTES_FUNCTION, Program
-from tfmigrate.commands.check.scopes import trained_variables
+from tfmigrate.commands.check.scopes import UPDATES, has_slots, trained_variables
 
 NOT_UNDER_RUN = Code(
     "TFM903",
     Severity.ERROR,
     "A training step is not under strategy.run",
     "Only `strategy.run` gives each replica its part of the batch and combines their gradients. "
-    "Called directly, the step fails on a distributed batch, and trains on one device otherwise.",
+    "Called directly, the step fails on a distributed batch, in the scope, and where its optimizer "
+    "has slots to make or is not the strategy's. Otherwise it trains on one device.",
     "Call the step through `strategy.run`.",
     before="for batch in distributed:\n    train_step(batch)",
     after="for batch in distributed:\n    strategy.run(train_step, args=(batch,))",
@@ -78,8 +79,23 @@ def not_under_run(program: Program) -> Iterator[Fault]:
             continue
         near = {module, *(module_of(maker.node) for maker in trained)}
         fails = call in program.scoped or any(module_of(x) in near for x in distributing)
+        fails = fails or _optimizer_needs_strategy(program, function)
         for place in program.callers(function) or [call]:
             yield _not_run(place, fails)
+
+
+def _optimizer_needs_strategy(program: Program, step: ast.AST) -> bool:
+    """Outside the strategy, only an optimizer of its scope works, and it can make no slots."""
+    callers = (function_of(call) for call in program.callers(step))
+    calls = calls_in(program.called_from([step, *callers]))
+    owners = (receiver(x) for x in calls if last_name(x) in UPDATES)
+    makers = [x for owner in owners if owner for x in program.makers(owner)]
+    return any(
+        program.is_outside_scope(maker)
+        or (has_slots(maker.node) and not program.calls_on([maker.node], "build"))
+        for maker in makers
+        if program.is_a(maker.node, "optimizers")
+    )
 
 
 def _not_run(call: ast.Call, fails: bool) -> Fault:
