@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from .periodic import Periodic
     from .run_callbacks import EvaluateEvery, Profile, SaveEvery
     from .startup import Startup, StoredWeights, weights_loader
-    from .step_callbacks import SaveListener, StepCallback, with_weights
+    from .step_callbacks import Recorded, SaveListener, StepCallback, record_in, with_weights
     from .step_timer import StepTimer
-    from .summaries import Summaries
-    from .training_callbacks import Evaluation, LogValues, StopAtStep
+    from .summaries import Summaries, summarize_audio, write_summary
+    from .training_callbacks import Evaluation, LogValues, StopAfterBatches, StopAtStep
     from .warm_start import VocabularyChange, WarmStart, init_from_checkpoint
 
 __getattr__, __all__ = lazy_exports(__name__)

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import inspect
+import itertools
+import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -36,6 +38,30 @@ def with_weights(method: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
+def record_in(key: str, value: Any) -> Any:
+    """`record`, for one of any number of values that a callback fetches as `Recorded(key)`."""
+    count = step.collection(f"{key}:recorded")
+    count.append(None)
+    return step.record(f"{key}[{len(count) - 1}]", value)
+
+
+class Recorded:
+    """For `fetches`: the list of what a step gives `record_in` under `key`, or a part of it."""
+
+    def __init__(self, key: str, indices: tuple[Any, ...] = ()) -> None:
+        self.key, self.indices = key, indices
+
+    def __getitem__(self, index: Any) -> "Recorded":
+        return Recorded(self.key, (*self.indices, index))
+
+    __iter__ = None  # How many there are is known only after a step.
+
+    def among(self, logs: Mapping[str, Any]) -> Any:
+        names = (f"{self.key}[{index}]" for index in itertools.count())
+        values = [logs[name] for name in itertools.takewhile(logs.__contains__, names)]
+        return functools.reduce(operator.getitem, self.indices, values)
+
+
 class StepCallback(keras.callbacks.Callback):
     """A callback whose `on_train_*` methods serve evaluation and prediction too.
 
@@ -64,6 +90,8 @@ class StepCallback(keras.callbacks.Callback):
         """The NumPy values of variables, and of names and tensors in the step that gave `logs`."""
 
         def value_of(value: Any) -> Any:
+            if isinstance(value, Recorded):
+                return value.among(logs or {})
             if value is None or isinstance(value, str):
                 return value and logged(self.model, logs or {}, value)
             if not tf.is_symbolic_tensor(value):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from .._core import cluster
+from .._core import cluster, step
 from .periodic import Periodic
 
 
@@ -83,19 +83,38 @@ class Summaries(Periodic):
             writer.close()
 
     def _write(self, writer: Any, tag: str, value: Any, kind: str) -> None:
-        now = self.model.global_step
         with writer.as_default():
-            if kind == "text":
-                tf.summary.write(tag, value, now, metadata=_TEXT_PLUGIN)
-                return
-            if kind == "image":
-                pixels = value if value.dtype == np.uint8 else np.asarray(value, np.float32)
-                summary = _image_summary(tf.constant(tag), tf.constant(pixels), len(pixels) or 1)
-            elif kind == "histogram":
-                summary = tf.raw_ops.HistogramSummary(tag=tag, values=np.float32(value))
-            else:
-                summary = tf.raw_ops.ScalarSummary(tags=tag, values=np.float32(value).reshape(()))
-            tf.summary.experimental.write_raw_pb(summary, now)
+            write_summary(tag, value, self.model.global_step, kind)
+
+
+def write_summary(name: str, value: Any, step: Any, kind: str = "scalar") -> None:
+    """Write `value` at once with the default writer, as one of the kinds that `summarize` takes."""
+    value, now = np.asarray(value), int(step)
+    if kind == "text":
+        tf.summary.write(name, value, now, metadata=TEXT_PLUGIN)
+        return
+    if kind == "image":
+        pixels = value if value.dtype == np.uint8 else np.asarray(value, np.float32)
+        summary = _image_summary(tf.constant(name), tf.constant(pixels), len(pixels) or 1)
+    elif kind.startswith(_AUDIO):
+        summary = serialized_audio(name, value, float(kind.removeprefix(_AUDIO)), len(value) or 1)
+    elif kind == "histogram":
+        summary = tf.raw_ops.HistogramSummary(tag=name, values=np.float32(value))
+    else:
+        summary = tf.raw_ops.ScalarSummary(tags=name, values=np.float32(value).reshape(()))
+    tf.summary.experimental.write_raw_pb(summary, now)
+
+
+def summarize_audio(name: str, tensor: Any, sample_rate: Any, max_outputs: int = 3) -> Any:
+    """`summarize`, for the first sounds of a batch."""
+    if (rate := tf.get_static_value(sample_rate)) is None:
+        raise ValueError(f"The sample rate of the summary {name} must be a constant.")
+    return step.summarize(name, tensor[:max_outputs], f"{_AUDIO}{float(rate)}")
+
+
+def serialized_audio(tag: str, sounds: Any, sample_rate: Any, count: int) -> tf.Tensor:
+    rate = tf.cast(sample_rate, tf.float32)
+    return tf.raw_ops.AudioSummaryV2(tag=tag, tensor=sounds, sample_rate=rate, max_outputs=count)
 
 
 @tf.function(autograph=False, reduce_retracing=True)  # The op cannot run eagerly.
@@ -103,7 +122,8 @@ def _image_summary(tag: tf.Tensor, pixels: tf.Tensor, count: int) -> tf.Tensor:
     return tf.raw_ops.ImageSummary(tag=tag, tensor=pixels, max_images=count)
 
 
-_TEXT_PLUGIN = b"\n\x06\n\x04text"  # SummaryMetadata(plugin_data={plugin_name: "text"})
+_AUDIO = "audio at "  # Followed by the sample rate.
+TEXT_PLUGIN = b"\n\x06\n\x04text"  # SummaryMetadata(plugin_data={plugin_name: "text"})
 
 
 class _Progress(Periodic):

@@ -99,6 +99,24 @@ class StopAtStep(keras.callbacks.Callback):
             self.model.stop_training = True
 
 
+class StopAfterBatches(keras.callbacks.Callback):
+    """Ends an evaluation or the loop under a `Monitor` after `count` batches, if not None."""
+
+    def __init__(self, count: int | None) -> None:
+        super().__init__()
+        self.count, self._seen = count, 0
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._seen = 0
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._seen += 1
+        if self.count is not None and self._seen >= self.count:
+            self.model.stop_training = self.model.stop_evaluating = True
+
+    on_test_begin, on_test_batch_end = on_train_begin, on_train_batch_end
+
+
 class Evaluation(keras.callbacks.Callback):
     """Evaluates after a checkpoint, at most every `throttle_secs`, and after the last one.
 

@@ -3,12 +3,14 @@
 import csv
 import gzip
 import os
+import tempfile
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from .._core.effects import write_once
 from .._private import internals
 
 MNIST_URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"
@@ -53,6 +55,22 @@ class Splits(NamedTuple):
     train: Examples
     validation: Examples
     test: Examples
+
+
+def download_once(filename: str, work_directory: str, source_url: str) -> str:
+    """The path of `filename` in that folder. If it is missing, it is downloaded first."""
+    path = os.path.join(work_directory, filename)
+
+    def download() -> None:
+        if not tf.io.gfile.exists(path):
+            tf.io.gfile.makedirs(work_directory)
+            with tempfile.TemporaryDirectory() as cache:  # Keras's own goes by the name alone.
+                found = keras.utils.get_file("file", source_url, cache_dir=cache)
+                tf.io.gfile.copy(found, f"{path}.part", overwrite=True)
+            tf.io.gfile.rename(f"{path}.part", path)
+
+    write_once(download, path)
+    return path
 
 
 def _read_idx(folder: str, name: str, source_url: str) -> Any:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         PrecisionAtK,
         RecallAtK,
     )
+    from .class_scores import ClassFScore, ClassPrecision, ClassRecall
     from .confusion import (
         AUC,
         BestF1Score,

@@ -13,10 +13,11 @@ import tensorflow as tf
 from .._core import hooks, placement, step
 from .._core.update_kernels import descend, run_kernel
 from .._private import internals
-from .base_optimizer import Minimizer, Pairs
+from .base_optimizer import Pairs
+from .eager_updates import EagerMinimizer
 
 
-class Optimizer(Minimizer, keras.optimizers.Optimizer):
+class Optimizer(EagerMinimizer, keras.optimizers.Optimizer):
     """The rate is a number, a tensor, a function, or a schedule of the model's global step."""
 
     def __init__(self, learning_rate: Any, name: str, **settings: Any) -> None:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         subclassing,
     )
     from .arrays import (
+        appended,
         as_texts,
         by_position,
         in_nanoseconds,
@@ -49,8 +50,9 @@ if TYPE_CHECKING:
         Nadam,
     )
     from .custom_optimizer import CustomOptimizer, update_kernel
-    from .debugging import without_debugger
+    from .debugging import without_debugger, without_profiler
     from .defined_functions import defun
+    from .eager import implicit_gradients, implicit_value_and_gradients
     from .embeddings import embedding_lookup, embedding_lookup_sparse, safe_embedding_lookup_sparse
     from .evaluated_names import with_old_names
     from .experiments import Experiment
@@ -72,14 +74,17 @@ if TYPE_CHECKING:
         EventWriter,
         Summary,
         all_summaries,
+        audio_summary,
         histogram_summary,
         image_summary,
         merge_summaries,
         scalar_summary,
+        text_summary,
     )
     from .graphs.exporting import Endpoint, ModelExport, save_model
     from .graphs.fed_model import FedModel, traced, traced_model
     from .graphs.feeds import SparseValue, model_input, optional_input, sparse_input
+    from .graphs.final_summaries import FinalSummaries
     from .graphs.initializing import metrics_initializer, uninitialized_weights, weights_initializer
     from .graphs.iterators import Batches, output_shapes, output_types
     from .graphs.loop_callbacks import (
@@ -120,6 +125,7 @@ if TYPE_CHECKING:
     )
     from .internal_ops import (
         assert_broadcastable,
+        assert_like_cell,
         broadcast_weights,
         conv_output_length,
         data_files,
@@ -148,6 +154,7 @@ if TYPE_CHECKING:
         min_max_variable_partitioner,
         variable_axis_size_partitioner,
     )
+    from .projector import ProjectorConfig, visualize_embeddings
     from .recomputing import recompute_grad
     from .schedules import LinearCosineDecay
     from .scope_state import Scope, current_scope

@@ -1,6 +1,7 @@
 """NumPy as it was in TF1's time."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -32,6 +33,19 @@ def by_position(series: Any) -> Any:
     kind = getattr(getattr(series, "index", None), "inferred_type", "integer")
     has_numbers = "integer" in kind or kind in ("floating", "interval", "categorical")
     return series if has_numbers or series.ndim > 1 else series.iloc
+
+
+def appended(table: Any, other: Any, ignore_index: bool = False, **options: Any) -> Any:
+    """What `append` gave for a frame or a Series. To a frame, a Series or a dict is one row."""
+    pandas = sys.modules["pandas"]
+    parts = list(other) if isinstance(other, list | tuple) else [other]
+    if table.ndim == 2 and isinstance(other, pandas.Series | dict):
+        if getattr(other, "name", None) is None and not ignore_index:
+            raise TypeError("A row that is appended needs a name, or else ignore_index=True.")
+        parts = [pandas.Series(other).to_frame().T.infer_objects().rename_axis(table.index.names)]
+    elif table.ndim == 2 and parts and not isinstance(parts[0], pandas.DataFrame):
+        parts = [pandas.DataFrame(parts)]
+    return pandas.concat([table, *parts], ignore_index=ignore_index, **options)
 
 
 def in_nanoseconds(times: Any) -> Any:

@@ -70,6 +70,12 @@ def conv_output_length(
     return -(-(input_length + {"same": 0, "valid": -reach, "full": reach}[padding]) // stride)
 
 
+def assert_like_cell(cell_name: str, cell: Any) -> None:
+    """Raise an error unless `cell` can be called, and has the sizes of a recurrent cell."""
+    if not (callable(cell) and {"output_size", "state_size"} <= set(dir(cell))):
+        raise TypeError(f"{cell_name} is no recurrent cell: {cell!r}")
+
+
 def fn_args(fn: Callable[..., Any]) -> tuple[str, ...]:
     """The parameters that a caller may still pass by position."""
     given = getattr(fn, "keywords", None) or {}

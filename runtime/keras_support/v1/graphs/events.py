@@ -10,6 +10,7 @@ import tensorflow as tf
 from ..._core import cluster, meetings, step
 from ..._core.task import current_task
 from ..._private.protos import summary_pb2
+from ...callbacks.summaries import TEXT_PLUGIN, serialized_audio
 from .fed_model import for_real
 
 #: The protocol buffer in which a program writes a summary by hand.
@@ -63,6 +64,27 @@ def image_summary(
     """The first images of a batch, serialized for an `EventWriter`."""
     tag = _tag(name, family)
     summary = tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs)
+    return _collected(summary, tag, collections)
+
+
+def audio_summary(
+    name: str,
+    tensor: Any,
+    sample_rate: Any,
+    max_outputs: int = 3,
+    collections: Any = None,
+    family: str | None = None,
+) -> tf.Tensor:
+    """The first sounds of a batch, serialized for an `EventWriter`."""
+    tag = _tag(name, family)
+    return _collected(serialized_audio(tag, tensor, sample_rate, max_outputs), tag, collections)
+
+
+def text_summary(name: str, tensor: Any, collections: Any = None) -> tf.Tensor:
+    """Strings for TensorBoard, serialized for an `EventWriter`."""
+    tag = _tag(name, None)
+    kind = TEXT_PLUGIN
+    summary = tf.raw_ops.TensorSummaryV2(tag=tag, tensor=tensor, serialized_summary_metadata=kind)
     return _collected(summary, tag, collections)
 
 
