@@ -18,6 +18,7 @@ _KEEP_CLASS = {
     *"""
     abs append applymap assign astype bfill clip drop drop_duplicates dropna ffill fillna head
     interpolate isin isna isnull join map mask merge notna notnull query reindex rename replace
+    rename_axis
     round sample set_index shift sort_index sort_values tail transpose where
     tocoo tocsc tocsr todok tolil multiply power
     convert crop resize rotate reshape flatten ravel squeeze subgraph to_undirected fit

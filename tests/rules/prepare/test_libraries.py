@@ -77,7 +77,7 @@ def test_every_renamed_member_exists():
         ("import imp\nimp.load_source(a, b)", "TFM130"),
         ("from numpy import *\nx = msort(a)", "TFM130"),
         ("def f(table): return table.ix[0]", "TFM130"),
-        ("x = pd.read_csv(a)\nx = x.append(rows)", "TFM130"),
+        ("x = pd.read_csv(a)\nx = x.append(rows, True)", "TFM130"),
         ("x = pd.read_csv(a, date_parser=f)", "TFM130"),
         ("x = np.histogram(a, normed=True)", "TFM130"),
         ("x = pd.read_csv(a)\nage = x['age']\nage.fillna(0, inplace=True)\nf(x)", "TFM131"),

@@ -12,6 +12,7 @@ from tfmigrate.analysis.library_objects import FRAME, SERIES, classes_of
 from tfmigrate.analysis.modules import followed, parent
 from tfmigrate.analysis.node_forms import keyword_value, method_name, positional, receiver
 from tfmigrate.base.findings import Code, Severity
+from tfmigrate.editing import text as texts
 from tfmigrate.editing.calls import Argument, as_written, rewrite_call
 from tfmigrate.engine.context import Site, Unsupported
 from tfmigrate.engine.registry import node_rule
@@ -266,6 +267,27 @@ def _old_defaults(edit: _Edit) -> None:
             edit.add(keyword, edit.site.literal(value) if isinstance(value, str) else repr(value))
 
 
+def _scorer_input(edit: _Edit) -> None:
+    """The old keywords now go on to the metric, which fails when it is first used."""
+    methods = {
+        "needs_proba": ["predict_proba"],
+        "needs_threshold": ["decision_function", "predict_proba"],
+    }
+    for keyword, names in methods.items():
+        if (given := keyword_value(edit.site.node, keyword)) is None:
+            continue
+        text = ", ".join(map(edit.site.literal, names))
+        text = f"({text})" if names[1:] else text
+        if edit.value(keyword) is UNKNOWN:
+            if edit.has(*methods.keys() - {keyword}):
+                raise Unsupported("make_scorer now takes one `response_method`", code=REMOVED)
+            test = texts.parenthesized(edit.site.text(given), texts.SUM)
+            text += f" if {test} else {edit.site.literal('predict')}"
+        if edit.value(keyword) not in (False, None):
+            edit.add("response_method", text)
+        edit.drop(keyword)
+
+
 def _least_cutoff(edit: _Edit) -> None:
     if len(edit.site.node.args) < 3 and not edit.has("rcond"):
         edit.add("rcond", "-1")
@@ -287,6 +309,7 @@ _DEFAULTS: dict[str, Callable[[_Edit], None]] = {
     "numpy.sum": _sum_of_generator,
     "pandas.Series.str.replace": _pattern_as_regex,
     "random.sample": _sample_of_sequence,
+    "sklearn.metrics.make_scorer": _scorer_input,
     "yaml.load": _yaml_loader,
     "yaml.load_all": _yaml_loader,
     "numpy.linalg.lstsq": _least_cutoff,

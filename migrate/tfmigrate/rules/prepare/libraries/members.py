@@ -5,7 +5,7 @@ import ast
 from tfmigrate.analysis.catalog import libraries
 from tfmigrate.analysis.fallbacks import has_fallback
 from tfmigrate.analysis.library_objects import ARRAY, FRAME, SERIES, SPARSE, classes_of
-from tfmigrate.analysis.modules import followed, is_called
+from tfmigrate.analysis.modules import followed, is_called, parent
 from tfmigrate.analysis.node_forms import all_arguments, keyword_value, method_name, receiver
 from tfmigrate.analysis.origins import origins
 from tfmigrate.analysis.project import Project
@@ -50,6 +50,7 @@ _NO_COLUMNS = ("ix", "is_monotonic", "ftypes")  # Any other attribute of a frame
 _REMEDIES = {
     "ix": "Use `loc` for labels and `iloc` for positions.",
     "append": "Use `pandas.concat`, and make a frame of a single row first.",
+    "set_value": "Assign to `at[row, column]`, in a statement of its own.",
 }
 
 
@@ -59,6 +60,9 @@ def owners_of(project: Project, member: ast.Attribute) -> set[str]:
         return set()
     if known := classes_of(project, member.value):
         return set(known)
+    appends_rows = member.attr == "append" and keyword_value(parent(member), "ignore_index")
+    if appends_rows and is_called(member):
+        return {FRAME, SERIES}
     owner = _TELLING.get(member.attr, "")
     needs = {"pandas", "sklearn", "PIL", "xml"} & {owner.partition(".")[0]}
     is_likely = needs <= libraries_in_use(project) and member.attr not in own_members(project)
@@ -142,6 +146,8 @@ def _as_another_call(site: Site, member: str, owner: str, owners: set[str]) -> s
         return f"{site.spell('numpy.ptp')}({', '.join([owner, *given])}{named})"
     if member == "newbyteorder" and isinstance(call.func.value, ast.Name):
         return f"{owner}.view({owner}.dtype.newbyteorder({', '.join(given)}))"
+    if member in ("get_value", "set_value") and owners <= {FRAME, SERIES} and not keywords:
+        return _at(site, member, owner, given)
     if len(given) != 1:
         return None
     if member in ("clip_lower", "clip_upper") and not keywords:
@@ -151,8 +157,19 @@ def _as_another_call(site: Site, member: str, owner: str, owners: set[str]) -> s
     if isinstance(call.args[0], ast.Dict) and keyword_value(call, "ignore_index"):
         given = [f"{site.spell(FRAME)}([{given[0]}])"]
     elif classes_of(site.project, call.args[0]) != owners or len(owners) > 1:
-        return None
+        return f"{site.support('v1.appended')}({owner}, {given[0]}{named})"
     return f"{site.spell('pandas.concat')}([{owner}, {given[0]}]{named})"
+
+
+def _at(site: Site, member: str, owner: str, given: list[str]) -> str | None:
+    if member == "get_value":
+        return f"{owner}.at[{', '.join(given)}]" if len(given) in (1, 2) else None
+    statement = parent(site.node)
+    if not isinstance(statement, ast.Expr) or len(given) not in (2, 3):
+        return None
+    code = site.editor.at_margin(f"{owner}.at[{', '.join(given[:-1])}] = {given[-1]}", statement)
+    site.editor.defer(statement, lambda: site.editor.replace_statement(statement, code))
+    return site.text()
 
 
 @node_rule(ast.Attribute, members=["value"])
