@@ -129,7 +129,7 @@ def test_hook_keeps_clear_of_a_callbacks_own_names():
     ],
 )
 def test_hook_that_needs_a_session_keeps_its_base(method):
-    result = hook(method)
+    result = hook(f"{method}\ndef copy(self): return Watch()")
     assert "TFM311" in result.codes
     assert "SessionRunHook" in result.text
 

@@ -19,8 +19,9 @@ NO_DEBUGGER = Code(
 )
 
 _KINDS = ("LocalCLI", "TensorBoard", "Dumping", "Grpc")
-_HOOKS = [f"tf.python.debug.{kind}DebugHook" for kind in _KINDS]
-_WRAPPERS = [f"tf.python.debug.{kind}DebugWrapperSession" for kind in _KINDS]
+_WRAPPING = ("", *(f"wrappers.{x}_wrapper." for x in ("local_cli", "dumping", "grpc")))
+_HOOKS = [f"tf.python.debug.{x}{kind}DebugHook" for x in ("", "wrappers.hooks.") for kind in _KINDS]
+_WRAPPERS = [f"tf.python.debug.{x}{kind}DebugWrapperSession" for x in _WRAPPING for kind in _KINDS]
 
 
 @calls(*_HOOKS, signature="*rest, **options")

@@ -41,8 +41,11 @@ def model_placeholders(project: Project) -> list[ast.Call]:
     return [x for x in project.calls_of(*PLACEHOLDERS) if found.sites and found.in_model(x)]
 
 
-def _fill(plan: Plan, feeds: ast.expr | None) -> bool:
-    """Have each placeholder of a feed be the value that it is fed, if all can."""
+def _fill(plan: Plan, feeds: ast.expr | None, as_array: bool = False) -> bool:
+    """Have each placeholder of a feed be the value that it is fed, if all can.
+
+    An array can be used after the model's code has been traced, as a tensor cannot.
+    """
     context, filled = plan.context, {}
     if feeds is not None and not isinstance(feeds, ast.Dict):
         return False
@@ -59,6 +62,9 @@ def _fill(plan: Plan, feeds: ast.expr | None) -> bool:
         cast = f"{context.spell(placeholder, 'tf.cast')}({array}, {context.text(dtype)})"
         is_text = context.project.name_of(dtype) == "tf.string"
         filled[placeholder] = f"{converted}({context.text(value)})" if is_text else cast
+        uses = uses_of(key, key.id) if isinstance(key, ast.Name) else []
+        if as_array and not is_text and not any(isinstance(parent(x), ast.Attribute) for x in uses):
+            filled[placeholder] = f"{array[:-1]}, {context.text(dtype)}.as_numpy_dtype)"
     for placeholder, text in filled.items():
         plan.replace(placeholder, text)
     return True
@@ -105,11 +111,10 @@ def _scaffold_feeds(plan: Plan, scaffold: ast.Call) -> None:
         return
     functions = context.project.functions(keyword_value(scaffold, "init_fn"))
     runs = (x for each in functions for x in ast.walk(each.node) if method_name(x) == "run")
-    for feeds in (
-        keyword_value(scaffold, "init_feed_dict"),
-        *(argument(x, 1, "feed_dict") for x in runs),
-    ):
-        if feeds is not None and _fill(plan, feeds):
+    starts = keyword_value(scaffold, "init_feed_dict")
+    for feeds in (starts, *(argument(x, 1, "feed_dict") for x in runs)):
+        is_assigned = feeds is not starts or keyword_value(scaffold, "init_op") is not None
+        if feeds is not None and _fill(plan, feeds, as_array=is_assigned):
             plan.replace(feeds, "None")
 
 

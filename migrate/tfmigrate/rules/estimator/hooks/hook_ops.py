@@ -2,7 +2,7 @@
 
 import ast
 
-from tfmigrate.analysis.estimators import GLOBAL_STEP, estimators
+from tfmigrate.analysis.estimators import GLOBAL_STEP
 from tfmigrate.analysis.modules import (
     ancestors,
     bindings_of,
@@ -10,11 +10,13 @@ from tfmigrate.analysis.modules import (
     function_of,
     parent,
     statement_of,
+    uses_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments, method_name, positional
+from tfmigrate.analysis.node_forms import assigned_name, is_store, method_name
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Unsupported, constant
 from tfmigrate.engine.edit_plan import Plan
+from tfmigrate.rules.estimator.hooks.collected import collection_key, is_single, record_collection
 from tfmigrate.rules.estimator.hooks.savers import LOADERS
 
 STEP = (*GLOBAL_STEP, "tf.python.training.training_util._get_or_create_global_step_read")
@@ -25,6 +27,7 @@ _NEEDS_NO_GRAPH = (
     *(f"tf.{x}.{y}" for x in ("train", "estimator") for y in ("SecondOrStepT", "SessionRunArgs")),
     *("tf.logging.", "tf.get_logger", "tf.gfile.", "tf.io.gfile.", "tf.python.platform."),
     *("keras_support.v1.log_", "keras_support.callbacks.StepTimer"),
+    *("keras_support.v1.without_profiler", "tf.RunOptions", "tf.RunMetadata"),
     *("tf.errors.", "tf.nest.", "tf.compat.as_", "tf.Summary", "tf.summary.FileWriter"),
     *("tf.train.latest_checkpoint", "tf.train.load_", "tf.train.list_variables"),
     *("tf.train.NewCheckpointReader", "tf.train.get_checkpoint_state"),
@@ -56,6 +59,8 @@ class HookOps:
         self.with_weights: set[ast.AST] = set()  # The methods that need the model's variables.
         self.placeholders: set[str] = set()
         self.deferred: dict[str, ast.expr] = {}
+        # The collections that it asks for, each with the function that a graph's method becomes.
+        self.collections: dict[ast.Call, str] = {}
         self._runs: list[ast.expr] = []
         self._ops: list[ast.Call] = []
         self._names: list[ast.Call] = []  # These now give a name, on which no op works.
@@ -65,46 +70,30 @@ class HookOps:
 
     def _sort(self, call: ast.Call) -> None:
         name, statement = self.project.called(call), statement_of(call)
-        key = self.project.name_of(positional(call) or call) if name == "tf.get_collection" else ""
-        if name.startswith(_FIND_VARIABLES) or key.endswith("_VARIABLES"):
+        key = collection_key(self.project, call)
+        if name.startswith(_FIND_VARIABLES) or self.project.name_of(key).endswith("_VARIABLES"):
             self.need_weights(call)
-        elif method_name(call) in BY_NAME or self._reads_recorded(call):
+            if not name:
+                self.collections[call] = "tf.compat.v1.get_collection"
+        elif method_name(call) in BY_NAME:
             self._names.append(call)
+        elif key is not None and record_collection(self.edits, call):
+            self._names.append(call)
+            self.collections[call] = ""
         elif name == "tf.placeholder" and _target(statement) and parent(call) is statement:
             self.placeholders.add(_target(statement))
             self.edits.replace(call, "None")
-        elif self._is_op(call):
+        elif self.is_op(call):
             self._ops.append(call)
             runs = any(method_name(each) in ("run", "eval") for each in ancestors(call))
             if _target(statement) and not runs:
                 self.deferred[_target(statement)] = statement.value  # type: ignore[attr-defined]
 
-    def _is_op(self, call: ast.Call) -> bool:
+    def is_op(self, call: ast.Call) -> bool:
         name = self.project.called(call)
         if name.startswith(("tf.", "keras_support.")):
             return not name.startswith(_NEEDS_NO_GRAPH)
         return method_name(call) in _ASSIGNMENTS
-
-    def _reads_recorded(self, call: ast.Call) -> bool:
-        """The one tensor that the model adds to a collection is recorded under its key."""
-        if self.project.called(call) != "tf.get_collection":
-            return False
-        key, above = constant(positional(call)), parent(call)
-        adds = self.project.calls_of("tf.add_to_collection")
-        adds = [each for each in adds if constant(positional(each)) == key and len(each.args) == 2]
-        if not isinstance(key, str) or len(adds) != 1 or len(all_arguments(call)) != 1:
-            return False
-        looped = any(isinstance(each, ast.For | ast.While) for each in ancestors(adds[0]))
-        if looped or not estimators(self.project).in_model(adds[0]):
-            return False
-        value, literal = adds[0].args[1], self.context.literal(call, key)
-        if self.project.called(value) != "keras_support.record":
-            record = self.context.support(value, "record")
-            source = self.context.editor(value).module.source(value)
-            self.edits.replace(value, f"{record}({self.context.literal(value, key)}, {source})")
-        first = isinstance(above, ast.Subscript) and constant(above.slice) in (0, -1)
-        self.edits.replace(above if first else call, literal if first else f"[{literal}]")
-        return True
 
     def need_weights(self, node: ast.AST) -> None:
         self.with_weights.add(next(each for each in self.methods if contains(each, node)))
@@ -124,6 +113,11 @@ class HookOps:
             if not any(contains(each, op) for each in [*self._runs, *self.deferred.values()]):
                 name = self.project.called(op) or method_name(op)
                 raise Unsupported(f"calls {name}, which needs a graph")
+        for call, function in self.collections.items():
+            if function:
+                self.edits.replace(call.func, self.context.spell(call, function))
+            elif not is_single(self.project, call) and not self._is_only_fetched(call):
+                raise Unsupported("looks into a collection, which now exists only after a step")
         named = {_target(statement_of(each)) for each in self._names} - {""}
         for node in (each for op in self._ops for each in ast.walk(op)):
             if node in self._names or own_attribute(node) in named:
@@ -139,6 +133,23 @@ class HookOps:
                 if not any(contains(each, node) for each in [*self._runs, *self.deferred.values()]):
                     raise Unsupported(f"keeps ops in `{ast.unparse(node)}`, and does not run them")
                 self.edits.replace(node, f"{ast.unparse(node)}()")
+
+    def _is_only_fetched(self, node: ast.AST) -> bool:
+        above = parent(node)
+        if isinstance(above, ast.Subscript | ast.List | ast.Tuple | ast.Dict):
+            return self._is_only_fetched(above)
+        if not isinstance(above, ast.Assign):
+            return node in self._runs
+        if name := assigned_name(above):
+            return all(map(self._is_only_fetched, uses_of(name, name.id)))
+        uses = (x for x in self.project.attributes(_target(above)) if contains(self.hook, x))
+        return bool(_target(above)) and all(is_store(x) or self._is_only_fetched(x) for x in uses)
+
+    def are_variables(self, fetches: ast.expr) -> bool:
+        """Whether they can be read without the logs of a step."""
+        origins = list(map(self.project.called, self.project.values_of(fetches)))
+        kinds = (*STEP, *_FIND_VARIABLES, "tf.get_variable", "tf.Variable")
+        return any(origins) and all(x.startswith(kinds) for x in filter(None, origins))
 
     def _defer(self, value: ast.expr) -> None:
         """A function reads its variables late, so they must not change in the meantime."""

@@ -6,15 +6,18 @@ import re
 from tfmigrate.analysis.estimators import hook_names
 from tfmigrate.analysis.modules import (
     ancestors,
+    contains,
     followed,
+    function_of,
     is_called,
+    module_of,
     parameters,
     parent,
     statement_of,
     taker_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments, method_name, receiver
+from tfmigrate.analysis.node_forms import all_arguments, identifier, is_store, method_name, receiver
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.codes import HOOK_CONVERTED
@@ -24,15 +27,15 @@ from tfmigrate.engine.hook_classes import HOOK_METHODS, TAKEN, HookClass
 from tfmigrate.engine.registry import name_rule, project_rule
 from tfmigrate.rules.estimator.hooks.fed_values import model_placeholders
 from tfmigrate.rules.estimator.hooks.hook_ops import BY_NAME, STEP, HookOps, own_attribute
-from tfmigrate.rules.estimator.hooks.savers import convert_restore
+from tfmigrate.rules.estimator.hooks.savers import convert_restore, convert_save
 from tfmigrate.rules.estimator.named_tensors import record_named
 
 HOOK_LEFT = Code(
     "TFM311",
     Severity.ERROR,
     "A hook needs a session or a graph",
-    "The hook runs ops of the model, looks into the graph or hands its session on, and a Keras "
-    "callback can do none of these.",
+    "The hook runs ops of the model, looks into the graph or hands its session to code that does, "
+    "and a Keras callback can do none of these.",
     "Extend keras_support.callbacks.StepCallback by hand. Change a variable with `assign`, "
     "and make what a callback must feed with `fed_value`.",
     before="def after_run(self, run_context, run_values):\n    run_context.session.run(self.op)",
@@ -64,11 +67,29 @@ def own_hooks(context: Context) -> None:
         try:
             _Hook(context, node, kind).plan().carry_out()
         except Unsupported as refusal:
-            context.report(HOOK_LEFT, node, f"the hook {node.name} {refusal.cause}")
+            context.report(
+                HOOK_LEFT, _blocked(context, node), f"the hook {node.name} {refusal.cause}"
+            )
         else:
             if kind.endswith("Hook"):
                 _record_named_tensors(context, node)
                 context.report(HOOK_CONVERTED, node, f"{node.name} is now a Keras callback")
+
+
+def _blocked(context: Context, hook: ast.ClassDef) -> ast.AST:
+    """A hook that nothing uses gets its new base, so that its file can still be imported."""
+    project = context.project
+    methods = [x for x in hook.body if isinstance(x, ast.FunctionDef)]
+    is_used = any(
+        len(re.findall(rf"^[^#\n]*\b{hook.name}\b(?!, *self)", module.text, re.MULTILINE))
+        > (module is module_of(hook))
+        for module in project.mentioning(hook.name)
+    )
+    if is_used or not methods or not all(project.name_of(x) in BASES for x in hook.bases):
+        return hook
+    for base in hook.bases:
+        context.editor(base).replace(base, context.support(base, BASES[project.name_of(base)]))
+    return methods[-1].body[-1]
 
 
 def _record_named_tensors(context: Context, hook: ast.ClassDef) -> None:
@@ -93,12 +114,19 @@ class _Hook(HookClass):
         super().__init__(context, node)
         self.methods = HOOK_METHODS if kind.endswith("Hook") else _LISTENER_METHODS
         self.ops = HookOps(context, node, self.edits)
+        self._names: dict[ast.AST, tuple[str, str]] = {}  # Each method's `own` and `logs`.
+        self._handed: dict[ast.arg, set[ast.expr]] = {}  # The sessions that a parameter is given.
+        self._kept: dict[str, str] = {}  # What each attribute holds: the session or the graph.
 
     def plan(self) -> Plan:
         self.rebase(BASES, {*TAKEN, "read", "feed", "_requested"})
         for method in filter(parameters, self.ops.methods):
             self.own, self.logs = parameters(method)[0].arg, ""
             self._method(method)
+        self._follow_attributes()
+        for parameter, given in self._handed.items():
+            if given != set(self.context.project.flow.passed[parameter]):
+                raise Unsupported(f"shares the parameter `{parameter.arg}` with other callers")
         self.ops.finish()
         for method in self.ops.methods:
             if method in self.ops.with_weights:
@@ -114,6 +142,7 @@ class _Hook(HookClass):
             new = self.rename(method, name, template)
             self._inherited_calls(method, name, new.replace("=None", ""))
             passed = list(zip(parameters(method)[1:], held, strict=False))
+        self._names.setdefault(method, (self.own, self.logs))
         if method.name != "__init__":
             self._tensorflow_calls(method)
         for parameter, role in passed:
@@ -183,6 +212,15 @@ class _Hook(HookClass):
         if isinstance(above, ast.Assign) and isinstance(target := above.targets[0], ast.Name):
             self.edits.remove(above)
             self._follow(target, target.id, role)
+        elif role in ("session", "graph") and (kept := own_attribute(_sole_target(above))):
+            self.edits.remove(above)
+            self._kept[kept] = role
+        elif role == "graph" and _called_as(node, "get_collection") in self.ops.collections:
+            pass  # The call is written anew.
+        elif role == "session" and convert_save(self.edits, node):
+            return
+        elif role in ("session", "context") and (parameter := self._parameter_for(node)):
+            self._hand_on(node, role, parameter)
         elif (role, member) in (("context", "session"), ("session", "graph")):
             self.use(above, member)
         elif role == "graph" and (call := _called_as(node, *BY_NAME)) and call.args:
@@ -221,6 +259,69 @@ class _Hook(HookClass):
         else:
             raise Unsupported("runs an op that was built elsewhere")
 
+    def _parameter_for(self, node: ast.expr) -> ast.arg | None:
+        """The parameter of one of the project's functions for which `node` is the argument."""
+        call, project = taker_of(node), self.context.project
+        functions = project.functions(call.func) if isinstance(call, ast.Call) else []
+        if len(functions) != 1 or getattr(functions[0].node, "name", "") in self.methods:
+            return None
+        passed = project.flow.passed
+        return next((x for x in parameters(functions[0].node) if node in passed.get(x, ())), None)
+
+    def _hand_on(self, node: ast.expr, role: str, parameter: ast.arg) -> None:
+        """A method of the hook gets the step's logs instead, and any other function a reader."""
+        function, outer = parent(parent(parameter)), (self.own, self.logs)
+        is_own, is_new = function in self.ops.methods, parameter not in self._handed
+        self._handed.setdefault(parameter, set()).add(node)
+        if is_own:
+            wanted, value = "logs", self.logs or "None"
+        elif role == "session":
+            reader = f"lambda values: {self.own}.read(values, {self.logs})"
+            wanted, value = "read", reader if self.logs else f"{self.own}.read"
+        else:
+            raise Unsupported(f"hands its run context to `{getattr(function, 'name', 'lambda')}`")
+        is_taken = any(identifier(x) == wanted for x in ast.walk(function))
+        name = parameter.arg if is_taken else wanted
+        keyword = parent(node) if isinstance(parent(node), ast.keyword) else None
+        self.edits.replace(keyword or node, f"{name}={value}" if keyword else value)
+        if not is_new:
+            return
+        self.edits.replace(parameter, name)
+        if is_own:
+            self._names[function] = self.own, self.logs = parameters(function)[0].arg, name
+            self._tensorflow_calls(function)
+            self._follow(parameter, parameter.arg, role)
+            self.own, self.logs = outer
+        else:
+            self._read_through(parameter, name)
+
+    def _read_through(self, session: ast.arg, reader: str) -> None:
+        """A function outside the hook may fetch values with its session, and do no more."""
+        function = parent(parent(session))
+        reads = [_called_as(use, "run") for use in uses_of(session, session.arg)]
+        code = self.context.project.code_reached([function])
+        builds = any(self.ops.is_op(x) for x in code if isinstance(x, ast.Call))
+        for call in reads:
+            is_read = call and len(call.args) == 1 and not isinstance(parent(call), ast.Expr)
+            if builds or not call or not is_read or call.keywords:
+                name = getattr(function, "name", "lambda")
+                raise Unsupported(f"hands its session to `{name}`, which does more than fetch")
+            self.edits.replace(call.func, reader)
+
+    def _follow_attributes(self) -> None:
+        done: set[str] = set()
+        while waiting := sorted(self._kept.keys() - done):
+            done.add(name := waiting[0])
+            for use in self.context.project.attributes(name):
+                if not contains(self.node, use) and own_attribute(use):
+                    continue  # Another class has an attribute of this name.
+                if is_store(use) and (self.edits.covers(parent(use)) or _is_blank(use)):
+                    continue
+                if is_store(use) or not own_attribute(use) or function_of(use) not in self._names:
+                    raise Unsupported(f"keeps its {self._kept[name]} in `{name}` for other code")
+                self.own, self.logs = self._names[function_of(use)]
+                self.use(use, self._kept[name])
+
     def _handed_to(self, node: ast.expr) -> ast.arg | None:
         """The parameter, of a method of this hook, for which `node` is the only argument."""
         passed = self.context.project.flow.passed
@@ -237,7 +338,23 @@ class _Hook(HookClass):
 
     def _read(self, call: ast.Call, values: ast.expr) -> None:
         own, logs = self.own, f", {self.logs}" if self.logs else ""
+        is_helper = getattr(function_of(call), "name", "") not in self.methods
+        if is_helper and not logs and not self.ops.are_variables(values):
+            raise Unsupported(f"reads `{ast.unparse(values)[:60]}` through a session that it kept")
         self.edits.replace(call, lambda: f"{own}.read({self.context.text(values)}{logs})")
+
+
+def _sole_target(statement: ast.AST) -> ast.expr | None:
+    is_sole = isinstance(statement, ast.Assign) and len(statement.targets) == 1
+    return statement.targets[0] if is_sole else None  # type: ignore[attr-defined]
+
+
+def _is_blank(target: ast.AST) -> bool:
+    """Whether it is assigned None."""
+    above, value = parent(target), getattr(statement_of(target), "value", target)
+    if isinstance(above, ast.Tuple) and isinstance(value, ast.Tuple):
+        value = dict(zip(above.elts, value.elts, strict=False)).get(target, target)  # type: ignore[call-overload]
+    return is_none(value)
 
 
 def _passed_to(session: ast.expr, method: str) -> ast.Call | None:

@@ -3,7 +3,8 @@
 import ast
 import functools
 
-from tfmigrate.analysis.modules import parent
+from tfmigrate.analysis.modules import parent, taker_of
+from tfmigrate.analysis.node_forms import method_name
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Call
 from tfmigrate.engine.edit_plan import Plan
@@ -27,6 +28,11 @@ _SAVER = Rewrite(
     "-restore_sequentially -saver_def -builder -defer_build -allow_empty -write_version "
     "-pad_step_number -save_relative_paths -filename",
 )
+_SAVE = Rewrite(
+    "",
+    "-sess save_path global_step latest_filename -meta_graph_suffix -write_meta_graph -write_state",
+    by_position=1,
+)
 LOADERS = [f"tf.contrib.{module}.assign_from_checkpoint_fn" for module in ("slim", "framework")]
 
 
@@ -39,7 +45,7 @@ def convert_savers(plan: Plan, node: ast.expr) -> bool:
 
 
 def _stored(saver: Call) -> str:
-    receivers = (method.value for _, method in saver.project.method_calls("restore"))
+    receivers = (method.value for _, method in saver.project.method_calls("restore", "save"))
     restoring = (each.node for x in receivers for each in saver.project.made(x))
     if saver.given("var_list") and saver.node not in restoring:
         saver.report(ALL_SAVED, "training saves every variable, not only this saver's")
@@ -60,4 +66,17 @@ def convert_restore(plan: Plan, session: ast.expr) -> bool:
         plan.replace(loader.node.func, context.support(loader.node, "callbacks.weights_loader"))
     rest = [*call.args[1:], *call.keywords]
     plan.replace(call, lambda: f"{context.text(function)}({', '.join(map(context.text, rest))})")
+    return True
+
+
+def convert_save(plan: Plan, session: ast.expr) -> bool:
+    """Convert the `saver.save(session, path)` that `session` is in."""
+    context, node = plan.context, taker_of(session)
+    if method_name(node) != "save" or not (call := context.try_call(node, _SAVE.signature)):
+        return False
+    if call.arguments.get("sess") is not session or not convert_savers(plan, node.func.value):
+        return False
+    kept = [name for name in ("save_path", "global_step") if name in call.arguments]
+    call.refuse("write_state")
+    plan.replace(node, lambda: _SAVE(call.leading(kept), context.text(node.func)))
     return True
