@@ -78,7 +78,14 @@ PASSES = with_rules(
     Pass(
         "indirect_code",
         "Writes out what a helper hid, so that the rules from here on can see it.",
-        ["prepare.accessors", "prepare.slim_training"],
+        [
+            "prepare.accessors",
+            "prepare.slim_training",
+            "prepare.evaluation_loops",
+            "prepare.profiling",
+            "prepare.companions",
+            "estimator.refused_specs",
+        ],
     ),
     Pass(
         "private_names",
@@ -215,7 +222,13 @@ PASSES = with_rules(
     Pass(
         "session_runs",
         "Needs to know the model of each run, and must see `tf.Session` before `api` does.",
-        ["session.lookups", "session.runs", "session.graph_names", "session.support_calls"],
+        [
+            "session.lookups",
+            "session.runs",
+            "session.graph_names",
+            "session.support_calls",
+            "session.rare_summaries",
+        ],
         sees=is_for_sessions,
     ),
     Pass(
@@ -402,6 +415,11 @@ PASSES = with_rules(
         ["session.lifting.step_models"],
     ),
     Pass(
+        "late_settings",
+        "The ops that a setting must precede are in their final places, and the strategy is not.",
+        ["distribution.late_settings"],
+    ),
+    Pass(
         "strategy",
         "It must precede the first op and follow the device settings, so both are in their final "
         "places.",
@@ -446,7 +464,12 @@ PASSES = with_rules(
         "last_names",
         "Takes what no earlier rule took with it, which is known only now. It may leave an import "
         "unused.",
-        ["api.tables:tables_initializer", "prepare.libraries.names:imports_of_submodules"],
+        [
+            "api.tables:tables_initializer",
+            "prepare.libraries.names:imports_of_submodules",
+            "prepare.profiling:run_message",
+            "session.session_types",
+        ],
     ),
     Pass(
         "tidying",
@@ -457,7 +480,7 @@ PASSES = with_rules(
     Pass(
         "unused_imports",
         "No later rule adds or removes a use.",
-        ["finish.unused_imports"],
+        ["finish.unused_imports", "finish.star_imports"],
     ),
     Pass(
         "import_names",
@@ -482,6 +505,7 @@ PASSES = with_rules(
             "finish.leftovers",
             "prepare.libraries.names:removed_names",
             "finish.lost_names",
+            "finish.without_model",
             "finish.members.checking",
             "finish.remote_paths",
             "finish.todos",

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, TypeVar
 
+from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog import support
 from tfmigrate.analysis.modules import (
     Definition,
@@ -240,10 +241,14 @@ class Names:
             return None
         key = module.path, name
         if key not in self._starred_names:
-            self._starred_names[key] = self._starred(module, name, set())
+            # The catalog lacks much of what private modules hold, so one may supply any name.
+            found = self._starred(module, name, set(), _listed_member)
+            self._starred_names[key] = found or self._starred(module, name, set(), "{}.{}".format)
         return self._starred_names[key]
 
-    def _starred(self, module: Module, name: str, seen: set[Module]) -> Symbol | None:
+    def _starred(
+        self, module: Module, name: str, seen: set[Module], member: Callable[[str, str], str]
+    ) -> Symbol | None:
         seen.add(module)
         for alias in reversed(module.scope.bindings.get("*", [])):
             source = self.resolve(alias)
@@ -251,10 +256,12 @@ class Names:
             if other is not None and other not in seen:
                 if name in other.scope.bindings:
                     return self._follow(other.scope, name)
-                if found := self._starred(other, name, seen):
+                if found := self._starred(other, name, seen, member):
                     return found
             elif str(source).startswith("tensorflow") and not hasattr(builtins, name):
-                return f"{source}.{name}"
+                found = member(str(source), name)
+                if found:
+                    return found
         return None
 
     def _follow(self, scope: Scope, name: str) -> Symbol:
@@ -302,6 +309,18 @@ class Names:
         if isinstance(symbol, str):
             return symbol if canonical(symbol)[0].startswith(("tf", "keras")) else None
         return symbol if isinstance(symbol, Package) else None
+
+
+def _listed_member(module: str, name: str) -> str:
+    """What `from module import *` is known to give for `name`, or ""."""
+    full = canonical(f"{module}.{name}")[0]
+    if not catalog.within(full, "tf.python", "tf.contrib"):
+        return f"{module}.{name}" if catalog.existed_in_tf1(full) or catalog.exists(full) else ""
+    if name in catalog.members("past.json", "public", full.rpartition(".")[0]):
+        return f"{module}.{name}"
+    # A private module also hands on those that it imports.
+    is_module = name.endswith("_ops") and catalog.existed_in_tf1(f"tf.python.ops.{name}")
+    return f"tensorflow.python.ops.{name}" if is_module else ""
 
 
 def is_common_library(name: str) -> bool:

@@ -42,7 +42,7 @@ class Imports:
         if parts[0] == "keras_support":
             depth = self._depth_in_support(parts)
         else:
-            depth = 2 if parts[0] == "absl" else 1
+            depth = 2 if parts[0] == "absl" or parts[:2] == ["unittest", "mock"] else 1
             depth = max(len(parts) - 1, 1) if parts[0] in _LAZY_PACKAGES else depth
             depth = 4 if parts[:2] == ["tensorflow", "core"] else depth  # It must be imported.
         return ".".join([self._local(".".join(parts[:depth])), *parts[depth:]])

@@ -9,7 +9,8 @@ NOT_CONVERTED = Code(
     Severity.ERROR,
     "A construct was not converted",
     "It has no equivalent that is known to compute the same, so it was left as it was.",
-    "Rewrite it by hand, then remove the TODO.",
+    "Write it without the part that the message names, in TF1 terms, and convert again. `verify` "
+    "against the first original then shows whether the numbers held.",
 )
 HOOK_CONVERTED = Code(
     "TFM310",
@@ -21,6 +22,15 @@ HOOK_CONVERTED = Code(
     "Check what it logs or writes.",
     before="def after_run(self, run_context, run_values):\n    print(run_values.results)",
     after="def on_train_batch_end(self, batch, logs=None):\n    print(self.fetched(logs))",
+)
+OLD_ERROR = Code(
+    "TFM125",
+    Severity.WARNING,
+    "This was an error in TensorFlow 1 too",
+    "TensorFlow 1.15 had no such name or argument, so a program that worked never got here. The "
+    "converted one fails at the same place. If it is sure to get there, this is work (TFM120).",
+    "Correct or delete the code. If it is for a fork of TensorFlow, keep the original for that.",
+    before="def unused(x):\n    return tf.nn.l2(x)",
 )
 OTHER_MEANING = Code(
     "TFM172",

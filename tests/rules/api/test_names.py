@@ -93,7 +93,7 @@ def test_aliases_that_numpy_removed():
     [
         (TF + "tf.contrib.boosted_trees.estimator_batch.fit()", "TFM120", "YDF"),
         (V1 + "tf.TextLineReader()", "TFM120", "tf.data"),
-        (TF + "getattr(tf.train, name)", "TFM120", "by hand"),
+        (TF + "getattr(tf.train, name)", "TFM120", "full name of each member"),
         ("from tensorflow.python.eager import core\ncore.x()", "TFM120", "public API"),
         ("import tensorflow_hub as hub\nhub.Module(url)", "TFM122", "SavedModel"),
         ("import tensorflow_addons", "TFM122", "Keras 3"),

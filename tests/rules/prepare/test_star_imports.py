@@ -15,3 +15,48 @@ def test_names_from_a_star_import_are_converted_or_reported():
     )
     assert "print(np.asmatrix([1]), np.zeros(2).tobytes(), np.who())" in result.text
     assert [each.message for each in result.errors] == ["numpy.who no longer exists"]
+
+
+CELLS = """
+    from tensorflow.python.ops.rnn_cell import *
+
+    class Gated(RNNCell):
+        def call(self, inputs, state):
+            return array_ops.identity(inputs), state
+"""
+
+
+def test_a_star_import_from_tensorflow_leaves_the_programs_own_classes_alone():
+    result = converted(
+        {
+            "main.py": "from helpers import *\nfrom cells import *\nprint(Batcher(), GRUCell)",
+            "cells.py": CELLS,
+            "helpers.py": "class Batcher:\n    pass\n",
+        }
+    )
+    assert not result.errors and "tensorflow.python" not in result.text
+    assert "print(Batcher(), rnn.GRUCell)" in result.text and "tf.identity" in result.text
+
+
+def test_a_star_import_from_contrib_goes_with_its_last_use():
+    result = converted("from tensorflow.contrib.rnn import *\n\nprint(GRUCell)\n")
+    assert not result.errors and "contrib" not in result.text
+
+
+def test_a_star_import_stays_while_an_unknown_name_may_come_from_it():
+    result = converted(CELLS + "\n    print(hidden_helper)\n")
+    assert "import *" in result.text and any("hidden_helper" in x.message for x in result.errors)
+
+
+def test_a_private_import_gives_way_to_the_programs_own_copy():
+    result = converted("""
+        class _Own:
+            pass
+
+        try:
+            from tensorflow.python.ops.rnn_cell_impl import _Linear
+        except:
+            _Linear = _Own
+        print(_Linear)
+    """)
+    assert not result.errors and "\n_Linear = _Own\n" in result.text

@@ -1,6 +1,6 @@
 """What to do about each family of names that has no sound conversion."""
 
-from tfmigrate.analysis.catalog import within
+from tfmigrate.analysis.catalog import table, within
 
 # Stateless, and known to work inside tf.function.
 STILL_SOUND = {
@@ -41,6 +41,22 @@ NEEDS_TF1 = {
     ),
 }
 
+# Gone by 1.0. A program that has one may really have run it.
+BEFORE_TF1 = [
+    f"tf.{name}"
+    for name in """
+    mul sub neg inv pack unpack select complex_abs list_diff listdiff batch_matmul batch_matrix_diag
+    batch_matrix_diag_part batch_matrix_inverse batch_matrix_determinant batch_matrix_transpose
+    batch_matrix_band_part batch_matrix_solve batch_matrix_triangular_solve batch_cholesky
+    batch_fft batch_ifft batch_fft2d batch_ifft2d batch_svd scalar_summary histogram_summary
+    image_summary audio_summary merge_summary merge_all_summaries train.SummaryWriter
+    train.SummaryWriterCache nn.rnn nn.bidirectional_rnn nn.state_saving_rnn nn.seq2seq
+    nn.rnn_cell.EmbeddingWrapper nn.rnn_cell.InputProjectionWrapper
+    nn.rnn_cell.OutputProjectionWrapper nn.rnn_cell.linear image.per_image_whitening
+    image.random_crop ops types split_v concat_v2
+    """.split()
+]
+
 REMEDIES = {
     "BoostedTrees boosted_trees tensor_forest": "Train trees with YDF or XGBoost. Neither reads "
     "TensorFlow's tree checkpoints, so the model must be trained again.",
@@ -60,7 +76,20 @@ REMEDIES = {
     "and convert it too.",
     "cudnn_rnn": "Use the layers `CudnnLSTM` and `CudnnGRU` of `keras_support.v1.rnn`, which own "
     "their weight and save it in both of TF1's layouts.",
-    "projector": "Import it from `tensorboard.plugins`.",
+    "projector": "Install `tensorboard`, and import it from `tensorboard.plugins`.",
+    "ConfigProto GPUOptions GraphOptions OptimizerOptions": "Delete it. Before the first op, "
+    "`tf.config.threading` sets the threads, and `tf.config.set_visible_devices` the GPUs.",
+    "add_check_numerics_ops": "Call `tf.debugging.enable_check_numerics()` at the start.",
+    "hessians": "Take the `jacobian` of the gradient, with one `tf.GradientTape` around another.",
+    "ConditionalAccumulator": "Delete it: every update now combines the gradients of all workers.",
+    "lite.T lite.toco": "Export the model, and give that folder alone to "
+    "`tf.lite.TFLiteConverter.from_saved_model`.",
+    "test.compute_gradient": "Give `tf.test.compute_gradient` a function and a list of its inputs.",
+    "get_default_session": "Pass the session as an argument, and convert again.",
+    "data.Iterator _iterator": "Outside a model or a session, loop over the dataset itself.",
+    "update_checkpoint_state checkpoint_mtimes remove_checkpoint checkpoint_state_proto": "It "
+    "needs no graph. Call it through `tf.compat.v1`, under `# tfmigrate: ignore[TFM120]`.",
+    "eager.Network": "Extend `keras.Model`, and keep Keras layers in its attributes.",
     "examples datasets": "Load the data with `keras.datasets` or TensorFlow Datasets.",
     "Reader QueueRunner queue_runner _producer shuffle_batch batch_join train.batch": "Queue "
     "runners need a session. Read the same files with `tf.data`.",
@@ -74,9 +103,21 @@ REMEDIES = {
 
 
 def remedy_for(name: str) -> str:
+    if within(name, *BEFORE_TF1):
+        return (
+            "This is from before TensorFlow 1.0, which also swapped the arguments of `tf.concat` "
+            "and `tf.split`. Make the program run on 1.15 first, and convert that."
+        )
     for marks, remedy in REMEDIES.items():
         if any(mark in name for mark in marks.split()):
             return remedy
     if within(name, "tf.python"):
         return "Use TensorFlow's public API, or keep a copy of the helper in the project."
+    if name in table("past.json")["tf1"]:
+        return "Write out the full name of each member that is used, and convert again."
+    if within(name, "tf.contrib"):
+        return (
+            "If it is written in Python, copy its file from TensorFlow 1.15's `contrib` into "
+            "the project, import it from there, and convert again."
+        )
     return ""

@@ -154,8 +154,19 @@ def compression(site: Site) -> str:
     return site.literal(_COMPRESSIONS[site.member])
 
 
-@name_rule("tf.GraphDef", "tf.NodeDef", any_version=True)
+_MESSAGES = {
+    kind: module
+    for module, kinds in {
+        "framework.attr_value_pb2": "AttrValue NameAttrList",
+        "framework.graph_pb2": "GraphDef",
+        "framework.node_def_pb2": "NodeDef",
+        "framework.summary_pb2": "HistogramProto SummaryMetadata",
+        "util.event_pb2": "Event LogMessage SessionLog",
+    }.items()
+    for kind in kinds.split()
+}
+
+
+@name_rule(*(f"tf.{kind}" for kind in _MESSAGES), any_version=True)
 def graph_message(site: Site) -> str:
-    kind = site.name.removeprefix("tf.")
-    module = {"GraphDef": "graph_pb2", "NodeDef": "node_def_pb2"}[kind]
-    return site.spell(f"tf.core.framework.{module}.{kind}")
+    return site.spell(f"tf.core.{_MESSAGES[site.member]}.{site.member}")

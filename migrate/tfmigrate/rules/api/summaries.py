@@ -5,7 +5,7 @@ import ast
 from tfmigrate.analysis.modules import parent
 from tfmigrate.engine.context import Call
 from tfmigrate.engine.registry import calls, calls_in
-from tfmigrate.engine.tables import within
+from tfmigrate.engine.tables import Rewrite, rewrites, within
 
 _SIGNATURES = {
     "scalar": "name, tensor, collections, family",
@@ -32,6 +32,14 @@ def summary(call: Call) -> str:
         by_position=2,
         add={} if kind == "scalar" else {"kind": call.literal(kind)},
     )
+
+
+rewrites(
+    "tf.summary.audio",
+    Rewrite(
+        "callbacks.summarize_audio", "name tensor sample_rate max_outputs -collections !family"
+    ),
+)
 
 
 @calls("tf.summary.merge_all", signature="key=None, scope=None, name=None")

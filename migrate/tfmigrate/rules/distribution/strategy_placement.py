@@ -5,6 +5,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from tfmigrate.analysis.conditions import is_guarded
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import (
     Module,
@@ -17,7 +18,7 @@ from tfmigrate.analysis.modules import (
     position,
     scope_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments, method_name
+from tfmigrate.analysis.node_forms import all_arguments, last_name, method_name, receiver
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
@@ -30,7 +31,8 @@ LATE_SETTINGS = Code(
     "The cluster or the devices are set too late",
     "The strategy must exist before the first op, and it reads TF_CONFIG and the devices when it "
     "is made.",
-    "Move this above the program's first use of TensorFlow.",
+    "Set the variable in the shell that starts the program. Or move the early op into the function "
+    "that uses it, and convert again.",
 )
 EARLY_DRAW = Code(
     "TFM530",
@@ -43,12 +45,13 @@ EARLY_DRAW = Code(
 IGNORED_SETTINGS = Code(
     "TFM511",
     Severity.WARNING,
-    "TF_CONFIG is set too late to matter",
-    "An Estimator read it when it was made, and so does the strategy. This setting had no effect, "
-    "and has none now.",
-    "To use this cluster, move the statement above the program's first use of TensorFlow.",
+    "A setting comes too late to matter",
+    "An Estimator read TF_CONFIG when it was made, and the first session chose the GPUs. This "
+    "setting had no effect, and has none now.",
+    "For it to count, move the statement above the program's first use of TensorFlow.",
 )
 
+SETTING_WORDS = ("TF_CONFIG", "CUDA_VISIBLE_DEVICES", "ClusterMember", "config.set_", "tal.set_")
 _STRATEGY = "keras_support.distribute.multi_worker_strategy"
 _NAMES_CLUSTER = "keras_support.distribute.ClusterMember"
 _SUPPORT_WITHOUT_OPS = """
@@ -74,12 +77,14 @@ _NO_OP = (
     *("keras_support.distribute.current_task", "keras_support.distribute.refuse_tpu"),
     *("keras_support.regularizers.l", _NAMES_CLUSTER),
     *(f"keras_support.v1.{x}" for x in ("as_texts", "by_position", "in_nanoseconds", "widened")),
+    *(f"keras_support.{x}" for x in ("v1.appended", "v1.without_profiler", "data.download_once")),
     *(f"keras_support.{x}" for x in ("v1.ragged_array", "v1.scalar", "python2.")),
     "keras_support.regularizers.sum_",
 )
 _STARTS_DEVICES = ("list_logical_devices", "get_memory_info", "get_memory_usage")
 _NEEDING = ("tf.", "keras.", "keras_support.")
 _DRAWING = ("numpy.random.", "random.", "sklearn.", "keras_support.distribute.fresh_seed")
+_RUNNING = ("fit", "evaluate", "predict", "initialize", "restore")
 _GENERATORS = ("seed", "RandomState", "default_rng", "Random")
 
 
@@ -100,9 +105,13 @@ def _run_by_definition(statement: ast.stmt) -> Iterator[ast.AST]:
         yield from own_nodes(statement)
 
 
-class _Placement:
-    def __init__(self, context: Context) -> None:
+class Placement:
+    def __init__(self, context: Context, reports: bool) -> None:
         self.context, self.project = context, context.project
+        self._report = context.report if reports else lambda *_: None
+        # Each setting that follows an op, and the statement that it would have to precede.
+        self.too_late: dict[ast.AST, ast.stmt | None] = {}
+        self.side_exits: list[ast.stmt] = []  # These make the strategy too, and skip the settings.
         self.points: dict[ast.AST, ast.stmt] = {}  # For each function, where it makes the strategy.
         self.draws_need_it = False
 
@@ -150,7 +159,7 @@ class _Placement:
     def _matters(self, node: ast.AST) -> bool:
         if type(node) is ast.Call:
             tests = self._runs_op, self._draws, self._configures
-            return any(test(node) for test in tests) or method_name(node) == "compile"
+            return any(test(node) for test in tests) or method_name(node) in ("compile", *_RUNNING)
         return type(node) is ast.Constant and self._configures(node)
 
     def place(self, block: list[ast.stmt], depth: int = 0) -> None:
@@ -162,6 +171,11 @@ class _Placement:
         first = block[needing[0]]
         configures = any(map(self._configures, codes[needing[0]]))
         inner = self._inner_blocks(first)
+        is_set_later = any(self._configures(x) for code in codes[needing[0] + 1 :] for x in code)
+        if is_set_later and inner and not configures and _leaves(first):
+            self.side_exits.append(inner[0][0])
+            self.place(block[needing[0] + 1 :], depth)
+            return
         if len(needing) > 1 and not configures and not _always_runs(first, inner):
             inner = []
         if inner and depth < 8 and (configures or not _is_branch(first)):
@@ -173,7 +187,7 @@ class _Placement:
             for node in filter(self._configures, codes[index]):
                 earlier = [each for code in codes[:index] for each in code]
                 later = (each for code in codes[index + 1 :] for each in code)
-                self._report_late(node, block[index], earlier, _makes_model(later))
+                self._report_late(node, block[index], first, earlier, _makes_model(later))
 
     def check_imports(self, entry: Module) -> None:
         """A module that runs an op makes the strategy before its importer can set anything."""
@@ -181,31 +195,46 @@ class _Placement:
         early = [x for x in self.points.values() if parent(x) in imported and not is_main_guard(x)]
         if not early:
             return
-        imports = (x for x in entry.tree.body if isinstance(x, ast.Import | ast.ImportFrom))
-        last = max(map(position, imports), default=(0, 0))
-        for statement in (x for x in entry.tree.body if position(x) > last):
+        imports = [x for x in entry.tree.body if isinstance(x, ast.Import | ast.ImportFrom)]
+        users, loaded = set(map(module_of, early)), self.project.modules_of_import
+        starting = (x for x in imports if any(users & self.project.near(y) for y in loaded(x)))
+        first = next(starting, None)
+        start = max(map(position, [first] if first else imports), default=(0, 0))
+        for statement in (x for x in entry.tree.body if position(x) > start):
             for node in filter(self._configures, self._code(statement)):
                 where = module_of(early[0]).path
                 message = f"this is set after {where} has used TensorFlow, on being imported"
-                self.context.report(LATE_SETTINGS, node, message)
+                self._report(LATE_SETTINGS, node, message)
+                self.too_late[node] = first
 
     def _report_late(
-        self, setting: ast.AST, statement: ast.stmt, earlier: list[ast.AST], model_follows: bool
+        self,
+        setting: ast.AST,
+        statement: ast.stmt,
+        first: ast.stmt,
+        earlier: list[ast.AST],
+        model_follows: bool,
     ) -> None:
         has_cluster = any(getattr(node, "value", None) == "TF_CONFIG" for node in earlier)
         if has_cluster and self.project.called(setting) == _NAMES_CLUSTER:
             return  # A server that the program starts for the cluster in its own TF_CONFIG.
         is_ignored = _makes_model(earlier) and not model_follows
         if is_ignored and getattr(setting, "value", None) == "TF_CONFIG":
-            self.context.report(IGNORED_SETTINGS, setting, "this comes after the model is made")
+            self._report(IGNORED_SETTINGS, setting, "this comes after the model is made")
+        elif _sets(setting, "CUDA_VISIBLE_DEVICES") and any(map(self._has_run, earlier)):
+            self._report(IGNORED_SETTINGS, setting, "this comes after a model has run")
         elif module_of(setting) is module_of(statement):
-            self.context.report(
-                LATE_SETTINGS, setting, "this is set after TensorFlow is first used"
-            )
+            self._report(LATE_SETTINGS, setting, "this is set after TensorFlow is first used")
+            self.too_late[setting] = first
         else:  # Other programs may call the same function in time.
             where = f"{module_of(setting).path}:{module_of(setting).origin(setting)}"
             message = f"this gets to the setting at {where} after TensorFlow is first used"
-            self.context.report(LATE_SETTINGS, statement, message)
+            self._report(LATE_SETTINGS, statement, message)
+
+    def _has_run(self, node: ast.AST) -> bool:
+        is_own = runs_model(self.project, node) and method_name(node) != "predict"  # That waits.
+        made = is_own and self.project.flow.values(receiver(node) or node)
+        return bool(made) and not is_guarded(self.project, node, lambda *_: True)
 
     def _after_early_draws(
         self, block: list[ast.stmt], codes: list[list[ast.AST]], needing: list[int]
@@ -225,7 +254,7 @@ class _Placement:
             names = (self.project.called(x) for x in self._code(statement) if self._draws(x))
             seeds = (self.project.calls_of(f"{name.rpartition('.')[0]}.seed") for name in names)
             if any(not calls or any(map(self._draws, calls)) for calls in seeds):
-                self.context.report(EARLY_DRAW, statement, "this now draws from a fixed seed")
+                self._report(EARLY_DRAW, statement, "this now draws from a fixed seed")
                 return
 
     def _inner_blocks(self, statement: ast.stmt) -> list[list[ast.stmt]]:
@@ -247,6 +276,21 @@ class _Placement:
         needing = [f for f, code in codes.items() if any(map(self._needs, code))]
         only = needing[0] if len(needing) == 1 else None
         return [only.body] if isinstance(only, ast.FunctionDef) else []
+
+
+def runs_model(project: Project, node: ast.AST) -> bool:
+    """Whether it may be a call for which TF1 started a session."""
+    if method_name(node) not in _RUNNING or project.called(node):
+        return False
+    return all("keras" in each.name for each in project.made(receiver(node)))
+
+
+def _leaves(statement: ast.stmt) -> bool:
+    """Whether it is a branch after which the rest of its block does not run."""
+    if not isinstance(statement, ast.If) or statement.orelse:
+        return False
+    last = statement.body[-1]
+    return isinstance(last, ast.Return) or last_name(getattr(last, "value", None)) == "exit"
 
 
 def _makes_model(code: Iterable[ast.AST]) -> bool:
@@ -305,12 +349,9 @@ def _is_new(context: Context) -> bool:
     return bool(context.project.calls_of(_STRATEGY) and (context.run.mechanical or not written))
 
 
-@project_rule
-def strategy_placement(context: Context) -> None:
-    if not _is_new(context):
-        return
-    project, placement = context.project, _Placement(context)
-    calls, entries = project.calls_of(_STRATEGY), distributing_scripts(context)
+def placed(context: Context, reports: bool) -> Placement:
+    project, placement = context.project, Placement(context, reports)
+    entries = distributing_scripts(context)
     naming = [entry for entry in entries if names_cluster(project, entry)]
     before_naming = {module for entry in naming for module in project.imported_by(entry)}
     run = ((module, module is entry) for entry in entries for module in project.imported_by(entry))
@@ -322,6 +363,16 @@ def strategy_placement(context: Context) -> None:
             placement.report_early_draws(block)
     for entry in entries:
         placement.check_imports(entry)
+    return placement
+
+
+@project_rule
+def strategy_placement(context: Context) -> None:
+    if not _is_new(context):
+        return
+    placement, calls = placed(context, reports=True), context.project.calls_of(_STRATEGY)
+    for point in dict.fromkeys(placement.side_exits):
+        context.editor(point).insert_before(point, context.strategy(point))
     by_function: dict[ast.AST, list[ast.Call]] = defaultdict(list)
     for call in calls:
         by_function[

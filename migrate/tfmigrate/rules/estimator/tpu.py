@@ -29,6 +29,7 @@ _TPU_ONLY = (
     "tf.contrib.cluster_resolver.TPUClusterResolver",
     "tf.distribute.cluster_resolver.TPUClusterResolver",
     "tf.tpu.experimental.initialize_tpu_system",
+    "tf.contrib.cloud.configure_gcs",
 )
 
 _CONFIG_ONLY = ("tpu_config", "evaluation_master", "master", "cluster")

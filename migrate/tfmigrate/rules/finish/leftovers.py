@@ -11,8 +11,10 @@ from tfmigrate.analysis.names import canonical
 from tfmigrate.analysis.outside_names import is_legacy, outside_names
 from tfmigrate.analysis.statements import in_body
 from tfmigrate.base.findings import Code, Severity
+from tfmigrate.engine.codes import OLD_ERROR
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
+from tfmigrate.rules.finish.old_errors import may_be_dead, never_existed
 
 LEFTOVER = Code(
     "TFM120",
@@ -20,7 +22,7 @@ LEFTOVER = Code(
     "A legacy name is left",
     "Current TensorFlow lacks the name, or keeps it only for graphs and Estimators, and no rule "
     "could carry its behaviour over.",
-    "Replace it by hand with current TensorFlow or Keras, then remove the TODO.",
+    "Write it with the TF1 names that docs/rules.md lists as converted, and convert again.",
     before="trees = tf.estimator.BoostedTreesClassifier(columns, 1)",
 )
 KEPT_AS_V1 = Code(
@@ -68,6 +70,12 @@ def leftovers(context: Context) -> None:
             if code is CUSTOM_OP and (isinstance(node, ast.alias) or _may_fail(node)):
                 context.run.findings.append(code.at(*place, message).as_severe(Severity.WARNING))
                 continue
+            if code is LEFTOVER and never_existed(context.project, name := canonical(written)[0]):
+                message, remedy = (
+                    f"{name} did not exist in TensorFlow 1.15 either",
+                    OLD_ERROR.remedy,
+                )
+                code = OLD_ERROR if may_be_dead(context.project, node) else code
             if code.severity is Severity.ERROR:
                 context.run.leftovers.append((code.at(*place, message, remedy), node))
             if place not in reported:

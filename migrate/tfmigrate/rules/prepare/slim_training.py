@@ -1,12 +1,8 @@
 """`slim.learning.train` becomes the loop that it stood for, which then converts as any other."""
 
-import ast
-
-from tfmigrate.analysis.modules import module_of, parent
-from tfmigrate.analysis.node_forms import assigned_name
-from tfmigrate.editing import text as texts
-from tfmigrate.engine.context import Call, Unsupported
+from tfmigrate.engine.context import Call
 from tfmigrate.engine.registry import calls
+from tfmigrate.rules.prepare.expansions import Expansion
 
 _SIGNATURE = """
     train_op, logdir, train_step_fn=None, train_step_kwargs=None, log_every_n_steps=1, graph=None,
@@ -26,26 +22,8 @@ _FOR_THE_SUPERVISOR = {
 @calls("tf.contrib.slim.learning.train", signature=_SIGNATURE)
 def training_loop(call: Call) -> str:
     call.refuse("train_step_fn", "train_step_kwargs", "session_wrapper", "sync_optimizer")
-    statement = parent(call.node)
-    if not isinstance(statement, ast.Expr | ast.Return | ast.Assign):
-        raise Unsupported("slim.learning.train stands inside an expression")
-    taken, lines = set(module_of(statement).identifiers), []
-
-    def fresh(name: str) -> str:
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        return name
-
-    def held(parameter: str, default: str = "None") -> str:
-        """The argument, in a form that may be evaluated again."""
-        node = call.arguments.get(parameter)
-        if node is None or isinstance(node, ast.Name | ast.Attribute | ast.Constant):
-            return call.get(parameter, default)
-        name = fresh(parameter)
-        lines.append(f"{name} = {texts.parenthesized(call.editor.code(node), texts.ARGUMENT)}")
-        return name
-
+    made = Expansion(call)
+    fresh, held, lines = made.fresh, made.held, made.lines
     train_op, logdir = held("train_op"), held("logdir")
     last, every = held("number_of_steps"), held("log_every_n_steps", "1")
     counter = held("global_step") if call.given("global_step") else fresh("global_step")
@@ -54,8 +32,7 @@ def training_loop(call: Call) -> str:
     options = [f"logdir={logdir}", f"global_step={counter}"]
     options += (f"{new}={held(old)}" for old, new in _FOR_THE_SUPERVISOR.items() if call.given(old))
     options.append(f"save_summaries_secs={held('save_summaries_secs', '600')}")
-    target = assigned_name(statement)
-    loss = target.id if target else fresh("last_loss")
+    loss = made.target.id if made.target else fresh("last_loss")
     supervisor, session, step = fresh("supervisor"), fresh("sess"), fresh("step")
     unit = call.editor.module.indent_unit
 
@@ -80,10 +57,5 @@ def training_loop(call: Call) -> str:
         f"with {supervisor}.managed_session() as {session}:",
         *(unit + line for line in body),
     ]
-    if isinstance(statement, ast.Expr) or target:
-        call.editor.defer(
-            statement, lambda: call.editor.replace_statement(statement, "\n".join(lines))
-        )
-    else:
-        call.editor.insert_before(statement, "\n".join(lines))
+    made.write(sets_target=True)
     return loss

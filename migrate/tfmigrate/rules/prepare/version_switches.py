@@ -212,8 +212,19 @@ def fallback(site: Site) -> None:
     worked = {_all_existed(site, node.body, release) for release in _releases(site)}
     if worked == {True}:
         _replace(site, "\n".join(_block(site, body) for body in (node.body, node.orelse) if body))
-    elif worked == {False} and _uses_tensorflow(site, handler.body):
+    elif worked == {False} and (_uses_tensorflow(site, handler.body) or _has_own_copy(site)):
         _replace(site, _block(site, handler.body))
+
+
+def _has_own_copy(site: Site) -> bool:
+    """Whether the handler gives the name that was tried to a definition of the project."""
+    match site.node.body, site.node.handlers[0].body:
+        case [ast.ImportFrom(names=[tried])], [ast.Assign([ast.Name(name)], own)]:
+            symbol = site.project.names.resolve(own)
+            return name == (tried.asname or tried.name) and bool(
+                getattr(symbol, "definition", None)
+            )
+    return False
 
 
 def _only_names(site: Site, statement: ast.stmt) -> bool:

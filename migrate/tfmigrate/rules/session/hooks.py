@@ -51,7 +51,7 @@ class _Callback(HookClass):
             raise Unsupported("it extends a method")
         if self.context.project.called(call) not in hook_names("SessionRunArgs"):
             return
-        given = self.context.call(call, "fetches, feed_dict=None").arguments
+        given = self.context.call(call, "fetches, feed_dict=None, options=None").arguments
 
         def request() -> str:
             fetches = self.context.text(given["fetches"]) if "fetches" in given else "None"

@@ -48,7 +48,8 @@ rewrites("tf.get_local_variable", Rewrite("v1.get_weight", _GET_LOCAL, 4, add={"
 )
 def variable(call: Call) -> str | None:
     old = call.context.is_tf1(call.node.func) and call.name == "tf.Variable"
-    if not is_legacy_model_code(call) and not (old and call.given("collections")):
+    in_model = is_legacy_model_code(call) or (old and call.given("collections"))
+    if not in_model and not (old and call.project.calls_any("enable_eager_execution")):
         return None
     order = _AFTER_TRAINABLE[old].split(", ")
     call.arguments = {
@@ -57,7 +58,7 @@ def variable(call: Call) -> str | None:
     }
     call.refuse("variable_def", "shape")
     return call.rewrite(
-        call.support("v1.new_weight"),
+        call.support("v1.new_weight") if in_model else call.spell("tf.Variable"),
         drop=(*PLACEMENT, "expected_shape", "import_scope", "variable_def", "shape"),
         by_position=1,
     )

@@ -114,7 +114,13 @@ _CONTRIB = {
     "f1_score": _row("BestF1Score", f"{_WEIGHTED}, num_thresholds=200"),
 }
 
+_BY_CLASS = f"{_PAIR}, num_classes, pos_indices=None, weights=None, average='micro'"
+
 METRICS = {
+    "tf_metrics.precision": Metric("ClassPrecision", _BY_CLASS),
+    "tf_metrics.recall": Metric("ClassRecall", _BY_CLASS),
+    "tf_metrics.f1": Metric("ClassFScore", _BY_CLASS),
+    "tf_metrics.fbeta": Metric("ClassFScore", f"{_BY_CLASS}, beta=1"),
     **within(("tf.metrics",), _CORE),
     **within(("tf.contrib.metrics", "tf.contrib.slim.metrics"), _CONTRIB),
     "tf.python.ops.metrics_impl._streaming_confusion_matrix": Metric(
