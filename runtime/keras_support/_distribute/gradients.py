@@ -42,6 +42,8 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, **options: Any) -> list[Any
         return list(tf.gradients(ys, xs, grad_ys, **options))
     # `sample_weight` and mixed precision act here, since any optimizer and any model comes by.
     asked = this.collected if all(isinstance(x, tf.Variable) for x in xs) else {}
+    if this.trace is None:
+        asked["differentiated"] = []
     for weigh in asked.get("weighers", ()):
         ys = list(map(weigh, ys))
     for scale in asked.get("loss_scales", ()):

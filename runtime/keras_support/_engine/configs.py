@@ -23,6 +23,7 @@ import numpy as np
 import tensorflow as tf
 
 from .._private import model_internals
+from . import closures
 
 _PARTS = "activations|constraints|initializers|layers|losses|metrics|optimizers|regularizers"
 _HARMLESS = re.compile(
@@ -60,6 +61,10 @@ def _is_of_project(module: Any) -> bool:
     return name == "__main__" or (bool(is_own) and not name.startswith("keras_support"))
 
 
+def _project_modules(name: str) -> list[Any]:
+    return [x for key, x in list(sys.modules.items()) if is_module(key, name) and _is_of_project(x)]
+
+
 def _member(module: Any, name: str) -> Any:
     """What `module` itself defines under that name, or None."""
     found = functools.reduce(lambda x, part: getattr(x, part, None), name.split("."), module)
@@ -71,8 +76,7 @@ def find(reference: str) -> Any:
     home, _, name = reference.partition(":")
     found = keras.saving.get_registered_object(name)
     if found is None and not _HARMLESS.fullmatch(reference):
-        modules = (x for key, x in list(sys.modules.items()) if is_module(key, home))
-        found = next(filter(None, (_member(x, name) for x in modules if _is_of_project(x))), None)
+        found = next(filter(None, (_member(x, name) for x in _project_modules(home))), None)
     if found is None and (_HARMLESS.fullmatch(reference) or not model_internals.in_safe_mode()):
         found = _member(importlib.import_module(home), name)
     if found is None:
@@ -94,7 +98,7 @@ def encoded(value: Any) -> dict[str, Any]:
     """`value`, or else why it cannot be saved, which only loading then raises."""
     try:
         return {"value": json.loads(json.dumps(_Encoder().encode(value)))}
-    except (Unsavable, NotImplementedError, RecursionError, TypeError) as error:
+    except (NotImplementedError, RecursionError, TypeError, ValueError) as error:
         return {"unsavable": str(error).strip()}
 
 
@@ -145,6 +149,8 @@ class _Encoder:
             return "items", [_reference(kind), encode(list(x))]
         if isinstance(x, functools.partial):
             return "partial", encode([x.func, list(x.args), x.keywords])
+        if isinstance(x, types.FunctionType) and "<" in x.__qualname__:
+            return "closure", self._closure(x)
         if isinstance(x, type | types.FunctionType):
             return "name", _reference(x)
         is_wrapped = type(x).__module__.startswith(("keras.", "tensorflow."))
@@ -153,7 +159,17 @@ class _Encoder:
         self._objects[id(x)] = len(self._objects), x
         if hasattr(type(x), "get_config") and hasattr(type(x), "from_config"):
             return "keras", [module_name("__main__"), keras.saving.serialize_keras_object(x)]
-        return "object", [_reference(type(x)), encode(_state_of(x)), encode(_entries_of(x))]
+        state = _state_of(x)
+        return "object", [_reference(type(x)), encode(state), encode(_entries_of(x))]
+
+    def _closure(self, function: types.FunctionType) -> list[Any]:
+        code, home = function.__code__, function.__globals__["__name__"]
+        name, module, digest = code.co_qualname, sys.modules.get(home), closures.digest(code)
+        if not (_is_of_project(module) and closures.code_in(module, name, digest)):
+            raise Unsavable(f"the function {name} is in no file of the project")
+        cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        values = self.encode([cells, [function.__defaults__, function.__kwdefaults__]])
+        return [module_name(home), name, digest, values]
 
 
 def _state_of(x: Any) -> dict[str, Any]:
@@ -216,6 +232,8 @@ class _Decoder:
                 return functools.partial(function, *args, **keywords)
             case "name", str(reference):
                 return find(reference)
+            case "closure", [home, name, digest, values]:
+                return _closure(home, name, digest, *self.decode(values))
             case "dict", list(pairs):
                 return dict(self.decode(pairs))
             case "keras", [script, config]:
@@ -238,6 +256,16 @@ class _Decoder:
         for key, value in (self.decode(entries) or {}).items():
             made[key] = value
         return made
+
+
+def _closure(home: str, name: str, digest: str, cells: list[Any], defaults: list[Any]) -> Any:
+    for module in _project_modules(home):
+        if code := closures.code_in(module, name, digest):
+            return closures.rebuilt(module, code, cells, defaults)
+    raise ValueError(
+        f"The model needs the function {name} of the module {home}. Import that module before "
+        "loading. If the function or Python has changed, make the model and call `load_weights`."
+    )
 
 
 def _custom_objects(config: Any, script: str) -> list[tuple[str, Any]]:

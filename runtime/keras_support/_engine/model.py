@@ -69,7 +69,8 @@ class DistributedModel(saving.SavableModel):
     @making_variables
     def __init__(self, params: Any = None, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
-        self._state.keep_params(params, copy.deepcopy({} if params is None else params))
+        self._state.params = copy.deepcopy({} if params is None else params)
+        self._state.replace_argument(params, self._state.params)  # The caller may change its own.
         self.optimizer: Any = None  # A model that makes its own needs no `compile`.
         self.jit_compile, self.steps_per_execution = False, _MOST_STEPS
         self.replica_math = "global"

@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-from .._core import variables
+from .._core import step, variables
 from .._core.step import Step
 
 
@@ -31,6 +31,9 @@ class Owned(keras.Layer):
             layer.trainable = False
 
     def keep_weight(self, name: str, variable: tf.Variable) -> None:
+        # What is made once the gradients are known, and is not trained, is an optimizer's state.
+        if not variable.trainable and "differentiated" in step.current().collected:
+            return
         if name not in self.named_weights and variable.dtype != tf.string:
             with variables.named(name):
                 self.named_weights[name] = self.add_weight(

@@ -202,12 +202,20 @@ class SavableModel(model_internals.SavedWhole, keras.Model):
             self.walks_layers = False
 
     def set_weights(self, weights: Any) -> None:
+        self._before_setting()
+        super().set_weights(weights)
+        self.store.untouched.clear()
+        self._weights_were_set()
+
+    def _before_setting(self) -> None:
+        """The step and the optimizer's state are to be the checkpoint's."""
         lending.give_back(self)
         if self.checkpoint is not None:
             self.checkpoint.restore_once()
+
+    def _weights_were_set(self) -> None:
+        if self.checkpoint is not None:
             self.checkpoint.keep_weights()
-        super().set_weights(weights)
-        self.store.untouched.clear()
 
     def save_own_variables(self, store: Any) -> None:
         self.walks_layers = False
@@ -218,10 +226,9 @@ class SavableModel(model_internals.SavedWhole, keras.Model):
         is_ours = weights_file.load(self, store, not self._skips_mismatch)
         self.walks_layers = not is_ours
         if not is_ours:
-            if self.checkpoint is not None:
-                self.checkpoint.restore_once()
-                self.checkpoint.keep_weights()
+            self._before_setting()
             super().load_own_variables(store)
+        self._weights_were_set()
 
     def save_assets(self, folder: str) -> None:
         for layer, own in weights_file.layers_with_assets(self, folder):
@@ -244,7 +251,10 @@ class SavableModel(model_internals.SavedWhole, keras.Model):
         if format != "tf_saved_model":
             return super().export(filepath, format, verbose, input_signature, **kwargs)  # type: ignore[no-any-return]
         with self._predicting():
-            function, archive = self._endpoint(input_signature), keras.export.ExportArchive()
+            function, archive = (
+                self._endpoint(input_signature, **kwargs),
+                keras.export.ExportArchive(),
+            )
             archive.add_endpoint("serve", function)
             for resource in resources.read_by([function.get_concrete_function()]):
                 archive.track(resource)

@@ -30,12 +30,14 @@ class State:
         self.measures = False  # Whether the running `fit` computes metrics.
         self.scales_loss = True
 
-    def keep_params(self, given: Any, copied: Any) -> None:
-        """The caller may go on to change its own."""
-        self.params, (args, kwargs) = copied, self.arguments
+    def replace_argument(self, given: Any, other: Any) -> None:
+        """Have `other` be saved in the place of one of the constructor's arguments."""
         if given is not None:
-            args = tuple(copied if x is given else x for x in args)
-            self.arguments = args, {key: copied if x is given else x for key, x in kwargs.items()}
+            args = tuple(other if x is given else x for x in self.arguments[0])
+            self.arguments = (
+                args,
+                {k: other if x is given else x for k, x in self.arguments[1].items()},
+            )
 
     def is_setting(self, value: Any) -> bool:
         """Whether `value` is a container that the constructor was given, with nothing to track."""

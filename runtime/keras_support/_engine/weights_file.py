@@ -126,8 +126,6 @@ def load(model: Any, entries: Any, is_strict: bool) -> bool:
         values = {key: x for key, x in values.items() if f"/{name}/" not in f"/{key}/"}
     _assign(model, present, values, weights)
     model.store.source = Loaded(values, is_strict)
-    if model.checkpoint is not None:
-        model.checkpoint.keep_weights()
     return True
 
 
@@ -145,7 +143,7 @@ def _assign(model: Any, present: dict[str, Any], values: dict[str, Any], weights
         elif name not in weights:  # The state of a training that had not begun in the file.
             variables.outside_step(functools.partial(store.draw_again, name))
     if isinstance(model.optimizer, keras.Optimizer) and "global_step" in store.saved:
-        model_internals.step_count(model.optimizer).assign(model.global_step)
+        model_internals.step_count(model.optimizer).assign(int(store.saved["global_step"].numpy()))
 
 
 def layers_with_assets(model: Any, folder: str) -> Iterator[tuple[keras.Layer, str]]:

@@ -18,6 +18,7 @@ from keras_support import (
     measure,
     metrics,
     multi_worker_strategy,
+    new_weight,
     optimizers,
     scoped,
     v1,
@@ -164,6 +165,44 @@ def network():
     return model
 
 
+class Steps(v1.StepModel):
+    """As a Session program is converted."""
+
+    def __init__(self, width):
+        super().__init__()
+        self.x = v1.model_input(tf.float32, [None, 3])
+        self.y = v1.model_input(tf.int64, [None])
+        self.gain = v1.optional_input(1.0, [])
+        self.optimizer = optimizers.Adam(0.05)
+        self.hidden, self.scores = scoped.Dense(width, tf.tanh), scoped.Dense(3)
+
+    def call(self, x, gain=None):
+        return self.scores(self.hidden(x * gain))
+
+    @v1.compiled_step
+    def train_batch(self, x, y, gain=None):
+        loss = losses.sparse_softmax_cross_entropy(y, self(x, gain))
+        self.optimizer.minimize(loss, get_global_step())
+        return loss
+
+
+class Traced(v1.FedModel):
+    def __init__(self, width):
+        super().__init__()
+        self.x = v1.model_input(tf.float32, [None, 3])
+        self.y = v1.model_input(tf.int64, [None])
+        self.global_step = new_weight(0, name="steps", trainable=False)
+        self.logits = tower(self.x, width)
+        self.loss = losses.sparse_softmax_cross_entropy(self.y, self.logits)
+        self.optimizer = optimizers.Adam(0.05).minimize(self.loss, self.global_step)
+
+    @v1.compiled_step
+    def train_batch(self, x, y):
+        v1.take_inputs({self.x: x, self.y: y})
+        v1.run_updates(self.optimizer)
+        return self.loss
+
+
 class Kind:
     """`metric` is one of its own, and `output` the key of its scores if it has several."""
 
@@ -189,5 +228,7 @@ KINDS = {
     "mirrored": Kind(mirrored, "hits", "logits"),
     "outputs": Kind(outputs, "hits"),
     "canned": Kind(ready_made, "average_loss"),
+    "steps": Kind(lambda: Steps(4), None),
+    "traced": Kind(lambda: Traced(4), None, "logits"),
     "from_keras": Kind(v1.CompiledModel, "acc", given=lambda: [network()]),
 }

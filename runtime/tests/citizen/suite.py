@@ -297,6 +297,35 @@ def compiles_with_xla(kind, folder):
     assert_allclose(numbers(compiled.get_weights()), numbers(plain.get_weights()), atol=1e-4)
 
 
+def session_saves_loads_and_exports(kind, folder):
+    def train(model):
+        return [float(model.train_batch(X["x"], Y)) for _ in range(3)]
+
+    model, other, lines = kind.make(), kind.make(seed=1), []
+    model.initialize()
+    train(model)
+    model.save(folder / "model.keras")
+    model.summary(print_fn=lines.append)
+    assert "owned" not in "".join(lines) and "Dense" in "".join(lines)
+    model.export(folder / "served", outputs=kind.output)
+    scores = model({"x": X["x"]}, [kind.output]) if kind.output else model(X["x"])
+    on_chief((folder / "expected.json").write_text, json.dumps([numbers(scores), train(model)]))
+    other.load_weights(folder / "model.keras")
+    session_goes_on_in_a_new_process(kind, folder, other)
+    return session_goes_on_in_a_new_process(kind, folder)
+
+
+def session_goes_on_in_a_new_process(kind, folder, model=None):
+    saved = folder.name.replace("goes_on_in_a_new_process", "saves_loads_and_exports")
+    folder = folder.with_name(saved)
+    scores, losses = json.loads((folder / "expected.json").read_text())
+    exported = tf.saved_model.load(folder / "served")
+    assert_allclose(numbers(exported.serve(X["x"])), scores, atol=1e-6)
+    model = model or load(folder / "model.keras")
+    assert [model.train_batch(X["x"], Y) for _ in losses] == pytest.approx(losses, rel=1e-4)
+    return losses
+
+
 def run(check, kind, root):
     folder = Path(root, f"{check}-{kind}")
     folder.mkdir(exist_ok=True)

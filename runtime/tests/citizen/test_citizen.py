@@ -9,15 +9,21 @@ import pytest
 from tests.harness.processes import ROOT, assert_close, results
 
 SUITE = Path(__file__).with_name("suite.py")
-CHECKS = re.findall(r"^def (\w+)\(kind, folder\)", SUITE.read_text(), re.MULTILINE)
+CHECKS = re.findall(r"^def (\w+)\(kind, folder", SUITE.read_text(), re.MULTILINE)
 KINDS = ["lifted", "scoped", "nested", "mirrored", "outputs", "canned", "from_keras"]
+CASES = [
+    (check, kind)
+    for check in CHECKS
+    for kind in (["steps", "traced"] if check.startswith("session") else KINDS)
+]
 FRESH = [check for check in CHECKS if check.endswith("in_a_new_process")]
 QUICK = [
     ("saves_and_resumes", "lifted"),
     ("fits_arrays_with_validation", "scoped"),
-    ("comes_back_from_a_backup", "from_keras"),
+    ("stops_early_and_lowers_its_rate", "from_keras"),
     ("shows_and_freezes_its_weights", "scoped"),
     ("exports", "canned"),
+    ("session_saves_loads_and_exports", "steps"),
 ]
 # Workers and the replicas of each. What two workers have saved, one process loads.
 LAYOUTS = {"alone": (1, 1), "two_workers": (2, 1), "two_replicas": (1, 2)}
@@ -42,7 +48,7 @@ def outcomes(tmp_path_factory):
     found = {}
 
     def launch(folder, checks, workers, replicas):
-        wanted = [f"{check}:{kind}" for check in checks for kind in KINDS]
+        wanted = [f"{check}:{kind}" for check, kind in CASES if check in checks]
         path = [{"PYTHONPATH": f"{ROOT}:{ROOT / 'runtime'}"}] * workers
         options = {"workers": workers, "replicas": replicas, "variables": path, "timeout": 1500}
         return results(folder, [SUITE, folder, *wanted], **options)
@@ -60,8 +66,7 @@ def outcomes(tmp_path_factory):
 
 @pytest.mark.sweep
 @pytest.mark.timeout(3000)
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("check", CHECKS)
+@pytest.mark.parametrize(("check", "kind"), CASES)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_kind(outcomes, layout, check, kind):
     _skip_if_lacking(check)

@@ -155,6 +155,20 @@ def test_a_layer_that_is_trainable_only_in_training_trains_after_a_prediction():
     assert (model.layers[0].get_weights()[0] != before).all()
 
 
+def test_the_slots_of_a_hand_written_optimizer_are_no_weights():
+    from keras_support import assign, get_global_step, get_weight, gradients
+
+    def minimize(loss, outputs):
+        (gradient,) = gradients(loss, [model.line.kernel])
+        assign(get_weight("last", gradient.shape, trainable=False), gradient)
+        assign(get_global_step(), 1)
+
+    model = model_with(mean)
+    model.minimize = minimize
+    model.fit(*data()[:2])
+    assert "last" in model.store.saved and model.count_params() == 8
+
+
 def test_a_mixed_policy_reaches_the_layers_of_a_model_made_outside_any_scope():
     import keras
 

@@ -8,6 +8,7 @@ import functools
 import json
 import os
 import pathlib
+import threading
 import zipfile
 
 import pytest
@@ -28,6 +29,10 @@ class Config:
 
 def double(x, by=2):
     return by * x
+
+
+def shifts(by):
+    return [lambda x: x + by, lambda x, times=2: x - times * by]
 
 
 @pytest.fixture
@@ -83,6 +88,7 @@ def test_arguments_of_many_kinds_come_back():
     first, second, triple, matrix, hparams = found[5:]
     assert first is second and first.width == 3 and triple(2) == 6
     assert matrix.tolist() == [[1, 0], [0, 1]] and hparams.parse("depth=[4]").depth == [4]
+    assert [each(0) for each in configs.decoded(configs.encoded(shifts(3)), "", "")] == [3, -6]
 
 
 def test_a_file_cannot_name_code_that_is_no_part_of_a_model(line, tmp_path):
@@ -101,12 +107,13 @@ def test_a_model_that_cannot_be_made_again_still_saves_its_state(line, tmp_path)
     import keras
 
     def make():
-        return line(more=lambda _, x: x, rate=0.5)
+        lock = threading.Lock()
+        return line(more=lambda _, x: lock and x, rate=0.5)
 
     model, other = make(), make()
     model.fit(*data(), batch_size=4, shuffle=False)
     model.optimizer.learning_rate = 0.25
-    with pytest.warns(UserWarning, match="not at the top level"):
+    with pytest.warns(UserWarning, match="lock cannot be saved"):
         model.save(tmp_path / "model.keras")
     with pytest.raises(ValueError, match="call its `load_weights` with this file"):
         keras.saving.load_model(tmp_path / "model.keras")

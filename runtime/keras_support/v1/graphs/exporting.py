@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from ..._core import effects, variables
-from ..._distribute.copying import Copier
-from ..._private.masked_rnns import cudnn_replaced
 from ...export.saved_models import Signature, write_saved_model
-from . import pruning
 from .fed_model import FedModel
+from .serving import detached
 
 Tensors = Mapping[str, Any]
 
@@ -56,35 +54,11 @@ class ModelExport:
             self._add_signature(model, key, endpoint._replace(outputs=outputs))
 
     def _add_signature(self, model: FedModel, key: str, endpoint: Endpoint) -> None:
-        fed = [tensor.name for tensor in endpoint.inputs.values()]
-        with cudnn_replaced(model.trace.graph):
-            ops = pruning.needed_ops(model.trace, endpoint.outputs.values(), fed)
-        used = {tensor.name for op in ops for tensor in op.outputs}
-        weights = {
-            name: self._copy_of(model.trace.variables[id(handle)].variable)
-            for name, handle in model.trace.captures().items()
-            if name in used and id(handle) in model.trace.variables
-        }
-
-        def serve(*values: tf.Tensor) -> dict[str, Any]:
-            copier = Copier(model.trace, dict(zip(fed, values, strict=True)), None, 0)
-            for name, weight in weights.items():
-                copier.graph.watch_variable(weight)
-                copier.captures[name] = weight.handle
-            with cudnn_replaced(model.trace.graph):
-                copier.copy_all(ops)
-            return {key: {name: copier.whole(x) for name, x in endpoint.outputs.items()}}
-
+        inputs, outputs = list(endpoint.inputs.values()), {key: dict(endpoint.outputs)}
+        serve = detached(model.trace, inputs, outputs, self._weights)
         specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in endpoint.inputs.items()}
         names = _op_names(endpoint.inputs), _op_names(endpoint.outputs)
         self._signatures[key] = Signature(specs, serve, endpoint.method_name or "", {}, names)
-
-    def _copy_of(self, variable: tf.Variable) -> tf.Variable:
-        name = variable.name.removesuffix(":0")
-        if name not in self._weights:
-            copy = variables.outside_step(lambda: tf.Variable(variable.numpy(), name=name))
-            self._weights[name] = copy
-        return self._weights[name]
 
     def save(self, as_text: bool = False) -> str:
         arguments: Any = self._directory, self._signatures, {}, as_text, self._tags

@@ -16,7 +16,7 @@ from ..._distribute.step_trace import components
 from ..._engine.model import ScopedModel
 from ..._private import internals, trace_internals
 from ..scopes import current_scope
-from . import feeds
+from . import feeds, serving
 from .compiling import Compiled
 from .initializing import weights_initializer
 from .numbering import GraphSeeds, Numbering
@@ -115,7 +115,8 @@ class FedModel(ScopedModel):
         if numbering is not None:
             self.trace.numbering = numbering.joined_by(self._own.step)
         self._state.seeds = GraphSeeds(self.trace.numbering.salt)
-        self.stop_training = False
+        self._state.replace_argument(numbering, None)  # A model that is loaded is on its own.
+        self.stop_training, self.built = False, True
 
     def _constructed(self) -> None:
         """Called when the outermost constructor has ended."""
@@ -260,6 +261,18 @@ class FedModel(ScopedModel):
     def note_change(self) -> None:
         """Tell the model that its variables were set from outside."""
         self._own.changed = True
+
+    def _weights_were_set(self) -> None:
+        self.note_change()
+
+    def _endpoint(self, input_signature: Any, inputs: Any = None, outputs: Any = None) -> Any:
+        """For `export`. `inputs` and `outputs` name attributes."""
+        if input_signature is not None:
+            raise ValueError("The inputs have their shapes already. Name them with `inputs`.")
+        return serving.endpoint(self, inputs, outputs)
+
+    def _forward_pass(self) -> tuple[dict[str, Any], Any]:
+        raise ValueError('Name the attributes to serve, as in export(path, outputs=["logits"]).')
 
     def observe(self, monitor: Any) -> None:
         """Have `monitor`, unless it is None, take part in each step."""

@@ -83,6 +83,12 @@ class StepModel(FedModel):
             if code := getattr(inspect.getattr_static(self, name), "traced_code", None):
                 self._trace(code, self._inputs_of(code))
 
+    def _forward_pass(self) -> tuple[dict[str, Any], Any]:
+        if (code := getattr(type(self).call, "traced_code", None)) is None:
+            return super()._forward_pass()
+        inputs = self._inputs_of(code)
+        return inputs, self._trace(code, inputs).results
+
     def _inputs_of(self, code: Callable[..., Any]) -> dict[str, Any]:
         found, known = {}, vars(self.parts)
         for name in list(_signature(code).parameters)[1:]:
