@@ -30,6 +30,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
 
     names_its_weights = True
     name: str
+    casts = False  # Whether it can follow a policy of mixed precision, as Keras's own layers do.
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self: Self = super().__new__(cls, *args, **kwargs)
@@ -83,6 +84,8 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
             this.layers.setdefault(self._scope.name, []).append(self)
             if not open_attributes():
                 this.model.owned.keep(self._scope.name, self)
+            elif not all(each.trainable for each in open_attributes()):
+                self.trainable = False  # A frozen layer keeps its moving statistics too.
         return self._scope
 
     def add_weight(
@@ -98,7 +101,7 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
     ) -> Any:
         """Returns the `tf.Variable`, which all TensorFlow ops accept."""
         this, name = step.current(), name.replace(">", "/")
-        options.pop("autocast", None)
+        autocast = options.pop("autocast", True)
         existing = len(this.variables)
         reuse = self._was_called or self._reuse
         with variable_scope(self._take_scope(), reuse=reuse, auxiliary_name_scope=False):
@@ -125,7 +128,13 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
                     trainable=weight.trainable,
                     name=name.replace("/", ">"),
                 )
-        return weight
+        is_cast = self._narrow_dtype() and weight.dtype == self.variable_dtype
+        return tf.cast(weight, self.compute_dtype) if is_cast and autocast else weight
+
+    def _narrow_dtype(self) -> str | None:
+        """What it computes in under mixed precision. Its outputs are widened for plain ops."""
+        is_mixed = self.compute_dtype != self.variable_dtype and self.autocast and self.casts
+        return self.compute_dtype if is_mixed else None
 
     def add_variable(self, *args: Any, **kwargs: Any) -> Any:
         return self.add_weight(*args, **kwargs)
@@ -158,7 +167,10 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
                 if self.weight_dtype in (tf.float16, tf.bfloat16, tf.float64):
                     self.dtype_policy = self.weight_dtype.name  # Some ask for `self.dtype`.
                 self.build(tf.nest.map_structure(self.shape_for_build, inputs))
+            if narrow := self._narrow_dtype():
+                inputs = _recast(inputs, self.variable_dtype, narrow)
             outputs = self.call(inputs, *args, **kwargs)
+            outputs = _recast(outputs, narrow, self.variable_dtype) if narrow else outputs
         self._was_called = True
         if self.activity_regularizer is not None:
             for output in tf.nest.flatten(outputs):
@@ -169,6 +181,13 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
     def _activity_loss(self, output: tf.Tensor) -> Any:
         loss = self.activity_regularizer(output)
         return None if loss is None else loss / tf.cast(tf.shape(output)[0], loss.dtype)
+
+
+def _recast(values: Any, source: str, target: str) -> Any:
+    def cast_one(x: Any) -> Any:
+        return tf.cast(x, target) if isinstance(x, tf.Tensor) and x.dtype == source else x
+
+    return tf.nest.map_structure(cast_one, values)
 
 
 def _snake_case(name: str) -> str:
@@ -184,6 +203,8 @@ def scoped(kind: Any) -> type[ScopedLayer]:
     parameters = list(inspect.signature(kind.__init__).parameters)[1:]
 
     class Scoped(ScopedLayer, kind):
+        casts = True
+
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             options: dict[str, Any] = dict.fromkeys(x for x in _INHERITED if x in parameters)
             options |= dict(zip(parameters, args, strict=False)) | kwargs
