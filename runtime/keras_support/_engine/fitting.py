@@ -167,6 +167,7 @@ def _steps(
         if not count:
             break
         callback_list.tell("train_batch_begin", done, None)
+        lending.give_back(model)  # A callback may have left a stream of predictions unfinished.
         summaries = (getattr(x, "steps_until_summary", None) for x in callback_list.members)
         with cluster.in_step(model.strategy):
             ran = training.run(count, last_step, any(due() <= count for due in summaries if due))

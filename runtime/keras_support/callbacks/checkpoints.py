@@ -134,6 +134,7 @@ class Checkpoint(keras.callbacks.Callback):
         store = self.model.store
         if self._training and path is None:
             return
+        lending.give_back(self.model)
         path = os.fspath(path) if path else self.latest()
         if store.source is None and path is None:
             store.source = self
@@ -287,12 +288,14 @@ class Checkpoint(keras.callbacks.Callback):
         self.restore(path)
 
     def on_test_end(self, logs: Any = None) -> None:
+        lending.give_back(self.model)
         if self._borrowed:
             self.restore(self.loaded)
 
     on_predict_begin, on_predict_end = on_test_begin, on_test_end
 
     def _save(self) -> None:
+        lending.give_back(self.model)
         now, self._saved_at = self.model.global_step, time.monotonic()
         if now == self._saved_step and (self.latest() or len(self.model.store.saved) == 1):
             return

@@ -14,6 +14,7 @@ from typing import Any
 import tensorflow as tf
 
 from .._core import cluster, meetings, step, unfetched_ops
+from .._engine import lending
 from .._private import masked_rnns
 from .saved_models import Signature, write_saved_model
 
@@ -256,6 +257,7 @@ def export_model(
         write_saved_model(partial, signatures, assets_extra or {}, as_text)
         _publish(partial, path)
     finally:
+        lending.give_back(model)
         if checkpoint is not None:
             checkpoint.on_predict_end()
     tf.get_logger().info("Exported the model to %s.", path)
