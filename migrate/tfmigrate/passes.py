@@ -410,6 +410,11 @@ PASSES = with_rules(
         ["session.own_classes"],
     ),
     Pass(
+        "session_weights",
+        "The next pass moves whole statements, so a weight must be one of its own by then.",
+        ["session.lifting.scoped_weights"],
+    ),
+    Pass(
         "session_steps",
         "Divides the constructors that `session_classes` and `session_owners` left.",
         ["session.lifting.step_models"],

@@ -216,3 +216,17 @@ def test_a_network_that_trains_itself_is_the_model():
     assert "class Net(StepModel):" in text and "    model = Net(2)\n" in text
     assert "connect" not in text and "MainModel" not in text
     assert "self.eval_out(\n            rows,  # All of them.\n        )" in text
+
+
+@pytest.mark.parametrize(
+    ("before", "moves"),
+    [
+        ("", True),
+        ("with tf.name_scope('head'):\n    out = out * 2\n", False),  # The next is `head_1`.
+        ("first = tf.trainable_variables()[0]\n", False),
+    ],
+)
+def test_a_weight_leaves_its_name_scope_if_its_name_and_place_are_known(before, moves):
+    head = "with tf.name_scope('head'):\n    c = tf.Variable(0.0, name='c')\n    loss = loss + c\n"
+    text = converted(START + before + head + UPDATE + RUN).text
+    assert ("self.c = new_weight(0.0, name='head/c')" in text) == moves

@@ -5,6 +5,7 @@ import functools
 import re
 
 from tfmigrate.analysis.graph_building import is_traced
+from tfmigrate.analysis.modules import followed
 from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
@@ -90,6 +91,10 @@ rewrites(tf1_names.WRITERS, Rewrite("v1.EventWriter", _WRITER, 1))
 
 @calls("tf.train.global_step", signature="sess, global_step_tensor")
 def global_step(call: Call) -> str:
+    counter = call.require("global_step_tensor")
+    is_variable = call.project.called(followed(counter)) in tf1_names.VARIABLES
+    if is_variable and not is_traced(call.project, call.node):
+        return f"int({call.operand('global_step_tensor')}.numpy())"
     return f"int({call.operand('sess')}.value_of({call['global_step_tensor']}))"
 
 

@@ -58,6 +58,13 @@ def generated_classes(context: Context) -> Iterator[ast.ClassDef]:
                 yield node
 
 
+def final_classes(context: Context) -> list[ast.ClassDef]:
+    """Those of `generated_classes` that no other extends."""
+    models = list(generated_classes(context))
+    bases = {base for each in models for base in context.project.lineage(each)[1:]}
+    return [each for each in models if each not in bases]
+
+
 def own_attributes(owner: ast.ClassDef) -> list[ast.Attribute]:
     nodes = (x for x in ast.walk(owner) if isinstance(x, ast.Attribute))
     return [each for each in nodes if getattr(each.value, "id", "") == "self"]

@@ -25,8 +25,10 @@ from tfmigrate.analysis.sessions import tf1_names
 
 APPLICATIONS = ("minimize", "apply_gradients")
 OPTIMIZERS = "keras_support.optimizers."
-_NEW_WEIGHT, _STEP = "keras_support.v1.new_weight", "keras_support.get_global_step"
-_WEIGHTS = (_NEW_WEIGHT, _STEP, "keras_support.get_weight")
+NEW_WEIGHT, _STEP = "keras_support.v1.new_weight", "keras_support.get_global_step"
+_GET_WEIGHT, _NAME_SCOPE = "keras_support.v1.get_weight", "keras_support.v1.name_scope"
+_WEIGHTS = (NEW_WEIGHT, _STEP, _GET_WEIGHT)
+_IN_ORDER = (".trainable_weights", ".all_weights", ".get_collection", "_variables", ".set_seed")
 _CHANGING = {*"append extend insert update add setdefault pop remove clear sort reverse".split()}
 _READING = {*dir(dict), *dir(list), *dir(str), "get_shape", "as_list", "astype", "reshape"}
 _OF_MODELS = (
@@ -213,20 +215,46 @@ class Piece:
         name = self.project.called(self.value)
         is_fixed = getattr(keyword_value(self.value, "trainable"), "value", True) is False
         is_number = isinstance(positional(self.value), ast.Constant)
-        return name == _STEP or (name == _NEW_WEIGHT and is_fixed and is_number)
+        return name == _STEP or (name == NEW_WEIGHT and is_fixed and is_number)
+
+    @property
+    def weight_name(self) -> str:
+        """The name that it asks for, if it only makes one weight, whose place means nothing."""
+        statement = self.node
+        if isinstance(statement, ast.With) and self.called.isdisjoint([_NAME_SCOPE]):
+            statement = statement.body[0]  # Under a device, perhaps.
+        call = getattr(statement, "value", None)
+        made = [x for x in self._code if self._level_of(x) > Level.PURE]
+        if made != [call] or self.project.calls_any(_IN_ORDER):
+            return ""
+        if self.project.called(call) == NEW_WEIGHT and positional(call, 1) is None:
+            name = constant(keyword_value(call, "name"), "Variable")
+        else:
+            name = constant(positional(call)) if self.project.called(call) == _GET_WEIGHT else ""
+        return name if isinstance(name, str) else ""
+
+    def leaves_free(self, name: str) -> bool:
+        """Whether it surely makes no scope or weight of this name, and asks for none."""
+        known = (NEW_WEIGHT, _GET_WEIGHT, _NAME_SCOPE, *tf1_names.INPUTS)
+        stateful = (self.project.called(x) for x in self._code if self._level_of(x) > Level.PURE)
+        written = [x.value for x in self._code if isinstance(x, ast.Constant)]
+        is_plain = not name[-1:].isdigit() and name != "Variable" and name not in written
+        return is_plain and all(each in known for each in stateful)
 
     def may_pass(self, earlier: "Piece") -> bool:
         """Whether it makes the same model if it runs before that statement."""
         if self.makes_only_inputs:
             return earlier.called.isdisjoint(tf1_names.INPUTS)
         if self.is_counter:
-            rivals = {_STEP} if keyword_value(self.value, "name") else {_STEP, _NEW_WEIGHT}
+            rivals = {_STEP} if keyword_value(self.value, "name") else {_STEP, NEW_WEIGHT}
             is_asked = any("global_step" in x or _LISTING.search(x) for x in earlier.called)
             return not (is_asked or rivals & earlier.called or earlier.applications)
         if self.level is Level.PURE and self.project.called(self.value).startswith(OPTIMIZERS):
             return True
         if Level.ANY in (self.level, earlier.level):
             return False
+        if self.weight_name and earlier.leaves_free(self.weight_name.partition("/")[0]):
+            return True
         ours, theirs = self.touches, earlier.touches
         return not (ours and theirs) or not (ours & theirs - {"trained"} or _ALL in ours | theirs)
 

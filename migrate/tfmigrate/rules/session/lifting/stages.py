@@ -21,7 +21,7 @@ from tfmigrate.analysis.node_forms import identifier, is_store, method_name, rec
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.recursion import reachable
 from tfmigrate.analysis.sessions import tf1_names
-from tfmigrate.engine.context import Unsupported
+from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.rules.session.lifting.pieces import OPTIMIZERS, Key, Level, Piece, keys_in
 from tfmigrate.rules.session.model_blocks import is_reserved
 from tfmigrate.rules.session.own_classes import constructor_of, may_be_of
@@ -304,6 +304,12 @@ class Stages:
     def _drives(self, piece: Piece) -> bool:
         names = ("initialize", "restore", "save", *(each.node.name for each in self.steps))
         return any(method_name(x) in names for x in self.project.code_reached([piece.node]))
+
+
+def stages_of(context: Context, model: ast.ClassDef) -> Stages:
+    classes = context.project.lineage(model)[::-1]
+    original = context.run.originals[module_of(classes[0]).path]
+    return Stages(context.project, classes, classes[0].name in original.identifiers)
 
 
 def _takes_batch(piece: Piece) -> bool:

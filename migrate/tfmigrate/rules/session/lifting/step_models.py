@@ -22,21 +22,16 @@ from tfmigrate.rules.session.codes import STAYS_TRACED
 from tfmigrate.rules.session.edits import body_start, joined, lines_of, stand_alone
 from tfmigrate.rules.session.lifting.methods import Method, Methods
 from tfmigrate.rules.session.lifting.pieces import Key, Piece
-from tfmigrate.rules.session.lifting.stages import Stages, refuse
+from tfmigrate.rules.session.lifting.stages import refuse, stages_of
 from tfmigrate.rules.session.model_blocks import is_imported, is_in_text, is_reserved
-from tfmigrate.rules.session.own_classes import constructor_of, generated_classes, own_attributes
+from tfmigrate.rules.session.own_classes import constructor_of, final_classes, own_attributes
 
 
 @project_rule
 def lift_session_models(context: Context) -> None:
-    project, models = context.project, list(generated_classes(context))
-    bases = {base for each in models for base in project.lineage(each)[1:]}
-    for model in (each for each in models if each not in bases):
-        classes = project.lineage(model)[::-1]
-        original = context.run.originals[module_of(classes[0]).path]
+    for model in final_classes(context):
         try:
-            stages = Stages(project, classes, classes[0].name in original.identifiers)
-            writer = _Writer(context, Methods(stages))
+            writer = _Writer(context, Methods(stages_of(context, model)))
         except Unsupported as refusal:
             message = f"{model.name} has no `call`, since {refusal.cause}"
             context.report(STAYS_TRACED, model, message)
