@@ -34,3 +34,13 @@ def test_a_gradient_after_an_update_and_behind_dropout(tmp_path, added, verdict)
     imported = "from keras_support.v1 import earlier_weights\n"
     result = verify_live(tmp_path, GAN, imported + text)
     assert result.verdict is verdict and not result.failure, as_text(result)
+
+
+def test_a_result_is_still_compared_when_an_update_no_longer_follows_it(tmp_path):
+    run = "total, _ = sess.run([doubled, second], {x:"
+    source = GAN.replace("sess.run(second, {x:", run).replace("keep_prob=0.5", "keep_prob=1.0")
+    source = source.replace("with tf.Session", "doubled = 2 * score\nwith tf.Session")
+    text = converted(source).text
+    assert "total = model." in text and "2 * score" in text
+    result = verify_live(tmp_path, source, text.replace("2 * score", "3 * score"))
+    assert result.verdict is Verdict.DIFFERENT and "`outputs/0`" in as_text(result), as_text(result)
