@@ -230,3 +230,36 @@ def test_a_weight_leaves_its_name_scope_if_its_name_and_place_are_known(before, 
     head = "with tf.name_scope('head'):\n    c = tf.Variable(0.0, name='c')\n    loss = loss + c\n"
     text = converted(START + before + head + UPDATE + RUN).text
     assert ("self.c = new_weight(0.0, name='head/c')" in text) == moves
+
+
+def test_a_name_that_is_set_from_outside_counts_as_the_classes_own():
+    source = OWNER.format("y", "self._open()", "y") + "net = Net()\nnet.weights = []\n"
+    result = converted(source)
+    assert "class Net:" in result.text and not result.errors
+
+
+def test_a_print_of_a_tensor_stays_beside_it():
+    text = converted(f"{START}print(out)\n{UPDATE}{RUN}").text
+    assert "(StepModel)" in text and "        print(out)\n" in text
+
+
+def test_a_session_that_another_method_opens_is_the_object_too():
+    text = converted(
+        """\
+        import tensorflow as tf
+
+        class Net:
+            def __init__(self):
+                self.graph = tf.Graph()
+                with self.graph.as_default():
+                    self.w = tf.Variable(1.0)
+                self.start()
+
+            def start(self):
+                self.sess = tf.Session(graph=self.graph)
+                print(self.sess.run(self.w))
+
+        Net()
+        """
+    ).text
+    assert "class Net(FedModel):" in text and "self.model" not in text and "self.graph" not in text

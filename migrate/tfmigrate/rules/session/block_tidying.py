@@ -168,6 +168,9 @@ class _Block:
             return True
         if any(method_name(x) in ("save", "restore") for x in own_nodes(statement)):
             return False
+        built = (x for x in self.inside if not _is_errand(self.project, x))
+        if any(mentioned & _stored(each) for each in built):
+            return False  # It would only turn what it shows into an attribute.
         names = [self.project.called(x) for x in own_nodes(statement)]
         if _SAVER in names:  # It lists the variables that exist by then.
             return effect_of(self.project, later) <= Effect.OUTPUT

@@ -154,6 +154,8 @@ def _constructions(context: Context, owner: Any) -> list[ast.Call]:
         raise Unsupported("its constructor cannot be changed")
     members = [x for x in module.scopes[owner].bindings if x not in _REPLACEABLE]
     members += [each.attr for each in own_attributes(owner) if is_store(each)]
+    stores = (x for x in project.all(ast.Attribute) if is_store(x) and is_reserved(project, x.attr))
+    members += [each.attr for each in stores if may_be_of(project, each, [owner])]
     for name in members:
         if is_reserved(project, name):
             raise Unsupported(f"a Keras model needs the name `{name}`")
@@ -319,9 +321,11 @@ class _Owner:
                 raise Unsupported("its constructor stores the model elsewhere")
             for use in _holder_uses(self.project, target, self.owner):
                 uses.append(use)
-                if isinstance(parent(use), ast.Assign) and parent(use) in self.function.body:
-                    aliases.append(parent(use))
-                    pending += parent(use).targets
+                statement, targets = parent(use), getattr(parent(use), "targets", [])
+                is_stored = {*targets} <= {*own_attributes(self.owner)}
+                if targets and (statement in self.function.body or is_stored):
+                    aliases.append(statement)
+                    pending += targets
         return aliases, uses
 
     def _needless_block(self, use: ast.expr) -> ast.With | None:

@@ -124,8 +124,8 @@ class FedModel(ScopedModel):
     def __setattr__(self, name: str, value: Any) -> None:
         """Keras would copy a list or a dict, and name a layer's weights after the attribute."""
         own = vars(self).get("_own")
-        is_container = isinstance(value, list | tuple | dict | set)
-        if own and (is_container or name in vars(own.parts) or step.running_step() is own.step):
+        is_plain = isinstance(value, list | tuple | dict | set | FedModel)
+        if own and (is_plain or name in vars(own.parts) or step.running_step() is own.step):
             self.__dict__[name] = vars(own.parts)[name] = value
         else:
             super().__setattr__(name, value)
