@@ -4,7 +4,7 @@ from tests.harness.converting import converted
 from tests.harness.processes import add_support, results
 from tests.harness.record_programs import RECORDINGS
 from tests.rules.estimator.programs import BODY, MAIN, program, source, squeezed
-from tfmigrate.rules.distribution.strategy_placement import may_run_an_op
+from tfmigrate.rules.distribution.first_ops import may_run_an_op
 
 LOOP = "for name in {}:\n    tf.get_variable(name, [1])"
 

@@ -24,6 +24,7 @@ from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
+from tfmigrate.rules.distribution.first_ops import NAMES_CLUSTER, may_run_an_op
 
 LATE_SETTINGS = Code(
     "TFM510",
@@ -53,44 +54,9 @@ IGNORED_SETTINGS = Code(
 
 SETTING_WORDS = ("TF_CONFIG", "CUDA_VISIBLE_DEVICES", "ClusterMember", "config.set_", "tal.set_")
 _STRATEGY = "keras_support.distribute.multi_worker_strategy"
-_NAMES_CLUSTER = "keras_support.distribute.ClusterMember"
-_SUPPORT_WITHOUT_OPS = """
-    Mode add_callbacks apply_to collection distribute.grow_gpu_memory distribute.list_local_devices
-    distribute.fresh_seed distribute.in_fixed_order distribute.set_communication
-    distribute.alone distribute.from_chief distribute.on_chief distribute.wait_for_workers
-    get_global_step parse_known_flags record summarize v1.HParams v1.RunSettings v1.columns.
-    v1.log_every_n v1.log_first_n v1.log_if v1.parsed_on_first_read v1.settings_of
-    """.split()
-# What is known to run no op, as the start of a name. A test calls a sample of each.
-_NO_OP = (
-    *("tf.get_logger", "tf.io.gfile.", "tf.io.TFRecord", "tf.config.", "tf.TensorS"),
-    *("tf.compat.as_", "tf.io.FixedLen", "tf.io.VarLen", "tf.random.set_seed", "tf.as_dtype"),
-    *(f"tf.train.{x}" for x in ("Example", "SequenceExample", "Feature", "ClusterSpec")),
-    *("tf.train.Coordinator", "tf.train.checkpoints_iterator"),
-    *(f"tf.train.{x}List" for x in ("Bytes", "Float", "Int64")),
-    *(f"tf.train.{x}" for x in ("latest_checkpoint", "get_checkpoint_state", "list_var", "load_")),
-    *(f"keras.utils.{x}" for x in ("get_file", "to_categorical", "pad_seq", "set_random_seed")),
-    *(f"tf.distribute.{x}" for x in ("experimental.Comm", "Hierarchical", "Nccl", "ReductionTo")),
-    *("keras.datasets.", "keras.initializers.", "keras.regularizers.L2"),
-    *(f"keras_support.{x}" for x in _SUPPORT_WITHOUT_OPS),
-    *(f"keras_support.export.{x}_serving_input" for x in ("parsing", "raw")),
-    *("keras_support.distribute.current_task", "keras_support.distribute.refuse_tpu"),
-    *("keras_support.regularizers.l", _NAMES_CLUSTER),
-    *(f"keras_support.v1.{x}" for x in ("as_texts", "by_position", "in_nanoseconds", "widened")),
-    *(f"keras_support.{x}" for x in ("v1.appended", "v1.without_profiler", "data.download_once")),
-    *(f"keras_support.{x}" for x in ("v1.ragged_array", "v1.scalar", "python2.")),
-    "keras_support.regularizers.sum_",
-)
-_STARTS_DEVICES = ("list_logical_devices", "get_memory_info", "get_memory_usage")
-_NEEDING = ("tf.", "keras.", "keras_support.")
 _DRAWING = ("numpy.random.", "random.", "sklearn.", "keras_support.distribute.fresh_seed")
 _RUNNING = ("fit", "evaluate", "predict", "initialize", "restore")
 _GENERATORS = ("seed", "RandomState", "default_rng", "Random")
-
-
-def may_run_an_op(name: str) -> bool:
-    harmless = name.startswith(_NO_OP) and not name.endswith(_STARTS_DEVICES)
-    return name.startswith(_NEEDING) and not harmless
 
 
 def _run_by_definition(statement: ast.stmt) -> Iterator[ast.AST]:
@@ -216,7 +182,7 @@ class Placement:
         model_follows: bool,
     ) -> None:
         has_cluster = any(getattr(node, "value", None) == "TF_CONFIG" for node in earlier)
-        if has_cluster and self.project.called(setting) == _NAMES_CLUSTER:
+        if has_cluster and self.project.called(setting) == NAMES_CLUSTER:
             return  # A server that the program starts for the cluster in its own TF_CONFIG.
         is_ignored = _makes_model(earlier) and not model_follows
         if is_ignored and getattr(setting, "value", None) == "TF_CONFIG":
@@ -322,14 +288,14 @@ def _sets(node: ast.AST, variable: str) -> bool:
 
 
 def is_naming(project: Project, node: ast.AST) -> bool:
-    if project.called(node) == _NAMES_CLUSTER:  # One that comes from TF_CONFIG is nothing new.
+    if project.called(node) == NAMES_CLUSTER:  # One that comes from TF_CONFIG is nothing new.
         return "TF_CONFIG" not in module_of(node).text
     return _sets(node, "TF_CONFIG")
 
 
 def names_cluster(project: Project, script: Module) -> bool:
     """Whether the script may have a cluster though it is started without TF_CONFIG."""
-    texts = ("TF_CONFIG", _NAMES_CLUSTER.rpartition(".")[2])
+    texts = ("TF_CONFIG", NAMES_CLUSTER.rpartition(".")[2])
     modules = (x for x in project.imported_by(script) if any(text in x.text for text in texts))
     nodes = (node for x in modules for node in (*x.all(ast.Constant), *x.all(ast.Call)))
     return any(is_naming(project, node) for node in nodes)
