@@ -44,10 +44,15 @@ def apply_edits(editor: Editor) -> Applied:
     return applied
 
 
+def _gist(line: str) -> str:
+    """What a line keeps when it moves into a class."""
+    return line.strip().replace("self.", "")
+
+
 def _origins_by_text(module: Module, rows: Iterable[int]) -> dict[str, list[int]]:
     found: dict[str, list[int]] = defaultdict(list)
     for index in rows:
-        found[module.lines[index].strip()].append(module.origins[index])
+        found[_gist(module.lines[index])].append(module.origins[index])
     return found
 
 
@@ -58,7 +63,7 @@ def _trace(
     old = _origins_by_text(module, rows)
     found, last = [], module.origins[rows[0]]
     for line in new_lines:
-        matches = (old.get(line.strip()) or moved.get(line.strip())) if line.strip() else None
+        matches = (old.get(gist) or moved.get(gist)) if (gist := _gist(line)) else None
         if matches:
             last = matches.pop(0) if len(matches) > 1 else matches[0]
         found.append(last)

@@ -143,7 +143,10 @@ def _wrap(lines: list[str], changed: list[bool], row: int, width: int, hang: str
                 under = aligned if first is None else texts.leading_space(lines[first])
                 return split(max(fitting, default=columns[0]), under)
         break
-    opening = [x for x in usable if x.row == row and not x.hanging and x.column < width]
+    opening = [x for x in usable if x.row == row and not x.hanging]
+    # One that opens past the limit serves only to shorten a line that is far too long.
+    late = opening[:1] if len(line) > width + 20 else []
+    opening = [x for x in opening if x.column < width] or late
     # The bracket that holds the overflow; or else the longest, as in `a(long)(x)`.
     holding = [x for x in opening if x.end > (row, min(width, len(line) - 4))]
     widest = sorted(opening, key=lambda x: (x.end[0] == row, x.column - x.end[1]))

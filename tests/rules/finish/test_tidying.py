@@ -61,6 +61,7 @@ NEEDLESS = [
     ("if a or g:\n    if b:\n        g()", "if (a or g) and b:\n    g()"),
     ("try:\n    g()\nexcept AttributeError:\n    g()", "g()"),
     ("def step():\n    a()\ng(lambda: step())", "def step():\n    a()\ng(step)"),
+    ("g(not (a == 'last') and not (a or b) is None)", "g(a != 'last' and (a or b) is not None)"),
     ("op, rate = g()\nb(rate)", "_, rate = g()\nb(rate)"),
     ("def helper():\n    return a\ng()", "g()"),
     ("loss = g(a)  # Summed.\n\nreturn loss", "return g(a)  # Summed."),
@@ -151,3 +152,10 @@ def test_a_long_todo_is_wrapped_and_still_counts_once():
     first = converted(f"import tensorflow as tf\n{name}()\n")
     assert max(map(len, first.text.split("\n"))) <= 100 and len(first.text.split("\n")) == 5
     assert len(converted(first.text).errors) == 1
+
+
+@pytest.mark.parametrize("head", ["a, b = \\\n    ", f"{'long_' * 20}name = "])
+def test_a_long_line_is_wrapped_after_a_backslash_and_past_the_limit(head):
+    terms = ", ".join(["tf.to_float(x)"] * 6)
+    lines = converted(f"import tensorflow as tf\n{head}f({terms})\n").text.split("\n")
+    assert max(map(len, lines)) <= 120

@@ -238,7 +238,8 @@ def _special_methods(port: Port, node: ast.ClassDef) -> None:
 
 def _add_imports(port: Port, imports: set[str]) -> None:
     body = port.tree.body[ast.get_docstring(port.tree) is not None :]
-    first = next((item for item in body if getattr(item, "module", "") != "__future__"), None)
+    # In a notebook, a future import is the comment of a `pass`.
+    first = next((x for x in body if "from __future__" not in port.lines[x.lineno - 1]), None)
     if first and imports:
         start = port.text.rfind("\n", 0, port.span(first)[0]) + 1
         port.edits.insert(0, Splice(start, start, "\n".join([*sorted(imports), ""])))

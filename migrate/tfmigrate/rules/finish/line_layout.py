@@ -33,7 +33,14 @@ def line_layout(context: Context) -> None:
             if span is None or old.issuperset(module.text[slice(*span)].split("\n")):
                 continue
             lines = editor.source[slice(*span)].split("\n")
-            if "\\\n" in module.text[slice(*span)] or (len(lines) == 1 and len(lines[0]) <= width):
+            if "\\\n" in module.text[slice(*span)]:
+                # Only what follows a line such as `a, b = \` can be laid out by itself.
+                if not lines[0].endswith(("= \\", "=\\")) or "\\" in "".join(lines[1:]):
+                    continue
+                if lines[0].count("(") != lines[0].count(")"):
+                    continue
+                span, lines = (span[0] + len(lines[0]) + 1, span[1]), lines[1:]
+            if len(lines) == 1 and len(lines[0]) <= width:
                 continue
             if isinstance(node, ast.ImportFrom):
                 new = _wrapped_import(node, lines, width)

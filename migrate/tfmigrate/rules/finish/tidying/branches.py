@@ -31,6 +31,7 @@ from tfmigrate.rules.finish.tidying.blemishes import (
 )
 
 JOINED = "joined"
+_OPPOSITES = {ast.Eq: "!=", ast.NotEq: "==", ast.Is: "is not", ast.IsNot: "is"}
 
 
 def _truth(test: ast.expr) -> bool | None:
@@ -78,6 +79,25 @@ def settled_expressions(names: Names, module: Module) -> Iterator[Blemish]:
     for chain in module.all(ast.BoolOp):
         if len(operands := _needed_operands(chain)) < len(chain.values):
             yield Blemish(chain, "operand", ast.unparse(chain), _joining(chain, operands))
+
+
+def negated_comparisons(names: Names, module: Module) -> Iterator[Blemish]:
+    for node in module.all(ast.UnaryOp):
+        match node:
+            case ast.UnaryOp(ast.Not(), ast.Compare(left, [op], [ast.Constant() as right])):
+                if word := _OPPOSITES.get(type(op)):
+                    yield Blemish(
+                        node, "negated", ast.unparse(node), _compared(node, left, word, right)
+                    )
+
+
+def _compared(node: ast.expr, left: ast.expr, word: str, right: ast.expr) -> Mend:
+    def mend(editor: Editor) -> None:
+        needed = texts.precedence(ast.BitOr())
+        sides = (texts.parenthesized(editor.text(each), needed) for each in (left, right))
+        editor.replace(node, f" {word} ".join(sides))
+
+    return mend
 
 
 def _needed_operands(chain: ast.BoolOp) -> list[ast.expr]:

@@ -12,6 +12,7 @@ from tfmigrate.rules.finish.tidying.blemishes import Blemish
 
 _SEARCHES = (
     branches.settled_expressions,
+    branches.negated_comparisons,
     branches.needless_branches,
     branches.needless_fallbacks,
     branches.idle_contexts,
