@@ -167,3 +167,16 @@ def test_an_op_that_nothing_fetched_is_removed_but_not_from_an_input_pipeline():
 def test_a_call_that_lacks_an_argument_is_reported(expression):
     result = converted(f"import numpy as np\n{TF}def f(y, w):\n    return {expression}\n")
     assert any("lacks its argument" in finding.message for finding in result.errors)
+
+
+def test_an_assignment_that_keras_ran_stays():
+    result = converted("""
+        import tensorflow as tf
+
+        tf.logging.info("TF1")
+
+        class Count(tf.keras.metrics.Metric):
+            def update_state(self, values):
+                self.total.assign_add(tf.size(values))
+    """)
+    assert "TFM114" not in result.codes and "self.total" in result.text

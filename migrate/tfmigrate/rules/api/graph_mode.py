@@ -41,6 +41,10 @@ _STATEFUL = {
 # These did their work while the graph was built.
 _STATIC_CHECKS = ("rank", "type", "scalar", "integer", "proper", "same_float", "shapes", "global")
 _VARIABLE_METHODS = ("assign", "assign_add", "assign_sub", "scatter_add", "scatter_update")
+_RUN_BY_KERAS = (
+    *("update_state", "reset_state", "merge_state", "load_own_variables"),
+    *("train_step", "test_step", "predict_step"),
+)
 _MASK_TAKERS = ("cast", "to_", "where", "boolean_mask", "reduce_", "logical_", "count_nonzero")
 
 
@@ -124,7 +128,7 @@ def unfetched_op(site: Site) -> None:
     statement, op = site.node, site.node.value
     if not _is_stateful(site, op) or not _is_dropped(statement):
         return
-    if is_mapped(site) or not _builds_graph(site):
+    if is_mapped(site) or not _builds_graph(site) or _is_run_by_keras(site):
         return
     inner = [each for each in ast.walk(op) if isinstance(each, ast.Call) and each is not op]
     if any(site.project.functions(x.func) or "ariable" in site.text(x.func) for x in inner):
@@ -134,6 +138,15 @@ def unfetched_op(site: Site) -> None:
         )
     site.report(NEVER_RAN, f"nothing fetched this {site.text(op.func)}, so it is removed")
     site.editor.remove(statement)
+
+
+def _is_run_by_keras(site: Site) -> bool:
+    """Keras ran all ops of these methods: in a `tf.function`, or only ever eagerly."""
+    method = function_of(site.node)
+    if getattr(method, "name", "") not in _RUN_BY_KERAS:
+        return False
+    owner = parent(method)
+    return isinstance(owner, ast.ClassDef) and bool(site.project.outside_bases(owner))
 
 
 def _is_dropped(statement: ast.Expr | ast.Assign) -> bool:
