@@ -3,7 +3,7 @@
 import functools
 import re
 import zlib
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import pytest
 
@@ -172,3 +172,9 @@ def test_no_attribute_can_take_the_name_of_a_member():
 
     for made, known in ((scoped.Network(), LAYER_MEMBERS), (ScopedModel(), MODEL_MEMBERS)):
         assert {name for name in dir(made) if name[0] != "_"} <= known
+
+
+def test_a_method_that_builds_a_traced_model_makes_its_layers_first():
+    text = converted((Path(__file__).parents[1] / "session/legacy/agents.py").read_text()).text
+    assert 'def _build(self):\n        self.online = Network(name="online")' in text
+    assert "self.q = self.online(self.state)" in text

@@ -48,7 +48,7 @@ def helpers(context: Context) -> None:
     Rewriter(context, planner).rewrite()
     making = set(map(function_of, makers))
     for function, reason in planner.found.refusals.items():
-        if function in making:
+        if function in making and function not in planner.plans:
             context.report(
                 STAYS_A_FUNCTION, function, f"`{function.name}` is no layer, since {reason}"
             )

@@ -3,7 +3,7 @@
 import ast
 import itertools
 
-from tfmigrate.analysis.modules import is_decorated, module_of, parent
+from tfmigrate.analysis.modules import is_called, is_decorated, module_of, parent, statement_of
 from tfmigrate.analysis.node_forms import identifier, method_name
 from tfmigrate.analysis.project import Project
 from tfmigrate.engine.context import Context
@@ -21,12 +21,31 @@ def generated_models(context: Context) -> set[ast.ClassDef]:
 
 def runs_once(project: Project, method: ast.FunctionDef) -> bool:
     """Whether a model's method runs once in each step; or in a traced model, once at all."""
+    if len(project.attributes(method.name)) > 1 and _call_in_constructor(method):
+        return False  # Another file calls it too.
     base = project.outside_bases(parent(method))[0].rpartition(".")[2]
-    if method.name == "__init__":
+    if is_constructing(method):
         return base in ("FedModel", "StepModel")
     if is_decorated(method, "compiled_step"):
         return base == "StepModel"
     return method.name in ("call", "compute_loss", "predict_step") and not method.decorator_list
+
+
+def is_constructing(method: ast.AST) -> bool:
+    """Whether it is a constructor, or a method that is called only by a statement of that."""
+    return getattr(method, "name", "") == "__init__" or _call_in_constructor(method) is not None
+
+
+def _call_in_constructor(method: ast.AST) -> ast.stmt | None:
+    owner = parent(method)
+    if not isinstance(method, ast.FunctionDef) or not isinstance(owner, ast.ClassDef):
+        return None
+    uses = module_of(method).attributes.get(method.name, [])
+    if len(uses) != 1 or method.decorator_list or identifier(uses[0].value) != "self":
+        return None
+    statement = statement_of(uses[0])
+    is_plain = is_called(uses[0]) and getattr(statement, "value", None) is parent(uses[0])
+    return statement if is_plain and parent(statement) is _constructor(owner) else None
 
 
 def _constructor(owner: ast.ClassDef) -> ast.FunctionDef | None:
@@ -39,6 +58,8 @@ def last_before_layers(method: ast.FunctionDef) -> ast.stmt | None:
     constructor = _constructor(parent(method))
     if constructor is None:
         return None
+    if (call := _call_in_constructor(method)) is not None:
+        return call  # They are made at the start of that method.
     goes_on = _only_stores if method is constructor else _is_not_tracing
     return [constructor.body[0], *itertools.takewhile(goes_on, constructor.body)][-1]
 
@@ -56,7 +77,7 @@ def _is_not_tracing(statement: ast.stmt) -> bool:
 def fits_constructor(method: ast.FunctionDef, names: set[str]) -> bool:
     """Whether code that reads and sets these variables would mean the same there."""
     constructor, module = _constructor(parent(method)), module_of(method)
-    if constructor is None or constructor is method:
+    if constructor is None or is_constructing(method):
         return True
     shared = names & module.scopes[constructor].bindings.keys()
     is_last = last_before_layers(method) is constructor.body[-1]
@@ -83,6 +104,10 @@ def add_to_model(
     }
     places: dict[ast.stmt | None, list[str]] = {}
     for method, lines in making.items():
+        if method is not constructor and is_constructing(method):
+            first = method.body[ast.get_docstring(method) is not None]
+            editor.insert_before(first, "\n".join(lines))
+            continue
         new = lines if method is constructor else [x for x in lines if x not in known]
         places.setdefault(last_before_layers(method), []).extend(new)
     for last, lines in places.items():

@@ -18,6 +18,7 @@ from tfmigrate.analysis.statements import in_body
 from tfmigrate.rules.lift.candidates import plain_scope_name
 from tfmigrate.rules.lift.helpers.helper import MODE_WORDS, Argument, Level
 from tfmigrate.rules.lift.helpers.leaves import NAME_SCOPE, SCOPE, Kind, Site
+from tfmigrate.rules.lift.helpers.models import is_constructing
 from tfmigrate.rules.lift.helpers.needs import Loop, Needs, has_jumps
 from tfmigrate.rules.lift.helpers.settings import Settings
 
@@ -59,7 +60,7 @@ class Placer:
         placed = self._surroundings(site)
         is_local = keyword_value(site.node, "local") is not None
         # A traced constructor is where a weight belongs already.
-        is_at_home = self.helper is None and self.function.name == "__init__"
+        is_at_home = self.helper is None and is_constructing(self.function)
         if placed is None or is_local or (is_at_home and site.kind in (Kind.WEIGHT, Kind.VARIABLE)):
             return None
         if site.kind is Kind.VARIABLE:

@@ -22,7 +22,7 @@ from tfmigrate.analysis.signatures import is_none
 from tfmigrate.rules.lift.helpers.closures import Closure, closure
 from tfmigrate.rules.lift.helpers.helper import Argument, Helper, Level, Parameter
 from tfmigrate.rules.lift.helpers.leaves import SCOPE, Kind, Site, leaf
-from tfmigrate.rules.lift.helpers.models import fits_constructor
+from tfmigrate.rules.lift.helpers.models import fits_constructor, is_constructing
 from tfmigrate.rules.lift.helpers.naming import ClassNames
 from tfmigrate.rules.lift.helpers.needs import is_outside
 from tfmigrate.rules.lift.helpers.own_scope import own_scope
@@ -131,7 +131,7 @@ class Planner:
     def _first_objects(self, function: ast.FunctionDef) -> dict[object, Placed]:
         """A model's methods share theirs, unless one may run in a scope that another opened."""
         owner = parent(function)
-        if function in self.found.helpers or function.name == "__init__":
+        if function in self.found.helpers or is_constructing(function):
             return {}
         has_scopes = any(contains(owner, each) for each in self.project.calls_of(SCOPE))
         return {} if has_scopes else self._objects.setdefault(owner, {})

@@ -27,7 +27,7 @@ from tfmigrate.rules.lift.helpers.changes import Usage, key_of
 from tfmigrate.rules.lift.helpers.discovery import Discovery
 from tfmigrate.rules.lift.helpers.helper import MODE_WORDS, Helper, Level, Parameter
 from tfmigrate.rules.lift.helpers.leaves import leaf
-from tfmigrate.rules.lift.helpers.models import last_before_layers
+from tfmigrate.rules.lift.helpers.models import is_constructing, last_before_layers
 from tfmigrate.rules.lift.helpers.needs import (
     Loop,
     Needs,
@@ -273,7 +273,7 @@ class _Walk:
             self._enclosing(bindings_of(use), use)
         elif self.helper and binding.arg in self.helper.parameters:
             self._parameter(self.helper.parameters[binding.arg], use)
-        elif parent(home) in self.settings.found.models and getattr(home, "name", "") == "__init__":
+        elif parent(home) in self.settings.found.models and is_constructing(home):
             self._check_unchanged(binding, use)
             if len(bindings_of(use)) > 1 or MODE_WORDS.search(binding.arg):
                 self.needs.stays(Level.UNKNOWN)
