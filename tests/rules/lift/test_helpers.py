@@ -11,7 +11,6 @@ from tests.harness.converting import converted, general_form
 from tests.rules.lift.programs import CASES, LINEAR, PARAMS
 from tfmigrate.base.conversion import Request
 from tfmigrate.commands.convert.converter import convert
-from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS, MODEL_MEMBERS
 
 
 @functools.cache
@@ -166,12 +165,17 @@ def test_a_setting_that_may_change_is_read_when_the_model_runs(inside, afterward
     assert ("Network(" in constructor) == is_frozen and ("Network(" in call) != is_frozen
 
 
-@pytest.mark.tensorflow
-def test_no_attribute_can_take_the_name_of_a_member():
-    from keras_support import ScopedModel, scoped
+def test_a_setting_does_not_take_the_name_of_a_member():
+    text = converted(
+        """
+        import tensorflow as tf
 
-    for made, known in ((scoped.Network(), LAYER_MEMBERS), (ScopedModel(), MODEL_MEMBERS)):
-        assert {name for name in dir(made) if name[0] != "_"} <= known
+        def scaled(x, weights=2.0):
+            y = tf.layers.dense(x, 2, name="output")
+            return weights * y
+        """
+    ).text
+    assert "self.weights_ = weights" in text and "self.output =" not in text
 
 
 def test_a_method_that_builds_a_traced_model_makes_its_layers_first():

@@ -235,6 +235,10 @@ class FunctionLayer(Layer):
     function: ClassVar[Callable[..., Any]]
     naming: ClassVar[str] = "name"  # What the function calls its name.
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        keras.saving.register_keras_serializable(cls.__module__)(cls)
+
     def __init__(self, *args: Any, name: str | Scope | None = None, **kwargs: Any) -> None:
         super().__init__()
         self.name = str(getattr(name, "name", name) or self.name).replace("/", ">")

@@ -1,31 +1,104 @@
 """slim's functions with weights, as layers that can be attributes."""
 
-from collections.abc import Callable
-from typing import Any
-
 from ..scoped.base import FunctionLayer
 from . import plain_layers, slim_layers, slim_norms
 
 
-def _layer(name: str, function: Callable[..., Any]) -> type[FunctionLayer]:
-    members = {"function": staticmethod(function), "naming": "scope", "__module__": __name__}
-    return type(name, (FunctionLayer,), members)
+class _SlimLayer(FunctionLayer):
+    naming = "scope"
 
 
-#: The function of this name as a layer, with `name` for `scope`. `arg_scope` acts on each call.
-FullyConnected = _layer("FullyConnected", slim_layers.fully_connected)
-Convolution = _layer("Convolution", slim_layers.convolution)
-Conv1D = _layer("Conv1D", slim_layers.conv1d)
-Conv2D = _layer("Conv2D", slim_layers.conv2d)
-Conv3D = _layer("Conv3D", slim_layers.conv3d)
-Conv2DTranspose = _layer("Conv2DTranspose", slim_layers.conv2d_transpose)
-Conv3DTranspose = _layer("Conv3DTranspose", slim_layers.conv3d_transpose)
-SeparableConv2D = _layer("SeparableConv2D", slim_layers.separable_conv2d)
-BiasAdd = _layer("BiasAdd", slim_layers.bias_add)
-EmbedSequence = _layer("EmbedSequence", slim_layers.embed_sequence)
-BatchNorm = _layer("BatchNorm", slim_norms.batch_norm)
-GroupNorm = _layer("GroupNorm", slim_norms.group_norm)
-InstanceNorm = _layer("InstanceNorm", slim_norms.instance_norm)
-LayerNorm = _layer("LayerNorm", slim_norms.layer_norm)
-Repeat = _layer("Repeat", plain_layers.repeat)
-Stack = _layer("Stack", plain_layers.stack)
+class FullyConnected(_SlimLayer):
+    """`fully_connected` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.fully_connected)
+
+
+class Convolution(_SlimLayer):
+    """`convolution` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.convolution)
+
+
+class Conv1D(_SlimLayer):
+    """`conv1d` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.conv1d)
+
+
+class Conv2D(_SlimLayer):
+    """`conv2d` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.conv2d)
+
+
+class Conv3D(_SlimLayer):
+    """`conv3d` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.conv3d)
+
+
+class Conv2DTranspose(_SlimLayer):
+    """`conv2d_transpose` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.conv2d_transpose)
+
+
+class Conv3DTranspose(_SlimLayer):
+    """`conv3d_transpose` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.conv3d_transpose)
+
+
+class SeparableConv2D(_SlimLayer):
+    """`separable_conv2d` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.separable_conv2d)
+
+
+class BiasAdd(_SlimLayer):
+    """`bias_add` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.bias_add)
+
+
+class EmbedSequence(_SlimLayer):
+    """`embed_sequence` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_layers.embed_sequence)
+
+
+class BatchNorm(_SlimLayer):
+    """`batch_norm` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_norms.batch_norm)
+
+
+class GroupNorm(_SlimLayer):
+    """`group_norm` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_norms.group_norm)
+
+
+class InstanceNorm(_SlimLayer):
+    """`instance_norm` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_norms.instance_norm)
+
+
+class LayerNorm(_SlimLayer):
+    """`layer_norm` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(slim_norms.layer_norm)
+
+
+class Repeat(_SlimLayer):
+    """`repeat` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(plain_layers.repeat)
+
+
+class Stack(_SlimLayer):
+    """`stack` as a layer, with `name` for `scope`. It obeys `arg_scope`."""
+
+    function = staticmethod(plain_layers.stack)

@@ -20,7 +20,7 @@ from tfmigrate.analysis.node_forms import identifier, is_store, method_name, pos
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.lift.helpers.helper import Helper
 from tfmigrate.rules.lift.helpers.leaves import MAKERS
-from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS
+from tfmigrate.rules.lift.helpers.members import layer_members
 
 _TRAINS = ("minimize", "apply_gradients", "compute_gradients", "tracing", "fit", "scope")
 _DRIVES = re.compile(r"keras_support\..*(optimize_loss|train_on|strategy|traced_model|Model)$")
@@ -117,7 +117,7 @@ class Discovery:
         if any(each.endswith((".compiled_step", ".model_input")) for each in used):
             return "its class also has the inputs or the steps of a model"
         special = {"__call__", "__getattr__", "__setattr__", "__new__", "__slots__", "__len__"}
-        if taken := sorted(members_of(owner) & (LAYER_MEMBERS | special)):
+        if taken := sorted(members_of(owner) & (layer_members() | special)):
             return f"a Keras layer has a `{taken[0]}` of its own"
         return ""
 

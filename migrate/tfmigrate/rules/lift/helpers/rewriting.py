@@ -14,7 +14,7 @@ from tfmigrate.rules.lift.helpers.discovery import members_of
 from tfmigrate.rules.lift.helpers.helper import Argument, Helper
 from tfmigrate.rules.lift.helpers.leaves import Kind, Site
 from tfmigrate.rules.lift.helpers.loops import Loops
-from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS, MODEL_MEMBERS
+from tfmigrate.rules.lift.helpers.members import layer_members, model_members
 from tfmigrate.rules.lift.helpers.models import add_to_model
 from tfmigrate.rules.lift.helpers.naming import name_attributes
 from tfmigrate.rules.lift.helpers.needs import is_own_attribute
@@ -94,7 +94,7 @@ class Rewriter:
         is_in_class = helper is None or helper.is_network
         members = members_of(owner) if is_in_class else set()
         taken = self._attributes[owner if is_in_class else plan.function]
-        taken |= members | (LAYER_MEMBERS if helper else MODEL_MEMBERS)
+        taken |= members | (layer_members() if helper else model_members())
         for statement, each in plan.remains.weights.items():
             target = statement.targets[0]  # type: ignore[attr-defined]
             each.attribute = identifier(target) if is_own_attribute(target) else ""

@@ -7,7 +7,7 @@ from tfmigrate.analysis.node_forms import is_store
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.lift.helpers.helper import Parameter
 from tfmigrate.rules.lift.helpers.leaves import Site
-from tfmigrate.rules.lift.helpers.members import LAYER_MEMBERS
+from tfmigrate.rules.lift.helpers.members import layer_members
 from tfmigrate.rules.lift.helpers.needs import is_outside, sole_constant
 from tfmigrate.rules.lift.helpers.planning import Plan
 from tfmigrate.rules.lift.helpers.remains import parameter_behind
@@ -57,7 +57,7 @@ class Spelling:
         for each in self.helper.parameters.values():
             if each.in_constructor and each in wanted:
                 own = self._own_store(each)
-                taken = each.name in LAYER_MEMBERS or (each.name in members and own is None)
+                taken = each.name in layer_members() or (each.name in members and own is None)
                 each.attribute = f"{each.name}_" if taken else each.name
                 if own is not None and not each.in_call:
                     self.kept[own] = each
