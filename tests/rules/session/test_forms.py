@@ -263,3 +263,19 @@ def test_a_session_that_another_method_opens_is_the_object_too():
         """
     ).text
     assert "class Net(FedModel):" in text and "self.model" not in text and "self.graph" not in text
+
+
+def test_a_value_of_one_model_reaches_the_constructor_of_another():
+    result = converted(
+        """\
+        import tensorflow as tf
+
+        def main():
+            with tf.Graph().as_default() as first:
+                size = int(tf.get_variable("w", [3]).shape[0])
+            with tf.Graph().as_default() as second:
+                v = tf.get_variable("v", [size])
+            print(tf.Session(graph=second).run(v), first)
+        """
+    )
+    assert not result.errors and "size = first.size\n" in result.text

@@ -17,6 +17,7 @@ from tfmigrate.analysis.modules import (
     block_of,
     contains,
     function_of,
+    is_called,
     module_of,
     parent,
     position,
@@ -160,10 +161,11 @@ class Assembly:
 
     @functools.cached_property
     def test_reads(self) -> list[ast.Name]:
-        """The `self` of a test that checks its graph as it builds it, which is passed as `test`."""
+        """The `self` of a test whose methods build or check its graph, which is passed as `test`."""
         reads = list(filter(self.holds, self.uses("self")))
         is_test = self.is_local and getattr(self.scope.node, "name", "").startswith("test")
-        checks = all(getattr(parent(x), "attr", "").startswith("assert") for x in reads)
+        called = (x for x in reads if function_of(x) is self.scope.node and is_called(parent(x)))
+        checks = reads == [x for x in called if getattr(parent(x), "attr", "__")[:2] != "__"]
         is_free = "test" not in map(identifier, ast.walk(self.scope.node))
         return reads if is_test and checks and is_free else []
 
@@ -196,6 +198,8 @@ class Assembly:
         reads = [x for x in reads if x not in self.test_reads]
         if any((owner := owner_of(x)) is None or not self.holds(owner.node) for x in reads):
             return f"it reads `{reads[0].id}`"
+        if tf1_names.MODEL in map(self.project.called, code):
+            return "it makes another model"
         if self._concerns_estimator():
             return "an Estimator uses it too"
         declared = [x for y, x in module_of(block).outer_variables if y is self.scope]

@@ -37,7 +37,7 @@ def make_classes(context: Context) -> None:
     found = [each for each in found if not each.obstacle]
     steps = Steps(context, found, runs)
     moved = steps.moved_reads()
-    classes = [_ModelClass(context, each, moved) for each in found]
+    classes = [_ModelClass(context, each, moved, found) for each in found]
     spellings = {read: text for each in classes for read, text in each.spellings.items()}
     for read, text in (spellings | {x: y for x, y in moved.items() if y}).items():
         if text != read.id:
@@ -64,8 +64,15 @@ def _report_obstacles(context: Context, found: list[Assembly]) -> None:
 
 
 class _ModelClass:
-    def __init__(self, context: Context, assembly: Assembly, moved: dict[ast.Name, str]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        assembly: Assembly,
+        moved: dict[ast.Name, str],
+        every: list[Assembly],
+    ) -> None:
         self.context, self.assembly = context, assembly
+        self.others = [x for x in every if x is not assembly]
         self.editor = context.editor(assembly.block)
         self.passed = list(dict.fromkeys(read.id for read in assembly.needs))
         self.spellings = dict.fromkeys(assembly.test_reads, "test")
@@ -96,6 +103,7 @@ class _ModelClass:
             and assembly.is_in_sight(x)
             and isinstance(x.ctx, ast.Load)
             and not is_in_text(x)
+            and not any(other.holds(x) for other in self.others)  # It is passed by its name.
             for x in reads
         ):
             self.copied.append(name)
