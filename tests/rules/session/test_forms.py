@@ -279,3 +279,10 @@ def test_a_value_of_one_model_reaches_the_constructor_of_another():
         """
     )
     assert not result.errors and "size = first.size\n" in result.text
+
+
+def test_the_global_step_is_found_without_tracing():
+    late = "def count(sess):\n    step = tf.train.get_or_create_global_step()\n"
+    late += "    return sess.run(step)\n"
+    text = converted(f"{START}{UPDATE}{RUN}{late}count(sess)\n").text
+    assert "    step = model.step_counter\n" in text and "tracing" not in text

@@ -236,12 +236,22 @@ class _Block:
         ) and not any(isinstance(x, ast.Subscript) for x in ast.walk(statement))
 
     def rewrite(self) -> None:
+        if self._only_finds_step():
+            statement = self.node.body[0]
+            counter = f"{self.editor.text(_model_of(self.node))}.step_counter"
+            self.editor.replace(statement.value, counter)  # type: ignore[attr-defined]
+            self.inside, self.below = [], [statement]
         if not (self.above or self.below or self.taken):
             return
         for call in (x for each in self.below for x in own_nodes(each)):
             if self.project.called(call) == _SAVER:
                 self._give_model(call)
         self.editor.defer(self.node, self._write)
+
+    def _only_finds_step(self) -> bool:
+        value = getattr(self.node.body[0], "value", None)
+        is_alone = len(self.node.body) == 1 and not self.taken
+        return is_alone and self.project.called(value) == "keras_support.get_global_step"
 
     def _give_model(self, saver: Any) -> None:
         model, editor = self.editor.text(_model_of(self.node)), self.editor

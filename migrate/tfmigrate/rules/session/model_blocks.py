@@ -161,7 +161,7 @@ class Assembly:
 
     @functools.cached_property
     def test_reads(self) -> list[ast.Name]:
-        """The `self` of a test whose methods build or check its graph, which is passed as `test`."""
+        """The `self` of a test whose methods build or check its graph. It is passed as `test`."""
         reads = list(filter(self.holds, self.uses("self")))
         is_test = self.is_local and getattr(self.scope.node, "name", "").startswith("test")
         called = (x for x in reads if function_of(x) is self.scope.node and is_called(parent(x)))
