@@ -105,8 +105,8 @@ def add_to_model(
     places: dict[ast.stmt | None, list[str]] = {}
     for method, lines in making.items():
         if method is not constructor and is_constructing(method):
-            first = method.body[ast.get_docstring(method) is not None]
-            editor.insert_before(first, "\n".join(lines))
+            start = method.body[ast.get_docstring(method) is not None]
+            editor.insert_before(start, "\n".join(lines))
             continue
         new = lines if method is constructor else [x for x in lines if x not in known]
         places.setdefault(last_before_layers(method), []).extend(new)
