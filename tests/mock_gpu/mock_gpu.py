@@ -28,9 +28,17 @@ def add_devices(tf):
         context.context()._config.gpu_options.experimental.collective_ring_order = order
 
 
+def hide_cudnn(keras_rnn):
+    """Keras would choose it beside any GPU, and its ops cannot run here."""
+    keras_rnn._is_gpu_available = lambda: False
+
+
 class AfterImport(importlib.abc.MetaPathFinder):
+    def __init__(self, name, change):
+        self.name, self.change = name, change
+
     def find_spec(self, name, path, target=None):
-        if name != "tensorflow" or self not in sys.meta_path:
+        if name != self.name or self not in sys.meta_path:
             return None
         position = sys.meta_path.index(self)
         sys.meta_path.remove(self)
@@ -40,13 +48,14 @@ class AfterImport(importlib.abc.MetaPathFinder):
             sys.meta_path.insert(position, self)
         execute = spec.loader.exec_module
 
-        def execute_and_add(module):
+        def execute_and_change(module):
             execute(module)
-            add_devices(sys.modules["tensorflow"])
+            self.change(sys.modules[name])
 
-        spec.loader.exec_module = execute_and_add
+        spec.loader.exec_module = execute_and_change
         return spec
 
 
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Its rewrites ask for layouts that a GPU lacks.
-sys.meta_path.insert(0, AfterImport())
+sys.meta_path.insert(0, AfterImport("tensorflow", add_devices))
+sys.meta_path.insert(0, AfterImport("keras.src.backend.tensorflow.rnn", hide_cudnn))

@@ -100,6 +100,8 @@ class Copier:
         if first.i or second.i:  # Each copy of an op starts its sequence from the beginning.
             first.i += self.salt
             second.i += stream << 32
+        if op.type.startswith("Cudnn"):  # Its kernel takes only int32.
+            first.i, second.i = first.i % 2**31, second.i % 2**31
 
     def is_captured(self, op: tf.Operation) -> bool:
         named = op.outputs and op.outputs[0].name in self.captures

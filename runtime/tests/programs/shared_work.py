@@ -14,7 +14,6 @@ from keras_support import optimizers
 from keras_support._core import hooks
 from keras_support._private import trace_internals
 from keras_support.v1 import Batches, FedModel, compiled_step, model_input, sparse_input
-from tfmigrate.commands.verify.probes import legacy_cudnn
 
 OWN, rng = 4, np.random.RandomState(0)
 SIZE = OWN * REPLICAS
@@ -106,12 +105,15 @@ def lookups_whose_lengths_vary(x, labels):
 
 def cudnn():
     """The replicas are given cuDNN's op, which a stand-in computes, and one device is not."""
+    from tfmigrate.commands.verify.probes import legacy_cudnn
+
     copy, available = trace_internals.op_like, rnn._is_gpu_available
 
     def stand_in(op, graph, inputs, attributes):
         if op.type != "CudnnRNNV3":
             return copy(op, graph, inputs, attributes)
         tf.numpy_function(lambda count: multiplied.append(int(count)), [tf.shape(inputs[0])[0]], [])
+        assert attributes["seed"].i < 2**31 and attributes["seed2"].i < 2**31
         given = dict(zip((x.name for x in op.op_def.input_arg), inputs, strict=True))
         given |= {x: op.get_attr(x) for x in ("time_major", "is_training", "dropout")}
         given |= {x: op.get_attr(x).decode() for x in ("rnn_mode", "direction")}
