@@ -11,12 +11,12 @@ from . import dense_all_reduce
 from .sparse_all_gather import Lengths, SparseExchange
 
 
-def all_sum(values: Sequence[Any], joins_lookups: bool = False) -> list[Any]:
+def all_sum(values: Sequence[Any]) -> list[Any]:
     """Sum each value over the replicas, in one collective per dtype.
 
     Sparse ones stay sparse, and take one more collective between them.
     """
-    return summed(values, lambda x: joins_lookups and not is_local(x), lambda _: None)
+    return summed(values, lambda _: False, lambda _: None)
 
 
 def summed(
