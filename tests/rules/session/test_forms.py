@@ -21,7 +21,7 @@ RUN = "sess = tf.Session()\nsess.run(train_op, {x: a, y: b})\n"
 
 
 def notes(result):
-    return [each.message for each in result.findings if each.code == "TFM809"]
+    return [each.message for each in result.findings if each.code == "TFM812"]
 
 
 def test_the_recorded_programs_cover_the_lifted_forms():

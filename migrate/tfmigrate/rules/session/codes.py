@@ -91,7 +91,7 @@ SHARED_NAMES = Code(
     after="model = FedModel(numbering=default_numbering)",
 )
 STAYS_TRACED = Code(
-    "TFM809",
+    "TFM812",
     Severity.NOTE,
     "A model keeps the form of a graph",
     "Its code could not be divided into `call` and steps that compute from their arguments. It "
