@@ -35,13 +35,15 @@ def dealt_to(dataset: Any, devices: Sequence[str], host: str) -> list[Any]:
         number = tf.raw_ops.MultiDeviceIteratorInit(
             dataset=dataset._variant_tensor, multi_device_iterator=dealer, max_buffer_size=1
         )
-    iterators = []
+    # There is nothing to tune, and a tuning thread can delay its iterator's end by a minute.
+    iterators, untuned = [], tf.data.Options()
+    untuned.autotune.enabled = False
     for place, device in enumerate(devices):
         with tf.device(device):
             own = _mirroring.input_lib.multi_device_iterator_ops._PerDeviceGenerator(
                 place, dealer, int(number), source, dataset.element_spec, iterator_is_anonymous=True
             )
-            iterators.append(iter(own.prefetch(1)))
+            iterators.append(iter(own.prefetch(1).with_options(untuned)))
     return iterators
 
 
