@@ -17,7 +17,7 @@ from tfmigrate.analysis.catalog import runtime, support
 FOLDER = Path(__file__).parents[1] / "runtime"
 # In the order in which their examples build on each other.
 MAIN = "DistributedModel ScopedModel callbacks.Checkpoint callbacks.Summaries callbacks.Evaluation"
-MAIN_OF_V1 = "v1.FedModel"
+MAIN_OF_V1 = "v1.StepModel v1.FedModel"
 _API = """\
 # API reference
 

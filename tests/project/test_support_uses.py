@@ -35,7 +35,7 @@ def copied(workspace, files):
 )
 def test_a_package_brings_the_members_that_may_be_used(workspace, files, expected):
     modules = {x.partition("optimizers/")[2] for x in copied(workspace, files)}
-    assert modules - {"", "__init__", "base_optimizer"} == expected
+    assert modules - {"", "__init__", "base_optimizer", "eager_updates"} == expected
 
 
 def test_a_name_that_is_used_later_is_added_by_the_next_run(workspace):

@@ -77,7 +77,8 @@ def test_every_public_name_is_described():
 def test_the_examples_of_the_reference_run(tmp_path):
     classes = f"{REFERENCE['MAIN']} {REFERENCE['MAIN_OF_V1']}".split()
     code = ["import keras", "import tensorflow as tf", "from keras_support import *"]
-    code += ["from keras_support.v1 import FedModel, compiled_step, model_input, traced"]
+    code += ["from keras_support.v1 import FedModel, StepModel, compiled_step, model_input"]
+    code += ["from keras_support.v1 import run_updates, take_inputs"]
     code += (REFERENCE["example"](f"keras_support.{name}") for name in classes)
     (tmp_path / "examples.py").write_text("\n".join(code))
     add_support(tmp_path)

@@ -38,7 +38,7 @@ def test_unknown_flags_are_passed_on_to_main():
     source = f"{HEADER}def main(argv):\n    print(FLAGS.size, argv[1:])\ntf.app.run()\n"
     text, output = output_of(source, "--size=3", "--other=x")
     assert output == "3 ['--other=x']"
-    assert "keras_support" not in text
+    assert "app.run(main, flags_parser=parse_known_flags)" in text
 
 
 @pytest.mark.tensorflow
