@@ -160,7 +160,7 @@ def test_a_session_in_one_of_several_functions_is_never_passed_twice():
                 print(sess.run(y), sess.run(y))
 
         def main(name):
-            y = tf.constant(2.0) * 3
+            y = tf.Variable(2.0) * 3
             {"once": show, "twice": show_twice}[name](y)
 
         main(input())
