@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Any, Literal
 
+from tfmigrate.analysis.computed_imports import IMPORTERS, chosen_modules
 from tfmigrate.analysis.indexing import last_inside
 from tfmigrate.analysis.modules import (
     Comprehension,
@@ -231,6 +232,8 @@ class Constraints:
                 self.seeds.append((node, Container(node)))
                 for keyword in node.keywords:
                     self._link(self._cell(keyword.value), ("elements", Container(node)))
+        elif name in IMPORTERS:
+            self.seeds += [(node, each) for each in chosen_modules(self._names, node)]
         elif name == "builtins.getattr" and len(node.args) > 1:
             self._watch(self._cell(node.args[0]), "_load_by_name", node)
         else:

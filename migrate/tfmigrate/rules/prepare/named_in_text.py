@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tfmigrate.analysis import catalog
+from tfmigrate.analysis.computed_imports import IMPORTERS
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.modules import Module, function_of, module_of, parent, scope_of
 from tfmigrate.analysis.names import canonical
@@ -40,7 +41,6 @@ EVALUATED = Code(
 
 _DOTTED = re.compile(r"(?<![\w.\-])[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
 _VARIABLE = re.compile(r"(?<![\w.'\"])[A-Za-z_]\w*\b(?!\s*[=:])")
-_IMPORTERS = ("importlib.import_module", "builtins.__import__")
 _LOCATORS = ("pydoc.locate", "pkgutil.resolve_name", "hydra.utils.instantiate")
 _YAML_LOADERS = ("yaml.load", "yaml.full_load", "yaml.unsafe_load")
 _OPTIMIZERS = [
@@ -114,7 +114,7 @@ def looked_up(site: Site) -> str | None:
         return _member(site, first, site.node.args[1])
     if name.startswith("gin.parse_config"):
         _refuse_legacy(_settings(site, ".gin"))
-    elif name in (*_IMPORTERS, *_LOCATORS) and first:
+    elif name in (*IMPORTERS, *_LOCATORS) and first:
         _refuse_legacy(_texts_of(site, first), "tensorflow.")
     elif name in _YAML_LOADERS and "Safe" not in ast.unparse(site.node):
         _refuse_legacy([x for x in _settings(site, ".yaml", ".yml") if "!!python/" in x.text])

@@ -4,6 +4,7 @@ import ast
 import functools
 import re
 
+from tfmigrate.analysis.computed_imports import IMPORTERS
 from tfmigrate.analysis.modules import (
     Module,
     ancestors,
@@ -230,7 +231,7 @@ class Discovery:
     def _searched_modules(self) -> set[Module] | None:
         """Those in which a name may be looked up as the program runs. None is for any."""
         project, names = self.project, self.project.names
-        if project.calls_of("importlib.import_module", "builtins.__import__"):
+        if project.calls_of(*IMPORTERS):
             return None
         if any(project.name_of(x) == "sys.modules" for x in project.attributes("modules")):
             return None
