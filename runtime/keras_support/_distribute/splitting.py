@@ -289,6 +289,9 @@ class Splitter:
             if total is None and own is not None:  # A norm of zeros would have no gradient.
                 total = tf.where(self.part.size > 0, own, tf.ones_like(own))
             for before, after in zip(components(old), components(total), strict=True):
+                if not after.shape.is_compatible_with(before.shape):  # Rows of a larger batch.
+                    shape = [None, *after.shape[1:]]
+                    after = tf.raw_ops.PlaceholderWithDefault(input=after, shape=shape)
                 self._keep(before, tf.cast(after, before.dtype))
 
     def _like(self, x: Any, old: Any, new: Any) -> Any:
