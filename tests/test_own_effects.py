@@ -15,7 +15,7 @@ from tests.harness.processes import ROOT, results
 
 pytestmark = pytest.mark.tensorflow
 LEGACY = ROOT / "tests/legacy/effects"
-NAMES = ("restarts", "agents", "folds", "outputs")
+NAMES = ("restarts", "outputs", "agents", "folds")
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,9 @@ def folder(tmp_path_factory):
     return made
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [*NAMES[:-2], *(pytest.param(x, marks=pytest.mark.sweep) for x in NAMES[-2:])]
+)
 @pytest.mark.parametrize("workers", [2, pytest.param(1, marks=pytest.mark.sweep)])
 def test_prints_what_the_original_did(folder, name, workers, tmp_path):
     printed = results(folder, [f"{name}.py", tmp_path], workers=workers, timeout=150)

@@ -33,7 +33,7 @@ def convert(name, tmp_path):
         pytest.param("masked_sums", 2, 1, marks=sweep),
         pytest.param("registry", 2, 1, marks=sweep),
         pytest.param("keras_inside", 1, 2, marks=sweep),
-        ("steered", 2, 1),
+        pytest.param("steered", 2, 1, marks=sweep),
         pytest.param("two_inputs", 2, 1, marks=sweep),
         *(pytest.param(name, 1, 1, marks=sweep) for name in list(PROGRAMS)[1:]),
         *(pytest.param(x, 2, 1, marks=sweep) for x in ("digits_cnn", "ring_gan", "keras_inside")),

@@ -34,6 +34,7 @@ def test_any_number_of_replicas_computes_what_one_does(folder, alone, workers, r
         assert_close(result, alone)
 
 
+@pytest.mark.sweep
 def test_small_sums_are_gathered_and_large_ones_reduced(folder):
     for result in results(folder, ["sums.py"], workers=2, replicas=2):
         assert result == {

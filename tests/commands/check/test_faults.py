@@ -40,6 +40,7 @@ def _play(workspace, program, cases, **cluster):
 
 
 @pytest.mark.tensorflow
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("program", "cases", "cluster"),
     [("replicas.py", ON_REPLICAS, {"replicas": 2}), ("workers.py", ON_WORKERS, {"workers": 2})],
