@@ -20,7 +20,7 @@ from tfmigrate.analysis.modules import (
     taker_of,
     uses_of,
 )
-from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.names import Variable, is_common_library
 from tfmigrate.analysis.node_forms import (
     assigned_name,
     identifier,
@@ -37,6 +37,7 @@ _MUTATORS = {
     *"add_hparam clear discard override_from_dict parse parse_json reverse set_hparam sort".split(),
 }
 _SETTERS = ("add_hparam", "pop", "set_hparam", "setdefault")  # Their first argument is a key.
+_READING_LIBRARIES = ("", "builtins", "keras", "keras_support", "tf")
 
 
 class Usage(enum.Flag):
@@ -168,7 +169,28 @@ class Changes:
         """Whether it is changed under keys that are not written out: here, or where it goes."""
         alias = assigned_name(parent(use))
         receivers = [alias] if alias is not None and alias is not use else self.takers(use)
-        return _is_changed_freely(use) or any(Usage.CHANGED in self.usage(x) for x in receivers)
+        changed = self._is_changed_anyhow(use)
+        return changed or any(Usage.CHANGED in self.usage(x) for x in receivers)
+
+    def _is_changed_anyhow(self, use: ast.AST) -> bool:
+        """Here, by a library that is not known, or under another name that it gets here."""
+        library = self.project.called(taker_of(use)).partition(".")[0]
+        if library not in _READING_LIBRARIES and not is_common_library(library):
+            return True
+        return any(map(_is_changed_freely, [use, *self._other_names(use)]))
+
+    def _other_names(self, use: ast.AST) -> list[ast.expr]:
+        match above := parent(use):
+            case ast.Assign([ast.Attribute(attr=name)], value) if value is use:
+                return [*self.project.attributes(name)]
+            case ast.List() | ast.Tuple():
+                target = getattr(parent(above), "target", None)
+                return [*uses_of(target, target.id)] if isinstance(target, ast.Name) else []
+            case ast.Return():
+                return [*self.project.callers(function_of(use))]
+            case ast.Call(ast.Name("vars")):
+                return [above]
+        return []
 
     def is_changed_by_giver(self, parameter: ast.AST) -> bool:
         """Whether a caller goes on to change the object that it has passed."""
@@ -192,7 +214,7 @@ class Changes:
         return found
 
     def _usage_at(self, use: ast.Name) -> Usage:
-        if _is_changed_freely(use):
+        if self._is_changed_anyhow(use):
             return Usage.CHANGED
         above = parent(use)
         if isinstance(above, ast.AugAssign) and above.target is use:
