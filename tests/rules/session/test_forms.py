@@ -286,3 +286,23 @@ def test_the_global_step_is_found_without_tracing():
     late += "    return sess.run(step)\n"
     text = converted(f"{START}{UPDATE}{RUN}{late}count(sess)\n").text
     assert "    step = model.step_counter\n" in text and "tracing" not in text
+
+
+@pytest.mark.parametrize(
+    ("fetched", "is_lifted"),
+    [("scores[0]", True), ("scores[which]", False), ("boss.summary_op", False)],
+)
+def test_a_step_that_reads_a_global_is_not_traced_with_the_constructor(fetched, is_lifted):
+    result = converted(f"""
+        import tensorflow as tf
+
+        x = tf.placeholder(tf.float32, [None, 3])
+        loss = tf.reduce_mean(tf.layers.dense(x, 1))
+        scores = [loss, 2 * loss]
+        update = tf.train.AdamOptimizer().minimize(loss)
+        boss = tf.train.Supervisor(logdir="logs")
+        with boss.managed_session() as sess:
+            for which in range(2):
+                print(sess.run([update, {fetched}], {{x: load()}}))
+    """)
+    assert ("(StepModel)" in result.text) == is_lifted
