@@ -63,9 +63,9 @@ class Step:
             raise refuse(f"the step `{node.name}` is told what to compute")
         # A lifted step is traced with the constructor, when a global may not yet have its value.
         for root in filter(None, [*step.updates, step.result]):
-            for name in (x for x in ast.walk(root) if isinstance(x, ast.Name)):
-                if scope_of(name).owner_of(name.id) is module_of(name).scope:
-                    raise refuse(f"the step `{node.name}` reads the global `{name.id}`")
+            for read in (x for x in ast.walk(root) if isinstance(x, ast.Name)):
+                if scope_of(read).owner_of(read.id) is module_of(read).scope:
+                    raise refuse(f"the step `{node.name}` reads the global `{read.id}`")
         return step
 
     @property
