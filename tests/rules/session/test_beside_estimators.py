@@ -178,9 +178,8 @@ def test_a_library_that_asks_for_the_default_session_gets_no_empty_model():
         def load(weight):
             tf.get_default_session().run(tf.assign(weight, 1.0))
         """
-    main = (
-        f"import importlib\n{LIBRARY}{PEEK}importlib.import_module(name).load(1)\npeek()\n{TRAIN}"
-    )
+    unseen_call = "getattr(importlib.import_module(name), member)(1)"
+    main = f"import importlib\n{LIBRARY}{PEEK}{unseen_call}\npeek()\n{TRAIN}"
     result = converted({"zoo.py": zoo, "main.py": main})
     assert "FedModel" in result.files["main.py"] and "FedModel" not in result.files["zoo.py"]
     assert "TODO(tfmigrate TFM120): tf.get_default_session" in result.files["zoo.py"]
