@@ -27,7 +27,12 @@ _CASTS = ("cast", "constant", "convert_to_tensor", "float", "float32", "int")
 
 
 BATCH_METHODS = ("batch", "padded_batch", "ragged_batch", "sparse_batch")
-ARRAY_INPUTS = ("tf.estimator.inputs.numpy_input_fn", "tf.estimator.inputs.pandas_input_fn")
+_LEARN_INPUT = "keras_support.data.learn_dataset"
+ARRAY_INPUTS = (
+    "tf.estimator.inputs.numpy_input_fn",
+    "tf.estimator.inputs.pandas_input_fn",
+    _LEARN_INPUT,
+)
 # The functions that batch, and the place of their argument `batch_size`.
 _PLACES = {
     "tf.data.experimental.make_csv_dataset": 1,
@@ -54,7 +59,9 @@ def batch_site(project: Project, node: ast.AST) -> BatchSite | None:
     if place is None or has_starred(node.args[: place + 1]):
         return None
     is_spread = any(keyword.arg is None for keyword in node.keywords)
-    return None if is_spread else BatchSite(node, argument(node, place, "batch_size"))
+    size = argument(node, place, "batch_size")
+    is_whole = name == _LEARN_INPUT and size is None
+    return None if is_spread or is_whole else BatchSite(node, size)
 
 
 class Size(enum.Enum):

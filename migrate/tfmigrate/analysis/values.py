@@ -10,7 +10,9 @@ from typing import NamedTuple
 from tfmigrate.analysis.modules import FunctionNode
 from tfmigrate.analysis.names import Package, canonical
 
-_FACTORY_ENDINGS = ("_fn", "_hook", "_head", "_estimator", "_metrics", "_column", "_features")
+_FACTORY_ENDINGS = (
+    "_fn", "_hook", "_head", "_estimator", "_metrics", "_column", "_features", "learn_dataset",
+)  # fmt: skip
 
 
 class Function(NamedTuple):

@@ -6,7 +6,7 @@ from .._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from .input_functions import dataset_from
-    from .inputs import array_dataset, frame_dataset, in_scope, map_batches
+    from .inputs import array_dataset, frame_dataset, in_scope, learn_dataset, map_batches
     from .prediction_rows import rows_of
     from .records import checkpoint_exists, read_events, read_records
     from .sample_data import (

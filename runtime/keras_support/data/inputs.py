@@ -1,6 +1,6 @@
 """Datasets made from arrays and data frames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -56,19 +56,50 @@ def frame_dataset(
     return _batched(_columns(dict(x.items())), y, batch_size, num_epochs, shuffle)
 
 
+def learn_dataset(
+    x: Any, y: Any = None, batch_size: int | None = None, training: bool = False
+) -> tf.data.Dataset:
+    """Batches of the arrays that a model of `contrib.learn` was given, or all rows as one.
+
+    Training shuffles and never ends. Each epoch ends in a short batch of the rows that are left.
+    """
+    if isinstance(x, Iterator):
+        raise TypeError("The features are an iterator. Pass arrays, or a tf.data.Dataset.")
+    if hasattr(x, "columns"):
+        x = x.to_numpy(float)
+    x = tf.nest.map_structure(lambda rows: rows[:, None] if rows.ndim == 1 else rows, _columns(x))
+    if y is not None:
+        y = tf.nest.map_structure(
+            lambda rows: rows[:, 0] if rows.shape[1:2] == (1,) else rows, _columns(y)
+        )
+    count, rows_at = _rows(x, y)
+    size = batch_size or count
+    batches = _indices(count, training and size < count).batch(size)
+    return (batches.repeat() if training else batches).map(rows_at)
+
+
 def _batched(
     x: Any, y: Any, batch_size: int, num_epochs: int | None, shuffle: bool
 ) -> tf.data.Dataset:
+    count, rows_at = _rows(x, y)
+    return _indices(count, shuffle).repeat(num_epochs).batch(batch_size).map(rows_at)
+
+
+def _rows(x: Any, y: Any) -> tuple[int, Callable[[tf.Tensor], Any]]:
+    """Their number, and what gathers a batch, which is several times faster than slicing each."""
     data = x if y is None else (x, y)
     sizes = {len(column) for column in tf.nest.flatten(data)}
     if len(sizes) != 1:
         raise ValueError(f"All arrays must have the same length, but have {sorted(sizes)}.")
-    # Gathering a batch at a time is several times faster than slicing each example.
-    indices, tensors = tf.data.Dataset.range(*sizes), tf.nest.map_structure(tf.constant, data)
+    tensors = tf.nest.map_structure(tf.constant, data)
+    return sizes.pop(), lambda rows: tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors)
+
+
+def _indices(count: int, shuffle: bool) -> tf.data.Dataset:
+    indices = tf.data.Dataset.range(count)
     if shuffle and hooks.observer.shuffles_arrays():
-        indices = indices.shuffle(max(*sizes, 1), seed=shared_seed())
-    batches = indices.repeat(num_epochs).batch(batch_size)
-    return batches.map(lambda rows: tf.nest.map_structure(lambda x: tf.gather(x, rows), tensors))
+        return indices.shuffle(max(count, 1), seed=shared_seed())
+    return indices
 
 
 def in_scope(strategy: tf.distribute.Strategy, make: Callable[[], Any]) -> tf.data.Dataset:

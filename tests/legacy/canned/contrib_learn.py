@@ -51,3 +51,18 @@ def case_dnn_regressor_on_arrays(model_dir):
     wrapped = learn.SKCompat(model)
     scores = wrapped.score(VALUES, FEATURES["weight"], batch_size=4)
     return scores, list(model.predict(VALUES)), wrapped.predict(VALUES, 4)
+
+
+def summing_model_fn(features, labels, mode):
+    count = tf.get_variable("count", [], initializer=tf.zeros_initializer())
+    # The order of the rows does not matter here, but their number and the shapes do.
+    shapes = tf.cast(tf.size(features) + 10 * tf.rank(features) + 100 * tf.rank(labels), tf.float32)
+    loss = count * shapes
+    train_op = tf.train.GradientDescentOptimizer(0.01).minimize(loss, tf.train.get_global_step())
+    return learn.ModelFnOps(mode, predictions=features, loss=loss, train_op=train_op)
+
+
+def case_each_epoch_of_arrays_ends_in_a_short_batch(model_dir):
+    model = learn.Estimator(summing_model_fn, model_dir)
+    model.fit(FEATURES["weight"], BINARY, batch_size=4, steps=5)
+    return model.evaluate(FEATURES["weight"], BINARY), list(model.predict(FEATURES["weight"]))

@@ -34,9 +34,18 @@ def squeezed(model, use):
         (REGRESSOR, "model.predict(x)", 'row["scores"]forrowinmodel.predict('),
         (CLASSIFIER, "model.predict_proba(input_fn=queued)", 'row["probabilities"]forrowin'),
         (CLASSIFIER, "model.predict(input_fn=constant)", "iter(next(model.predict("),
-        (CLASSIFIER, "model.predict(x, as_iterable=False)", "batch_size=len(x)"),
-        (CLASSIFIER, "model.fit(x, y, steps=2).evaluate(x, y)", ".model.evaluate(array_dataset("),
-        (f"learn.SKCompat({REGRESSOR})", "model.score(x, y)", "model.evaluate(array_dataset(x,y,"),
+        (CLASSIFIER, "model.predict(x, as_iterable=False)", "next(model.predict(learn_dataset(x),"),
+        (CLASSIFIER, "model.fit(x, y, steps=2).evaluate(x, y)", ".model.evaluate(learn_dataset("),
+        (
+            f"learn.SKCompat({REGRESSOR})",
+            "model.score(x, y)",
+            "model.evaluate(learn_dataset(x,y,batch_size=128",
+        ),
+        (
+            CLASSIFIER,
+            "model.fit(x, y, batch_size=4)",
+            "4*strategy.num_replicas_in_sync,training=True",
+        ),
     ],
 )
 def test_runs_give_what_they_gave(model, use, expected):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from tfmigrate.analysis.batch_sizes import ARRAY_INPUTS
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.modules import (
     assigned_value,
@@ -20,7 +21,7 @@ from tfmigrate.analysis.node_forms import all_arguments, method_name, receiver
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.analysis.recursion import reachable
 from tfmigrate.engine.context import Context
-from tfmigrate.rules.estimator.inputs import ARRAY_INPUTS, is_array_input
+from tfmigrate.rules.estimator.inputs import is_array_input
 
 MAKERS = ("make_one_shot_iterator", "make_initializable_iterator")
 _OTHER_MEMBERS = ("initializer", "string_handle", "make_initializer")

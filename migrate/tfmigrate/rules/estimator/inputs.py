@@ -4,6 +4,7 @@ import ast
 import functools
 from collections.abc import Iterable
 
+from tfmigrate.analysis.batch_sizes import ARRAY_INPUTS
 from tfmigrate.analysis.estimators import Use
 from tfmigrate.analysis.flow import Function
 from tfmigrate.analysis.modules import parameters, returns_of
@@ -23,7 +24,7 @@ FULL_SHUFFLE = Code(
     "Nothing is needed.",
 )
 
-ARRAY_INPUTS = {
+_DATASETS = {
     "tf.estimator.inputs.numpy_input_fn": "data.array_dataset",
     "tf.estimator.inputs.pandas_input_fn": "data.frame_dataset",
 }
@@ -36,12 +37,12 @@ _MODES = {"train": "TRAIN", "evaluate": "EVAL", "predict": "PREDICT"}
 _OFFERED = ("params", "mode", "config", "input_context")
 
 
-@calls(*ARRAY_INPUTS, signature=ARRAY_SIGNATURE)
+@calls(*_DATASETS, signature=ARRAY_SIGNATURE)
 def array_input(call: Call) -> str:
     if call.constant("shuffle", False) is not False:
         call.report(FULL_SHUFFLE, "shuffled arrays come in another random order")
     dropped = ["queue_capacity", "num_threads", "target_column"]
-    return call.rewrite(call.support(ARRAY_INPUTS[call.name]), drop=dropped)
+    return call.rewrite(call.support(_DATASETS[call.name]), drop=dropped)
 
 
 @node_rule(ast.Call)

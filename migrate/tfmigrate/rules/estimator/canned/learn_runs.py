@@ -10,6 +10,7 @@ from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import UNKNOWN, Call, Site, Unsupported
 from tfmigrate.engine.registry import calls, node_rule
 from tfmigrate.rules.estimator.canned.learn_names import CANNED_MODELS, ESTIMATORS, WRAPPERS
+from tfmigrate.rules.estimator.inputs import FULL_SHUFFLE
 
 _INPUT = "x, input_fn, batch_size"
 _METHODS = {
@@ -132,19 +133,16 @@ def _reads_to_end(call: Call) -> bool:
 
 
 def _arrays(call: Call, is_wrapped: bool) -> str:
-    """Without a batch size, all rows were one batch."""
     given = [call["x"], *([call["y"]] if call.given("y") else [])]
-    is_batched = call.given("batch_size") or is_wrapped
     if call.given("batch_size"):
         given.append(f"batch_size={call['batch_size']}")
-    elif call.given("y") and not is_wrapped:
-        given.append(f"batch_size=len({call['y']})")
-    elif not is_wrapped and call.constant("as_iterable", True) is False:
-        given.append(f"batch_size=len({call['x']})")
-    training = call.name.endswith("fit")
-    given += ["num_epochs=None"] if training else []
-    given.append(f"shuffle={training and is_batched}")
-    return f"{call.spell('tf.estimator.inputs.numpy_input_fn')}({', '.join(given)})"
+    elif is_wrapped and "batch_size" not in call.arguments:
+        given.append("batch_size=128")
+    if call.name.endswith("fit"):
+        if given[-1].startswith("batch_size="):
+            call.report(FULL_SHUFFLE, "shuffled arrays come in another random order")
+        given.append("training=True")
+    return f"{call.support('data.learn_dataset')}({', '.join(given)})"
 
 
 def with_metrics(call: Call, metrics: str, hooks: str) -> str:
