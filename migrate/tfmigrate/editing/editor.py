@@ -52,7 +52,16 @@ class Editor:
 
     def at_margin(self, text: str, node: ast.AST) -> str:
         """The same for a `text` that is made of parts of the statement of `node`."""
-        return texts.dedent_rest(text, self.indentation(statement_of(node)))
+        prefix = self.indentation(statement_of(node))
+        indents = {prefix, *map(texts.leading_space, text.split("\n")[1:])}
+        is_mixed = len(indents) > 1 and {" ", "\t"} <= set("".join(indents))
+        if is_mixed and indents & self._odd_indents:
+            text, prefix = texts.with_spaces(text), texts.with_spaces(prefix)
+        return texts.dedent_rest(text, prefix)
+
+    @functools.cached_property
+    def _odd_indents(self) -> set[str]:
+        return texts.odd_indents(self.module.text)
 
     def block(self, statements: list[ast.stmt], whole_lines: bool = False) -> str:
         """Adjacent statements and their comments, at the margin.

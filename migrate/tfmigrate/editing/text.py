@@ -56,6 +56,27 @@ def dedent_rest(code: str, prefix: str) -> str:
     return "\n".join([first, *shorter])
 
 
+def odd_indents(text: str) -> set[str]:
+    """Those that fit their block only at their present column, as seven spaces and a tab do."""
+    found, blocks, starts_line = set(), [""], True
+    for token in tokens(text):
+        if token.type == tokenize.INDENT:
+            blocks.append(token.string)
+        elif token.type == tokenize.DEDENT:
+            blocks.pop()
+        elif token.type not in (tokenize.NL, tokenize.COMMENT):
+            own = leading_space(token.line)
+            if starts_line and (own != blocks[-1] or not all(map(own.startswith, blocks))):
+                found.add(own)
+            starts_line = token.type == tokenize.NEWLINE
+    return found
+
+
+def with_spaces(code: str) -> str:
+    """Python accepts only indentation that means the same with a tab stop at every 8th column."""
+    return re.sub(r"(?m)^[ \t]+", lambda found: found[0].expandtabs(8), code)
+
+
 def leading_space(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 

@@ -7,7 +7,6 @@ from tfmigrate.analysis.modules import block_of, module_of, parent
 from tfmigrate.analysis.node_forms import keyword_value
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import program_of
-from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
 from tfmigrate.engine.context import Context, Site
 
@@ -83,7 +82,7 @@ def lines_of(editor: Editor, statement: Any) -> str:
     before = block[: block.index(statement)]
     start = editor.line_end(before[-1]) + 1 if before else body_start(editor, parent(statement))
     text = editor.text_between(start - 1, editor.line_end(statement))
-    lines = texts.dedent_rest(text, editor.indentation(statement))[1:]
+    lines = editor.at_margin(text, statement)[1:]
     return f"\n{lines.lstrip()}" if not lines.partition("\n")[0].strip() else lines
 
 
@@ -98,7 +97,7 @@ def dissolve(editor: Editor, block: ast.With) -> None:
         if not editor.starts_line(block.body[0]):
             return editor.replace_statement(block, editor.block(block.body))
         text = editor.text_between(body_start(editor, block) - 1, editor.line_end(block))
-        code = texts.dedent_rest(text, editor.indentation(block.body[0]))
+        code = editor.at_margin(text, block.body[0])
         editor.replace_lines(block, code.lstrip("\n"))
 
     editor.defer(block, edit)

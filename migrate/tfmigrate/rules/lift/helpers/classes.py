@@ -24,7 +24,7 @@ def body_text(editor: Editor, statements: list[ast.stmt], after: ast.AST) -> str
     has_removals = REMOVED_LINE in text
     text = re.sub(rf"(?m)(^\s*\n)?(^{REMOVED_LINE}\n?)+(?(1)(\s*\n)?)", r"\1", f"{text}\n")
     text = re.sub(r"(?m)^([^#\n]*:\n)\s*\n", r"\1", text) if has_removals else text
-    return texts.dedent_rest(f"\n{text}", editor.indentation(first)).strip("\n") or "pass"
+    return editor.at_margin(f"\n{text}", first).strip("\n") or "pass"
 
 
 def dissolve_scope(context: Context, helper: Helper) -> None:
