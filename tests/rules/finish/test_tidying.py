@@ -58,6 +58,8 @@ NEEDLESS = [
     ("c = a.size\nd = c + 1\ne = g(a)\nb = b", "g(a)"),
     ("ops = [a.minimize(), b, g()]", "a.minimize()\ng()"),
     ("seen = {}\nseen['rate'] = a\ng()", "g()"),
+    ("n = 4\nn = n * 2\nfor _ in a:\n    g()\n    n = n // 2", "for _ in a:\n    g()"),
+    ("g([cell for cell in a.cells])", "g(list(a.cells))"),
     ("if a or g:\n    if b:\n        g()", "if (a or g) and b:\n    g()"),
     ("try:\n    g()\nexcept AttributeError:\n    g()", "g()"),
     ("def step():\n    a()\ng(lambda: step())", "def step():\n    a()\ng(step)"),
@@ -68,6 +70,9 @@ NEEDLESS = [
     ("g((lambda: a + b)() * 2, (lambda x, y=1: x + y)(a))", "g((a + b) * 2, a + 1)"),
 ]
 NEEDED = [
+    "n = 4\nfor _ in a:\n    n = n * g()",
+    "n = 4\nfor _ in a:\n    g(n)\n    n = n * 2",
+    "list = a\ng(list, [x for x in b], [x for x in b if x])",
     "if g():\n    pass",
     "if g():\n    a()\nelse:\n    a()",
     "if a:\n    pass  # Or a notebook's magic.",

@@ -84,6 +84,28 @@ def unread_containers(names: Names, module: Module) -> Iterator[Blemish]:
             yield from (Blemish(x, UNREAD, target.id, removing(x)) for x in fills if x)
 
 
+def unread_series(names: Names, module: Module) -> Iterator[Blemish]:
+    """A local that only `n = n * 2` reads. Once that is gone, it is an unread variable."""
+    for statement in module.all(ast.Assign):
+        target, value = assigned_name(statement), statement.value
+        if target is None or not isinstance(value, ast.BinOp):
+            continue
+        if getattr(value.left, "id", "") != target.id:
+            continue
+        scope = scope_of(statement)
+        is_local = isinstance(scope.node, ast.FunctionDef) and target.id in scope.bindings
+        if is_local and scope not in _looking(module):
+            readers = map(statement_of, uses_of(target, target.id))
+            if all(_only_renews(names, each, target) for each in readers):
+                yield Blemish(statement, UNREAD, target.id, removing(statement))
+
+
+def _only_renews(names: Names, statement: ast.stmt, variable: ast.Name) -> bool:
+    is_same = getattr(assigned_name(statement), "id", "") == variable.id
+    is_beside = scope_of(statement) is scope_of(variable)
+    return is_same and is_beside and is_pure(names, statement)
+
+
 def _filling(names: Names, use: ast.Name) -> ast.stmt | None:
     match statement := statement_of(use):
         case ast.Assign([ast.Subscript(owner, key)], value) if owner is use:
@@ -166,6 +188,21 @@ def _returning(statement: ast.Assign, last: ast.Return) -> Mend:
             editor.replace_between(start, end, f"return {own.partition('=')[2].lstrip(' ')}")
 
     return mend
+
+
+def copying_comprehensions(names: Names, module: Module) -> Iterator[Blemish]:
+    """`[x for x in items]`"""
+    for node in module.all(ast.ListComp):
+        match node:
+            case ast.ListComp(ast.Name(item), [ast.comprehension(ast.Name(each), items, [], 0)]):
+                if item == each and not has_comment(node) and not scope_of(node).owner_of("list"):
+                    yield Blemish(node, "copy", item, _listing(node, items))
+
+
+def _listing(node: ast.ListComp, items: ast.expr) -> Mend:
+    return lambda editor: editor.replace(
+        node, f"list({texts.parenthesized(editor.text(items), texts.ARGUMENT)})"
+    )
 
 
 def lambdas_called_at_once(names: Names, module: Module) -> Iterator[Blemish]:
