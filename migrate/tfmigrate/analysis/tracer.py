@@ -264,7 +264,8 @@ class Tracer:
     def ingredients(self, node: ast.AST) -> Iterator[ast.AST]:
         """A wider step than `sources`, for questions such as "may this hold a tensor?".
 
-        It tells no container from its items, and takes all attributes of one name for the same.
+        It tells no container from its items, and takes all attributes of one name for the same,
+        but for those that two unrelated classes each keep on `self`.
         """
         if isinstance(node, ast.arg):
             yield from self.flow.passed.get(node, ())
@@ -278,19 +279,53 @@ class Tracer:
             for binding in symbol.bindings if imported else near:
                 yield from [binding] if isinstance(binding, ast.arg) else self._put_in(binding)
         if (holder := self._holder(node)) and not isinstance(symbol, str):
-            yield from self._contents.get(holder, ())
+            by_owner, own = self._contents.get(holder, {}), self._class_behind(node)
+            keeps = own is not None and any(each in by_owner for each in self.lineage(own))
+            for owner, values in by_owner.items():
+                if not keeps or owner is None or owner in self._kin(own):
+                    yield from values
 
     @functools.cached_property
-    def _contents(self) -> dict[object, list[ast.AST]]:
+    def _contents(self) -> dict[object, dict[ast.ClassDef | None, list[ast.AST]]]:
         """What is put in each attribute name, and into the container in each variable."""
-        found: dict[object, list[ast.AST]] = defaultdict(list)
+        found: dict[object, dict[ast.ClassDef | None, list[ast.AST]]] = defaultdict(dict)
+
+        def put(target: ast.AST | None, values: Iterable[ast.AST]) -> None:
+            found[self._holder(target)].setdefault(self._class_behind(target), []).extend(values)
+
         for module in self.modules.values():
             for node in filter(is_store, [*module.all(ast.Attribute), *module.all(ast.Subscript)]):
-                found[self._holder(node)] += self._put_in(node)
+                put(node, self._put_in(node))
             for call in module.all(ast.Call):
                 if method_name(call) in ("append", "extend", "add", "update"):
-                    found[self._holder(receiver(call))] += call.args
+                    put(receiver(call), call.args)
         return found
+
+    def _class_behind(self, node: ast.AST | None) -> ast.ClassDef | None:
+        """Whose `self` has the attribute that `node` is or indexes, if we see all its bases."""
+        while isinstance(node, ast.Subscript):
+            node = node.value
+        if not isinstance(node, ast.Attribute) or getattr(node.value, "id", "") != "self":
+            return None
+        method = function_of(node)
+        owner = parent(method) if isinstance(method, ast.FunctionDef) else None
+        return owner if isinstance(owner, ast.ClassDef) and self._is_all_ours(owner) else None
+
+    @cached
+    def _is_all_ours(self, node: ast.ClassDef) -> bool:
+        bases = [self.names.resolve(base) for each in self.lineage(node) for base in each.bases]
+        return all(
+            isinstance(base.definition, ast.ClassDef)
+            if isinstance(base, Variable)
+            else base == "builtins.object"
+            for base in bases
+        )
+
+    @cached
+    def _kin(self, node: ast.ClassDef | None) -> set[ast.ClassDef]:
+        """The classes whose methods may run on one object with those of `node`."""
+        every = (self.lineage(x) for each in self.modules.values() for x in each.all(ast.ClassDef))
+        return {each for lineage in every if node in lineage for each in lineage}
 
     def _holder(self, node: ast.AST | None) -> object:
         while isinstance(node, ast.Subscript):

@@ -42,6 +42,7 @@ def _first_name(items: list[ast.expr], names: list[str], run: ast.AST) -> tuple[
     """The name, and those of `names` that it tells of."""
     trained = [x for x in names if _TRAINS.search(x)]
     trained = trained or [_name(each) for each in items if minimizes(each)]
+    trained = trained or [x for x in names if _TRAINS.search(x.rstrip("_0123456789"))]
     if trained:
         parts = (_TRAINING.sub("", _TRAINS.sub("", each)).strip("_") for each in trained[:2])
         return f"train_{'_and_'.join(filter(None, parts)) or 'batch'}", trained[:2]
