@@ -3,8 +3,9 @@
 import ast
 
 from tfmigrate.analysis.modules import ancestors, function_of, parent
+from tfmigrate.analysis.statements import EXITS
 
-_EXITS = ("exit", "_exit", "quit", "abort", "fatal")
+_EXITS = (*EXITS, "fatal")
 _COMPLAINTS = (
     *("print", "write", "warn", "warning", "error", "critical", "info"),
     *("format", "str", "join", "repr"),

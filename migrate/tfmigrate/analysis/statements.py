@@ -4,9 +4,11 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from tfmigrate.analysis.modules import bindings_of, contains, followed, parent, uses_of
+from tfmigrate.analysis.modules import bindings_of, contains, followed, parent, scope_of, uses_of
+from tfmigrate.analysis.node_forms import last_name
 
 MUTATORS = "add append extend insert pop popitem remove setdefault update".split()
+EXITS = ("exit", "_exit", "quit", "abort")
 
 
 def in_body(outer: Any, node: ast.AST) -> bool:
@@ -20,6 +22,26 @@ def lone_guard(statement: ast.stmt) -> ast.If | None:
     guard = parent(statement)
     alone = isinstance(guard, ast.If) and guard.body == [statement] and not guard.orelse
     return guard if alone else None
+
+
+def leaves(statement: ast.stmt, for_good: bool = False) -> bool:
+    """Whether it is a branch after which the rest of its block does not run.
+
+    After a `continue` or a `break` it still may, in a later round: those are not `for_good`.
+    """
+    if not isinstance(statement, ast.If) or statement.orelse:
+        return False
+    last = statement.body[-1]
+    if isinstance(last, ast.Continue | ast.Break):
+        return not for_good
+    exits = isinstance(last, ast.Expr) and last_name(last.value) in EXITS
+    return exits or isinstance(last, ast.Return | ast.Raise)
+
+
+def is_local(node: ast.AST) -> bool:
+    """Whether it is a variable of some function."""
+    owner = scope_of(node).owner_of(node.id) if isinstance(node, ast.Name) else None
+    return owner is not None and owner.outermost_function is not None
 
 
 def followed_alone(node: ast.expr) -> ast.expr:

@@ -17,6 +17,7 @@ from tfmigrate.analysis.modules import (
 )
 from tfmigrate.analysis.node_forms import identifier, is_store, method_name
 from tfmigrate.analysis.project import Project, own_nodes
+from tfmigrate.analysis.statements import is_local
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
@@ -161,7 +162,7 @@ def _may_pass(project: Project, statement: ast.stmt, passed: list[ast.stmt]) -> 
 def _read(project: Project, statement: ast.stmt) -> set[str]:
     """The names and attributes that it reads, less the locals of the functions that it calls."""
     nodes = (x for x in _code(project, [statement]) if isinstance(x, ast.Name | ast.Attribute))
-    return {identifier(x) for x in nodes if not is_store(x) and not _is_local(x, statement)}
+    return {identifier(x) for x in nodes if not is_store(x) and not _is_of_callee(x, statement)}
 
 
 def _changed(project: Project, statement: ast.stmt) -> set[str]:
@@ -176,18 +177,14 @@ def _changed(project: Project, statement: ast.stmt) -> set[str]:
             changed = node.value.func.value if is_object else None  # type: ignore[attr-defined]
         while isinstance(changed, ast.Subscript):
             changed = changed.value
-        if changed is not None and not _is_local(changed, statement):
+        if changed is not None and not _is_of_callee(changed, statement):
             found.add(identifier(changed))
     return found - {""}
 
 
-def _is_local(node: ast.AST, statement: ast.stmt) -> bool:
-    """Whether it is a variable of another function than the statement's."""
+def _is_of_callee(node: ast.AST, statement: ast.stmt) -> bool:
+    """Whether it is a variable that another function than the statement's makes for itself."""
     function = function_of(node)
-    if not isinstance(node, ast.Name) or function is function_of(statement):
+    if not isinstance(node, ast.Name) or not is_local(node) or function is function_of(statement):
         return False
-    bindings = bindings_of(node)
-    scope = module_of(node).scopes[function]
-    return (
-        bool(bindings) and scope.owner_of(node.id) is scope and not isinstance(bindings[0], ast.arg)
-    )
+    return all(function_of(x) is function and not isinstance(x, ast.arg) for x in bindings_of(node))

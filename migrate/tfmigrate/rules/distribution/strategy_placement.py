@@ -18,8 +18,9 @@ from tfmigrate.analysis.modules import (
     position,
     scope_of,
 )
-from tfmigrate.analysis.node_forms import all_arguments, last_name, method_name, receiver
+from tfmigrate.analysis.node_forms import all_arguments, method_name, receiver
 from tfmigrate.analysis.project import Project, is_main_guard, own_nodes
+from tfmigrate.analysis.statements import leaves
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing.naming import free_name
 from tfmigrate.engine.context import Context
@@ -138,7 +139,7 @@ class Placement:
         configures = any(map(self._configures, codes[needing[0]]))
         inner = self._inner_blocks(first)
         is_set_later = any(self._configures(x) for code in codes[needing[0] + 1 :] for x in code)
-        if is_set_later and inner and not configures and _leaves(first):
+        if is_set_later and inner and not configures and leaves(first, for_good=True):
             self.side_exits.append(inner[0][0])
             self.place(block[needing[0] + 1 :], depth)
             return
@@ -249,14 +250,6 @@ def runs_model(project: Project, node: ast.AST) -> bool:
     if method_name(node) not in _RUNNING or project.called(node):
         return False
     return all("keras" in each.name for each in project.made(receiver(node)))
-
-
-def _leaves(statement: ast.stmt) -> bool:
-    """Whether it is a branch after which the rest of its block does not run."""
-    if not isinstance(statement, ast.If) or statement.orelse:
-        return False
-    last = statement.body[-1]
-    return isinstance(last, ast.Return) or last_name(getattr(last, "value", None)) == "exit"
 
 
 def _makes_model(code: Iterable[ast.AST]) -> bool:

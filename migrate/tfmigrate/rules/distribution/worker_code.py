@@ -9,6 +9,7 @@ from tfmigrate.analysis.node_forms import all_arguments, method_name
 from tfmigrate.analysis.operands import computed_from, operands
 from tfmigrate.analysis.project import Project, is_main_guard, place
 from tfmigrate.analysis.roles import depends_on_role, may_mention_role
+from tfmigrate.analysis.statements import leaves
 from tfmigrate.engine.context import Context
 
 _STRATEGY = "keras_support.distribute.multi_worker_strategy"
@@ -16,7 +17,6 @@ _STEP = "keras_support.v1.compiled_step"
 _IN_INPUT = ("from_generator", "numpy_function", "py_function", "py_func")
 POOL_METHODS = ("map", "imap", "imap_unordered", "starmap", "map_async", "apply_async", "submit")
 _LAUNCHERS = ("threading.", "multiprocessing.", "concurrent.", "joblib.", "_thread.")
-_LEAVING = (ast.Return, ast.Continue, ast.Break, ast.Raise)
 
 
 class WorkerCode:
@@ -94,7 +94,7 @@ class WorkerCode:
                 block = block_of(inner)
                 index = block.index(inner)
                 for earlier in block[:index]:
-                    if isinstance(earlier, ast.If) and _leaves(earlier):
+                    if isinstance(earlier, ast.If) and leaves(earlier):
                         yield from self._role_test(earlier, block[block.index(earlier) + 1 :])
             if isinstance(outer, ast.If) and inner is not outer.test:
                 yield from self._role_test(outer, block_of(inner))  # type: ignore[arg-type]
@@ -158,12 +158,6 @@ def _is_expression(node: ast.AST) -> bool:
 
 def _is_passed_by_import(statement: ast.stmt) -> bool:
     return is_main_guard(statement) or isinstance(statement, ast.FunctionDef)
-
-
-def _leaves(branch: ast.If) -> bool:
-    last = branch.body[-1]
-    exits = isinstance(last, ast.Expr) and ast.unparse(last).startswith(("sys.exit(", "exit("))
-    return not branch.orelse and (isinstance(last, _LEAVING) or exits)
 
 
 @functools.lru_cache(maxsize=1)
