@@ -306,3 +306,33 @@ def test_a_step_that_reads_a_global_is_not_traced_with_the_constructor(fetched, 
                 print(sess.run([update, {fetched}], {{x: load()}}))
     """)
     assert ("(StepModel)" in result.text) == is_lifted
+
+
+AROUND_GRAPHS = """
+import tensorflow as tf
+slim = tf.contrib.slim
+
+found = []
+with {}:
+    for size in (2, 3):
+        with tf.Graph().as_default(), tf.Session() as sess:
+            first = slim.fully_connected(tf.ones([1, 4]), size, scope="a")
+            tf.get_variable_scope().reuse_variables()
+            second = slim.fully_connected(tf.ones([1, 4]), size, scope="a")
+            sess.run(tf.global_variables_initializer())
+            found.append(sess.run(first + second).tolist())
+"""
+
+
+@pytest.mark.tensorflow
+def test_each_graph_inside_an_arg_scope_gets_its_defaults_and_its_own_weights():
+    head = "slim.arg_scope([slim.fully_connected], weights_initializer=tf.ones_initializer())"
+    result, space = converted(AROUND_GRAPHS.format(head)), {"__name__": "around"}
+    assert not result.errors
+    exec(result.text, space)
+    assert space["found"] == [[[8, 8]], [[8, 8, 8]]]
+
+
+def test_a_graph_inside_the_scope_of_another_is_work():
+    result = converted(AROUND_GRAPHS.format("tf.variable_scope('outer')"))
+    assert any("holds the code of another" in each.message for each in result.errors)

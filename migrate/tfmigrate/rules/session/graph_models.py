@@ -40,7 +40,7 @@ from tfmigrate.rules.session.repetitions import (
     repeated_builds,
     uses_of_others,
 )
-from tfmigrate.rules.session.sections import is_open_at, sections
+from tfmigrate.rules.session.sections import is_open_at, sections, starts_graph
 from tfmigrate.rules.session.unconverted import give_up
 
 
@@ -336,6 +336,10 @@ class Ownership:
         for statement in filter(self.program.stands_apart, section):
             cause = "one statement adds to its graph and runs an Estimator or another session"
             give_up(self.context, statement, Unsupported(cause, "Write two statements."))
+        if self.program.drives(first) and starts_graph(self.program, first):
+            cause = "a block of one graph holds the code of another"
+            remedy = "Move the head of that block to where the inner graph is the default one."
+            give_up(self.context, first, Unsupported(cause, remedy))
         editor = self.context.editor(first)
         editor.break_line(first)
         editor.break_line(section[-1])

@@ -13,6 +13,7 @@ from tfmigrate.analysis.modules import (
     position,
 )
 from tfmigrate.analysis.project import is_main_guard, own_nodes
+from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program
 
 
@@ -48,6 +49,7 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
             yield from filter(None, [run])
             run, between = [], []
         in_header = (drives or apart) and _header_builds(program, statement)
+        in_header = in_header and not _gives_graph_defaults(program, statement)
         if (in_header and not is_elif(statement)) or only_builds(program, statement):
             yield [statement]
         elif drives or apart or is_elif(statement) or _resets_inside(program, statement):
@@ -58,6 +60,21 @@ def sections(program: Program, block: list[ast.stmt]) -> Iterator[list[ast.stmt]
         elif run:
             between.append(statement)
     yield from filter(None, [run])
+
+
+def starts_graph(program: Program, statement: ast.stmt) -> bool:
+    """Whether a new graph becomes the default one somewhere in its blocks."""
+    inside = [x for block in blocks_of(statement) for x in block]
+    entered = (program.entered_graph(x) for each in inside for x in program.telling_nodes(each))
+    is_made = tf1_names.GRAPH in map(program.project.called, filter(None, entered))
+    return is_made or any(map(program.resets, inside))
+
+
+def _gives_graph_defaults(program: Program, statement: ast.stmt) -> bool:
+    """An `arg_scope` belongs to no graph, and holds for those that are made inside it."""
+    called = [program.project.called(x.context_expr) for x in getattr(statement, "items", ())]
+    are_defaults = bool(called) and all(name.endswith(".arg_scope") for name in called)
+    return are_defaults and starts_graph(program, statement)
 
 
 def _resets_inside(program: Program, statement: ast.stmt) -> bool:
