@@ -249,7 +249,8 @@ class Constraints:
         elif method in ("append", "add", "insert", "setdefault") and node.args:
             self._watch(self._cell(receiver), "_store_element", self._cell(node.args[-1]))
         elif method in ("get", "pop"):
-            self._link_elements(self._cell(receiver), node)
+            key = getattr(node.args[0], "value", None) if node.args else None
+            self._link_elements(self._cell(receiver), node, key if type(key) is str else None)
         elif method in ("values", "copy", "train"):  # An Estimator's `train` returns it.
             self._link(self._cell(receiver), node)
         elif method == "replace":

@@ -18,7 +18,7 @@ from tfmigrate.analysis.node_forms import last_name
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.analysis.tracer import bound_to
-from tfmigrate.analysis.values import Class, Instance, Made
+from tfmigrate.analysis.values import Class, Container, Instance, Made
 
 _ROOTS = (runtime.SUPPORT, "keras.", "tf.keras.", runtime.VARIABLE)
 _DEEPEST = 8
@@ -119,12 +119,19 @@ class RuntimeFlow(Flow):
             self._give(target, *([Method(lineage, name)] if is_method else results(found)))
 
     def _unpack(self, into: tuple[Hashable, Any], value: Any) -> None:
+        target, index = into
+        if type(value) is Container and type(index) is str and (named := _by_key(value.node)):
+            self._link(cell_of(self.names, named.get(index)), target)
+            return self._link(("stored", value), target)
         super()._unpack(into, value)
         if type(value) is Holder:
-            target, index = into
             placed = value.is_tuple and isinstance(index, int)
             items = value.items[index:][:1] if placed else value.items
             self._give(target, *(each for item in items for each in item))
+
+    def _store_element(self, source: Hashable, holder: Any) -> None:
+        super()._store_element(source, holder)
+        self._link(source, ("stored", holder))
 
     def _call(self, call: ast.Call, callee: Any) -> None:
         meaning = meaning_of(callee) if type(callee) is str else None
@@ -170,6 +177,12 @@ def layer_made_by(project: Project, call: ast.Call) -> list[Kind]:
     names = ("keras_support.v1.ScopedLayer", project.name_of(call.args[0]))
     kinds = [kind for kind in map(meaning_of, names) if isinstance(kind, Kind)]
     return kinds if len(kinds) == len(names) else []
+
+
+def _by_key(made: ast.AST) -> dict[str | None, ast.expr]:
+    """The items of a `dict(key=value)`, which is what a spec becomes."""
+    named = {x.arg: x.value for x in made.keywords} if isinstance(made, ast.Call) else {}
+    return {} if None in named else named
 
 
 def _is_self(binding: ast.AST) -> bool:

@@ -148,7 +148,7 @@ if TYPE_CHECKING:
         bfloat16_scope,
     )
     from .moving_averages import ExponentialMovingAverage, assign_moving_average
-    from .outputs_model import FunctionModel, OutputsModel
+    from .outputs_model import FunctionModel, OutputsModel, signatures_of
     from .partitioners import (
         fixed_size_partitioner,
         min_max_variable_partitioner,

@@ -57,6 +57,18 @@ class OutputsModel(ScopedModel):
         return outputs["predictions"]
 
 
+def signatures_of(outputs: dict[str, Any]) -> Any:
+    """The "signatures" of such a dict, to read or to add to. Prediction always has a default."""
+    if step.current().mode == step.Mode.PREDICT:
+        from ..export.serving import DEFAULT_SIGNATURE, PredictOutput
+
+        given = dict(outputs.get("signatures") or {})
+        if len(given) < 2:
+            only = next(iter(given.values())) if given else PredictOutput(outputs["predictions"])
+            outputs["signatures"] = given | {DEFAULT_SIGNATURE: only}
+    return outputs.get("signatures")
+
+
 class FunctionModel(OutputsModel):
     """An `OutputsModel` around a function, for one that is chosen or built at run time."""
 

@@ -156,3 +156,57 @@ def test_nothing_is_left_that_serves_no_purpose():
     ):
         assert blemish not in text
     assert "updates_statistics = False" not in text
+
+
+@pytest.mark.parametrize(
+    ("guard", "errors"),
+    [
+        (
+            "if mode == 'infer':\n    raise KeyError(params['why'] % mode)",
+            {"predict_step": "mode = Mode.PREDICT raise KeyError(self.params['why'] % mode)"},
+        ),
+        (
+            "assert mode == 'train', 'No.'",
+            dict.fromkeys(["test_step", "predict_step"], "raise AssertionError('No.')"),
+        ),
+    ],
+)
+def test_a_mode_that_raised_still_does(guard, errors):
+    result = program(
+        body=f"logits = tf.layers.dense(features, 3)\n{guard}\n{LOSS}{UPDATE}{SPEC.format('')}"
+    )
+    assert "train_step" not in result.text
+    for name, error in errors.items():
+        assert method(result, name).partition("): ")[2].startswith(error)
+
+
+def test_an_error_that_shows_a_tensor_keeps_the_function_whole():
+    body = BODY.replace("return tf.estimator.EstimatorSpec(mode, predictions=", "raise KeyError(")
+    text = program(body=body).text
+    assert "(OutputsModel)" in text and "raise KeyError(logits)" in text
+
+
+WRAPPER = """
+def wrapped(features, labels, mode):
+    spec = model_fn(features, labels, mode, {})
+    if mode == "infer":
+        spec.export_outputs["serving_default"].outputs["cut"] = tf.constant(0.5)
+    return spec
+"""
+
+
+@pytest.mark.tensorflow
+def test_a_wrapper_can_add_to_the_default_signature():
+    import tensorflow as tf
+
+    from keras_support import Mode
+
+    metrics = "train_op, eval_metric_ops={'loss': tf.metrics.mean(loss)})"
+    body, space = BODY.replace("train_op)", metrics), {"__name__": "wrapping"}
+    result = program(body=body, head=WRAPPER, main="tf.estimator.Estimator(wrapped)")
+    assert not result.errors
+    exec(result.text, space)
+    model = space["WrappedModel"]()
+    with model.stepping(Mode.PREDICT):
+        (signature,) = model(tf.ones([2, 4]))["signatures"].values()
+    assert list(signature.outputs) == ["output", "cut"]

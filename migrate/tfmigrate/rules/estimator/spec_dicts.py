@@ -32,6 +32,8 @@ def spec_field(site: Site) -> str | None:
     field = site.node.attr
     if not _is_spec(site, site.node.value):
         return None
+    if field == "export_outputs":
+        return f"{site.support('v1.signatures_of')}({site.argument(site.node.value)})"
     return f"{site.text(site.node.value)}.get({site.literal(_KEYS.get(field, field))})"
 
 

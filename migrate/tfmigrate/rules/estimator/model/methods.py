@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 
 from tfmigrate.analysis.effects import Effect
-from tfmigrate.analysis.modes import EVAL, MODE_NAMES, TRAIN, Modes
-from tfmigrate.analysis.modules import module_of, scope_of, statement_of
+from tfmigrate.analysis.modes import EVAL, MODE_NAMES, PREDICT, TRAIN, Modes
+from tfmigrate.analysis.modules import bindings_of, module_of, scope_of, statement_of
 from tfmigrate.analysis.project import own_nodes
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context
@@ -16,6 +16,7 @@ from tfmigrate.rules.estimator.model.stages import Stage, Staging, is_named_upda
 
 _LATER = (Stage.PREDICT_STEP, Stage.COMPUTE_LOSS, Stage.COMPUTE_METRICS, Stage.MINIMIZE)
 _MOST_IN_A_LINE = 2  # Of the outputs of `call`.
+_STEPS = {TRAIN: "train_step", EVAL: "test_step", PREDICT: "predict_step"}
 _RESULTS = ("predictions", "loss", "eval_metric_ops")
 
 
@@ -38,6 +39,7 @@ class MethodWriter:
         self._names = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
         self.parts = {stage: staging.parts_of(stage) for stage in Stage}
         self._check_names()
+        self._refusals = {x: self._read_by_error(y) for x, y in self.found.refusals.items()}
         self.inputs = {stage: self._inputs(stage) for stage in _LATER}
         self.loss_name = self._loss_name()
         self.inputs[Stage.MINIMIZE].pop(self.loss_name, None)
@@ -105,7 +107,30 @@ class MethodWriter:
                 if part not in self.staging.repeatable:
                     self._replace_tests(part, part.modes & stage.modes)
         found = [self._call(), self._predict(), self._loss(), self._metrics(), self._minimize()]
+        found += [self._refusal(mode) for mode in _STEPS if mode in self._refusals]
         return [method for method in found if method is not None]
+
+    def _read_by_error(self, statement: ast.Raise | ast.Assert) -> set[str]:
+        error = statement.msg if isinstance(statement, ast.Assert) else statement
+        names = (x for x in ast.walk(error or ast.Pass()) if isinstance(x, ast.Name))
+        reads = [x for x in names if self.found.is_local(x)]
+        for read in reads:
+            is_given = all(isinstance(each, ast.arg) for each in bindings_of(read))
+            if not is_given or read.id in ("features", "labels"):
+                raise Indivisible(f"the error that it raises in some mode reads `{read.id}`")
+        return {read.id for read in reads}
+
+    def _refusal(self, mode: str) -> Method:
+        statement, known = self.found.refusals[mode], {**self.settings, "mode": ""}
+        if isinstance(statement, ast.Raise):
+            code = self.editor.code(statement)
+        else:
+            own = self.context.literal(statement, ast.unparse(statement.test))
+            message = self.editor.code(statement.msg) if statement.msg else own
+            code = f"raise AssertionError({texts.parenthesized(message, texts.ARGUMENT)})"
+        read = (x for x in known if x in self._refusals[mode])
+        start = [f"{name} = {known[name] or self._mode(mode)}" for name in read]
+        return Method(_STEPS[mode], [self._free_name("data")], [*start, code])
 
     def _test(self, chosen: Modes, among: Modes) -> str | None:
         """A test that is true in `chosen` and false in the rest of `among`, without `mode`."""

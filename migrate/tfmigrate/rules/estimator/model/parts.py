@@ -66,6 +66,7 @@ class Parts:
         self.scope = module_of(function).scopes[function]
         self.parts: list[Part] = []
         self.supported: set[str] = set()
+        self.refusals: dict[str, ast.Raise | ast.Assert] = {}  # What ended each other mode.
         self.training_aliases: set[str] = set()
         self._specs: dict[tuple[str, str], ast.Call] = {}  # By variable and mode.
         self._headers: list[ast.stmt] = []
@@ -95,10 +96,12 @@ class Parts:
             if chosen is not None:
                 self._headers.append(statement)
                 if isinstance(statement, ast.Assert):
+                    self.refusals |= dict.fromkeys(modes - chosen, statement)
                     return chosen
                 taken = self._walk(statement.body, chosen)
                 return taken | self._walk(statement.orelse, modes - chosen)
         if isinstance(statement, ast.Raise):
+            self.refusals |= dict.fromkeys(modes, statement)
             return frozenset()
         if isinstance(statement, ast.Return):
             self._headers.append(statement)
