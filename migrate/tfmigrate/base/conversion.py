@@ -2,7 +2,7 @@
 
 import enum
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -35,6 +35,8 @@ class Request:
     added_to_support: frozenset[str] = frozenset()
     # The words of the imports that no file was found for. One may mean a file of another group.
     unplaced_imports: frozenset[str] = frozenset()
+    # For a module's or a package's name, the words of the excluded files that import it.
+    excluded_words: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
 
 class Sign(enum.IntEnum):

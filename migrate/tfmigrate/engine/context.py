@@ -11,7 +11,16 @@ from typing import Any
 from tfmigrate.analysis.constants import UNKNOWN, constant
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.graph_building import is_traced
-from tfmigrate.analysis.modules import Module, N, module_of, parent, position, statement_of
+from tfmigrate.analysis.modules import (
+    Module,
+    N,
+    module_of,
+    parent,
+    position,
+    scope_of,
+    statement_of,
+)
+from tfmigrate.analysis.names import Variable
 from tfmigrate.analysis.node_forms import all_arguments
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import Unbindable, bind, is_none
@@ -82,6 +91,7 @@ class Run:
     python2: frozenset[PurePosixPath] = frozenset()
     added_to_support: frozenset[str] = frozenset()  # As in the `Request`.
     unplaced_imports: frozenset[str] = frozenset()  # The same.
+    excluded_words: Mapping[str, frozenset[str]] = field(default_factory=dict)  # The same.
     edited: set[PurePosixPath] = field(default_factory=set)  # By any pass so far.
     findings: list[Finding] = field(default_factory=list)
     # What is left in the final text, each with the node whose statement gets the TODO.
@@ -132,6 +142,24 @@ class Context:
         if module not in self.editors:
             self.editors[module] = Editor(module)
         return self.editors[module]
+
+    def is_named_by_excluded(self, name: str) -> bool:
+        """Whether a file that is not read may import this name, or call a method of that name."""
+        words = self.run.excluded_words
+        homes = (x.path.with_suffix("").parts for x in self.project.mentioning(name) if words)
+        places = {self.project.root_name, *(part for parts in homes for part in parts)}
+        return any(name in words.get(place, ()) for place in places)
+
+    def is_needed_as_it_is(self, definition: ast.FunctionDef) -> bool:
+        """Whether a file that this run leaves alone may use a function of a file's top level."""
+        scope = scope_of(definition)
+        if scope.parent is not None:
+            return False
+        if len(self.run.writable) < len(self.project.modules):
+            uses = self.project.references(Variable(scope, definition.name))
+            if any(module_of(use).path not in self.run.writable for use in uses):
+                return True
+        return self.is_named_by_excluded(definition.name)
 
     @contextlib.contextmanager
     def all_or_nothing(self, node: ast.AST) -> Iterator[None]:

@@ -27,7 +27,8 @@ def sole_helper(context: Context, call: ast.Call) -> ast.FunctionDef | None:
         return None
     references = context.project.references(Variable(scope_of(helper), helper.name))
     words = (x.value for x in module_of(helper).all(ast.Constant))  # As in `__all__`.
-    return helper if references == [call.func] and helper.name not in words else None
+    is_alone = references == [call.func] and helper.name not in words
+    return helper if is_alone and not context.is_needed_as_it_is(helper) else None
 
 
 def inline_returned(

@@ -77,6 +77,7 @@ def _converted(
     run = Run(version, originals, writable, tf1_files(project, request, version), retreats)
     run.settings, run.added_to_support = request.settings, request.added_to_support
     run.python2, run.unplaced_imports = request.python2, request.unplaced_imports
+    run.excluded_words = request.excluded_words
     for done, rules in enumerate(passes):
         progress(done / len(passes))
         for _ in range(rules.rounds):

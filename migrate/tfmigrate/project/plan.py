@@ -11,6 +11,7 @@ from tfmigrate.base.faults import fault_in
 from tfmigrate.base.findings import Finding
 from tfmigrate.base.processes import ALONE, Progress, Workers
 from tfmigrate.project import SUPPORT_PACKAGE, codes, pins, support_requirement
+from tfmigrate.project.excluded import excluded_words
 from tfmigrate.project.files import Change, read_if_present
 from tfmigrate.project.loading import Project
 from tfmigrate.project.setting_files import settings_in
@@ -97,6 +98,7 @@ def request_for(project: Project) -> Request:
         selected=None if len(selected) == len(project.sources) else selected,
         converted_before=bool(project.support_files) or support_requirement.is_listed(project),
         imports={path: source.imports for path, source in project.sources.items()},
+        excluded_words=excluded_words(project),
         added_to_support=frozenset(_added_to_support(project)),
         python2=frozenset(path for path, x in project.sources.items() if x.ran_on_python2),
         settings=settings_in(

@@ -37,8 +37,13 @@ def _classes(context: Context) -> set[ast.FunctionDef]:
     project, found = context.project, estimators(context.project)
     staying = (found.model_function_of(site) for site in found.sites if site in _staying(context))
     kept = {function.node for node in staying for function in project.functions(node)}
+    kept.update(filter(functools.partial(_is_needed, context), found.model_functions))
     writable: set[ast.AST] = {module.tree for module in context.modules}
     return convertible_functions(project, writable, {*kept, *context.withdrawn})
+
+
+def _is_needed(context: Context, function: ast.AST) -> bool:
+    return isinstance(function, ast.FunctionDef) and context.is_needed_as_it_is(function)
 
 
 @functools.lru_cache(maxsize=1)
@@ -77,6 +82,8 @@ def custom_model(call: Call) -> Construction:
         return _instance(call, [_writers(call.context)[x.node] for x in functions], params, before)
     reasons = (why_no_class(call.project, function.node) for function in functions)
     unknown = "it may be chosen as the program runs" if functions else "its code was not found"
+    if any(_is_needed(call.context, function.node) for function in functions):
+        unknown = "a file that is not converted may use it"
     reason = next(filter(None, reasons), unknown)
     call.report(UNDIVIDED, f"the model function is wrapped in a FunctionModel, since {reason}")
     model = call.support("v1.FunctionModel")

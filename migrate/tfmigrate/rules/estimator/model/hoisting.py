@@ -150,11 +150,8 @@ class _Hoisting:
         if len(self.module.scope.bindings[factory.name]) > 1:
             return None
         references = self.project.references(Variable(self.module.scope, factory.name))
-        plain = all(
-            module_of(x).path in self.context.run.writable
-            and (isinstance(x, ast.alias) or is_called(x))
-            for x in references
-        )
+        plain = all(isinstance(x, ast.alias) or is_called(x) for x in references)
+        plain = plain and not self.context.is_needed_as_it_is(factory)
         return factory if plain and not may_be_looked_up(self.project, factory) else None
 
     def _add_constructor(self, parameters: str, docstring: list[str], kept: list[str]) -> None:

@@ -168,7 +168,8 @@ class Discovery:
             if not (own and self._take_call(helper, use)):
                 helper.is_needed_as_function = True
         may_override = owner not in self.models and self.project.outside_bases(owner)
-        if not helper.calls or may_override or self._is_quoted(name):
+        is_named = self._is_quoted(name) or self.context.is_named_by_excluded(name)
+        if not helper.calls or may_override or is_named:
             helper.is_needed_as_function = True
 
     def _is_direct(self, use: ast.AST, definition: ast.AST) -> bool:
@@ -218,7 +219,9 @@ class Discovery:
         return self._may_be_imported_unseen(variable, modules)
 
     def _may_be_imported_unseen(self, variable: Variable, modules: set[Module]) -> bool:
-        """By an import whose file could not be told."""
+        """By an import whose file could not be told, or by a file that is not read."""
+        if self.context.is_named_by_excluded(variable.name):
+            return True
         stems = {self.project.names.package_of(each).path.name for each in modules}
         if stems & self.context.run.unplaced_imports:
             return True
