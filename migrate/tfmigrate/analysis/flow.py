@@ -5,20 +5,23 @@ the side of too many values.
 """
 
 import ast
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from typing import Any, get_args
 
 from tfmigrate.analysis.constraints import (
     FIXED,
     INERT,
     Constraints,
+    Effect,
     Watcher,
     cell_of,
     file_constraints,
     fixed_values,
 )
 from tfmigrate.analysis.modules import (
+    FunctionNode,
     Module,
     Scope,
     ancestors,
@@ -26,6 +29,7 @@ from tfmigrate.analysis.modules import (
     module_of,
     parameters,
     parent,
+    scope_of,
 )
 from tfmigrate.analysis.names import Names, Package, Variable
 from tfmigrate.analysis.values import Class, Container, Function, Instance, Made, Value
@@ -42,22 +46,24 @@ class Flow:
         self.callers: dict[ast.AST, dict[ast.Call, None]] = defaultdict(dict)
         self.passed: dict[ast.arg, list[ast.expr]] = defaultdict(list)  # Arguments by parameter.
         self.constructions: dict[ast.ClassDef, list[ast.Call]] = defaultdict(list)
-        self._cells: dict[Hashable, dict[Value, None]] = {}
+        self.cells: dict[Hashable, dict[Value, None]] = {}  # Of those that may change.
         self._watchers: dict[Hashable, list[Watcher]] = {}  # The files' lists: never changed.
         self._later_watchers: dict[Hashable, dict[Watcher, None]] = {}
         self._pending: list[tuple[Watcher, Value]] = []
         self._calls: set[tuple[ast.AST, ast.Call, int]] = set()
+        self._as_method = functools.cache(_as_method)
+        self._members: dict[tuple[ast.ClassDef, int], dict[str, Scope]] = {}
         self._solve([names.kept(file_constraints, module) for module in modules])
 
     def values(self, node: ast.AST) -> list[Value]:
         return list(self.held_in(cell_of(self.names, node)))
 
     def held_in(self, cell: Hashable) -> Collection[Value]:
-        return fixed_values(cell) if type(cell) in FIXED else self._cells.get(cell, ())
+        return fixed_values(cell) if type(cell) in FIXED else self.cells.get(cell, ())
 
     def elements(self, node: ast.AST) -> list[Value]:
         """The values inside the lists, tuples, sets and dicts that `node` may be."""
-        found = [self._cells.get(("elements", value), ()) for value in self.values(node)]
+        found = [self.cells.get(("elements", value), ()) for value in self.values(node)]
         return list(dict.fromkeys(value for cell in found for value in cell))
 
     def _solve(self, files: list[Constraints]) -> None:
@@ -67,14 +73,15 @@ class Flow:
             for cell, watchers in file.shared_watchers.items():
                 shared[cell] += watchers
         self._watchers.update(shared)
-        pending = self._pending
+        pending, add = self._pending, self._add
         for file in files:
             pending += file.due
             for cell, value in file.seeds:
-                self._add(cell, value)
+                add(cell, value)
+        effects = {name: getattr(self, name) for name in get_args(Effect)}
         while pending:
             (effect, argument), value = pending.pop()
-            getattr(self, effect)(argument, value)
+            effects[effect](argument, value)
         self._watchers, self._later_watchers, self._calls = {}, {}, set()
 
     def _watch(self, cell: Hashable, watcher: Watcher) -> None:
@@ -85,7 +92,7 @@ class Flow:
             return
         else:
             watchers[watcher] = None
-        for value in self.held_in(cell):
+        for value in fixed_values(cell) if type(cell) in FIXED else self.cells.get(cell, ()):
             self._pending.append((watcher, value))
 
     def _link(self, source: Hashable, target: Hashable) -> None:
@@ -93,11 +100,11 @@ class Flow:
             self._watch(source, ("_add", target))
 
     def _add(self, cell: Hashable, value: Value) -> None:
-        values = self._cells.get(cell)
+        values = self.cells.get(cell)
         if values is None:
             if type(cell) in FIXED:
                 return
-            self._cells[cell] = {value: None}
+            self.cells[cell] = {value: None}
         elif value in values or len(values) >= _MOST_VALUES:
             return
         else:
@@ -132,11 +139,12 @@ class Flow:
             self._link(self.names.member(owner, name), target)
 
     def _defining(self, node: ast.ClassDef, name: str, skipped_classes: int) -> Scope | None:
-        for each in self.lineage(node)[skipped_classes:]:
-            scope = module_of(each).scopes[each]
-            if name in scope.bindings:
-                return scope
-        return None
+        members = self._members.get((node, skipped_classes))
+        if members is None:
+            scopes = (module_of(x).scopes[x] for x in self.lineage(node)[skipped_classes:][::-1])
+            members = {member: scope for scope in scopes for member in scope.bindings}
+            self._members[node, skipped_classes] = members
+        return members.get(name)
 
     def _load_by_name(self, call: ast.Call, owner: Value) -> None:
         """`getattr`. A computed name may be any member of a module."""
@@ -156,11 +164,11 @@ class Flow:
     def _bind(self, access: tuple[Class | Instance, Hashable], member: Value) -> None:
         """A member of a class, as it is seen through the class or an instance."""
         owner, target = access
-        if type(member) is Function and not is_decorated(member.node, "staticmethod"):
-            on_class, taken = is_decorated(member.node, "classmethod"), parameters(member.node)
-            if (type(owner) is Instance or on_class) and taken:
-                self._add(cell_of(self.names, taken[0]), Class(owner.node) if on_class else owner)
-                if is_decorated(member.node, "property", "cached_property"):
+        if type(member) is Function:
+            first, on_class, is_property = self._as_method(member.node)
+            if first and (type(owner) is Instance or on_class):
+                self._add(first, Class(owner.node) if on_class else owner)
+                if is_property:
                     self._link(("result", member.node), target)
                     return
                 member = Function(member.node, 1)
@@ -209,22 +217,50 @@ class Flow:
         return any(type(x) is str and x.startswith("keras_support.v1.scoped.") for x in bases)
 
     def _pass(self, call: ast.Call, arguments: list[ast.expr], callee: Function) -> None:
-        if (callee.node, call, callee.bound) in self._calls:
+        key = callee.node, call, callee.bound
+        if key in self._calls:
             return
-        self._calls.add((callee.node, call, callee.bound))
+        self._calls.add(key)
         self.callers[callee.node][call] = None
-        positional, pairs = parameters(callee.node), []
-        for parameter, argument in zip(positional[callee.bound :], arguments, strict=False):
-            if isinstance(argument, ast.Starred):
-                break
-            pairs.append((parameter, argument))
-        if call.keywords:
-            named = {each.arg: each for each in [*positional, *callee.node.args.kwonlyargs]}
-            pairs += [(named[each.arg], each.value) for each in call.keywords if each.arg in named]
-        for parameter, argument in pairs:
+        # A function that is edited is another node, so only the caller's names can go stale.
+        known = self.names.kept(_passings, scope_of(call))
+        if key not in known:
+            known[key] = list(_passed(self.names, call, arguments, callee))
+        for parameter, argument, source, watcher in known[key]:
             self.passed[parameter].append(argument)
-            if type(argument) not in INERT:
-                self._link(cell_of(self.names, argument), cell_of(self.names, parameter))
+            if source is not None:
+                self._watch(source, watcher)
+
+
+Passing = tuple[ast.arg, ast.expr, Hashable, Watcher]  # With the argument's cell, and its link.
+
+
+def _passings(names: Names, scope: Scope) -> dict[Hashable, list[Passing]]:
+    return {}  # `Flow` fills it.
+
+
+def _passed(
+    names: Names, call: ast.Call, arguments: list[ast.expr], callee: Function
+) -> Iterator[Passing]:
+    positional, pairs = parameters(callee.node), []
+    for parameter, argument in zip(positional[callee.bound :], arguments, strict=False):
+        if isinstance(argument, ast.Starred):
+            break
+        pairs.append((parameter, argument))
+    if call.keywords:
+        named = {each.arg: each for each in [*positional, *callee.node.args.kwonlyargs]}
+        pairs += [(named[each.arg], each.value) for each in call.keywords if each.arg in named]
+    for parameter, argument in pairs:
+        source = None if type(argument) in INERT else cell_of(names, argument)
+        yield parameter, argument, source, ("_add", cell_of(names, parameter))
+
+
+def _as_method(function: FunctionNode) -> tuple[Variable | None, bool, bool]:
+    """The cell of its `self` if it has one, and whether it is a class's method, and a property."""
+    taken = () if is_decorated(function, "staticmethod") else parameters(function)
+    first = Variable(scope_of(taken[0]), taken[0].arg) if taken else None
+    is_property = is_decorated(function, "property", "cached_property")
+    return first, is_decorated(function, "classmethod"), is_property
 
 
 def is_method(node: ast.AST) -> bool:

@@ -3,7 +3,7 @@
 import ast
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, get_args
 
@@ -30,6 +30,7 @@ class Scope:
     # A binding is the Name that is assigned, or the alias, parameter or definition.
     bindings: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
     outer_names: dict[str, "Scope"] = field(default_factory=dict)  # From `global` and `nonlocal`.
+    resolved: list[Any] = field(default_factory=list)  # The nodes on which `Names` hung a symbol.
 
     @property
     def outermost_function(self) -> "Scope | None":
@@ -103,7 +104,7 @@ class Index:
             if kind in _OPENING_SCOPES:
                 self.scopes[node] = Scope(node, scope, scope.module)
             mixed = kind in _OPENING_SCOPES or kind is ast.arguments
-            for name in _child_fields(kind):
+            for name in _LAST_FIELD_FIRST[kind]:
                 value = getattr(node, name)
                 if not value:
                     continue
@@ -124,13 +125,13 @@ class Index:
         scope, nodes[0].tfm_scope = nodes[0].tfm_scope, old_scope
         self.nodes += nodes
         for node in nodes:
-            kind = type(node)
+            kind, fields = type(node), node.__dict__  # Faster than its attributes.
             by_type[kind].append(node)
             if shift and kind not in _WITHOUT_POSITION:
-                node.lineno += shift
-                node.end_lineno += shift
-            if node.tfm_scope is old_scope:
-                node.tfm_scope = scope
+                fields["lineno"] += shift
+                fields["end_lineno"] += shift
+            if fields["tfm_scope"] is old_scope:
+                fields["tfm_scope"] = scope
                 if kind in _DECLARING:
                     self._declare(node)
                 elif kind is ast.Name and type(node.ctx) is ast.Store:
@@ -170,21 +171,56 @@ class Index:
         scope.outer_names.get(name, scope).bindings[name].append(node)
 
 
-@functools.cache
 def _child_fields(kind: Any) -> tuple[str, ...]:
-    """The fields that may hold nodes, last first."""
+    """The fields that may hold nodes."""
     if kind in (ast.Constant, ast.alias, ast.Global, ast.Nonlocal, ast.MatchSingleton):
         return ()
     skipped = _LEAF_FIELDS if kind.__name__ == "TypeAlias" else _LEAF_FIELDS | {"name"}
-    return tuple(name for name in reversed(kind._fields) if name not in skipped)
+    return tuple(name for name in kind._fields if name not in skipped)
 
 
-def children_last_first(node: Any) -> list[ast.AST]:
+_FIELDS = {
+    kind: _child_fields(kind)
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST)
+}
+_LAST_FIELD_FIRST = {kind: names[::-1] for kind, names in _FIELDS.items()}
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, less the operators and contexts, and several times as fast."""
+    found = [root]
+    for node in found:
+        for name in _FIELDS[type(node)]:
+            value = getattr(node, name)
+            if type(value) is list:
+                found += filter(None, value)
+            elif value is not None:
+                found.append(value)
+    return found
+
+
+def depth_first(root: ast.AST, closed: Container[type] = ()) -> Iterator[ast.AST]:
+    """`root` and all inside it, in the order of the index. It enters no node of a `closed` kind."""
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        kind = type(node)
+        for name in () if kind in closed else _LAST_FIELD_FIRST[kind]:
+            value = getattr(node, name)
+            if type(value) is list:
+                pending += filter(None, value[::-1])
+            elif value is not None:
+                pending.append(value)
+
+
+def children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, less the operators and contexts."""
     found: list[ast.AST] = []
-    for name in _child_fields(node.__class__):
+    for name in _FIELDS[type(node)]:
         value = getattr(node, name)
         if type(value) is list:
-            found += filter(None, value[::-1])
+            found += filter(None, value)
         elif value is not None:
             found.append(value)
     return found
@@ -192,10 +228,12 @@ def children_last_first(node: Any) -> list[ast.AST]:
 
 def last_inside(node: Any) -> Any:
     """The last of `node` and all inside it, in the order of the index."""
-    for name in _child_fields(node.__class__):
-        value = getattr(node, name)
-        if last := next(filter(None, reversed(value)), None) if type(value) is list else value:
-            return last_inside(last)
+    for name in _LAST_FIELD_FIRST[type(node)]:
+        if value := getattr(node, name):
+            if type(value) is not list:
+                return last_inside(value)
+            if last := value[-1] or next(filter(None, reversed(value)), None):
+                return last_inside(last)
     return node
 
 

@@ -161,6 +161,10 @@ class Module:
         start, end = self.span(node)
         return self.text[start:end]
 
+    @cached
+    def matches(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.text))
+
     @functools.cached_property
     def code_in(self) -> dict[ast.AST, list[ast.AST]]:
         """The nodes that each function, or the module, runs itself."""
@@ -335,7 +339,8 @@ def parameters(function: FunctionNode) -> list[ast.arg]:
 
 
 def is_decorated(node: ast.AST, *names: str) -> bool:
-    return any(identifier(each) in names for each in getattr(node, "decorator_list", ()))
+    decorators = getattr(node, "decorator_list", None)
+    return any(identifier(each) in names for each in decorators) if decorators else False
 
 
 def default_of(parameter: ast.arg) -> ast.expr | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 # What `/` and `/=` became in a port from Python 2, where the types of their operands are unknown.
 CLASSIC_DIVISIONS = tuple(f"keras_support.python2.classic_divide{x}" for x in ("", "_in_place"))
+_WORDS = {ast.Name: "id", ast.Attribute: "attr", ast.keyword: "arg", ast.arg: "arg"}
 
 
 def method_name(node: ast.AST | None) -> str:
@@ -69,7 +70,8 @@ def last_name(node: ast.AST | None) -> str:
 
 def identifier(node: ast.AST) -> str:
     """The word of a name, an attribute, a keyword or a parameter; else ""."""
-    return str(getattr(node, "id", None) or getattr(node, "attr", None) or getattr(node, "arg", ""))
+    word = _WORDS.get(type(node))
+    return str(getattr(node, word)) if word else ""
 
 
 def is_store(node: ast.AST | None) -> bool:

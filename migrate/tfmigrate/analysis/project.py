@@ -2,21 +2,21 @@
 
 import ast
 import functools
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
 from tfmigrate.analysis import file_summaries
 from tfmigrate.analysis.file_summaries import Mentions
-from tfmigrate.analysis.indexing import children_last_first
+from tfmigrate.analysis.indexing import depth_first
 from tfmigrate.analysis.modules import Module, N, ancestors, module_of, parent
 from tfmigrate.analysis.names import Package, Variable, canonical
 from tfmigrate.analysis.recursion import cached, grouped, reachable
 from tfmigrate.analysis.tracer import Tracer
 from tfmigrate.analysis.values import Class, Function, Instance
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_FUNCTIONS = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda})
+_RUNNING = _FUNCTIONS | {ast.Module}
 
 
 class Project(Tracer):
@@ -104,7 +104,7 @@ class Project(Tracer):
     @cached
     def matches(self, pattern: str) -> bool:
         """Whether the text of some file does."""
-        return any(re.search(pattern, module.text) for module in self.modules.values())
+        return any(module.matches(pattern) for module in self.modules.values())
 
     def references(self, variable: Variable) -> list[ast.Name | ast.Attribute | ast.alias]:
         """Every name, attribute and import in the project that means `variable`."""
@@ -117,18 +117,21 @@ class Project(Tracer):
 
         A root is a function, a module's tree, or any other node, for the code inside it.
         """
-        found: list[ast.AST] = []
+        found: set[ast.AST] = set()
         for root in roots:
-            if isinstance(root, (*_FUNCTIONS, ast.Module)):
-                found.append(root)
-            else:
-                found += self._functions_in(file_summaries.mentions(self.names, own_nodes(root)))
-        return set(reachable(found, self._referenced))
+            found.update([root] if type(root) in _RUNNING else self._referenced(root))
+        new = found
+        while new := set[ast.AST]().union(*map(self._referenced, new)) - found:
+            found |= new
+        return found
 
     @cached
-    def _referenced(self, function: ast.AST) -> list[ast.AST]:
-        scope = module_of(function).scopes[function]
-        return self._functions_in(self.names.kept(file_summaries.mentions_in, scope))
+    def _referenced(self, root: ast.AST) -> frozenset[ast.AST]:
+        if type(root) in _RUNNING:
+            found = self.names.kept(file_summaries.mentions_in, module_of(root).scopes[root])
+        else:
+            found = file_summaries.mentions(self.names, own_nodes(root))
+        return frozenset(self._functions_in(found))
 
     def code_reached(
         self, roots: Iterable[ast.AST], only: Callable[[ast.AST], object] | None = None
@@ -138,24 +141,33 @@ class Project(Tracer):
         What passes the test `only` is remembered, which pays where many roots share their code.
         """
         roots = list(roots)
-        reached = self.reach(roots)
+        reached, code = self.reach(roots), self._code_that_passes(only)
         for root in roots:
             if root not in reached:
-                yield from filter(only, own_nodes(root))
-        for function in sorted(reached, key=place):
-            code = module_of(function).code_in[function]
-            yield from code if only is None else self._passing((only, function))
+                yield from code(root)
+        for function in sorted(filter(code, reached), key=self._place):
+            yield from code(function)
 
     @cached
-    def _passing(self, asked: tuple[Callable[[ast.AST], object], ast.AST]) -> list[ast.AST]:
-        only, function = asked
-        return list(filter(only, module_of(function).code_in[function]))
+    def _code_that_passes(
+        self, only: Callable[[ast.AST], object] | None
+    ) -> Callable[[ast.AST], list[ast.AST]]:
+        @functools.cache
+        def passing(root: ast.AST) -> list[ast.AST]:
+            code = module_of(root).code_in[root] if type(root) in _RUNNING else own_nodes(root)
+            return list(filter(only, code))
+
+        return passing
+
+    @functools.cached_property
+    def _place(self) -> Callable[[ast.AST], tuple[tuple[str, ...], int, int]]:
+        return functools.cache(place)
 
     def _functions_in(self, mentions: Mentions) -> list[ast.AST]:
         found: list[ast.AST] = []
-        held_in = self.flow.held_in
+        held = self.flow.cells.get
         for cell, called in mentions.cells.items():
-            for value in held_in(cell):
+            for value in held(cell, ()):
                 if type(value) is Function:
                     found.append(value.node)
                 elif type(value) is Class or (called and type(value) is Instance):
@@ -245,12 +257,7 @@ def _acts(module: Module) -> bool:
 
 def own_nodes(root: ast.AST) -> Iterator[ast.AST]:
     """`root` and what is evaluated with it: not the bodies of the functions that it defines."""
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, _FUNCTIONS):
-            pending += children_last_first(node)
+    return depth_first(root, _FUNCTIONS)
 
 
 def place(node: ast.AST) -> tuple[tuple[str, ...], int, int]:

@@ -46,7 +46,10 @@ def cached(
 
     @functools.wraps(question)
     def ask(asked: Asked, subject: Subject) -> Answer:
-        answers: dict[Subject, Answer] = asked.__dict__.setdefault(key, {})
+        try:
+            answers: dict[Subject, Answer] = asked.__dict__[key]
+        except KeyError:
+            answers = asked.__dict__[key] = {}
         answer = answers.get(subject, _UNASKED)
         if answer is _UNASKED:
             answers[subject] = meanwhile

@@ -4,6 +4,8 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
+_WORTH_COLLECTING = 500_000  # Objects.
+
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
@@ -18,5 +20,12 @@ def collector_paused() -> Iterator[None]:
 
 
 def collect_new_cycles() -> None:
-    """Free the cycles made since the last call, such as rules' closures. Older objects rest."""
-    gc.collect(0)
+    """Free the cycles made since the last time, such as rules' closures, once they may be many."""
+    if gc.get_count()[0] > _WORTH_COLLECTING:
+        gc.collect(0)
+
+
+def spare_new_objects() -> None:
+    """Make them old unexamined, or the end of a pause would look at each."""
+    gc.freeze()
+    gc.unfreeze()

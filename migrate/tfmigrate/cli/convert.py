@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tfmigrate.base.memory import collector_paused
+from tfmigrate.base.memory import collector_paused, spare_new_objects
 from tfmigrate.cli import options
 
 
@@ -32,4 +32,7 @@ def convert(**given: Any) -> None:
     with collector_paused():
         from tfmigrate.commands.convert.running import run
 
-        run(**given)
+        try:
+            run(**given)
+        finally:
+            spare_new_objects()

@@ -140,7 +140,7 @@ def add_imports(project: Project, editor: Editor, wanted: dict[str, str]) -> Non
     added: dict[str, list[str]] = {}
     for local, full in sorted(wanted.items(), key=lambda pair: pair[1]):
         replaces = local in module.scope.bindings
-        if not replaces and not re.search(rf"(?<![\w.]){local}\b", written):
+        if not replaces and not re.search(rf"{local}\b(?<![\w.]{local})", written):
             continue
         if replaces:
             remove_binding(editor, module.scope.bindings[local])

@@ -41,7 +41,8 @@ class Dispatch:
     def _node_rules(self, module: Module) -> dict[ast.AST, list[NodeRule]]:
         """For each node that some ask about, those rules."""
         found: dict[ast.AST, list[NodeRule]] = {}
-        for kind, rules in self.rules.nodes.items():
+        for kind, listed in self.rules.nodes.items():
+            rules = [x for x in listed if not x.words or any(w in module.text for w in x.words)]
             if general := [rule for rule in rules if not rule.members]:
                 found.update(dict.fromkeys(module.all(kind), general))
             members = {member for rule in rules for member in rule.members}

@@ -35,6 +35,7 @@ class NodeRule:
     convert: Callable[[Site], str | None]
     kinds: Sequence[type[ast.AST]]
     members: frozenset[str]
+    words: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -147,12 +148,15 @@ def name_rule(*names: str, any_version: bool = False) -> Callable[[F], F]:
     return _declaring(lambda convert: NameRule(convert, names, any_version))
 
 
-def node_rule(*kinds: type[ast.AST], members: Iterable[str] = ()) -> Callable[[F], F]:
+def node_rule(
+    *kinds: type[ast.AST], members: Iterable[str] = (), words: Sequence[str] = ()
+) -> Callable[[F], F]:
     """Look at every node of these kinds, after its insides. Return new text for it, or None.
 
     With `members`, look only at `x.member` or `x.member(...)`, which are found through an index.
+    With `words`, look only in the files whose text has one of them.
     """
-    return _declaring(lambda convert: NodeRule(convert, kinds, frozenset(members)))
+    return _declaring(lambda convert: NodeRule(convert, kinds, frozenset(members), words))
 
 
 def project_rule(convert: F) -> F:

@@ -208,8 +208,9 @@ class Journal:
             self._files = {name: _Entry(**entry) for name, entry in stored["files"].items()}
             self._folders = list(stored["folders"])
             self._unfinished = dict(stored["unfinished"])
+            root = self._root.resolve()
             for name in (*self._files, *self._folders, *self._unfinished):
-                (self._root / name).resolve().relative_to(self._root.resolve())
+                (root / name).resolve().relative_to(root)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise ToolError(
                 f"{path} is damaged ({error}). The originals are in {path.parent / 'originals'}; "

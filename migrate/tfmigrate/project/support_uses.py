@@ -28,10 +28,12 @@ def narrowed(imports: Iterable[str], sources: Collection[Source]) -> Iterator[st
 def _looked_up(name: str, sources: Collection[Source]) -> set[str] | None:
     word, found = name.rpartition(".")[2], set()
     importers = [source.text for source in sources if name in source.imports]
-    aliases = {x for text in importers for x in re.findall(rf"\b{word}\s+as\s+(\w+)", text)}
+    # A pattern that starts with plain text is found many times as fast as one that starts with \b.
+    renaming = re.compile(rf"{word}(?<!\w{word})\s+as\s+(\w+)")
+    aliases = {x for text in importers for x in renaming.findall(text)}
     for local in {word, *aliases}:
         # Before a quote it ends a string, as in the list of packages in setup.py.
-        mention = re.compile(rf"""\b{local}\b(?!["'])(?:\s*\.\s*([a-zA-Z]\w*))?""")
+        mention = re.compile(rf"""{local}(?<!\w{local})\b(?!["'])(?:\s*\.\s*([a-zA-Z]\w*))?""")
         for source in (each for each in sources if local in each.text):
             members = mention.findall(source.text)
             if members.count("") > (name in source.imports):  # One is the import's.

@@ -61,7 +61,7 @@ def _look_up(file: str, part: str, name: str) -> str | None:
 
 
 def within(name: str, *modules: str) -> bool:
-    return any(name == module or name.startswith(f"{module}.") for module in modules)
+    return name.startswith(modules) and any(f"{name}.".startswith(f"{x}.") for x in modules)
 
 
 def versions() -> dict[str, str]:

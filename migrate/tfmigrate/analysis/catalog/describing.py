@@ -4,6 +4,8 @@ import ast
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tfmigrate.analysis.indexing import walk
+
 METHOD, STATIC, CLASS_METHOD = "method", "static", "classmethod"
 READ_ONLY, PROPERTY, VALUE = "read-only", "property", "value"
 FUNCTIONS = (METHOD, STATIC, CLASS_METHOD)
@@ -53,7 +55,7 @@ def describe_class(node: ast.ClassDef) -> Described:
             found.members |= dict.fromkeys(assigned_names(statement), equivalent)
     # A property needs no setter if `__setattr__` picks out its name.
     setters = (x for x in node.body if getattr(x, "name", "") == "__setattr__")
-    named = {x.value for each in setters for x in ast.walk(each) if isinstance(x, ast.Constant)}
+    named = {x.value for each in setters for x in walk(each) if isinstance(x, ast.Constant)}
     for name, member in found.members.items():
         if name in named and member.kind == READ_ONLY:
             found.members[name] = member._replace(kind=PROPERTY)
@@ -94,7 +96,7 @@ def describe_function(node: ast.FunctionDef) -> Member:
 
 def assigned_names(statement: ast.Assign | ast.AnnAssign) -> list[str]:
     targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-    names = (x for target in targets for x in ast.walk(target) if isinstance(x, ast.Name))
+    names = (x for target in targets for x in walk(target) if isinstance(x, ast.Name))
     return [name.id for name in names if isinstance(name.ctx, ast.Store)]
 
 
@@ -117,7 +119,7 @@ def _uses_of_keywords(function: ast.FunctionDef, name: str) -> tuple[set[str], s
     taken: set[str] = set()
     receivers: set[str] = set()
     understood = 0
-    for node in ast.walk(function):
+    for node in walk(function):
         match node:
             case (
                 ast.Call(ast.Attribute(ast.Name(owner), "pop" | "get" | "setdefault"), [key, *_])
@@ -133,7 +135,7 @@ def _uses_of_keywords(function: ast.FunctionDef, name: str) -> tuple[set[str], s
                     callee = ast.unparse(func)
                     receivers.add(SUPER if callee == f"super().{function.name}" else callee)
                     understood += 1
-    uses = sum(isinstance(x, ast.Name) and x.id == name for x in ast.walk(function))
+    uses = sum(isinstance(x, ast.Name) and x.id == name for x in walk(function))
     if receivers == {"raise"}:
         return taken, None
     return taken, receivers.pop() if len(receivers) == 1 and uses == understood else ""
@@ -141,7 +143,7 @@ def _uses_of_keywords(function: ast.FunctionDef, name: str) -> tuple[set[str], s
 
 def _add_attributes(method: ast.FunctionDef, found: Described) -> None:
     parameters = {each.arg: each.annotation for each in method.args.args}
-    for node in ast.walk(method):
+    for node in walk(method):
         match node:
             case ast.Attribute(ast.Name("self"), name, ast.Store()):
                 found.members.setdefault(name, Member(VALUE))
@@ -156,7 +158,7 @@ def _add_attributes(method: ast.FunctionDef, found: Described) -> None:
                 if getattr(key, "id", "") in parameters:
                     found.takes_any_name = True
                 else:  # The names are written somewhere in the method.
-                    texts = (x.value for x in ast.walk(method) if isinstance(x, ast.Constant))
+                    texts = (x.value for x in walk(method) if isinstance(x, ast.Constant))
                     for text in texts:
                         if isinstance(text, str) and text.isidentifier():
                             found.members.setdefault(text, Member(VALUE))

@@ -42,12 +42,13 @@ def source_of(module: str) -> bytes:
 
 def exports(package: str) -> Mapping[str, str]:
     """The full name behind each name that its `__init__.py` imports under `TYPE_CHECKING`."""
-    is_package = package in modules() and modules()[package].stem == "__init__"
-    return _exports_in(package, source_of(package)) if is_package else {}
+    return _exports_in(sources(), package)
 
 
 @cache
-def _exports_in(package: str, source: bytes) -> dict[str, str]:
+def _exports_in(root: Path, package: str) -> dict[str, str]:
+    file = _modules_in(root).get(package)
+    source = (root / file).read_bytes() if file and file.stem == "__init__" else b""
     if b"\nif TYPE_CHECKING:" not in source:
         return {}
     (block,) = (x for x in ast.parse(source).body if isinstance(x, ast.If))

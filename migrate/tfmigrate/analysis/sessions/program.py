@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from tfmigrate.analysis.flow import Instance, is_method
@@ -18,6 +18,7 @@ from tfmigrate.analysis.modules import (
     module_of,
     parent,
 )
+from tfmigrate.analysis.names import Names
 from tfmigrate.analysis.node_forms import (
     CLASSIC_DIVISIONS,
     all_arguments,
@@ -34,6 +35,8 @@ from tfmigrate.analysis.sessions.values import CONTAINER_METHODS, ORDERINGS, PLA
 
 _GRAPH_NAME = re.compile(r"(.*_)?graph\d*")
 _LEAVES = {ast.Name, ast.Constant, ast.keyword, ast.arg}  # They neither build nor run anything.
+_DRIVING = frozenset({*tf1_names.OPENERS, tf1_names.GRAPH, tf1_names.DEFAULT_SESSION})
+_HARMLESS_METHODS = PLAIN_MEMBERS | CONTAINER_METHODS
 
 _ACTING = {
     ast.Call,
@@ -132,7 +135,7 @@ class Program:
     @functools.cached_property
     def apart(self) -> set[ast.AST]:
         """The functions that make or run an Estimator, or open a session that stays."""
-        return self._spreading(self._stands_apart)
+        return self._spreading(self._homes([*self._side.calls, *self.sessions.left]))
 
     def _stands_apart(self, node: ast.AST) -> bool:
         return node in self._side.calls or node in self.sessions.left
@@ -216,11 +219,11 @@ class Program:
 
     def _spreading(
         self,
-        test: Callable[[ast.AST], bool],
+        functions: Iterable[ast.AST],
         stop: Iterable[ast.AST] = (),
         calls_only: bool = False,
     ) -> set[ast.AST]:
-        """The functions that have a node which passes `test`, or that call such a function.
+        """These functions, and those that call one, or call such a caller.
 
         Unless `calls_only` is set, making a `functools.partial` of one counts as a call.
         """
@@ -231,14 +234,21 @@ class Program:
             found = (function_of(x) for x in uses if not (calls_only and self._defers(x)))
             return {each for each in found if each not in stop}
 
-        passing = [x for x, code in self._code.items() if x not in stop and any(map(test, code))]
-        return set(reachable(passing, users))
+        return set(reachable((x for x in functions if x not in stop), users))
 
-    @functools.cached_property
-    def _code(self) -> dict[ast.AST, list[ast.AST]]:
-        """The calls and the operations of each function: all that can build or run anything."""
-        found = (each for module in self.modules for each in module.code_in.items())
-        return {function: [x for x in code if type(x) in _ACTING] for function, code in found}
+    def _homes(self, nodes: Iterable[ast.AST]) -> list[ast.AST]:
+        return [function_of(node) for node in nodes if module_of(node) in self.modules]
+
+    def _having(
+        self,
+        test: Callable[[ast.AST], bool],
+        code: Callable[[Names, Module], dict[ast.AST, list[ast.AST]]],
+        stop: Container[ast.AST],
+    ) -> Iterator[ast.AST]:
+        """The functions with a node in their `code` that passes `test`."""
+        for module in self.modules:
+            found = self.project.names.kept(code, module).items()
+            yield from (x for x, nodes in found if x not in stop and any(map(test, nodes)))
 
     @functools.cached_property
     def _uses(self) -> dict[ast.AST, set[ast.AST]]:
@@ -257,26 +267,26 @@ class Program:
     @functools.cached_property
     def drivers(self) -> set[ast.AST]:
         """The functions that run a graph, or open a session or a graph of their own."""
-        inside = [
-            x for x in self._code if isinstance(x, FunctionNode) and self._side.role_of(x.args)
-        ]
-        staying = map(function_of, self.sessions.left)
-        return self._spreading(self._drives_itself, [*inside, *staying])
+        functions = (x for each in self.modules for x in each.scopes if isinstance(x, FunctionNode))
+        inside = [x for x in functions if self._side.role_of(x.args)]
+        stop = {*inside, *map(function_of, self.sessions.left)}
+        return self._spreading(self._having(self._drives_itself, _calls_in, stop), stop)
 
     @functools.cached_property
     def _builders(self) -> set[ast.AST]:
-        return self._spreading(self._builds_itself, self.drivers | self.apart, calls_only=True)
+        stop = self.drivers | self.apart
+        building = self._having(self._builds_itself, _operations_in, stop)
+        return self._spreading(building, stop, calls_only=True)
 
     @functools.cached_property
     def _resetters(self) -> set[ast.AST]:
-        return self._spreading(lambda x: self.project.called(x) == tf1_names.RESET, self.drivers)
+        return self._spreading(self._homes(self.project.calls_of(tf1_names.RESET)), self.drivers)
 
     def _drives_itself(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call):
             return False
         name = self.project.called(node)
-        opens = name in (*tf1_names.OPENERS, tf1_names.GRAPH, tf1_names.DEFAULT_SESSION)
-        if opens or self.is_run(node):
+        if name in _DRIVING or self.is_run(node):
             return True
         # A callback is called by its model, outside any block that builds.
         if tf1_names.adds_to_graph(name) and self.values.is_callback_method(function_of(node)):
@@ -334,7 +344,7 @@ class Program:
         if self.project.called(followed(call.func)).endswith((".namedtuple", ".NamedTuple")):
             return False
         method = method_name(call)
-        harmless = method in PLAIN_MEMBERS | CONTAINER_METHODS or method.startswith("assert")
+        harmless = method in _HARMLESS_METHODS or method.startswith("assert")
         return not harmless and not self._drives_itself(call) and self.values.is_graph_piece(call)
 
     def builds(self, root: ast.AST) -> bool:
@@ -369,6 +379,17 @@ class Program:
 
     def _calls(self, node: ast.AST, functions: set[ast.AST]) -> bool:
         return not functions.isdisjoint(self.callees(node))
+
+
+def _calls_in(names: Names, module: Module) -> dict[ast.AST, list[ast.AST]]:
+    found = module.code_in.items()
+    return {function: [x for x in code if type(x) is ast.Call] for function, code in found}
+
+
+def _operations_in(names: Names, module: Module) -> dict[ast.AST, list[ast.AST]]:
+    """The calls and the operations of each function: all that can build anything."""
+    found = module.code_in.items()
+    return {function: [x for x in code if type(x) in _ACTING] for function, code in found}
 
 
 def _telling_nodes(root: ast.AST) -> list[ast.AST]:

@@ -4,6 +4,7 @@ import ast
 
 from tfmigrate.analysis.estimators import ESTIMATOR_KINDS, estimators
 from tfmigrate.analysis.flow import Instance
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.node_forms import is_store
 from tfmigrate.engine.codes import NOT_CONVERTED
 from tfmigrate.engine.context import Context
@@ -49,7 +50,7 @@ def _is_own_member(context: Context, node: ast.Attribute) -> bool:
         or (getattr(each, "attr", "") == node.attr and is_store(each))
         for found in classes
         for owner in flow.lineage(found)
-        for each in ast.walk(owner)
+        for each in walk(owner)
     )
 
 

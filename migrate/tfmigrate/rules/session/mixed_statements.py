@@ -144,7 +144,7 @@ def graph_method(site: Site) -> str | None:
     return site.spell(f"tf.compat.v1.{site.node.attr}")
 
 
-@node_rule(ast.Constant)
+@node_rule(ast.Constant, words=["meta"])
 def meta_file(site: Site) -> str | None:
     """Programs told by its .meta file that a checkpoint exists. Those of 0.1.0 have none."""
     text = site.node.value

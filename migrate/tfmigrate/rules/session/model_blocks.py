@@ -10,6 +10,7 @@ from tfmigrate.analysis.catalog import runtime
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.graph_building import TRACING
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import (
     Definition,
     Scope,
@@ -35,7 +36,7 @@ _FIXED = ("self", "super", "locals", "globals", "vars", "eval", "exec")
 
 
 def reads_in(roots: Iterable[ast.AST]) -> list[ast.Name]:
-    names = [node for root in roots for node in ast.walk(root) if isinstance(node, ast.Name)]
+    names = [node for root in roots for node in walk(root) if isinstance(node, ast.Name)]
     reads = [
         x for x in names if isinstance(x.ctx, ast.Load) or isinstance(parent(x), ast.AugAssign)
     ]
@@ -166,7 +167,7 @@ class Assembly:
         is_test = self.is_local and getattr(self.scope.node, "name", "").startswith("test")
         called = (x for x in reads if function_of(x) is self.scope.node and is_called(parent(x)))
         checks = reads == [x for x in called if getattr(parent(x), "attr", "__")[:2] != "__"]
-        is_free = "test" not in map(identifier, ast.walk(self.scope.node))
+        is_free = "test" not in map(identifier, walk(self.scope.node))
         return reads if is_test and checks and is_free else []
 
     @functools.cached_property

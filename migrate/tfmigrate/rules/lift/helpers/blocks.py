@@ -49,7 +49,7 @@ def blocks(context: Context) -> None:
     scopes = [x for x in openings if isinstance(x, ast.With) and _is_body_of_loop(x)]
     if not scopes or not project.calls_of(*lifting.MAKERS):
         return
-    planner, names = lifting.planned(context), set()
+    planner, names = lifting.planned(context, only=set(map(function_of, scopes))), set()
     for scope in dict.fromkeys(scopes):
         function = function_of(scope)
         plan = planner.plans.get(function)

@@ -1,6 +1,7 @@
 """Makes layers of the helpers that make weights, and attributes of what the models call."""
 
 import ast
+from collections.abc import Container
 
 from tfmigrate.analysis.modules import function_of
 from tfmigrate.analysis.project import place
@@ -27,7 +28,8 @@ STAYS_A_FUNCTION = Code(
 )
 
 
-def planned(context: Context) -> Planner:
+def planned(context: Context, only: Container[ast.AST] | None = None) -> Planner:
+    """With `only`, just those functions have their plans, and what they call."""
     project, models = context.project, generated_models(context)
     found = Discovery(context, models)
     methods = [x for each in models for x in each.body if isinstance(x, ast.FunctionDef)]
@@ -35,7 +37,8 @@ def planned(context: Context) -> Planner:
     planner = Planner(Settings(Calls(changes), found))
     roots = [each for each in methods if runs_once(project, each)]
     for function in sorted([*roots, *(x.function for x in found.helpers.values())], key=place):
-        planner.plan(function)
+        if only is None or function in only:
+            planner.plan(function)
     return planner
 
 

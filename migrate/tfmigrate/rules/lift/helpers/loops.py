@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import bindings_of, contains, function_of, module_of, parent
 from tfmigrate.analysis.node_forms import identifier, is_store
 from tfmigrate.editing import text as texts
@@ -26,7 +27,7 @@ class Loops:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._words = {
-            identifier(x) for x in ast.walk(plan.function) if isinstance(x, ast.Name | ast.arg)
+            identifier(x) for x in walk(plan.function) if isinstance(x, ast.Name | ast.arg)
         }
         loops = dict.fromkeys(loop for each in plan.placed for loop in each.loops)
         self.rounds = {loop: self._rounds(loop) for loop in loops}
@@ -62,7 +63,7 @@ class Loops:
         remains = self.plan.remains
         for loop, rounds in self.rounds.items():
             inside = [each for each in self.plan.placed if loop in each.loops]
-            targets = [x for x in ast.walk(loop.target) if is_store(x)]
+            targets = [x for x in walk(loop.target) if is_store(x)]
             reads = (x for x in remains.reads() if isinstance(x, ast.Name))
             plain = all(
                 each.loops == [loop]

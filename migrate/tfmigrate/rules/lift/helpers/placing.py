@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass, field
 
 from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import (
     ancestors,
     bindings_of,
@@ -93,8 +94,8 @@ class Placer:
             return None
         first, *others = (each.value for each in site.made)
         value = self.settings.needs([first], self.function, with_ops=True)
-        reads = (x for x in ast.walk(first) if isinstance(x, ast.Name))
-        copied = (x for each in value.statements for x in ast.walk(each) if isinstance(x, ast.Call))
+        reads = (x for x in walk(first) if isinstance(x, ast.Name))
+        copied = (x for each in value.statements for x in walk(each) if isinstance(x, ast.Call))
         if any(len(bindings_of(x)) > 1 for x in reads) or any(
             map(self.settings.calls.makes_tensor, copied)
         ):
@@ -157,17 +158,17 @@ class Placer:
         if not placed.guards:
             return False
         tests = [x for x in placed.guards if isinstance(x, ast.expr)]
-        tested = {x.id for test in tests for x in ast.walk(test) if isinstance(x, ast.Name)}
+        tested = {x.id for test in tests for x in walk(test) if isinstance(x, ast.Name)}
         as_given = placed.site.kind is not Kind.HELPER and not placed.loops
         computed = [
             each.value for each in made if not (as_given and isinstance(each.value, ast.Name))
         ]
         names = self.settings.needs(computed, self.function).names
-        copied = (x for each in placed.needs.statements for x in ast.walk(each))
+        copied = (x for each in placed.needs.statements for x in walk(each))
         names |= {x.id for x in copied if isinstance(x, ast.Name)} & placed.needs.names
         heads = [each.iter for each in placed.loops]
         names |= self.settings.needs(heads, self.function).names
-        rounds = {x.id for each in placed.loops for x in ast.walk(each.target) if hasattr(x, "id")}
+        rounds = {x.id for each in placed.loops for x in walk(each.target) if hasattr(x, "id")}
         return placed.needs.may_fail or not tested.isdisjoint(names - rounds)
 
     def _leading_weights(self, sites: list[Site]) -> dict[Site, Placed]:
@@ -240,7 +241,7 @@ def share_objects(
         opened = [x.context_expr for block in each.blocks for x in block.items]
         scopes = [_scope_key(x) for x in opened if not _is_unrelated(settings, x)]
         made = [(x.keyword, ast.unparse(x.value)) for x in site.made]
-        read = [x for one in site.made for x in ast.walk(one.value) if isinstance(x, ast.Name)]
+        read = [x for one in site.made for x in walk(one.value) if isinstance(x, ast.Name)]
         if any(len(bindings_of(name)) > 1 for name in read):
             continue
         variables = [tuple(bindings_of(name)) for name in read]

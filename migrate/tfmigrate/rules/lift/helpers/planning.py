@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import (
     ancestors,
     assigned_value,
@@ -68,8 +69,9 @@ class Planner:
             return
         self._tried.add(function)
         self._open.add(function)
-        calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
-        for inner in (x for x in ast.walk(function) if x in self.found.helpers):
+        inside = walk(function)
+        calls = [node for node in inside if isinstance(node, ast.Call)]
+        for inner in (x for x in inside if x in self.found.helpers):
             self.plan(self.found.helpers[inner].function)
         for call in calls:
             if (callee := self.found.called.get(call)) is not None:
@@ -191,7 +193,7 @@ class Planner:
             x for each in lineage for x in module_of(each).scopes[each].bindings.get(name, [])
         ]
         if members:
-            inside = (x for each in members for x in ast.walk(each))
+            inside = (x for each in members for x in walk(each))
             changes = any(isinstance(x, ast.Attribute) and is_store(x) for x in inside)
             return not changes and not any(getattr(x, "decorator_list", None) for x in members)
         stores = (statement_of(x) for x in self.project.attributes(name) if is_store(x))
@@ -218,7 +220,7 @@ class Planner:
             )
             each.in_call = not each.in_constructor or each in sized or (is_fresh and each in read)
             twice = [x[each.name].value for x in helper.calls.values() if each.name in x]
-            calls = (x for value in twice for x in ast.walk(value) if isinstance(x, ast.Call))
+            calls = (x for value in twice for x in walk(value) if isinstance(x, ast.Call))
             if each.in_constructor and each.in_call and any(calls):
                 return f"`{each.name}` would be computed twice"
         if not any(each.in_call for each in helper.parameters.values() if each.node):

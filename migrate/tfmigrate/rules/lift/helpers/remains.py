@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 
+from tfmigrate.analysis.indexing import children
 from tfmigrate.analysis.modules import (
     bindings_of,
     block_of,
@@ -58,6 +59,10 @@ class Remains:
         pending = [root]
         while pending:
             node = pending.pop()
+            if type(node) is ast.Name:
+                if not is_store(node) or isinstance(parent(node), ast.AugAssign):
+                    yield node
+                continue
             site = self._moved.get(node) if isinstance(node, ast.Call) else None
             inline = self._site_of(node) if isinstance(node, ast.Call) else None
             helper = self.settings.found.helpers.get(node)
@@ -73,11 +78,8 @@ class Remains:
                 pending += outside if helper.is_needed_as_function else []
             elif isinstance(node, ast.Attribute) and is_own_attribute(node):
                 yield node
-            elif isinstance(node, ast.Name):
-                if not is_store(node) or isinstance(parent(node), ast.AugAssign):
-                    yield node
             else:
-                pending += reversed(list(ast.iter_child_nodes(node)))
+                pending += children(node)[::-1]
 
     def parameters_read(self, helper: Helper) -> set[Parameter]:
         found = (parameter_behind(helper, read) for read in self.reads())

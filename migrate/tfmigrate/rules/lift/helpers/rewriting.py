@@ -5,6 +5,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable
 
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import Module, ancestors, is_called, module_of, parent
 from tfmigrate.analysis.node_forms import identifier, is_store
 from tfmigrate.engine.context import Context
@@ -60,7 +61,7 @@ class Rewriter:
         making = [Making(context, self.settings, spelling, loops, x) for x in (False, True)]
         making[1].commented = making[0].commented
         constructor, build = (each.statements() for each in making)
-        inside = set(ast.walk(function))
+        inside = set(walk(function))
         for read in plan.remains.reads():
             is_here = read in inside and self._plan_around(read) is plan and not is_store(read)
             text = spelling.in_call(read) if is_here else None

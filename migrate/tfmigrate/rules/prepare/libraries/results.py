@@ -179,7 +179,7 @@ def _read_none_as_text(site: Site) -> bool:
     return _has_old_pandas(site) and not is_later
 
 
-@node_rule(ast.Name, ast.Attribute)
+@node_rule(ast.Name, ast.Attribute, words=["read_"])
 def reader_as_value(site: Site) -> None:
     """As in `map(pd.read_csv, files)`."""
     node, project = site.node, site.project

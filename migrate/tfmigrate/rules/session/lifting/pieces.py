@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from tfmigrate.analysis.constants import constant
 from tfmigrate.analysis.effects import Effect, effect_of_name
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import (
     Definition,
     assigned_value,
@@ -85,7 +86,7 @@ def _is_own(node: ast.AST) -> bool:
 def keys_in(root: ast.AST, function: ast.AST) -> Iterator[tuple[Key, Any]]:
     """The variables of `function` and the attributes of its object, where `root` names them."""
     node: Any
-    for node in ast.walk(root):
+    for node in walk(root):
         name = node.value if _is_own(node) else node
         owner = scope_of(name).owner_of(name.id) if isinstance(name, ast.Name) else None
         if owner is None or owner.node is not function:
