@@ -6,6 +6,7 @@ import json
 import shutil
 import stat
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -22,6 +23,8 @@ from tfmigrate.project.files import (
 
 _VERSION = 1
 _JOURNAL = PurePosixPath(STATE_FOLDER, "journal.json")
+_WRITERS = 8
+_Content = tuple[bytes, int | None]  # With the mode of its file.
 
 
 @dataclass
@@ -85,15 +88,16 @@ class Journal:
             if read_if_present(self._root / change.path) != change.old:
                 raise ToolError(f"{change.path} changed meanwhile. Nothing was written; run again.")
         write_atomically(self._root / STATE_FOLDER / ".gitignore", b"*\n")
-        for change in changes:
-            self._record(change)
+        _write_together(dict(filter(None, map(self._record, changes))))
         self._save()
         try:
             # New files come first, since the others import them, and removals last.
-            for change in sorted(changes, key=lambda x: (x.new is None, x.old is not None)):
+            added = {x.path: x.new for x in changes if x.old is None and x.new is not None}
+            _write_together({self._root / path: (new, None) for path, new in added.items()})
+            for change in sorted(changes, key=lambda x: x.new is None):
                 if change.new is None:
                     _remove(self._root / change.path)
-                else:
+                elif change.old is not None:
                     write_atomically(self._root / change.path, change.new)
         except BaseException:
             self.roll_back()
@@ -153,12 +157,13 @@ class Journal:
             for name, entry in self._files.items()
         }
 
-    def _record(self, change: Change) -> None:
+    def _record(self, change: Change) -> tuple[Path, _Content] | None:
+        """Returns the copy that is to be kept of what it replaces."""
         name, path = str(change.path), self._root / change.path
-        mode = None
+        mode = copy = None
         if change.old is not None:
             mode = stat.S_IMODE(path.stat().st_mode)
-            write_atomically(self._kept(digest(change.old)), change.old, mode & 0o666 | 0o600)
+            copy = self._kept(digest(change.old)), (change.old, mode & 0o666 | 0o600)
         entry = self._files.setdefault(name, _Entry(_digest(change.old), mode))
         entry.holds_edits |= not entry.knows(change.old)
         entry.written.append(_digest(change.new))
@@ -166,6 +171,7 @@ class Journal:
         for folder in change.path.parents:
             if not (self._root / folder).exists() and str(folder) not in self._folders:
                 self._folders.append(str(folder))
+        return copy
 
     def _kept(self, content_digest: str) -> Path:
         return self._root / STATE_FOLDER / "originals" / content_digest
@@ -216,6 +222,12 @@ class Journal:
                 f"{path} is damaged ({error}). The originals are in {path.parent / 'originals'}; "
                 f"move {STATE_FOLDER}/ away to start afresh."
             ) from None
+
+
+def _write_together(files: dict[Path, _Content]) -> None:
+    """Each write waits for the disk, and these may wait at once. None goes on after this ends."""
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        list(pool.map(lambda path: write_atomically(path, *files[path]), files))
 
 
 def _remove(path: Path) -> None:
