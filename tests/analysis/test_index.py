@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from tfmigrate.analysis.indexing import children, depth_first, walk
 from tfmigrate.analysis.modules import Module, module_of, parent, scope_of
 from tfmigrate.analysis.project import Project, place
 from tfmigrate.project.text import line_origins
@@ -42,6 +43,55 @@ def test_other_files_see_an_edit(old, new):
     before, text = known(project), FILES["common.py"].replace(old, new)
     after = known(project.advance({path: Module(path, text, before=project.modules[path])}))
     assert after == known(indexed({**FILES, "common.py": text})) != before
+
+
+CALLER = """\
+from callee import apply
+def first(): pass
+def second(): pass
+chosen = first
+def run():
+    apply(chosen, second)
+"""
+CALLEE = "def apply(one, other):\n    one()\n    other()\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("callee.py", "(one, other)", "(other, one)"),
+        ("caller.py", "(chosen, second)", "(second, chosen)"),
+        ("caller.py", "chosen = first", "chosen = second"),
+        ("caller.py", "chosen = first", "from callee import apply as chosen"),
+        ("caller.py", "chosen = first", "import os as chosen"),
+    ],
+)
+def test_a_call_passes_what_it_now_would(name, old, new):
+    files, path = {"callee.py": CALLEE, "caller.py": CALLER}, PurePosixPath(name)
+    project, text = indexed(files), files[name].replace(old, new)
+    before = known(project)
+    after = known(project.advance({path: Module(path, text, before=project.modules[path])}))
+    assert after == known(indexed({**files, name: text})) != before
+
+
+def test_a_second_index_of_the_same_trees_starts_afresh():
+    whole, path = indexed(FILES), PurePosixPath("main.py")
+    before = known(whole)
+    alone = known(Project({path: whole.modules[path]}))
+    assert alone == known(indexed({"main.py": FILES["main.py"]}))
+    assert alone != before[: len(alone)]
+
+
+def test_walks_find_what_those_of_python_do():
+    def telling(nodes):
+        shared = ast.expr_context | ast.operator | ast.boolop | ast.unaryop | ast.cmpop
+        return [node for node in nodes if not isinstance(node, shared)]
+
+    more = "\ndef f(*, a):\n    match {**a, 1: -a}:\n        case {1: [*c], **d} | None: pass\n"
+    module = Module(PurePosixPath("a.py"), SCRIPT + more)
+    assert walk(module.tree) == telling(ast.walk(module.tree))
+    assert list(depth_first(module.tree)) == module.nodes
+    assert all(children(x) == telling(ast.iter_child_nodes(x)) for x in module.nodes)
 
 
 def described(module):

@@ -141,23 +141,19 @@ class Project(Tracer):
         What passes the test `only` is remembered, which pays where many roots share their code.
         """
         roots = list(roots)
-        reached, code = self.reach(roots), self._code_that_passes(only)
-        for root in roots:
-            if root not in reached:
-                yield from code(root)
-        for function in sorted(filter(code, reached), key=self._place):
-            yield from code(function)
+        reached, (passing, without) = self.reach(roots), self._passing(only)
+        others = (root for root in roots if root not in reached)
+        for root in (*others, *sorted(reached - without, key=self._place)):
+            if root not in passing:
+                code = module_of(root).code_in[root] if root in reached else own_nodes(root)
+                passing[root] = list(filter(only, code))
+                without.update(() if passing[root] else [root])
+            yield from passing[root]
 
     @cached
-    def _code_that_passes(
-        self, only: Callable[[ast.AST], object] | None
-    ) -> Callable[[ast.AST], list[ast.AST]]:
-        @functools.cache
-        def passing(root: ast.AST) -> list[ast.AST]:
-            code = module_of(root).code_in[root] if type(root) in _RUNNING else own_nodes(root)
-            return list(filter(only, code))
-
-        return passing
+    def _passing(self, only: object) -> tuple[dict[ast.AST, list[ast.AST]], set[ast.AST]]:
+        """What `code_reached` has found in each root so far, and the roots that had nothing."""
+        return {}, set()
 
     @functools.cached_property
     def _place(self) -> Callable[[ast.AST], tuple[tuple[str, ...], int, int]]:

@@ -1,11 +1,14 @@
 """Realigns and wraps the lines that a conversion changed. Other lines keep their bytes."""
 
 import functools
-import tokenize
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tfmigrate.editing import text as texts
+
+# Python's tokens, as far as layout tells them apart. The tokenizer is slow.
+_TOKEN = re.compile(rf"[A-Za-z]{{0,2}}(?=['\"])(?:{texts.STRING})|#.*|\w+|[-+*/%&|^@<>=!:]=|\S")
 
 
 @dataclass(eq=False)
@@ -29,35 +32,29 @@ def _brackets_in(statement: str) -> list[_Bracket]:
     """The brackets of one statement, outermost first."""
     found: list[_Bracket] = []
     stack: list[_Bracket] = []
-    previous: tokenize.TokenInfo | None = None
-    in_names = strings = 0
-    for token in texts.tokens(statement):
-        kind, (row, column) = tokenize.tok_name[token.type], (token.start[0] - 1, token.start[1])
-        strings += (kind == "FSTRING_START") - (kind == "FSTRING_END")
-        if kind in ("NL", "NEWLINE", "INDENT", "DEDENT", "ENDMARKER") or (
-            strings and kind != "FSTRING_START"
-        ):
-            continue
-        new_row = previous is not None and previous.end[0] - 1 < row
-        for bracket in stack if new_row else ():
-            bracket.rows.append(row)
-        if stack and previous is not None:
-            opened = (previous.start[0] - 1, previous.start[1]) == (stack[-1].row, stack[-1].column)
-            stack[-1].hanging |= opened and (new_row or kind == "COMMENT")
-            follows = opened or (previous.string == "," and not in_names) or token.string == "for"
-            if follows and kind != "COMMENT" and token.string not in ")]}":
-                stack[-1].breaks.append((row, column))
-        in_names = token.string in ("lambda", "for") or (
-            in_names and token.string not in (":", "in")
-        )
-        if kind == "OP" and token.string in "([{":
-            indexing = token.string == "[" and previous is not None and previous.end == token.start
-            indexing = indexing and previous.string not in "([{="  # type: ignore[union-attr]
-            stack.append(_Bracket(row, column, depth=len(stack), is_call=not indexing))
-            found.append(stack[-1])
-        elif kind == "OP" and token.string in ")]}":
-            stack.pop().end = (row, column)
-        previous = token
+    previous, previous_row, previous_end = "", 0, 0
+    in_names = False
+    for row, line in enumerate(statement.split("\n")):
+        for match in _TOKEN.finditer(line):
+            token, column = match[0], match.start()
+            if stack:
+                new_row, is_comment = previous_row < row, token[0] == "#"
+                for bracket in stack if new_row else ():
+                    bracket.rows.append(row)
+                opened = previous in ("(", "[", "{")
+                stack[-1].hanging |= opened and (new_row or is_comment)
+                follows = opened or (previous == "," and not in_names) or token == "for"
+                if follows and not is_comment and token not in ")]}":
+                    stack[-1].breaks.append((row, column))
+            in_names = token in ("lambda", "for") or (in_names and token not in (":", "in"))
+            if token in "([{":
+                touches = (previous_row, previous_end) == (row, column)
+                indexing = token == "[" and touches and previous not in "([{="
+                stack.append(_Bracket(row, column, depth=len(stack), is_call=not indexing))
+                found.append(stack[-1])
+            elif token in ")]}":
+                stack.pop().end = (row, column)
+            previous, previous_row, previous_end = token, row, match.end()
     return found
 
 

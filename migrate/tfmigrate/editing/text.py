@@ -8,16 +8,13 @@ from collections.abc import Iterator
 
 # Stands for a newline inside a string while code is moved, so that indenting leaves it alone.
 STRING_NEWLINE = "\U000f0a0d"
-# Many times faster than the tokenizer, on text that is known to parse.
-_COMMENT_OR_STRING = re.compile(
-    r"#[^\n]*|"
-    + "|".join(
-        rf"{q}{q}{q}[^\\{q}]*(?:(?:\\.|{q}(?!{q}{q}))[^\\{q}]*)*{q}{q}{q}"
-        rf"|{q}[^\\\n{q}]*(?:\\.[^\\\n{q}]*)*{q}"
-        for q in "'\""
-    ),
-    re.DOTALL,
+STRING = "|".join(
+    rf"{q}{q}{q}[^\\{q}]*(?:(?:\\.|{q}(?!{q}{q}))[^\\{q}]*)*{q}{q}{q}"
+    rf"|{q}[^\\\n{q}]*(?:\\.[^\\\n{q}]*)*{q}"
+    for q in "'\""
 )
+# Many times faster than the tokenizer, on text that is known to parse.
+_COMMENT_OR_STRING = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
 
 
 def tokens(text: str) -> Iterator[tokenize.TokenInfo]:

@@ -70,6 +70,7 @@ def _converted(
     retreats: dict[Place, Finding],
     progress: Progress,
 ) -> Conversion:
+    collect_new_cycles()
     project = _indexed(request)
     shown = version_clues(project)
     version, evidence = version_from(shown, request)
@@ -95,7 +96,6 @@ def _converted(
     starts = entry_points(project, findings)
     imports = {path: imported_names(project.modules[path].tree, path) for path in changed}
     project.discard()
-    collect_new_cycles()
     return Conversion(changed, findings, run.mechanical, starts, version, evidence, shown, imports)
 
 

@@ -136,11 +136,11 @@ def _refuse_legacy(found: list[_Text], *roots: str) -> None:
 
 def _mentions(site: Site, found: list[_Text]) -> Iterator[tuple[str, _Text]]:
     """The TensorFlow names that `found` has, as the file of `site` would understand them."""
-    module = module_of(site.node)
+    full_name = functools.cache(functools.partial(_full_name, site.project, module_of(site.node)))
     for each in found:
         for match in _DOTTED.finditer(each.text):
             written = match[0]
-            if not (full := _full_name(site.project, module, written)):
+            if not (full := full_name(written)):
                 continue
             if not _is_unfinished(each.text, match.end()):
                 yield from [(written, each)] if _existed(full) else []

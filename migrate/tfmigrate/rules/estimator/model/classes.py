@@ -8,6 +8,7 @@ from collections.abc import Container
 
 from tfmigrate.analysis.estimators import estimators
 from tfmigrate.analysis.flow import is_method
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modes import ModeTests
 from tfmigrate.analysis.modules import default_of, module_of, parameters, parent, scope_of, uses_of
 from tfmigrate.analysis.names import Variable
@@ -87,8 +88,8 @@ def why_no_class(project: Project, function: ast.AST) -> str | None:
     named = any(parameter.arg == "features" for parameter in parameters(function))
     if function.args.vararg or function.args.kwarg or not named:
         return f"{function.name} does not name all of its parameters"
-    names = {x.id for x in ast.walk(function) if isinstance(x, ast.Name)}
-    private = any(re.fullmatch(r"__.*[^_]", getattr(x, "attr", "")) for x in ast.walk(function))
+    names = {x.id for x in walk(function) if isinstance(x, ast.Name)}
+    private = any(re.fullmatch(r"__.*[^_]", getattr(x, "attr", "")) for x in walk(function))
     return f"{function.name} is tied to its class" if private or "super" in names else None
 
 
@@ -213,11 +214,11 @@ class ClassWriter:
 
     def _outer_selves(self) -> list[ast.Name]:
         """The uses of a `self` that is not the new class's."""
-        inside = {self.module.scopes.get(node) for node in ast.walk(self.function)}
+        inside = {self.module.scopes.get(node) for node in walk(self.function)}
         wanted = self.owner.arg if self.owner else "self"
         return [
             node
-            for node in ast.walk(self.function)
+            for node in walk(self.function)
             if isinstance(node, ast.Name) and node.id == wanted
             for owner in [scope_of(node).owner_of(wanted)]
             if owner is self.module.scopes[self.function] or owner not in inside
@@ -226,7 +227,7 @@ class ClassWriter:
     def _whole_body(self, settings: dict[str, str]) -> Method:
         body = self.function.body[ast.get_docstring(self.function) is not None :]
         text = self.editor.block(body, whole_lines=True)
-        used = {x.id for x in ast.walk(self.function) if isinstance(x, ast.Name)}
+        used = {x.id for x in walk(self.function) if isinstance(x, ast.Name)}
         lines = [f"{name} = {how}" for name, how in settings.items() if name in used]
         mode = f"mode={self._support('Mode.PREDICT')}"
         return Method("call", ["features", "labels=None", mode], [*lines, text])
