@@ -21,8 +21,7 @@ PROGRAMS = [
 # imports, nor those for unused parameters, since Keras prescribes its methods'.
 RULES = "A,B,E,F,FLY,ISC,PERF,PIE,PLC,PLE,PLR5501,PLW,RET,RSE,RUF,SIM,UP,W"
 # B007 misses that a step above a loop reads its variable, and B905 wants `zip(strict=)`.
-# RET504 would have us rewrite a line of the user's because a `return` now follows it.
-IGNORED = "B007,B905,RET504"
+IGNORED = "B007,B905"
 
 
 def ruff(folder, *options):
@@ -60,6 +59,43 @@ def test_a_conversion_adds_no_finding(program, tmp_path):
     assert result.files != files
     added = findings(tmp_path / "new", result.files) - findings(tmp_path / "old", files)
     assert not added
+
+
+_FAR = "long_" * 7
+SNIPPETS = {
+    "a graph in each round of a test": """
+class NetTest(tf.test.TestCase):
+    def test_sizes(self):
+        for size in (1, 2):
+            with tf.Graph().as_default():
+                self.assertEqual(tf.get_variable("w", [size]).shape[0], size)
+""",
+    "a table in each round": """
+def model_fn(features, mode):
+    for name, words in WORDS.items():
+        features[name] = tf.contrib.lookup.index_table_from_tensor(words).lookup(features[name])
+    return tf.estimator.EstimatorSpec(mode, predictions=features)
+model = tf.estimator.Estimator(model_fn)
+""",
+    "a comment beside code that grows": f"print(tf.to_float(1))  # {'so ' * 30}.\n",
+    "conditions that are joined": f"""
+def f({_FAR}, x):
+    with tf.device(None):
+        if {_FAR} != 1 and {_FAR} != 2:
+            with tf.device(None):
+                if {_FAR} != 3 or x:
+                    return tf.to_float(x)
+    return x
+""",
+}
+
+
+@pytest.mark.parametrize("name", SNIPPETS)
+def test_nor_does_it_in_these_shapes(name, tmp_path):
+    files = {"main.py": f"import tensorflow as tf\nWORDS = {{}}\n{SNIPPETS[name]}"}
+    result = converted(files)
+    assert result.files != files and not result.errors
+    assert not findings(tmp_path / "new", result.files) - findings(tmp_path / "old", files)
 
 
 def test_the_comparison_sees_a_dead_variable(tmp_path):

@@ -67,6 +67,9 @@ NEEDLESS = [
     ("op, rate = g()\nb(rate)", "_, rate = g()\nb(rate)"),
     ("def helper():\n    return a\ng()", "g()"),
     ("loss = g(a)  # Summed.\n\nreturn loss", "return g(a)  # Summed."),
+    ("c = g()\n\n# Why.\nreturn c", "# Why.\nreturn g()"),
+    ("with a.name_scope():\n    c = g()\nreturn c", "with a.name_scope():\n    return g()"),
+    ("c = 1\ng(vars(a))", "g(vars(a))"),
     ("g((lambda: a + b)() * 2, (lambda x, y=1: x + y)(a))", "g((a + b) * 2, a + 1)"),
 ]
 NEEDED = [
@@ -79,12 +82,13 @@ NEEDED = [
     "if False:\n    yield",
     "if False:\n    c = 1\nif a:\n    g(c)",
     "c = 1\ng(locals())",
+    "with a.suppress():\n    c = g()\nreturn c",
     "folder = g.TemporaryDirectory()",
     "class M:\n    @a\n    def optimize(self): ...\nop = M().optimize\nop = b.optimize",
     "seen = {}\nseen['rate'] = g()",
     "c = 1\ng()  # !ls $c",
     "op, rate = g()\nb(_(rate))",
-    "c = g()\n# Why.\nreturn c",
+    "c = g()\nreturn c  # Why.",
     "try:\n    c = g()\n    return c\nfinally:\n    b(c)",
     "g((lambda x: x + x)(a()))",
 ]

@@ -2,7 +2,15 @@
 
 import ast
 
-from tfmigrate.analysis.modules import ancestors, is_called, parent
+from tfmigrate.analysis.conditions import conditions_of
+from tfmigrate.analysis.modules import (
+    ancestors,
+    bindings_of,
+    contains,
+    function_of,
+    is_called,
+    parent,
+)
 from tfmigrate.engine.context import Call, Site
 from tfmigrate.engine.registry import calls, calls_in, name_rule
 from tfmigrate.engine.spelling import respelled
@@ -31,7 +39,22 @@ def kept(site: Site, making: str) -> str:
     lambdas = [parent(each) for each in ancestors(site.node) if isinstance(each, ast.Lambda)]
     if not site.in_model or any(site.project.called(x).endswith(".get_table") for x in lambdas):
         return making
-    return f"{site.support('v1.get_table')}(lambda: {making})"
+    bound = ", ".join(f"{name}={name}" for name in _set_in_loop(site.node))
+    return f"{site.support('v1.get_table')}({f'lambda {bound}'.strip()}: {making})"
+
+
+def _set_in_loop(node: ast.AST) -> dict[str, None]:
+    """The variables that it reads and a loop around it sets. Linters want a lambda to bind them."""
+    function = function_of(node)
+    loops = [x for x in ancestors(node) if isinstance(x, ast.For) and function_of(x) is function]
+    names = [x for x in ast.walk(node) if isinstance(x, ast.Name)]
+    always = (x for x in names if conditions_of(x) == conditions_of(node))
+    return {
+        name.id: None
+        for name in always
+        for binding in bindings_of(name)
+        if not contains(node, binding) and any(contains(loop, binding) for loop in loops)
+    }
 
 
 @calls_in(

@@ -156,9 +156,15 @@ class Assembly:
                 continue
             earlier = [each for each in _live(read) if not self.holds(each)]
             in_sight = (owner.parent is None or self.is_local) and read.id not in self.bound
-            if earlier and not in_sight:
+            if earlier and (not in_sight or self._varies(read, earlier)):
                 found.append(read)
         return found
+
+    def _varies(self, read: ast.Name, bindings: list[ast.AST]) -> bool:
+        """Whether a loop sets it, in which the class of a method's model is defined."""
+        loops = [x for x in ancestors(self.block) if self.is_local and isinstance(x, ast.For)]
+        is_set = any(contains(loop, each) for loop in loops for each in bindings)
+        return is_set and function_of(read) is self.scope.node and self._is_bound_before(read)
 
     @functools.cached_property
     def test_reads(self) -> list[ast.Name]:

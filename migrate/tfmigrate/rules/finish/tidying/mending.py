@@ -62,9 +62,7 @@ def mend_ours(context: Context) -> None:
             has_work = any((module.path, x) in work for x in module.origins[first - 1 : last])
             if first <= done or _may_be_read(context, blemish):
                 continue
-            if blemish.kind in (values.RETURNED, branches.JOINED) and _is_untouched(
-                context, blemish.node
-            ):
+            if blemish.kind == branches.JOINED and _is_untouched(context, blemish.node):
                 continue
             if has_work and blemish.kind != "context":
                 continue

@@ -18,7 +18,7 @@ from tfmigrate.analysis.modules import (
     uses_of,
 )
 from tfmigrate.analysis.names import Names
-from tfmigrate.analysis.node_forms import assigned_name, last_name
+from tfmigrate.analysis.node_forms import assigned_name, last_name, positional
 from tfmigrate.analysis.signatures import is_none, parse_signature, try_bind
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
@@ -28,10 +28,11 @@ from tfmigrate.rules.finish.tidying.blemishes import (
     has_comment,
     is_pure,
     next_statement,
+    outside_name,
     removing,
 )
 
-UNREAD, RETURNED = "unread", "returned"
+UNREAD = "unread"
 _READ_BY_NAME = ("locals", "vars", "globals", "eval", "exec")
 
 
@@ -116,7 +117,8 @@ def _filling(names: Names, use: ast.Name) -> ast.stmt | None:
 
 
 def _looking(module: Module) -> set[Scope]:
-    return {scope_of(use) for name in _READ_BY_NAME for use in module.uses.get(name, ())}
+    uses = (use for name in _READ_BY_NAME for use in module.uses.get(name, ()))
+    return {scope_of(x) for x in uses if not (x.id == "vars" and positional(parent(x)))}
 
 
 def _is_alias(names: Names, binding: ast.Name) -> bool:
@@ -130,7 +132,7 @@ def _without_target(names: Names, statement: ast.Assign, is_local: bool) -> Mend
     items = getattr(statement.value, "elts", [statement.value])
     acting = [each for each in items if not is_pure(names, each)]
     # An object may have to stay alive, as a server or a temporary folder does.
-    if not is_local or not all(type(x) is ast.Call and last_name(x).islower() for x in acting):
+    if not is_local or not all(_may_be_dropped(names, each) for each in acting):
         return None
 
     def mend(editor: Editor) -> None:
@@ -138,6 +140,15 @@ def _without_target(names: Names, statement: ast.Assign, is_local: bool) -> Mend
         editor.replace_statement(statement, "\n".join(calls))
 
     return mend
+
+
+def _may_be_dropped(names: Names, value: ast.expr) -> bool:
+    """The result of a function, or a model that was made for what its constructor does."""
+    if not isinstance(value, ast.Call):
+        return False
+    kind = getattr(names.resolve(value.func), "definition", None)
+    bases = (outside_name(names, base) for base in getattr(kind, "bases", ()))
+    return last_name(value).islower() or any(x.endswith((".FedModel", ".StepModel")) for x in bases)
 
 
 def _without_name(item: ast.withitem) -> Mend:
@@ -171,21 +182,36 @@ def variables_only_returned(names: Names, module: Module) -> Iterator[Blemish]:
         name, scope = last.value.id, scope_of(last)
         for statement in map(parent, scope.bindings.get(name, ())):
             target = assigned_name(statement)
-            if target is None or next_statement(statement) is not last:
+            if target is None or _run_after(statement) is not last:
                 continue
             is_seen = any(scope_of(use) is not scope for use in uses_of(target, name))
             is_guarded = any(getattr(each, "finalbody", None) for each in ancestors(last))
             if not is_seen and not is_guarded and (scope, name) not in module.outer_variables:
-                yield Blemish(statement, RETURNED, name, _returning(statement, last), last)
+                yield Blemish(statement, "returned", name, _returning(statement, last), last)
+
+
+def _run_after(statement: ast.stmt) -> ast.stmt | None:
+    """The next one, also past the end of a scope for ops."""
+    while (following := next_statement(statement)) is None:
+        statement = parent(statement)
+        opened = [last_name(x.context_expr) for x in getattr(statement, "items", ())]
+        if not opened or not all(x.endswith(("_scope", "device")) for x in opened):
+            break
+    return following
 
 
 def _returning(statement: ast.Assign, last: ast.Return) -> Mend:
     def mend(editor: Editor) -> None:
         start, end = editor.module.span(statement)[0], editor.module.span(last)[1]
-        between = editor.source[editor.line_end(statement) : editor.line_end(last)]
-        if "#" not in between and statement.end_lineno != last.lineno:
-            own = editor.source[start : editor.line_end(statement)]
-            editor.replace_between(start, end, f"return {own.partition('=')[2].lstrip(' ')}")
+        is_last = not editor.source[end : editor.line_end(last)].strip()
+        if not (editor.starts_line(statement) and editor.starts_line(last) and is_last):
+            return
+        own = editor.source[start : editor.line_end(statement)]
+        above = editor.source[start + len(own) : end].rpartition("\n")[0]
+        # What was said of the `return` stays above it.
+        said = [line.strip() for line in above.split("\n") if line.strip()]
+        lines = [*said, f"return {own.partition('=')[2].lstrip(' ')}"]
+        editor.replace_between(start, end, f"\n{editor.indentation(statement)}".join(lines))
 
     return mend
 

@@ -11,7 +11,7 @@ def on_one_line(code: str) -> str:
     lines = code.split("\n")
     for row, comment in texts.comments(code) if "#" in code else ():
         lines[row] = lines[row].rpartition(comment)[0] or lines[row]
-    code = re.sub(r"(?<=[(\[{])\s*\\?\n\s*|\s*\\?\n\s*(?=[)\]}])", "", "\n".join(lines))
+    code = re.sub(r"(?<=[(\[{])\s*\\?\n\s*|\s*\\?\n\s*(?=[)\]}]|\.[^\d.])", "", "\n".join(lines))
     return re.sub(r"\s*\\?\n\s*", " ", code)
 
 
