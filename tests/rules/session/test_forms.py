@@ -229,7 +229,7 @@ def test_a_network_that_trains_itself_is_the_model():
 def test_a_weight_leaves_its_name_scope_if_its_name_and_place_are_known(before, moves):
     head = "with tf.name_scope('head'):\n    c = tf.Variable(0.0, name='c')\n    loss = loss + c\n"
     text = converted(START + before + head + UPDATE + RUN).text
-    assert ("self.c = new_weight(0.0, name='head/c')" in text) == moves
+    assert ("self.c = self.add_variable(0.0, name='head/c')" in text) == moves
 
 
 def test_a_name_that_is_set_from_outside_counts_as_the_classes_own():

@@ -4,7 +4,19 @@ import ast
 
 from tfmigrate.analysis.estimators import RUN_CONFIG, SIGNATURES, SPEC, TPU_ESTIMATORS
 from tfmigrate.analysis.flow import Function
-from tfmigrate.analysis.modules import block_of, contains, followed, is_elif, statement_of, uses_of
+from tfmigrate.analysis.modules import (
+    ancestors,
+    block_of,
+    contains,
+    followed,
+    function_of,
+    is_elif,
+    module_of,
+    parent,
+    statement_of,
+    uses_of,
+)
+from tfmigrate.analysis.node_forms import is_store, last_name, positional
 from tfmigrate.analysis.project import Project, own_nodes
 from tfmigrate.analysis.signatures import is_none
 from tfmigrate.base.findings import Code, Severity
@@ -193,3 +205,23 @@ def tpu_estimator(call: Call) -> Construction:
     ]
     made.attributes["batch_sizes"] = f"{{{', '.join(sizes)}}}"
     return made
+
+
+@project_rule
+def refused_flag(context: Context) -> None:
+    """A function that refuses a TPU gets nothing done unless that flag is off."""
+    for call in context.project.calls_of("keras_support.distribute.refuse_tpu"):
+        flag, function, module = positional(call), function_of(call), module_of(call)
+        is_new = not context.run.originals[module.path].is_converted
+        if (
+            not is_new
+            or not isinstance(flag, ast.Attribute)
+            or parent(parent(call)) is not function
+        ):
+            continue
+        same = [x for x in module.attributes[flag.attr] if ast.unparse(x) == ast.unparse(flag)]
+        if flag.attr != "use_tpu" or any(map(is_store, same)):
+            continue
+        for read in (x for x in same if function_of(x) is function):
+            if not any(last_name(x) == "refuse_tpu" for x in ancestors(read)):
+                context.editor(read).replace(read, "False")

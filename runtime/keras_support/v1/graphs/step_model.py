@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...optimizers.base_optimizer import Minimizer
+from ..variable_sharing import new_weight
 from .fed_model import FedModel, graph_behind
 from .steps import computed, hearing_wishes, run_updates
 
@@ -40,7 +41,7 @@ class StepModel(FedModel):
     Args:
         numbering: As for `FedModel`, whose methods it has.
 
-    Methods: trace_steps
+    Methods: add_variable, trace_steps
 
     Example:
         class Line(StepModel):
@@ -76,6 +77,10 @@ class StepModel(FedModel):
 
     def _constructed(self) -> None:
         self.trace_steps()
+
+    def add_variable(self, initial_value: Any, name: str | None = None, **options: Any) -> Any:
+        """For the constructor: a weight with this first value, named as a `tf.Variable` was."""
+        return new_weight(initial_value, name, **options)
 
     def trace_steps(self) -> None:
         """Trace them now, for a constructor that goes on to save, restore or initialize."""

@@ -1,12 +1,9 @@
 """Finds the functions and classes that make weights, and all that refers to each."""
 
 import ast
-import functools
 import re
 
-from tfmigrate.analysis.computed_imports import IMPORTERS
 from tfmigrate.analysis.modules import (
-    Module,
     ancestors,
     function_of,
     is_called,
@@ -16,21 +13,23 @@ from tfmigrate.analysis.modules import (
     scope_of,
     uses_of,
 )
-from tfmigrate.analysis.names import Package, Variable
-from tfmigrate.analysis.node_forms import identifier, is_store, method_name, positional
+from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import identifier, is_store, method_name
 from tfmigrate.engine.context import Context
 from tfmigrate.rules.lift.helpers.helper import Helper
 from tfmigrate.rules.lift.helpers.leaves import MAKERS
 from tfmigrate.rules.lift.helpers.members import layer_members
+from tfmigrate.rules.lift.references import References
 
 _TRAINS = ("minimize", "apply_gradients", "compute_gradients", "tracing", "fit", "scope")
 _DRIVES = re.compile(r"keras_support\..*(optimize_loss|train_on|strategy|traced_model|Model)$")
 _FRAMES = ("builtins.locals", "builtins.vars", "builtins.eval", "builtins.exec", "builtins.super")
 
 
-class Discovery:
+class Discovery(References):
     def __init__(self, context: Context, models: set[ast.ClassDef]) -> None:
-        self.context, self.project, self.models = context, context.project, models
+        super().__init__(context)
+        self.models = models
         self.helpers: dict[ast.AST, Helper] = {}
         self.refusals: dict[ast.FunctionDef, str] = {}
         self.called: dict[ast.Call, Helper] = {}
@@ -46,12 +45,6 @@ class Discovery:
                 self.helpers[function] = helper
                 self.called |= dict.fromkeys(helper.calls, helper)
                 pending += map(function_of, helper.calls)
-
-    def is_open(self, node: ast.AST) -> bool:
-        """Whether its file is converted in this run."""
-        path = module_of(node).path
-        run = self.context.run
-        return path in run.writable and not run.originals[path].is_converted
 
     def _read(self, function: ast.FunctionDef) -> Helper | None:
         is_hook = function.decorator_list or not re.match("_[^_]", function.name)
@@ -137,15 +130,15 @@ class Discovery:
         else:
             uses = [*uses_of(definition, variable.name)]
         for use in uses:
-            if isinstance(use, ast.alias) and self._is_direct(use, definition):
+            if isinstance(use, ast.alias) and self.is_direct(use, definition):
                 helper.imports.append(use)
                 # An import that its file does not use offers the function to others.
                 helper.is_needed_as_function |= use.name not in module_of(use).uses and (
                     module_of(use).path.stem == "__init__"
                 )
-            elif not (self._is_direct(use, definition) and self._take_call(helper, use)):
+            elif not (self.is_direct(use, definition) and self._take_call(helper, use)):
                 helper.is_needed_as_function = True
-        if variable.scope.parent is None and self._is_found_by_text(variable, uses):
+        if variable.scope.parent is None and self.is_found_by_text(variable, uses):
             helper.is_needed_as_function = True
         helper.is_needed_as_function |= not helper.calls
         if helper.is_network and helper.is_needed_as_function:
@@ -168,83 +161,9 @@ class Discovery:
             if not (own and self._take_call(helper, use)):
                 helper.is_needed_as_function = True
         may_override = owner not in self.models and self.project.outside_bases(owner)
-        is_named = self._is_quoted(name) or self.context.is_named_by_excluded(name)
+        is_named = self.is_quoted(name) or self.context.is_named_by_excluded(name)
         if not helper.calls or may_override or is_named:
             helper.is_needed_as_function = True
-
-    def _is_direct(self, use: ast.AST, definition: ast.AST) -> bool:
-        """Whether another name of the defining file could be written in the same way."""
-        home, names = module_of(definition), self.project.names
-
-        def is_home(symbol: object) -> bool:
-            return isinstance(symbol, Package) and names.module_at(symbol) is home
-
-        if isinstance(use, ast.Attribute):
-            return is_home(names.resolve(use.value))
-        if isinstance(use, ast.alias):
-            statement = parent(use)
-            source = names.import_target(module_of(use), statement.module or "", statement.level)
-            return is_home(source) and not use.asname and self.is_open(use)
-        assert isinstance(use, ast.Name)
-        if owner := scope_of(use).owner_of(use.id):
-            bindings = owner.bindings[use.id]
-            aliases = (x for x in bindings if isinstance(x, ast.alias))
-            return bindings == [definition] or (
-                len(bindings) == 1 and any(self._is_direct(x, definition) for x in aliases)
-            )
-        stars = module_of(use).scope.bindings.get("*", [])
-        return "__all__" not in home.scope.bindings and any(
-            is_home(names.resolve(each)) for each in stars
-        )
-
-    def _is_quoted(self, name: str) -> bool:
-        """Whether a text holds the name alone, other than to name a scope or a layer."""
-        texts = (x for each in self.project.mentioning(name) for x in each.all(ast.Constant))
-        return any(
-            x.value == name
-            and (
-                isinstance(parent(x), ast.List | ast.Tuple)
-                or identifier(getattr(parent(x), "func", x)) in ("getattr", "hasattr", "object")
-            )
-            for x in texts
-        )
-
-    def _is_found_by_text(
-        self, variable: Variable, uses: list[ast.Name | ast.Attribute | ast.alias]
-    ) -> bool:
-        modules = {variable.scope.module, *map(module_of, uses)}
-        searched = self._searched_modules
-        if searched is None or modules & searched or self._is_quoted(variable.name):
-            return True
-        return self._may_be_imported_unseen(variable, modules)
-
-    def _may_be_imported_unseen(self, variable: Variable, modules: set[Module]) -> bool:
-        """By an import whose file could not be told, or by a file that is not read."""
-        if self.context.is_named_by_excluded(variable.name):
-            return True
-        stems = {self.project.names.package_of(each).path.name for each in modules}
-        if stems & self.context.run.unplaced_imports:
-            return True
-        others = self.project.mentioning(variable.name)
-        imported = (self.project.name_of(x) for module in others for x in module.all(ast.alias))
-        own = (x for x in imported if not x.startswith(("tf.", "keras", "numpy", "scipy")))
-        return any(stems.intersection(each.split(".")) for each in own)
-
-    @functools.cached_property
-    def _searched_modules(self) -> set[Module] | None:
-        """Those in which a name may be looked up as the program runs. None is for any."""
-        project, names = self.project, self.project.names
-        if project.calls_of(*IMPORTERS):
-            return None
-        if any(project.name_of(x) == "sys.modules" for x in project.attributes("modules")):
-            return None
-        callers = [*map(module_of, project.calls_of("builtins.globals", "builtins.eval"))]
-        found = {each for module in callers for each in project.near(module)}
-        holders = [*map(positional, project.calls_of("builtins.getattr", "builtins.vars"))]
-        for holder in filter(None, [*holders, *(x.value for x in project.attributes("__dict__"))]):
-            packages = (x for x in project.flow.values(holder) if isinstance(x, Package))
-            found.update(*map(project.near, filter(None, map(names.module_at, packages))))
-        return found
 
 
 def members_of(owner: ast.ClassDef) -> set[str]:

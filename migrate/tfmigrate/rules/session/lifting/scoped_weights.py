@@ -4,7 +4,9 @@ import ast
 from typing import Any
 
 from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.modules import function_of, module_of, parent
 from tfmigrate.analysis.node_forms import is_store, keyword_value, positional
+from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.editing import text as texts
 from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.engine.registry import project_rule
@@ -67,3 +69,15 @@ def _unscope(context: Context, stages: Stages, piece: Piece, scope: str) -> None
     editor.insert_before(block, code)
     indented = texts.indent(rest, editor.indentation(block.body[0]))
     editor.replace_between(body_start(editor, block), editor.line_end(block), indented)
+
+
+@project_rule
+def own_variables(context: Context) -> None:
+    """The constructor of a lifted model makes its variables with a method, as a layer does."""
+    for call in context.project.calls_of(NEW_WEIGHT):
+        method, path = function_of(call), module_of(call).path
+        if getattr(method, "name", "") != "__init__":
+            continue
+        is_ours = getattr(parent(method), "name", "") in context.run.generated_names.get(path, ())
+        if is_ours and tf1_names.STEP_MODEL in context.project.outside_bases(parent(method)):
+            context.editor(call).replace(call.func, "self.add_variable")
