@@ -12,6 +12,7 @@ from .._core.weights import weight_name
 from .._distribute import gradients
 from .._private import internals, model_internals
 
+_Schedule = keras.optimizers.schedules.LearningRateSchedule
 _ADAM_SLOTS = {"momentum": "Adam", "velocity": "Adam_1"}
 
 
@@ -21,6 +22,18 @@ def follow_step(optimizer: keras.Optimizer) -> None:
     # `assign` would broadcast the first replica's value, which all have already.
     value = tf.cast(step.get_global_step(), count.dtype)
     tf.raw_ops.AssignVariableOp(resource=count.handle, value=value)
+
+
+def read_rates(optimizer: Any) -> None:
+    """Before the model's update, which may count the step before it uses them."""
+    for value in () if optimizer is None else vars(optimizer).values():
+        if isinstance(value, _Schedule) and hasattr(value, "begin_update"):
+            value.begin_update()
+
+
+def is_hand_written(optimizer: Any) -> bool:
+    """Keras would refuse it."""
+    return hasattr(optimizer, "minimize") and not isinstance(optimizer, keras.Optimizer)
 
 
 def minimize(optimizer: keras.Optimizer, loss: tf.Tensor, weights: Sequence[tf.Variable]) -> None:

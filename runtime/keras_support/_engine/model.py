@@ -201,7 +201,10 @@ class DistributedModel(saving.SavableModel):
         options |= {name: x for name, x in {"loss": loss, **kwargs}.items() if x is not None}
         options["jit_compile"] = kwargs.get("jit_compile", "auto") not in ("auto", False, None)
         chosen = self.optimizer if optimizer is None else optimizer
-        super().compile(optimizer=chosen, auto_scale_loss=False, **options)
+        is_own = keras_optimizers.is_hand_written(chosen)
+        super().compile(optimizer=None if is_own else chosen, auto_scale_loss=False, **options)
+        if is_own:
+            self.optimizer = chosen
 
     def stepping(
         self, mode: str, replica_count: int = 1, share: Any = 1.0

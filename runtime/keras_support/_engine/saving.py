@@ -15,7 +15,7 @@ import tensorflow as tf
 from .._core import effects, resources, unfetched_ops, variables
 from .._core.step import Mode
 from .._private import internals, masked_rnns, model_internals
-from . import configs, lending, weights_file
+from . import configs, keras_optimizers, lending, weights_file
 
 _KEY = "keras_support"
 _MAKE_IT = "Make the model as the program does, and call its `load_weights` with this file."
@@ -111,7 +111,9 @@ class SavableModel(model_internals.SavedWhole, keras.Model):
 
     def _compiled_beside(self) -> dict[str, Any]:
         """The arguments of `compile` that Keras does not know of."""
-        return {"replica_math": self.replica_math, "auto_scale_loss": self._state.scales_loss}
+        found = {"replica_math": self.replica_math, "auto_scale_loss": self._state.scales_loss}
+        is_own = keras_optimizers.is_hand_written(self.optimizer)
+        return found | ({"optimizer": self.optimizer} if is_own else {})
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**configs.decoded(config, "what the model was compiled with", _COMPILE_IT))

@@ -38,6 +38,7 @@ def train_step(self: Any, data: Any) -> Step:
         replicas.average_soon([logged, *_float_scalars(this).values()])
         if self._state.measures:
             scoring.log_in_training(self, features, labels, outputs, sample_weight)
+        keras_optimizers.read_rates(self.optimizer)
         # `minimize` returns no op to fetch, so all that it ends in runs, except summaries.
         ends = unfetched_ops.loose_ends(lambda: self.minimize(loss, outputs))
         summaries = [this.logs[key] for key in this.summaries if key in this.logs]

@@ -44,7 +44,7 @@ class Optimizer(EagerMinimizer, keras.optimizers.Optimizer):
     def learning_rate(self) -> Any:
         rate = internals.schedule_of(self)
         if isinstance(rate, keras.optimizers.schedules.LearningRateSchedule):
-            return rate(self.iterations)
+            rate = rate(self.iterations)
         return tf.convert_to_tensor(rate() if callable(rate) else rate)
 
     def get_name(self) -> str:

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import keras
 import tensorflow as tf
 
 from .._core import hooks, step, variables
@@ -27,13 +28,24 @@ class CustomOptimizer(Minimizer, metaclass=_BaseOfAll):
     """Override `apply_gradients`, or else `_create_slots` and the methods that apply one gradient.
 
     Those are `_resource_apply_dense` and `_resource_apply_sparse`, or the two without "resource".
+    `compile` takes it like a Keras optimizer.
     """
 
     _name, _use_locking = "Optimizer", False
+    built = False
 
     def __init__(self, use_locking: bool, name: str) -> None:
         self._name, self._use_locking = name, use_locking
         hooks.observer.optimizer(self)
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        is_rate = isinstance(value, keras.optimizers.schedules.LearningRateSchedule)
+        is_ours = is_rate and hasattr(value, "begin_update") and step.running_step()
+        return value(step.get_global_step()) if is_ours else value
+
+    def build(self, variables: Any) -> None:
+        """Keras's callbacks ask for this. The first update makes the state."""
 
     def get_name(self) -> str:
         return self._name

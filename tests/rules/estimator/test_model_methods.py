@@ -137,9 +137,9 @@ def test_a_note_says_what_kept_a_function_whole():
 
 
 def test_a_note_says_what_kept_the_optimizer_out_of_compile():
-    head = "def train(loss):\n    return tf.train.AdamOptimizer().minimize(loss)"
+    head = "train = lambda loss: tf.train.AdamOptimizer().minimize(loss)"
     result = program(body=FORWARD + LOSS + "train_op = train(loss)\n" + SPEC.format(""), head=head)
-    assert any(x.code == "TFM407" and "`train` makes it" in x.message for x in result.findings)
+    assert any(x.code == "TFM407" and "`lambda` makes it" in x.message for x in result.findings)
 
 
 def test_nothing_is_left_that_serves_no_purpose():

@@ -79,7 +79,7 @@ class ModelClass:
         pending = [each for node in nodes for each in ast.walk(node)]
         while pending:
             node = pending.pop()
-            if isinstance(node, ast.Call) and not _makes_no_tensor(self.project, node):
+            if isinstance(node, ast.Call) and not makes_no_tensor(self.project, node):
                 return None
             if "batch_size" in str(getattr(node, "value", "")) and isinstance(node, ast.Constant):
                 return None  # It may be set for each mode.
@@ -134,11 +134,11 @@ class ModelClass:
                 self.editor.remove(statement)
 
 
-def _makes_no_tensor(project: Project, call: ast.Call, depth: int = 0) -> bool:
+def makes_no_tensor(project: Project, call: ast.Call, depth: int = 0) -> bool:
     if name := project.called(call):
         return name.startswith(_MAKES_NO_TENSOR) and not name.startswith("numpy.random")
     functions = [function.node for function in project.functions(call.func)]
     if not functions:
         return method_name(call) in ("get", "split", "format", "items", "strip", "lower")
     inner = (x for x in project.code_reached(functions) if isinstance(x, ast.Call))
-    return depth < 3 and all(_makes_no_tensor(project, each, depth + 1) for each in inner)
+    return depth < 3 and all(makes_no_tensor(project, each, depth + 1) for each in inner)

@@ -9,7 +9,7 @@ from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.lift.layers import LayerLifter
 from tfmigrate.rules.lift.metrics import inline_metric_function, lift_metrics
 from tfmigrate.rules.lift.model_class import ModelClass
-from tfmigrate.rules.lift.optimizer import OptimizerLifter
+from tfmigrate.rules.lift.optimizer import lift_optimizers
 from tfmigrate.rules.lift.statistics import lift_statistics
 
 _FLAG = "updates_statistics"
@@ -37,7 +37,8 @@ def statistics(context: Context) -> None:
 
 @project_rule
 def attributes(context: Context) -> None:
-    for model in _models(context):
+    models = list(_models(context))
+    for model in models:
         flag = next((x for x in model.node.body if isinstance(x, ast.Assign)), None)
         layers = LayerLifter(model)
         if layers.lift():
@@ -51,8 +52,7 @@ def attributes(context: Context) -> None:
                 model.editor.insert_before(_first_method(model), f"{_FLAG} = False\n")
         lift_metrics(model)
         _write_constructor(model)
-        if "minimize" in model.methods:
-            OptimizerLifter(model, model.methods["minimize"]).lift()
+    lift_optimizers(context, models)
 
 
 def _write_constructor(model: ModelClass) -> None:

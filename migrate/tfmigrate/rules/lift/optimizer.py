@@ -11,6 +11,7 @@ from tfmigrate.analysis.modules import (
     contains,
     followed,
     function_of,
+    is_called,
     module_of,
     parent,
     position,
@@ -18,12 +19,24 @@ from tfmigrate.analysis.modules import (
     statement_of,
     uses_of,
 )
-from tfmigrate.analysis.node_forms import assigned_name, end_position, method_name, receiver
+from tfmigrate.analysis.names import Variable
+from tfmigrate.analysis.node_forms import (
+    assigned_name,
+    end_position,
+    is_store,
+    method_name,
+    receiver,
+)
 from tfmigrate.analysis.project import Project
 from tfmigrate.analysis.signatures import is_none, try_bind
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
+from tfmigrate.engine.context import Context, Unsupported
 from tfmigrate.rules.lift.model_class import ModelClass
+from tfmigrate.rules.lift.optimizer_code import STOCK, OptimizerCode
+from tfmigrate.rules.lift.references import References
+from tfmigrate.rules.lift.update_helpers import UpdateHelper
+from tfmigrate.rules.lift.update_parts import UpdateParts
 
 OWN_OPTIMIZER = Code(
     "TFM407",
@@ -35,12 +48,13 @@ OWN_OPTIMIZER = Code(
     "`tfmigrate verify`.",
 )
 
-_OPTIMIZERS = "keras_support.optimizers."
 # Keras's own compute the same when the model runs them, if they are given no more than this.
-_STOCK = {
+_SAME_IN_KERAS = {
     "SGD": "learning_rate",
     "Adam": "learning_rate=None, beta1=None, beta2=None, epsilon=None",
 }
+
+_WITHOUT_TRAINING = {"attach", "batch_sizes", "compile", "evaluate", "params_for", "predict"}
 
 
 @dataclass
@@ -55,28 +69,73 @@ class _Choice:
     schedules: dict[ast.Call, ast.Name | None] = field(default_factory=dict)
 
 
-class OptimizerLifter:
-    def __init__(self, model: ModelClass, method: ast.FunctionDef) -> None:
-        self.model, self.project, self.editor = model, model.project, model.editor
-        self.method = method
+def lift_optimizers(context: Context, models: list[ModelClass]) -> None:
+    code = OptimizerCode(context.project, [x for each in models for x in each.methods.values()])
+    references, names = References(context), set[str]()
+    helpers: dict[ast.AST, UpdateHelper] = {}
+    for model in (x for x in models if "minimize" in x.methods):
+        lifter = _Lifter(model, code)
+        made = [x for x in model.code if isinstance(x, ast.Call) and code.makes_optimizer(x)]
+        try:
+            if not made:
+                raise Unsupported(
+                    "it is none of the standard ones, or comes from outside the model's code"
+                )
+            if {*map(function_of, made)} == {lifter.method}:
+                lifter.lift(made)
+                continue
+            helper, call = lifter.maker_of(made, references)
+            if all(x in made for x in context.project.values_of(call) or [call]):
+                lifter.lift([call])
+                continue
+            if helper not in helpers:
+                helpers[helper] = UpdateHelper(references, UpdateParts(code, helper, made), names)
+            helpers[helper].take(model, call)
+        except Unsupported as refusal:
+            message = f"the optimizer of {model.node.name} is not given to compile"
+            context.report(OWN_OPTIMIZER, lifter.method, f"{message}, since {refusal.cause}")
+    for each in (x for x in helpers.values() if x.callers):
+        for model, lines in each.write().items():
+            _Lifter(model, code).add_factory(lines)
 
-    def lift(self) -> None:
-        calls = [node for node in self.model.code if isinstance(node, ast.Call)]
-        made = [call for call in calls if self.project.called(call).startswith(_OPTIMIZERS)]
-        elsewhere = [function_of(call) for call in made if function_of(call) is not self.method]
-        if not made:
-            reason = "it is none of the standard ones, or comes from outside the model's code"
-        elif elsewhere:
-            reason = f"`{getattr(elsewhere[0], 'name', 'lambda')}` makes it"
-        elif (choice := self._choice(made)) is None:
-            reason = "there are several, or one is wrapped or passed on"
-        elif not all(self._add_needs(choice, call) for call in made):
-            reason = "its arguments depend on more than settings and the step"
-        else:
-            self._write(choice)
-            return
-        message = f"the optimizer of {self.model.node.name} is not given to compile, since {reason}"
-        self.model.context.report(OWN_OPTIMIZER, self.method, message)
+
+class _Lifter:
+    def __init__(self, model: ModelClass, code: OptimizerCode) -> None:
+        self.model, self.project, self.editor = model, model.project, model.editor
+        self.method, self.code = model.methods["minimize"], code
+
+    def maker_of(
+        self, made: list[ast.Call], references: References
+    ) -> tuple[ast.FunctionDef, ast.Call]:
+        """The function of a file's top level that makes them all, and the one call of it."""
+        helper, *others = dict.fromkeys(x for x in map(function_of, made) if x is not self.method)
+        name = getattr(helper, "name", "lambda")
+        is_alone = not others and all(function_of(x) is helper for x in made)
+        scope = module_of(helper).scope
+        if (
+            isinstance(helper, ast.FunctionDef)
+            and is_alone
+            and scope.bindings.get(name) == [helper]
+        ):
+            code = set(self.model.code)
+            uses = [x for x in self.project.references(Variable(scope, name)) if x in code]
+            if len(uses) == 1 and is_called(uses[0]) and function_of(uses[0]) is self.method:
+                is_laid_out = all(map(references.context.editor(helper).starts_line, helper.body))
+                if is_laid_out and references.is_open(helper):
+                    return helper, parent(uses[0])
+        raise Unsupported(f"`{name}` makes it")
+
+    def lift(self, made: list[ast.Call]) -> None:
+        if (choice := self._choice(made)) is None:
+            raise Unsupported("there are several, or one is wrapped or passed on")
+        if not all(self._add_needs(choice, call) for call in made):
+            raise Unsupported("its arguments depend on more than settings and the step")
+        self._write(choice)
+
+    def add_factory(self, lines: list[str]) -> None:
+        self._compile_with(None, [])
+        factory = self.editor.nested("def make_optimizer(self)", *lines)
+        self.editor.insert_before(self.method, f"{factory}\n")
 
     def _choice(self, made: list[ast.Call]) -> _Choice | None:
         tops = {next(x for x in ancestors(call) if parent(x) is self.method) for call in made}
@@ -104,7 +163,8 @@ class OptimizerLifter:
         """Note what one optimizer's arguments need. False if that is more than settings."""
         if (given := try_bind(call, "learning_rate=None, *rest, **options")) is None:
             return False
-        rate = given.get("learning_rate")
+        is_stock = self.project.called(call).startswith(STOCK)
+        rate = given.get("learning_rate") if is_stock else None
         applied = followed(rate) if rate else None
         if isinstance(applied, ast.Call) and self._is_schedule(applied):
             variable = assigned_name(parent(applied))
@@ -114,7 +174,9 @@ class OptimizerLifter:
             choice.schedules[applied], given["learning_rate"] = variable, applied.func
         settings = self.model.settings_for(list(given.values()))
         choice.settings.update(settings or ())
-        return settings is not None
+        if settings is None:
+            return False
+        return is_stock or self.code.are_fixed(self.model.node, [call, *settings])
 
     def _is_schedule(self, call: ast.Call) -> bool:
         stock = self.project.called(call.func).startswith("keras.optimizers.schedules.")
@@ -214,8 +276,10 @@ class OptimizerLifter:
         return [*lines, f"{comments}return {editor.code(choice.made[0])}"]
 
     def _use_stock(self, node: ast.Call) -> None:
-        kind = self.project.called(node).removeprefix(_OPTIMIZERS)
-        if kind not in _STOCK or not (call := self.model.context.try_call(node, _STOCK[kind])):
+        kind = self.project.called(node).removeprefix(STOCK)
+        if kind not in _SAME_IN_KERAS or not (
+            call := self.model.context.try_call(node, _SAME_IN_KERAS[kind])
+        ):
             return
         add = {"epsilon": "1e-8"} if kind == "Adam" and "epsilon" not in call.arguments else {}
         rename = {"beta1": "beta_1", "beta2": "beta_2"}
@@ -225,7 +289,8 @@ class OptimizerLifter:
     def _compile_with(self, expression: str | None, comments: list[str]) -> bool:
         """Pass the optimizer wherever the model is compiled. True if `expression` stands there."""
         own, values = Instance(self.model.node), self.project.flow.values
-        sites = _compile_calls(self.project).get(own, {})
+        every = _compile_calls(self.project).get(own, {})
+        sites = {call: x for call, x in every.items() if not _never_trains(self.project, x.value)}
         parsed = ast.walk(ast.parse(f"({expression})"))
         names = {node.id for node in parsed if isinstance(node, ast.Name)}
         here = scope_of(self.model.node)
@@ -256,3 +321,15 @@ def _compile_calls(project: Project) -> dict[object, dict[ast.Call, ast.Attribut
         for value in project.flow.values(method.value):
             found.setdefault(value, {})[call] = method
     return found
+
+
+def _never_trains(project: Project, model: ast.expr) -> bool:
+    """A script that only predicts may lack the settings that an optimizer needs."""
+    if not isinstance(model, ast.Name):
+        return False
+    owner = scope_of(model).owner_of(model.id)
+    is_global = owner is not None and owner.parent is None
+    uses = project.references(Variable(module_of(model).scope, model.id)) if is_global else []
+    reads = [x for x in uses or uses_of(model, model.id) if not is_store(x)]
+    members = {getattr(parent(use), "attr", "") for use in reads}
+    return members <= _WITHOUT_TRAINING and not members.isdisjoint({"evaluate", "predict"})

@@ -133,8 +133,10 @@ class Tracer:
     def step_traced(self, this: Any) -> None:
         loss = None if this.graph is None else this.logs.get("loss")
         self.describe(this, this.mode, loss)
-        for optimizer in this.collected.get(_OPTIMIZERS, []):
-            rate = vars(optimizer).get("learning_rate")  # Where hand-written ones tend to keep it.
+        compiled = [this.model.optimizer] if this.mode == TRAIN and this.trace is None else []
+        for optimizer in filter(None, [*this.collected.get(_OPTIMIZERS, []), *compiled]):
+            # Where hand-written ones tend to keep it.
+            rate = optimizer.learning_rate if "learning_rate" in vars(optimizer) else None
             if getattr(rate, "graph", False) is this.graph:
                 this.logs[f"{LOG_PREFIX}rate:{len(this.logs)}"] = rate
         if this.graph is not None and this.replicas == 1:
