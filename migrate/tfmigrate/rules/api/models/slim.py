@@ -47,7 +47,10 @@ def left_in_slim(site: Site) -> str | None:
     return site.spell(site.name) if site.text().startswith("slim.") else None
 
 
-@node_rule(ast.keyword, ast.Dict)
+_LOST_OPTIONS = ("zero_debias_moving_mean", "renorm")
+
+
+@node_rule(ast.keyword, ast.Dict, words=_LOST_OPTIONS)
 def batch_norm_option(site: Site) -> None:
     """These reach `batch_norm` through scopes and dicts, so they are looked for everywhere."""
     node = site.node
@@ -55,7 +58,7 @@ def batch_norm_option(site: Site) -> None:
         given = {node.arg: node.value}
     else:
         given = {getattr(k, "value", None): v for k, v in zip(node.keys, node.values, strict=True)}
-    for option in ("zero_debias_moving_mean", "renorm"):
+    for option in _LOST_OPTIONS:
         if getattr(given.get(option), "value", None) is True and _uses_slim(site):
             raise Unsupported(f"batch normalization is given `{option}`", code=BATCH_NORM_OPTION)
 

@@ -3,6 +3,7 @@
 import ast
 import re
 
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import (
     ancestors,
     function_of,
@@ -58,7 +59,7 @@ class Discovery(References):
 
     def _refusal(self, helper: Helper) -> str:
         function = helper.function
-        inside = list(ast.walk(function))
+        inside = walk(function)
         calls = [node for node in inside if isinstance(node, ast.Call)]
         names = {self.project.called(call) for call in calls}
         if any(method_name(x) in _TRAINS for x in calls) or any(map(_DRIVES.match, names)):
@@ -68,7 +69,7 @@ class Discovery(References):
         unusual = ast.Yield | ast.YieldFrom | ast.Global | ast.Nonlocal | ast.ClassDef
         if any(isinstance(node, unusual) for node in inside) or names.intersection(_FRAMES):
             return "it yields, defines a class, or reaches variables in other ways than by name"
-        words = (identifier(x) for x in inside if not isinstance(x, ast.keyword))
+        words = {identifier(x) for x in inside if not isinstance(x, ast.keyword)}
         if not helper.is_network and any(re.fullmatch(r"__\w*[^_]", str(x)) for x in words):
             return "it uses a name with two underscores, which a class would change"
         if function.args.vararg or function.args.posonlyargs:
@@ -107,7 +108,7 @@ class Discovery(References):
         code = module_of(owner).code_in[constructor]
         if any(isinstance(node, ast.Return) for node in code):
             return "it returns early"
-        used = {self.project.name_of(x) for x in ast.walk(owner) if isinstance(x, ast.Name)}
+        used = {self.project.name_of(x) for x in walk(owner) if isinstance(x, ast.Name)}
         if any(each.endswith((".compiled_step", ".model_input")) for each in used):
             return "its class also has the inputs or the steps of a model"
         special = {"__call__", "__getattr__", "__setattr__", "__new__", "__slots__", "__len__"}
@@ -168,7 +169,7 @@ class Discovery(References):
 
 def members_of(owner: ast.ClassDef) -> set[str]:
     """What a class defines, and sets on `self`."""
-    stores = (x for x in ast.walk(owner) if isinstance(x, ast.Attribute) and is_store(x))
+    stores = (x for x in walk(owner) if isinstance(x, ast.Attribute) and is_store(x))
     own = {x.attr for x in stores if identifier(x.value) == "self"}
     return own | module_of(owner).scopes[owner].bindings.keys()
 
