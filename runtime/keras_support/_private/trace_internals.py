@@ -36,16 +36,26 @@ def outside_functions() -> Iterator[None]:
             tapes.TFE_Py_TapeSetStopOnThread()
 
 
+_extended: list[tuple[tf.Graph, Any]] = []  # On any thread. Each has the hash that the first found.
+_extending = threading.Lock()
+
+
 @contextlib.contextmanager
 def extending(graph: tf.Graph) -> Iterator[None]:
     # Tensors must be hashable to be the keys of a feed, which those of a function are not.
     kind = SymbolicTensor
-    strict, kind.__hash__, graph._building_function = kind.__hash__, _identity, True
+    with _extending:
+        strict = _extended[0][1] if _extended else kind.__hash__
+        _extended.append((graph, strict))
+        kind.__hash__, graph._building_function = _identity, True
     try:
         with graph.as_default():
             yield
     finally:
-        kind.__hash__, graph._building_function = strict, False
+        with _extending:
+            _extended.remove((graph, strict))
+            graph._building_function = (graph, strict) in _extended
+            kind.__hash__ = _identity if _extended else strict
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -43,6 +44,10 @@ class Compiled:
         sources = [self.trace.sources[op] for op in self.ops if op in self.trace.sources]
         self.sources = list({id(source): source for source in sources}.values())
         self._refuse_unfed(captures)
+        puts = [op for op in self.ops if op in self.trace.puts]
+        self.early_puts = [op for op in puts if self._comes_first(op, reads)]
+        self.late_puts = [op for op in puts if op not in self.early_puts]
+        self.outputs += [tensor for op in self.late_puts for tensor in op.outputs]
         used = {x.name for x in [*self.outputs, *(x for op in self.ops for x in op.inputs)]}
         self.fed = [tensor for tensor in fed if tensor.name in used]
         self.inputs = [*self.fed, *(x for source in self.sources for x in source.tensors)]
@@ -55,8 +60,10 @@ class Compiled:
         varies = (self._draws or self.sources) and cluster.worker_count(model.strategy) > 1
         opaque = any(tensor.dtype == tf.variant for tensor in self.outputs)
         self.replicas = model.strategy.num_replicas_in_sync if self.trains or varies else 1
-        self.replicas = 1 if opaque else self.replicas
         self._learns = self.trains and any(op in self.trace.differentiations for op in self.ops)
+        self.is_aside = self.trace.is_feeding and not self.trains
+        self.replicas = 1 if opaque or self.is_aside else self.replicas
+        self._refuse_feeder_that_writes()
         small = self.replicas == 1 and _suits_one_thread(self.trace, self.ops)
         self._executor = "SINGLE_THREADED_EXECUTOR" if small else ""
         self._functions: dict[tuple[str, ...], Any] = {}
@@ -73,6 +80,28 @@ class Compiled:
         late = {op for op in self._may_follow_reads if self.trace.restarts[op].is_started}
         before = [self.trace.actions[op] for op in self._actions if op not in late]
         return before, [self.trace.actions[op] for op in self._actions if op in late]
+
+    def _comes_first(self, put: tf.Operation, reads: list[tf.Operation]) -> bool:
+        """A step may take what it puts. Values that the step must share are put when it ends."""
+        trace = self.trace
+        if not (reads or self._actions):
+            return False
+        behind = pruning.needed_ops(trace, [put], self._fed)
+        if any(op in trace.sources or trace.writes(op) for op in behind):
+            return False
+        return not any(map(trace.draws, behind)) or put in pruning.needed_ops(trace, reads, ())
+
+    def _refuse_feeder_that_writes(self) -> None:
+        feeders = self.trace.feeders
+        sets = self.trains and not self._learns and feeders is not None
+        if sets and feeders.in_cluster and feeders.on_other_thread:
+            raise RuntimeError(
+                f"A thread that feeds a queue sets {self.written[0].name}, which each worker would "
+                "do at another step. Set it in the training loop, or keep the value in Python."
+            )
+
+    def _shuffle_seed(self) -> int:
+        return int(self.trace.feeders.seed) if self.is_aside else cluster.shared_seed() + 1
 
     def _refuse_unfed(self, captures: dict[str, Any]) -> None:
         for op in self.ops:
@@ -104,7 +133,7 @@ class Compiled:
                 *(x for each in sent for x in rows_on_gpus(each, self.model.strategy)),
             ]
         if self._shuffles:
-            values = [*values, tf.constant(cluster.shared_seed() + 1, tf.int64)]
+            values = [*values, tf.constant(self._shuffle_seed(), tf.int64)]
         with tf.experimental.function_executor_type(self._executor):
             return trace_internals.flat_call(self._functions[batches], values)[:-1]
 
@@ -149,8 +178,12 @@ class Compiled:
             division = dividing.Division(self.trace, ops, *ends, batches, self._sparse)
         # A step that makes a dataset runs on one replica of each worker, and may draw its rows.
         is_repeated = self.replicas > 1 or cluster.worker_count(strategy) > 1
-        seed = cluster.shared_seed() + 1 if self._draws and is_repeated else None
-        salt = next(self.trace.salts) if self._draws else 0
+        if self.is_aside:  # Threads compile their steps in any order.
+            seed = self.trace.feeders.seed if is_repeated else None
+            salt = zlib.crc32(" ".join(op.name for op in ops).encode()) >> 2
+        else:
+            seed = cluster.shared_seed() + 1 if self._draws and is_repeated else None
+            salt = next(self.trace.salts) if self._draws else 0
 
         sent = [self.inputs[place] for place in division.sent_ahead] if division else []
         own_specs = [
@@ -173,6 +206,8 @@ class Compiled:
                 return [*results, tf.identity(0)]
 
         function = on_replica if self.replicas == 1 else self._on_all_replicas(on_replica)
+        if self.late_puts and not self._learns:
+            function.__name__ = "feeding_step"
         specs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in self.inputs]
         specs += [*own_specs, *[tf.TensorSpec([], tf.int64)] * self._shuffles]
         compiled = tf.function(function, autograph=False).get_concrete_function(*specs)

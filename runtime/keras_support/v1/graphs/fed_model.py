@@ -77,7 +77,7 @@ class FedModel(ScopedModel):
     Args:
         numbering: Models that share one give their unnamed variables different names.
 
-    Methods: tracing, find, initialize, reset_metrics
+    Methods: tracing, find, initialize, reset_metrics, rewind_inputs, close_queues
 
     Example:
         class Line(FedModel):
@@ -258,6 +258,16 @@ class FedModel(ScopedModel):
         """Restart the streaming metrics, and all else that is not saved."""
         for_real(self.store.restart_local)
 
+    def rewind_inputs(self) -> None:
+        """Read the datasets that need no initializer from their start, as a new session did."""
+        for batches in self.trace.restarts.values():
+            batches.rewind()
+
+    def close_queues(self) -> None:
+        """Empty the model's queues. The threads that feed them get `CancelledError` from now on."""
+        if self.trace.feeders is not None:
+            self.trace.feeders.dismiss()
+
     def note_change(self) -> None:
         """Tell the model that its variables were set from outside."""
         self._own.changed = True
@@ -317,7 +327,7 @@ class FedModel(ScopedModel):
 
     def take_step(self, fetches: Any, feed: Feed) -> Any:
         monitor = self._own.monitor
-        if monitor is None:
+        if monitor is None or self.trace.is_feeding:
             return self._values_of(fetches, feed, fetches)
         self._own.monitor = None  # The steps that callbacks take are not watched.
         try:
@@ -349,7 +359,10 @@ class FedModel(ScopedModel):
         if symbolic:
             compiled = self._compiled(symbolic, given)
             compute = functools.partial(self._compute, given)
-            computed = hooks.observer.fed_step(self._own.step, asked, compiled, compute)
+            if compiled.is_aside:
+                computed = compute(symbolic)
+            else:
+                computed = hooks.observer.fed_step(self._own.step, asked, compiled, compute)
         values = [feeds.fetched_value(x, computed) for x in flat]
         return type(fetches)(values) if listed else tf.nest.pack_sequence_as(fetches, values)
 
@@ -369,7 +382,7 @@ class FedModel(ScopedModel):
         return fetch if write is None else self._own.reads[write]
 
     def _compiled(self, targets: Sequence[Any], given: dict[str, Any]) -> Compiled:
-        key = tuple(map(id, targets)), tuple(given)
+        key = tuple(map(id, targets)), tuple(given), self.trace.is_feeding
         if key not in self._own.compiled:
             fed = [tensor for tensor, _ in given.values()]
             if any(graph_behind(each) is not self.trace.graph for each in [*targets, *fed]):
@@ -385,10 +398,12 @@ class FedModel(ScopedModel):
         compiled = self._compiled(targets, given)
 
         def compute(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
-            found = self._compute(given, tensors)
+            found = self._compute(given, tensors) if tensors else {}
             return [found[tensor.name] for tensor in tensors]
 
         before, after = compiled.actions()
+        for op in compiled.early_puts:  # Waiting for room could keep the step from making it.
+            self.trace.puts[op].act(compute(list(op.inputs)), not compiled.sources)
         for act in before:
             act(compute)
         values = [given[tensor.name][1] for tensor in compiled.fed]
@@ -397,7 +412,11 @@ class FedModel(ScopedModel):
         finally:  # A dataset that has ended is restarted too.
             for act in after:
                 act(compute)
-        self._own.changed |= compiled.writes
+        if given and compiled.sources:  # A program may feed a part of what it reads.
+            pairs = zip(compiled.inputs, values, strict=True)
+            values = [given[x.name][1] if x.name in given else value for x, value in pairs]
+        if compiled.writes:
+            self._own.changed = True
         self._wait_if_writing(compiled)
         if compiled.replicas == 1:
             results = call(compiled, values)
@@ -405,7 +424,10 @@ class FedModel(ScopedModel):
             with cluster.in_step(self.strategy):
                 results = call(compiled, values)
         self._wait_if_writing(compiled)
-        return {x.name: value for x, value in zip(compiled.outputs, results, strict=True)}
+        found = {x.name: value for x, value in zip(compiled.outputs, results, strict=True)}
+        for op in compiled.late_puts:
+            self.trace.puts[op].act([found[x.name] for x in op.outputs], True)
+        return found
 
     def _wait_if_writing(self, compiled: Compiled) -> None:
         """All workers write the same bytes, so the file is whole once the last has done so."""

@@ -1,6 +1,7 @@
 """Datasets that a `FedModel` reads by itself: one element for each step that needs it."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +31,7 @@ class Batches:
     def _prepare(self, spec: Any) -> None:
         self.element_spec, self._trace = spec, current_trace()
         self._iterator: Any = None
-        self._start = None
+        self._start, self._lock = None, threading.Lock()
         self._handle: tf.Tensor | None = None
         self.latest_dataset: Any = None  # That of the element which was read last.
 
@@ -69,6 +70,8 @@ class Batches:
             with tf.device(host_ops.HOST):  # On a GPU, it would put every batch there whole.
                 self._iterator = iter(tf.data.experimental.from_variant(tf.identity(made), spec))
             self.latest_dataset, strategy = dataset, self._trace.graph.model.strategy
+            if self._trace.is_feeding:  # No other worker is there to take turns with.
+                return
             if cluster.worker_count(strategy) > 1 and (
                 own := turns.shard_indices(dataset, compute)
             ):
@@ -83,6 +86,11 @@ class Batches:
     @property
     def is_started(self) -> bool:
         return self._iterator is not None
+
+    def rewind(self) -> None:
+        """One that starts by itself does so again."""
+        if self._start is not None:
+            self._iterator = None
 
     def string_handle(self, name: str | None = None) -> tf.Tensor:
         key = f"batches_{len(self._trace.handles)}".encode()
@@ -101,8 +109,9 @@ class Batches:
             element = chosen.read(compute)
             self.latest_dataset = chosen.latest_dataset
             return element
-        if self._iterator is None and self._start is not None:
-            self._start(compute)
+        with self._lock:  # Several feeders may read it.
+            if self._iterator is None and self._start is not None:
+                self._start(compute)
         if self._iterator is None:
             message = "A step reads a dataset whose initializer has not run. Run that first."
             raise tf.errors.FailedPreconditionError(None, None, message)

@@ -129,8 +129,9 @@ class Monitor:
         self.model.stop_training = True
 
     def stop(self, threads: Any = None, close_summary_writer: bool = True) -> None:
-        """No threads feed the model any more, so there are none to wait for."""
+        """Threads that feed the model's queues are told to end, and are not waited for."""
         self.request_stop()
+        self.model.close_queues()
         if close_summary_writer and self.summary_writer is not None:
             self.summary_writer.flush()
 
@@ -149,6 +150,7 @@ class Monitor:
         else:
             self._initialize()
         self.model.reset_metrics()
+        self.model.rewind_inputs()
         _start_with(self._setup.local_init_op)
         self.model.stop_training = False
         for callback in self._callbacks:
@@ -183,6 +185,7 @@ class Monitor:
         self.model.observe(None)
         for callback in self._callbacks:
             callback.on_train_end(None)
+        self.model.close_queues()
         if self.summary_writer is not None:
             self.summary_writer.flush()
 

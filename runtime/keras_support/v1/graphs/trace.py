@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import tensorflow as tf
 
@@ -27,6 +27,13 @@ class Source(Protocol):
         """How far each of the tensors that were read last may differ between workers."""
 
 
+class Put(NamedTuple):
+    """Changes a queue. `act` is given the inputs of its op, and whether it may wait for room."""
+
+    queue: Any
+    act: Callable[[Sequence[tf.Tensor], bool], None]
+
+
 class Trace(StepTrace):
     def __init__(self) -> None:
         super().__init__()
@@ -40,11 +47,22 @@ class Trace(StepTrace):
         self.sources: dict[tf.Operation, Source] = {}
         self.actions: dict[tf.Operation, Callable[[Compute], None]] = {}
         self.restarts: dict[tf.Operation, Any] = {}  # The actions that restart `Batches`.
+        self.puts: dict[tf.Operation, Put] = {}
+        self.feeders: Any = None  # Once the model has a queue.
         self.effects: list[tuple[Any, Any]] = []  # Each result of `effect`, after its maker.
         self.in_effects: set[tf.Operation] = set()
         self.fed_first_values: dict[int, tf.Tensor] = {}  # By the id of the variable.
         self.unlisted: set[int] = set()  # The ids of variables that are in no collection.
         self.numbering = Numbering()  # Of the models that this one numbers its variables with.
+
+    @property
+    def is_feeding(self) -> bool:
+        """Whether the caller works for a queue, so that no other worker takes this step with it."""
+        return self.feeders is not None and bool(self.feeders.is_feeding)
+
+    @property
+    def is_at_top_level(self) -> bool:
+        return not self._in_branch()
 
     def effect(self, change: Callable[[], Any], maker: Any = None) -> Any:
         """Run `change`, and return a result that no step can have without all of its writes."""

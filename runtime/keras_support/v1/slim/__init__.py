@@ -12,6 +12,18 @@ if TYPE_CHECKING:
         current_arg_scope,
         has_arg_scope,
     )
+    from .datasets import Dataset, DatasetDataProvider, parallel_read
+    from .decoders import (
+        BackupHandler,
+        BoundingBox,
+        Image,
+        ItemHandler,
+        ItemHandlerCallback,
+        LookupTensor,
+        SparseTensor,
+        Tensor,
+        TFExampleDecoder,
+    )
     from .layer_classes import (
         BatchNorm,
         BiasAdd,
@@ -78,5 +90,6 @@ if TYPE_CHECKING:
         model_variable,
         variable,
     )
+    from .training_steps import add_histogram_summary, add_scalar_summary, train_step
 
 __getattr__, __all__ = lazy_exports(__name__)

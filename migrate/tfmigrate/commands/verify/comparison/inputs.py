@@ -28,6 +28,7 @@ class InputCheck:
         self._random = (
             "random input" in pair.theirs["arranged"]
             or self._drifted
+            or pair.original.last("racing feeders")
             or pair.original.ending(pair.theirs).get("host_random", False)
         )
         shuffled = ["array shuffle" in run["arranged"] for run in (pair.theirs, pair.ours)]

@@ -46,7 +46,7 @@ class Tracer:
 
     def copying(self, op: Any, inputs: list[Any]) -> list[Any]:
         """What fills a queue draws as usual in the original, since no step runs it."""
-        if _is_switched(op) and in_input_pipeline():
+        if _is_switched(op) and (in_input_pipeline() or _in_feeding_step()):
             return [tf.constant(False), *inputs[1:]]
         return inputs
 
@@ -154,6 +154,10 @@ class Tracer:
             size = None if handle is None else graphs.layer_size(handle, forward)
             if size is not None:
                 this.logs[f"{LOG_PREFIX}layer:{name}"] = size
+
+
+def _in_feeding_step() -> bool:
+    return bool(getattr(tf.compat.v1.get_default_graph(), "name", "") == "feeding_step")
 
 
 def _is_switched(op: Any) -> bool:

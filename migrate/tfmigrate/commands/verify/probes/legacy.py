@@ -262,6 +262,8 @@ class _Probe:
         if not notes.has_input and session not in self._loops:
             self._loops[session] = Loop(self._recorder, graph, fetch)
         loop = self._loops.get(session)
+        if loop:
+            loop.feeders.note([op for op in ops if op.type.startswith("QueueEnqueue")])
         plan = loop.plan_for(fetches, feed_dict or {}) if loop else None
         if loop and plan:
             return loop.step(plan, call, feed_dict or {})

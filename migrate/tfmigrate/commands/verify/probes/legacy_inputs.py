@@ -28,7 +28,7 @@ def unrepeatable(graph: Any, inputs: list[Any]) -> bool:
     """Whether the input has an order or content that no seed of ours settles."""
     ops = graphs.ancestors(inputs)
     if any(op.type.startswith("QueueDequeue") for op in ops):
-        ops |= graphs.ancestors(_fillers(ops))
+        ops |= graphs.ancestors(fillers(ops))
         runners = [x for x in graph.get_collection("queue_runners") if x.queue.queue_ref.op in ops]
         if any(len(runner.enqueue_ops) > 1 for runner in runners):  # Its threads take turns.
             return True
@@ -38,7 +38,7 @@ def unrepeatable(graph: Any, inputs: list[Any]) -> bool:
     )
 
 
-def _fillers(ops: set[Any]) -> set[Any]:
+def fillers(ops: set[Any]) -> set[Any]:
     """The ops that fill the queues which `ops` read, and the queues behind those."""
     found: set[Any] = set()
     while True:

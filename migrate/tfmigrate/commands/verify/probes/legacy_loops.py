@@ -6,9 +6,13 @@ steps between which nothing else, such as a restore, changes the variables.
 
 from __future__ import annotations
 
+import threading
 from typing import Any
 
+import numpy as np
+
 from . import graphs, legacy_variables, tensors
+from .legacy_feeders import Feeders
 from .legacy_plans import Plan, notes_on
 from .legacy_retakes import Call
 from .legacy_steps import Recorder, Run
@@ -26,6 +30,8 @@ class Loop:
         self._results: dict[Plan, Any] = {}  # The latest of each kind of training step.
         self._run: Run | None = None
         self._ordered = 0
+        self._planning = threading.Lock()
+        self.feeders = Feeders(recorder.writer)
 
     def plan_for(self, fetches: Any, feeds: Any) -> Plan | None:
         # A monitored session adds its hooks' fetches to the program's own.
@@ -33,15 +39,17 @@ class Loop:
         named = graphs.elements(self._graph, tensors.flatten(own, "outputs"))
         fed = list(graphs.elements(self._graph, tensors.flatten(list(feeds), "")).values())
         key = tuple((path, x.name) for path, x in named.items()), frozenset(x.name for x in fed)
-        if key not in self._plans:
-            finalized = self._graph.finalized
-            self._graph._unsafe_unfinalize()
-            with self._graph.as_default():
-                self._order_updates()
-                self._plans[key] = self._plan(named, fed)
-            if finalized:
-                self._graph.finalize()
-        return self._plans[key]
+        with self._planning:
+            if key not in self._plans:
+                finalized = self._graph.finalized
+                self._graph._unsafe_unfinalize()
+                with self._graph.as_default():
+                    self._order_updates()
+                    self._plans[key] = self._plan(named, fed)
+                if finalized:
+                    self._graph.finalize()
+        plan = self._plans[key]
+        return None if plan and plan.mode == EVAL and self.feeders.is_feeder() else plan
 
     def _order_updates(self) -> None:
         """An op cannot be changed once the session has seen it, so this cannot wait for a step."""
@@ -75,6 +83,10 @@ class Loop:
                 return None
             if not numbered and not self._is_unfed_step(ops, outputs, written):
                 return None
+        timed = graphs.descendants(x for op in ops if "QueueSize" in op.type for x in op.outputs)
+        outputs = {
+            k: x for k, x in outputs.items() if x.op not in timed and "QueueSize" not in x.op.type
+        }
         plain = loss is not None and graphs.is_plain(loss, self._graph)
         return Plan(mode, list(named.values()), numbered, loss if plain else None, outputs, fed)
 
@@ -99,7 +111,11 @@ class Loop:
             keys = graphs.elements(self._graph, dict(enumerate(feeds)))
             given = {keys[i].name: value for i, value in enumerate(feeds.values()) if i in keys}
             self._run.skip(tensors.settings(plan.inputs, given))
+            taken = self.feeders.taken_by(plan)
+            if taken:  # The program may wait for its feeders to finish.
+                call.again(taken, {})
             return self._results[plan]
+        self.feeders.before_step(not all(map(np.isscalar, feeds.values())))
         result = self._run.record(plan, call, plan.ops)
         if plan.mode == TRAIN:
             self._results[plan] = result
