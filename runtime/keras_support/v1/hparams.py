@@ -17,7 +17,8 @@ class HParams:
     """Each value keeps the type that it was first given, and stays a list or a single value."""
 
     def __init__(self, **values: Any) -> None:
-        self._kinds: dict[str, tuple[type, bool]] = {}  # The type, and whether it is a list.
+        # The type, and whether it is a list. Programs use this under TF1's name.
+        self._hparam_types: dict[str, tuple[type, bool]] = {}
         for name, value in values.items():
             self.add_hparam(name, value)
 
@@ -27,20 +28,20 @@ class HParams:
         many = isinstance(value, list | tuple)
         if many and not value:
             raise ValueError(f"The hyperparameter {name} needs a value to take its type from.")
-        self._kinds[name] = type(value[0] if many else value), many
+        self._hparam_types[name] = type(value[0] if many else value), many
         setattr(self, name, value)
 
     def set_hparam(self, name: str, value: Any) -> None:
-        kind, many = self._kinds[name]
+        kind, many = self._hparam_types[name]
         if many != isinstance(value, list):
             raise ValueError(f"The hyperparameter {name} takes {'a' if many else 'no'} list.")
         cast = [_compatible(name, kind, each) for each in (value if many else [value])]
         setattr(self, name, cast if many else cast[0])
 
     def del_hparam(self, name: str) -> None:
-        if name in self._kinds:
+        if name in self._hparam_types:
             delattr(self, name)
-            del self._kinds[name]
+            del self._hparam_types[name]
 
     def override_from_dict(self, values_dict: Mapping[str, Any]) -> "HParams":
         for name, value in values_dict.items():
@@ -53,11 +54,11 @@ class HParams:
         """Override from text such as "rate=0.1,units=[64,32]"."""
         found: dict[str, Any] = {}
         for name, index, many, one in _assignments(values):
-            if name not in self._kinds:
+            if name not in self._hparam_types:
                 raise ValueError(f"There is no hyperparameter {name}.")
             if name in found and index is None:
                 raise ValueError(f"The hyperparameter {name} is assigned twice in {values!r}.")
-            kind = self._kinds[name][0]
+            kind = self._hparam_types[name][0]
             if many is not None:
                 found[name] = [_parsed(name, kind, x) for x in re.split("[ ,]", many) if x]
             elif index is not None:
@@ -74,13 +75,13 @@ class HParams:
         return json.dumps(self.values(), indent=indent, separators=separators, sort_keys=sort_keys)
 
     def values(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._kinds}
+        return {name: getattr(self, name) for name in self._hparam_types}
 
     def get(self, key: str, default: Any = None) -> Any:
-        return getattr(self, key) if key in self._kinds else default
+        return getattr(self, key) if key in self._hparam_types else default
 
     def __contains__(self, key: str) -> bool:
-        return key in self._kinds
+        return key in self._hparam_types
 
     def __str__(self) -> str:
         return ",".join(f"{name}={value}" for name, value in self.values().items())
