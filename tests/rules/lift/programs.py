@@ -327,6 +327,39 @@ case(
     """,
 )
 case(
+    "a loop that still needs its count",
+    """
+    def network(x, params, training):
+        widths = [3, 4]
+        for i, width in enumerate(widths, 1):
+            x = tf.layers.dense(x, width, name="dense%d" % i) * i
+        for j, (size, bias) in enumerate([(2, True), (4, False)]):
+            x = tf.layers.dense(x, size, use_bias=bias)
+            x = tf.layers.batch_normalization(x, training=training) + j
+        for k, units in enumerate(params["sizes"]):
+            x = tf.layers.dense(x, units) / units + k
+        return x
+    """,
+    "for i, dense in enumerate(self.dense_layers, 1):",
+    "enumerate(zip(",
+    "[k](x) / units + k",
+    without=["for i, _"],
+)
+case(
+    "settings that two kinds of layers need",
+    "",
+    "]\n        self.shift_layers = [",
+    body="""
+    out = tf.layers.dropout(features, params["width"] / 10, training=False)
+    with tf.name_scope("deep"):
+        for size in params["sizes"]:
+            out = tf.layers.dense(out, size)
+    for i in range(params["depth"]):
+        out += tf.get_variable("shift%d" % i, [2])
+    out *= tf.get_variable("scale", out.shape[1:])
+    """,
+)
+case(
     "cells",
     """
     def encode(x, size, reuse=None):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import bindings_of, contains, function_of, module_of, parent
-from tfmigrate.analysis.node_forms import identifier, is_store
+from tfmigrate.analysis.node_forms import identifier
 from tfmigrate.editing import text as texts
 from tfmigrate.editing.editor import Editor
 from tfmigrate.rules.lift.helpers.needs import Loop
@@ -21,6 +21,7 @@ class Rounds:
     from_zero: bool = True
     is_added: bool = False  # The loop gets an `enumerate` for it.
     items: dict[Placed, str] | None = None  # The loop goes over the layers instead.
+    still_counts: bool = False  # Those stand inside its `enumerate`.
 
 
 class Loops:
@@ -59,12 +60,10 @@ class Loops:
         return len(placed.loops) == 1 and not skips and (rounds.from_zero or bool(rounds.items))
 
     def go_over_layers(self, is_taken: set[str]) -> None:
-        """Where nothing else needs a loop's variable, as in `for block in self.blocks`."""
+        """Where nothing else needs a loop's items, as in `for block in self.blocks`."""
         remains = self.plan.remains
         for loop, rounds in self.rounds.items():
             inside = [each for each in self.plan.placed if loop in each.loops]
-            targets = [x for x in walk(loop.target) if is_store(x)]
-            reads = (x for x in remains.reads() if isinstance(x, ast.Name))
             plain = all(
                 each.loops == [loop]
                 and not any(contains(loop, branch) for branch, _ in each.branches)
@@ -73,8 +72,12 @@ class Loops:
             )
             if not plain or len(inside) > _MOST_ZIPPED:
                 continue
-            if any(target in bindings_of(x) for x in reads for target in targets):
+            read = {y for x in remains.reads() if isinstance(x, ast.Name) for y in bindings_of(x)}
+            counts = not read.isdisjoint(walk(loop.target)) and not rounds.is_added
+            target, items = _without_count(loop) if counts else (loop.target, loop.iter)
+            if not read.isdisjoint(walk(target)):
                 continue
+            rounds.still_counts = counts
             module = module_of(function_of(loop.iter))
             self._words |= module.scope.bindings.keys() & {x.attribute for x in inside} - {
                 x.site.word for x in inside
@@ -82,7 +85,7 @@ class Loops:
             rounds.items = {x: self._free(x.attribute, f"{x.attribute}_layer") for x in inside}
             for each in inside:
                 each.attribute = _plural(each.attribute)
-            remains.removed.add(loop.iter)
+            remains.removed.add(items)
         remains.remove_unused()
 
     def reference(self, placed: Placed) -> str:
@@ -113,8 +116,19 @@ class Loops:
             target, _, items = head.partition(" in ")
         else:
             return
-        editor.replace_between(*editor.module.span(loop.target), target)
-        editor.replace_between(*editor.module.span(loop.iter), items)
+        old = _without_count(loop) if rounds.still_counts else (loop.target, loop.iter)
+        is_bare = rounds.still_counts and "," in target
+        for node, text in zip(old, (f"({target})" if is_bare else target, items), strict=True):
+            editor.replace_between(*editor.module.span(node), text)
+
+
+def _without_count(loop: Loop) -> tuple[ast.expr, ast.expr]:
+    """A loop's target and what it goes over, inside the `enumerate` if it has one."""
+    match loop.target, loop.iter:
+        case ast.Tuple([_, item]), ast.Call(ast.Name("enumerate"), [items, *_]):
+            if not isinstance(items, ast.GeneratorExp | ast.Starred):  # It owns the parentheses.
+                return item, items
+    return loop.target, loop.iter
 
 
 def _plural(name: str) -> str:

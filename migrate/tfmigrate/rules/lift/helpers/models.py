@@ -84,6 +84,16 @@ def fits_constructor(method: ast.FunctionDef, names: set[str]) -> bool:
     return not shared or (is_last and shared <= module.scopes[method].bindings.keys())
 
 
+def _has_last_word(statement: ast.stmt, constructor: ast.FunctionDef) -> bool:
+    """Whether it is the one assignment to a variable, and so need not be repeated."""
+    if not isinstance(statement, ast.Assign):
+        return False
+    name = identifier(statement.targets[0])
+    bindings = module_of(constructor).scopes[constructor].bindings.get(name, ())
+    is_attribute = isinstance(statement.value, ast.Attribute) and statement.value.attr == name
+    return sum(not (is_attribute and isinstance(x, ast.arg)) for x in bindings) == 1
+
+
 def add_to_model(
     context: Context, owner: ast.ClassDef, making: dict[ast.FunctionDef, list[str]]
 ) -> None:
@@ -96,12 +106,7 @@ def add_to_model(
         first = next(each for each in owner.body if isinstance(each, ast.FunctionDef))
         editor.insert_before(first, f"{editor.nested(head, *lines)}\n")
         return
-    bindings = module_of(owner).scopes[constructor].bindings
-    known = {
-        editor.code(x)
-        for x in constructor.body
-        if isinstance(x, ast.Assign) and len(bindings.get(identifier(x.targets[0]), ())) == 1
-    }
+    known = {editor.code(x) for x in constructor.body if _has_last_word(x, constructor)}
     places: dict[ast.stmt | None, list[str]] = {}
     for method, lines in making.items():
         if method is not constructor and is_constructing(method):
