@@ -22,8 +22,8 @@ from tfmigrate.commands.verify.verification import Verification
 HERE = Path(__file__).parent
 RECORDINGS = HERE / "recordings"
 RECORDED = [(name, 1) for name in ("tagger", "optimizers", "layers", "arithmetic", "loop")]
-RECORDED += [("targets", 1), ("restarts", 1), ("tagger", 2)]
-RECORDED += [("served", 2), ("folds", 1)]
+RECORDED += [("targets", 1), ("restarts", 1), ("tagger", 2), ("mirrored", 2)]
+RECORDED += [("served", 2), ("folds", 1), ("averaged", 1)]
 RECORDED += [("halves", 1), ("races", 1), ("samplers", 2), ("queued", 2)]
 RECORDED += [("switching", 1), ("sources", 2), ("padded", 1), ("for_gpus", 2), ("tied", 1)]
 ON_CPU = Placement()

@@ -44,6 +44,30 @@ def test_each_fold_draws_weights_of_its_own_on_both_sides(tmp_path, warm):
     assert sound(tmp_path, "folds").compared["training steps"] == 4
 
 
+def test_an_evaluation_starts_from_the_weights_that_its_hook_loads(tmp_path, warm):
+    assert sound(tmp_path, "averaged").compared["evaluation batches"] == 6
+
+
+@pytest.mark.sweep
+def test_a_hook_that_loads_no_weights_is_found(tmp_path, warm):
+    result = programs.follow(tmp_path, "averaged", [("self.load()", "pass")])
+    assert result.verdict is not Verdict.PARITY
+    assert "read it from a checkpoint" in as_text(result)
+
+
+@pytest.mark.sweep
+def test_a_program_with_a_strategy_keeps_its_statistics_within_each_replica(tmp_path):
+    result = sound(tmp_path, "mirrored", workers=2)
+    assert result.compared["training steps"] == 3
+    assert any("each replica's rows apart" in note for note in result.notes)
+
+
+@pytest.mark.sweep
+def test_statistics_of_the_global_batch_are_found_where_each_replica_had_its_own(tmp_path):
+    edits = [('replica_math="mirrored"', 'replica_math="global"')]
+    assert programs.follow(tmp_path, "mirrored", edits, workers=2).verdict is Verdict.DIFFERENT
+
+
 @pytest.mark.sweep
 def test_several_iterators_and_ready_batches_on_two_workers(tmp_path):
     assert sound(tmp_path, "sources", workers=2).compared["training steps"] == 4

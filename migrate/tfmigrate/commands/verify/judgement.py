@@ -10,8 +10,8 @@ from tfmigrate.commands.verify.processes import Outcome
 from tfmigrate.commands.verify.result import Difference, Failure, Result
 
 _OWN_ARITHMETIC = (
-    "The program keeps its old strategy's arithmetic, but the original ran as one process. Batch "
-    "statistics for each replica, and summed gradients, differ from that by design."
+    "The program keeps its old strategy's arithmetic, but the original ran as one process. Summed "
+    "gradients, and batch statistics that are not a batch norm's, differ from that by design."
 )
 _OTHER_RELEASE = (
     "The program's keras_support, in {folder}, is of release {version}, which this tfmigrate "
@@ -26,6 +26,8 @@ _NOT_MULTIPLIED = (
 _NOTES = {
     "cuDNN": "The original's cuDNN layers need a GPU, so their equations ran in their place.",
     "mixed precision": "The mixed-precision rewrite was left off, as it is on the original's CPU.",
+    "statistics apart": "The original's batch norms took each replica's rows apart, as under its "
+    "own strategy.",
 }
 
 

@@ -70,6 +70,7 @@ class FollowedInference:
         compiled = self._original.compiled(one_step)
 
         def step(batch: Any) -> Any:
+            self._run.start()
             if self._mode == EVAL:
                 logs, metrics = compiled(batch)
                 self._run.record(as_numpy(logs), {})

@@ -51,11 +51,14 @@ class Run:
         self._steps: Iterator[Entry] | None = None
         self._mirror: Mirror | None = None
         self._pending: tuple[Entry, Entry] | None = None
+        self._unlogged: Entry | None = None
 
     def next_step(self) -> Entry | None:
         """The original's next step, if it has this run and another step in it."""
         if self._steps is None:
             self._begin()
+        if self._mode in (TRAIN, LOOP):
+            self.start()
         return next(self._steps or iter([]), None)
 
     def expect(self, step: Entry, inputs: Entry | None, **fields: Any) -> None:
@@ -72,7 +75,7 @@ class Run:
         self._follower.writer.stop()
 
     def _begin(self) -> None:
-        follower, model = self._follower, self._model
+        follower = self._follower
         key, lines = follower.keys.take(self._mode), {"run": user_line(follower.job.project)}
         self._reference, self._steps = follower.reference.run_like(key), iter([])
         if self._reference is None:
@@ -84,6 +87,17 @@ class Run:
                 follower.writer.stop()
             return
         self._steps = follower.reference.steps(self._reference)
+        self._unlogged = {"key": key, "lines": lines}
+
+    def start(self) -> None:
+        """Log the variables as the first step finds them, and give them the original's values.
+
+        An evaluation or prediction reads its batch earlier, before its callbacks load any weights.
+        """
+        if self._reference is None or self._unlogged is None:
+            return
+        follower, model = self._follower, self._model
+        begun, self._unlogged = self._unlogged, None
         # A session also held, unused, the variables of other objects in its graph.
         in_graph = model.trace.numbering.variables() if self._mode == LOOP else {}
         of_others = sorted(in_graph.keys() - model.store.saved.keys())
@@ -95,8 +109,8 @@ class Run:
         follower.writer.log(
             "run",
             run=self._reference["run"],
-            key=key,
-            lines={**lines, **traced.lines},
+            key=begun["key"],
+            lines={**begun["lines"], **traced.lines},
             arranged=follower.noise.take_used(),
             host_random=follower.seeds_asked > follower.noise.shuffles_seeded,
             replica_math=model.replica_math,
@@ -198,9 +212,11 @@ class Run:
 
     def _write(self, fields: Entry) -> None:
         assert self._reference is not None
+        self.start()
         self._follower.writer.step(self._reference["run"], **fields)
 
     def end(self, **fields: Any) -> None:
+        self.start()
         if self._reference is not None:
             self._follower.writer.log("end", run=self._reference["run"], **fields)
 

@@ -15,6 +15,7 @@ from . import (
     gpu_questions,
     legacy,
     legacy_cudnn,
+    legacy_replicas,
     patching,
     randomness,
 )
@@ -33,6 +34,7 @@ def run(job: Job, command: list[str]) -> None:
         channels_first.install()
     if not job.reference:
         legacy_cudnn.install(writer)
+        legacy_replicas.install(job, writer)
     noise = randomness.install(job)
     (converted if job.reference else legacy).install(job, writer, noise)
     try:
