@@ -12,6 +12,7 @@ from tfmigrate.analysis.catalog.describing import FUNCTIONS, READ_ONLY
 from tfmigrate.analysis.catalog.results import Object
 from tfmigrate.analysis.catalog.runtime import VARIABLE, Lineage, Missing
 from tfmigrate.analysis.constants import constant
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import (
     Module,
     ancestors,
@@ -199,7 +200,7 @@ def _of_store(node: ast.expr, lineage: Lineage, member: str) -> Fault | None:
 def _defined_in(node: ast.ClassDef) -> set[str]:
     """With "*" if it makes up names as it runs."""
     found = set(module_of(node).scopes[node].bindings)
-    for each in ast.walk(node):
+    for each in walk(node):
         match each:
             case ast.Attribute(ast.Name("self" | "cls"), name, ast.Store()):
                 found.add(name)
