@@ -83,10 +83,19 @@ if TYPE_CHECKING:
     )
     from .graphs.exporting import Endpoint, ModelExport, save_model
     from .graphs.fed_model import FedModel, traced, traced_model
+    from .graphs.fed_queues import (
+        FIFOQueue,
+        PaddingFIFOQueue,
+        QueueRunner,
+        RandomShuffleQueue,
+        add_queue_runner,
+    )
+    from .graphs.feeders import Coordinator
     from .graphs.feeds import SparseValue, model_input, optional_input, sparse_input
     from .graphs.final_summaries import FinalSummaries
     from .graphs.initializing import metrics_initializer, uninitialized_weights, weights_initializer
     from .graphs.iterators import Batches, output_shapes, output_types
+    from .graphs.joined_batches import batched_in_turn, bucketed, bucketed_by_length, prefetched
     from .graphs.loop_callbacks import (
         FeedFrom,
         FinalValues,

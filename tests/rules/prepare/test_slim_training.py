@@ -16,9 +16,9 @@ def main(options):
 TRAIN = "slim.learning.train(slim.learning.create_train_op(loss, optimizer), options['dir'], {})"
 
 
-def test_a_step_function_of_its_own_is_work():
-    result = converted(PROGRAM.format(TRAIN.format("train_step_fn=print")))
-    assert "`train_step_fn`" in result.errors[0].message
+def test_a_wrapper_of_the_session_is_work():
+    result = converted(PROGRAM.format(TRAIN.format("session_wrapper=print")))
+    assert "`session_wrapper`" in result.errors[0].message
 
 
 @pytest.mark.tensorflow

@@ -86,7 +86,8 @@ def test_a_name_of_the_program_is_never_taken_for_the_model():
         ("TFM802", "t = sess.graph.get_tensor_by_name('Mean:0')"),
         ("TFM802", "saver = tf.train.import_meta_graph('model.meta')"),
         ("TFM802", "print(sess.graph)"),
-        ("TFM805", "queue = tf.FIFOQueue(3, [tf.float32])"),
+        ("TFM805", "q = tf.FIFOQueue(3, tf.float32); y = tf.cond(w > 0, q.dequeue, lambda: 0.0)"),
+        ("TFM805", "tf.train.add_queue_runner(runner_of_another_library())"),
     ],
 )
 def test_what_needs_a_graph_gets_a_todo_on_its_line(code, line):

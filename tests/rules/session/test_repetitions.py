@@ -92,3 +92,17 @@ def test_a_seed_ends_with_its_graph(inner, ends):
     result = converted(f"import tensorflow as tf\n{SEED}\n{LOOP}{indented(trial)}")
     assert ("tf.random.set_seed(None)" in result.text) == ends and not result.errors
     assert "rewind_seeds" not in result.text
+
+
+def test_a_model_that_is_made_with_its_session_has_nothing_to_rewind():
+    block = """
+def {}():
+    with tf.Graph().as_default(), tf.Session() as sess:
+        tf.set_random_seed(1)
+        row = tf.data.Dataset.range(3).make_one_shot_iterator().get_next()
+        total = tf.get_variable("w", [], tf.int64) + row
+        sess.run(tf.global_variables_initializer())
+        return sess.run(total)
+"""
+    result = converted("import tensorflow as tf\n" + block.format("one") + block.format("two"))
+    assert not result.errors and "rewind" not in result.text

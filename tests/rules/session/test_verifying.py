@@ -1,5 +1,7 @@
 """`verify` follows the forms of Session programs that are hardest to tell apart."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.commands.verify.test_false_alarms import verify_live
@@ -44,3 +46,11 @@ def test_a_result_is_still_compared_when_an_update_no_longer_follows_it(tmp_path
     assert "total = model." in text and "2 * score" in text
     result = verify_live(tmp_path, source, text.replace("2 * score", "3 * score"))
     assert result.verdict is Verdict.DIFFERENT and "`outputs/0`" in as_text(result), as_text(result)
+
+
+def test_the_batches_of_a_feeder_are_compared_one_by_one(tmp_path):
+    source = (Path(__file__).parents[2] / "legacy/queues/feeders.py").read_text()
+    text = converted(source).text
+    assert "RandomState(1)" in text
+    result = verify_live(tmp_path, source, text.replace("RandomState(1)", "RandomState(2)"))
+    assert {each.kind for each in result.differences} == {"input"}, as_text(result)

@@ -21,6 +21,7 @@ _REPLACES = {
     "RunSettings": "RunConfig",
     "Evaluation": "EvalSpec",
 }
+_EXTENDED = ("Coordinator",)  # TensorFlow still has these, and ours inherit their members.
 
 
 def _classes() -> dict[str, dict[str, str]]:
@@ -31,6 +32,8 @@ def _classes() -> dict[str, dict[str, str]]:
 def replaced_by(kind: Kind) -> str:
     """The old class, or ""."""
     name = kind.short_name
+    if name in _EXTENDED:
+        return ""
     names = (_REPLACES.get(name, name), f"{name}Optimizer", name)
     of_keras = not kind.is_ours or "keras2" in kind.module or "subclassing" in kind.module
     names = (f"keras.{name}",) * 3 if of_keras else names

@@ -25,6 +25,13 @@ ALL_METRICS = (
 )
 SOME_WEIGHTS = ("tf.variables_initializer", "tf.initialize_variables", "tf.initializers.variables")
 VARIABLES = ("tf.Variable", "tf.get_variable")
+QUEUES = (
+    *(f"{x}.{kind}Queue" for x in ("tf", "tf.queue") for kind in ("FIFO", "PaddingFIFO")),
+    *(f"{x}.RandomShuffleQueue" for x in ("tf", "tf.io", "tf.queue")),
+    "tf.io.PaddingFIFOQueue",
+)
+SLIM_DATA = tuple(f"tf.contrib.slim{inner}" for inner in ("", ".data", ".python.slim.data"))
+SLIM_LEARNING = ("tf.contrib.slim.learning", "tf.contrib.slim.python.slim.learning")
 MODEL = "keras_support.v1.FedModel"
 STEP_MODEL = "keras_support.v1.StepModel"
 INPUTS = tuple(f"keras_support.v1.{kind}_input" for kind in ("model", "optional", "sparse"))
@@ -57,11 +64,12 @@ _OUTSIDE_IN_TRAIN = """
     FeatureLists BytesList FloatList Int64List ClusterSpec Server Coordinator start_queue_runners
     SummaryWriter summary_iterator write_graph global_step Supervisor MonitoredTrainingSession
     MonitoredSession SingularMonitoredSession ChiefSessionCreator StopAtStepHook
-    replica_device_setter checkpoints_iterator
+    replica_device_setter checkpoints_iterator queue_runner.start_queue_runners
 """.split()
 _OUTSIDE = (
     *(f"tf.{name}." for name in _OUTSIDE_GRAPHS),
     *(f"tf.train.{name}." for name in _OUTSIDE_IN_TRAIN),
+    *(f"{module}.train_step." for module in SLIM_LEARNING),
     "tf.disable_",
     "tf.enable_",
 )
@@ -71,6 +79,7 @@ _STATEFUL = (
     "tf.random",
     "tf.truncated_normal",
     *VARIABLES,
+    *QUEUES,
 )
 
 

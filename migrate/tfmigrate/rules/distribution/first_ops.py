@@ -6,6 +6,7 @@ _SUPPORT_WITHOUT_OPS = """
     distribute.fresh_seed distribute.in_fixed_order distribute.set_communication
     distribute.alone distribute.from_chief distribute.on_chief distribute.wait_for_workers
     get_global_step parse_known_flags record summarize v1.HParams v1.RunSettings v1.columns.
+    v1.Coordinator
     v1.log_every_n v1.log_first_n v1.log_if v1.parsed_on_first_read v1.settings_of
     """.split()
 # What is known to run no op, as the start of a name. A test calls a sample of each.

@@ -1,5 +1,6 @@
 """`slim.learning.train` becomes the loop that it stood for, which then converts as any other."""
 
+from tfmigrate.analysis.sessions.tf1_names import SLIM_LEARNING
 from tfmigrate.engine.context import Call
 from tfmigrate.engine.registry import calls
 from tfmigrate.rules.prepare.expansions import Expansion
@@ -19,9 +20,10 @@ _FOR_THE_SUPERVISOR = {
 }
 
 
-@calls("tf.contrib.slim.learning.train", signature=_SIGNATURE)
+@calls(*(f"{module}.train" for module in SLIM_LEARNING), signature=_SIGNATURE)
 def training_loop(call: Call) -> str:
-    call.refuse("train_step_fn", "train_step_kwargs", "session_wrapper", "sync_optimizer")
+    """A `sync_optimizer` is not needed: the rule that unwraps it reports what changes."""
+    call.refuse("session_wrapper")
     made = Expansion(call)
     fresh, held, lines = made.fresh, made.held, made.lines
     train_op, logdir = held("train_op"), held("logdir")
@@ -44,6 +46,8 @@ def training_loop(call: Call) -> str:
     if call.given("number_of_steps"):
         may_be_none = not isinstance(call.constant("number_of_steps"), int)
         loop += [f"if {f'{last} and ' * may_be_none}{step} >= {last}:", f"{unit}break"]
+    if call.given("train_step_fn") or call.given("train_step_kwargs"):
+        loop = _own_step(made, f"{session}, {train_op}, {counter}", loss, counter, last, every)
     body = [
         f"with {call.spell('contextlib.suppress')}({call.spell('tf.errors.OutOfRangeError')}):",
         f"{unit}while True:",
@@ -59,3 +63,29 @@ def training_loop(call: Call) -> str:
     ]
     made.write(sets_target=True)
     return loss
+
+
+def _own_step(
+    made: Expansion, arguments: str, loss: str, counter: str, last: str, every: str
+) -> list[str]:
+    """The body of the loop, for a step function that is told when to log and to stop."""
+    call, stops = made.call, made.fresh("should_stop")
+    step = made.held("train_step_fn", call.spell("tf.contrib.slim.learning.train_step"))
+    if call.given("train_step_kwargs"):
+        told = made.held("train_step_kwargs")
+    else:
+        reached = f"{call.spell('tf.compat.v1.greater_equal')}({counter}, {last})"
+        never = f"{call.spell('tf.compat.v1.constant')}(False)"
+        if not isinstance(call.constant("number_of_steps"), int):
+            reached = (
+                f"{reached} if {last} else {never}" if call.given("number_of_steps") else never
+            )
+        told = made.assigned("step_options", f"{{{call.literal('should_stop')}: {reached}}}")
+        due = f"{call.spell('tf.compat.v1.equal')}({counter} % {every}, 0)"
+        logs = f"{told}[{call.literal('should_log')}] = {due}"
+        is_on = every.isdigit() and int(every) > 0
+        made.lines.append(logs if is_on else made.nested(f"if {every} > 0", logs))
+    return [
+        f"{loss}, {stops} = {step}({arguments}, {told})",
+        *made.nested(f"if {stops}", "break").split("\n"),
+    ]

@@ -65,17 +65,29 @@ CHOSEN_BY_CALLER = Code(
 QUEUES = Code(
     "TFM805",
     Severity.ERROR,
-    "A queue runner was not converted",
-    "Threads that fill queues give each worker other batches, and need a session.",
-    "Read the input with tf.data, and take its elements with `Batches(dataset).get_next()`.",
-    before="queue = tf.FIFOQueue(100, [tf.float32])",
+    "A use of a queue was not converted",
+    "A queue is now read before a step and filled after it, in Python. It has no place in a branch "
+    "or a loop of the model, no timeout, and no runner of the program's own making.",
+    "Fill a plain `tf.FIFOQueue` from a `threading.Thread` that calls `sess.run(enqueue, feed)`, "
+    "and convert again.",
+    before="queue = tf.FIFOQueue(8, tf.int32)\nrow = tf.cond(ready, queue.dequeue, lambda: 0)",
+)
+QUEUES_FED = Code(
+    "TFM809",
+    Severity.NOTE,
+    "Each worker runs the threads that fill a queue",
+    "Workers compare the batches that they take out. If several threads race to fill it, all train "
+    "on the chief's batches, which are then sent to them. Any other difference stops them.",
+    "Nothing. On a cluster, one thread and a FIFOQueue are the fastest: no batch need be sent.",
+    before='queue = tf.FIFOQueue(8, [tf.float32], name="rows")',
+    after="queue = FIFOQueue(8, [tf.float32])",
 )
 QUEUES_REPLACED = Code(
     "TFM807",
     Severity.NOTE,
-    "Queue runners became a dataset",
-    "Examples come in the order that one thread gave them. A shuffle draws other numbers, from a "
-    "buffer of `min_after_dequeue` examples.",
+    "Queue runners have no threads",
+    "Examples come in the order that one thread gave them, or from each runner in turn. A shuffle "
+    "draws other numbers, from a buffer of `min_after_dequeue` examples.",
     "Nothing. For speed, write the pipeline with tf.data and map in parallel.",
     before="images = tf.train.batch([image], 32, num_threads=4)",
     after="images = batched([image], 32)",

@@ -43,12 +43,11 @@ _SAVE = Rewrite(
     "write_state -strip_default_attrs -save_debug_info",
     by_position=4,
 )
-_PRODUCERS = [f"tf.train.{kind}input_producer" for kind in ("", "range_", "string_")]
 _SERVICES = ("start_queue_runners", "start_standard_services")
 
 _METHODS = (
     *("make_one_shot_iterator", "make_initializable_iterator", "add_graph", "add_run_metadata"),
-    *("finalize", "dequeue", "load", "save", "restore", *_SERVICES),
+    *("finalize", "load", "save", "restore", *_SERVICES),
 )
 _LOOPS = (
     "tf.while_loop",
@@ -158,8 +157,6 @@ def method_call(site: Site) -> str | None:
         return drop_call(site) if of_graph else None
     if method.attr in _SERVICES and values.is_made_by(method.value, tf1_names.SUPERVISOR):
         return drop_call(site) if isinstance(site.statement, ast.Expr) else "[]"
-    if method.attr == "dequeue" and values.is_made_by(method.value, *_PRODUCERS):
-        return f"{site.support('v1.next_of')}({owner})"
     if method.attr == "load" and values.is_made_by(method.value, *tf1_names.VARIABLES):
         return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
     if method.attr in ("save", "restore") and values.is_made_by(method.value, tf1_names.SAVER):

@@ -32,6 +32,7 @@ _LOOPS = ast.For | ast.While | Comprehension
 _SAVING = (tf1_names.SAVER, tf1_names.SUPERVISOR, *tf1_names.MONITORED_SESSIONS)
 _LISTING = ("tf.trainable_variables", "tf.global_variables", "tf.all_variables")
 _PENALTY = re.compile(r"^tf\..*(l2_loss|reduce_sum|norm|apply_regularization)$")
+_STARTS_ITSELF = re.compile(r"^tf\..*(_producer|one_shot_iterator|DataProvider|parallel_read)$")
 _SEEDING = ("tf.set_random_seed", "tf.random.set_random_seed", "tf.random.set_seed")
 
 
@@ -127,6 +128,14 @@ def restarts_seeds(program: Program, opening: ast.Call) -> bool:
     if not any("init" in ast.unparse(x) + ast.unparse(followed(x)) for x in fetched):
         return False
     return _may_follow_another(program, opening)
+
+
+def restarts_inputs(program: Program, opening: ast.Call) -> bool:
+    """Whether this may be a later session of a graph with input that each session read anew."""
+    project = program.project
+    read = [call for call, _ in project.method_calls("make_one_shot_iterator")]
+    read += project.calls_of(*filter(_STARTS_ITSELF.search, project.called_names()))
+    return any(map(program.owns, read)) and _may_follow_another(program, opening)
 
 
 def _may_follow_another(program: Program, opening: ast.Call) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 
 from tfmigrate.analysis.graph_building import TRACING
 from tfmigrate.analysis.modules import (
+    Comprehension,
+    ancestors,
     assigned_value,
     bindings_of,
     followed,
@@ -23,7 +25,7 @@ from tfmigrate.rules.session.codes import BY_NAME, SETTINGS_DROPPED
 from tfmigrate.rules.session.edits import drop_call, model_argument
 from tfmigrate.rules.session.lookups import has_names
 from tfmigrate.rules.session.monitors import monitor_for
-from tfmigrate.rules.session.repetitions import restarts_seeds
+from tfmigrate.rules.session.repetitions import restarts_inputs, restarts_seeds
 from tfmigrate.rules.session.unconverted import essential
 
 _MARK = f"{tf1_names.MODEL_ARGUMENT}=None"
@@ -87,8 +89,12 @@ def _opening(site: Site) -> str:
     if any(not is_none(each) and getattr(each, "value", None) != "" for each in settings):
         site.report(SETTINGS_DROPPED, "this session's target and config no longer have an effect")
     statement = statement_of(call)
-    if restarts_seeds(program_of(site.project), call):
-        site.editor.insert_before(statement, f"{model}.rewind_seeds()")
+    # Above the statement, such a model has no name yet.
+    is_new = isinstance(statement, ast.With) and _makes_model(statement)
+    is_new |= any(isinstance(each, Comprehension) for each in ancestors(call))
+    for what, restarts in (("seeds", restarts_seeds), ("inputs", restarts_inputs)):
+        if not is_new and restarts(program_of(site.project), call):
+            site.editor.insert_before(statement, f"{model}.rewind_{what}()")
     stored = statement.targets if isinstance(statement, ast.Assign) else []
     needless = parent(call) is statement and [*map(ast.unparse, stored)] == [model]
     return drop_call(site) if needless or isinstance(parent(call), ast.Expr) else model
@@ -103,12 +109,19 @@ def _session_method(site: Site, method: ast.Attribute) -> str | None:
     if method.attr == "close":
         started = site.project.calls_of(*tf1_names.MONITORED_SESSIONS)
         monitored = any(not isinstance(parent(each), ast.withitem) for each in started)
-        return f"{model}.stop_monitoring()" if monitored else drop_call(site)
+        if monitored:
+            return f"{model}.stop_monitoring()"
+        return f"{model}.close_queues()" if _has_feeders(site) else drop_call(site)
     if method.attr in _OTHER_RUNS:
         raise Unsupported(f"{method.attr} computes what no step can name", "Use `run` there.")
     if method.attr in _WITHOUT_EQUIVALENT:
         site.report(BY_NAME, f"{method.attr} belongs to a session or a graph")
     return None
+
+
+def _has_feeders(site: Site) -> bool:
+    """Closing the session ended the threads that waited for its queues."""
+    return bool(site.project.calls_of(*tf1_names.QUEUES))
 
 
 @node_rule(ast.With)
@@ -128,15 +141,21 @@ def session_block(site: Site) -> None:
                 editor.replace_between(span(entered)[1], end, "")
             continue
         editor.replace_between(span(entered)[0], end, f"{value}.{tf1_names.OPENED}()")
+        ends_early = isinstance(statement.body[-1], ast.Return | ast.Raise)
+        if entered in program.openings and _has_feeders(site) and not ends_early:
+            editor.insert_after(statement, f"{value}.close_queues()")
         if target is not None and ast.unparse(target) != value:
             editor.insert_before(_first_use(statement), f"{ast.unparse(target)} = {value}")
 
 
 def _first_use(block: ast.With) -> ast.stmt:
     """The first statement of `block` that does not make the model."""
+    return block.body[:2][-1] if _makes_model(block) else block.body[0]
+
+
+def _makes_model(block: ast.With) -> bool:
     first = block.body[0]
-    makes = isinstance(first, ast.With) and "FedModel(" in ast.unparse(first.body[0])
-    return block.body[:2][-1] if makes else first
+    return isinstance(first, ast.With) and "FedModel(" in ast.unparse(first.body[0])
 
 
 def _run(site: Site, program: Program) -> str:

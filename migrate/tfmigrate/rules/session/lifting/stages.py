@@ -320,10 +320,10 @@ def stages_of(context: Context, model: ast.ClassDef) -> Stages:
 def _takes_batch(piece: Piece) -> bool:
     """Whether it only takes the next element of a dataset or a queue."""
     called = [x.removeprefix("keras_support.") for x in piece.called if "keras_support" in x]
-    reads = method_name(piece.value) == "get_next" or {"v1.Batches", "v1.batched"} & {*called}
-    is_input = all(
-        re.fullmatch(r"v1\.(Batches.*|batched|produce_\w+|\w+_reader)", x) for x in called
-    )
+    batches = any(re.fullmatch(r"v1\.(Batches|batched.*|bucketed.*)", x) for x in called)
+    reads = batches or re.fullmatch("get_next|dequeue(_many|_up_to)?", method_name(piece.value))
+    kinds = r"v1\.(Batches.*|batched.*|bucketed.*|produce_\w+|\w+_reader)"
+    is_input = all(re.fullmatch(kinds, x) for x in called)
     is_iterator = piece.project.called(piece.value).startswith("keras_support.v1.Batches")
     return piece.value is not None and bool(reads) and is_input and not is_iterator
 
