@@ -1,5 +1,7 @@
 """TF1's names for sessions, and those of its names that add nothing to a graph."""
 
+import functools
+
 PLAIN_SESSIONS = ("tf.Session", "tf.InteractiveSession")
 MONITORED_SESSION = "tf.train.MonitoredTrainingSession"
 SINGULAR_SESSION = "tf.train.SingularMonitoredSession"
@@ -88,6 +90,7 @@ def needs_model(name: str) -> bool:
     return name.startswith(_STATEFUL) and adds_to_graph(name)
 
 
+@functools.lru_cache(maxsize=2**14)
 def adds_to_graph(name: str) -> bool:
     """Whether a call of this outside name makes ops, or something that will."""
     if name in (*ALL_WEIGHTS, *ALL_METRICS, *SOME_WEIGHTS, *GRAPH_IMPORTS) or "tables_init" in name:
