@@ -1,6 +1,7 @@
 """Gradients of a batch that is spread over replicas."""
 
 import contextlib
+import itertools
 from collections.abc import Sequence, ValuesView
 from typing import Any
 
@@ -8,7 +9,7 @@ import keras
 import tensorflow as tf
 
 from .._core import hooks, step, updated_weights
-from .._private import loop_gradients
+from .._private import internals, loop_gradients, trace_internals
 from . import replicas
 
 
@@ -22,12 +23,26 @@ def differentiate(ys: list[Any], xs: list[Any], seeds: list[Any], **options: Any
     if tape is None:
         on_gpus = tf.config.get_visible_devices("GPU")
         with loop_gradients.sizes_on_host() if on_gpus else contextlib.nullcontext():
-            return list(tf.gradients(ys, xs, seeds, **options))
+            if step.current().at_top_level:
+                return list(tf.gradients(ys, xs, seeds, **options))
+            return _from_a_branch(ys, xs, seeds, options)
     if options.get("stop_gradients"):
         raise ValueError("stop_gradients does not work with run_eagerly; use tf.stop_gradient.")
     seeds = [_scaled(y, seed, 1) for y, seed in zip(ys, seeds, strict=True)]
     unconnected = options.get("unconnected_gradients", "none")
     return list(tape.gradient(ys, xs, seeds, unconnected_gradients=unconnected))
+
+
+def _from_a_branch(ys: list[Any], xs: list[Any], seeds: list[Any], options: Any) -> list[Any]:
+    """Each graph has its own stand-in for a variable, and `ys` may depend on those outside too."""
+    graphs = trace_internals.nested(internals.current_graph())[1:]
+    outside = [{id(outer): inner for outer, inner in each.captures} for each in graphs]
+    handles = [id(x.handle) if isinstance(x, tf.Variable) else None for x in xs]
+    pairs = zip(xs, handles, strict=True)
+    targets = [[x, *(each[key] for each in outside if key in each)] for x, key in pairs]
+    found = iter(tf.gradients(ys, [x for each in targets for x in each], seeds, **options))
+    parts = [[y for y in itertools.islice(found, len(each)) if y is not None] for each in targets]
+    return [tf.add_n(each) if len(each) > 1 else next(iter(each), None) for each in parts]
 
 
 def _scaled(y: Any, seed: Any, factor: Any) -> tf.Tensor:
