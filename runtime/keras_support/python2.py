@@ -104,6 +104,11 @@ def classic_filter(function: Callable[[Any], Any] | None, items: Any) -> Any:
     return tuple(kept) if isinstance(items, tuple) else kept
 
 
+def classic_next(source: Any) -> Any:
+    """`source.next()`, which iterators no longer have, though other objects may."""
+    return source.next() if hasattr(source, "next") else next(source)
+
+
 def view_as_list(values: Any) -> Any:
     """A list, if this came from a dict. Other objects have a method `values` too."""
     return list(values) if isinstance(values, ValuesView) else values

@@ -172,8 +172,7 @@ def _next(port: Port, node: ast.Call, receiver: ast.expr) -> None:
     if isinstance(made, ast.GeneratorExp) or maker.islower():
         port.replace(node, f"next({_operand(port, receiver)})")
     else:
-        message = f"If {quoted(receiver)} is an iterator, it needs `next(...)` now."
-        port.report(codes.PYTHON2_ITERATOR, node, message)
+        port.replace(node, f"{port.helper('classic_next')}({_operand(port, receiver)})")
 
 
 def _report_decoding(port: Port, node: ast.Call) -> None:
