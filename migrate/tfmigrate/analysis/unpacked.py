@@ -1,7 +1,7 @@
 """Which keywords a call's `**` arguments hold."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tfmigrate.analysis.modules import (
     FunctionNode,
@@ -40,9 +40,8 @@ def _written(project: Project, call: ast.Call) -> Keys:
 
 @recursive(frozenset())
 def _keys(project: Project, mapping: ast.AST) -> Keys:
-    names = [each for each in project.trail(mapping) if isinstance(each, ast.Name)]
     found = {key for each in project.values_of(mapping) for key in _first_keys(project, each)}
-    for use in (use for name in names for use in uses_of(name, name.id)):
+    for use in (use for holder in project.trail(mapping) for use in _uses(project, holder)):
         above = parent(use)
         if isinstance(above, ast.Subscript) and isinstance(above.ctx, ast.Store):
             found.add(_key(above.slice))
@@ -51,6 +50,12 @@ def _keys(project: Project, mapping: ast.AST) -> Keys:
         elif isinstance(above, ast.Subscript) and isinstance(above.ctx, ast.Del):
             return frozenset({None})
     return frozenset(found)
+
+
+def _uses(project: Project, holder: ast.AST) -> Iterable[ast.AST]:
+    if isinstance(holder, ast.Attribute):
+        return project.attributes(holder.attr)
+    return uses_of(holder, holder.id) if isinstance(holder, ast.Name) else ()
 
 
 def _first_keys(project: Project, made: ast.AST) -> Iterator[str | None]:

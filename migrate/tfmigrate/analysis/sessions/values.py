@@ -62,9 +62,20 @@ class Values:
         sources = list(self.project.ingredients(node))
         if any(map(self.is_session, sources)):
             return True
+        if isinstance(node, ast.arg) and self._is_handed_a_session(node):
+            return True
         own = any(isinstance(value, Instance) for value in self.project.flow.values(node))
         foreign = any(self.project.called(source) for source in sources)
         return bool(_SESSION_NAME.fullmatch(identifier(node))) and not own and not foreign
+
+    def _is_handed_a_session(self, parameter: ast.arg) -> bool:
+        """TensorFlow itself calls an `init_fn`, with the session as the last argument."""
+        function = parent(parent(parameter))
+        given = (x.value for x in self.project.keywords("init_fn"))
+        if not any(x.node is function for each in given for x in self.project.functions(each)):
+            return False
+        members = (getattr(parent(x), "attr", "") for x in uses_of(parameter, parameter.arg))
+        return "run" in members
 
     def _holds_sessions(self, container: ast.AST) -> bool:
         named = isinstance(container, ast.Name | ast.Attribute)

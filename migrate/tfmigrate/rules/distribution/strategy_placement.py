@@ -237,6 +237,10 @@ class Placement:
         own = list(own_nodes(statement))
         if isinstance(statement, ast.FunctionDef | ast.ClassDef) or any(map(self._needs, own)):
             return []
+        receivers = filter(None, map(receiver, own))  # As `Job()` in `Job().run()`, they run first.
+        made = [each for each in receivers if isinstance(each, ast.Call)]
+        if any(map(self._needs, self.project.code_reached(made, only=self._matters))):
+            return []
         named = [x for x in own if isinstance(x, ast.Name | ast.Attribute)]
         functions = {f.node for node in named for f in self.project.functions(node)}
         codes = {f: self.project.code_reached([f], only=self._matters) for f in functions}

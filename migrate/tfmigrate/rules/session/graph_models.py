@@ -22,7 +22,7 @@ from tfmigrate.analysis.modules import (
     position,
     taker_of,
 )
-from tfmigrate.analysis.node_forms import argument, assigned_name, identifier
+from tfmigrate.analysis.node_forms import argument, assigned_name, identifier, method_name
 from tfmigrate.analysis.project import is_main_guard
 from tfmigrate.analysis.recursion import recursive
 from tfmigrate.analysis.sessions import tf1_names
@@ -231,7 +231,7 @@ class Ownership:
 
     def _has_graph_at(self, node: ast.AST) -> bool:
         scope = function_of(node)
-        if self._entered_at(node) or self._has_graph_before(scope):
+        if self._entered_at(node) or self._in_session(node) or self._has_graph_before(scope):
             return True
         found = [] if isinstance(scope, ast.Lambda) else self._sections(scope)
         # A script's own graph is not there for the files that import its functions.
@@ -240,6 +240,13 @@ class Ownership:
             x[0] for x in found if not (imported and any(map(is_main_guard, ancestors(x[0]))))
         ]
         return not all(map(self._entered_at, starts))
+
+    def _in_session(self, node: ast.AST) -> bool:
+        """Whether a `with` makes a session the default one that its function did not open."""
+        items = (x for each in ancestors(node) if isinstance(each, ast.With) for x in each.items)
+        entered = [x.context_expr for x in items if method_name(x.context_expr) == "as_default"]
+        is_default = any(map(self.program.values.is_session, entered))
+        return is_default and bool(self._session_in(function_of(node)))
 
     def _provide(self, scope: Any) -> None:
         """See that the model's name means the model inside `scope`."""
