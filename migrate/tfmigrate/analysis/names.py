@@ -241,9 +241,8 @@ class Names:
             return None
         key = module.path, name
         if key not in self._starred_names:
-            # The catalog lacks much of what private modules hold, so one may supply any name.
             found = self._starred(module, name, set(), _listed_member)
-            self._starred_names[key] = found or self._starred(module, name, set(), "{}.{}".format)
+            self._starred_names[key] = found or self._starred(module, name, set(), _possible_member)
         return self._starred_names[key]
 
     def _starred(
@@ -321,6 +320,13 @@ def _listed_member(module: str, name: str) -> str:
     # A private module also hands on those that it imports.
     is_module = name.endswith("_ops") and catalog.existed_in_tf1(f"tf.python.ops.{name}")
     return f"tensorflow.python.ops.{name}" if is_module else ""
+
+
+def _possible_member(module: str, name: str) -> str:
+    """The catalog lacks much of what private modules hold, so one may supply any name."""
+    is_known = not catalog.within(canonical(module)[0], "tf.python", "tf.contrib", "tf.keras")
+    is_known = is_known and catalog.existed_in_tf1(canonical(module)[0])
+    return "" if is_known else f"{module}.{name}"
 
 
 def is_common_library(name: str) -> bool:

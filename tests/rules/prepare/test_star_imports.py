@@ -60,3 +60,16 @@ def test_a_private_import_gives_way_to_the_programs_own_copy():
         print(_Linear)
     """)
     assert not result.errors and "\n_Linear = _Own\n" in result.text
+
+
+def test_a_star_import_of_a_public_module_claims_no_unknown_name():
+    result = converted(
+        "from tensorflow import *\nfrom cv2 import *\n\nprint(imread, to_float(1))\n"
+    )
+    assert not result.errors and "print(imread, tf.cast(1, tf.float32))" in result.text
+
+
+def test_a_star_import_does_not_stay_for_an_unused_import_of_the_same_module():
+    main = "from tensorflow.python.ops.rnn_cell import GRUCell\nimport cells\n"
+    result = converted({"main.py": main, "cells.py": CELLS})
+    assert not result.errors and "tensorflow.python" not in result.text
