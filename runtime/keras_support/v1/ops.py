@@ -6,6 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from .._private import internals
+
 #: TF1's class for one size of a shape, which has a `value`.
 Dimension = type(tf.TensorShape([1]).dims[0])
 
@@ -13,6 +15,15 @@ Dimension = type(tf.TensorShape([1]).dims[0])
 def unknown_shape(rank: int | None) -> tf.TensorShape:
     """A shape of this rank with no known size."""
     return tf.TensorShape(None if rank is None else [None] * rank)
+
+
+def check_all_numerics() -> tf.Operation:
+    """An op that fails if any float that the model has computed so far is NaN or infinite."""
+    if (graph := internals.current_graph()) is None:
+        raise RuntimeError("This needs a model. Call tf.debugging.enable_check_numerics() instead.")
+    made = [x for op in graph.get_operations() for x in op.outputs]
+    floats = (x for x in made if x.dtype in (tf.float16, tf.float32, tf.float64))
+    return tf.group([tf.debugging.check_numerics(x, x.name) for x in floats])
 
 
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> tf.Tensor:

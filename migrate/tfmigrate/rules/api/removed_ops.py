@@ -18,6 +18,7 @@ _CASTS = {
 SUPPORTED = {
     "tf.Dimension": "v1.ops.Dimension",
     "tf.Print": "v1.ops.printed",
+    "tf.add_check_numerics_ops": "v1.ops.check_all_numerics",
     "tf.contrib.framework.smart_cond": "v1.ops.smart_cond",
     "tf.contrib.legacy_seq2seq.rnn_decoder": "v1.rnn_decoder",
     "tf.contrib.training.HParams": "v1.HParams",

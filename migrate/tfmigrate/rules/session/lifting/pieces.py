@@ -57,6 +57,7 @@ _KINDS = {
     "updates": r"keras_support\.(gradients|get_global_step)",
 }
 _ALL = "*"
+_CHECKS_ALL = "keras_support.v1.ops.check_all_numerics"  # It reads every op before it.
 _CONTAINERS = ast.List | ast.Dict | ast.ListComp | ast.DictComp
 
 
@@ -175,7 +176,7 @@ class Piece:
 
     def _level_of(self, node: ast.AST) -> Level:
         name, function = self.project.called(node), function_of(node)
-        if isinstance(node, ast.Global | ast.Nonlocal):
+        if isinstance(node, ast.Global | ast.Nonlocal) or name == _CHECKS_ALL:
             return Level.ANY
         if not name and (changed := _changed_by(node)):
             return Level.PURE if _is_fresh(changed) else Level.ANY
