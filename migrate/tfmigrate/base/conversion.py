@@ -58,6 +58,7 @@ class EntryPoint:
     path: PurePosixPath
     clear: bool  # No manual work is left in the code that it reaches.
     trains: bool
+    idle: frozenset[PurePosixPath] = frozenset()  # Imported only by functions that it never runs.
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """What a command would change in a project, and what it has found there."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -51,10 +52,13 @@ class Plan:
 
     def block(self, paths: Collection[PurePosixPath]) -> None:
         """These files have work left that the engine never saw, and so has what imports them."""
-        blocked = self.project.import_graph().reaching(paths) if paths else set()
+        if not paths:
+            return
+        graph, work = self.project.import_graph(), frozenset(paths)
+        reaching = functools.cache(graph.reaching)
         self.entry_points = [
-            dataclasses.replace(entry, clear=entry.clear and entry.path not in blocked)
-            for entry in self.entry_points
+            dataclasses.replace(x, clear=x.clear and x.path not in reaching(work - x.idle))
+            for x in self.entry_points
         ]
 
     def configuration(self) -> dict[PurePosixPath, str]:
