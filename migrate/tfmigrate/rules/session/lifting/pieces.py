@@ -264,7 +264,7 @@ class Piece:
 def _is_argument(node: ast.AST) -> bool:
     """Such as a layer function that is handed to another."""
     above = parent(node)
-    return isinstance(above, ast.keyword) or node in getattr(above, "args", ())
+    return isinstance(above, ast.keyword) or (isinstance(above, ast.Call) and node in above.args)
 
 
 def _is_fresh(name: ast.AST) -> bool:
