@@ -36,7 +36,7 @@ PASSES = with_rules(
     Pass(
         "library_arguments",
         "Needs each function and method under today's name.",
-        ["prepare.libraries.arguments"],
+        ["prepare.libraries.arguments", "prepare.keras1"],
     ),
     Pass(
         "array_scalars",
@@ -84,6 +84,7 @@ PASSES = with_rules(
             "prepare.evaluation_loops",
             "prepare.profiling",
             "prepare.companions",
+            "prepare.old_spellings",
             "estimator.refused_specs",
         ],
     ),
@@ -258,6 +259,7 @@ PASSES = with_rules(
         "api",
         "Converts one legacy name at a time, once the structure around it is known.",
         [
+            "api.audio",
             "api.behavior",
             "api.changed_ops",
             "api.columns.contrib_columns",

@@ -71,6 +71,11 @@ def softmax_cross_entropy_with_logits(
     return tf.nn.softmax_cross_entropy_with_logits(tf.stop_gradient(labels), logits, axis, name)
 
 
+def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> tf.Tensor:
+    """The ReLU of `xw_plus_b`."""
+    return tf.nn.relu(xw_plus_b(x, weights, biases), name)
+
+
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> tf.Tensor:
     """`x @ weights + biases`."""
     return tf.nn.bias_add(tf.matmul(x, weights), biases, name=name)

@@ -60,6 +60,7 @@ MOVED = {
     **_moved("base64", "base64", "decodestring=decodebytes encodestring=encodebytes"),
     **_moved("configparser", "configparser", "SafeConfigParser=ConfigParser"),
     **_moved("imp", "importlib", "reload"),
+    **_moved("locale", "locale", "format=format_string"),
     **_moved("pipes", "shlex", "quote"),
     **_moved("time", "time", "clock=process_time"),
     **_moved(

@@ -15,7 +15,15 @@ _RENAMED = {
     "engine.training.Model": "Model",
     "experimental.CosineDecay": "optimizers.schedules.CosineDecay",
     "experimental.CosineDecayRestarts": "optimizers.schedules.CosineDecayRestarts",
+    "layers.Deconv2D": "layers.Conv2DTranspose",
+    "layers.Deconvolution2D": "layers.Conv2DTranspose",
+    "layers.convolutional.Deconv2D": "layers.Conv2DTranspose",
+    "layers.convolutional.Deconvolution2D": "layers.Conv2DTranspose",
     "mixed_precision.experimental.set_policy": "mixed_precision.set_global_policy",
+    **{
+        f"optimizers.{name.lower()}": f"optimizers.{name}"
+        for name in ("Adadelta", "Adagrad", "Adam", "Adamax", "Nadam", "RMSprop", "SGD")
+    },
 }
 
 
@@ -33,6 +41,7 @@ def current_name(name: str) -> str | None:
     """`tf.keras` keeps some of what `keras` dropped, and both flattened their inner modules."""
     root, _, member = name.partition("keras.")
     family, *inner = _RENAMED.get(member, member).split(".")
+    family = "losses" if family == "objectives" else family
     for skipped in range(max(len(inner), 1)):
         for start in dict.fromkeys([f"{root}keras", "tf.keras"]):
             candidate = ".".join([start, family, *inner[skipped:]])

@@ -32,6 +32,7 @@ SUPPORTED = {
     "tf.image.resize_images": "v1.resize_images",
     "tf.image.resize_nearest_neighbor": "v1.resize_nearest_neighbor",
     "tf.nn.fused_batch_norm": "v1.ops.fused_batch_norm",
+    "tf.nn.relu_layer": "v1.ops.relu_layer",
     "tf.nn.xw_plus_b": "v1.ops.xw_plus_b",
     "tf.python.client.device_lib.list_local_devices": "distribute.list_local_devices",
     "tf.python.layers.utils.smart_cond": "v1.ops.smart_cond",
@@ -124,11 +125,6 @@ def unknown_shape(call: Call) -> str:
     if rank is None:
         return f"{call.spell('tf.TensorShape')}(None)"
     return f"{call.support('v1.ops.unknown_shape')}({call[rank]})"
-
-
-@calls("tf.nn.relu_layer", signature="x, weights, biases, name=None", any_version=True)
-def relu_layer(call: Call) -> str:
-    return f"{call.spell('tf.nn.relu')}({call.rewrite(call.support('v1.ops.xw_plus_b'))})"
 
 
 for _kind in ("max", "sum"):

@@ -2,6 +2,7 @@
 
 import ast
 
+from tfmigrate.analysis import catalog
 from tfmigrate.analysis.catalog import libraries
 from tfmigrate.analysis.catalog.library_equivalents import IMAGES
 from tfmigrate.analysis.fallbacks import has_fallback
@@ -20,7 +21,8 @@ def unused_imports(context: Context) -> None:
     for module in context.modules:
         edited = module.path in context.run.edited
         gone = (libraries.removed_part(context.project.name_of(x)) for x in module.all(ast.alias))
-        if not (edited or "tensorflow" in module.text or "tf" in module.text or any(gone)):
+        mentioned = any(word in module.text for word in ("tensorflow", "tf", "keras"))
+        if not (edited or mentioned or any(gone)):
             continue
         unused: list[ast.AST] = []
         removed: set[ast.AST] = set()
@@ -92,6 +94,7 @@ def _is_removable(context: Context, module: Module, name: str, binding: ast.AST)
     if name in original.names_read or name not in original.identifiers:
         return module.path in context.run.edited
     is_gone = bool(libraries.removed_part(full)) or full.startswith(IMAGES)
+    is_gone |= full.startswith(("keras.", "tf.keras.")) and not catalog.exists(full)
     return _is_legacy(context, binding) or (is_gone and not has_fallback(binding))
 
 

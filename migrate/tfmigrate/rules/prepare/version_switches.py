@@ -4,6 +4,7 @@ import ast
 import functools
 
 from tfmigrate.analysis import catalog
+from tfmigrate.analysis.catalog.remedies import BEFORE_TF1
 from tfmigrate.analysis.guards import passing_value
 from tfmigrate.analysis.modules import Module, is_elif, module_of, parent
 from tfmigrate.analysis.project import Project
@@ -198,11 +199,13 @@ def neutral_operands(site: Site) -> str | None:
 def fallback(site: Site) -> None:
     """`try` one TensorFlow name, `except` another."""
     node = site.node
-    if len(node.handlers) != 1 or node.finalbody or node.handlers[0].name:
+    if len(node.handlers) != 1 or node.finalbody:
         return
     handler = node.handlers[0]
+    if any(getattr(each, "id", "") == handler.name for each in ast.walk(handler)):
+        return
     caught = ast.unparse(handler.type) if handler.type else ""
-    if all(_only_names(site, each) for each in node.body):
+    if all(_only_names(site, each) for each in node.body) or _fails_at_once(site, node.body[0]):
         expected = not caught or any(x in caught for x in ("Exception", *_FAILED_LOOKUPS))
     else:
         rival = len(node.body) == 1 and _uses_tensorflow(site, handler.body)
@@ -214,6 +217,12 @@ def fallback(site: Site) -> None:
         _replace(site, "\n".join(_block(site, body) for body in (node.body, node.orelse) if body))
     elif worked == {False} and (_uses_tensorflow(site, handler.body) or _has_own_copy(site)):
         _replace(site, _block(site, handler.body))
+
+
+def _fails_at_once(site: Site, statement: ast.stmt) -> bool:
+    """Whether the first thing that it does is to look up a function from before TensorFlow 1.0."""
+    is_simple = isinstance(statement, ast.Return | ast.Assign | ast.Expr)
+    return is_simple and site.project.called(getattr(statement, "value", None)) in BEFORE_TF1
 
 
 def _has_own_copy(site: Site) -> bool:
