@@ -172,3 +172,8 @@ def test_the_optimizer_of_compile_trains_alike_and_is_saved(update, kind, tmp_pa
         for each in (model, loaded):
             each.fit(sys.modules["main"].input_fn(), verbose=0)
         np.testing.assert_array_equal(loaded.get_weights()[0], model.get_weights()[0])
+
+
+def test_an_attribute_of_another_object_does_not_count_as_the_models():
+    other = "import main\ndef tune(options):\n    options.params = 1\n"
+    assert "make_optimizer" in program(other=other).text

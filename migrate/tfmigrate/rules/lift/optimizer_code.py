@@ -98,9 +98,13 @@ class OptimizerCode:
         )
 
     def _may_change(self, node: ast.AST) -> bool:
-        if isinstance(node, ast.Attribute | ast.Subscript) and is_store(node):
-            is_own = getattr(function_of(node), "name", "") == "__init__"
-            return not (is_own and identifier(node.value) == "self")
+        if isinstance(node, ast.Attribute | ast.Subscript):
+            function, is_own = function_of(node), identifier(node.value) == "self"
+            is_being_made = is_own and getattr(function, "name", "") == "__init__"
+            if is_store(node) or is_being_made:
+                return not is_being_made
+            if is_own and function in self._methods:
+                return False  # Only its constructor sets the attributes of such a model.
         symbol = self.project.names.resolve(node)
         if isinstance(symbol, Variable) and symbol.scope.parent is None:
             return not self.changes.is_fixed_global(symbol)
