@@ -147,6 +147,13 @@ class Adam(Optimizer):
     def _power(self, beta: str) -> tf.Variable:
         return self._scalar(f"{beta}_power", self.settings[beta], tf.float32)
 
+    def _power_for(self, beta: str, gradient: Any, weight: tf.Variable) -> tf.Tensor:
+        """Two applications in one step are of one age, unless the second waits for the first."""
+        power, trace = tf.convert_to_tensor(self._power(beta)), step.current().trace
+        if trace is not None:
+            trace.read_along(power, getattr(gradient, "values", gradient))
+        return tf.cast(power, weight.dtype)
+
     def _update_all(self, pairs: Pairs) -> None:
         powers = {beta: self._power(beta) for beta in self.betas}
         super()._update_all(pairs)
@@ -160,8 +167,8 @@ class Adam(Optimizer):
             variable,
             m=self._handle(variable, "m"),
             v=self._handle(variable, "v"),
-            beta1_power=tf.cast(self._power("beta1"), variable.dtype),
-            beta2_power=tf.cast(self._power("beta2"), variable.dtype),
+            beta1_power=self._power_for("beta1", gradient, variable),
+            beta2_power=self._power_for("beta2", gradient, variable),
             lr=learning_rate,
             use_nesterov=self.nesterov,
             **{name: self._setting(name, variable) for name in ("beta1", "beta2", "epsilon")},

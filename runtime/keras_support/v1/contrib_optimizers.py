@@ -34,7 +34,7 @@ class _RowwiseAdam(Adam):
             return super().update_step(gradient, variable, learning_rate)
         rows = sum_duplicates(gradient)
         m, v = (self._slot(variable, key, self.slot_suffix) for key in "mv")
-        power1, power2 = (tf.cast(self._power(x), variable.dtype) for x in ("beta1", "beta2"))
+        power1, power2 = (self._power_for(x, gradient, variable) for x in ("beta1", "beta2"))
         mean = self._average(m, rows.indices, rows.values, self._setting("beta1", variable))
         square = self._average(v, rows.indices, rows.values**2, self._setting("beta2", variable))
         if self.nesterov:
@@ -88,7 +88,7 @@ class AdaMax(Adam):
             variable,
             *(self._slot(variable, key, self.slot_suffix) for key in "mv"),
             lr=learning_rate,
-            beta1_power=tf.cast(self._power("beta1"), variable.dtype),
+            beta1_power=self._power_for("beta1", gradient, variable),
             **{name: self._setting(name, variable) for name in ("beta1", "beta2", "epsilon")},
         )
 

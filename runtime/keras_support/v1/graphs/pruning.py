@@ -15,8 +15,8 @@ def needed_ops(
 ) -> list[tf.Operation]:
     """The ops behind `targets`, short of the tensors named in `fed`.
 
-    Whatever does not wait for a write comes first, so it sees the variables as the step found
-    them. With `differentiate_anew`, a gradient needs its loss instead of its own ops.
+    Writes keep their order, and all else comes as soon as those that it waits for are done, so it
+    sees no later one. With `differentiate_anew`, a gradient needs its loss instead of its own ops.
     """
     needed: set[tf.Operation] = set()
     pending = list(targets)
@@ -28,15 +28,15 @@ def needed_ops(
             continue
         needed.add(op)
         pending += [*_sources(trace, op, differentiate_anew), *counters.get(op, ())]
-    early: list[tf.Operation] = []
-    late: dict[tf.Operation, None] = {}
-    for op in _in_order(needed):
-        waits = any(getattr(x, "op", x) in late for x in _sources(trace, op, differentiate_anew))
-        if waits or trace.writes(op) or (op in trace.in_effects and _resources(op)):
-            late[op] = None
+    turns: dict[tf.Operation, int] = {}  # The last write that each op is, or waits for.
+    for turn, op in enumerate(_in_order(needed), 1):
+        along = trace.reads_along.get(op)
+        if along is None and (trace.writes(op) or (op in trace.in_effects and _resources(op))):
+            turns[op] = turn
         else:
-            early.append(op)
-    return [*early, *late]
+            sources = [*_sources(trace, op, differentiate_anew), along]
+            turns[op] = max((turns.get(getattr(x, "op", x), 0) for x in sources), default=0)
+    return sorted(turns, key=turns.__getitem__)
 
 
 def _in_order(needed: set[tf.Operation]) -> list[tf.Operation]:

@@ -51,6 +51,7 @@ class Trace(StepTrace):
         self.feeders: Any = None  # Once the model has a queue.
         self.effects: list[tuple[Any, Any]] = []  # Each result of `effect`, after its maker.
         self.in_effects: set[tf.Operation] = set()
+        self.reads_along: dict[tf.Operation, tf.Operation] = {}
         self.fed_first_values: dict[int, tf.Tensor] = {}  # By the id of the variable.
         self.unlisted: set[int] = set()  # The ids of variables that are in no collection.
         self.numbering = Numbering()  # Of the models that this one numbers its variables with.
@@ -79,6 +80,11 @@ class Trace(StepTrace):
                 result = tf.group([] if result is None else result)
         self.effects.append((maker, result))
         return result
+
+    def read_along(self, value: tf.Tensor, other: Any) -> None:
+        """Have a read inside an `effect` wait for `other`, and not for all earlier effects."""
+        if tf.is_symbolic_tensor(value) and tf.is_symbolic_tensor(other):
+            self.reads_along[value.op] = other.op
 
     def action(self, act: Callable[[Compute], None]) -> tf.Operation:
         """An op that stands for `act`, which runs in Python before any step that needs the op."""
