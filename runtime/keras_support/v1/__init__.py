@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     )
     from .custom_optimizer import CustomOptimizer, update_kernel
     from .debugging import without_debugger, without_profiler
+    from .decomposition import PCA, TruncatedSVD
     from .defined_functions import defun
     from .eager import implicit_gradients, implicit_value_and_gradients
     from .embeddings import embedding_lookup, embedding_lookup_sparse, safe_embedding_lookup_sparse
@@ -124,6 +125,7 @@ if TYPE_CHECKING:
     from .graphs.step_model import StepModel
     from .graphs.steps import compiled_step, run_updates, take_inputs
     from .graphs.stored_graphs import freeze, graph_of, load_export
+    from .heap_order import top_k
     from .hparams import HParams
     from .images import (
         resize_area,

@@ -34,6 +34,20 @@ def test_gives_what_the_old_libraries_gave(name):
 
 
 @pytest.mark.tensorflow
+def test_components_keep_their_old_signs():
+    source = HABITS.with_name("signs.py")
+    result, namespace = converted(source.read_text()), {"__name__": "signs"}
+    exec(result.text, namespace)
+    recorded = json.loads(source.with_suffix(".json").read_text())
+    np.testing.assert_allclose(namespace["results"](), recorded, atol=2e-6)
+
+
+def test_a_program_for_current_tensorflow_keeps_its_signs():
+    source = "import tensorflow as tf\nfrom sklearn.decomposition import PCA\nprint(tf, PCA(2))\n"
+    assert converted(source, "2.15").text == source
+
+
+@pytest.mark.tensorflow
 def test_images_come_out_as_scipy_made_them():
     source = HABITS.with_name("images.py")
     result, namespace = converted(source.read_text()), {"__name__": "images"}

@@ -4,11 +4,12 @@ import ast
 from decimal import Decimal
 
 from tfmigrate.analysis import tensors
-from tfmigrate.analysis.modules import followed
+from tfmigrate.analysis.modules import followed, is_called, parent
+from tfmigrate.analysis.node_forms import keyword_value, positional
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.editing import text as texts
-from tfmigrate.engine.context import Call, Unsupported
-from tfmigrate.engine.registry import calls, calls_in
+from tfmigrate.engine.context import Call, Site, Unsupported, constant
+from tfmigrate.engine.registry import calls, calls_in, name_rule
 from tfmigrate.engine.spelling import respelled
 from tfmigrate.engine.tables import equivalents
 from tfmigrate.rules.api.renames import adapted, old_signatures
@@ -21,6 +22,17 @@ VERSION_UNKNOWN = Code(
     "Convert again with `--source-version`.",
     before="tf.nn.dropout(x, 0.9)",
     after="tf.nn.dropout(x, rate=0.1)  # With --source-version 1.15",
+)
+UNSORTED = Code(
+    "TFM119",
+    Severity.WARNING,
+    "Unsorted results of top_k may come in another order",
+    "Their order depends on the device and the release, and a layer that takes them learns it. On "
+    "a CPU they keep TF1's order, at some cost in time, for a fixed `k` of up to 32 and rows of up "
+    "to 2,048. Beyond that, and on a GPU, the order may differ: run `verify`.",
+    "If the order does not matter, or you train anew, call `tf.math.top_k`.",
+    before="best = tf.nn.top_k(features, 8, sorted=False).values",
+    after="best = top_k(features, 8, sorted=False).values",
 )
 
 # What stands for each where its calls cannot be seen, or need more than new arguments.
@@ -124,6 +136,17 @@ def resize(call: Call) -> str | None:
     if exact:
         call.editor.replace(call.node.func, call.support(EXACT[call.name]))
     return call.text() if exact else None
+
+
+@name_rule("tf.nn.top_k", "tf.math.top_k")
+def top_k(site: Site) -> str | None:
+    if not is_called(site.node) or not (site.context.run.source_version or "1").startswith("1"):
+        return None
+    given = keyword_value(parent(site.node), "sorted") or positional(parent(site.node), 2)
+    if given is None or constant(given) is True:
+        return None
+    site.report(UNSORTED, "these results keep TF1's order only on a CPU, for up to 32 of 2,048")
+    return site.support("v1.top_k")
 
 
 @calls_in(old_signatures("tf.cond"))

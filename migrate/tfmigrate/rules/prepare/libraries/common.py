@@ -19,6 +19,10 @@ REMOVED = Code(
     before="first = frame.ix[0]",
     after="first = frame.iloc[0]",
 )
+# These still exist, but give other signs. No argument brings the old ones back.
+SIGNED_ANEW = {
+    f"sklearn.decomposition.{name}": f"keras_support.v1.{name}" for name in ("PCA", "TruncatedSVD")
+}
 
 
 @functools.lru_cache(maxsize=1)

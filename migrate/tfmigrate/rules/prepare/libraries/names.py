@@ -11,7 +11,13 @@ from tfmigrate.analysis.project import Project
 from tfmigrate.editing.imports import remove_binding
 from tfmigrate.engine.context import Context, Site
 from tfmigrate.engine.registry import node_rule, project_rule
-from tfmigrate.rules.prepare.libraries.common import REMOVED, imported_libraries, respelled
+from tfmigrate.engine.source_version import predates_numpy_2
+from tfmigrate.rules.prepare.libraries.common import (
+    REMOVED,
+    SIGNED_ANEW,
+    imported_libraries,
+    respelled,
+)
 
 _REMEDIES = {
     "sklearn.cross_validation sklearn.grid_search": "`sklearn.model_selection` has the same "
@@ -35,6 +41,8 @@ def moved_imports(site: Site) -> None:
         name = alias.name if name and is_module else name
         is_direct = is_module or within(name, statement.module or "")
         new = libraries.equivalent(name) if is_direct and not has_fallback(alias) else None
+        if is_direct and name in SIGNED_ANEW and predates_numpy_2(site):
+            new = SIGNED_ANEW[name]
         if new and alias.name != "*" and (alias.asname or "." not in alias.name):
             home, _, last = new.rpartition(".")
             local = alias.asname or alias.name
@@ -70,6 +78,10 @@ def moved_names(context: Context) -> None:
         if not isinstance(node, ast.alias) and (new := libraries.equivalent(name)):
             context.editor(node).replace(node, respelled(context, node, new))
             context.run.mechanical[libraries.removed_part(name)] += 1
+    for name, new in SIGNED_ANEW.items():
+        for node in context.project.attributes(name.rpartition(".")[2]):
+            if context.project.name_of(node) == name and predates_numpy_2(Site(context, node)):
+                context.editor(node).replace(node, context.spell(node, new))
 
 
 @project_rule
