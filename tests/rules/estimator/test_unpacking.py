@@ -94,7 +94,7 @@ def test_a_model_function_of_contrib_learn_may_return_a_tuple():
     )
     text = squeezed(result.text)
     assert "class NetModel(DistributedModel)" in text and not result.errors
-    assert "model.fit(array_dataset(X, Y, batch_size=len(Y)" in text
+    assert "model.fit(replica_batches(learn_dataset(X, Y, training=True)" in text
 
 
 def test_without_predictions_the_forward_pass_is_still_call():
