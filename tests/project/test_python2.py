@@ -139,6 +139,12 @@ def test_python2_that_parses_is_recognized_only_on_evidence(text, is_python2):
     assert (source.text != text) == is_python2
 
 
+def test_next_runs_on_a_generator_that_came_as_a_parameter():
+    code = "import Queue\ndef first(items): return items.next() / 2\nx = first(iter([5]))\n"
+    exec(_port(OLD + code).text, found := {})
+    assert found["x"] == 2
+
+
 def test_division_is_only_reported_in_a_file_that_python3_may_have_run():
     source = _port("rate = 1 / 2\ndef unused(): return xrange(rate / 2)\n")
     assert source.text.startswith("rate = 1 / 2\n") and "range(rate // 2)" in source.text

@@ -17,7 +17,6 @@ from tfmigrate.project.python2.names import MODULES, port_names
 from tfmigrate.project.python2.port import Port, builtin
 from tfmigrate.project.python2.streams import port_streams
 from tfmigrate.project.python2.texts import port_texts
-from tfmigrate.project.splicing import splice
 from tfmigrate.project.text import Unreadable
 
 _SHEBANG = re.compile(r"\A(#!.*python)2[.\d]*")
@@ -143,7 +142,7 @@ def port_meaning(path: PurePosixPath, text: str, certain: bool) -> tuple[str, li
         findings += port.findings if round_number == 0 else []
         if not port.edits:
             break
-        ported = splice(ported, port.edits)
+        ported = port.edited()
     return _SHEBANG.sub(r"\g<1>3", ported), findings
 
 
