@@ -191,12 +191,8 @@ def walk(root: ast.AST) -> list[ast.AST]:
     """As `ast.walk`, less the operators and contexts, and several times as fast."""
     found = [root]
     for node in found:
-        for name in _FIELDS[type(node)]:
-            value = getattr(node, name)
-            if type(value) is list:
-                found += filter(None, value)
-            elif value is not None:
-                found.append(value)
+        if _FIELDS[type(node)]:
+            found += children(node)
     return found
 
 

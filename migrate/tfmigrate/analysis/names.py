@@ -81,12 +81,12 @@ class Names:
         for path in sorted(self._known):
             self._by_name[path.name].append(path)
         self._targets: dict[tuple[PurePosixPath, str, int], Symbol | None] = {}
-        self._nodes: dict[Scope, dict[ast.AST, Symbol | None]] = defaultdict(dict)
         self._variables: dict[Scope, dict[str, Symbol]] = defaultdict(dict)
         self._kept: dict[Module | Scope, dict[Callable[..., Any], Any]] = defaultdict(dict)
         # All that one file has learnt about another.
         self._members: dict[Package, dict[str, Symbol | None]] = defaultdict(dict)
         self._starred_names: dict[tuple[PurePosixPath, str], Symbol | None] = {}
+        self._forget_all()
 
     def kept(self, derive: Callable[["Names", Code], T], code: Code) -> T:
         """`derive(self, code)`, kept until that file or scope, or a name's meaning, changes."""
@@ -118,9 +118,12 @@ class Names:
             self._from_star(self.modules[path], name) != symbol
             for (path, name), symbol in starred.items()
         ):
-            for cache in (self._nodes, self._variables, self._kept, self._members):
-                cache.clear()
-            self._starred_names.clear()
+            self._forget_all()
+
+    def _forget_all(self) -> None:
+        self._forget(x for module in self.modules.values() for x in module.scopes.values())
+        for cache in (self._variables, self._kept, self._members, self._starred_names):
+            cache.clear()
 
     def _misled(self, module: Module, known: dict[str, Symbol]) -> list[Scope]:
         """The scopes that may have taken a name from the top of the file which has changed."""
@@ -135,7 +138,9 @@ class Names:
 
     def _forget(self, scopes: Iterable[Scope]) -> None:
         for scope in scopes:
-            self._nodes.pop(scope, None)
+            for node in scope.resolved:
+                node.tfm_symbol = _UNRESOLVED
+            scope.resolved.clear()
             self._variables.pop(scope, None)
             self._kept.pop(scope, None)
 
@@ -148,25 +153,27 @@ class Names:
         return self._files.get(package.path)
 
     def resolve(self, node: Any) -> Symbol | None:
+        """The answer hangs on the node, since no question is asked more often."""
         kind = type(node)
         if kind not in _NAMING:
             return None
-        known = self._nodes[node.tfm_scope]
-        symbol = known.get(node, _UNRESOLVED)
+        symbol: Symbol | None = getattr(node, "tfm_symbol", _UNRESOLVED)
         if symbol is _UNRESOLVED:
+            scope = node.tfm_scope
             if kind is ast.Name:
-                symbol = self.lookup(node.tfm_scope, node.id)
+                symbol = self.lookup(scope, node.id)
             elif kind is ast.Attribute:
                 symbol = self.member(self.resolve(node.value), node.attr)
             else:
                 symbol = self._imported(node)
-            known[node] = symbol
+            node.tfm_symbol = symbol
+            scope.resolved.append(node)
         return symbol
 
     def lookup(self, scope: Scope, name: str) -> Symbol | None:
         owner = scope.owner_of(name)
         if owner is not None:
-            return self._follow(owner, name)
+            return self._variables[owner].get(name) or self._follow(owner, name)
         found = self._from_star(module_of(scope.node), name)
         return found or (f"builtins.{name}" if hasattr(builtins, name) else None)
 

@@ -32,6 +32,7 @@ _PASSING = {
     f"builtins.{name}"
     for name in ("list", "tuple", "dict", "zip", "enumerate", "reversed", "sorted", "sum")
 } | {*CLASSIC_DIVISIONS}
+_SESSIONS = (*tf1_names.PLAIN_SESSIONS, *tf1_names.MONITORED_SESSIONS)
 _SESSION_NAME = re.compile(r"(.*_)?sess(ion)?\d*")
 
 
@@ -64,9 +65,10 @@ class Values:
             return True
         if isinstance(node, ast.arg) and self._is_handed_a_session(node):
             return True
+        if not _SESSION_NAME.fullmatch(identifier(node)):
+            return False
         own = any(isinstance(value, Instance) for value in self.project.flow.values(node))
-        foreign = any(self.project.called(source) for source in sources)
-        return bool(_SESSION_NAME.fullmatch(identifier(node))) and not own and not foreign
+        return not own and not any(map(self.project.called, sources))
 
     def _is_handed_a_session(self, parameter: ast.arg) -> bool:
         """TensorFlow itself calls an `init_fn`, with the session as the last argument."""
@@ -108,8 +110,7 @@ class Values:
         return any(map(self.is_session, self.project.ingredients(binding)))
 
     def makes_session(self, call: ast.Call) -> bool:
-        name = self.project.called(call)
-        known = name in (*tf1_names.PLAIN_SESSIONS, *tf1_names.MONITORED_SESSIONS)
+        known = self.project.called(call) in _SESSIONS
         supervised = identifier(call.func) in tf1_names.SUPERVISED_SESSIONS
         return known or supervised or self.is_test_session(call)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from tfmigrate.analysis.flow import is_method
 from tfmigrate.analysis.graph_building import TRACING
+from tfmigrate.analysis.indexing import walk
 from tfmigrate.analysis.modules import (
     Module,
     ancestors,
@@ -171,7 +172,7 @@ class Ownership:
         stores = [
             node
             for each in lineage
-            for node in ast.walk(each)
+            for node in walk(each)
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
             if isinstance(node.value, ast.Name) and is_session(node)
         ]
