@@ -190,8 +190,8 @@ PASSES = with_rules(
     # Session programs. Their models are marked here, so that the rules for names see model code.
     Pass(
         "keras_sessions",
-        "A session that only configured Keras goes before it can be reported as one that stays.",
-        ["session.unconverted:configuring_sessions"],
+        "A session that Keras has goes or becomes a plain one, before it is reported as staying.",
+        ["session.unconverted:configuring_sessions", "session.keras_sessions:backend_session"],
     ),
     Pass(
         "runs_without_steps",
@@ -225,6 +225,7 @@ PASSES = with_rules(
         "Needs to know the model of each run, and must see `tf.Session` before `api` does.",
         [
             "session.lookups",
+            "session.keras_sessions",
             "session.runs",
             "session.graph_names",
             "session.queues",

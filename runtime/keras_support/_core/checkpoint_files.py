@@ -16,8 +16,12 @@ from .weights import weight_name
 # A file beside each checkpoint that this package wrote. No other checkpoint is ever removed.
 _MARKER, _FORMAT = ".keras_support", 1
 # Programs find checkpoints by their .meta files. Importing this one fails, and names its only op.
-_NO_GRAPH = meta_graph_pb2.MetaGraphDef(
+NO_GRAPH = meta_graph_pb2.MetaGraphDef(
     graph_def={"node": [{"name": "keras_support", "op": "ThisCheckpointHoldsNoGraph"}]}
+).SerializeToString()
+# A .meta file that holds a model's graph starts with this, and none that TF1 wrote does.
+OWN_GRAPH = meta_graph_pb2.MetaGraphDef(
+    meta_info_def={"meta_graph_version": "keras_support"}
 ).SerializeToString()
 
 
@@ -47,7 +51,7 @@ def is_ours(path: str) -> bool:
     if not tf.io.gfile.exists(f"{path}.meta"):
         return True
     with tf.io.gfile.GFile(f"{path}.meta", "rb") as meta:
-        return bool(meta.read(len(_NO_GRAPH)) == _NO_GRAPH)
+        return bool(meta.read(len(NO_GRAPH)).startswith((NO_GRAPH, OWN_GRAPH)))
 
 
 def unclaimed(path: str) -> str:
@@ -76,10 +80,11 @@ class CheckpointFiles:
         strategy: tf.distribute.Strategy,
         pointer: str | None = "checkpoint",
         values: Mapping[str, Any] | None = None,
+        graph: bytes | None = None,
     ) -> None:
         """`pointer` names the file beside `path` that lists the checkpoints, if one does.
 
-        `values` are those of variables that do not exist yet.
+        `values` are those of variables that do not exist yet. `graph` is for the .meta file.
         """
         directory = os.path.dirname(path)
         tf.io.gfile.makedirs(directory or ".")
@@ -98,9 +103,10 @@ class CheckpointFiles:
                 shape_and_slices=[""] * len(values),
                 tensors=list(values.values()),
             )
-        if not tf.io.gfile.exists(f"{path}.meta"):  # A real graph still fits the new weights.
-            with tf.io.gfile.GFile(f"{path}.meta", "wb") as meta:
-                meta.write(_NO_GRAPH)
+        if graph or not tf.io.gfile.exists(f"{path}.meta"):  # An earlier graph is better than none.
+            with tf.io.gfile.GFile(f"{path}.meta.tmp", "wb") as meta:
+                meta.write(graph or NO_GRAPH)
+            tf.io.gfile.rename(f"{path}.meta.tmp", f"{path}.meta", overwrite=True)
         if pointer is None:
             return
         state = tf.train.get_checkpoint_state(directory or ".", pointer)

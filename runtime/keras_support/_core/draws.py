@@ -34,7 +34,7 @@ class StockDraws(Draws):
     """Those of a Keras initializer, which by itself returns the same values on every call."""
 
     def __init__(self, initializer: keras.Initializer, shape: Sequence[int], dtype: str) -> None:
-        self._initializer, self._shape, self._dtype = initializer, shape, dtype
+        self.initializer, self._shape, self._dtype = initializer, shape, dtype
         self._count = 0
         self._is_random = isinstance(getattr(initializer, "seed", None), int)
         self._is_seeded = self._is_random and (
@@ -42,7 +42,7 @@ class StockDraws(Draws):
         )
 
     def __call__(self) -> Any:
-        initializer = self._initializer
+        initializer = self.initializer
         if self._count and self._is_random:
             initializer = copy.copy(initializer)
             initializer.seed = random.Random(f"{initializer.seed}:{self._count}").getrandbits(30)

@@ -119,7 +119,12 @@ class Minimizer:
         _constrain(weights)
         if global_step is not None:
             updates.assign_add(global_step, 1)
-        return tf.no_op()
+        done, this = tf.no_op(), step.current()
+        if this.trace is not None:  # Programs look for it by this name in a meta graph.
+            name = name or getattr(self, "slot_suffix", type(self).__name__)
+            unique = this.op_prefix + this.unique("update", this.op_prefix, name)
+            step.collection("named_updates").append((unique, done))
+        return done
 
     def _update_all(self, pairs: Pairs) -> None:
         raise NotImplementedError

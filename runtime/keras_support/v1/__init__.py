@@ -94,9 +94,11 @@ if TYPE_CHECKING:
     from .graphs.feeders import Coordinator
     from .graphs.feeds import SparseValue, model_input, optional_input, sparse_input
     from .graphs.final_summaries import FinalSummaries
+    from .graphs.importing import import_meta_graph
     from .graphs.initializing import metrics_initializer, uninitialized_weights, weights_initializer
     from .graphs.iterators import Batches, output_shapes, output_types
     from .graphs.joined_batches import batched_in_turn, bucketed, bucketed_by_length, prefetched
+    from .graphs.keras_layers import at_once, fed_learning_phase, predictions_of
     from .graphs.loop_callbacks import (
         FeedFrom,
         FinalValues,
@@ -107,6 +109,7 @@ if TYPE_CHECKING:
         StopOnNaN,
         WriteSummaries,
     )
+    from .graphs.meta_graphs import export_meta_graph
     from .graphs.monitoring import Monitor, Origin, Setup
     from .graphs.numbering import Numbering, default_numbering
     from .graphs.placement import placed_by
@@ -124,7 +127,7 @@ if TYPE_CHECKING:
     from .graphs.saving import WeightSaver, weights_loader
     from .graphs.step_model import StepModel
     from .graphs.steps import compiled_step, run_updates, take_inputs
-    from .graphs.stored_graphs import freeze, graph_of, load_export
+    from .graphs.stored_graphs import freeze, graph_of, load_export, operations_of
     from .heap_order import top_k
     from .hparams import HParams
     from .images import (

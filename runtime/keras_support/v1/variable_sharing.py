@@ -119,6 +119,7 @@ def weight_from_value(name: str, value: Any, dtype: Any, **options: Any) -> tf.V
         zeros = variables.outside_step(lambda: tf.zeros(value.shape, value.dtype))
         weight = _add_weight(name, lambda: zeros, zeros.shape, zeros.dtype, **options)
         trace.fed_first_values[id(weight)] = value
+        step.collection("first_values").append((weight, value))
         return weight
     if first is not None:
         if name in store.outdated and not tf.is_tensor(value):
@@ -131,6 +132,8 @@ def weight_from_value(name: str, value: Any, dtype: Any, **options: Any) -> tf.V
         store.first_values[name] = compute
     if name in store.untouched:
         hooks.observer.initialized(weight, compute)
+    if trace is not None and tf.is_symbolic_tensor(value) and value.graph is trace.graph:
+        step.collection("first_values").append((weight, value))  # For a meta graph.
     return weight
 
 

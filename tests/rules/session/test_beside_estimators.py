@@ -205,7 +205,8 @@ def test_a_feature_called_session_is_not_one():
         (f"{GRAPH}if x: sess = tf.Session(); sess.partial_run(y)\n", "TFM811", "partial_run"),
         (f"{GRAPH}with tf.Session() as a, tf.Session() as b:\n    a.run(y)\n", "TFM806", "two"),
         (
-            f"{GRAPH}sess = tf.Session()\ntf.keras.backend.set_session(sess)\nsess.run(y)\n",
+            f"{GRAPH}sess = tf.Session()\ntf.keras.backend.set_session(sess)\n"
+            "image = tf.keras.Input([2])\nsess.run(y)\n",
             "TFM811",
             "set_session",
         ),

@@ -84,7 +84,6 @@ def test_a_name_of_the_program_is_never_taken_for_the_model():
     [
         ("TFM802", "sess.run('Mean:0', {x: [[1, 2]]})"),
         ("TFM802", "t = sess.graph.get_tensor_by_name('Mean:0')"),
-        ("TFM802", "saver = tf.train.import_meta_graph('model.meta')"),
         ("TFM802", "print(sess.graph)"),
         ("TFM805", "q = tf.FIFOQueue(3, tf.float32); y = tf.cond(w > 0, q.dequeue, lambda: 0.0)"),
         ("TFM805", "tf.train.add_queue_runner(runner_of_another_library())"),

@@ -41,6 +41,7 @@ LOOP_CALLBACK = "keras_support.v1.LoopCallback"
 LOOKUPS = ("get_tensor_by_name", "get_operation_by_name", "as_graph_element")
 GRAPH_IMPORTS = ("tf.import_graph_def", "tf.graph_util.import_graph_def")
 EXPORT_LOADERS = ("tf.saved_model.loader.load", "tf.saved_model.load")
+LEARNING_PHASE = "keras_learning_phase:0"
 COMPILED_STEP = "keras_support.v1.compiled_step"
 # Until `drivers` runs, this argument of a session names its model.
 MODEL_ARGUMENT = "tfmigrate_model"

@@ -28,8 +28,7 @@ BY_NAME = Code(
     "TFM802",
     Severity.ERROR,
     "The program reaches into its graph",
-    "A model has no graph to edit and no meta graph, and its ops may not have the names that TF1 "
-    "made up for them.",
+    "A model has no graph to edit, and its ops may not have the names that TF1 made up for them.",
     "Build the model with its code and restore the checkpoint into it. Keep the tensors that you "
     "need in variables or attributes, and return those from a compiled step.",
     before='scores = sess.run("output/add_1:0", feed)',

@@ -39,7 +39,7 @@ _EQUIVALENTS = {
 }
 _SAVE = Rewrite(
     "",
-    "sess>model save_path global_step latest_filename -meta_graph_suffix -write_meta_graph "
+    "sess>model save_path global_step latest_filename -meta_graph_suffix write_meta_graph "
     "write_state -strip_default_attrs -save_debug_info",
     by_position=4,
 )
@@ -107,6 +107,8 @@ def absent_step(call: Call) -> str | None:
     """It was None unless the program made one, and the checkpoints then have none."""
     program = program_of(call.project)
     if program.owns(call.node):
+        if call.project.calls_of("tf.train.import_meta_graph"):  # Only its file tells.
+            return f"{call.support('v1.existing_global_step')}()"
         return None if _has_step(program) else "None"
     shared = is_traced(call.project, call.node)  # With an Estimator, which always had one.
     return f"{call.support('v1.existing_global_step')}()" if shared else None
@@ -159,7 +161,8 @@ def method_call(site: Site) -> str | None:
         return drop_call(site) if isinstance(site.statement, ast.Expr) else "[]"
     if method.attr == "load" and values.is_made_by(method.value, *tf1_names.VARIABLES):
         return f"{owner}.assign({site.text(site.node.args[0])})" if site.node.args else None
-    if method.attr in ("save", "restore") and values.is_made_by(method.value, tf1_names.SAVER):
+    savers = tf1_names.SAVER, "tf.train.import_meta_graph"
+    if method.attr in ("save", "restore") and values.is_made_by(method.value, *savers):
         call = site.context.call(site.node, _SAVE.signature, "this use of a saver")
         return _SAVE(call, site.text(method))
     return None

@@ -8,15 +8,23 @@ import ast
 import functools
 import re
 
-from tfmigrate.analysis.modules import followed, parent, taker_of, uses_of
+from tfmigrate.analysis.modules import (
+    Comprehension,
+    assigned_value,
+    followed,
+    parent,
+    reaching,
+    taker_of,
+    uses_of,
+)
 from tfmigrate.analysis.node_forms import all_arguments, identifier, receiver
 from tfmigrate.analysis.sessions import tf1_names
 from tfmigrate.analysis.sessions.program import Program, program_of
 from tfmigrate.engine.context import Call, Site, Unsupported, constant
-from tfmigrate.engine.registry import calls, name_rule, node_rule
+from tfmigrate.engine.registry import calls, node_rule
 from tfmigrate.rules.session.codes import BY_NAME, GRAPH_DIFFERS
 
-_META_GRAPHS = ("tf.train.import_meta_graph", "tf.train.export_meta_graph")
+_IMPORT, _EXPORT = "tf.train.import_meta_graph", "tf.train.export_meta_graph"
 _FREEZE = "tf.graph_util.convert_variables_to_constants"
 _LAYER_WEIGHTS = {"kernel", "bias", "gamma", "beta", "moving_mean", "moving_variance"}
 # The `name` of these is a scope, or is dropped.
@@ -42,7 +50,16 @@ def _given_names(program: Program) -> set[object]:
 
 
 def _loads_graph(site: Site) -> bool:
-    return site.project.calls_near(site.node, *tf1_names.GRAPH_IMPORTS, *tf1_names.EXPORT_LOADERS)
+    loaders = (*tf1_names.GRAPH_IMPORTS, *tf1_names.EXPORT_LOADERS, _IMPORT)
+    return site.project.calls_near(site.node, *loaders)
+
+
+def _has_tf1s_names(site: Site) -> bool:
+    """Whether a meta graph is imported that this program did not save itself."""
+    project = site.project
+    has_several = len(program_of(project).sessions.all) > 1
+    saves = has_several and project.calls_of(tf1_names.SAVER, _EXPORT)
+    return project.calls_near(site.node, _IMPORT) and not saves
 
 
 def _is_made_up(site: Site, name: object) -> bool:
@@ -52,9 +69,9 @@ def _is_made_up(site: Site, name: object) -> bool:
 
 def _doubt(site: Site, name: ast.expr) -> str:
     """Why `name` may not find what it found in TF1, or ""."""
-    if site.project.calls_near(site.node, _META_GRAPHS[0]):
-        return "belongs to an imported meta graph"
-    if site.project.calls_of(_FREEZE) and _is_made_up(site, constant(name)):
+    if _has_tf1s_names(site):
+        return ""
+    if site.project.calls_of(_FREEZE, _IMPORT) and _is_made_up(site, constant(name)):
         return "was made up by TF1, and may now be another op's"
     if _loads_graph(site) or identifier(name) == "name":
         return ""
@@ -67,6 +84,8 @@ def _doubt(site: Site, name: ast.expr) -> str:
 
 def _items(node: ast.expr) -> list[ast.expr]:
     value = followed(node)
+    if isinstance(value, Comprehension):
+        return _items(value.value if isinstance(value, ast.DictComp) else value.elt)
     inner = getattr(value, "elts", None) or (value.values if isinstance(value, ast.Dict) else None)
     return [item for each in inner for item in _items(each)] if inner else [value]
 
@@ -101,6 +120,9 @@ def graph_method(site: Site) -> str | None:
     call, method = site.node, site.node.func
     if site.project.functions(method):
         return None
+    if method.attr == "get_operations" and site.project.calls_near(call, _IMPORT):
+        site.report(GRAPH_DIFFERS, "this now lists the imported ops outside loops and branches")
+        return f"{site.support('v1.operations_of')}({_model_for(site, method.value)})"
     if method.attr == "get_operations":
         raise Unsupported("get_operations looks inside the graph", code=BY_NAME)
     if method.attr == "as_graph_def":
@@ -136,7 +158,7 @@ def _is_taken_care_of(site: Site) -> bool:
     """Whether the code around a session's graph goes, or is converted as a whole."""
     above = parent(site.node)
     call = parent(above) if isinstance(above, ast.keyword | ast.Attribute) else above
-    known = (*tf1_names.WRITERS, *tf1_names.PLAIN_SESSIONS, *_META_GRAPHS, _FREEZE)
+    known = (*tf1_names.WRITERS, *tf1_names.PLAIN_SESSIONS, _IMPORT, _EXPORT, _FREEZE)
     methods = ("add_graph", "finalize", "get_operations", "as_graph_def", *tf1_names.LOOKUPS)
     return site.project.called(call) in known or identifier(getattr(call, "func", call)) in methods
 
@@ -152,7 +174,8 @@ def _is_only_searched(graph: ast.AST) -> bool:
     above = parent(graph)
     if isinstance(above, ast.Assign) and isinstance(target := above.targets[0], ast.Name):
         return all(map(_is_only_searched, uses_of(target, target.id)))
-    return getattr(above, "attr", "") in (*tf1_names.LOOKUPS, "as_graph_def", "finalize")
+    known = (*tf1_names.LOOKUPS, "as_graph_def", "finalize", "get_operations")
+    return getattr(above, "attr", "") in known
 
 
 @calls(
@@ -163,13 +186,15 @@ def _is_only_searched(graph: ast.AST) -> bool:
 def freeze(call: Call) -> str:
     call.refuse("variable_names_whitelist", "variable_names_blacklist")
     source = followed(call.arguments.get("input_graph_def", call.node))
+    if isinstance(source, ast.Name) and len(bindings := reaching(source)) == 1:
+        source = assigned_value(bindings[0]) or source  # The result may be given the same name.
     own = identifier(getattr(source, "func", source)) in ("graph_def", "as_graph_def")
-    if not own or call.project.calls_near(call.node, _META_GRAPHS[0]):
+    if not own:
         raise Unsupported("this freezes a stored or edited graph", code=BY_NAME)
     for each in _items(call.arguments["output_node_names"]):
         listed = followed(receiver(each) or each)  # As in `"a,b".split(",")`.
         for name in str(constant(listed)).split(","):
-            if _is_made_up(call, name):
+            if _is_made_up(call, name) and not _has_tf1s_names(call):
                 raise Unsupported(f"TF1 made up {name}, which may now be another op", code=BY_NAME)
     call.report(GRAPH_DIFFERS, "the outputs to freeze are now looked up among the model's ops")
     return f"{call.support('v1.freeze')}({call['sess']}, {call['output_node_names']})"
@@ -184,10 +209,32 @@ def load_export(call: Call) -> str | None:
     return f"{call.support('v1.load_export')}({arguments})"
 
 
-@name_rule(*_META_GRAPHS)
-def meta_graph(site: Site) -> None:
-    raise Unsupported(
-        f"{site.name} needs a .meta file, which a Keras model neither reads nor writes",
-        "Build the model with the code that trained it, and restore the checkpoint into that.",
-        BY_NAME,
+@calls(_IMPORT, signature="meta_graph_or_file, clear_devices, import_scope, input_map, graph")
+def import_meta_graph(call: Call) -> str:
+    call.refuse("graph")
+    if program_of(call.project).values.estimator_side.calls:
+        raise Unsupported(
+            "the .meta file of a converted Estimator's checkpoint holds no graph",
+            "Export the Estimator, and load that with `load_export`.",
+            BY_NAME,
+        )
+    call.report(
+        GRAPH_DIFFERS,
+        "this reads what TF1 or a converted Session program saved, but no converted Estimator's "
+        "graph, and the graph's queues, datasets and `py_func`s become inputs",
     )
+    function = call.support("v1.import_meta_graph")
+    return call.rewrite(function, drop=["clear_devices", "graph"], by_position=1)
+
+
+@calls(
+    _EXPORT,
+    signature="filename, meta_info_def, graph_def, saver_def, collection_list, as_text, graph, "
+    "export_scope, clear_devices, clear_extraneous_savers, strip_default_attrs",
+)
+def export_meta_graph(call: Call) -> str:
+    refused = ["meta_info_def", "graph_def", "saver_def", "graph", "export_scope"]
+    call.refuse(*refused)
+    call.report(GRAPH_DIFFERS, "this now writes the graph of the Keras model")
+    idle = ["collection_list", "clear_devices", "clear_extraneous_savers", "strip_default_attrs"]
+    return call.rewrite(call.support("v1.export_meta_graph"), drop=[*refused, *idle], by_position=1)

@@ -131,7 +131,7 @@ def _inline_fetches(context: Context, program: Program, run: ast.Call) -> None:
 
 @node_rule(ast.Attribute, members=_GRAPH_METHODS)
 def graph_method(site: Site) -> str | None:
-    """In a program with one graph, its methods are the functions of the default graph."""
+    """The methods of the only graph, or of the entered one, are the default graph's functions."""
     graph, values = site.node.value, program_of(site.project).values
     if not program_of(site.project).owns(site.node) or site.project.name_of(site.node):
         return None
@@ -139,9 +139,26 @@ def graph_method(site: Site) -> str | None:
     of_session = isinstance(source, ast.Attribute) and source.attr == "graph"
     if not values.is_made_by(graph, tf1_names.DEFAULT_GRAPH):
         own = values.is_made_by(graph, tf1_names.GRAPH) or of_session
-        if not own or len(site.project.calls_of(tf1_names.GRAPH)) > 1:
+        is_only = own and len(site.project.calls_of(tf1_names.GRAPH)) <= 1
+        if not (is_only or ast.unparse(graph) in _default_graph_at(site)):
             return None
     return site.spell(f"tf.compat.v1.{site.node.attr}")
+
+
+def _default_graph_at(site: Site) -> list[str]:
+    """The names of the graph that the innermost `with` around the site has entered."""
+    program, function = program_of(site.project), function_of(site.node)
+    blocks = (x for x in ancestors(site.node) if isinstance(x, ast.With))
+    for block in (each for each in blocks if function_of(each) is function):
+        for item in reversed(block.items):
+            given = [
+                x.value for x in getattr(item.context_expr, "keywords", ()) if x.arg == "graph"
+            ]
+            if graph := program.entered_graph(item.context_expr):
+                return [ast.unparse(x) for x in (graph, item.optional_vars) if x]
+            if given and item.context_expr in program.openings:
+                return [ast.unparse(given[0])]
+    return []
 
 
 @node_rule(ast.Constant, words=["meta"])

@@ -1,5 +1,6 @@
 """A model for programs with a loop of their own, which feed it NumPy values step by step."""
 
+import collections
 import contextlib
 import difflib
 import functools
@@ -210,7 +211,7 @@ class FedModel(ScopedModel):
         return tf.nest.map_structure(lambda x: self._named(x) if isinstance(x, str) else x, names)
 
     def _named(self, name: str) -> Any:
-        tensors = self.trace.imported | self.trace.inputs
+        tensors = collections.ChainMap(self.trace.inputs, self.trace.imported)
         if name in tensors:
             return tensors[name]
         if name.endswith(":0") and name[:-2] in self.store.saved:

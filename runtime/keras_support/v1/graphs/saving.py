@@ -13,8 +13,8 @@ from ..._core.checkpoint_names import stored_names
 from ..._core.effects import write_once
 from ..._core.stored_shards import check_shards
 from ..._core.weights import by_name
+from . import meta_graphs
 from .fed_model import FedModel, for_real
-from .meta_graphs import write_meta_graph
 
 
 class WeightSaver:
@@ -43,9 +43,15 @@ class WeightSaver:
         self._variables = by_name(var_list)
         if not self._variables:
             raise ValueError("There are no variables to save. Make the saver after the weights.")
+        scope, hours = "save", keep_checkpoint_every_n_hours
+        if isinstance(self._model, FedModel):
+            with self._model.tracing():  # The saver of an imported graph may turn out to be this.
+                scope = step.current().unique("op", "", "save")
+                step.collection("savers").append((scope, self._variables))
+        self._described = meta_graphs.Saver(scope, self._variables, max_to_keep, hours)
+        self._graph: tuple[Any, bytes | None] = None, None  # After what it was made for.
         self._digits = 8 if pad_step_number else 0
         self._written: list[str] = []
-        hours = keep_checkpoint_every_n_hours
         self._files = CheckpointFiles(max_to_keep, hours, self._written.__contains__)
 
     @property
@@ -60,6 +66,7 @@ class WeightSaver:
         global_step: Any = None,
         latest_filename: str | None = None,
         write_state: bool = True,
+        write_meta_graph: bool = True,
     ) -> str:
         """Write a checkpoint, wait until it is there, and return its path."""
         pointer = (latest_filename or "checkpoint") if write_state else None
@@ -68,15 +75,26 @@ class WeightSaver:
             path = unclaimed(f"{path}-{int(model.value_of(global_step)):0{self._digits}d}")
         self._written[:] = [*(each for each in self._written if each != path), path]
         saved = self._others | self._variables
+        graph = self._stored_graph(model) if write_meta_graph else None
         write = functools.partial(self._files.write, path, saved, model.strategy, pointer)
-        write_once(lambda: for_real(write), path)
+        write_once(lambda: for_real(functools.partial(write, graph=graph)), path)
         return path
+
+    def _stored_graph(self, model: FedModel) -> bytes | None:
+        """It is made again only once the model has grown."""
+        if self._graph[0] != (id(model), model.trace.graph.num_operations()):
+            try:
+                stored = meta_graphs.write_meta_graph(model, self._described).SerializeToString()
+            except Exception as error:  # As for one of over 2 GB. The weights must not be lost.
+                tf.get_logger().warning("The checkpoint's .meta file holds no graph: %r", error)
+                stored = None
+            self._graph = (id(model), model.trace.graph.num_operations()), stored
+        return self._graph[1]
 
     def export_meta_graph(self, filename: Any = None, as_text: bool = False) -> Any:
         """Write the model for `import_meta_graph`, which then restores what `save` wrote."""
-        return write_meta_graph(
-            self._model or step.current().model, self._variables, filename, as_text
-        )
+        model = self._model or step.current().model
+        return meta_graphs.write_meta_graph(model, self._described, filename, as_text)
 
     def restore(self, model: FedModel, save_path: Any) -> None:
         if save_path is None:

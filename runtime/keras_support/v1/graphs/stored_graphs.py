@@ -19,6 +19,11 @@ def graph_of(model: FedModel, add_shapes: bool = False) -> graph_pb2.GraphDef:
     return model.trace.graph.as_graph_def(add_shapes=add_shapes)
 
 
+def operations_of(model: FedModel) -> list[tf.Operation]:
+    """The ops that the model has from imported meta graphs, outside their loops and branches."""
+    return [each for each in model.trace.imported.values() if isinstance(each, tf.Operation)]
+
+
 def freeze(model: FedModel, output_node_names: Sequence[str]) -> graph_pb2.GraphDef:
     """The ops behind these outputs, with the weights' present values as constants."""
     with cudnn_replaced(model.trace.graph):
