@@ -31,6 +31,9 @@ class StoredWeights:
         self._strategy = tf.distribute.get_strategy() if running is None else running.model.strategy
         self._files = CheckpointFiles(*self.kept, self._written.__contains__)
 
+    def build(self) -> None:
+        """Does nothing: saving and restoring need no ops."""
+
     def save(
         self, save_path: Any, global_step: Any = None, latest_filename: str | None = None
     ) -> str:

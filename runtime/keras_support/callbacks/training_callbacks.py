@@ -69,7 +69,8 @@ def _log_name(label: str, value: Any) -> str:
 def logged(model: Any, logs: Mapping[str, Any], name: str) -> Any:
     """The recorded value or the variable that TF1 knew as `name`."""
     name = name.removesuffix(":0")
-    for key in (name, name.rpartition("/")[2]):
+    parts = name.split("/")
+    for key in ("/".join(parts[start:]) for start in range(len(parts))):
         if key in logs:
             return logs[key]
     if name in model.store.saved:

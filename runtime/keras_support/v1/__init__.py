@@ -10,13 +10,16 @@ if TYPE_CHECKING:
     from .._core.weights import get_table
     from . import (
         canned,
+        checkpoint_tools,
         columns,
         contrib_canned,
         contrib_columns,
         contrib_ops,
         crf,
         distributions,
+        graph_tools,
         keras2_optimizers,
+        layer_utils,
         layers,
         loss_scaling,
         nets,
@@ -26,7 +29,9 @@ if TYPE_CHECKING:
         scoped,
         seq2seq,
         slim,
+        structures,
         subclassing,
+        tensor_summaries,
     )
     from .arrays import (
         appended,

@@ -6,6 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from .embeddings import embedding_lookup
+
 _SELU_FLOOR = -1.7580993408473766
 
 
@@ -49,6 +51,17 @@ def dense_to_sparse(tensor: Any, eos_token: Any = 0) -> tf.SparseTensor:
     tensor = tf.convert_to_tensor(tensor)
     places = tf.where(tf.not_equal(tensor, eos_token))
     return tf.SparseTensor(places, tf.gather_nd(tensor, places), tf.shape(tensor, tf.int64))
+
+
+def embedding_lookup_unique(
+    params: Any, ids: Any, partition_strategy: str = "mod", name: str | None = None
+) -> tf.Tensor:
+    """A lookup that reads each row once, so that its gradient has each row once too."""
+    ids = tf.convert_to_tensor(ids)
+    distinct, places = tf.unique(tf.reshape(ids, [-1]))
+    rows = embedding_lookup(params, distinct, partition_strategy)
+    places = tf.ensure_shape(tf.reshape(places, tf.shape(ids)), ids.shape)
+    return tf.gather(rows, places, name=name)
 
 
 def transform(

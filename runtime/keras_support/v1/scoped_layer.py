@@ -145,6 +145,14 @@ class ScopedLayer(internals.LenientLayer, keras.Layer):
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         return self(inputs, *args, **kwargs)
 
+    def compute_output_shape(self, input_shape: Any, *args: Any, **kwargs: Any) -> Any:
+        """A `TensorShape`, where Keras gives a tuple."""
+        if isinstance(input_shape, tf.TensorShape):
+            input_shape = tuple(input_shape)
+        shape = super().compute_output_shape(input_shape, *args, **kwargs)
+        is_one = isinstance(shape, tuple | list) and not any(map(tf.nest.is_nested, shape))
+        return tf.TensorShape(shape) if is_one else shape
+
     def shape_for_build(self, tensor: Any) -> Any:
         return getattr(tensor, "shape", None)
 

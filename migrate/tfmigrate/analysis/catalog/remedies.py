@@ -16,6 +16,7 @@ STILL_SOUND = {
 }
 
 _SAVED_MODEL = "Load a TF2 SavedModel of it with `tf.saved_model.load`, or use its KerasHub preset."
+_COPY = "Copy the modules that are used into the project, and convert them with it."
 NEEDS_TF1 = {
     "tensorflow_hub.Module": f"A TF1 Hub module needs a graph and a session. {_SAVED_MODEL}",
     "tensorflow_hub.create_module_spec": "Export the model with `tf.saved_model.save` instead.",
@@ -33,13 +34,29 @@ NEEDS_TF1 = {
     "register what the settings name with `gin.external_configurable`.",
     "mesh_tensorflow": "`keras.distribution` and DTensor shard models today.",
     **dict.fromkeys(
+        [
+            f"tensorboard.{x}"
+            for x in ("summary.pr_curve", "summary.v1", "plugins.pr_curve.summary.op")
+        ],
+        "It makes an op for a Session's summaries. Delete it. For a curve, give the results of "
+        "`predict` to scikit-learn's `precision_recall_curve`.",
+    ),
+    **dict.fromkeys(
         """
         tensor2tensor tf_metrics tflearn tensorpack texar tensornets edward prettytensor
         stable_baselines sugartensor tensorflow_fold zhusuan
         """.split(),
-        "Copy the modules that are used into the project, and convert them with it.",
+        _COPY,
     ),
 }
+# The parts that are written for TF1, in packages of which others still work.
+TF1_MODULES = dict.fromkeys(
+    """
+    bert.extract_features bert.modeling bert.optimization bert.run_classifier bert.run_pretraining
+    bert.run_squad bert_base.bert bert_base.server bert_base.train bert_serving.server
+    """.split(),
+    _COPY,
+)
 
 # Gone by 1.0. A program that has one may really have run it.
 BEFORE_TF1 = [
@@ -93,6 +110,8 @@ REMEDIES = {
     "examples datasets": "Load the data with `keras.datasets` or TensorFlow Datasets.",
     "Reader QueueRunner queue_runner _producer shuffle_batch batch_join train.batch": "Queue "
     "runners need a session. Read the same files with `tf.data`.",
+    "freeze_graph": "Load the export with `tf.saved_model.loader.load` in a session, freeze that "
+    "with `tf.graph_util.convert_variables_to_constants`, and convert again.",
     "graph_util GraphDef NodeDef meta_graph graph_editor get_default_graph": "There is no "
     "default graph. Get a graph from `tf.function(...).get_concrete_function(...)`.",
     "saved_model": "Write with `tf.saved_model.save` and read with `tf.saved_model.load`.",

@@ -42,6 +42,17 @@ def set_verbosity(call: Call) -> str:
 equivalents({f"tf.logging.{name}": f"v1.{name}" for name in _COUNTING}, any_version=True)
 
 
+@name_rule("tf.logging._logger", any_version=True)
+def logger(site: Site) -> str:
+    return f"{site.spell('tf.get_logger')}()"
+
+
+equivalents(
+    {f"tf.logging.{name}": "tf.get_logger" for name in ("get_logger", "_get_logger")},
+    any_version=True,
+)
+
+
 @name_rule("tf.logging.__dict__", any_version=True)
 def levels_by_name(site: Site) -> str:
     return f"vars({site.spell('logging')})"

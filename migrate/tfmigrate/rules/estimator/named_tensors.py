@@ -24,15 +24,16 @@ def record_named(context: Context, name: str) -> bool:
 
     Call it before the pass `api`, whose rules drop some names.
     """
-    found, own = estimators(context.project), name.partition(":")[0].rpartition("/")[2]
+    found, own = estimators(context.project), name.partition(":")[0]
     ops = [
-        node
+        (node, given)
         for node in context.project.code_reached(found.model_functions)
-        if isinstance(node, ast.Call) and _name_given(context, node) == own
+        if isinstance(node, ast.Call) and isinstance(given := _name_given(context, node), str)
+        if f"/{own}".endswith(f"/{given}")
     ]
-    for op in ops:
-        _record(context, op, own)
-    return bool(ops) or own in _ALWAYS_THERE
+    for op, given in ops:
+        _record(context, op, given)
+    return bool(ops) or own.rpartition("/")[2] in _ALWAYS_THERE
 
 
 def _name_given(context: Context, call: ast.Call) -> object:
@@ -64,14 +65,18 @@ def logged_tensors(context: Context) -> None:
         items = getattr(tensors, "values", None) or getattr(tensors, "elts", [])
         names = [constant(item) for item in items]
         if not items and not estimators(context.project).in_model(hook):
-            names = _names_of_identities(context)  # The names come from elsewhere.
-        for name in names:
-            if isinstance(name, str) and not record_named(context, name):
+            # The names come from elsewhere.
+            lists = context.project.values_of(tensors)
+            listed = (x for each in lists for x in getattr(each, "elts", ()))
+            names = [*_names_of_identities(context), *map(constant, listed)]
+        for name in dict.fromkeys(x for x in names if isinstance(x, str)):
+            if not record_named(context, name):
                 context.report(
                     NOT_CONVERTED,
                     hook,
                     f"no op of the model is given the name {name!r}, which this hook logs",
-                    "Pass that tensor to keras_support.record under this name.",
+                    "Pass that tensor to keras_support.record under this name, in the model's "
+                    "code: what an input function computes is not logged.",
                 )
 
 

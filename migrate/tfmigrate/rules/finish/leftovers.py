@@ -5,7 +5,7 @@ import functools
 import re
 
 from tfmigrate.analysis import catalog
-from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, STILL_SOUND, remedy_for
+from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, STILL_SOUND, TF1_MODULES, remedy_for
 from tfmigrate.analysis.modules import ancestors
 from tfmigrate.analysis.names import canonical
 from tfmigrate.analysis.outside_names import is_legacy, outside_names
@@ -53,7 +53,8 @@ CUSTOM_OP = Code(
     before='ops = tf.load_op_library("libops.so")',
 )
 
-_MARKS = ("tensorflow", "keras", "tf", *{name.partition(".")[0] for name in NEEDS_TF1})
+_OLD_PACKAGES = NEEDS_TF1 | TF1_MODULES
+_MARKS = ("tensorflow", "keras", "tf", *{name.partition(".")[0] for name in _OLD_PACKAGES})
 
 
 @project_rule
@@ -98,9 +99,9 @@ def _judge(written: str, imported: bool) -> tuple[Code | None, str, str]:
     name, flavor = canonical(written)
     if name in ("tf.load_op_library", "tf.load_library"):
         return CUSTOM_OP, "this op library was built for another TensorFlow", ""
-    package = next((each for each in NEEDS_TF1 if catalog.within(name, each)), None)
-    if package is not None and (imported or "." in package):
-        return OLD_DEPENDENCY, f"{package} needs an old TensorFlow or Keras", NEEDS_TF1[package]
+    package = next((each for each in _OLD_PACKAGES if catalog.within(name, each)), None)
+    if package is not None and (imported or ("." in package and package in NEEDS_TF1)):
+        return OLD_DEPENDENCY, f"{package} needs an old TensorFlow or Keras", _OLD_PACKAGES[package]
     if not is_legacy(written):
         return None, "", ""
     if flavor == "v1" and name in STILL_SOUND:

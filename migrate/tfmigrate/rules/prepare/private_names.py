@@ -25,6 +25,10 @@ _EQUIVALENTS = {
     "contrib.learn.ModeKeys.TRAIN": "estimator.ModeKeys.TRAIN",
     "contrib.lookup.MutableHashTable": "lookup.experimental.MutableHashTable",
     "contrib.stateless.stateless_multinomial": "random.stateless_multinomial",
+    "contrib.training.checkpoints_iterator": "train.checkpoints_iterator",
+    "contrib.training.python.training.evaluation.checkpoints_iterator": "train."
+    "checkpoints_iterator",
+    "pywrap_tensorflow.NewCheckpointReader": "train.NewCheckpointReader",
     "python.eager.context.executing_eagerly": "executing_eagerly",
     "python.eager.context.in_eager_mode": "executing_eagerly",
     "python.framework.ops.colocate_with": "colocate_with",
@@ -32,10 +36,12 @@ _EQUIVALENTS = {
     "python.framework.tensor_util.constant_value": "get_static_value",
     "python.lib.io.file_io.FileIO": "gfile.GFile",
     "python.ops.data_flow_ops.parallel_dynamic_stitch": "dynamic_stitch",
+    "python.ops.gen_array_ops.identity": "identity",
     "python.ops.gen_array_ops.reshape": "reshape",
     "python.ops.gen_math_ops._max": "reduce_max",
     "python.ops.gen_math_ops._range": "range",
     "python.ops.gen_math_ops.cast": "cast",
+    "python.ops.math_ops.bincount": "math.bincount",
     "python.ops.lookup_ops.HashTable": "contrib.lookup.HashTable",
     "python.ops.lookup_ops.index_table_from_file": "contrib.lookup.index_table_from_file",
     "python.ops.lookup_ops.index_table_from_tensor": "contrib.lookup.index_table_from_tensor",
@@ -65,7 +71,7 @@ _ANNOTATIONS = (
 )
 
 
-@name_rule("tf.python.*", "tf.contrib.*", "tensorflow_estimator.*")
+@name_rule("tf.python.*", "tf.contrib.*", "tf.pywrap_tensorflow.*", "tensorflow_estimator.*")
 def public_equivalent(site: Site) -> str | None:
     name = site.name.replace("tensorflow_estimator.python.", "tf.python.", 1)
     public = None if _has_rule(site.name) else _public(name)

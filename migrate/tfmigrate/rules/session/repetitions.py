@@ -65,6 +65,7 @@ def uses_of_others(program: Program, roots: Sequence[ast.AST]) -> list[ast.expr]
     """Where a place among all variables, or a penalty on them, counted an earlier model's too."""
     project = program.project
     lists = [x for x in project.calls_of(*_LISTING) if not (x.args or x.keywords)]
+    lists = list(filter(program.owns, lists))
     uses = [
         node
         for module in dict.fromkeys(map(module_of, lists))

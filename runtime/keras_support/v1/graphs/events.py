@@ -1,5 +1,6 @@
 """TensorBoard summaries that a `FedModel` returns from a step, and a writer for them."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -119,18 +120,34 @@ class EventWriter:
     ) -> None:
         self._logdir, self._writer = os.fspath(logdir), None
         self._options = max_queue, int(1000 * flush_secs), filename_suffix
-        cluster.multi_worker_strategy()  # It must exist before the writer's ops run.
-        self.reopen()
+        # An Estimator's model is traced again at times that workers do not share.
+        this = step.running_step()
+        self._opens_late = this is not None and this.trace is None
+        if self._opens_late:
+            tf.io.gfile.makedirs(self._logdir)
+        else:
+            cluster.multi_worker_strategy()  # It must exist before the writer's ops run.
+            self.reopen()
+
+    @classmethod
+    @functools.cache
+    def shared(cls, logdir: Any) -> "EventWriter":
+        """The one writer of all who ask for this folder's."""
+        return cls(logdir)
 
     def get_logdir(self) -> Any:
         return self._logdir
 
     def reopen(self) -> None:
         meetings.wait_for_workers()  # The others may yet test for the folder that this makes.
+        self._open()
+        meetings.wait_for_workers()
+
+    def _open(self) -> None:
+        self._opens_late = False
         if self._writer is None and current_task().is_chief:
             make = tf.summary.create_file_writer
             self._writer = for_real(lambda: make(self._logdir, *self._options))
-        meetings.wait_for_workers()
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
         """`summary` is a `Summary`, or what a step returned for one."""
@@ -140,6 +157,8 @@ class EventWriter:
             with writer.as_default():
                 tf.summary.experimental.write_raw_pb(data, int(global_step or 0))
 
+        if self._opens_late:
+            self._open()
         if self._writer is not None:
             for_real(lambda: write(self._writer))
 

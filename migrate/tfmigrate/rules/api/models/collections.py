@@ -2,7 +2,8 @@
 
 import ast
 
-from tfmigrate.analysis.modules import followed, parent
+from tfmigrate.analysis.estimators import estimators
+from tfmigrate.analysis.modules import followed, function_of, parent
 from tfmigrate.base.findings import Code, Severity
 from tfmigrate.engine.context import UNKNOWN, Call, Site, Unsupported, constant
 from tfmigrate.engine.registry import calls, name_rule, node_rule
@@ -110,4 +111,14 @@ def get_collection_ref(call: Call) -> str:
 @calls("tf.add_to_collection", signature="name, value")
 def add_to_collection(call: Call) -> str | None:
     """Tables now initialize themselves and keep their files."""
-    return call.drop() if key_of(call, "name") in ("table_initializer", "asset_filepaths") else None
+    key, found = key_of(call, "name"), estimators(call.project)
+    if key in ("table_initializer", "asset_filepaths"):
+        return call.drop()
+    if function_of(call.node) in found.input_code and not found.in_model(call.node):
+        call.report(
+            GRAPH_COLLECTION,
+            "an input function adds to a collection, but now runs apart from the model's steps",
+            "Return a tensor among the features. Keep a table or the like in a dict at the top of "
+            "a module, where the model reads it. Then remove the TODO.",
+        )
+    return None

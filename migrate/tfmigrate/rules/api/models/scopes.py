@@ -30,6 +30,8 @@ _NAMED_BY_SCOPE = (
     "keras_support.v1.new_weight",
     "keras_support.summarize",
     "tf.train.ExponentialMovingAverage",
+    "tf.contrib.framework.get_name_scope",
+    "tf.python.framework.ops.get_name_scope",
 )
 # Optimizers with state that belongs to no weight, and functions that may make one.
 _KEEPS_SCALARS = r"(Adam|AdaMax|Nadam)\w*Optimizer|optimize_loss|_non_slot_variable"

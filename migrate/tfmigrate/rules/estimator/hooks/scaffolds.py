@@ -64,7 +64,20 @@ def scaffolds(context: Context) -> None:
             context.report(SCAFFOLD_LEFT, node, refusal.cause)
         else:
             plans.include(plan)
+    for node in filter(estimators(project).in_model, project.calls_of("tf.add_to_collection")):
+        _default_saver(plans, context.try_call(node, "name, value"))
     plans.carry_out()
+
+
+def _default_saver(plan: Plan, call: Call | None) -> None:
+    """A scaffold that had no saver took the one in this collection."""
+    key = call and call.arguments.get("name")
+    if not (call and key) or call.project.name_of(key) != "tf.GraphKeys.SAVERS":
+        return
+    is_alone = isinstance(parent(call.node), ast.Expr) and not call.project.keywords("saver")
+    if is_alone and convert_savers(plan, call.require("value")):
+        add, startup = call.support("add_callbacks"), call.support("callbacks.Startup")
+        plan.replace(call.node, lambda: f"{add}([{startup}(saver={call['value']})])")
 
 
 def _scaffold(plan: Plan, call: Call) -> None:

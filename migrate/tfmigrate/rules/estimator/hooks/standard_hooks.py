@@ -1,6 +1,8 @@
 """TF1's own hooks, and those for early stopping."""
 
 import ast
+import dataclasses
+import re
 
 from tfmigrate.analysis.estimators import estimators, hook_names
 from tfmigrate.base.findings import Code, Severity
@@ -124,14 +126,26 @@ def step_counter(call: Call) -> str:
     return f"{call.support('callbacks.Summaries')}(every_n_steps=None, log_every_n_steps={pace})"
 
 
+_SUMMARIES = Rewrite(
+    "callbacks.Summaries",
+    "save_steps>every_n_steps -save_secs output_dir>directory summary_writer>directory -scaffold "
+    "-summary_op",
+    add={"log_every_n_steps": "None"},
+    report=(HOOK_DIFFERS, "it now writes all of the model's summaries, counted in steps"),
+)
+
+
+@calls(*hook_names("SummarySaverHook"), signature=_SUMMARIES.signature)
+def summary_saver(call: Call) -> str:
+    unused = "output_dir" if call.given("summary_writer") else "summary_writer"
+    if call.given("summary_writer"):
+        folder = f"{call.operand('summary_writer')}.get_logdir()"
+        call.editor.replace(call.arguments["summary_writer"], folder)
+    parameters = re.sub(rf"{unused}>\w+", f"-{unused}", _SUMMARIES.parameters)
+    return dataclasses.replace(_SUMMARIES, parameters=parameters)(call)
+
+
 _DIFFERING = {
-    "SummarySaverHook": Rewrite(
-        "callbacks.Summaries",
-        "save_steps>every_n_steps -save_secs output_dir>directory !summary_writer -scaffold "
-        "-summary_op",
-        add={"log_every_n_steps": "None"},
-        report=(HOOK_DIFFERS, "it now writes all of the model's summaries, counted in steps"),
-    ),
     "NanTensorHook": Rewrite(
         "keras.callbacks.TerminateOnNaN",
         "-loss_tensor -fail_on_nan_loss",

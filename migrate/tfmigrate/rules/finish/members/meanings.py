@@ -31,7 +31,6 @@ _CHANGED: dict[str, dict[str, Change]] = {
     "keras_support.v1.ScopedLayer": {
         "input": (_NOT_RECORDED, "Keep the tensor yourself."),
         "output": (_NOT_RECORDED, "Keep the tensor yourself."),
-        "compute_output_shape": ("this now gives a tuple, not a TensorShape", ""),
     },
 }
 # Private members of Keras that hold what they did.
