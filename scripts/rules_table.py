@@ -10,7 +10,7 @@ from typing import Any
 import tomllib
 
 from tfmigrate.analysis import catalog
-from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, REMEDIES, STILL_SOUND
+from tfmigrate.analysis.catalog.remedies import NEEDS_TF1, REMEDIES, STILL_SOUND, TF1_MODULES
 from tfmigrate.base.conversion import Request
 from tfmigrate.base.findings import Severity
 from tfmigrate.commands.convert.converter import convert
@@ -103,7 +103,7 @@ def section(topic: Topic) -> list[str]:
 
 def not_converted() -> list[str]:
     packages = defaultdict(list)
-    for package, remedy in NEEDS_TF1.items():
+    for package, remedy in (NEEDS_TF1 | TF1_MODULES).items():
         packages[remedy].append(package)
     families = ([spans(marks.split()), remedy] for marks, remedy in REMEDIES.items())
     return [

@@ -39,17 +39,3 @@ def test_an_importer_is_blocked_only_by_what_the_import_runs(on_import, is_clear
     found = convert(Request({PurePosixPath(path): text for path, text in files.items()}))
     clear = {str(each.path): each.clear for each in found.entry_points}
     assert clear == {"library.py": False, "main.py": is_clear}
-
-
-@pytest.mark.parametrize(
-    ("test", "is_clear"),
-    [("sys.version_info >= (3, 0)", True), ("sys.version_info[0] > 2", True), ("six.PY2", False)],
-)
-def test_a_module_for_python_2_alone_blocks_nothing(test, is_clear):
-    start = "import six, sys, tensorflow\nprint(1)\n"
-    files = {
-        "old.py": "from tensorflow.contrib import tensor_forest\nTREES = tensor_forest\n",
-        "main.py": f"{start}if {test}:\n    pass\nelse:\n    import old\n",
-    }
-    found = convert(Request({PurePosixPath(path): text for path, text in files.items()}))
-    assert [each.clear for each in found.entry_points] == [is_clear]

@@ -7,11 +7,6 @@ from tfmigrate.analysis.modules import ancestors, bindings_of, contains, parent
 
 _FAILED_LOOKUPS = re.compile(r"ImportError|ModuleNotFoundError|AttributeError")
 _ASKS_FOR_VERSION = re.compile(r"\b(?:PY[23]|version_info|__version__|hasattr)\b")
-_MAJOR, _THREE = r"(sys\.)?version_info(\[0\]|\.major)", r"\(3,( 0)?( ?, 0)?\)"
-_ONLY_IN_PYTHON2 = re.compile(rf"(six\.)?PY2|{_MAJOR} (== 2|< 3)|(sys\.)?version_info < {_THREE}")
-_ONLY_IN_PYTHON3 = re.compile(
-    rf"(six\.)?PY3|{_MAJOR} (== 3|>= 3|> 2)|(sys\.)?version_info >=? {_THREE}"
-)
 
 
 def has_fallback(node: ast.AST) -> bool:
@@ -37,12 +32,3 @@ def _is_guarded(node: ast.AST) -> bool:
             if is_import or any(map(_FAILED_LOOKUPS.search, caught)):
                 return True
     return False
-
-
-def is_for_python2(statement: ast.stmt) -> bool:
-    """Whether it stands in the branch of a version test that Python 3 does not take."""
-    branch = parent(statement)
-    if not isinstance(branch, ast.If) or not _ASKS_FOR_VERSION.search(ast.unparse(branch.test)):
-        return False
-    wanted = _ONLY_IN_PYTHON2 if statement in branch.body else _ONLY_IN_PYTHON3
-    return bool(wanted.fullmatch(ast.unparse(branch.test)))

@@ -7,7 +7,6 @@ from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 from tfmigrate.analysis.computed_imports import IMPORTERS, chosen_modules
-from tfmigrate.analysis.fallbacks import is_for_python2
 from tfmigrate.analysis.modules import Module, Scope, module_of
 from tfmigrate.analysis.names import Names, Package, Symbol, canonical
 from tfmigrate.analysis.recursion import grouped
@@ -37,7 +36,7 @@ def references(
 def imports(names: Names, module: Module) -> list[Package]:
     statements: list[ast.Import | ast.ImportFrom]
     statements = [*module.all(ast.Import), *module.all(ast.ImportFrom)]
-    found = [each for x in statements if not is_for_python2(x) for each in packages_run(names, x)]
+    found = [each for x in statements for each in packages_run(names, x)]
     for call in (x for name in IMPORTERS for x in names.kept(calls, module).get(name, ())):
         found += [each for x in chosen_modules(names, call) for each in _from_the_top(x)]
     return list(dict.fromkeys(found))

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -9,11 +10,18 @@ from pathlib import PurePosixPath
 from tfmigrate.analysis.indexing import statements
 from tfmigrate.analysis.recursion import reachable
 
+_VERSION, _THREE = r"(sys\.)?version_info", r"\(3,( 0)?(, 0)?\)"
+_MAJOR = rf"{_VERSION}(\[0\]|\.major)"
+_IS_2 = re.compile(rf"(six\.)?PY2|{_MAJOR} (== 2|< 3)|{_VERSION} < {_THREE}")
+_IS_3 = re.compile(rf"(six\.)?PY3|{_MAJOR} (== 3|>= 3|> 2)|{_VERSION} >=? {_THREE}")
+
 
 def imported_names(tree: ast.Module, path: PurePosixPath) -> frozenset[str]:
     """Dotted names, with `from a import b` as "a.b" and relative ones spelled from the root."""
     names: set[str] = set()
-    for node in statements(tree):
+    every = list(statements(tree))
+    skipped = {x for node in every if isinstance(node, ast.If) for x in _python2_branch(node)}
+    for node in (x for x in every if x not in skipped):
         if isinstance(node, ast.Import):
             names.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -21,6 +29,15 @@ def imported_names(tree: ast.Module, path: PurePosixPath) -> frozenset[str]:
             module = [node.module] if node.module else []
             names.update(".".join([*package, *module, alias.name]) for alias in node.names)
     return frozenset(names)
+
+
+def _python2_branch(branch: ast.If) -> list[ast.stmt]:
+    """The side of a version test that Python 3 does not take, if it starts with an import."""
+    sides = (branch.body, branch.orelse)
+    if not any(isinstance(x, ast.Import | ast.ImportFrom) for side in sides for x in side[:1]):
+        return []
+    test = ast.unparse(branch.test)
+    return branch.body if _IS_2.fullmatch(test) else branch.orelse if _IS_3.fullmatch(test) else []
 
 
 def uses(imports: Iterable[str], *packages: str) -> bool:

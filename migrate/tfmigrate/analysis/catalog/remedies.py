@@ -11,7 +11,7 @@ STILL_SOUND = {
     nn.conv2d_backprop_filter nn.conv3d_backprop_filter nn.ctc_beam_search_decoder nn.ctc_loss
     nn.dilation2d nn.erosion2d nn.fractional_avg_pool nn.fractional_max_pool nn.quantized_avg_pool
     nn.quantized_conv2d nn.quantized_max_pool nn.quantized_relu_x nn.space_to_batch quantize_v2
-    space_to_batch sparse_matmul
+    space_to_batch sparse_matmul train.generate_checkpoint_state_proto train.get_checkpoint_mtimes
     """.split()
 }
 
@@ -84,6 +84,8 @@ REMEDIES = {
     "learn.DNN learn.Linear": "Move to the Estimator of the same name in tf.estimator, whose "
     "methods and defaults differ, and convert again.",
     "slim.nets": "Copy that network's file from tf_slim/nets into the project, and convert it too.",
+    "Bigtable": "TensorFlow no longer reads Bigtable. Delete this input, or export the table to "
+    "TFRecord files and read those.",
     "timeseries": "Window the series with `keras.utils.timeseries_dataset_from_array`, and fit a "
     "Keras model to it.",
     "gan": "Write the two training steps in a `keras.Model` subclass.",
@@ -104,7 +106,7 @@ REMEDIES = {
     "test.compute_gradient": "Give `tf.test.compute_gradient` a function and a list of its inputs.",
     "get_default_session": "Pass the session as an argument, and convert again.",
     "data.Iterator _iterator": "Outside a model or a session, loop over the dataset itself.",
-    "update_checkpoint_state checkpoint_mtimes remove_checkpoint checkpoint_state_proto": "It "
+    "update_checkpoint_state remove_checkpoint": "It "
     "needs no graph. Call it through `tf.compat.v1`, under `# tfmigrate: ignore[TFM120]`.",
     "eager.Network": "Extend `keras.Model`, and keep Keras layers in its attributes.",
     "examples datasets": "Load the data with `keras.datasets` or TensorFlow Datasets.",
