@@ -111,7 +111,8 @@ def keras_table():
 
 
 def past_table(pythons):
-    classes, attributes = defaultdict(lambda: {"ancestors": set(), "methods": set()}), set()
+    columns, attributes = ("ancestors", "methods", "constructors"), set()
+    classes = defaultdict(lambda: {each: set() for each in columns})
     for python in pythons:
         with tempfile.TemporaryDirectory() as folder:
             dump = Path(folder, "classes.json")

@@ -11,6 +11,7 @@ import re
 import sys
 
 import tensorflow as tf
+from tensorflow.python.util import tf_inspect
 
 # The public modules and classes whose members a program may go on using after its conversion.
 PUBLIC = """
@@ -58,6 +59,17 @@ def name_of(kind):
     return "keras." * (of_keras and "rnn.legacy_cell" not in kind.__module__) + kind.__name__
 
 
+def constructor(kind):
+    """Its parameters, without blanks. One that takes whatever it is given is "*a,**k"."""
+    with contextlib.suppress(TypeError):
+        spec = tf_inspect.getfullargspec(kind.__init__)
+        if not (spec.varargs or spec.kwonlyargs):
+            needed = len(spec.args) - len(spec.defaults or ())
+            names = [name + "=0" * (index >= needed) for index, name in enumerate(spec.args)]
+            return ",".join(names[1:] + ["**k"] * bool(spec.varkw)) or "*a,**k"
+    return "*a,**k"
+
+
 def describe(kind):
     own = {name: x for name, x in vars(kind).items() if not name.startswith("__")}
     attributes = set(own)
@@ -67,6 +79,7 @@ def describe(kind):
         "name": name_of(kind),
         "ancestors": [name_of(x) for x in kind.__mro__[1:] if is_tensorflows(x)],
         "methods": [name for name, x in own.items() if inspect.isfunction(x)],
+        "constructors": [constructor(kind)],
         "attributes": sorted(attributes),
     }
 

@@ -38,3 +38,11 @@ def test_a_name_that_the_program_may_have_run_is_work(code, words):
 def test_a_spec_that_tf1_refused_blocks_nothing():
     result = program(body=BODY.replace("(mode, predictions=", "(labels=labels, predictions="))
     assert not result.errors and "TFM125" in result.codes and "EstimatorSpec(" not in result.text
+
+
+@pytest.mark.parametrize(
+    "call", ["tf.train.MomentumOptimizer(0.1)", "tf.contrib.rnn.GRUBlockCellV2(2, dtype=None)"]
+)
+def test_arguments_that_tf1_refused_are_work_only_if_sure_to_be_passed(call):
+    assert converted(f"{HEAD}if sys.argv[1:]:\n    {call}\n").codes == {"TFM125"}
+    assert converted(f"{HEAD}{call}\n").codes == {"TFM171"}

@@ -7,12 +7,14 @@ from tfmigrate.analysis.modules import Module, ancestors, module_of
 from tfmigrate.analysis.runtime_flow import RuntimeFlow
 from tfmigrate.analysis.statements import in_body
 from tfmigrate.base.findings import Severity
-from tfmigrate.engine.codes import OTHER_MEANING
+from tfmigrate.engine.codes import OLD_ERROR, OTHER_MEANING
 from tfmigrate.engine.context import Context
 from tfmigrate.engine.registry import project_rule
 from tfmigrate.rules.finish.members import arguments, subclasses
 from tfmigrate.rules.finish.members.codes import Fault
+from tfmigrate.rules.finish.members.old_arguments import never_fitted
 from tfmigrate.rules.finish.members.uses import Uses
+from tfmigrate.rules.finish.old_errors import may_be_dead
 
 
 @project_rule
@@ -27,6 +29,10 @@ def members_and_arguments(context: Context) -> None:
         module = module_of(fault.node)
         place = module.path, module.origin(fault.node)
         if module.path not in run.writable or place in reported or _is_caught(fault.node):
+            continue
+        original = run.originals[module.path].text
+        if never_fitted(project, fault.node, original) and may_be_dead(project, fault.node):
+            context.report(OLD_ERROR, fault.node, f"{fault.message}, as in TensorFlow 1.15")
             continue
         # In a file that was converted before, a member may be meant in its new sense.
         if fault.code is not OTHER_MEANING or not run.originals[module.path].is_converted:
