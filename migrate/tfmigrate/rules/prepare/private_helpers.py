@@ -84,20 +84,6 @@ def data_file(call: Call) -> str:
     return f"{call.spell('os.path.join')}({folder}, {call['path']})" if call.arguments else folder
 
 
-@calls("tf.op_scope", signature="values, name, default_name")
-@calls(
-    "tf.variable_op_scope",
-    signature="values, name_or_scope, default_name, initializer, "
-    "regularizer, caching_device, partitioner, custom_getter, reuse, dtype",
-)
-def op_scope(call: Call) -> str:
-    """Their values only chose the graph."""
-    is_plain = call.member == "op_scope"
-    function = as_v1(call, "tf.name_scope" if is_plain else "tf.variable_scope")
-    first = call.leading(["name" if is_plain else "name_or_scope"])
-    return first.rewrite(function, drop=["values"], by_position=1)
-
-
 @calls(
     "tf.contrib.layers.safe_embedding_lookup_sparse",
     signature="embedding_weights, sparse_ids, sparse_weights, combiner, default_id, name, "
