@@ -31,16 +31,6 @@ def test_checked_gradients(tf):
     np.testing.assert_allclose([exact[0], estimated[0]], 6.0, rtol=1e-3)
 
 
-def test_the_search_for_a_nan(tf):
-    assert "enable_check_numerics" in remedy_for("tf.add_check_numerics_ops")
-    tf.debugging.enable_check_numerics()
-    try:
-        with pytest.raises(tf.errors.InvalidArgumentError):
-            tf.sqrt(-1.0)
-    finally:
-        tf.debugging.disable_check_numerics()
-
-
 def test_the_list_of_checkpoints(tf, tmp_path):
     assert "tf.compat.v1" in remedy_for("tf.train.update_checkpoint_state")
     tf.compat.v1.train.update_checkpoint_state(str(tmp_path), str(tmp_path / "best"))

@@ -130,6 +130,7 @@ if TYPE_CHECKING:
         produce_slices,
     )
     from .graphs.saving import WeightSaver, weights_loader
+    from .graphs.scipy_minimizer import ScipyMinimizer
     from .graphs.step_model import StepModel
     from .graphs.steps import compiled_step, run_updates, take_inputs
     from .graphs.stored_graphs import freeze, graph_of, load_export, operations_of

@@ -98,7 +98,6 @@ REMEDIES = {
     "projector": "Install `tensorboard`, and import it from `tensorboard.plugins`.",
     "ConfigProto GPUOptions GraphOptions OptimizerOptions": "Delete it. Before the first op, "
     "`tf.config.threading` sets the threads, and `tf.config.set_visible_devices` the GPUs.",
-    "add_check_numerics_ops": "Call `tf.debugging.enable_check_numerics()` at the start.",
     "hessians": "Take the `jacobian` of the gradient, with one `tf.GradientTape` around another.",
     "ConditionalAccumulator": "Delete it: every update now combines the gradients of all workers.",
     "lite.T lite.toco": "Export the model, and give that folder alone to "

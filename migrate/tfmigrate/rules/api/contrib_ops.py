@@ -1,6 +1,9 @@
 """Plain functions and classes of contrib that live on under other names."""
 
-from tfmigrate.engine.context import Call
+import ast
+
+from tfmigrate.analysis.node_forms import argument, receiver
+from tfmigrate.engine.context import Call, Unsupported
 from tfmigrate.engine.registry import calls
 from tfmigrate.engine.tables import Rewrite, equivalents, rewrites, same_names, within
 
@@ -44,3 +47,22 @@ rewrites(
 def same_shape(call: Call) -> str:
     shape = f"{call.operand('expected_tensor')}.shape"
     return f"{call.spell('tf.ensure_shape')}({call['tensor']}, {shape})"
+
+
+@calls(
+    "tf.contrib.opt.ScipyOptimizerInterface",
+    signature="loss, var_list, equalities, inequalities, var_to_bounds, **options",
+)
+def scipy_minimizer(call: Call) -> str:
+    call.refuse("equalities", "inequalities", "var_to_bounds")
+    if any(_lacks_session(call, x) for x, _ in call.project.method_calls("minimize")):
+        raise Unsupported(
+            "its `minimize` uses the default session", "Pass it the session, and convert again."
+        )
+    dropped = ["equalities", "inequalities", "var_to_bounds"]
+    return call.rewrite(call.support("v1.ScipyMinimizer"), drop=dropped)
+
+
+def _lacks_session(made: Call, use: ast.Call) -> bool:
+    is_ours = made.node in made.project.values_of(receiver(use) or use)
+    return is_ours and argument(use, 0, "session") is None
