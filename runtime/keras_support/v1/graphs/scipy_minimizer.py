@@ -1,6 +1,6 @@
 """Minimizes a model's loss with SciPy, which calls back for each value and gradient."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -37,17 +37,29 @@ class ScipyMinimizer:
         wanted = [self._loss, self._gradient, *(fetches or ())]
 
         def loss_and_gradient(point: Any) -> tuple[Any, Any]:
-            self._move_to(point)
-            loss, gradient, *fetched = computed(session, wanted, [], feed_dict)
+            feed = {**(feed_dict or {}), **self._tried(session, point)}
+            loss, gradient, *fetched = computed(session, wanted, [], feed)
             if loss_callback is not None:
                 loss_callback(*fetched)
             return loss, gradient.astype(np.float64)
 
         start = np.concatenate([np.ravel(each.numpy()) for each in self._weights], dtype=np.float64)
         options = {"method": "L-BFGS-B", "callback": step_callback, **self.optimizer_kwargs}
-        self._move_to(scipy.optimize.minimize(loss_and_gradient, start, jac=True, **options).x)
+        best = scipy.optimize.minimize(loss_and_gradient, start, jac=True, **options).x
+        for weight, value in self._split(best):
+            weight.assign(value)
 
-    def _move_to(self, point: Any) -> None:
+    def _tried(self, model: FedModel, point: Any) -> dict[Any, Any]:
+        """A feed that stands in for the weights. One that a lookup or a loop reads is set."""
+        feed = {}
+        for weight, value in self._split(point):
+            try:
+                feed.update(dict.fromkeys(model.trace.reads_of(weight), value))
+            except TypeError:
+                weight.assign(value)
+        return feed
+
+    def _split(self, point: Any) -> Iterator[tuple[tf.Variable, Any]]:
         ends = np.cumsum([each.shape.num_elements() for each in self._weights])
         for weight, part in zip(self._weights, np.split(point, ends[:-1]), strict=True):
-            weight.assign(part.reshape(weight.shape).astype(weight.dtype.as_numpy_dtype))
+            yield weight, part.reshape(weight.shape).astype(weight.dtype.as_numpy_dtype)
