@@ -1,4 +1,4 @@
-"""The arguments and defaults of `tf.keras` that Keras 3 changed, in model code."""
+"""The arguments and defaults of `tf.keras` that Keras 3 changed."""
 
 import ast
 import re
@@ -57,10 +57,10 @@ class _Change:
 
 @node_rule(ast.Call)
 def keras_call(site: Site) -> str | None:
-    if not site.in_model and not may_be_compiled(site.project):
-        return None
     called = site.project.called(site.node)
     name = keras_name(called)
+    if not site.in_model and not may_be_compiled(site.project):
+        return _in_keras_program(site, name) if called.startswith("tf.") else None
     if not name.startswith(("layers.", "regularizers.", "initializers.")):
         return kept(site, site.text()) if name or not called else None
     signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
@@ -78,10 +78,30 @@ def keras_call(site: Site) -> str | None:
     return kept(site, call.rewrite(**vars(change)))
 
 
-def _layer(call: Call, name: str, change: _Change) -> None:
+def _in_keras_program(site: Site, name: str) -> str | None:
+    """Its `fit` stays Keras's own, but a layer must not compute something else unnoticed."""
+    if not name.startswith("layers.") or site.was_converted or not is_keras_1(site):
+        return None
+    signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
+    call, change = site.context.call(site.node, signature, unpacking=True), _Change(drop=[])
+    _old_gates(call, name, change)
+    return call.rewrite(**vars(change)) if change.values or change.add else None
+
+
+def _old_gates(call: Call, name: str, change: _Change) -> None:
     for parameter in ("activation", "recurrent_activation"):
         if call.constant(parameter) == "hard_sigmoid":
             change.values[parameter] = call.support("v1.subclassing.hard_sigmoid")
+    if _GATED.fullmatch(name):
+        old = is_keras_1(call)
+        if (old or "Conv" in name) and "recurrent_activation" not in call.arguments:
+            change.add["recurrent_activation"] = call.support("v1.subclassing.hard_sigmoid")
+        if old and "GRU" in name and "reset_after" not in call.arguments:
+            change.add["reset_after"] = "False"
+
+
+def _layer(call: Call, name: str, change: _Change) -> None:
+    _old_gates(call, name, change)
     if isinstance(label := call.constant("name"), str) and "/" in label:
         change.values["name"] = call.literal(label.replace("/", ">"))
     if call.constant("time_major"):
@@ -90,12 +110,6 @@ def _layer(call: Call, name: str, change: _Change) -> None:
     if call.given("batch_input_shape"):
         change.rename = change.rename | {"batch_input_shape": "input_shape"}
         change.values["batch_input_shape"] = f"{call.operand('batch_input_shape')}[1:]"
-    if _GATED.fullmatch(name):
-        old = is_keras_1(call)
-        if (old or "Conv" in name) and "recurrent_activation" not in call.arguments:
-            change.add["recurrent_activation"] = call.support("v1.subclassing.hard_sigmoid")
-        if old and "GRU" in name and "reset_after" not in call.arguments:
-            change.add["reset_after"] = "False"
     if call.in_model:
         _in_model_function(call, name, change)
 
