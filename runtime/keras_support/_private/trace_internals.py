@@ -191,9 +191,20 @@ def inputs_first(ops: Collection[tf.Operation]) -> list[tf.Operation]:
     return list(ordered)
 
 
+@contextlib.contextmanager
+def _as_function(graph: Any) -> Iterator[None]:
+    """The graphs of an imported op are made when they are asked for, inside the op's own."""
+    was_building, graph._building_function = graph._building_function, True
+    try:
+        yield
+    finally:
+        graph._building_function = was_building
+
+
 def loop_graphs(op: tf.Operation) -> tuple[Any, Any, int]:
     """A loop's condition and body, and how many variables it had before it was differentiated."""
-    test, body = (_while_v2._get_graph(op, name, f"_{name}_graph") for name in ("cond", "body"))
+    with _as_function(op.graph):
+        test, body = (_while_v2._get_graph(op, x, f"_{x}_graph") for x in ("cond", "body"))
     count = len(body.outputs)
     while body.outputs[count - 1].op.type == "TensorListPushBack":
         count -= 1
@@ -202,10 +213,11 @@ def loop_graphs(op: tf.Operation) -> tuple[Any, Any, int]:
 
 def branch_graphs(op: tf.Operation) -> list[Any]:
     """Those of a choice, or that of a call."""
-    if not op.type.endswith("Call"):
-        return list(_cond_v2.get_func_graphs(op))
-    shapes = [tensor.shape for tensor in op.inputs]
-    return [_cond_v2.util.get_func_graph(op, shapes, op.get_attr("f").name)]
+    with _as_function(op.graph):
+        if not op.type.endswith("Call"):
+            return list(_cond_v2.get_func_graphs(op))
+        shapes = [tensor.shape for tensor in op.inputs]
+        return [_cond_v2.util.get_func_graph(op, shapes, op.get_attr("f").name)]
 
 
 def element_type(tensor_list: tf.Tensor) -> tf.DType:

@@ -273,10 +273,9 @@ class _Export:
             node.ClearField("experimental_type")
             if node.op not in defaults:
                 known = self.added.op_def_for_type(node.op).attr
-                optional = (x for x in known if x.HasField("default_value") and x.type != "type")
+                optional = (x for x in known if x.HasField("default_value"))
                 defaults[node.op] = {each.name: each.default_value for each in optional}
             usual = [key for key, x in defaults[node.op].items() if node.attr.get(key) == x]
-            usual += ["Tshape"] * node.op.startswith("TensorList")
             for key in (*usual, *_HINTS):
                 node.attr.pop(key, None)
 
