@@ -45,3 +45,8 @@ def test_unknown_flags_are_passed_on_to_main():
 def test_a_flag_may_be_read_before_anything_parsed_it():
     source = f"{HEADER}def double():\n    return 2 * FLAGS.size\nprint(double())\n"
     assert output_of(source, "--size=4")[1] == "8"
+
+
+def test_flags_are_parsed_and_listed_as_before_they_were_absls():
+    text = converted(f"{HEADER}FLAGS._parse_flags()\nprint(FLAGS.__flags)\n").text
+    assert "FLAGS(sys.argv, known_only=True)\nprint(FLAGS.flag_values_dict())" in text

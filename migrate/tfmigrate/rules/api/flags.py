@@ -7,7 +7,7 @@ from tfmigrate.analysis.modules import ancestors, code_of, is_called, parent
 from tfmigrate.analysis.names import Symbol
 from tfmigrate.analysis.project import Project
 from tfmigrate.engine.context import Call, Site
-from tfmigrate.engine.registry import calls, name_rule
+from tfmigrate.engine.registry import calls, name_rule, node_rule
 
 _MODULES = ("tf.flags", "tf.app.flags")
 _RUNNERS = ("tf.app.run", "absl.app.run")
@@ -59,6 +59,29 @@ def run(call: Call) -> str:
         drop=["main"] if first else [],
         add={"flags_parser": parser},
     )
+
+
+@node_rule(ast.Call, members=["_parse_flags"])
+def parse_flags(site: Site) -> str | None:
+    """The way of TensorFlow 1.4 and before, whose flags were not absl's yet."""
+    values = site.node.func.value
+    if site.node.args or site.node.keywords or not _is_flag_values(site.project, values):
+        return None
+    return f"{site.text(values)}({site.spell('sys.argv')}, known_only=True)"
+
+
+@node_rule(ast.Attribute, members=["__flags"])
+def old_values(site: Site) -> str | None:
+    """Until then, this held the values themselves."""
+    is_read = isinstance(site.node.ctx, ast.Load) and site.project.method_calls("_parse_flags")
+    if is_read and _is_flag_values(site.project, site.node.value):
+        return f"{site.text(site.node.value)}.flag_values_dict()"
+    return None
+
+
+def _is_flag_values(project: Project, node: ast.expr) -> bool:
+    names = map(project.name_of, [node, *project.values_of(node)])
+    return any(name.endswith("flags.FLAGS") for name in names)
 
 
 @functools.lru_cache(maxsize=1)
