@@ -23,6 +23,7 @@ STOPPED = {
     "one other float": "differ in an earlier batch[0].",
     "one other row, in whole batches": "differ in an earlier batch[0], an earlier batch[1].",
     "fed apart later": "step 7 of this run: they differ in the input 'rows'.",
+    "counted apart": "step 1 of this run: they differ in the input 'rows'.",
     "read in another order": "step 1 of this run",
 }
 TRAINED = {
@@ -41,7 +42,7 @@ TRAINED = {
 }
 QUICK = (
     *("other ids from a map", "fed apart later", "augmented", "read in turns", "uneven shards"),
-    *("a generator that takes no shard", "one other row, undecoded"),
+    *("a generator that takes no shard", "one other row, undecoded", "counted apart"),
 )
 
 

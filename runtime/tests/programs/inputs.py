@@ -134,7 +134,7 @@ scene("a generator that takes no shard", sharded(generated(lambda: once).batch(2
 scene("copies that take no shard", sharded(files(ROWS).map(read).batch(2), strategy))
 
 
-def session_scene(name, dataset=None, rows_at=lambda step: ROWS[:4]):
+def session_scene(name, dataset=None, rows_at=lambda step: ROWS[:4], by_gradient=True):
     if name in sys.argv:
         return
     with strategy.scope():
@@ -144,6 +144,7 @@ def session_scene(name, dataset=None, rows_at=lambda step: ROWS[:4]):
         x, y = v1.Batches(dataset()).get_next() if dataset else (1.0, fed)
         weights = get_weight("weights", [32], initializer="zeros")
         (slope,) = gradients(tf.reduce_mean(tf.gather(weights, y) * x), [weights])
+        slope = slope if by_gradient else tf.reduce_mean(tf.one_hot(y, 32), 0)
         fetches = weights.assign_sub(tf.convert_to_tensor(slope)), duration * 2
     try:
         for step in range(20):
@@ -157,6 +158,7 @@ def session_scene(name, dataset=None, rows_at=lambda step: ROWS[:4]):
 
 session_scene("fed alike")
 session_scene("fed apart later", rows_at=lambda step: (OWN_ORDER if step == 6 else ROWS)[:4])
+session_scene("counted apart", rows_at=lambda step: OWN_ORDER[:4], by_gradient=False)
 session_scene("read with noise", lambda: pairs().repeat().map(noisy).batch(4))
 session_scene("read in another order", lambda: pairs(OWN_ORDER).repeat().map(noisy).batch(4))
 session_scene("read in turns", lambda: pairs().batch(4).skip(1).shard(2, index).map(unweighted))

@@ -119,7 +119,7 @@ class Compiled:
         """`values` are those of `inputs`; the results are those of `outputs`."""
         divided = self._learns and self.replicas > 1
         batches = self._batches(values) if divided else ()
-        if divided and self._comparisons is not None:
+        if self._comparisons is not None and (divided or self._learns_undivided):
             self._comparisons.of_step(self._checksums(values))
         if batches not in self._functions:
             self._functions[batches] = self._divided(batches) if divided else self._function(())
@@ -143,6 +143,13 @@ class Compiled:
         chosen = [index for index, x in enumerate(self.inputs) if x.name in self._learned_from]
         named = {f"the input {self.inputs[index].op.name!r}": values[index] for index in chosen}
         return checksums.of_tensors(named, [freedoms[index] for index in chosen])
+
+    @functools.cached_property
+    def _learns_undivided(self) -> bool:
+        """From rows, but with no gradient that it takes itself: as a stored train op or k-means."""
+        if not self.trains or self.replicas == 1:
+            return False
+        return any(x.shape.rank != 0 and x.name in self._learned_from for x in self.inputs)
 
     @functools.cached_property
     def _learned_from(self) -> set[str]:
