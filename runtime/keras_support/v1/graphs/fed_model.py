@@ -5,25 +5,22 @@ import contextlib
 import difflib
 import functools
 import types
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from ..._core import cluster, hooks, meetings, step, variables
+from ..._core import step, variables
 from ..._distribute import updates
-from ..._distribute.step_trace import components
 from ..._engine.model import ScopedModel
 from ..._private import internals, trace_internals
 from ..scopes import current_scope
 from . import feeds, serving
-from .compiling import Compiled
 from .initializing import weights_initializer
 from .numbering import GraphSeeds, Numbering
+from .running import Feed, Runner
 from .trace import Trace, current_trace
-
-Feed = Mapping[Any, Any] | None
 
 
 class _Untracked:
@@ -33,9 +30,7 @@ class _Untracked:
         self.trace = Trace()
         self.step = step.Step(model, step.Mode.TRAIN, graph=self.trace.graph, trace=self.trace)
         self.parts = types.SimpleNamespace()
-        self.compiled: dict[Any, Compiled] = {}
-        self.file_writers: set[Compiled] = set()
-        self.reads: dict[tf.Operation, tf.Tensor] = {}
+        self.runner = Runner(model, self.step, self.trace)
         self.counter_name = "global_step"
         self.changed = False  # Whether any variable may have left its first value.
         self.initialized: set[str] = set()  # Those whose initializers the program has run.
@@ -238,7 +233,7 @@ class FedModel(ScopedModel):
             return self.draw_first_values(chosen)
         with self.tracing():
             update = weights_initializer(chosen)
-        for_real(lambda: self._values_of([update], feed, [update]))
+        for_real(lambda: self._own.runner.values_of([update], feed, [update]))
 
     def draw_first_values(self, chosen: Sequence[tf.Variable] | None) -> None:
         names = {id(variable): name for name, variable in self.store.saved.items()}
@@ -300,7 +295,7 @@ class FedModel(ScopedModel):
             return value
         if not tf.is_symbolic_tensor(value):
             return for_real(lambda: feeds.as_numpy(value))
-        return for_real(lambda: feeds.as_numpy(self._compute({}, [value])[value.name]))
+        return for_real(lambda: feeds.as_numpy(self._own.runner.compute({}, [value])[value.name]))
 
     def _initialize(self, name: str) -> None:
         is_first = name not in self._own.initialized
@@ -329,121 +324,23 @@ class FedModel(ScopedModel):
     def take_step(self, fetches: Any, feed: Feed) -> Any:
         monitor = self._own.monitor
         if monitor is None or self.trace.is_feeding:
-            return self._values_of(fetches, feed, fetches)
+            return self._own.runner.values_of(fetches, feed, fetches)
         self._own.monitor = None  # The steps that callbacks take are not watched.
         try:
             wanted, more_feed = monitor.before_step(fetches)
             this = self._own.step
             logged = {name: x for name, x in this.logs.items() if name not in this.summaries}
             both = [fetches, logged | wanted]
-            values, logs = self._values_of(both, {**(feed or {}), **more_feed}, fetches)
+            values, logs = self._own.runner.values_of(both, {**(feed or {}), **more_feed}, fetches)
             monitor.after_step(logs)
         finally:
             self._own.monitor = monitor
         return values
 
-    def _values_of(self, fetches: Any, feed: Feed, asked: Any) -> Any:
-        """`asked` are those of `fetches` that the program wants, and not its callbacks."""
-        # A small step takes as long here as in TensorFlow, so the usual list avoids `tf.nest`.
-        listed = type(fetches) in (list, tuple) and all(type(x) in _TRACED for x in fetches)
-        if listed:
-            flat = symbolic = list(fetches)
-        else:
-            flat = [self._resolved(fetch) for fetch in tf.nest.flatten(fetches)]
-            symbolic = [x for x in components(flat) if graph_behind(x) is not None]
-        given = {
-            tensor.name: (tensor, value)
-            for key, item in (feed or {}).items()
-            for tensor, value in feeds.fed_values(self.trace, self._input(key), item)
-        }
-        computed = {}
-        if symbolic:
-            compiled = self._compiled(symbolic, given)
-            compute = functools.partial(self._compute, given)
-            if compiled.is_aside:
-                computed = compute(symbolic)
-            else:
-                computed = hooks.observer.fed_step(self._own.step, asked, compiled, compute)
-        values = [feeds.fetched_value(x, computed) for x in flat]
-        return type(fetches)(values) if listed else tf.nest.pack_sequence_as(fetches, values)
-
     def _input(self, key: Any) -> Any:
         if not isinstance(key, str):
             return key
         return vars(self.parts)[key] if key in vars(self.parts) else self._named(key)
-
-    def _resolved(self, fetch: Any) -> Any:
-        """A plain variable is read after the step. The result of its `assign` is computed in it."""
-        write = trace_internals.pending_write(fetch)
-        if write is not None and write not in self._own.reads:
-            with self.tracing():
-                self._own.reads[write] = fetch.read_value()
-        if write is None and not (tf.is_tensor(fetch) or isinstance(fetch, _FETCHABLE)):
-            raise TypeError(f"A step returns tensors, variables and updates, not {fetch!r}.")
-        return fetch if write is None else self._own.reads[write]
-
-    def _compiled(self, targets: Sequence[Any], given: dict[str, Any]) -> Compiled:
-        key = tuple(map(id, targets)), tuple(given), self.trace.is_feeding
-        if key not in self._own.compiled:
-            fed = [tensor for tensor, _ in given.values()]
-            if any(graph_behind(each) is not self.trace.graph for each in [*targets, *fed]):
-                raise ValueError("A step cannot mix the inputs and results of several models.")
-            made = self._own.compiled[key] = Compiled(self, targets, fed)
-            if any(op.type == "WriteFile" for op in made.ops):
-                self._own.file_writers.add(made)
-        return self._own.compiled[key]
-
-    def _compute(
-        self, given: dict[str, Any], targets: Sequence[Any], call: Any = Compiled.__call__
-    ) -> dict[str, tf.Tensor]:
-        compiled = self._compiled(targets, given)
-
-        def compute(tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
-            found = self._compute(given, tensors) if tensors else {}
-            return [found[tensor.name] for tensor in tensors]
-
-        before, after = compiled.actions()
-        for op in compiled.early_puts:  # Waiting for room could keep the step from making it.
-            self.trace.puts[op].act(compute(list(op.inputs)), not compiled.sources)
-        for act in before:
-            act(compute)
-        values = [given[tensor.name][1] for tensor in compiled.fed]
-        try:
-            values += [value for source in compiled.sources for value in source.read(compute)]
-        finally:  # A dataset that has ended is restarted too.
-            for act in after:
-                act(compute)
-        if given and compiled.sources:  # A program may feed a part of what it reads.
-            pairs = zip(compiled.inputs, values, strict=True)
-            values = [given[x.name][1] if x.name in given else value for x, value in pairs]
-        if compiled.writes:
-            self._own.changed = True
-        self._wait_if_writing(compiled)
-        if compiled.replicas == 1:
-            results = call(compiled, values)
-        else:
-            with cluster.in_step(self.strategy):
-                results = call(compiled, values)
-        self._wait_if_writing(compiled)
-        found = {x.name: value for x, value in zip(compiled.outputs, results, strict=True)}
-        for op in compiled.late_puts:
-            self.trace.puts[op].act([found[x.name] for x in op.outputs], True)
-        return found
-
-    def _wait_if_writing(self, compiled: Compiled) -> None:
-        """All workers write the same bytes, so the file is whole once the last has done so."""
-        if compiled in self._own.file_writers:
-            meetings.wait_for_workers()
-
-
-_TRACED = (tf.Operation, trace_internals.SymbolicTensor)
-_FETCHABLE = (tf.Operation, tf.Variable, keras.Variable, tf.IndexedSlices)
-
-
-def graph_behind(value: Any) -> tf.Graph | None:
-    if isinstance(value, tf.Operation) or tf.is_symbolic_tensor(value):
-        return value.graph
-    return getattr(trace_internals.pending_write(value), "graph", None)
 
 
 def for_real(function: Callable[[], Any]) -> Any:

@@ -8,7 +8,8 @@ import tensorflow as tf
 
 from ..._core.weights import trainable_weights
 from ..._distribute import gradients, updates
-from .fed_model import FedModel, Feed
+from .fed_model import FedModel
+from .running import Feed
 from .steps import computed
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from ...optimizers.base_optimizer import Minimizer
 from ..variable_sharing import new_weight
-from .fed_model import FedModel, graph_behind
+from .fed_model import FedModel
+from .running import graph_behind
 from .steps import computed, hearing_wishes, run_updates
 
 

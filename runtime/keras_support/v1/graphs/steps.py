@@ -11,7 +11,8 @@ import tensorflow as tf
 
 from ..._distribute.step_trace import components
 from . import feeds
-from .fed_model import FedModel, Feed, for_real, graph_behind
+from .fed_model import FedModel, for_real
+from .running import Feed, graph_behind
 
 
 @dataclasses.dataclass
