@@ -149,9 +149,9 @@ class Adam(Optimizer):
 
     def _power_for(self, beta: str, gradient: Any, weight: tf.Variable) -> tf.Tensor:
         """Two applications in one step are of one age, unless the second waits for the first."""
-        power, trace = tf.convert_to_tensor(self._power(beta)), step.current().trace
-        if trace is not None:
-            trace.read_along(power, getattr(gradient, "values", gradient))
+        power, this = tf.convert_to_tensor(self._power(beta)), step.running_step()
+        if this is not None and this.trace is not None:
+            this.trace.read_along(power, getattr(gradient, "values", gradient))
         return tf.cast(power, weight.dtype)
 
     def _update_all(self, pairs: Pairs) -> None:
