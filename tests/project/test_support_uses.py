@@ -6,7 +6,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = {x.parent.name: x.read_text() for x in sorted(ROOT.glob("samples/*/train.py"))}
-OPTIMIZERS = {"optimizers", "proximal", "rmsprop"}
+OPTIMIZERS = {"optimizers", "proximal", "rmsprop", "schedule"}
 IMPORT = "from keras_support import optimizers\n"
 
 

@@ -35,10 +35,13 @@ pytestmark = pytest.mark.tensorflow
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
-    conversion = converted({path.name: path.read_text() for path in HERE.glob("legacy/*.py")})
-    assert not conversion.errors
-    for name, text in conversion.files.items():
-        (folder / name).write_text(text)
+    sources = {path.name: path.read_text() for path in HERE.glob("legacy/*.py")}
+    # Keras's session converts only in a project that has no other.
+    alone = {"keras_backend.py": sources.pop("keras_backend.py")}
+    for conversion in map(converted, (sources, alone)):
+        assert not conversion.errors
+        for name, text in conversion.files.items():
+            (folder / name).write_text(text)
     shutil.copy(HERE / "shares.py", folder)
     add_support(folder)
     return folder
