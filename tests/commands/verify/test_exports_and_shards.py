@@ -18,6 +18,7 @@ def test_two_workers_decode_and_evaluate_their_shares_and_export_the_same(tmp_pa
     assert not any("made up" in note for note in result.notes)
 
 
+@pytest.mark.sweep
 def test_each_fault_of_sharded_input_and_serving_is_named(tmp_path):
     titles = (
         "rows that look at each other",

@@ -21,6 +21,7 @@ def sound(work, name, workers=1):
     return result
 
 
+@pytest.mark.sweep
 def test_half_precision_gets_the_room_that_it_was_measured_to_need(tmp_path, warm):
     result = sound(tmp_path, "halves")
     assert 1e-4 < result.room["gradient"] < 2e-2
@@ -73,6 +74,7 @@ def test_several_iterators_and_ready_batches_on_two_workers(tmp_path):
     assert sound(tmp_path, "sources", workers=2).compared["training steps"] == 4
 
 
+@pytest.mark.sweep
 def test_samplers_chosen_outputs_and_roles_on_two_workers(tmp_path):
     result = sound(tmp_path, "samplers", workers=2)
     assert result.compared["prediction batches"] == 1
