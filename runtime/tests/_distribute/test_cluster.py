@@ -81,6 +81,7 @@ def test_workers_stop_together_and_a_different_order_of_variables_is_named(folde
     assert "worker 0 creates b with shape (); worker 1 creates a" in chief["error"]
 
 
+@pytest.mark.sweep
 def test_joining_a_cluster_does_not_change_what_sigterm_does(folder):
     assert results(folder, ["terminated.py"], workers=2) == [[signal.SIGTERM], -signal.SIGTERM]
 

@@ -76,6 +76,7 @@ def test_a_converted_program_that_fails_has_no_parity(tmp_path, warm):
     assert (result.failure.side, result.failure.error) == ("converted", "KeyError: 'gone'")
 
 
+@pytest.mark.sweep
 def test_the_gpu_path_on_logical_devices(tmp_path):
     """Two logical CPUs stand for a worker's GPUs. That no real one was used must not go unsaid."""
     python = tmp_path / "python"
