@@ -63,8 +63,7 @@ def keras_call(site: Site) -> str | None:
         return _in_keras_program(site, name) if called.startswith("tf.") else None
     if not name.startswith(("layers.", "regularizers.", "initializers.")):
         return kept(site, site.text()) if name or not called else None
-    signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
-    call = site.context.call(site.node, signature, unpacking=True)
+    call = _bound(site, name)
     change = _Change(rename=_RENAMED.get(name, {}))
     if name.startswith("layers."):
         _layer(call, name, change)
@@ -78,12 +77,16 @@ def keras_call(site: Site) -> str | None:
     return kept(site, call.rewrite(**vars(change)))
 
 
+def _bound(site: Site, name: str) -> Call:
+    signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
+    return site.context.call(site.node, signature, unpacking=True)
+
+
 def _in_keras_program(site: Site, name: str) -> str | None:
     """Its `fit` stays Keras's own, but a layer must not compute something else unnoticed."""
     if not name.startswith("layers.") or site.was_converted or not is_keras_1(site):
         return None
-    signature = ", ".join(filter(None, (_POSITIONAL.get(name), "*rest, **more")))
-    call, change = site.context.call(site.node, signature, unpacking=True), _Change(drop=[])
+    call, change = _bound(site, name), _Change(drop=[])
     _old_gates(call, name, change)
     return call.rewrite(**vars(change)) if change.values or change.add else None
 
